@@ -1,0 +1,35 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# Hidden symbols keep one module's inline functions from standing in for another's, which may have
+# been compiled with other flags.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+find_program(DRIFTLOCK_CCACHE ccache)
+if(DRIFTLOCK_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${DRIFTLOCK_CCACHE})
+endif()
+
+# Every compiler here contracts a * b + c by default, which would change results between targets.
+set(DRIFTLOCK_EXACT_HOST_FLAGS -fno-fast-math -ffp-contract=off -fno-math-errno)
+set(DRIFTLOCK_EXACT_CUDA_FLAGS -fmad=false -prec-div=true -prec-sqrt=true -ftz=false)
+set(DRIFTLOCK_EXACT_HIP_FLAGS
+    -fno-fast-math -ffp-contract=off -fno-gpu-flush-denormals-to-zero
+    -fhip-fp32-correctly-rounded-divide-sqrt)
+
+add_compile_options(${DRIFTLOCK_EXACT_HOST_FLAGS} -Wall -Wextra -Wshadow
+                    -Wno-missing-field-initializers)
+if(DRIFTLOCK_WERROR)
+  add_compile_options(-Werror)
+endif()

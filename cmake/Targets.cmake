@@ -1,0 +1,42 @@
+# Lets the users of `target` include the current folder as <driftlock/NAME/...>. Each library has
+# its own include root, so one that is not linked cannot be included either.
+function(driftlock_headers target scope name)
+  set(root ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${root}/driftlock)
+  if(NOT IS_SYMLINK ${root}/driftlock/${name})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/driftlock/${name} SYMBOLIC)
+  endif()
+  target_include_directories(${target} ${scope} ${root})
+endfunction()
+
+# driftlock_library(NAME sources...) makes the static library driftlock::NAME.
+function(driftlock_library name)
+  add_library(driftlock_${name} STATIC ${ARGN})
+  add_library(driftlock::${name} ALIAS driftlock_${name})
+  driftlock_headers(driftlock_${name} PUBLIC ${name})
+endfunction()
+
+# driftlock_module(NAME FOLDER sources...) makes a back end, lib/driftlock/FOLDER/NAME.so.
+add_custom_target(driftlock_modules)
+function(driftlock_module name folder)
+  add_library(driftlock_module_${name} MODULE ${ARGN})
+  set_target_properties(driftlock_module_${name} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LINKER_LANGUAGE CXX
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/driftlock/${folder})
+  target_link_libraries(driftlock_module_${name} PRIVATE driftlock::core)
+  target_link_options(driftlock_module_${name} PRIVATE LINKER:-z,defs,-Bsymbolic,--exclude-libs,ALL)
+  add_dependencies(driftlock_modules driftlock_module_${name})
+endfunction()
+
+# driftlock_test(NAME SOURCES ... LIBRARIES ...) makes bin/NAME-tests and registers its tests.
+function(driftlock_test name)
+  if(NOT DRIFTLOCK_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}-tests ${arg_SOURCES})
+  target_link_libraries(${name}-tests PRIVATE ${arg_LIBRARIES} driftlock::testing GTest::gtest_main)
+  add_dependencies(${name}-tests driftlock_modules)
+  gtest_discover_tests(${name}-tests TEST_PREFIX ${name}/ DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
+endfunction()

@@ -1,0 +1,55 @@
+#include <driftlock/core/backend.hpp>
+
+#include <driftlock/core/errors.hpp>
+
+#include <fmt/core.h>
+
+namespace driftlock {
+namespace {
+
+[[noreturn]] void refuse(Stage stage) {
+  throw BackendUnavailable(fmt::format("the back end has no {} stage", name_of(stage)));
+}
+
+}  // namespace
+
+std::string_view name_of(Stage stage) {
+  constexpr std::array<std::string_view, kStages.size()> kNames{
+      "clustering", "tracking", "sector-output", "compression", "decompression"};
+  return kNames[static_cast<std::size_t>(stage)];
+}
+
+Product<Clusters> Backend::cluster(const Product<Digits>&, const Conditions&) {
+  refuse(Stage::kClustering);
+}
+
+Product<SectorTracks> Backend::track(const Product<Clusters>&, const Conditions&) {
+  refuse(Stage::kTracking);
+}
+
+Product<SectorOutput> Backend::write_sectors(const Product<Clusters>&, const Product<SectorTracks>&,
+                                             const Conditions&, OutputRegion*) {
+  refuse(Stage::kSectorOutput);
+}
+
+Product<CompressedClusters> Backend::compress(const Product<Clusters>&,
+                                              const Product<SectorTracks>&, const Conditions&) {
+  refuse(Stage::kCompression);
+}
+
+Product<Clusters> Backend::decompress(const Product<CompressedClusters>&, const Conditions&) {
+  refuse(Stage::kDecompression);
+}
+
+void check_clustering_input(const Digits& digits, const Conditions& conditions) {
+  check_layout(digits);
+  validate(conditions.calibration);
+  if (!conditions.settings.cluster.labels) return;
+  if (!digits.labels.present()) {
+    throw InputError("cluster.labels is on, but the digits have no truth labels");
+  }
+  check_starts("the digits' label index", digits.labels.start, digits.size(),
+               digits.labels.value.size());
+}
+
+}  // namespace driftlock

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <driftlock/core/calibration.hpp>
+#include <driftlock/core/compressed.hpp>
+#include <driftlock/core/digits.hpp>
+#include <driftlock/core/product.hpp>
+#include <driftlock/core/sector_output.hpp>
+#include <driftlock/core/settings.hpp>
+
+#include <string_view>
+
+namespace driftlock {
+
+enum class Stage { kClustering, kTracking, kSectorOutput, kCompression, kDecompression };
+
+inline constexpr std::array kStages{Stage::kClustering, Stage::kTracking, Stage::kSectorOutput,
+                                    Stage::kCompression, Stage::kDecompression};
+
+std::string_view name_of(Stage stage);
+
+/// Everything but the data that a stage's result depends on. The settings are valid and
+/// `run.lastTimeBin` is resolved.
+struct Conditions {
+  Settings settings;
+  Calibration calibration;
+};
+
+/// A possibly partial set of stages on one device. One thread uses it at a time. A stage that it
+/// does not provide throws BackendUnavailable.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// What runs the stages, for reports: a processor's instruction set or a card's name.
+  [[nodiscard]] virtual std::string device() const = 0;
+  [[nodiscard]] virtual bool provides(Stage stage) const = 0;
+  /// Returns when the device has finished all stages called so far.
+  virtual void wait() {}
+
+  /// Throws InputError for the first digit that is out of order, duplicated or out of range.
+  virtual Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions);
+  virtual Product<SectorTracks> track(const Product<Clusters>& clusters,
+                                      const Conditions& conditions);
+  /// With a `region`, the buffers are carved from it and written before the call returns.
+  virtual Product<SectorOutput> write_sectors(const Product<Clusters>& clusters,
+                                              const Product<SectorTracks>& tracks,
+                                              const Conditions& conditions, OutputRegion* region);
+  virtual Product<CompressedClusters> compress(const Product<Clusters>& clusters,
+                                               const Product<SectorTracks>& tracks,
+                                               const Conditions& conditions);
+  virtual Product<Clusters> decompress(const Product<CompressedClusters>& compressed,
+                                       const Conditions& conditions);
+};
+
+/// Throws InputError unless the clustering stage can look at these digits one by one.
+void check_clustering_input(const Digits& digits, const Conditions& conditions);
+
+/// Changes whenever a module built against older headers would misread this interface.
+inline constexpr std::uint32_t kModuleInterfaceVersion = 1;
+
+/// What a back end's shared library offers. See DRIFTLOCK_MODULE.
+struct ModuleDescription {
+  std::uint32_t interface_version = kModuleInterfaceVersion;
+  std::uint32_t settings_bytes = sizeof(Settings);
+  const char* summary = "";
+  /// Whether the warp width and the schedule are settings, which `verify` then varies.
+  bool emulated = false;
+  /// Throws BackendUnavailable, with the reason, if the back end cannot run here.
+  std::unique_ptr<Backend> (*create)(const ProcessingSettings& processing) = nullptr;
+};
+
+inline constexpr const char* kModuleEntryPoint = "driftlock_module";
+
+}  // namespace driftlock
+
+/// Makes a shared library a back end: DRIFTLOCK_MODULE(.summary = "...", .create = make_backend).
+#define DRIFTLOCK_MODULE(...)                                                                \
+  extern "C" __attribute__((visibility("default"))) const ::driftlock::ModuleDescription*    \
+  driftlock_module() {                                                                       \
+    static const ::driftlock::ModuleDescription description{__VA_ARGS__};                    \
+    return &description;                                                                     \
+  }

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <driftlock/core/geometry.hpp>
+#include <driftlock/core/memory.hpp>
+
+namespace driftlock {
+
+inline constexpr std::uint16_t kUnitGainCode = 32767;
+
+/// What is known about single pads. Each map is empty, or has one entry for every pad.
+struct Calibration {
+  /// Charge corrections in 65,534 steps from 0 to 2.
+  HostArray<std::uint16_t> gain_code;
+  /// A track may cross a dead pad without that counting as a miss.
+  HostArray<std::uint8_t> dead;
+
+  /// Records a pad's measured relative gain, so that clustering divides by it.
+  void set_gain(std::uint32_t pad_index, float relative_gain);
+  void set_dead(std::uint32_t pad_index);
+};
+
+/// Throws InputError if a map has the wrong length.
+void validate(const Calibration& calibration);
+
+/// A pad's position in the maps: by sector, row and pad.
+DRIFTLOCK_HOST_DEVICE constexpr std::uint32_t pad_index(std::uint32_t sector,
+                                                        const RowGeometry& row, std::uint32_t pad) {
+  return sector * kPadsPerSector + row.first_pad + pad;
+}
+
+DRIFTLOCK_HOST_DEVICE constexpr float gain_factor(std::uint16_t code) {
+  return static_cast<float>(2 * code) / 65534.0F;
+}
+
+}  // namespace driftlock

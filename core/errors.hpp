@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace driftlock {
+
+/// Bad data, settings or usage. The message names the place and the cause.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A back end that cannot run on this machine. The message says why.
+class BackendUnavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A device or the emulator refused or failed a piece of work.
+class DeviceFault : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Caller-owned memory is too small or unusable. Nothing was written to it.
+class CapacityError : public InputError {
+ public:
+  CapacityError(const std::string& message, std::uint64_t required_bytes)
+      : InputError(message), required_bytes_(required_bytes) {}
+
+  [[nodiscard]] std::uint64_t required_bytes() const { return required_bytes_; }
+
+ private:
+  std::uint64_t required_bytes_;
+};
+
+[[noreturn]] void abort_on_broken_invariant(const char* condition, const char* file, int line);
+
+/// Runs `action`, and puts `place` in front of the message of any InputError that it throws.
+template <class Action>
+decltype(auto) in_context(const std::string& place, Action&& action) {
+  try {
+    return action();
+  } catch (const CapacityError&) {
+    throw;
+  } catch (const InputError& error) {
+    throw InputError(place + ": " + error.what());
+  }
+}
+
+}  // namespace driftlock
+
+/// Aborts when an invariant of the program is broken, in release builds too.
+#define DRIFTLOCK_CHECK(condition) \
+  ((condition) ? void() : ::driftlock::abort_on_broken_invariant(#condition, __FILE__, __LINE__))

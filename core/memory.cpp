@@ -1,0 +1,31 @@
+#include <driftlock/core/memory.hpp>
+
+#include <sys/mman.h>
+
+namespace driftlock {
+namespace {
+
+constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+constexpr std::align_val_t kAlignment{64};
+
+}  // namespace
+
+void* allocate_host_bytes(std::size_t bytes) {
+  if (bytes < kHugePageBytes) return ::operator new(bytes, kAlignment);
+  // Mapped directly, so that the pages go back to the system as soon as the block is freed.
+  const std::size_t length = round_up(bytes, kHugePageBytes);
+  void* block = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) throw std::bad_alloc();
+  madvise(block, length, MADV_HUGEPAGE);
+  return block;
+}
+
+void free_host_bytes(void* block, std::size_t bytes) noexcept {
+  if (bytes < kHugePageBytes) {
+    ::operator delete(block, kAlignment);
+  } else {
+    munmap(block, round_up(bytes, kHugePageBytes));
+  }
+}
+
+}  // namespace driftlock

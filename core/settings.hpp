@@ -1,0 +1,161 @@
+#pragma once
+
+// Every setting is declared here once, as X(type, name, default, lowest, highest, help). Its key is
+// the group and the name in camelCase: `cluster.peakCut`. The structs, the parser, the printer and
+// the reference page all come from these lists. The structs are plain data, which kernels take by
+// value.
+
+#include <array>
+#include <cstdint>
+
+namespace driftlock {
+
+enum class TrackletLaunch { kAllSectors, kSingleSector };
+enum class SimdTarget { kAuto, kPortable, kSsse3, kSse4, kAvx2, kAvx512, kNeon };
+
+using Floats2 = std::array<float, 2>;
+using Floats4 = std::array<float, 4>;
+
+inline constexpr int kTriggered = 0;
+inline constexpr int kAutomaticLastTimeBin = -1;
+inline constexpr int kMaxLastTimeBin = 114049;
+inline constexpr int kMaxBlockSize = 256;
+
+// clang-format off
+#define DRIFTLOCK_RUN_SETTINGS(X) \
+  X(float, bz, -5.00668F, -20, 20, "Uniform magnetic field along z, in kG") \
+  X(int, last_time_bin, kAutomaticLastTimeBin, -1, kMaxLastTimeBin, "Last time bin of a continuous frame; 0 means triggered read-out, -1 the last digit's bin") \
+  X(float, drift_per_bin, 0.514984F, 0.01F, 10, "Drift distance per time bin, in cm") \
+  X(float, time_origin, 0.97692F, -1000, 1000, "Delay from an electron's arrival to its cluster's centre, in time bins")
+
+#define DRIFTLOCK_CLUSTER_SETTINGS(X) \
+  X(int, peak_cut, 3, 0, 255, "A peak's whole ADC counts must exceed this") \
+  X(int, total_cut, 5, 0, 255, "A cluster's total charge must exceed this, in ADC counts") \
+  X(int, single_time_cut, 0, 0, 255, "The peak of a cluster one time bin long must exceed this, in ADC counts") \
+  X(int, single_pad_cut, 0, 0, 255, "The peak of a cluster one pad wide must exceed this, in ADC counts") \
+  X(int, bridge_threshold, 0, 0, 255, "An inner cell must exceed this to reach the outer ring, in ADC counts") \
+  X(int, valley_depth, 10, 0, 255, "A valley lies more than this below the candidate, in ADC counts") \
+  X(int, valley_fraction, 76, 0, 255, "A valley lies more than this many 255ths below the candidate") \
+  X(int, split_minimum, 1, 0, 255, "Shared cells needed to set a split flag") \
+  X(bool, wide_edge, true, 0, 1, "Count the second pad from a row's end as edge, and correct edge positions") \
+  X(float, time_shift, 0, -100000, 100000, "Subtracted from cluster times, in time bins; earlier clusters are dropped") \
+  X(bool, noisy_check, true, 0, 1, "Look for noisy pads and let them hold no peak") \
+  X(int, noisy_occupancy, 500, 0, 1000, "Occupied bins per 1000 that make a pad noisy; 0 disables the test") \
+  X(int, noisy_run, 200, 0, 32000, "Consecutive occupied bins that make a pad noisy; 0 disables the test") \
+  X(int, noisy_exemption, 700, 0, 1024, "A pad that reaches this many ADC counts is not noisy; 0 exempts none") \
+  X(bool, noisy_first_fragment_only, true, 0, 1, "Judge pads by the first fragment alone") \
+  X(int, fragment_length, 4000, 24, 32000, "Time bins per fragment of the noisy-pad check; a multiple of 8") \
+  X(bool, labels, false, 0, 1, "Give clusters the truth labels of their digits") \
+  X(bool, o2_noisy_pads, false, 0, 1, "Skip the 458 pads per sector that O2's noisy-pad check never examines") \
+  X(bool, o2_labels, false, 0, 1, "As O2 does, take labels also from outer cells whose charge went to another cluster")
+
+#define DRIFTLOCK_LINK_SETTINGS(X) \
+  X(float, window, 3, 0, 100, "Half-width in y of the search two rows away, in cm") \
+  X(float, slope, 2.5F, 0, 100, "Half-width in z per cm of x; 0 treats z like y")
+
+#define DRIFTLOCK_FOLLOW_SETTINGS(X) \
+  X(float, max_window2, 2, 0, 10000, "Upper limit of the squared search half-width, in cm^2") \
+  X(float, window_factor, 1, 0, 100, "Scales the windows of the seed fit and of the search") \
+  X(float, y_weight, 4, 0, 1000, "Weight of the y residual against the z residual when choosing a hit") \
+  X(int, seed_misses, 2, 1, 152, "Consecutive hits outside the window that end a seed") \
+  X(int, max_gap, 4, 0, 152, "Most consecutive rows that a track may cross without a hit")
+
+#define DRIFTLOCK_TRACK_SETTINGS(X) \
+  X(float, max_q, 100, 0, 1000000, "Largest accepted |q/pT| at nominal field, in c/GeV")
+
+#define DRIFTLOCK_ERROR_SETTINGS(X) \
+  X(Floats4, y, (Floats4{0.06F, 0.24F, 0.12F, 0.1F}), 0, 100, "Cluster error in y: constant, angle and diffusion terms; the fourth, for occupancy, is reserved") \
+  X(Floats4, z, (Floats4{0.06F, 0.24F, 0.15F, 0.1F}), 0, 100, "The same in z") \
+  X(Floats2, scale, (Floats2{1, 1}), 0, 100, "Factors on the cluster variances in y and z") \
+  X(Floats2, seed_extra, (Floats2{0.1F, 0.15F}), 0, 100, "Variances added in y and z during sector tracking, in cm^2") \
+  X(Floats2, cage_radius, (Floats2{85, 83.5F}), 0, 250, "Radius inside which the field-cage variance is flat, and radius from which it decays, in cm") \
+  X(float, cage_decay, 0.2F, 0.001F, 100, "Decay rate of the field-cage error, per cm") \
+  X(Floats2, cage_variance, (Floats2{5, 0.25F}), 0, 100, "The flat field-cage variance, and the start of the decaying one, in cm^2")
+
+#define DRIFTLOCK_TIME_SETTINGS(X) \
+  X(float, z_over_x, 0.5210953F, 0, 2, "Slope assumed for a continuous-time track that does not point at the beam line")
+
+#define DRIFTLOCK_SELECT_SETTINGS(X) \
+  X(float, shared_fraction, 0.1F, 0, 1, "Share of a track's hits that may belong to a better tracklet") \
+  X(float, shared_floor, 0, 0, 100, "That share is of at least this multiple of the minimum length") \
+  X(int, min_hits, -1, -1, 152, "Fewest hits of a local track; -1 means 29, 15 or 10, by curvature")
+
+#define DRIFTLOCK_EXTEND_SETTINGS(X) \
+  X(bool, enabled, true, 0, 1, "Continue tracks into the neighbouring sectors") \
+  X(int, min_rows, 10, 0, 152, "A track's end must be at least this many rows from the first or last row") \
+  X(int, row_range, 45, 0, 152, "A track's end must be within this many rows of the first or last row") \
+  X(Floats2, edge, (Floats2{0.85F, 0.85F}), 0, 1, "The inner and the outer end must lie beyond this share of the row's half-width") \
+  X(int, min_hits, 8, 1, 152, "Fewest hits of an extrapolated track")
+
+#define DRIFTLOCK_COMPRESS_SETTINGS(X) \
+  X(int, modes, 7, 0, 7, "Sum of 1 (truncation), 2 (differences) and 4 (track model)") \
+  X(int, charge_bits, 4, 0, 16, "Significant bits kept of both charges; 0 keeps all") \
+  X(int, width_bits, 3, 0, 8, "Significant bits kept of both widths; 0 keeps all") \
+  X(int, order, 0, 0, 4, "Order of unattached clusters: 0 time, 1 pad, 2 time / 8 then pad, 3 pad / 8 then time, 4 input")
+
+#define DRIFTLOCK_DECODE_SETTINGS(X) \
+  X(float, time_shift, 0, -100000, 100000, "Added to decoded times, in time bins, clamped to the frame")
+
+#define DRIFTLOCK_SIM_SETTINGS(X) \
+  X(std::uint64_t, seed, 1, 0, UINT64_MAX, "Seed of all random numbers") \
+  X(int, tracks, 500, 0, 10000000, "Particles in the frame") \
+  X(int, collisions, 1, 1, 1000000, "Collisions that share the particles") \
+  X(float, collision_span, 0, 0, kMaxLastTimeBin, "Collisions are spread over this many bins from the start of a continuous frame") \
+  X(float, vertex_sigma, 5, 0, 50, "Spread of the collision points along z, in cm") \
+  X(Floats2, eta, (Floats2{-1, 1}), -3, 3, "Range of the uniform pseudorapidity") \
+  X(Floats2, phi, (Floats2{0, 360}), -360, 720, "Range of the uniform azimuth, in degrees") \
+  X(float, pt_min, 0.1F, 0.01F, 1000, "Lowest transverse momentum, in GeV/c") \
+  X(float, pt_mean, 0.64F, 0.01F, 1000, "Mean transverse momentum, in GeV/c; exponential above the lowest") \
+  X(float, gain, 2.98F, 0, 100, "Mean ADC counts per drifting electron") \
+  X(Floats2, diffusion, (Floats2{0.0209F, 0.0221F}), 0, 0.1F, "Transverse and longitudinal diffusion, in cm per square root of a cm") \
+  X(float, attachment, 0.00125F, 0, 1, "Share of the electrons lost per microsecond of drift") \
+  X(float, pad_response, 0, 0, 1, "Width of the Gaussian pad response, in cm; 0 gives an electron to one pad") \
+  X(float, noise, 1, 0, 100, "Gaussian noise in every cell, in ADC counts") \
+  X(float, threshold, 3, 0.25F, 1023, "Zero suppression: the lowest charge kept, in ADC counts")
+
+#define DRIFTLOCK_PROCESSING_SETTINGS(X) \
+  X(int, threads, 0, 0, 4096, "CPU threads; 0 means all") \
+  X(SimdTarget, simd, SimdTarget::kAuto, 0, 0, "Instruction set of the reference") \
+  X(TrackletLaunch, tracklet_launch, TrackletLaunch::kAllSectors, 0, 0, "One dynamically scheduled launch of the tracklet constructor, or one per sector") \
+  X(int, block_size, kMaxBlockSize, 64, kMaxBlockSize, "Threads per GPU block; a multiple of 64") \
+  X(int, device, 0, 0, 1023, "Which GPU to use") \
+  X(int, warp_size, 32, 32, 64, "Lanes per warp in the emulator: 32 or 64") \
+  X(int, resident_blocks, 4, 1, 64, "Blocks that the emulator interleaves") \
+  X(std::uint64_t, schedule_seed, 1, 0, UINT64_MAX, "Seed of the emulator's order of blocks and threads") \
+  X(bool, trace, false, 0, 1, "Keep links and tracklets beside the tracks; verify turns this on")
+
+#define DRIFTLOCK_SETTING_GROUPS(G) \
+  G(RunSettings, run, DRIFTLOCK_RUN_SETTINGS) \
+  G(ClusterSettings, cluster, DRIFTLOCK_CLUSTER_SETTINGS) \
+  G(LinkSettings, link, DRIFTLOCK_LINK_SETTINGS) \
+  G(FollowSettings, follow, DRIFTLOCK_FOLLOW_SETTINGS) \
+  G(TrackSettings, track, DRIFTLOCK_TRACK_SETTINGS) \
+  G(ErrorSettings, error, DRIFTLOCK_ERROR_SETTINGS) \
+  G(TimeSettings, time, DRIFTLOCK_TIME_SETTINGS) \
+  G(SelectSettings, select, DRIFTLOCK_SELECT_SETTINGS) \
+  G(ExtendSettings, extend, DRIFTLOCK_EXTEND_SETTINGS) \
+  G(CompressSettings, compress, DRIFTLOCK_COMPRESS_SETTINGS) \
+  G(DecodeSettings, decode, DRIFTLOCK_DECODE_SETTINGS) \
+  G(SimSettings, sim, DRIFTLOCK_SIM_SETTINGS) \
+  G(ProcessingSettings, processing, DRIFTLOCK_PROCESSING_SETTINGS)
+
+#define DRIFTLOCK_SETTING_MEMBER(type, name, value, lowest, highest, help) type name = value;
+#define DRIFTLOCK_GROUP_STRUCT(Type, name, list) struct Type { list(DRIFTLOCK_SETTING_MEMBER) };
+#define DRIFTLOCK_GROUP_MEMBER(Type, name, list) Type name;
+
+DRIFTLOCK_SETTING_GROUPS(DRIFTLOCK_GROUP_STRUCT)
+
+/// All settings. Those in `processing` choose how work is done, and never change a stored byte.
+struct Settings {
+  DRIFTLOCK_SETTING_GROUPS(DRIFTLOCK_GROUP_MEMBER)
+};
+// clang-format on
+
+/// Throws InputError if `run.lastTimeBin` is still automatic, as no stage can know the last digit.
+void require_resolved(const RunSettings& run);
+
+#undef DRIFTLOCK_SETTING_MEMBER
+#undef DRIFTLOCK_GROUP_STRUCT
+#undef DRIFTLOCK_GROUP_MEMBER
+
+}  // namespace driftlock
