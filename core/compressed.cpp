@@ -121,6 +121,15 @@ CompressedClusters CompressedClusters::seal(const CompressedHeader& header,
                                             HostArray<std::byte> bytes) {
   DRIFTLOCK_CHECK(bytes.size() == header.total_bytes);
   std::memcpy(bytes.data(), &header, sizeof header);
+  const auto clear_gap = [&bytes](std::uint64_t from) {
+    std::fill_n(bytes.data() + from, round_up(from, kColumnAlignment) - from, std::byte{0});
+  };
+  clear_gap(sizeof header);
+  std::size_t index = 0;
+  CompressedWriter types;
+  for_each_column(types, header, [&]<class T>(auto, auto, Span<T>, std::uint64_t length) {
+    clear_gap(header.offset[index++] + length * sizeof(T));
+  });
   reinterpret_cast<CompressedHeader*>(bytes.data())->checksum = checksum_of(bytes);
   return CompressedClusters(std::move(bytes));
 }

@@ -118,8 +118,8 @@ CompressedReader columns_at(const std::byte* base, const CompressedHeader& heade
 /// A whole buffer in host memory, known to be consistent.
 class CompressedClusters {
  public:
-  /// For encoders: adds the header and its checksum to `bytes`, whose columns are written and whose
-  /// gaps are zero.
+  /// For encoders: adds the header, the zeros between columns and the checksum to `bytes`, whose
+  /// columns are written.
   static CompressedClusters seal(const CompressedHeader& header, HostArray<std::byte> bytes);
   /// For bytes from outside. Throws InputError unless version, checksum, sizes, offsets, length
   /// sums, rows and sectors are all in order.

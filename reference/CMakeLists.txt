@@ -1,0 +1,14 @@
+driftlock_library(reference
+  clustering/find_clusters.cpp clustering/labels.cpp clustering/noisy_pads.cpp
+  clustering/row_finder.cpp compression/chains.cpp compression/decode.cpp compression/encode.cpp
+  sector_output/write_sectors.cpp simd/targets.cpp tracking/extrapolation.cpp
+  tracking/find_tracks.cpp tracking/routines.cpp tracking/sector_hits.cpp tracking/selection.cpp
+  tracking/tracklets.cpp)
+target_link_libraries(driftlock_reference PUBLIC driftlock::core PRIVATE TBB::tbb PkgConfig::hwy)
+# Vectors of unknown length (SVE, RVV) cannot be members of a track state.
+target_compile_definitions(driftlock_reference PRIVATE
+  HWY_COMPILE_ALL_ATTAINABLE
+  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_SSSE3|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+
+driftlock_module(cpu backends module.cpp)
+target_link_libraries(driftlock_module_cpu PRIVATE driftlock::reference TBB::tbb)

@@ -1,0 +1,56 @@
+#include <driftlock/reference/clustering/labels.hpp>
+
+#include <driftlock/core/formulas.hpp>
+
+#include <algorithm>
+
+namespace driftlock::reference {
+namespace {
+
+struct Offset {
+  std::int32_t pad, time;
+};
+
+/// The peak, its inner ring, and its outer ring, in the order in which they give labels.
+constexpr std::array<Offset, 25> kLabelOrder{
+    {{0, 0},  {-1, -1}, {-1, 0},  {-1, 1},  {0, -1}, {0, 1},  {1, -1}, {1, 0},  {1, 1},
+     {-2, -1}, {-2, -2}, {-1, -2}, {-2, 0}, {-2, 1}, {-2, 2}, {-1, 2}, {0, -2}, {0, 2},
+     {2, -1}, {2, -2},  {1, -2},  {2, 0},   {2, 1},  {2, 2},  {1, 2}}};
+
+std::int32_t share_of(std::int32_t cell) {
+  const std::int32_t inner = (cell & cell_bits::kInnerPeaks) >> cell_bits::kInnerShift;
+  return charge_of(cell) / std::max(inner > 0 ? inner : cell & cell_bits::kOuterPeaks, 1);
+}
+
+bool gives_labels(const std::int32_t* peak, Offset offset, const ClusterSettings& settings) {
+  const std::int32_t cell = peak[offset.time * kStride + offset.pad];
+  if (share_of(cell) == 0) return false;
+  if (std::abs(offset.pad) < 2 && std::abs(offset.time) < 2) return true;
+  const std::int32_t gate = peak[sign_of(offset.time) * kStride + sign_of(offset.pad)];
+  return share_of(gate) > settings.bridge_threshold * formulas::kChargeUnits &&
+         (settings.o2_labels || (cell & cell_bits::kInnerPeaks) == 0);
+}
+
+}  // namespace
+
+void collect_labels(const RowTask& task, const std::int32_t* peak, std::int32_t place,
+                    ConstSpan<std::int32_t> places, Lists& labels) {
+  const std::int32_t* first = std::lower_bound(places.begin(), places.end(), place - 2 * kStride - 2);
+  const std::int32_t* last = std::upper_bound(first, places.end(), place + 2 * kStride + 2);
+  const std::uint32_t list_start = labels.start.back();
+  for (const Offset offset : kLabelOrder) {
+    if (!gives_labels(peak, offset, task.conditions.settings.cluster)) continue;
+    const std::int32_t* digit =
+        std::lower_bound(first, last, place + offset.time * kStride + offset.pad);
+    for (const std::uint32_t label :
+         task.digits.labels[task.digits.row_start[task.global_row] + (digit - places.begin())]) {
+      if (std::find(labels.value.begin() + list_start, labels.value.end(), label) ==
+          labels.value.end()) {
+        labels.value.push_back(label);
+      }
+    }
+  }
+  labels.start.push_back(static_cast<std::uint32_t>(labels.value.size()));
+}
+
+}  // namespace driftlock::reference

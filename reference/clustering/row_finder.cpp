@@ -1,0 +1,154 @@
+// Clusters one row, tile by tile. Highway compiles this file once per instruction set.
+
+#include <driftlock/core/formulas.hpp>
+#include <driftlock/reference/canonical_order.hpp>
+#include <driftlock/reference/clustering/labels.hpp>
+#include <driftlock/reference/clustering/noisy_pads.hpp>
+#include <driftlock/reference/clustering/row_image.hpp>
+#include <driftlock/reference/simd/targets.hpp>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "driftlock/reference/clustering/row_finder.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace driftlock::reference::HWY_NAMESPACE {
+namespace {
+
+#include <driftlock/reference/simd/lanes.inl.hpp>
+
+#include <driftlock/reference/clustering/peaks.inl.hpp>
+#include <driftlock/reference/clustering/quantise.inl.hpp>
+
+#include <driftlock/reference/clustering/measure.inl.hpp>
+
+constexpr auto kHalo = static_cast<std::int32_t>(kHaloBins);
+
+/// The part of an ascending list that lies from `first` to before `last`.
+ConstSpan<std::int32_t> between(ConstSpan<std::int32_t> list, std::int32_t first,
+                                std::int32_t last) {
+  const std::int32_t* begin = std::lower_bound(list.begin(), list.end(), first);
+  return {begin, static_cast<std::size_t>(std::lower_bound(begin, list.end(), last) - begin)};
+}
+
+/// Appends to `scratch.found` the clusters whose peaks lie from `first_bin` to before `end_bin`.
+void find_in_tile(const RowTask& task, const Tile& tile, std::int32_t first_bin,
+                  std::int32_t end_bin, RowScratch& scratch) {
+  if (scratch.survivors.size() < tile.count + kListSlack) {
+    for (auto* list : {&scratch.survivors, &scratch.candidates, &scratch.peaks}) {
+      list->resize(tile.count + kListSlack);
+    }
+  }
+  const ClusterSettings& settings = task.conditions.settings.cluster;
+  std::int32_t* image = scratch.image.data();
+
+  const std::uint32_t survivors = find_survivors(tile, settings.peak_cut, scratch.survivors.data());
+  const std::uint32_t candidates =
+      find_candidates(image, {scratch.survivors.data(), survivors}, scratch.candidates.data());
+  const ConstSpan<std::int32_t> peaks(
+      scratch.peaks.data(),
+      find_peaks(image, {scratch.candidates.data(), candidates}, settings, scratch.peaks.data()));
+  fill_last_vector(scratch.peaks.data(), peaks.size());
+  count_sharing_peaks(image, peaks);
+
+  const ConstSpan<std::int32_t> owned =
+      between(peaks, first_bin * kStride - tile.origin, end_bin * kStride - tile.origin);
+  if (scratch.found.size() <= scratch.found_count + owned.size()) {
+    scratch.found.resize(2 * (scratch.found_count + owned.size()) + 1);
+  }
+  scratch.found_count += measure_clusters(image, owned, tile.origin / kStride, task,
+                                          &scratch.found[scratch.found_count]);
+}
+
+void paint(const Tile tile, std::int32_t* image) {
+  for (std::uint32_t i = 0; i < tile.count; ++i) image[tile.place[i] - tile.origin] = tile.cell[i];
+}
+
+void wipe(const Tile tile, std::int32_t* image) {
+  for (std::uint32_t i = 0; i < tile.count; ++i) image[tile.place[i] - tile.origin] = 0;
+}
+
+/// A pad stays noisy and tiles ascend in time, so the marks never need undoing.
+void mark_noisy(ConstSpan<std::int32_t> places, std::int32_t* cells, const NoisySince& noisy,
+                std::uint32_t fragment) {
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (noisy[places[i] % kStride] > fragment) continue;
+    cells[i] = (cells[i] & ~cell_bits::kBridge) | cell_bits::kNoisy;
+  }
+}
+
+/// Peak order is nearly canonical, so an insertion sort is quickest. Being stable, it leaves
+/// identical records in peak order.
+void sort_canonically(Span<FoundCluster> found) {
+  for (std::size_t i = 1; i < found.size(); ++i) {
+    const FoundCluster moving = found[i];
+    std::size_t slot = i;
+    for (; slot > 0 && canonically_before(moving.record, found[slot - 1].record); --slot) {
+      found[slot] = found[slot - 1];
+    }
+    found[slot] = moving;
+  }
+}
+
+void find_in_row(const RowTask& task, RowScratch& scratch, RowResult& result) {
+  result.first_bad_digit = quantise_row(task, scratch);
+  if (result.first_bad_digit != kNoIndex) return;
+  const ConstSpan<Cell> cells = ConstSpan<Cell>(task.digits.cell)
+                                    .slice(task.digits.row_start[task.global_row],
+                                           task.digits.row_start[task.global_row + 1]);
+  const ConstSpan<std::int32_t> places(&scratch.place[1], cells.size());
+  const std::optional<NoisySince> noisy = find_noisy_pads(task, cells, &scratch.cell[1]);
+  const bool with_labels = task.conditions.settings.cluster.labels;
+  Lists labels = with_labels ? Lists::none() : Lists();
+
+  scratch.found_count = 0;
+  for (const std::int32_t* next = places.begin(); next != places.end();) {
+    const std::int32_t first_bin = *next / kStride;
+    const std::uint32_t fragment = task.fragments.owner_of(first_bin);
+    const std::int32_t end_bin = std::min(
+        first_bin + kTileBins, static_cast<std::int32_t>(task.fragments.owned_end(fragment)));
+    const ConstSpan<std::int32_t> seen =
+        between(places, (first_bin - kHalo) * kStride, (end_bin + kHalo) * kStride);
+    std::int32_t* seen_cells = &scratch.cell[1] + (seen.data() - places.data());
+    if (noisy) mark_noisy(seen, seen_cells, *noisy, fragment);
+    const Tile tile{seen.data(), seen_cells, static_cast<std::uint32_t>(seen.size()),
+                    (first_bin - kHalo - kMarginBins) * kStride};
+
+    paint(tile, scratch.image.data());
+    const std::size_t found_before = scratch.found_count;
+    find_in_tile(task, tile, first_bin, end_bin, scratch);
+    for (std::size_t i = found_before; with_labels && i < scratch.found_count; ++i) {
+      const std::int32_t peak = std::exchange(scratch.found[i].source, static_cast<std::int32_t>(i));
+      collect_labels(task, &scratch.image[peak], peak + tile.origin, places, labels);
+    }
+    wipe(tile, scratch.image.data());
+    next = std::lower_bound(next, seen.end(), end_bin * kStride);
+  }
+
+  const Span<FoundCluster> found(scratch.found.data(), scratch.found_count);
+  sort_canonically(found);
+  result.records.resize(found.size());
+  for (std::size_t i = 0; i < found.size(); ++i) result.records[i] = found[i].record;
+  if (!with_labels) return;
+  for (const FoundCluster& cluster : found) result.labels.push_back(labels[cluster.source]);
+}
+
+}  // namespace
+}  // namespace driftlock::reference::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace driftlock::reference {
+
+void find_row_clusters(const RowTask& task, RowScratch& scratch, RowResult& result,
+                       SimdTarget simd) {
+  DRIFTLOCK_SIMD_VERSION(simd, find_in_row)(task, scratch, result);
+}
+
+}  // namespace driftlock::reference
+#endif

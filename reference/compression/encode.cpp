@@ -1,0 +1,151 @@
+#include <driftlock/reference/compression/chains.hpp>
+#include <driftlock/reference/parallel.hpp>
+#include <driftlock/reference/row_lookup.hpp>
+#include <driftlock/reference/stages.hpp>
+
+namespace driftlock::reference {
+namespace {
+
+/// One chain per track, perhaps empty, in scratch slots that mirror the tracks' cluster lists.
+struct Chains {
+  std::vector<Chain> list;
+  HostArray<ChainPoint> points;
+  HostArray<ClusterId> members;
+  HostArray<std::uint8_t> is_attached;  ///< For each cluster.
+};
+
+/// A cluster belongs to its first mention in the tracks' lists.
+HostArray<std::uint32_t> first_mentions(const Clusters& clusters, const SectorTracks& tracks) {
+  HostArray<std::uint32_t> mention(clusters.size());
+  for (auto i = static_cast<std::uint32_t>(tracks.clusters.value.size()); i-- > 0;) {
+    mention[tracks.clusters.value[i]] = i;
+  }
+  return mention;
+}
+
+Chains build_chains(const Clusters& clusters, const SectorTracks& tracks, const Settings& settings,
+                    SimdTarget simd) {
+  Chains chains{.is_attached = HostArray<std::uint8_t>(clusters.size(), 0)};
+  if ((settings.compress.modes & kModeTrackModel) == 0) return chains;
+  chains.list.resize(tracks.size());
+  chains.points.resize(tracks.clusters.value.size());
+  chains.members.resize(tracks.clusters.value.size());
+  const HostArray<std::uint32_t> mention = first_mentions(clusters, tracks);
+
+  for_each_batch(tracks.size(), kChainsPerBatch, [&](std::size_t first, std::size_t last) {
+    RowLookup row_of(clusters);
+    for (std::size_t track = first; track < last; ++track) {
+      const float code = formulas::curvature_code(tracks.records[track].state.q_over_pt);
+      Chain chain{tracks.clusters.start[track], 0, static_cast<std::uint8_t>(code)};
+      for (std::uint32_t i = chain.first_point; i < tracks.clusters.start[track + 1]; ++i) {
+        const ClusterId id = tracks.clusters.value[i];
+        if (mention[id] != i || chain.length == kMaxChainLength) continue;
+        const std::uint32_t slot = chain.first_point + chain.length++;
+        chains.members[slot] = id;
+        chains.points[slot] = {clusters.records[id].time_packed(), clusters.records[id].pad_packed,
+                               static_cast<std::uint16_t>(row_of(id))};
+      }
+      chains.list[track] = chain;
+    }
+    const Span<Chain> batch = Span<Chain>(chains.list).slice(first, last);
+    replay_chains(Replay::kPositionsToResiduals, batch, chains.points, settings.run.bz, simd);
+    for (const Chain& chain : batch) {
+      for (std::uint32_t j = 0; j < chain.length; ++j) {
+        chains.is_attached[chains.members[chain.first_point + j]] = 1;
+      }
+    }
+  });
+  std::erase_if(chains.list, [](const Chain& chain) { return chain.length == 0; });
+  return chains;
+}
+
+void write_chain(std::uint32_t index, std::uint32_t first_attached, const Chains& chains,
+                 const Clusters& clusters, const CompressSettings settings,
+                 const CompressedWriter out) {
+  const Chain chain = chains.list[index];
+  const ChainPoint* points = &chains.points[chain.first_point];
+  const ClusterId* members = &chains.members[chain.first_point];
+  out.chain_curvature[index] = chain.curvature_code;
+  out.chain_row[index] = points[0].global_row % kRows;
+  out.chain_sector[index] = points[0].global_row / kRows;
+  out.chain_time[index] = points[0].time;
+  out.chain_pad[index] = points[0].pad;
+  out.chain_length[index] = chain.length;
+
+  for (std::uint32_t j = 0; j < chain.length; ++j) {
+    out.attached.store(first_attached + j, formulas::truncated(clusters.records[members[j]], settings));
+  }
+  const bool differences = (settings.modes & kModeDifferences) != 0;
+  for (std::uint32_t j = 1; j < chain.length; ++j) {
+    const std::uint32_t step = first_attached - index + j - 1;
+    const std::uint32_t base = differences ? points[j - 1].global_row : 0;
+    out.row_step[step] = (points[j].global_row % kRows + kRows - base % kRows) % kRows;
+    out.sector_step[step] = (points[j].global_row / kRows + kSectors - base / kRows) % kSectors;
+    out.pad_residual[step] = points[j].pad;
+    out.time_residual[step] = points[j].time;
+  }
+}
+
+/// The input is in canonical order, so a stable sort leaves ties in that order.
+void sort_unattached(std::vector<Cluster>& row, int order) {
+  const auto sort_by = [&row](auto key) {
+    std::stable_sort(row.begin(), row.end(),
+                     [key](const Cluster& a, const Cluster& b) { return key(a) < key(b); });
+  };
+  if (order == 1) sort_by([](const Cluster& c) { return c.pad_packed; });
+  if (order == 2) sort_by([](const Cluster& c) { return std::pair(c.time_packed() / 8, c.pad_packed); });
+  if (order == 3) sort_by([](const Cluster& c) { return c.pad_packed / 8; });
+}
+
+void write_row(std::uint32_t row, std::uint32_t first_unattached, const Chains& chains,
+               const Clusters& clusters, const CompressSettings& settings,
+               const CompressedWriter& out) {
+  std::vector<Cluster> kept;
+  for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id) {
+    if (chains.is_attached[id] == 0) kept.push_back(clusters.records[id]);
+  }
+  const bool differences = (settings.modes & kModeDifferences) != 0;
+  if (differences) sort_unattached(kept, settings.order);
+
+  out.row_count[row] = kept.size();
+  std::uint32_t slot = first_unattached;
+  Cluster base{};
+  for (const Cluster& cluster : kept) {
+    out.unattached.store(slot, formulas::truncated(cluster, settings));
+    out.pad_difference[slot] = cluster.pad_packed - base.pad_packed;
+    out.time_difference[slot++] = (cluster.time_packed() - base.time_packed()) & kPackedTimeMask;
+    if (differences) base = cluster;
+  }
+}
+
+}  // namespace
+
+CompressedClusters compress(const Clusters& clusters, const SectorTracks& tracks,
+                            const Settings& settings, SimdTarget simd) {
+  const Chains chains = build_chains(clusters, tracks, settings, simd);
+  const auto chain_count = static_cast<std::uint32_t>(chains.list.size());
+
+  HostArray<std::uint32_t> chain_start(chain_count + 1);
+  for (std::uint32_t i = 0; i < chain_count; ++i) chain_start[i] = chains.list[i].length;
+  counts_to_starts(chain_start);
+  HostArray<std::uint32_t> row_start(kGlobalRows + 1);
+  for_each_index(kGlobalRows, [&](std::uint32_t row) {
+    row_start[row] = std::count(chains.is_attached.begin() + clusters.row_start[row],
+                                chains.is_attached.begin() + clusters.row_start[row + 1], 0);
+  });
+  counts_to_starts(row_start);
+
+  const CompressedHeader header = make_compressed_header(
+      chain_count, chain_start.back(), row_start.back(), settings.compress.modes, settings.run);
+  HostArray<std::byte> bytes(header.total_bytes);
+  const CompressedWriter out = columns_at(bytes.data(), header);
+  for_each_index(chain_count, [&](std::uint32_t i) {
+    write_chain(i, chain_start[i], chains, clusters, settings.compress, out);
+  });
+  for_each_index(kGlobalRows, [&](std::uint32_t row) {
+    write_row(row, row_start[row], chains, clusters, settings.compress, out);
+  });
+  return CompressedClusters::seal(header, std::move(bytes));
+}
+
+}  // namespace driftlock::reference

@@ -1,0 +1,64 @@
+#include <driftlock/core/settings_text.hpp>
+#include <driftlock/reference/simd/targets.hpp>
+#include <driftlock/reference/stages.hpp>
+
+#include <fmt/core.h>
+#include <tbb/task_arena.h>
+
+namespace driftlock::reference {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const ProcessingSettings& processing)
+      : simd_(resolve(processing.simd)),
+        arena_(processing.threads > 0 ? processing.threads : tbb::task_arena::automatic) {}
+
+  [[nodiscard]] std::string device() const override {
+    const int threads = arena_.max_concurrency();
+    return fmt::format("CPU, {}, {} thread{}", name_of(simd_), threads, threads == 1 ? "" : "s");
+  }
+  [[nodiscard]] bool provides(Stage /*stage*/) const override { return true; }
+
+  Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
+    return arena_.execute([&] { return find_clusters(digits.host(), conditions, simd_); });
+  }
+  Product<SectorTracks> track(const Product<Clusters>& clusters,
+                              const Conditions& conditions) override {
+    return arena_.execute([&] { return find_tracks(clusters.host(), conditions, simd_); });
+  }
+  Product<SectorOutput> write_sectors(const Product<Clusters>& clusters,
+                                      const Product<SectorTracks>& tracks,
+                                      const Conditions& conditions, OutputRegion* region) override {
+    return arena_.execute([&] {
+      return reference::write_sectors(clusters.host(), tracks.host(), conditions.settings.run,
+                                      region);
+    });
+  }
+  Product<CompressedClusters> compress(const Product<Clusters>& clusters,
+                                       const Product<SectorTracks>& tracks,
+                                       const Conditions& conditions) override {
+    return arena_.execute([&] {
+      return reference::compress(clusters.host(), tracks.host(), conditions.settings, simd_);
+    });
+  }
+  Product<Clusters> decompress(const Product<CompressedClusters>& compressed,
+                               const Conditions& conditions) override {
+    return arena_.execute([&] {
+      return reference::decompress(compressed.host(), conditions.settings.decode, simd_);
+    });
+  }
+
+ private:
+  SimdTarget simd_;
+  tbb::task_arena arena_;
+};
+
+std::unique_ptr<Backend> create(const ProcessingSettings& processing) {
+  return std::make_unique<CpuBackend>(processing);
+}
+
+}  // namespace
+}  // namespace driftlock::reference
+
+DRIFTLOCK_MODULE(.summary = "The reference: TBB and SIMD", .create = driftlock::reference::create)

@@ -1,0 +1,51 @@
+#include <driftlock/core/formulas/tracklet.hpp>
+#include <driftlock/reference/parallel.hpp>
+#include <driftlock/reference/row_lookup.hpp>
+#include <driftlock/reference/stages.hpp>
+
+#include <cstring>
+
+namespace driftlock::reference {
+namespace {
+
+void write_sector(std::uint32_t sector, const Clusters& clusters, const SectorTracks& tracks,
+                  const RunSettings& run, Span<std::byte> buffer) {
+  std::byte* next = buffer.data() + sizeof(SectorHeader);
+  const auto append = [&next](const auto& record) {
+    std::memcpy(next, &record, sizeof record);
+    next += sizeof record;
+  };
+  const auto& geometry = row_geometry();
+  RowLookup row_of(clusters);
+  SectorHeader header{};
+  for (std::uint32_t i = tracks.sector_start[sector]; i < tracks.sector_start[sector + 1]; ++i) {
+    const ConstSpan<ClusterId> ids = tracks.clusters[i];
+    ++header.tracks;
+    header.local_tracks += tracks.records[i].extrapolated == 0 ? 1 : 0;
+    header.clusters += ids.size();
+    append(formulas::output_track(tracks.records[i], ids.size()));
+    for (const ClusterId id : ids) {
+      const std::uint32_t row = row_of(id);
+      append(formulas::output_cluster(id, clusters.records[id], row, geometry[row % kRows], run));
+    }
+  }
+  header.bytes_used = next - buffer.data();
+  std::memcpy(buffer.data(), &header, sizeof header);
+  std::fill(next, buffer.end(), std::byte{0});
+}
+
+}  // namespace
+
+SectorOutput write_sectors(const Clusters& clusters, const SectorTracks& tracks,
+                           const RunSettings& run, OutputRegion* region) {
+  require_resolved(run);
+  const auto offsets = sector_output_offsets(tracks);
+  SectorOutput output(offsets.back(), region);
+  const Span<std::byte> bytes = output.bytes();
+  for_each_index(kSectors, [&](std::uint32_t sector) {
+    write_sector(sector, clusters, tracks, run, bytes.slice(offsets[sector], offsets[sector + 1]));
+  });
+  return output;
+}
+
+}  // namespace driftlock::reference

@@ -1,0 +1,77 @@
+// The number type that runs the shared formulas in SIMD lanes, each lane with its own cluster or
+// track. No arithmetic crosses lanes, so the width changes no result. Included inside
+// HWY_NAMESPACE, once per instruction set.
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using FloatTag = hn::ScalableTag<float>;
+using IntTag = hn::RebindToSigned<FloatTag>;
+using Ints = hn::Vec<IntTag>;
+using IntMask = hn::Mask<IntTag>;
+
+inline constexpr FloatTag kFloat;
+inline constexpr IntTag kInt;
+inline constexpr std::uint32_t kLanes = hn::MaxLanes(kFloat);
+
+struct Mask {
+  hn::Mask<FloatTag> raw;
+};
+
+struct Floats {
+  Floats() = default;
+  HWY_INLINE Floats(hn::Vec<FloatTag> vector) : raw(vector) {}
+  HWY_INLINE Floats(float value) : raw(hn::Set(kFloat, value)) {}
+
+  [[nodiscard]] HWY_INLINE float lane(std::uint32_t index) const {
+    float value = 0;
+    std::memcpy(&value, reinterpret_cast<const char*>(&raw) + index * sizeof value, sizeof value);
+    return value;
+  }
+  HWY_INLINE void set_lane(std::uint32_t index, float value) {
+    std::memcpy(reinterpret_cast<char*>(&raw) + index * sizeof value, &value, sizeof value);
+  }
+
+  hn::Vec<FloatTag> raw;
+};
+
+HWY_INLINE Floats operator+(Floats a, Floats b) { return hn::Add(a.raw, b.raw); }
+HWY_INLINE Floats operator-(Floats a, Floats b) { return hn::Sub(a.raw, b.raw); }
+HWY_INLINE Floats operator*(Floats a, Floats b) { return hn::Mul(a.raw, b.raw); }
+HWY_INLINE Floats operator/(Floats a, Floats b) { return hn::Div(a.raw, b.raw); }
+HWY_INLINE Mask operator<(Floats a, Floats b) { return {hn::Lt(a.raw, b.raw)}; }
+HWY_INLINE Mask operator<=(Floats a, Floats b) { return {hn::Le(a.raw, b.raw)}; }
+HWY_INLINE Mask operator>(Floats a, Floats b) { return b < a; }
+HWY_INLINE Mask operator>=(Floats a, Floats b) { return b <= a; }
+HWY_INLINE Mask operator&&(Mask a, Mask b) { return {hn::And(a.raw, b.raw)}; }
+HWY_INLINE Mask operator||(Mask a, Mask b) { return {hn::Or(a.raw, b.raw)}; }
+HWY_INLINE Mask operator!(Mask a) { return {hn::Not(a.raw)}; }
+
+HWY_INLINE Floats choose(Mask mask, Floats yes, Floats no) {
+  return hn::IfThenElse(mask.raw, yes.raw, no.raw);
+}
+HWY_INLINE Floats square_root(Floats value) { return hn::Sqrt(value.raw); }
+HWY_INLINE Floats absolute(Floats value) { return hn::Abs(value.raw); }
+HWY_INLINE Floats round_down(Floats value) { return hn::Floor(value.raw); }
+HWY_INLINE bool any(Mask mask) { return !hn::AllFalse(kFloat, mask.raw); }
+
+#include <driftlock/core/formulas/all.inl.hpp>
+
+HWY_INLINE Mask all_lanes() { return {hn::FirstN(kFloat, kLanes)}; }
+HWY_INLINE Mask as_mask(IntMask mask) { return {hn::RebindMask(kFloat, mask)}; }
+HWY_INLINE IntMask as_int_mask(Mask mask) { return hn::RebindMask(kInt, mask.raw); }
+HWY_INLINE Floats to_floats(Ints value) { return hn::ConvertTo(kFloat, value); }
+/// Drops the fraction.
+HWY_INLINE Ints to_ints(Floats value) { return hn::ConvertTo(kInt, value.raw); }
+HWY_INLINE Ints ints(std::int32_t value) { return hn::Set(kInt, value); }
+
+HWY_INLINE Floats load(const float* from) { return hn::LoadU(kFloat, from); }
+HWY_INLINE Ints load(const std::int32_t* from) { return hn::LoadU(kInt, from); }
+HWY_INLINE void store(Floats value, float* to) { hn::StoreU(value.raw, kFloat, to); }
+HWY_INLINE void store(Ints value, std::int32_t* to) { hn::StoreU(value, kInt, to); }
+
+/// Bit i is set if lane i is.
+HWY_INLINE std::uint32_t lane_bits(Mask mask) {
+  std::array<std::uint8_t, 8> bytes{};
+  hn::StoreMaskBits(kFloat, mask.raw, bytes.data());
+  return bytes[0] | (kLanes > 8 ? std::uint32_t{bytes[1]} << 8 : 0);
+}

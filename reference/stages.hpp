@@ -1,0 +1,23 @@
+#pragma once
+
+// The reference's stages as plain functions. They run on the calling thread's TBB arena, and take a
+// target that `resolve` has given.
+
+#include <driftlock/core/backend.hpp>
+
+namespace driftlock::reference {
+
+Clusters find_clusters(const Digits& digits, const Conditions& conditions, SimdTarget simd);
+
+SectorTracks find_tracks(const Clusters& clusters, const Conditions& conditions, SimdTarget simd);
+
+SectorOutput write_sectors(const Clusters& clusters, const SectorTracks& tracks,
+                           const RunSettings& run, OutputRegion* region);
+
+CompressedClusters compress(const Clusters& clusters, const SectorTracks& tracks,
+                            const Settings& settings, SimdTarget simd);
+
+Clusters decompress(const CompressedClusters& compressed, const DecodeSettings& settings,
+                    SimdTarget simd);
+
+}  // namespace driftlock::reference

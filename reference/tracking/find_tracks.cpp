@@ -1,0 +1,84 @@
+#include <driftlock/reference/parallel.hpp>
+#include <driftlock/reference/stages.hpp>
+#include <driftlock/reference/tracking/steps.hpp>
+
+namespace driftlock::reference {
+namespace {
+
+TrackingTrace trace_of(const SectorLinks& links, ConstSpan<Candidate> tracklets, float side) {
+  TrackingTrace trace{links.up, links.down, {}};
+  for (const Candidate& c : tracklets) {
+    const TrackState state = c.hits > 0 ? formulas::unmirror(c.state, side) : TrackState{};
+    trace.tracklets.push_back({state, c.start_hit, c.hits, c.weight});
+  }
+  return trace;
+}
+
+TrackingTrace join(ConstSpan<TrackingTrace> sectors) {
+  TrackingTrace all;
+  const auto append = [](auto& to, const auto& from) {
+    to.insert(to.end(), from.begin(), from.end());
+  };
+  for (const TrackingTrace& sector : sectors) {
+    append(all.link_up, sector.link_up);
+    append(all.link_down, sector.link_down);
+    append(all.tracklets, sector.tracklets);
+  }
+  return all;
+}
+
+SectorTracks join(ConstSpan<TrackList> local, ConstSpan<TrackList> extrapolated) {
+  SectorTracks tracks;
+  std::size_t clusters = 0;
+  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+    clusters += local[sector].clusters.value.size() + extrapolated[sector].clusters.value.size();
+  }
+  tracks.clusters.value.reserve(clusters);
+  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+    for (const TrackList* list : {&local[sector], &extrapolated[sector]}) {
+      for (const TrackList::Entry& entry : list->entries) {
+        tracks.records.push_back(entry.track);
+        tracks.records.back().state = formulas::unmirror(entry.track.state, side_sign(sector));
+      }
+      tracks.clusters.append(list->clusters);
+    }
+    tracks.sector_start[sector + 1] = tracks.size();
+  }
+  check_track_ids(tracks.sector_start);
+  return tracks;
+}
+
+}  // namespace
+
+SectorTracks find_tracks(const Clusters& clusters, const Conditions& conditions, SimdTarget simd) {
+  validate(conditions.calibration);
+  const TrackingModel model(conditions.settings);
+  const TrackingRoutines routines = tracking_routines(simd);
+  const bool keep_trace = conditions.settings.processing.trace;
+
+  HitStore store(clusters, model.run, conditions.calibration);
+  HostArray<SectorHits> hits(kSectors);
+  std::vector<TrackList> local(kSectors);
+  std::vector<TrackingTrace> traces(kSectors);
+  // A sector goes through all its steps at once, while its hits are in cache.
+  for_each_index(kSectors, [&](std::uint32_t sector) {
+    hits[sector] = store.convert(sector);
+    const SectorLinks links = find_links(hits[sector], model, routines);
+    const HostArray<Candidate> tracklets = construct_tracklets(hits[sector], links, model, routines);
+    local[sector] = select_tracks(hits[sector], tracklets, model);
+    if (keep_trace) traces[sector] = trace_of(links, tracklets, side_sign(sector));
+  });
+
+  std::vector<TrackList> extrapolated(kSectors);
+  if (model.extend.enabled) {
+    for_each_index(kSectors, [&](std::uint32_t sector) {
+      extrapolated[sector] = extrapolate_into(sector, hits, local, model, routines);
+    });
+  }
+
+  SectorTracks tracks = join(local, extrapolated);
+  if (keep_trace) tracks.trace = join(traces);
+  return tracks;
+}
+
+}  // namespace driftlock::reference

@@ -1,0 +1,73 @@
+#include <driftlock/reference/tracking/sector_hits.hpp>
+
+#include <algorithm>
+#include <limits>
+
+namespace driftlock::reference {
+
+bool SectorHits::is_dead(std::uint32_t row, float y) const {
+  if (dead_pads.empty()) return false;
+  const RowGeometry& geometry = row_geometry()[row];
+  const float pad = formulas::pad_under(y, geometry, side);
+  return pad >= 0 && pad < static_cast<float>(geometry.pads) &&
+         dead_pads[geometry.first_pad + static_cast<std::uint32_t>(pad)] != 0;
+}
+
+HitStore::HitStore(const Clusters& clusters, const RunSettings& run, const Calibration& calibration)
+    : clusters_(clusters),
+      run_(run),
+      calibration_(calibration),
+      y_(clusters.size() + std::size_t{kGlobalRows} * RowHits::kSentinels),
+      z_(y_.size()),
+      bucket_start_(clusters.size() + std::size_t{kGlobalRows}) {
+  if (run.last_time_bin != kTriggered) return;
+  for (ClusterId id = 0; id < clusters.size(); ++id) {
+    if (std::fabs(formulas::hit_z(clusters.records[id].time_bin(), run)) > kMaxTriggeredZCm) {
+      refuse_triggered_cluster(clusters, id);
+    }
+  }
+}
+
+SectorHits HitStore::convert(std::uint32_t sector) {
+  SectorHits hits{.sector = sector, .side = side_sign(sector)};
+  for (std::uint32_t row = 0; row < kRows; ++row) hits.rows[row] = convert_row(sector * kRows + row);
+  if (!calibration_.dead.empty()) {
+    hits.dead_pads = {&calibration_.dead[std::size_t{sector} * kPadsPerSector], kPadsPerSector};
+  }
+  return hits;
+}
+
+RowHits HitStore::convert_row(std::uint32_t global_row) {
+  const ConstSpan<Cluster> clusters = clusters_.row(global_row);
+  const auto count = static_cast<std::uint32_t>(clusters.size());
+  const ClusterId first = clusters_.row_start[global_row];
+  float* y = &y_[first + std::size_t{global_row} * RowHits::kSentinels];
+  float* z = &z_[first + std::size_t{global_row} * RowHits::kSentinels];
+  std::uint32_t* bucket_start = &bucket_start_[std::size_t{first} + global_row];
+
+  const RowGeometry geometry = row_geometry()[global_row % kRows];
+  const float side = side_sign(global_row / kRows);
+  const RunSettings run = run_;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    y[i] = formulas::hit_y(clusters[i].pad(), geometry, side);
+    z[i] = formulas::hit_z(clusters[i].time_bin(), run);
+  }
+  std::fill_n(y + count, RowHits::kSentinels, 0.0F);
+  std::fill_n(z + count, RowHits::kSentinels, -std::numeric_limits<float>::infinity());
+
+  RowHits hits{y, z, first, count, bucket_start, 0, 0};
+  if (count > 0) {
+    hits.top_z = z[0];
+    hits.buckets_per_cm = static_cast<float>(count) / (z[0] - z[count - 1] + 1);
+  }
+  std::fill_n(bucket_start, count + 1, count);
+  for (std::uint32_t i = count; i-- > 0;) bucket_start[hits.bucket_of(z[i])] = i;
+  // An empty bucket starts where the next one does.
+  for (std::uint32_t bucket = count, next = count; bucket-- > 0;) {
+    next = std::min({next, bucket_start[bucket], bucket_start[bucket + 1]});
+    bucket_start[bucket] = next;
+  }
+  return hits;
+}
+
+}  // namespace driftlock::reference

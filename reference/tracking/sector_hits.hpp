@@ -1,0 +1,71 @@
+#pragma once
+
+#include <driftlock/core/calibration.hpp>
+#include <driftlock/core/formulas/tracklet.hpp>
+
+namespace driftlock::reference {
+
+/// One row's hits. In the clusters' own order they already descend in z, and a search window holds
+/// only a few of them, so an index over z alone and one vector compare in y beat a 2D grid.
+struct RowHits {
+  /// Hits of z = -infinity follow the last, so that whole vectors may be read.
+  static constexpr std::uint32_t kSentinels = 16;
+
+  const float* y;
+  const float* z;
+  ClusterId first_id;
+  std::uint32_t count;
+
+  /// `count + 1` buckets of equal height, from the top, each with its first hit.
+  const std::uint32_t* bucket_start;
+  float top_z;
+  float buckets_per_cm;
+
+  /// Rounding keeps this monotonic, which is all that a search needs.
+  [[nodiscard]] std::uint32_t bucket_of(float at_z) const {
+    return static_cast<std::uint32_t>(
+        formulas::clamped((top_z - at_z) * buckets_per_cm, 0.0F, static_cast<float>(count)));
+  }
+  /// All hits before the returned one lie above `at_z`.
+  [[nodiscard]] std::uint32_t scan_start(float at_z) const { return bucket_start[bucket_of(at_z)]; }
+};
+
+/// A sector's clusters as hits.
+struct SectorHits {
+  std::uint32_t sector;
+  float side;
+  std::array<RowHits, kRows> rows;
+  /// The sector's part of the map; empty if no pad is dead.
+  ConstSpan<std::uint8_t> dead_pads;
+
+  [[nodiscard]] ClusterId first_id() const { return rows.front().first_id; }
+  [[nodiscard]] std::uint32_t count() const {
+    return rows.back().first_id + rows.back().count - first_id();
+  }
+  [[nodiscard]] formulas::Point point(std::uint32_t row, ClusterId id) const {
+    const std::uint32_t i = id - rows[row].first_id;
+    return {row_geometry()[row].x_cm, rows[row].y[i], rows[row].z[i]};
+  }
+  [[nodiscard]] bool is_dead(std::uint32_t row, float y) const;
+};
+
+/// The memory behind the hits of all sectors.
+class HitStore {
+ public:
+  /// Throws InputError for a triggered frame with a hit far outside the detector.
+  HitStore(const Clusters& clusters, const RunSettings& run, const Calibration& calibration);
+
+  /// Converts and indexes one sector. Different sectors may be converted at the same time.
+  SectorHits convert(std::uint32_t sector);
+
+ private:
+  RowHits convert_row(std::uint32_t global_row);
+
+  const Clusters& clusters_;
+  RunSettings run_;
+  const Calibration& calibration_;
+  HostArray<float> y_, z_;
+  HostArray<std::uint32_t> bucket_start_;
+};
+
+}  // namespace driftlock::reference
