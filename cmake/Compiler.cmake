@@ -30,6 +30,9 @@ set(DRIFTLOCK_EXACT_HIP_FLAGS
 
 add_compile_options(${DRIFTLOCK_EXACT_HOST_FLAGS} -Wall -Wextra -Wshadow
                     -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # False alarms inside std::string: GCC bug 105329.
+endif()
 if(DRIFTLOCK_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -74,9 +74,9 @@ inline constexpr const char* kModuleEntryPoint = "driftlock_module";
 }  // namespace driftlock
 
 /// Makes a shared library a back end: DRIFTLOCK_MODULE(.summary = "...", .create = make_backend).
-#define DRIFTLOCK_MODULE(...)                                                                \
-  extern "C" __attribute__((visibility("default"))) const ::driftlock::ModuleDescription*    \
-  driftlock_module() {                                                                       \
-    static const ::driftlock::ModuleDescription description{__VA_ARGS__};                    \
-    return &description;                                                                     \
+#define DRIFTLOCK_MODULE(...)                                                             \
+  extern "C" __attribute__((visibility("default"))) const ::driftlock::ModuleDescription* \
+  driftlock_module() {                                                                    \
+    static const ::driftlock::ModuleDescription description{__VA_ARGS__};                 \
+    return &description;                                                                  \
   }

@@ -52,7 +52,7 @@ struct ShapeColumns {
     sigma_time[i] = cluster.sigma_time_packed;
   }
   DRIFTLOCK_HOST_DEVICE Cluster load(std::uint32_t i, std::uint32_t time, std::uint32_t pad) const {
-    Cluster cluster{0, static_cast<std::uint16_t>(pad), sigma_time[i], sigma_pad[i], qmax[i],
+    Cluster cluster{0,      static_cast<std::uint16_t>(pad), sigma_time[i], sigma_pad[i], qmax[i],
                     qtot[i]};
     cluster.set_time_and_flags(time, flags[i]);
     return cluster;
@@ -109,7 +109,8 @@ void for_each_column(Columns& c, const CompressedHeader& h, Visit&& visit) {
 
 /// The header of a buffer with these counts, complete but for the checksum.
 CompressedHeader make_compressed_header(std::uint32_t chains, std::uint32_t attached,
-                                        std::uint32_t unattached, int modes, const RunSettings& run);
+                                        std::uint32_t unattached, int modes,
+                                        const RunSettings& run);
 
 /// The columns of a buffer that starts at `base`, in host or in device memory.
 CompressedWriter columns_at(std::byte* base, const CompressedHeader& header);

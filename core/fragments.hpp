@@ -11,7 +11,8 @@ namespace driftlock {
 inline constexpr std::uint32_t kHaloBins = 8;
 
 /// The division of the processed time range into overlapping fragments. Each owns the bins that are
-/// not in a halo, and the owned ranges tile the whole. Only the noisy-pad check can tell them apart.
+/// not in a halo, and the owned ranges tile the whole. Only the noisy-pad check can tell them
+/// apart.
 class Fragments {
  public:
   /// `run.lastTimeBin` must not be automatic any more.
@@ -46,7 +47,9 @@ class Fragments {
 /// Whether O2's noisy-pad check overlooks the pad (`cluster.o2NoisyPads`).
 DRIFTLOCK_HOST_DEVICE constexpr bool o2_overlooks_pad(std::uint32_t row, std::uint32_t pad) {
   // Bit r is set for each row r whose first eight pads are overlooked.
-  const std::uint64_t rows = row < 64 ? 0xB4252B81684B60ACULL : row < 128 ? 0x958213425702B80AULL : 0x8584B0ULL;
+  const std::uint64_t rows = row < 64    ? 0xB4252B81684B60ACULL
+                             : row < 128 ? 0x958213425702B80AULL
+                                         : 0x8584B0ULL;
   return pad < 8 ? (rows >> row % 64 & 1) != 0 : row == 151 && pad >= 136;
 }
 

@@ -33,8 +33,8 @@ void check_starts(std::string_view what, ConstSpan<std::uint32_t> start, std::si
     throw InputError(fmt::format("{} has {} entries, not {}", what, start.size(), groups + 1));
   }
   if (start[0] != 0 || start[groups] != total) {
-    throw InputError(
-        fmt::format("{} runs from {} to {}, not from 0 to {}", what, start[0], start[groups], total));
+    throw InputError(fmt::format("{} runs from {} to {}, not from 0 to {}", what, start[0],
+                                 start[groups], total));
   }
   const auto* fall = std::is_sorted_until(start.begin(), start.end());
   if (fall != start.end()) {

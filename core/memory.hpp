@@ -50,6 +50,8 @@ class Span {
  public:
   Span() = default;
   DRIFTLOCK_HOST_DEVICE constexpr Span(T* data, std::size_t size) : data_(data), size_(size) {}
+  template <class U, class = std::enable_if_t<std::is_same_v<const U, T>>>
+  DRIFTLOCK_HOST_DEVICE constexpr Span(Span<U> other) : data_(other.data()), size_(other.size()) {}
   /// Borrows any array with `data()` and `size()`.
   template <class Array, class = std::enable_if_t<
                              std::is_convertible_v<decltype(std::declval<Array&>().data()), T*>>>
@@ -65,7 +67,6 @@ class Span {
   DRIFTLOCK_HOST_DEVICE constexpr Span slice(std::size_t first, std::size_t last) const {
     return {data_ + first, last - first};
   }
-  DRIFTLOCK_HOST_DEVICE constexpr operator Span<const T>() const { return {data_, size_}; }
 
  private:
   T* data_ = nullptr;

@@ -119,8 +119,9 @@ Entry make_entry(const char* group_name, Group Settings::*group, const char* nam
     if (value) into.*group.*member = *value;
     return value.has_value();
   };
-  return {group_name, fmt::format("{}.{}", group_name, camel_case(name)), syntax.range(), help,
-          print,      parse};
+  return {group_name,     fmt::format("{}.{}", group_name, camel_case(name)),
+          syntax.range(), help,
+          print,          parse};
 }
 
 std::vector<Entry> make_entries() {

@@ -23,8 +23,8 @@ void check_track_ids(ConstSpan<std::uint32_t> sector_start) {
   for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
     const std::uint32_t count = sector_start[sector + 1] - sector_start[sector];
     if (count <= 1U << kTrackIdBits) continue;
-    throw InputError(fmt::format("sector {} has {} tracks; the limit is {}", sector, count,
-                                 1U << kTrackIdBits));
+    throw InputError(
+        fmt::format("sector {} has {} tracks; the limit is {}", sector, count, 1U << kTrackIdBits));
   }
 }
 

@@ -12,7 +12,6 @@ struct Particle {
   float eta;
   float vertex_z_cm;
   float collision_time_bin;
-  std::uint32_t collision;
   std::uint32_t rows_crossed;
 
   bool operator==(const Particle&) const = default;

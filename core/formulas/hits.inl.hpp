@@ -82,10 +82,10 @@ DRIFTLOCK_FORMULA YZ<Real> hit_variance(const TrackStateOf<Real>& t, Real sin_ph
   const Real drift = absolute(kActiveLengthCm - (model.continuous ? Real(125.0F) : absolute(t.z)));
   const float height = row.pad_height_cm;
   const float per_drift = 1.0F / (kActiveLengthCm * height);
-  const Real y = e.y[0] * e.y[0] + e.y[1] * e.y[1] * height * angle.y +
-                 e.y[2] * e.y[2] * per_drift * drift;
-  const Real z = e.z[0] * e.z[0] + e.z[1] * e.z[1] * height * angle.z +
-                 e.z[2] * e.z[2] * per_drift * drift;
+  const Real y =
+      e.y[0] * e.y[0] + e.y[1] * e.y[1] * height * angle.y + e.y[2] * e.y[2] * per_drift * drift;
+  const Real z =
+      e.z[0] * e.z[0] + e.z[1] * e.z[1] * height * angle.z + e.z[2] * e.z[2] * per_drift * drift;
   const Real cage = any(settled) ? choose(settled, cage_variance(t, side, e), 0.0F) : Real(0.0F);
   return {e.scale[0] * y + e.seed_extra[0] + cage, e.scale[1] * z + e.seed_extra[1] + cage};
 }

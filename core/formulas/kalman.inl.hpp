@@ -36,8 +36,8 @@ DRIFTLOCK_FORMULA MaskOf<Real> kalman_update(TrackStateOf<Real>& t, const YZ<Rea
   t.c_tt = choose(all, t.c_tt - gain_t * t.c_zt, t.c_tt);
   t.c_zt = choose(all, t.c_zt - gain_t * t.c_zz, t.c_zt);
   t.c_zz = choose(all, t.c_zz - gain_z * t.c_zz, t.c_zz);
-  t.chi2 = choose(
-      all, t.chi2 + (squared(residual.y) * weight_y + squared(residual.z) * weight_z), t.chi2);
+  t.chi2 = choose(all, t.chi2 + (squared(residual.y) * weight_y + squared(residual.z) * weight_z),
+                  t.chi2);
   return ok;
 }
 

@@ -13,9 +13,9 @@ struct Offset {
 
 /// The peak, its inner ring, and its outer ring, in the order in which they give labels.
 constexpr std::array<Offset, 25> kLabelOrder{
-    {{0, 0},  {-1, -1}, {-1, 0},  {-1, 1},  {0, -1}, {0, 1},  {1, -1}, {1, 0},  {1, 1},
+    {{0, 0},   {-1, -1}, {-1, 0},  {-1, 1}, {0, -1}, {0, 1},  {1, -1}, {1, 0},  {1, 1},
      {-2, -1}, {-2, -2}, {-1, -2}, {-2, 0}, {-2, 1}, {-2, 2}, {-1, 2}, {0, -2}, {0, 2},
-     {2, -1}, {2, -2},  {1, -2},  {2, 0},   {2, 1},  {2, 2},  {1, 2}}};
+     {2, -1},  {2, -2},  {1, -2},  {2, 0},  {2, 1},  {2, 2},  {1, 2}}};
 
 std::int32_t share_of(std::int32_t cell) {
   const std::int32_t inner = (cell & cell_bits::kInnerPeaks) >> cell_bits::kInnerShift;
@@ -35,7 +35,8 @@ bool gives_labels(const std::int32_t* peak, Offset offset, const ClusterSettings
 
 void collect_labels(const RowTask& task, const std::int32_t* peak, std::int32_t place,
                     ConstSpan<std::int32_t> places, Lists& labels) {
-  const std::int32_t* first = std::lower_bound(places.begin(), places.end(), place - 2 * kStride - 2);
+  const std::int32_t* first =
+      std::lower_bound(places.begin(), places.end(), place - 2 * kStride - 2);
   const std::int32_t* last = std::upper_bound(first, places.end(), place + 2 * kStride + 2);
   const std::uint32_t list_start = labels.start.back();
   for (const Offset offset : kLabelOrder) {

@@ -48,7 +48,8 @@ std::optional<NoisySince> find_noisy_pads(const RowTask& task, ConstSpan<Cell> c
                                           const std::int32_t* image_cells) {
   const ClusterSettings& settings = task.conditions.settings.cluster;
   const std::uint32_t run_limit = limit_or_never(settings.noisy_run);
-  const std::uint32_t exempt_from = limit_or_never(settings.noisy_exemption * formulas::kChargeUnits);
+  const std::uint32_t exempt_from =
+      limit_or_never(settings.noisy_exemption * formulas::kChargeUnits);
   std::optional<NoisySince> noisy;
 
   for (const Cell* next = cells.begin(); next != cells.end();) {

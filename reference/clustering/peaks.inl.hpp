@@ -39,9 +39,10 @@ inline std::uint32_t find_survivors(const Tile& tile, int peak_cut, std::int32_t
                 load(tile.cell + i + 1) > hn::And(cell, ints(cell_bits::kCharge)));
     const IntMask out =
         hn::Or(hn::Or(left_wins, right_wins), hn::TestBit(cell, ints(cell_bits::kNoisy)));
-    const IntMask in = hn::And(cell > below_least, hn::FirstN(kInt, std::min(kLanes, tile.count - i)));
-    count += hn::CompressStore(place - ints(tile.origin), hn::AndNot(out, in), kInt,
-                               survivors + count);
+    const IntMask in =
+        hn::And(cell > below_least, hn::FirstN(kInt, std::min(kLanes, tile.count - i)));
+    count +=
+        hn::CompressStore(place - ints(tile.origin), hn::AndNot(out, in), kInt, survivors + count);
   }
   fill_last_vector(survivors, count);
   return count;
@@ -59,8 +60,8 @@ inline std::uint32_t find_candidates(const std::int32_t* image, ConstSpan<std::i
                                  gather(image, place, 0, -1));
     const Ints must_lose = hn::Max(hn::Max(gather(image, place, 1, -1), gather(image, place, 1, 1)),
                                    gather(image, place, 0, 1));
-    const IntMask wins = hn::AndNot(may_tie > hn::Or(charge, ints(cell_bits::kBelowCharge)),
-                                    charge > must_lose);
+    const IntMask wins =
+        hn::AndNot(may_tie > hn::Or(charge, ints(cell_bits::kBelowCharge)), charge > must_lose);
     const IntMask listed = hn::FirstN(kInt, std::min<std::size_t>(kLanes, survivors.size() - i));
     count += hn::CompressStore(place, hn::And(wins, listed), kInt, candidates + count);
   }
@@ -132,7 +133,8 @@ inline constexpr auto kClaims = [] {
 HWY_INLINE void add_claims(std::int32_t* centre, const WindowRow& claims) {
   for (std::int32_t lane = 0; lane < 5; lane += kWindowLanes) {
     const auto cells = hn::LoadU(kWindow, centre - 2 + lane);
-    const auto added = hn::IfThenZeroElse(cells == hn::Zero(kWindow), hn::LoadU(kWindow, &claims[lane]));
+    const auto added =
+        hn::IfThenZeroElse(cells == hn::Zero(kWindow), hn::LoadU(kWindow, &claims[lane]));
     hn::StoreU(cells + added, kWindow, centre - 2 + lane);
   }
 }

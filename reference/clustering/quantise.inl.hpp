@@ -22,16 +22,16 @@ class Quantiser {
                           std::int32_t* cell) const {
     const Ints pad = hn::And(address, ints(kCellsPerTimeBin - 1));
     const Ints time_bin = hn::And(hn::ShiftRight<8>(address), ints(kMaxTimeBin));
-    const IntMask in_place = hn::And(hn::And(pad < ints(pads_), time_bin < ints(time_limit_)),
-                                     address > previous);
-    const Mask valid = as_mask(in_place) && charge_adc >= 0.0F &&
-                       charge_adc <= std::numeric_limits<float>::max();
+    const IntMask in_place =
+        hn::And(hn::And(pad < ints(pads_), time_bin < ints(time_limit_)), address > previous);
+    const Mask valid =
+        as_mask(in_place) && charge_adc >= 0.0F && charge_adc <= std::numeric_limits<float>::max();
 
     const Floats gain = has_gain_ ? Floats(hn::GatherIndex(kFloat, gain_.data(), pad)) : 1.0F;
     const Ints charge = to_ints(scaled_charge(charge_adc, gain));
-    const Ints flags = hn::IfThenElse(charge > ints(bridge_above_),
-                                      ints(cell_bits::kPresent | cell_bits::kBridge),
-                                      ints(cell_bits::kPresent));
+    const Ints flags =
+        hn::IfThenElse(charge > ints(bridge_above_), ints(cell_bits::kPresent | cell_bits::kBridge),
+                       ints(cell_bits::kPresent));
     store(hn::Or(hn::ShiftLeft<cell_bits::kChargeShift>(charge), flags), cell);
     store(hn::Min(time_bin, ints(time_limit_)) * ints(kStride) + pad, place);
     return !valid;

@@ -123,7 +123,8 @@ void find_in_row(const RowTask& task, RowScratch& scratch, RowResult& result) {
     const std::size_t found_before = scratch.found_count;
     find_in_tile(task, tile, first_bin, end_bin, scratch);
     for (std::size_t i = found_before; with_labels && i < scratch.found_count; ++i) {
-      const std::int32_t peak = std::exchange(scratch.found[i].source, static_cast<std::int32_t>(i));
+      const std::int32_t peak =
+          std::exchange(scratch.found[i].source, static_cast<std::int32_t>(i));
       collect_labels(task, &scratch.image[peak], peak + tile.origin, places, labels);
     }
     wipe(tile, scratch.image.data());

@@ -48,8 +48,8 @@ struct FoundCluster {
 /// One thread's working memory. A place is `time_bin * kStride + pad`.
 struct RowScratch {
   /// All zero between tiles.
-  HostArray<std::int32_t> image =
-      HostArray<std::int32_t>((kTileBins + 2 * (kHaloBins + kMarginBins)) * std::size_t{kStride}, 0);
+  HostArray<std::int32_t> image = HostArray<std::int32_t>(
+      (kTileBins + 2 * (kHaloBins + kMarginBins)) * std::size_t{kStride}, 0);
 
   /// For each of the row's digits, from index 1, its place in the row and its image cell.
   HostArray<std::int32_t> place, cell;

@@ -73,7 +73,8 @@ void write_chain(std::uint32_t index, std::uint32_t first_attached, const Chains
   out.chain_length[index] = chain.length;
 
   for (std::uint32_t j = 0; j < chain.length; ++j) {
-    out.attached.store(first_attached + j, formulas::truncated(clusters.records[members[j]], settings));
+    out.attached.store(first_attached + j,
+                       formulas::truncated(clusters.records[members[j]], settings));
   }
   const bool differences = (settings.modes & kModeDifferences) != 0;
   for (std::uint32_t j = 1; j < chain.length; ++j) {
@@ -93,7 +94,8 @@ void sort_unattached(std::vector<Cluster>& row, int order) {
                      [key](const Cluster& a, const Cluster& b) { return key(a) < key(b); });
   };
   if (order == 1) sort_by([](const Cluster& c) { return c.pad_packed; });
-  if (order == 2) sort_by([](const Cluster& c) { return std::pair(c.time_packed() / 8, c.pad_packed); });
+  if (order == 2)
+    sort_by([](const Cluster& c) { return std::pair(c.time_packed() / 8, c.pad_packed); });
   if (order == 3) sort_by([](const Cluster& c) { return c.pad_packed / 8; });
 }
 

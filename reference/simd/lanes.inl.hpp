@@ -17,7 +17,9 @@ struct Mask {
   hn::Mask<FloatTag> raw;
 };
 
-struct Floats {
+// Spelled out, as GCC takes a vector to need only 16 bytes in code for the baseline target, such as
+// an allocator's.
+struct alignas(kLanes * sizeof(float)) Floats {
   Floats() = default;
   HWY_INLINE Floats(hn::Vec<FloatTag> vector) : raw(vector) {}
   HWY_INLINE Floats(float value) : raw(hn::Set(kFloat, value)) {}

@@ -21,9 +21,9 @@ Function* pick_version(SimdTarget target, Function* portable, Others... others) 
 
 }  // namespace driftlock::reference
 
-/// The version of `function` for a resolved target. Highway's own dispatch is global to the process;
-/// this lets each back end have its own target.
-#define DRIFTLOCK_SIMD_VERSION(target, function)                                          \
-  pick_version(target, HWY_CHOOSE_FALLBACK(function), HWY_CHOOSE_SSSE3(function),         \
-               HWY_CHOOSE_SSE4(function), HWY_CHOOSE_AVX2(function),                      \
-               HWY_CHOOSE_AVX3(function), HWY_CHOOSE_NEON(function))
+/// The version of `function` for a resolved target. Highway's own dispatch is global to the
+/// process; this lets each back end have its own target.
+#define DRIFTLOCK_SIMD_VERSION(target, function)                                                \
+  pick_version(target, HWY_CHOOSE_FALLBACK(function), HWY_CHOOSE_SSSE3(function),               \
+               HWY_CHOOSE_SSE4(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_AVX3(function), \
+               HWY_CHOOSE_NEON(function))

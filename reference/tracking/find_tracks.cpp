@@ -64,7 +64,8 @@ SectorTracks find_tracks(const Clusters& clusters, const Conditions& conditions,
   for_each_index(kSectors, [&](std::uint32_t sector) {
     hits[sector] = store.convert(sector);
     const SectorLinks links = find_links(hits[sector], model, routines);
-    const HostArray<Candidate> tracklets = construct_tracklets(hits[sector], links, model, routines);
+    const HostArray<Candidate> tracklets =
+        construct_tracklets(hits[sector], links, model, routines);
     local[sector] = select_tracks(hits[sector], tracklets, model);
     if (keep_trace) traces[sector] = trace_of(links, tracklets, side_sign(sector));
   });

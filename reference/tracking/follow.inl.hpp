@@ -51,7 +51,8 @@ class FollowSweep {
     for (std::uint32_t slot = 0; slot < size; ++slot) {
       settled_[slot] = static_cast<float>(front_.owner(slot).hits >= kSettledHits);
     }
-    for (std::uint32_t slot = 0; slot < size; slot += kLanes) predict_hit(slot, row_geometry()[row]);
+    for (std::uint32_t slot = 0; slot < size; slot += kLanes)
+      predict_hit(slot, row_geometry()[row]);
     const RowHits row_hits = hits_.rows[row];
     for (std::uint32_t slot = 0; slot < size; ++slot) search(slot, row, row_hits);
     for (std::uint32_t slot = 0; slot < size; slot += kLanes) update(slot);
@@ -86,9 +87,9 @@ class FollowSweep {
   /// A hit of the seed has been fitted already, so finding it again changes nothing, and another
   /// in its place moves the state alone.
   HWY_INLINE void search(std::uint32_t slot, std::uint32_t row, const RowHits& row_hits) {
-    const std::uint32_t i = closest_hit(row_hits, {y_[slot], z_[slot]},
-                                        {window_y_[slot], window_z_[slot]}, z_reach_[slot],
-                                        model_.follow);
+    const std::uint32_t i =
+        closest_hit(row_hits, {y_[slot], z_[slot]}, {window_y_[slot], window_z_[slot]},
+                    z_reach_[slot], model_.follow);
     const ClusterId seed_hit = front_.owner(slot).row_hit[row];
     const std::uint32_t readable = std::min(i, row_hits.count);
     found_[slot] = i == kNoIndex ? kEmptyRow : row_hits.first_id + i;
@@ -102,9 +103,9 @@ class FollowSweep {
   HWY_INLINE void update(std::uint32_t slot) {
     TrackStateOf<Floats>& t = front_.block(slot);
     const Mask due = update_.mask(slot);
-    const Mask done = kalman_update(t, residual_of(t, {hit_y_.vector(slot), hit_z_.vector(slot)}),
-                                    {variance_y_.vector(slot), variance_z_.vector(slot)}, due,
-                                    full_.mask(slot));
+    const Mask done =
+        kalman_update(t, residual_of(t, {hit_y_.vector(slot), hit_z_.vector(slot)}),
+                      {variance_y_.vector(slot), variance_z_.vector(slot)}, due, full_.mask(slot));
     update_.put(slot, due && !done);
   }
 

@@ -30,7 +30,8 @@ HitStore::HitStore(const Clusters& clusters, const RunSettings& run, const Calib
 
 SectorHits HitStore::convert(std::uint32_t sector) {
   SectorHits hits{.sector = sector, .side = side_sign(sector)};
-  for (std::uint32_t row = 0; row < kRows; ++row) hits.rows[row] = convert_row(sector * kRows + row);
+  for (std::uint32_t row = 0; row < kRows; ++row)
+    hits.rows[row] = convert_row(sector * kRows + row);
   if (!calibration_.dead.empty()) {
     hits.dead_pads = {&calibration_.dead[std::size_t{sector} * kPadsPerSector], kPadsPerSector};
   }

@@ -62,7 +62,8 @@ class SeedSweep {
     const Mask moved =
         transport_linear(t, geometry.x_cm, about, model_.field, kMaxSinPhi, all_lanes());
 
-    const YZ<Floats> variance = hit_variance(t, about.sin_phi, geometry, hits_.side, model_, settled);
+    const YZ<Floats> variance =
+        hit_variance(t, about.sin_phi, geometry, hits_.side, model_, settled);
     const YZ<Floats> window = squared_window(t, variance, kSeedWindowSigmas, model_.follow);
     const YZ<Floats> residual = residual_of(t, hit);
     const Mask outside =
@@ -89,7 +90,8 @@ class SeedSweep {
     }
     if (links_.above(hit) != kNoIndex && std::cmp_less(c.misses, model_.follow.seed_misses)) return;
     c.seed_hits = c.hits;
-    c.next_row = static_cast<std::int32_t>(row) + 1;
+    const bool lost = std::cmp_greater(c.misses, model_.follow.max_gap);
+    c.next_row = lost ? -1 : static_cast<std::int32_t>(row) + 1;
     front_.leave(slot);
     chain_hit_[slot] = chain_hit_[front_.size()];
   }

@@ -48,7 +48,8 @@ SectorLinks find_links(const SectorHits& hits, const TrackingModel& model,
   SectorLinks links{hits.first_id(), HostArray<ClusterId>(hits.count(), kNoIndex),
                     HostArray<ClusterId>(hits.count(), kNoIndex)};
   for_each_index(kRows - 2 * kLinkRows, [&](std::uint32_t i) {
-    if (hits.rows[kLinkRows + i].count > 0) routines.link_row(hits, kLinkRows + i, model.link, links);
+    if (hits.rows[kLinkRows + i].count > 0)
+      routines.link_row(hits, kLinkRows + i, model.link, links);
   });
   // A mutual link is never removed, so cleaning in place gives what cleaning a copy would.
   for (std::uint32_t i = 0; i < hits.count(); ++i) {

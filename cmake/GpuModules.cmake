@@ -1,0 +1,87 @@
+# Three ways to compile the same .cu files. nvcc and hipcc run as custom commands: CMake's HIP
+# language fails on Debian's layout, and a source file can have only one language per folder.
+
+# An object library of kernels for the emulator.
+function(driftlock_emulated_objects target)
+  add_library(${target} OBJECT ${ARGN})
+  set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
+  # Kernels see one another's writes through any type, as they do on a GPU.
+  target_compile_options(${target} PRIVATE -fno-strict-aliasing)
+  target_link_libraries(${target} PUBLIC driftlock::core driftlock_emulator)
+endfunction()
+
+# Sets DRIFTLOCK_NVCC and DRIFTLOCK_HIPCC to the compilers to use, if any, and says which.
+macro(driftlock_find_gpu_compilers)
+  set(DRIFTLOCK_NVCC "")
+  if(NOT DRIFTLOCK_CUDA STREQUAL "OFF")
+    find_package(CUDAToolkit 12 QUIET)
+    if(CUDAToolkit_FOUND)
+      set(DRIFTLOCK_NVCC ${CUDAToolkit_NVCC_EXECUTABLE})
+    endif()
+  endif()
+  driftlock_report_gpu_compiler(CUDA "${DRIFTLOCK_NVCC}" "nvcc 12 or later")
+
+  set(DRIFTLOCK_HIPCC "")
+  if(NOT DRIFTLOCK_HIP STREQUAL "OFF")
+    find_program(DRIFTLOCK_HIPCC_PROGRAM hipcc PATHS /opt/rocm/bin)
+    find_library(DRIFTLOCK_HIP_RUNTIME amdhip64 PATHS /opt/rocm/lib)
+    find_path(DRIFTLOCK_ROCPRIM_INCLUDE rocprim/rocprim.hpp PATHS /opt/rocm/include)
+    if(DRIFTLOCK_HIPCC_PROGRAM AND DRIFTLOCK_HIP_RUNTIME AND DRIFTLOCK_ROCPRIM_INCLUDE)
+      set(DRIFTLOCK_HIPCC ${DRIFTLOCK_HIPCC_PROGRAM})
+    endif()
+  endif()
+  driftlock_report_gpu_compiler(HIP "${DRIFTLOCK_HIPCC}" "hipcc with amdhip64 and rocPRIM")
+endmacro()
+
+function(driftlock_report_gpu_compiler vendor compiler needs)
+  if(compiler)
+    message(STATUS "${vendor} back end: built with ${compiler} for ${DRIFTLOCK_${vendor}_TARGETS}")
+  elseif(DRIFTLOCK_${vendor} STREQUAL "ON")
+    message(FATAL_ERROR "DRIFTLOCK_${vendor} is ON, but ${needs} was not found")
+  elseif(DRIFTLOCK_${vendor} STREQUAL "OFF")
+    message(STATUS "${vendor} back end: not built, as DRIFTLOCK_${vendor} is OFF")
+  else()
+    message(STATUS "${vendor} back end: not built, as ${needs} was not found")
+  endif()
+endfunction()
+
+function(driftlock_add_device_sources target vendor)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMMAND;SOURCES")
+  foreach(source IN LISTS arg_SOURCES)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${vendor}/${source}.o)
+    get_filename_component(folder ${object} DIRECTORY)
+    file(MAKE_DIRECTORY ${folder})
+    add_custom_command(OUTPUT ${object}
+      COMMAND ${arg_COMMAND} -std=c++20 -O3 -I${PROJECT_BINARY_DIR}/include/core
+              -I${PROJECT_BINARY_DIR}/include/gpu -MD -MF ${object}.d
+              -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
+      DEPENDS ${source} DEPFILE ${object}.d
+      COMMENT "Building ${vendor} object ${source}" VERBATIM)
+    target_sources(${target} PRIVATE ${object})
+  endforeach()
+endfunction()
+
+function(driftlock_add_cuda_sources target)
+  # Machine code for each target, and PTX of the last one for later cards. Left uncompressed, so
+  # that a test can read which kernels the module holds.
+  set(targets -no-compress)
+  foreach(capability IN LISTS DRIFTLOCK_CUDA_TARGETS)
+    list(APPEND targets -gencode arch=compute_${capability},code=sm_${capability})
+  endforeach()
+  list(GET DRIFTLOCK_CUDA_TARGETS -1 newest)
+  list(APPEND targets -gencode arch=compute_${newest},code=compute_${newest})
+  list(JOIN DRIFTLOCK_EXACT_HOST_FLAGS "," host_flags)
+  driftlock_add_device_sources(${target} CUDA SOURCES ${ARGN}
+    COMMAND ${DRIFTLOCK_NVCC} ${targets} ${DRIFTLOCK_EXACT_CUDA_FLAGS} --expt-relaxed-constexpr
+            -Werror cross-execution-space-call -lineinfo
+            -Xcompiler -fPIC,-fvisibility=hidden,${host_flags})
+  target_link_libraries(${target} PRIVATE CUDA::cudart_static)
+endfunction()
+
+function(driftlock_add_hip_sources target)
+  list(TRANSFORM DRIFTLOCK_HIP_TARGETS PREPEND --offload-arch= OUTPUT_VARIABLE targets)
+  driftlock_add_device_sources(${target} HIP SOURCES ${ARGN}
+    COMMAND ${DRIFTLOCK_HIPCC} -x hip ${targets} ${DRIFTLOCK_EXACT_HIP_FLAGS} -fPIC
+            -fvisibility=hidden)
+  target_link_libraries(${target} PRIVATE ${DRIFTLOCK_HIP_RUNTIME})
+endfunction()

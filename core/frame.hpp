@@ -1,0 +1,21 @@
+#pragma once
+
+#include <driftlock/core/backend.hpp>
+#include <driftlock/core/truth.hpp>
+
+namespace driftlock {
+
+/// What is known of one timeframe. Copies share the data.
+struct Frame {
+  Conditions conditions;
+  std::optional<Product<Truth>> truth;
+  std::optional<Product<Digits>> digits;
+  std::optional<Product<Clusters>> clusters;
+  std::optional<Product<SectorTracks>> sector_tracks;
+  std::optional<Product<SectorOutput>> sector_output;
+  std::optional<Product<CompressedClusters>> compressed;
+  /// What the compressed clusters decode to. Files do not hold it.
+  std::optional<Product<Clusters>> decompressed;
+};
+
+}  // namespace driftlock

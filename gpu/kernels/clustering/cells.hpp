@@ -1,0 +1,143 @@
+#pragma once
+
+// The cluster finder keeps no image of the detector. A digit finds its neighbours in the sorted
+// list, where they are never far away, so work and memory follow the digits.
+
+#include <driftlock/core/formulas.hpp>
+#include <driftlock/core/fragments.hpp>
+#include <driftlock/gpu/kernels/stages.hpp>
+#include <driftlock/gpu/primitives/search.hpp>
+
+namespace driftlock::gpu {
+
+/// Digits that have been checked and quantised.
+struct CellsView {
+  ConstSpan<std::uint32_t> row_start;
+  ConstSpan<Cell> cell;
+  ConstSpan<std::uint16_t> global_row;
+  ConstSpan<std::uint16_t> charge;  ///< In formulas::kChargeUnits.
+};
+
+/// Where fragments overlap, a pad may be noisy in one and not yet in the other, so a digit has a
+/// state for each. Fragments that are three apart never overlap and share a layer. With one verdict
+/// for the whole frame, a single layer does.
+struct Layers {
+  std::uint32_t count;
+
+  __device__ std::uint32_t slot(std::uint32_t digit, std::uint32_t layer) const {
+    return digit * count + layer;
+  }
+};
+
+inline constexpr std::uint8_t kCandidateMark = 1;
+inline constexpr std::uint8_t kBridgeMark = 2;
+
+/// For each slot, a byte that counts the peaks that share the cell. Four bytes make one word of
+/// atomic additions, and none can overflow into the next.
+struct Sharing {
+  static constexpr std::uint32_t kOuterPeak = 1;
+  static constexpr std::uint32_t kInnerPeak = 16;
+
+  __device__ Sharing(ConstSpan<std::uint32_t> words, std::uint32_t slot)
+      : byte(words[slot / 4] >> slot % 4 * 8 & 0xFF) {}
+
+  __device__ bool near() const { return byte >= kInnerPeak; }
+  __device__ std::uint32_t peaks() const { return near() ? byte / kInnerPeak : byte; }
+  __device__ std::int32_t share_of(std::uint32_t charge) const {
+    return static_cast<std::int32_t>(peaks() > 1 ? charge / peaks() : charge);
+  }
+
+  std::uint32_t byte;
+};
+
+/// An offset from a digit, in pads and time bins.
+struct Offset {
+  int pad, time;
+
+  __device__ bool is_inner() const { return pad * pad <= 1 && time * time <= 1; }
+  /// The inner cell that lies in this direction.
+  __device__ Offset towards() const { return {(pad > 0) - (pad < 0), (time > 0) - (time < 0)}; }
+  /// Its place in a set of the offsets within two pads and three time bins.
+  __device__ std::uint64_t bit() const { return std::uint64_t{1} << ((time + 3) * 5 + pad + 2); }
+};
+
+/// The first digit of the row from `first` to `last` whose cell is not below `target`. The search
+/// gallops out from `hint`.
+__device__ inline std::uint32_t seek(const Cell* cells, std::uint32_t first, std::uint32_t last,
+                                     std::uint32_t hint, Cell target) {
+  std::uint32_t step = 2;
+  if (hint < last && cells[hint] < target) {
+    for (; last - hint > step && cells[hint + step] < target; step *= 2) hint += step;
+    return lower_bound(cells, hint + 1, last - hint > step ? hint + step : last, target);
+  }
+  for (; hint - first > step && cells[hint - step] >= target; step *= 2) hint -= step;
+  return lower_bound(cells, hint - first > step ? hint - step : first, hint, target);
+}
+
+/// Calls `visit(digit, offset)` for the digits within reach of `centre`, itself included.
+template <class Visit>
+__device__ void for_each_near(const CellsView& cells, std::uint32_t centre, Offset reach,
+                              Visit visit) {
+  const std::uint32_t first = cells.row_start[cells.global_row[centre]];
+  const std::uint32_t last = cells.row_start[cells.global_row[centre] + 1];
+  const auto pad = static_cast<int>(pad_of(cells.cell[centre]));
+  const auto time_bin = static_cast<int>(time_bin_of(cells.cell[centre]));
+  std::uint32_t i = centre;
+  for (int bin = time_bin > reach.time ? time_bin - reach.time : 0; bin <= time_bin + reach.time;
+       ++bin) {
+    i = seek(cells.cell.data(), first, last, i,
+             make_cell(bin, pad > reach.pad ? pad - reach.pad : 0));
+    for (; i < last && cells.cell[i] <= make_cell(bin, pad + reach.pad); ++i) {
+      visit(i, Offset{static_cast<int>(pad_of(cells.cell[i])) - pad, bin - time_bin});
+    }
+  }
+}
+
+/// A peak's surroundings after charge sharing.
+struct SharedCells {
+  CellsView cells;
+  Layers layers;
+  ConstSpan<std::uint32_t> sharing;
+
+  /// Calls `visit(digit, offset, sharing)` for the inner ring of the peak in `slot`, the peak, and
+  /// the outer cells that the inner ring leads to.
+  template <class Visit>
+  __device__ void for_each_reached(std::uint32_t slot, int bridge_threshold, Visit visit) const {
+    const std::uint32_t peak = slot / layers.count;
+    const std::uint32_t layer = slot % layers.count;
+    std::uint64_t gates = 0;
+    for_each_near(cells, peak, {1, 1}, [&](std::uint32_t i, Offset offset) {
+      const Sharing shared(sharing, layers.slot(i, layer));
+      if (shared.share_of(cells.charge[i]) > bridge_threshold * formulas::kChargeUnits) {
+        gates |= offset.bit();
+      }
+    });
+    for_each_near(cells, peak, {2, 2}, [&](std::uint32_t i, Offset offset) {
+      if (!offset.is_inner() && (gates & offset.towards().bit()) == 0) return;
+      visit(i, offset, Sharing(sharing, layers.slot(i, layer)));
+    });
+  }
+};
+
+/// For each pad of the detector the first fragment in which it is noisy, or kNoIndex. Empty if no
+/// row has enough digits for a noisy pad. `row_start` is the host's copy.
+DeviceArray<std::uint32_t> find_noisy_pads(Stream& stream, Geometry geometry,
+                                           const CellsView& cells,
+                                           ConstSpan<std::uint32_t> row_start,
+                                           const Fragments& fragments,
+                                           const ClusterSettings& settings);
+
+struct Peaks {
+  DeviceArray<std::uint32_t> slots;    ///< Of the peaks that their layer owns, ascending.
+  DeviceArray<std::uint32_t> sharing;  ///< See Sharing.
+};
+
+Peaks find_peaks(Stream& stream, Geometry geometry, const CellsView& cells, Layers layers,
+                 ConstSpan<std::uint32_t> noisy_since, const Fragments& fragments,
+                 const ClusterSettings& settings);
+
+/// The label list of the cluster around each of `peak_slots`.
+DeviceLists collect_labels(Stream& stream, const SharedCells& shared, ListsView digit_labels,
+                           ConstSpan<std::uint32_t> peak_slots, const ClusterSettings& settings);
+
+}  // namespace driftlock::gpu

@@ -1,0 +1,189 @@
+#include <driftlock/gpu/kernels/compression/predictor.hpp>
+#include <driftlock/gpu/primitives/primitives.hpp>
+#include <driftlock/gpu/primitives/search.hpp>
+
+namespace driftlock::gpu {
+namespace {
+
+/// An attached cluster in scratch memory, which mirrors the tracks' cluster lists. The first of a
+/// chain holds its position, and the others their residuals.
+struct ChainLink {
+  ClusterId id;
+  std::uint32_t time;
+  std::uint16_t pad;
+  std::uint8_t row, sector;
+};
+
+/// A cluster belongs to its first mention in the tracks' lists.
+__global__ void claim_clusters(ConstSpan<ClusterId> mentions, Span<std::uint32_t> first_mention) {
+  const std::size_t i = global_thread_index();
+  if (i < mentions.size()) atomicMin(&first_mention[mentions[i]], static_cast<std::uint32_t>(i));
+}
+
+__device__ ClusterPlace place_of(const ClustersView& clusters, ClusterId id) {
+  const std::uint32_t row = find_group(clusters.row_start, id);
+  return {row / kRows, row % kRows, clusters.records[id].pad_packed,
+          clusters.records[id].time_packed()};
+}
+
+__device__ ChainLink make_link(ClusterId id, const ClusterPlace& actual, const ClusterPlace& base) {
+  return {id, (actual.time - base.time) & kPackedTimeMask,
+          static_cast<std::uint16_t>(actual.pad - base.pad), static_cast<std::uint8_t>(actual.row),
+          static_cast<std::uint8_t>(actual.sector)};
+}
+
+__device__ std::uint8_t code_of(const SectorTrack& track) {
+  return static_cast<std::uint8_t>(formulas::curvature_code(track.state.q_over_pt));
+}
+
+__global__ __launch_bounds__(kMaxBlockSize) void predict_chains(
+    Geometry geometry, ClustersView clusters, TracksView tracks,
+    ConstSpan<std::uint32_t> first_mention, float bz, Span<ChainLink> links,
+    Span<std::uint32_t> lengths, Span<std::uint8_t> has_chain, Span<std::uint8_t> is_unattached) {
+  const std::size_t track = global_thread_index();
+  if (track >= tracks.records.size()) return;
+  const ConstSpan<ClusterId> ids = tracks.clusters.value;
+  const std::uint32_t first = tracks.clusters.start[track];
+  const std::uint32_t last = tracks.clusters.start[track + 1];
+  std::uint32_t i = first;
+  while (i < last && first_mention[ids[i]] != i) ++i;
+  has_chain[track] = i < last ? 1 : 0;
+  if (i == last) return;
+
+  const ClusterPlace head = place_of(clusters, ids[i]);
+  Predictor predictor(geometry, bz, code_of(tracks.records[track]), head);
+  links[first] = make_link(ids[i], head, {});
+  is_unattached[ids[i]] = 0;
+  std::uint32_t length = 1;
+  for (++i; i < last && length < kMaxChainLength; ++i) {
+    if (first_mention[ids[i]] != i) continue;
+    const ClusterPlace actual = place_of(clusters, ids[i]);
+    ClusterPlace predicted = actual;
+    if (!predictor.predict(predicted)) break;
+    links[first + length++] = make_link(ids[i], actual, predicted);
+    is_unattached[ids[i]] = 0;
+    predictor.update(actual);
+  }
+  lengths[track] = length;
+}
+
+/// A warp per chain, and a lane per cluster.
+__global__ void gather_chains(ConstSpan<Cluster> clusters, TracksView tracks,
+                              ConstSpan<std::uint32_t> chain_tracks,
+                              ConstSpan<std::uint32_t> attached_start, ConstSpan<ChainLink> links,
+                              CompressSettings settings, CompressedWriter out) {
+  const bool differences = (settings.modes & kModeDifferences) != 0;
+  for (std::size_t chain = global_warp_index(); chain < chain_tracks.size();
+       chain += warp_count()) {
+    const std::uint32_t track = chain_tracks[chain];
+    const ChainLink* link = &links[tracks.clusters.start[track]];
+    const std::uint32_t first = attached_start[track];
+    const std::uint32_t length = attached_start[track + 1] - first;
+    if (lane_index() == 0) {
+      out.chain_curvature[chain] = code_of(tracks.records[track]);
+      out.chain_row[chain] = link[0].row;
+      out.chain_sector[chain] = link[0].sector;
+      out.chain_time[chain] = link[0].time;
+      out.chain_pad[chain] = link[0].pad;
+      out.chain_length[chain] = length;
+    }
+    for (std::uint32_t j = lane_index(); j < length; j += warp_size()) {
+      out.attached.store(first + j, formulas::truncated(clusters[link[j].id], settings));
+      if (j == 0) continue;
+      const ChainLink base = differences ? link[j - 1] : ChainLink{};
+      const std::size_t step = first - chain + j - 1;
+      out.row_step[step] = (link[j].row + kRows - base.row) % kRows;
+      out.sector_step[step] = (link[j].sector + kSectors - base.sector) % kSectors;
+      out.pad_residual[step] = link[j].pad;
+      out.time_residual[step] = link[j].time;
+    }
+  }
+}
+
+constexpr int kOrderKeyBits = 40;
+constexpr int kGlobalRowBits = 13;
+
+/// For `compress.order` 1 to 3. The sort is stable, so ties stay in canonical order.
+__global__ void key_unattached(ClustersView clusters, ConstSpan<ClusterId> ids, int order,
+                               Span<std::uint64_t> keys) {
+  const std::size_t i = global_thread_index();
+  if (i >= ids.size()) return;
+  const std::uint64_t pad = clusters.records[ids[i]].pad_packed;
+  const std::uint64_t time = clusters.records[ids[i]].time_packed();
+  std::uint64_t key = pad;
+  if (order == 2) key = time / 8 << 16 | pad;
+  if (order == 3) key = pad / 8 << 24 | time;
+  keys[i] = std::uint64_t{find_group(clusters.row_start, ids[i])} << kOrderKeyBits | key;
+}
+
+__global__ void write_unattached(ClustersView clusters, ConstSpan<ClusterId> ids,
+                                 ConstSpan<std::uint32_t> row_start, CompressSettings settings,
+                                 CompressedWriter out) {
+  const std::size_t i = global_thread_index();
+  if (i < kGlobalRows) out.row_count[i] = row_start[i + 1] - row_start[i];
+  if (i >= ids.size()) return;
+  const Cluster cluster = clusters.records[ids[i]];
+  const bool follows =
+      (settings.modes & kModeDifferences) != 0 && i > row_start[find_group(row_start, i)];
+  const Cluster base = follows ? clusters.records[ids[i - 1]] : Cluster{};
+  out.unattached.store(i, formulas::truncated(cluster, settings));
+  out.pad_difference[i] = cluster.pad_packed - base.pad_packed;
+  out.time_difference[i] = (cluster.time_packed() - base.time_packed()) & kPackedTimeMask;
+}
+
+struct Chains {
+  DeviceArray<ChainLink> links;
+  DeviceArray<std::uint32_t> attached_start;  ///< By track.
+  DeviceArray<std::uint32_t> tracks;          ///< Those that give a chain.
+  std::uint32_t attached = 0;
+};
+
+Chains build_chains(Stream& stream, Geometry geometry, const ClustersView& clusters,
+                    const TracksView& tracks, float bz, Span<std::uint8_t> is_unattached) {
+  const ConstSpan<ClusterId> mentions = tracks.clusters.value;
+  auto first_mention = no_indices(stream, clusters.records.size(), "first mentions");
+  launch(claim_clusters, one_thread_per(mentions.size()), stream, mentions, first_mention);
+
+  Chains chains{{stream, mentions.size(), "chain scratch"},
+                make_counts(stream, tracks.records.size(), "chain lengths")};
+  DeviceArray<std::uint8_t> has_chain(stream, tracks.records.size(), "has chain");
+  launch(predict_chains, one_thread_per(has_chain.size()), stream, geometry, clusters, tracks,
+         first_mention, bz, chains.links, chains.attached_start, has_chain, is_unattached);
+  chains.attached = scan_to_starts(stream, chains.attached_start);
+  chains.tracks = indices_of_set_flags(stream, has_chain);
+  return chains;
+}
+
+}  // namespace
+
+DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+                          const DeviceTracks& tracks, const Settings& all_settings) {
+  const CompressSettings& settings = all_settings.compress;
+  DeviceArray<std::uint8_t> is_unattached(stream, clusters.records.size(), "is unattached");
+  is_unattached.fill_bytes(1);
+  const Chains chains = (settings.modes & kModeTrackModel) == 0
+                            ? Chains{}
+                            : build_chains(stream, geometry, clusters.view(), tracks.view(),
+                                           all_settings.run.bz, is_unattached);
+
+  auto unattached = indices_of_set_flags(stream, is_unattached);
+  const auto row_start = count_below(stream, unattached, clusters.row_start);
+  if ((settings.modes & kModeDifferences) != 0 && settings.order >= 1 && settings.order <= 3) {
+    DeviceArray<std::uint64_t> keys(stream, unattached.size(), "unattached keys");
+    launch(key_unattached, one_thread_per(keys.size()), stream, clusters.view(), unattached,
+           settings.order, keys);
+    sort_pairs(stream, keys, unattached, kOrderKeyBits + kGlobalRowBits);
+  }
+
+  const CompressedHeader header = make_compressed_header(
+      chains.tracks.size(), chains.attached, unattached.size(), settings.modes, all_settings.run);
+  DeviceCompressed compressed{header, zeroed<std::byte>(stream, header.total_bytes, "compressed")};
+  const CompressedWriter out = columns_at(compressed.bytes.data(), header);
+  launch(gather_chains, about_one_warp_per(header.chains), stream, clusters.records, tracks.view(),
+         chains.tracks, chains.attached_start, chains.links, settings, out);
+  launch(write_unattached, one_thread_per(std::max(header.unattached, kGlobalRows)), stream,
+         clusters.view(), unattached, row_start, settings, out);
+  return compressed;
+}
+
+}  // namespace driftlock::gpu

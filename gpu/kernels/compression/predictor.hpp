@@ -1,0 +1,56 @@
+#pragma once
+
+#include <driftlock/core/formulas/packing.hpp>
+#include <driftlock/gpu/kernels/stages.hpp>
+#include <driftlock/gpu/runtime/launch.hpp>
+
+namespace driftlock::gpu {
+
+/// Where a cluster is, in packed units.
+struct ClusterPlace {
+  std::uint32_t sector, row, pad, time;
+};
+
+/// One thread's walk along a chain. Encoder and decoder both use it, so they cannot drift apart.
+class Predictor {
+ public:
+  __device__ Predictor(Geometry geometry, float bz, std::uint8_t code, const ClusterPlace& first)
+      : geometry_(geometry),
+        field_(kCurvaturePerKg * bz),
+        sector_(first.sector),
+        first_time_(first.time),
+        row_(formulas::model_row(geometry[first.row], first.sector)),
+        state_(formulas::start_chain(static_cast<float>(first.pad), static_cast<float>(code), row_,
+                                     field_)) {}
+
+  /// Sets the pad and time of `place` from its sector and row. Returns false if the chain cannot
+  /// go there.
+  __device__ bool predict(ClusterPlace& place) {
+    int turn = -1;
+    while (turn <= 1 && neighbour_sector(sector_, turn) != place.sector) ++turn;
+    if (turn > 1 || lost_) return false;
+    sector_ = place.sector;
+    row_ = formulas::model_row(geometry_[place.row], place.sector);
+    if (!formulas::advance_chain(state_, row_, static_cast<float>(turn), field_, true))
+      return false;
+    const formulas::PackedPosition<float> predicted = formulas::predict(state_, row_);
+    place.pad = static_cast<std::uint32_t>(predicted.pad);
+    place.time = formulas::predicted_time(first_time_, predicted.time);
+    return true;
+  }
+
+  __device__ void update(const ClusterPlace& actual) {
+    lost_ = !formulas::update_chain(
+        state_, row_, formulas::chain_position(actual.pad, actual.time, first_time_), true);
+  }
+
+ private:
+  Geometry geometry_;
+  float field_;
+  std::uint32_t sector_, first_time_;
+  formulas::ModelRow<float> row_;
+  TrackState state_;
+  bool lost_ = false;
+};
+
+}  // namespace driftlock::gpu

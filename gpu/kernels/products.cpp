@@ -1,0 +1,60 @@
+#include <driftlock/gpu/kernels/products.hpp>
+
+namespace driftlock::gpu {
+namespace {
+
+DeviceLists upload(Stream& stream, const Lists& lists) {
+  return {{{stream, lists.start, "list starts"}, {stream, lists.value, "list values"}}};
+}
+
+Lists download(const DeviceLists& lists) {
+  return {{lists.start.download(), lists.value.download()}};
+}
+
+}  // namespace
+
+DeviceDigits upload(Stream& stream, const Digits& digits, bool with_labels) {
+  return {{stream, digits.row_start, "digit row starts"},
+          {stream, digits.cell, "digit cells"},
+          {stream, digits.charge_adc, "digit charges"},
+          with_labels ? upload(stream, digits.labels) : DeviceLists{}};
+}
+
+DeviceClusters upload(Stream& stream, const Clusters& clusters) {
+  return {{stream, clusters.row_start, "cluster row starts"},
+          {stream, clusters.records, "clusters"}};
+}
+
+DeviceTracks upload(Stream& stream, const SectorTracks& tracks) {
+  return {{stream, tracks.sector_start, "track sector starts"},
+          {stream, tracks.records, "tracks"},
+          upload(stream, tracks.clusters)};
+}
+
+DeviceCompressed upload(Stream& stream, const CompressedClusters& compressed) {
+  return {compressed.header(), {stream, compressed.bytes(), "compressed clusters"}};
+}
+
+Clusters download(const DeviceClusters& clusters) {
+  return {clusters.row_start.download(), clusters.records.download(), download(clusters.labels)};
+}
+
+SectorTracks download(const DeviceTracks& tracks) {
+  SectorTracks host{tracks.sector_start.download(), tracks.records.download(),
+                    download(tracks.clusters)};
+  if (tracks.trace) {
+    host.trace = TrackingTrace{tracks.trace->link_up.download(), tracks.trace->link_down.download(),
+                               tracks.trace->tracklets.download()};
+  }
+  return host;
+}
+
+SectorOutput download(const DeviceSectorOutput& output) {
+  return SectorOutput(output.bytes.download());
+}
+
+CompressedClusters download(const DeviceCompressed& compressed) {
+  return CompressedClusters::seal(compressed.header, compressed.bytes.download());
+}
+
+}  // namespace driftlock::gpu

@@ -1,0 +1,75 @@
+#pragma once
+
+// The products as they live in device memory, and their transfers.
+
+#include <driftlock/core/backend.hpp>
+#include <driftlock/gpu/runtime/device_array.hpp>
+
+namespace driftlock::gpu {
+
+struct DeviceLists : ListColumns<DeviceArray> {
+  [[nodiscard]] ListsView view() const { return {start, value}; }
+};
+
+struct DeviceDigits {
+  DeviceArray<std::uint32_t> row_start;
+  DeviceArray<Cell> cell;
+  DeviceArray<float> charge_adc;
+  DeviceLists labels;
+};
+
+struct ClustersView {
+  ConstSpan<std::uint32_t> row_start;
+  ConstSpan<Cluster> records;
+};
+
+struct DeviceClusters {
+  DeviceArray<std::uint32_t> row_start;
+  DeviceArray<Cluster> records;
+  DeviceLists labels;
+
+  [[nodiscard]] ClustersView view() const { return {row_start, records}; }
+};
+
+struct TracksView {
+  ConstSpan<std::uint32_t> sector_start;
+  ConstSpan<SectorTrack> records;
+  ListsView clusters;
+};
+
+struct DeviceTrace {
+  DeviceArray<ClusterId> link_up, link_down;
+  DeviceArray<Tracklet> tracklets;
+};
+
+struct DeviceTracks {
+  DeviceArray<std::uint32_t> sector_start;
+  DeviceArray<SectorTrack> records;
+  DeviceLists clusters;
+  std::optional<DeviceTrace> trace;
+
+  [[nodiscard]] TracksView view() const { return {sector_start, records, clusters.view()}; }
+};
+
+struct DeviceSectorOutput {
+  DeviceArray<std::byte> bytes;
+};
+
+/// Only the columns are on the device. The header and its checksum join them on download.
+struct DeviceCompressed {
+  CompressedHeader header;
+  DeviceArray<std::byte> bytes;
+};
+
+DeviceDigits upload(Stream& stream, const Digits& digits, bool with_labels);
+/// Leaves the labels behind, as no later stage reads them.
+DeviceClusters upload(Stream& stream, const Clusters& clusters);
+DeviceTracks upload(Stream& stream, const SectorTracks& tracks);
+DeviceCompressed upload(Stream& stream, const CompressedClusters& compressed);
+
+Clusters download(const DeviceClusters& clusters);
+SectorTracks download(const DeviceTracks& tracks);
+SectorOutput download(const DeviceSectorOutput& output);
+CompressedClusters download(const DeviceCompressed& compressed);
+
+}  // namespace driftlock::gpu

@@ -1,0 +1,28 @@
+#pragma once
+
+// The GPU stages. Each queues its kernels on the stream, and waits only for the counts that size
+// its allocations.
+
+#include <driftlock/gpu/kernels/products.hpp>
+
+namespace driftlock::gpu {
+
+/// The rows of a sector, in device memory.
+using Geometry = ConstSpan<RowGeometry>;
+
+DeviceClusters find_clusters(Stream& stream, Geometry geometry, const Digits& digits,
+                             const Conditions& conditions);
+
+DeviceTracks find_tracks(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+                         const Conditions& conditions);
+
+DeviceSectorOutput write_sectors(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+                                 const DeviceTracks& tracks, const RunSettings& run);
+
+DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+                          const DeviceTracks& tracks, const Settings& settings);
+
+DeviceClusters decompress(Stream& stream, Geometry geometry, const DeviceCompressed& compressed,
+                          const DecodeSettings& settings);
+
+}  // namespace driftlock::gpu

@@ -1,0 +1,206 @@
+// The tracklet constructor: a thread fits the seed of one start hit, follows it outward, turns
+// around and follows it inward. Its result goes to the start hit's rank, whichever thread had it,
+// so both launch modes give the same bytes.
+
+#include <driftlock/gpu/kernels/tracking/follower.hpp>
+#include <driftlock/gpu/primitives/search.hpp>
+
+#include <algorithm>
+
+namespace driftlock::gpu {
+namespace {
+
+struct Seeds {
+  ConstSpan<ClusterId> link_up;
+  ConstSpan<ClusterId> start_hits;
+};
+
+struct Tracklets {
+  Span<Draft> list;
+  Span<ClusterId> table;
+};
+
+struct SeedEnd {
+  std::uint32_t row;  ///< Of the last accepted hit.
+  Position position;  ///< Of the track, there.
+  std::uint32_t last_visited_row;
+};
+
+enum class SeedStep { kAccepted, kSkipped, kOutsideWindow };
+
+__device__ SeedStep fit_seed_hit(Follower& f, std::uint32_t row, const Point& previous,
+                                 Position hit) {
+  TrackState& t = f.t;
+  const RowGeometry& geometry = f.rows[row].geometry;
+  const bool settled = f.count >= kSettledHits;
+  formulas::keep_in_volume(t, hit.z - t.z_offset, f.model, true);
+  const Point from = settled ? Point{t.x, t.y, 0} : previous;
+  const formulas::Direction<float> about =
+      settled && formulas::absolute(t.sin_phi) < kMaxSinPhiInSearch
+          ? formulas::direction_of(t.sin_phi)
+          : formulas::direction_of_chord(geometry.x_cm - from.x, hit.y - from.y);
+  if (!formulas::transport_linear(t, geometry.x_cm, about, f.model.field, kMaxSinPhi, true)) {
+    return SeedStep::kSkipped;
+  }
+
+  const Position variance =
+      formulas::hit_variance(t, about.sin_phi, geometry, side_sign(f.sector), f.model, settled);
+  const Position residual = formulas::residual_of(t, hit);
+  const Position window = formulas::squared_window(t, variance, kSeedWindowSigmas, f.model.follow);
+  if (settled && !(residual.y * residual.y <= window.y && residual.z * residual.z <= window.z)) {
+    return SeedStep::kOutsideWindow;
+  }
+  return formulas::kalman_update(t, residual, variance, true, true) ? SeedStep::kAccepted
+                                                                    : SeedStep::kSkipped;
+}
+
+__device__ SeedEnd fit_seed(Follower& f, ConstSpan<ClusterId> link_up, ClusterId hit) {
+  std::uint32_t row = f.start_row;
+  f.t = formulas::start_track(f.point(row, hit), f.point(row + kLinkRows, link_up[hit]),
+                              f.rows[row + kLinkRows].geometry, side_sign(f.sector), f.model);
+  f.row_hit[row] = hit;
+  f.count = 1;
+  SeedEnd end{row, {f.t.y, formulas::frame_z(f.t)}, row};
+  while (link_up[hit] != kNoIndex && f.misses < f.model.follow.seed_misses) {
+    const Point previous = f.point(row, hit);
+    hit = link_up[hit];
+    row += kLinkRows;
+    const SeedStep step = fit_seed_hit(f, row, previous, f.hits.position[hit]);
+    if (step == SeedStep::kOutsideWindow) ++f.misses;
+    if (step != SeedStep::kAccepted) continue;
+    f.row_hit[row] = hit;
+    f.misses = 0;
+    end = {row, {f.t.y, formulas::frame_z(f.t)}, row};
+    if (++f.count == kAnchorHits) f.reanchor(f.start_row, row);
+  }
+  end.last_visited_row = row;
+  return end;
+}
+
+__device__ void construct(std::uint32_t rank, const HitsView& hits, const RowDescriptor* rows,
+                          const Seeds& seeds, const TrackingModel& model, const Tracklets& out) {
+  const ClusterId start_hit = seeds.start_hits[rank];
+  Follower f{hits, rows, hits.global_row[start_hit] / kRows, model, {out.table, rank}, {}};
+  f.start_row = hits.global_row[start_hit] % kRows;
+  const SeedEnd seed = fit_seed(f, seeds.link_up, start_hit);
+
+  const std::uint32_t seed_hits = f.count;
+  f.follow(seed.last_visited_row + 1, kOutward);
+
+  f.count -= seed_hits;
+  f.misses = 0;
+  if (formulas::turn_around(f.t, seed.position, rows[seed.row].geometry, side_sign(f.sector),
+                            model)) {
+    f.follow(seed.row, kInward);
+  }
+
+  const bool accepted = f.count >= formulas::minimum_hits(f.t, model) &&
+                        formulas::nominal_q(f.t, model) <= model.track.max_q &&
+                        formulas::is_sane(f.t);
+  Draft tracklet = f.draft(rank, accepted);
+  if (accepted) tracklet.weight = formulas::tracklet_weight(f.count, f.t.chi2);
+  out.list[rank] = tracklet;
+}
+
+using SectorRows = std::array<RowDescriptor, kRows>;
+
+/// The whole block must call this, and pass a barrier before it reads `rows`.
+__device__ void load_rows(const HitsView& hits, std::uint32_t sector, SectorRows& rows) {
+  for (std::uint32_t row = threadIdx.x; row < kRows; row += blockDim.x) {
+    rows[row] = hits.rows[sector * kRows + row];
+  }
+}
+
+__global__ void find_sector_seeds(ConstSpan<RowDescriptor> rows, ConstSpan<ClusterId> start_hits,
+                                  Span<std::uint32_t> sector_start) {
+  const std::size_t sector = global_thread_index();
+  if (sector > kSectors) return;
+  sector_start[sector] =
+      sector < kSectors ? lower_bound(start_hits, rows[sector * kRows].first) : start_hits.size();
+}
+
+__global__ __launch_bounds__(kMaxBlockSize) void construct_in_sector(
+    std::uint32_t sector, HitsView hits, Seeds seeds, ConstSpan<std::uint32_t> sector_start,
+    TrackingModel model, Tracklets out) {
+  __shared__ SectorRows rows;
+  load_rows(hits, sector, rows);
+  __syncthreads();
+  for (std::size_t rank = sector_start[sector] + global_thread_index();
+       rank < sector_start[sector + 1]; rank += thread_count()) {
+    construct(rank, hits, rows.data(), seeds, model, out);
+  }
+}
+
+/// A batch is one start hit per thread. Block j begins with batch j / 36 of sector j % 36, then
+/// claims that sector's remaining batches, and then helps each other sector in turn.
+__global__ __launch_bounds__(kMaxBlockSize) void construct_in_all_sectors(
+    HitsView hits, Seeds seeds, ConstSpan<std::uint32_t> sector_start, TrackingModel model,
+    Span<std::uint32_t> batches_claimed, Tracklets out) {
+  __shared__ SectorRows rows;
+  __shared__ std::uint32_t claimed_batch;
+  std::uint32_t loaded_sector = kNoIndex;
+  bool preassigned = true;
+  for (std::uint32_t visit = 0; visit < kSectors;) {
+    const std::uint32_t sector = (blockIdx.x + visit) % kSectors;
+    const std::uint32_t count = sector_start[sector + 1] - sector_start[sector];
+    const std::uint32_t preassigned_batches = (gridDim.x + kSectors - 1 - sector) / kSectors;
+    std::size_t first =
+        std::size_t{preassigned ? blockIdx.x / kSectors : preassigned_batches} * blockDim.x;
+    if (!preassigned && first < count) {
+      __syncthreads();  // Everyone is done with the last batch and its rows.
+      if (threadIdx.x == 0) claimed_batch = atomicAdd(&batches_claimed[sector], 1U);
+      __syncthreads();
+      first += std::size_t{claimed_batch} * blockDim.x;
+    }
+    preassigned = false;
+    if (first >= count) {
+      ++visit;
+      continue;
+    }
+    if (sector != loaded_sector) {
+      load_rows(hits, sector, rows);
+      loaded_sector = sector;
+      __syncthreads();
+    }
+    if (first + threadIdx.x < count) {
+      construct(sector_start[sector] + first + threadIdx.x, hits, rows.data(), seeds, model, out);
+    }
+  }
+}
+
+/// About as many as a large GPU keeps resident.
+constexpr std::size_t kMaxBlocks = 512;
+
+std::size_t blocks_for(std::size_t start_hits, const Stream& stream) {
+  return std::min(kMaxBlocks, (start_hits + stream.block_size() - 1) / stream.block_size());
+}
+
+}  // namespace
+
+Drafts construct_tracklets(Stream& stream, const HitsView& hits, const Links& links,
+                           const TrackingModel& model, TrackletLaunch mode) {
+  const std::size_t count = links.start_hits.size();
+  Drafts tracklets{{stream, count, "tracklets"},
+                   no_indices(stream, count * kRows, "tracklet hits")};
+  const Seeds seeds{links.up, links.start_hits};
+  const Tracklets out{tracklets.list, tracklets.table};
+  DeviceArray<std::uint32_t> sector_start(stream, kSectors + 1, "start hits by sector");
+  launch(find_sector_seeds, one_thread_per(kSectors + 1), stream, hits.rows, links.start_hits,
+         sector_start);
+
+  if (mode == TrackletLaunch::kAllSectors) {
+    auto batches_claimed = zeroed<std::uint32_t>(stream, kSectors, "batches claimed");
+    launch(construct_in_all_sectors, one_block_per(blocks_for(count, stream)), stream, hits, seeds,
+           sector_start, model, batches_claimed, out);
+    return tracklets;
+  }
+  const HostArray<std::uint32_t> start = sector_start.download();
+  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+    launch(construct_in_sector,
+           one_block_per(blocks_for(start[sector + 1] - start[sector], stream)), stream, sector,
+           hits, seeds, sector_start, model, out);
+  }
+  return tracklets;
+}
+
+}  // namespace driftlock::gpu

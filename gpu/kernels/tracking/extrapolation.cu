@@ -1,0 +1,90 @@
+#include <driftlock/gpu/kernels/tracking/follower.hpp>
+#include <driftlock/gpu/primitives/primitives.hpp>
+
+namespace driftlock::gpu {
+namespace {
+
+/// End 2 i is the inner end of track i, and end 2 i + 1 its outer end.
+struct TrackEnd {
+  __device__ TrackEnd(const HitsView& hits, ConstSpan<Draft> tracks, ConstSpan<ClusterId> table,
+                      std::size_t end)
+      : track(tracks[end / 2]),
+        outer(end % 2 == 1),
+        row(outer ? track.last_row : track.first_row),
+        y(hits.position[RowHits<const ClusterId>(table, track.column)[row]].y) {}
+
+  const Draft& track;
+  bool outer;
+  std::uint32_t row;
+  float y;
+};
+
+__global__ void flag_leaving_ends(HitsView hits, ConstSpan<Draft> tracks,
+                                  ConstSpan<ClusterId> table, ExtendSettings settings,
+                                  Span<std::uint8_t> is_leaving) {
+  const std::size_t i = global_thread_index();
+  if (i >= is_leaving.size()) return;
+  const TrackEnd end(hits, tracks, table, i);
+  const auto row = static_cast<int>(end.row);
+  const int rows = kRows;
+  const bool in_range = end.outer
+                            ? row >= rows - settings.row_range && row < rows - settings.min_rows
+                            : row >= settings.min_rows && row < settings.row_range;
+  const float edge = end.outer ? settings.edge[1] : settings.edge[0];
+  const bool at_edge = formulas::absolute(end.y) > edge * hits.rows[end.row].geometry.half_width_cm;
+  is_leaving[i] = in_range && at_edge ? 1 : 0;
+}
+
+/// Moves the track on from `row` until it lies inside the sector. Returns that row, or kNoIndex.
+__device__ std::uint32_t enter_sector(Follower& f, std::uint32_t row, int heading) {
+  for (std::uint32_t step = 0; step < kMaxEntrySteps; ++step) {
+    row += heading;
+    if (row >= kRows ||
+        !formulas::transport_arc(f.t, f.rows[row].geometry.x_cm, f.model.field, true)) {
+      break;
+    }
+    if (formulas::absolute(f.t.y) <= f.rows[row].geometry.half_width_cm) {
+      formulas::loosen(f.t, f.rows[row].geometry, side_sign(f.sector), f.model);
+      return row;
+    }
+  }
+  return kNoIndex;
+}
+
+__global__ __launch_bounds__(kMaxBlockSize) void follow_into_neighbours(
+    HitsView hits, ConstSpan<Draft> tracks, ConstSpan<ClusterId> track_table,
+    ConstSpan<std::uint32_t> ends, TrackingModel model, Span<Draft> out, Span<ClusterId> table) {
+  const std::size_t i = global_thread_index();
+  if (i >= ends.size()) return;
+  const TrackEnd end(hits, tracks, track_table, ends[i]);
+  const int turn = end.y > 0 ? 1 : -1;
+  const int heading = end.outer ? kOutward : kInward;
+  const std::uint32_t sector = neighbour_sector(end.track.sector, turn);
+  Follower f{hits,           &hits.rows[std::size_t{sector} * kRows], sector, model, {table, i},
+             end.track.state};
+  if (formulas::rotate_to_neighbour(f.t, static_cast<float>(turn), true)) {
+    f.follow(enter_sector(f, end.row, heading), heading);
+  }
+  Draft draft =
+      f.draft(i, static_cast<int>(f.count) >= model.extend.min_hits && formulas::is_sane(f.t));
+  draft.id = end.track.sector << kTrackIdBits | end.track.id;
+  out[i] = draft;
+}
+
+}  // namespace
+
+Drafts extrapolate(Stream& stream, const HitsView& hits, const Drafts& local,
+                   const TrackingModel& model) {
+  DeviceArray<std::uint8_t> is_leaving(stream, 2 * local.list.size(), "is leaving end");
+  launch(flag_leaving_ends, one_thread_per(is_leaving.size()), stream, hits, local.list,
+         local.table, model.extend, is_leaving);
+  const auto ends = indices_of_set_flags(stream, is_leaving);
+
+  Drafts extrapolated{{stream, ends.size(), "extrapolated tracks"},
+                      no_indices(stream, ends.size() * kRows, "extrapolated hits")};
+  launch(follow_into_neighbours, one_thread_per(ends.size()), stream, hits, local.list, local.table,
+         ends, model, extrapolated.list, extrapolated.table);
+  return extrapolated;
+}
+
+}  // namespace driftlock::gpu

@@ -1,0 +1,113 @@
+#include <driftlock/gpu/kernels/tracking/steps.hpp>
+#include <driftlock/gpu/primitives/primitives.hpp>
+
+namespace driftlock::gpu {
+namespace {
+
+/// The local tracks and then the extrapolated ones, under one numbering.
+struct AllDrafts {
+  ConstSpan<Draft> local, extrapolated;
+  ConstSpan<ClusterId> local_table, extrapolated_table;
+
+  __device__ bool is_local(std::size_t i) const { return i < local.size(); }
+  __device__ const Draft& operator[](std::size_t i) const {
+    return is_local(i) ? local[i] : extrapolated[i - local.size()];
+  }
+};
+
+constexpr int kSectorBits = 6;
+
+/// Rejected drafts go to a sector after the last.
+__global__ void key_by_sector(AllDrafts drafts, Span<std::uint64_t> keys,
+                              Span<std::uint32_t> order) {
+  const std::size_t i = global_thread_index();
+  if (i >= keys.size()) return;
+  keys[i] = drafts[i].hits > 0 ? drafts[i].sector : kSectors;
+  order[i] = i;
+}
+
+__global__ void write_tracks(AllDrafts drafts, ConstSpan<std::uint32_t> order,
+                             Span<SectorTrack> tracks, Span<std::uint32_t> hit_counts) {
+  const std::size_t i = global_thread_index();
+  if (i >= tracks.size()) return;
+  const Draft& draft = drafts[order[i]];
+  tracks[i] = {formulas::unmirror(draft.state, side_sign(draft.sector)), draft.id,
+               drafts.is_local(order[i]) ? 0U : 1U};
+  hit_counts[i] = draft.hits;
+}
+
+__global__ void write_track_clusters(AllDrafts drafts, ConstSpan<std::uint32_t> order,
+                                     ConstSpan<std::uint32_t> starts, Span<ClusterId> clusters) {
+  const std::size_t i = global_thread_index();
+  if (i + 1 >= starts.size()) return;
+  const Draft& draft = drafts[order[i]];
+  const RowHits<const ClusterId> row_hit(
+      drafts.is_local(order[i]) ? drafts.local_table : drafts.extrapolated_table, draft.column);
+  std::uint32_t next = starts[i];
+  for (std::uint32_t row = draft.first_row; row <= draft.last_row; ++row) {
+    if (row_hit[row] < kDeadRow) clusters[next++] = row_hit[row];
+  }
+}
+
+__global__ void trace_tracklets(ConstSpan<Draft> drafts, ConstSpan<ClusterId> start_hits,
+                                Span<Tracklet> tracklets) {
+  const std::size_t i = global_thread_index();
+  if (i >= drafts.size()) return;
+  const Draft& draft = drafts[i];
+  tracklets[i] = {
+      draft.hits > 0 ? formulas::unmirror(draft.state, side_sign(draft.sector)) : TrackState{},
+      start_hits[i], draft.hits, draft.weight};
+}
+
+/// Both lists are in their final order already, so a stable sort by sector is all that is left.
+DeviceTracks assemble(Stream& stream, const Drafts& local, const Drafts& extrapolated) {
+  const AllDrafts drafts{local.list, extrapolated.list, local.table, extrapolated.table};
+  const std::size_t draft_count = local.list.size() + extrapolated.list.size();
+  DeviceArray<std::uint64_t> keys(stream, draft_count, "track sectors");
+  DeviceArray<std::uint32_t> order(stream, draft_count, "track order");
+  launch(key_by_sector, one_thread_per(draft_count), stream, drafts, keys, order);
+  sort_pairs(stream, keys, order, kSectorBits);
+
+  DeviceTracks tracks{group_starts(stream, keys, kSectors, 0)};
+  const HostArray<std::uint32_t> sector_start = tracks.sector_start.download();
+  check_track_ids(sector_start);
+  const std::uint32_t count = sector_start.back();
+  tracks.records = {stream, count, "tracks"};
+  DeviceLists& clusters = tracks.clusters;
+  clusters.start = make_counts(stream, count, "track cluster starts");
+  launch(write_tracks, one_thread_per(count), stream, drafts, order, tracks.records,
+         clusters.start);
+  clusters.value = {stream, scan_to_starts(stream, clusters.start), "track clusters"};
+  launch(write_track_clusters, one_thread_per(count), stream, drafts, order, clusters.start,
+         clusters.value);
+  return tracks;
+}
+
+}  // namespace
+
+DeviceTracks find_tracks(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+                         const Conditions& conditions) {
+  validate(conditions.calibration);
+  const TrackingModel model(conditions.settings);
+  const ProcessingSettings& processing = conditions.settings.processing;
+
+  const Hits hit_memory = convert_hits(stream, geometry, clusters, conditions);
+  const HitsView hits = hit_memory.view();
+  Links links = find_links(stream, hits, model.link);
+  Drafts tracklets = construct_tracklets(stream, hits, links, model, processing.tracklet_launch);
+  const Drafts local =
+      select_tracks(stream, hits, tracklets.list, std::move(tracklets.table), model);
+  const Drafts extrapolated =
+      model.extend.enabled ? extrapolate(stream, hits, local, model) : Drafts{};
+  DeviceTracks tracks = assemble(stream, local, extrapolated);
+
+  if (processing.trace) {
+    DeviceArray<Tracklet> traced(stream, tracklets.list.size(), "traced tracklets");
+    launch(trace_tracklets, one_thread_per(traced.size()), stream, tracklets.list, links.start_hits,
+           traced);
+    tracks.trace = DeviceTrace{std::move(links.up), std::move(links.down), std::move(traced)};
+  }
+  return tracks;
+}
+
+}  // namespace driftlock::gpu

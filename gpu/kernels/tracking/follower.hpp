@@ -1,0 +1,108 @@
+#pragma once
+
+#include <driftlock/gpu/kernels/tracking/steps.hpp>
+
+namespace driftlock::gpu {
+
+inline constexpr int kOutward = 1;
+inline constexpr int kInward = -1;
+
+/// One thread's track, as it is followed row by row through a sector.
+struct Follower {
+  const HitsView& hits;
+  const RowDescriptor* rows;  ///< The sector's.
+  std::uint32_t sector;
+  const TrackingModel& model;
+  RowHits<ClusterId> row_hit;
+
+  TrackState t;
+  std::uint32_t count = 0;
+  int misses = 0;
+  /// The rows of the first and the last hit that `follow` has accepted.
+  std::uint32_t first_row = kRows;
+  std::uint32_t last_row = 0;
+  /// Where the seed starts. An extrapolation has none, and is not anchored again.
+  std::uint32_t start_row = kNoIndex;
+
+  __device__ Point point(std::uint32_t row, ClusterId id) const {
+    return {rows[row].geometry.x_cm, hits.position[id].y, hits.position[id].z};
+  }
+  __device__ void reanchor(std::uint32_t inner_row, std::uint32_t outer_row) {
+    formulas::reanchor(t, point(inner_row, row_hit[inner_row]),
+                       point(outer_row, row_hit[outer_row]), model);
+  }
+  __device__ Draft draft(std::uint32_t column, bool accepted) const {
+    return {t, sector, accepted ? count : 0, first_row, last_row, column, 0, 0};
+  }
+
+  /// Goes on from `row` until the track is lost or leaves the sector.
+  __device__ void follow(std::uint32_t row, int heading) {
+    for (; row < kRows && misses <= model.follow.max_gap; row += heading) {
+      const RowGeometry& geometry = rows[row].geometry;
+      if (!formulas::transport_linear(t, geometry.x_cm, formulas::direction_of(t.sin_phi),
+                                      model.field, kMaxSinPhiInSearch, true)) {
+        return;
+      }
+      formulas::keep_in_volume(t, t.z, model, true);
+      const ClusterId hit = take_hit(row);
+      if (hit == kEmptyRow) {
+        const bool dead = is_over_dead_pad(geometry);
+        row_hit[row] = dead ? kDeadRow : kEmptyRow;
+        if (!dead) ++misses;
+        continue;
+      }
+      row_hit[row] = hit;
+      misses = 0;
+      if (row < first_row) first_row = row;
+      if (row > last_row) last_row = row;
+      if (++count == kAnchorHits && start_row != kNoIndex) {
+        reanchor(heading == kOutward ? start_row : row, last_row);
+      }
+    }
+  }
+
+  /// The hit of least cost in the track's window, or kEmptyRow. The lowest id wins a tie.
+  __device__ ClusterId closest_hit(const RowDescriptor& row, Position variance) const {
+    if (!(formulas::absolute(t.y) < row.geometry.half_width_cm)) return kEmptyRow;
+    const Position window =
+        formulas::squared_window(t, variance, kSearchWindowSigmas, model.follow);
+    const float z = formulas::frame_z(t);
+    const float reach = 1.01F * formulas::square_root(window.z);
+    ClusterId closest = kEmptyRow;
+    float least = 0;
+    hits.for_each_between(row, z + reach, z - reach, [&](ClusterId id, Position hit) {
+      const Position residual = formulas::residual_of(t, hit);
+      if (!(residual.y * residual.y < window.y && residual.z * residual.z < window.z)) return;
+      const float cost = formulas::search_cost(residual, model.follow);
+      if (closest != kEmptyRow && cost >= least) return;
+      least = cost;
+      closest = id;
+    });
+    return closest;
+  }
+
+  /// Searches the row and updates the track. A hit of the seed has been fitted already, so finding
+  /// it again changes nothing, and another in its place moves the state alone. Until a hit has been
+  /// counted, nothing better is known than the seed, and its row is never given up.
+  __device__ ClusterId take_hit(std::uint32_t row) {
+    const Position variance = formulas::hit_variance(
+        t, t.sin_phi, rows[row].geometry, side_sign(sector), model, count >= kSettledHits);
+    const ClusterId seed_hit = row_hit[row];
+    const bool trusts_seed = seed_hit != kEmptyRow && count == 0;
+    const ClusterId found = closest_hit(rows[row], variance);
+    if (found == kEmptyRow) return trusts_seed ? seed_hit : kEmptyRow;
+    if (found == seed_hit) return found;
+    const bool updated = formulas::kalman_update(t, formulas::residual_of(t, hits.position[found]),
+                                                 variance, true, seed_hit == kEmptyRow);
+    return updated || trusts_seed ? found : kEmptyRow;
+  }
+
+  __device__ bool is_over_dead_pad(const RowGeometry& row) const {
+    if (hits.dead_pads.empty()) return false;
+    const float pad = formulas::pad_under(t.y, row, side_sign(sector));
+    if (!(pad >= 0 && pad < static_cast<float>(row.pads))) return false;
+    return hits.dead_pads[pad_index(sector, row, static_cast<std::uint32_t>(pad))] != 0;
+  }
+};
+
+}  // namespace driftlock::gpu

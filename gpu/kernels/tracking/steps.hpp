@@ -1,0 +1,63 @@
+#pragma once
+
+// The steps of sector tracking, in order, each over all sectors at once. docs/tracking.md has the
+// rules that they follow.
+
+#include <driftlock/gpu/kernels/tracking/hits.hpp>
+
+namespace driftlock::gpu {
+
+inline constexpr ClusterId kEmptyRow = kNoIndex;
+inline constexpr ClusterId kDeadRow = kNoIndex - 1;
+
+/// One track's column in a table of kRows lines, which holds a hit, kEmptyRow or kDeadRow for each
+/// row. Neighbouring threads on the same row touch neighbouring words.
+template <class Id>
+class RowHits {
+ public:
+  __device__ RowHits(Span<Id> table, std::size_t column)
+      : first_(table.data() + column), stride_(table.size() / kRows) {}
+
+  __device__ Id& operator[](std::uint32_t row) const { return first_[row * stride_]; }
+
+ private:
+  Id* first_;
+  std::size_t stride_;
+};
+
+/// A tracklet or track, still mirrored on side C, whose hits lie in a table.
+struct Draft {
+  TrackState state;
+  std::uint32_t sector;
+  std::uint32_t hits;  ///< 0 if it was rejected.
+  std::uint32_t first_row, last_row;
+  std::uint32_t column;
+  std::uint32_t weight;  ///< Of a tracklet.
+  std::uint32_t id;      ///< Of a track.
+};
+
+struct Links {
+  DeviceArray<ClusterId> up, down;  ///< Mutual links only.
+  DeviceArray<ClusterId> start_hits;
+};
+
+Links find_links(Stream& stream, const HitsView& hits, const LinkSettings& settings);
+
+struct Drafts {
+  DeviceArray<Draft> list;
+  DeviceArray<ClusterId> table;
+};
+
+/// One tracklet for each start hit.
+Drafts construct_tracklets(Stream& stream, const HitsView& hits, const Links& links,
+                           const TrackingModel& model, TrackletLaunch mode);
+
+/// Shares out contested hits, and cuts the tracklets into local tracks. These take over the table.
+Drafts select_tracks(Stream& stream, const HitsView& hits, ConstSpan<Draft> tracklets,
+                     DeviceArray<ClusterId> table, const TrackingModel& model);
+
+/// One draft for each end that points into a neighbouring sector, by parent and inner end first.
+Drafts extrapolate(Stream& stream, const HitsView& hits, const Drafts& local,
+                   const TrackingModel& model);
+
+}  // namespace driftlock::gpu

@@ -1,0 +1,97 @@
+#include <driftlock/gpu/primitives/block_scan.hpp>
+#include <driftlock/gpu/primitives/primitives.hpp>
+#include <driftlock/gpu/primitives/search.hpp>
+
+namespace driftlock::gpu {
+namespace {
+
+constexpr unsigned kFlagsPerThread = 32;
+
+/// Packs each thread's flags into one word, and gives it its rank within the block.
+__global__ void pack_flags(ConstSpan<std::uint8_t> flags, std::uint8_t mask,
+                           Span<std::uint32_t> words, Span<std::uint32_t> rank_in_block,
+                           Span<std::uint32_t> block_count) {
+  __shared__ BlockScanScratch scratch;
+  const std::size_t word = global_thread_index();
+  std::uint32_t bits = 0;
+  for (unsigned bit = 0; bit < kFlagsPerThread; ++bit) {
+    const std::size_t i = word * kFlagsPerThread + bit;
+    if (i < flags.size() && (flags[i] & mask) != 0) bits |= 1U << bit;
+  }
+  const std::uint32_t count = __popcll(bits);
+  const std::uint32_t through = block_inclusive_sum(count, scratch);
+  if (word < words.size()) {
+    words[word] = bits;
+    rank_in_block[word] = through - count;
+  }
+  if (threadIdx.x == blockDim.x - 1) block_count[blockIdx.x] = through;
+}
+
+__global__ void list_set_bits(ConstSpan<std::uint32_t> words,
+                              ConstSpan<std::uint32_t> rank_in_block,
+                              ConstSpan<std::uint32_t> block_start, Span<std::uint32_t> indices) {
+  const std::size_t word = global_thread_index();
+  if (word >= words.size()) return;
+  std::uint32_t slot = block_start[blockIdx.x] + rank_in_block[word];
+  for (std::uint32_t bits = words[word]; bits != 0; bits &= bits - 1) {
+    indices[slot++] = word * kFlagsPerThread + __popcll(~bits & (bits - 1));
+  }
+}
+
+__global__ void count_values_below(ConstSpan<std::uint32_t> values, ConstSpan<std::uint32_t> bounds,
+                                   Span<std::uint32_t> counts) {
+  const std::size_t i = global_thread_index();
+  if (i < counts.size()) counts[i] = lower_bound(values, bounds[i]);
+}
+
+__global__ void find_group_starts(ConstSpan<std::uint64_t> keys, int shift,
+                                  Span<std::uint32_t> starts) {
+  const std::uint64_t group = global_thread_index();
+  if (group < starts.size()) starts[group] = lower_bound(keys, group << shift);
+}
+
+[[noreturn]] void refuse_count() {
+  throw InputError("a stage has more than " + std::to_string(kNoIndex - 1) + " records");
+}
+
+}  // namespace
+
+std::uint32_t scan_to_starts(Stream& stream, DeviceArray<std::uint32_t>& counts) {
+  exclusive_sum(stream, counts);
+  const std::uint32_t total = counts.read(counts.size() - 1);
+  if (total == kNoIndex) refuse_count();
+  return total;
+}
+
+DeviceArray<std::uint32_t> indices_of_set_flags(Stream& stream, ConstSpan<std::uint8_t> flags,
+                                                std::uint8_t mask) {
+  if (flags.size() >= kNoIndex) refuse_count();
+  const std::size_t word_count = (flags.size() + kFlagsPerThread - 1) / kFlagsPerThread;
+  DeviceArray<std::uint32_t> words(stream, word_count, "flag words");
+  DeviceArray<std::uint32_t> rank_in_block(stream, word_count, "flag ranks");
+  auto block_start = make_counts(
+      stream, (word_count + stream.block_size() - 1) / stream.block_size(), "flags per block");
+  launch(pack_flags, one_thread_per(word_count), stream, flags, mask, words, rank_in_block,
+         block_start);
+  // A scan fixes each output slot; an atomic counter would let scheduling choose it.
+  DeviceArray<std::uint32_t> indices(stream, scan_to_starts(stream, block_start), "flag indices");
+  launch(list_set_bits, one_thread_per(word_count), stream, words, rank_in_block, block_start,
+         indices);
+  return indices;
+}
+
+DeviceArray<std::uint32_t> count_below(Stream& stream, ConstSpan<std::uint32_t> values,
+                                       ConstSpan<std::uint32_t> bounds) {
+  DeviceArray<std::uint32_t> counts(stream, bounds.size(), "counts below bounds");
+  launch(count_values_below, one_thread_per(counts.size()), stream, values, bounds, counts);
+  return counts;
+}
+
+DeviceArray<std::uint32_t> group_starts(Stream& stream, ConstSpan<std::uint64_t> keys,
+                                        std::uint32_t groups, int shift) {
+  DeviceArray<std::uint32_t> starts(stream, groups + 1, "group starts");
+  launch(find_group_starts, one_thread_per(starts.size()), stream, keys, shift, starts);
+  return starts;
+}
+
+}  // namespace driftlock::gpu

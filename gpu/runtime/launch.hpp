@@ -1,0 +1,42 @@
+#pragma once
+
+#include <driftlock/gpu/runtime/device_array.hpp>
+#include <driftlock/gpu/runtime/vendor.hpp>
+
+namespace driftlock::gpu {
+
+inline constexpr unsigned kMinWarpSize = 32;
+
+/// The blocks of a launch, or the items that its threads share. Blocks have `processing.blockSize`
+/// threads.
+struct Grid {
+  std::size_t blocks;
+  std::size_t threads;
+};
+
+constexpr Grid one_thread_per(std::size_t items) { return {0, items}; }
+constexpr Grid one_block_per(std::size_t items) { return {items, 0}; }
+/// At 64 lanes there are too few warps for that, so kernels stride by `warp_count()`.
+constexpr Grid about_one_warp_per(std::size_t items) { return {0, items * kMinWarpSize}; }
+
+/// Queues `kernel`, unless the grid is empty: devices refuse that.
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), Grid grid, Stream& stream, Arguments&&... arguments) {
+  const unsigned threads = stream.block_size();
+  const std::size_t blocks = grid.blocks + (grid.threads + threads - 1) / threads;
+  if (blocks == 0) return;
+  enqueue_kernel<Parameters...>(kernel, static_cast<unsigned>(blocks), threads,
+                                stream.native_stream(), arguments...);
+  stream.check_launch();
+}
+
+__device__ inline std::size_t global_thread_index() {
+  return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+__device__ inline std::size_t thread_count() { return std::size_t{gridDim.x} * blockDim.x; }
+__device__ inline unsigned warp_size() { return warpSize; }
+__device__ inline unsigned lane_index() { return threadIdx.x % warp_size(); }
+__device__ inline std::size_t global_warp_index() { return global_thread_index() / warp_size(); }
+__device__ inline std::size_t warp_count() { return thread_count() / warp_size(); }
+
+}  // namespace driftlock::gpu

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <driftlock/gpu/runtime/driver.hpp>
+
+namespace driftlock::gpu {
+
+/// A device's queue, with transfers from and to ordinary host memory. Those pass in pieces through
+/// two page-locked buffers, so the host copies one piece while the device moves the other.
+class Stream : public Driver {
+ public:
+  explicit Stream(const ProcessingSettings& processing);
+
+  [[nodiscard]] unsigned block_size() const { return block_size_; }
+
+  /// `host` has been read when this returns, but the device may still be copying.
+  void upload(void* device, const void* host, std::size_t bytes);
+  /// Waits for all earlier work, and for the copy.
+  void download(void* host, const void* device, std::size_t bytes);
+
+ private:
+  unsigned block_size_;
+  std::array<std::byte*, kMarks> staging_{};
+  int next_staging_ = 0;
+};
+
+}  // namespace driftlock::gpu
