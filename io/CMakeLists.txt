@@ -1,0 +1,7 @@
+driftlock_library(io
+  csv_reader.cpp csv_tables.cpp frame_reader.cpp frame_writer.cpp hdf5.cpp line_reader.cpp
+  output_file.cpp settings_file.cpp table.cpp)
+target_link_libraries(driftlock_io
+  PUBLIC driftlock::core nlohmann_json::nlohmann_json
+  PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::zstd ZLIB::ZLIB)
+target_compile_definitions(driftlock_io PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,162 @@
+#include <driftlock/io/csv_reader.hpp>
+
+#include <driftlock/core/errors.hpp>
+#include <driftlock/core/text.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace driftlock::io {
+namespace {
+
+constexpr std::size_t kMaxTitleLines = 100;
+
+std::string_view unquoted(std::string_view cell) {
+  cell = trim(cell);
+  const bool quoted = cell.size() >= 2 && cell.front() == '"' && cell.back() == '"';
+  return quoted ? trim(cell.substr(1, cell.size() - 2)) : cell;
+}
+
+}  // namespace
+
+CsvReader::CsvReader(const std::filesystem::path& path, const std::vector<Names>& layouts)
+    : lines_(path) {
+  std::string first_line;
+  for (auto line = lines_.next(); line && lines_.line_number() <= kMaxTitleLines;
+       line = lines_.next()) {
+    if (first_line.empty()) first_line = trim(*line);
+    for (const char separator : {',', ';', '\t', '|'}) {
+      separator_ = separator;
+      split_line(*line);
+      for (layout_ = 0; layout_ < layouts.size(); ++layout_) {
+        if (take_as_header(layouts[layout_])) return;
+      }
+    }
+  }
+  std::vector<std::string> wanted;
+  for (const Names& names : layouts) wanted.push_back(fmt::format("'{}'", fmt::join(names, ",")));
+  throw InputError(fmt::format(
+      "{}: no header line names the columns {}; {}", lines_.name(), fmt::join(wanted, " or "),
+      first_line.empty() ? "the file is empty" : "it begins " + quoted_excerpt(first_line)));
+}
+
+/// Returns false if the line ends inside quotes.
+bool CsvReader::split_line(std::string_view line) {
+  cells_.clear();
+  bool in_quotes = false;
+  std::size_t start = 0;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    // A quote in the middle of an unquoted cell, as in 5", is just a character.
+    if (line[i] == '"' && trim(line.substr(start, i + 1 - start)).front() == '"')
+      in_quotes = !in_quotes;
+    if (line[i] != separator_ || in_quotes) continue;
+    cells_.push_back(unquoted(line.substr(start, i - start)));
+    start = i + 1;
+  }
+  cells_.push_back(unquoted(line.substr(start)));
+  return !in_quotes;
+}
+
+bool CsvReader::take_as_header(const Names& names) {
+  header_.clear();
+  for (const std::string_view cell : cells_) header_.push_back(to_lower(cell));
+  // NumPy writes its header as a comment.
+  if (header_[0].starts_with('#')) header_[0] = std::string(trim(header_[0].substr(1)));
+  columns_.clear();
+  return std::all_of(names.begin(), names.end(),
+                     [this](const std::string& name) {
+                       return std::count(header_.begin(), header_.end(), name) > 0;
+                     }) &&
+         std::all_of(names.begin(), names.end(),
+                     [this](const std::string& name) { return optional_column(name).has_value(); });
+}
+
+std::optional<std::size_t> CsvReader::optional_column(const std::string& name) {
+  const auto found = std::find(header_.begin(), header_.end(), name);
+  if (found == header_.end()) return std::nullopt;
+  if (std::count(header_.begin(), header_.end(), name) > 1) {
+    fail(fmt::format("two columns are named '{}'", name));
+  }
+  columns_.push_back(found - header_.begin());
+  return columns_.size() - 1;
+}
+
+bool CsvReader::next() {
+  const auto is_empty = [](std::string_view cell) { return cell.empty(); };
+  while (const auto line = lines_.next()) {
+    if (!split_line(*line)) {
+      const std::string opened_at = lines_.place();
+      joined_ = *line;
+      do {
+        const auto more = lines_.next();
+        if (!more || joined_.size() > LineReader::kMaxLineBytes) {
+          throw InputError(opened_at + ": a quote is never closed");
+        }
+        joined_.append("\n").append(*more);
+      } while (joined_.back() == '\n' || !split_line(joined_));
+    }
+    if (std::all_of(cells_.begin(), cells_.end(), is_empty)) continue;
+    if (cells_.size() <= *std::max_element(columns_.begin(), columns_.end())) {
+      fail(fmt::format("{} values where the header has {}{}", cells_.size(), header_.size(),
+                       lines_.line_was_ended() ? "" : "; the file seems to be truncated"));
+    }
+    const auto surplus = static_cast<std::ptrdiff_t>(std::min(header_.size(), cells_.size()));
+    if (!std::all_of(cells_.begin() + surplus, cells_.end(), is_empty)) {
+      fail(fmt::format("{} values where the header has {}", cells_.size(), header_.size()));
+    }
+    return true;
+  }
+  return false;
+}
+
+template <class T>
+std::optional<T> CsvReader::number(std::size_t column) const {
+  const std::string_view cell = text(column);
+  const std::size_t comma = cell.find(',');
+  if (comma == std::string_view::npos) return parse_number<T>(cell);
+  const std::size_t whole_digits = comma - (cell.starts_with('-') ? 1 : 0);
+  if (cell.size() - comma == 4 && whole_digits >= 1 && whole_digits <= 3 &&
+      cell[comma - whole_digits] != '0' && (separator_ != ';' || std::is_same_v<T, double>)) {
+    fail(
+        fmt::format("{} is {}, where the comma may group thousands or start decimals; write it "
+                    "without a comma",
+                    header_[columns_[column]], quoted_excerpt(cell)));
+  }
+  std::string with_point(cell);
+  with_point[comma] = '.';
+  return parse_number<T>(with_point);
+}
+
+float CsvReader::real(std::size_t column) const {
+  if (const auto value = number<float>(column)) return *value;
+  fail(fmt::format("{} is {}, not a number in the range of a float", header_[columns_[column]],
+                   quoted_excerpt(text(column))));
+}
+
+std::int64_t CsvReader::integer(std::size_t column, std::int64_t lowest,
+                                std::int64_t highest) const {
+  const std::string_view cell = text(column);
+  const std::string& name = header_[columns_[column]];
+  std::optional<std::int64_t> value = parse_number<std::int64_t>(cell);
+  // Where decimals are written with commas, 1.000 may mean a thousand.
+  const bool may_be_grouped = separator_ == ';' && cell.ends_with(".000");
+  if (!value && !may_be_grouped) {  // Such as 12.0 or 1.2e+01.
+    const auto real = number<double>(column);
+    if (real && *real == std::floor(*real) && std::fabs(*real) < 1e15) {
+      value = static_cast<std::int64_t>(*real);
+    }
+  }
+  if (!value) fail(fmt::format("{} is {}, not a plain whole number", name, quoted_excerpt(cell)));
+  if (*value < lowest || *value > highest) {
+    fail(fmt::format("{} {} is outside {} to {}", name, *value, lowest, highest));
+  }
+  return *value;
+}
+
+void CsvReader::fail(const std::string& cause) const {
+  throw InputError(lines_.place() + ": " + cause);
+}
+
+}  // namespace driftlock::io

@@ -1,0 +1,183 @@
+#include <driftlock/io/csv_tables.hpp>
+
+#include <driftlock/core/errors.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/io/csv_reader.hpp>
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+#include <ostream>
+
+namespace driftlock::io {
+namespace {
+
+/// From the columns `column` and `column + 1`.
+std::uint32_t read_global_row(const CsvReader& csv, std::size_t column) {
+  const std::uint32_t sector = csv.up_to(column, kSectors - 1);
+  return sector * kRows + csv.up_to(column + 1, kRows - 1);
+}
+
+float read_finite(const CsvReader& csv, std::size_t column) {
+  const float value = csv.real(column);
+  if (!std::isfinite(value)) csv.fail(quoted_excerpt(csv.text(column)) + " is not a finite number");
+  return value;
+}
+
+Digits read_digits(CsvReader& csv) {
+  HostArray<Digit> list;
+  HostArray<std::uint32_t> line_of;
+  while (csv.next()) {
+    const std::uint32_t row = read_global_row(csv, 0);
+    const Digit digit{row / kRows, row % kRows, csv.up_to(2, kNoIndex),
+                      csv.up_to<std::uint32_t>(3, kMaxLastTimeBin), csv.real(4)};
+    const std::string fault = fault_of(digit, kMaxLastTimeBin + 1);
+    if (!fault.empty()) csv.fail(fault);
+    list.push_back(digit);
+    line_of.push_back(csv.lines().line_number());
+  }
+
+  HostArray<std::uint32_t> order;
+  Digits digits = sort_digits(list, &order);
+  for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
+    for (std::uint32_t i = digits.row_start[row] + 1; i < digits.row_start[row + 1]; ++i) {
+      if (digits.cell[i] != digits.cell[i - 1]) continue;
+      throw InputError(
+          fmt::format("{}: duplicate digit: {}, pad {}, time bin {} is also on line {}",
+                      csv.lines().place_of(line_of[order[i]]), describe_row(row),
+                      pad_of(digits.cell[i]), time_bin_of(digits.cell[i]), line_of[order[i - 1]]));
+    }
+  }
+  return digits;
+}
+
+/// Tracks name clusters by their position, so sorting them here would change what those mean.
+Clusters read_clusters(CsvReader& csv) {
+  Clusters clusters;
+  std::uint32_t previous_row = 0;
+  while (csv.next()) {
+    const std::uint32_t row = read_global_row(csv, 0);
+    if (row < std::exchange(previous_row, row)) csv.fail("clusters must ascend in sector and row");
+    ++clusters.row_start[row];
+    Cluster cluster{0,
+                    csv.up_to<std::uint16_t>(3, UINT16_MAX),
+                    csv.up_to<std::uint8_t>(4, UINT8_MAX),
+                    csv.up_to<std::uint8_t>(5, UINT8_MAX),
+                    csv.up_to<std::uint16_t>(6, UINT16_MAX),
+                    csv.up_to<std::uint16_t>(7, UINT16_MAX)};
+    cluster.set_time_and_flags(csv.up_to(2, kPackedTimeMask),
+                               csv.up_to<std::uint8_t>(8, UINT8_MAX));
+    clusters.records.push_back(cluster);
+  }
+  counts_to_starts(clusters.row_start);
+  in_context(csv.lines().name(), [&] { validate(clusters); });
+  return clusters;
+}
+
+}  // namespace
+
+Frame read_csv_frame(const std::filesystem::path& path) {
+  CsvReader csv(path, {{"sector", "row", "pad", "time", "adc"},
+                       {"sector", "row", "time_packed", "pad_packed", "sigma_time_packed",
+                        "sigma_pad_packed", "qmax", "qtot", "flags"}});
+  if (csv.layout() == 0) return {.digits = read_digits(csv)};
+  return {.clusters = read_clusters(csv)};
+}
+
+Truth read_truth_csv(const std::filesystem::path& particles,
+                     const std::filesystem::path& crossings) {
+  std::map<std::uint32_t, Particle> by_id;
+  CsvReader list(particles,
+                 {{"id", "charge", "pt", "phi", "eta", "vertex_z", "t0", "rows_crossed"}});
+  while (list.next()) {
+    const Particle particle{static_cast<std::int32_t>(list.integer(1, -100, 100)),
+                            read_finite(list, 2),
+                            read_finite(list, 3),
+                            read_finite(list, 4),
+                            read_finite(list, 5),
+                            read_finite(list, 6),
+                            list.up_to(7, kNoIndex)};
+    if (particle.pt_gev <= 0) list.fail("pt must be positive");
+    if (!by_id.emplace(list.up_to(0, kNoIndex), particle).second) list.fail("the id is used twice");
+  }
+
+  // Ids may have gaps; particles are numbered in their order.
+  Truth truth;
+  std::map<std::uint32_t, std::uint32_t> index_of;
+  for (const auto& [id, particle] : by_id) {
+    index_of[id] = static_cast<std::uint32_t>(truth.particles.size());
+    truth.particles.push_back(particle);
+  }
+  CsvReader hits(crossings, {{"id", "sector", "row", "pad", "time"}});
+  while (hits.next()) {
+    const auto particle = index_of.find(hits.up_to(0, kNoIndex));
+    if (particle == index_of.end()) hits.fail("the id is not in " + particles.string());
+    truth.crossings.push_back({particle->second, hits.up_to<std::uint16_t>(1, kSectors - 1),
+                               hits.up_to<std::uint16_t>(2, kRows - 1), read_finite(hits, 3),
+                               read_finite(hits, 4)});
+  }
+  return truth;
+}
+
+Calibration read_calibration_csv(const std::filesystem::path& path) {
+  CsvReader csv(path, {{"sector", "row", "pad", "gain"}});
+  const std::optional<std::size_t> dead = csv.optional_column("dead");
+  Calibration calibration;
+  std::vector<bool> listed(kPads);
+  while (csv.next()) {
+    const std::uint32_t row = read_global_row(csv, 0);
+    const RowGeometry& geometry = row_geometry()[row % kRows];
+    const std::uint32_t pad = pad_index(row / kRows, geometry, csv.up_to(2, geometry.pads - 1));
+    if (listed[pad]) csv.fail("the pad is listed twice");
+    listed[pad] = true;
+    const float gain = read_finite(csv, 3);
+    if (gain < 0) csv.fail("the gain is negative");
+    calibration.set_gain(pad, gain);
+    if (dead && csv.up_to(*dead, 1) == 1) calibration.set_dead(pad);
+  }
+  return calibration;
+}
+
+TrackSummary read_tracks_csv(const std::filesystem::path& path, std::uint32_t cluster_count) {
+  CsvReader csv(path, {{"q_over_pt", "clusters"}});
+  const std::optional<std::size_t> sector = csv.optional_column("sector");
+  TrackSummary tracks;
+  while (csv.next()) {
+    tracks.q_over_pt.push_back(read_finite(csv, 0));
+    if (sector) tracks.sector.push_back(csv.up_to(*sector, kSectors - 1));
+    std::vector<ClusterId> ids;
+    for (const std::string_view word : split(csv.text(1), ' ')) {
+      if (word.empty()) continue;
+      const auto id = parse_number<ClusterId>(word);
+      if (!id || *id >= cluster_count) {
+        csv.fail(fmt::format("{} is not the index of one of the {} clusters", quoted_excerpt(word),
+                             cluster_count));
+      }
+      ids.push_back(*id);
+    }
+    tracks.clusters.push_back(ids);
+  }
+  return tracks;
+}
+
+void write_csv(const Table& table, std::ostream& out) {
+  std::vector<Values> columns;
+  std::string text;
+  for (const Field& field : table.fields) {
+    columns.push_back(field.values());
+    text += field.name + ',';
+  }
+  text.back() = '\n';
+  for (std::size_t record = 0; record < table.size && out; ++record) {
+    for (const Values& column : columns) {
+      append_text(text, column, record);
+      text += ',';
+    }
+    text.back() = '\n';
+    if (text.size() > 1 << 16) out << std::exchange(text, {});
+  }
+  out << text;
+}
+
+}  // namespace driftlock::io

@@ -1,0 +1,34 @@
+#pragma once
+
+// The products as CSV. docs/formats.md lists the columns. Readers throw InputError, naming the file
+// and the line.
+
+#include <driftlock/io/table.hpp>
+
+#include <filesystem>
+
+namespace driftlock::io {
+
+/// Digits in any order, or clusters in canonical order, by the header.
+Frame read_csv_frame(const std::filesystem::path& path);
+
+Truth read_truth_csv(const std::filesystem::path& particles,
+                     const std::filesystem::path& crossings);
+
+/// Columns `sector,row,pad,gain` and optionally `dead`. Pads that are not listed have gain 1.
+Calibration read_calibration_csv(const std::filesystem::path& path);
+
+/// What scoring needs of any program's tracks.
+struct TrackSummary {
+  HostArray<float> q_over_pt;
+  Lists clusters = Lists::none();
+  /// Empty for tracks that belong to no one sector.
+  HostArray<std::uint8_t> sector;
+};
+
+/// Columns `q_over_pt,clusters` and optionally `sector`.
+TrackSummary read_tracks_csv(const std::filesystem::path& path, std::uint32_t cluster_count);
+
+void write_csv(const Table& table, std::ostream& out);
+
+}  // namespace driftlock::io

@@ -1,0 +1,182 @@
+#include <driftlock/io/hdf5.hpp>
+
+#include <driftlock/core/errors.hpp>
+
+#include <algorithm>
+
+namespace driftlock::io::hdf5 {
+namespace {
+
+constexpr hsize_t kChunkValues = 1 << 18;
+
+void prepare_library() {
+  // Its exit handler crashes on a file whose closing failed, as on a full disk.
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+/// The deepest entry of the library's error stack is the one that knows the cause.
+[[noreturn]] void fail(const std::string& action) {
+  std::string cause;
+  const auto note_deepest = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
+    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_deepest, &cause);
+  // A failed system call comes with a page of details around the system's message.
+  const std::string marker = "error message = '";
+  if (const std::size_t at = cause.find(marker); at != std::string::npos) {
+    const std::size_t first = at + marker.size();
+    cause = cause.substr(first, cause.find('\'', first) - first);
+  }
+  throw InputError(action + ": " + cause);
+}
+
+void check(herr_t status, const std::string& action) {
+  if (status < 0) fail(action);
+}
+
+/// Times of creation would make equal contents differ.
+Handle timeless_properties(hid_t kind) {
+  Handle properties(H5Pcreate(kind), "cannot set up HDF5");
+  check(H5Pset_obj_track_times(properties, false), "cannot set up HDF5");
+  return properties;
+}
+
+Handle access_properties() {
+  Handle properties(H5Pcreate(H5P_FILE_ACCESS), "cannot set up HDF5");
+  // From version 1.10 of the format, all metadata carry checksums.
+  check(H5Pset_libver_bounds(properties, H5F_LIBVER_V110, H5F_LIBVER_V110), "cannot set up HDF5");
+  // Files never change once they have their name, and some cluster file systems have no locks.
+  check(H5Pset_file_locking(properties, false, true), "cannot set up HDF5");
+  return properties;
+}
+
+Handle open_column(hid_t file, const std::string& path) {
+  if (!exists(file, path)) throw InputError(path + " is missing");
+  return {H5Dopen2(file, path.c_str(), H5P_DEFAULT), "cannot open " + path};
+}
+
+}  // namespace
+
+Handle::Handle(hid_t id, const std::string& action) : id_(id) {
+  if (id < 0) fail(action);
+}
+
+Handle::~Handle() {
+  if (id_ >= 0) H5Idec_ref(id_);
+}
+
+void Handle::close(const std::string& action) {
+  check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), action);
+}
+
+Handle create_file(const std::filesystem::path& path) {
+  prepare_library();
+  const Handle creation = timeless_properties(H5P_FILE_CREATE);
+  const Handle access = access_properties();
+  return {H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation, access), "cannot create the file"};
+}
+
+Handle open_file(const std::filesystem::path& path) {
+  prepare_library();
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS), "cannot set up HDF5");
+  check(H5Pset_file_locking(access, false, true), "cannot set up HDF5");
+  return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), "cannot read it as HDF5"};
+}
+
+Handle create_group(hid_t file, const std::string& name) {
+  const Handle creation = timeless_properties(H5P_GROUP_CREATE);
+  return {H5Gcreate2(file, name.c_str(), H5P_DEFAULT, creation, H5P_DEFAULT),
+          "cannot write " + name};
+}
+
+bool exists(hid_t file, const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  if (slash != std::string::npos && !exists(file, path.substr(0, slash))) return false;
+  const htri_t found = H5Lexists(file, path.c_str(), H5P_DEFAULT);
+  check(found, "cannot look for " + path);
+  return found > 0;
+}
+
+void write_text(hid_t object, const std::string& name, const std::string& text) {
+  const std::string action = "cannot write the attribute " + name;
+  const Handle type(H5Tcopy(H5T_C_S1), action);
+  check(H5Tset_size(type, text.size() + 1), action);
+  const Handle space(H5Screate(H5S_SCALAR), action);
+  const Handle attribute(H5Acreate2(object, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT),
+                         action);
+  check(H5Awrite(attribute, type, text.c_str()), action);
+}
+
+std::string read_text(hid_t object, const std::string& name) {
+  const std::string action = "cannot read the attribute " + name;
+  const htri_t found = H5Aexists(object, name.c_str());
+  check(found, action);
+  if (found == 0) return {};
+  const Handle attribute(H5Aopen(object, name.c_str(), H5P_DEFAULT), action);
+  const Handle type(H5Aget_type(attribute), action);
+  const Handle space(H5Aget_space(attribute), action);
+  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1) {
+    throw InputError("the attribute " + name + " is not one string");
+  }
+  if (H5Tis_variable_str(type) > 0) {  // As h5py writes them.
+    char* text = nullptr;
+    check(H5Aread(attribute, type, &text), action);
+    std::string copy = text != nullptr ? text : "";
+    H5free_memory(text);
+    return copy;
+  }
+  std::string text(H5Tget_size(type), '\0');
+  check(H5Aread(attribute, type, text.data()), action);
+  return text.substr(0, text.find('\0'));
+}
+
+void write_column(hid_t group, const std::string& name, hid_t type, const void* data,
+                  std::size_t size, const std::string& unit) {
+  const std::string action = "cannot write " + name;
+  const hsize_t extent = size;
+  const Handle space(H5Screate_simple(1, &extent, nullptr), action);
+  const Handle creation = timeless_properties(H5P_DATASET_CREATE);
+  if (size > 0) {
+    // Equal chunks, so that the last one is not mostly filling.
+    const hsize_t chunks = (extent + kChunkValues - 1) / kChunkValues;
+    const hsize_t chunk = (extent + chunks - 1) / chunks;
+    check(H5Pset_chunk(creation, 1, &chunk), action);
+    check(H5Pset_fletcher32(creation), action);
+  }
+  Handle dataset(H5Dcreate2(group, name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT),
+                 action);
+  if (size > 0) check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), action);
+  if (!unit.empty()) write_text(dataset, "unit", unit);
+  dataset.close(action);
+}
+
+std::size_t column_size(hid_t file, const std::string& path) {
+  const Handle dataset = open_column(file, path);
+  const Handle space(H5Dget_space(dataset), "cannot open " + path);
+  const hssize_t size = H5Sget_simple_extent_npoints(space);
+  if (H5Sget_simple_extent_ndims(space) != 1 || size < 0) {
+    throw InputError(path + " is not one-dimensional");
+  }
+  return static_cast<std::size_t>(size);
+}
+
+void read_column(hid_t file, const std::string& path, hid_t type, void* data) {
+  const std::string action = "cannot read " + path;
+  const Handle dataset = open_column(file, path);
+  const Handle transfer(H5Pcreate(H5P_DATASET_XFER), action);
+  // Left alone, the library would clip such values without a word.
+  const auto refuse = [](H5T_conv_except_t kind, hid_t, hid_t, void*, void*, void* unfit) {
+    if (kind == H5T_CONV_EXCEPT_PRECISION) return H5T_CONV_UNHANDLED;
+    *static_cast<bool*>(unfit) = true;
+    return H5T_CONV_ABORT;
+  };
+  bool unfit = false;
+  check(H5Pset_type_conv_cb(transfer, refuse, &unfit), action);
+  const herr_t status = H5Dread(dataset, type, H5S_ALL, H5S_ALL, transfer, data);
+  if (unfit) throw InputError(path + " holds a value that does not fit the column's type");
+  check(status, action);
+}
+
+}  // namespace driftlock::io::hdf5

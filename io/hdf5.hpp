@@ -1,0 +1,69 @@
+#pragma once
+
+// A thin layer over the HDF5 library, for io/ alone. Failures throw InputError.
+
+#include <driftlock/core/memory.hpp>
+
+#include <hdf5.h>
+
+#include <filesystem>
+#include <string>
+
+namespace driftlock::io::hdf5 {
+
+/// Owns one of the library's identifiers.
+class Handle {
+ public:
+  /// `action` goes into the message if `id` signals a failure.
+  Handle(hid_t id, const std::string& action);
+  ~Handle();
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  Handle& operator=(Handle&&) = delete;
+
+  operator hid_t() const { return id_; }
+  /// Closes at once, to learn whether the last writes succeeded.
+  void close(const std::string& action);
+
+ private:
+  hid_t id_;
+};
+
+template <class T>
+hid_t native_type() {
+  if constexpr (std::is_same_v<T, float>) return H5T_NATIVE_FLOAT;
+  if constexpr (std::is_same_v<T, std::int32_t>) return H5T_NATIVE_INT32;
+  if constexpr (sizeof(T) == 1) return H5T_NATIVE_UINT8;
+  if constexpr (sizeof(T) == 2) return H5T_NATIVE_UINT16;
+  return sizeof(T) == 4 ? H5T_NATIVE_UINT32 : H5T_NATIVE_UINT64;
+}
+
+Handle create_file(const std::filesystem::path& path);
+Handle open_file(const std::filesystem::path& path);
+Handle create_group(hid_t file, const std::string& name);
+bool exists(hid_t file, const std::string& path);
+
+void write_text(hid_t object, const std::string& name, const std::string& text);
+/// Empty if there is no such attribute.
+std::string read_text(hid_t object, const std::string& name);
+
+void write_column(hid_t group, const std::string& name, hid_t type, const void* data,
+                  std::size_t size, const std::string& unit);
+
+template <class T>
+void write_column(hid_t group, const std::string& name, ConstSpan<T> values,
+                  const std::string& unit) {
+  write_column(group, name, native_type<T>(), values.data(), values.size(), unit);
+}
+
+std::size_t column_size(hid_t file, const std::string& path);
+/// Refuses a value that `type` cannot hold.
+void read_column(hid_t file, const std::string& path, hid_t type, void* data);
+
+template <class T>
+HostArray<T> read_column(hid_t file, const std::string& path) {
+  HostArray<T> values(column_size(file, path));
+  if (!values.empty()) read_column(file, path, native_type<T>(), values.data());
+  return values;
+}
+
+}  // namespace driftlock::io::hdf5

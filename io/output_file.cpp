@@ -1,0 +1,63 @@
+#include <driftlock/io/output_file.hpp>
+
+#include <driftlock/core/errors.hpp>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+namespace driftlock::io {
+
+namespace fs = std::filesystem;
+
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)), working_path_(path_) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path_, ignored);
+  if (fs::is_directory(status) || !path_.has_filename()) {
+    throw InputError(fmt::format("cannot write '{}': it is not a file's name", path_.string()));
+  }
+  if (fs::exists(status) && !fs::is_regular_file(status)) return;
+
+  final_path_ = fs::exists(status) ? fs::canonical(path_) : path_;  // Through symbolic links.
+  for (int attempt = 0; !is_temporary_; ++attempt) {
+    working_path_ =
+        final_path_.parent_path() / fmt::format(".driftlock-{}-{}.part", getpid(), attempt);
+    const int descriptor =
+        open(working_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0 && errno != EEXIST) fail();
+    is_temporary_ = descriptor >= 0;
+    if (is_temporary_) close(descriptor);
+  }
+  if (fs::exists(status))
+    fs::permissions(working_path_, status.permissions() | fs::perms::owner_write, ignored);
+}
+
+OutputFile::~OutputFile() {
+  if (is_temporary_) unlink(working_path_.c_str());
+}
+
+std::ostream& OutputFile::stream() {
+  if (!stream_.is_open()) stream_.open(working_path_, std::ios::binary);
+  if (!stream_) fail();
+  return stream_;
+}
+
+void OutputFile::commit() {
+  if (stream_.is_open()) stream_.close();
+  if (!stream_) fail();
+  if (!is_temporary_) return;
+  const int descriptor = open(working_path_.c_str(), O_WRONLY | O_CLOEXEC);
+  const bool on_disk = descriptor >= 0 && fsync(descriptor) == 0;
+  if (descriptor >= 0) close(descriptor);
+  if (!on_disk || rename(working_path_.c_str(), final_path_.c_str()) != 0) fail();
+  is_temporary_ = false;
+}
+
+void OutputFile::fail() const {
+  throw InputError(fmt::format("cannot write '{}': {}", path_.string(), std::strerror(errno)));
+}
+
+}  // namespace driftlock::io

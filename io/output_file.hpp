@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+
+namespace driftlock::io {
+
+/// A file that appears under its name whole or not at all. It is written under a hidden name in the
+/// same folder, and takes the place of any old file only on `commit`. A device or a pipe, such as
+/// /dev/stdout, is written directly. Failures throw InputError.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// Where the bytes go until `commit`, for a library that opens files itself.
+  [[nodiscard]] const std::filesystem::path& working_path() const { return working_path_; }
+  std::ostream& stream();
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path path_, final_path_, working_path_;
+  std::ofstream stream_;
+  bool is_temporary_ = false;
+};
+
+}  // namespace driftlock::io

@@ -1,0 +1,49 @@
+#pragma once
+
+// Products as tables of named fields. Files, CSV export, comparison and hashing all go through this
+// one description, so they cannot disagree about what a product holds.
+
+#include <driftlock/core/frame.hpp>
+
+#include <variant>
+
+namespace driftlock::io {
+
+using Values =
+    std::variant<HostArray<std::uint8_t>, HostArray<std::uint16_t>, HostArray<std::uint32_t>,
+                 HostArray<std::int32_t>, HostArray<std::uint64_t>, HostArray<float>, Lists>;
+
+struct Field {
+  std::string name;
+  std::string unit;
+  /// Makes the column when it is needed, from a product that must still exist.
+  std::function<Values()> values;
+};
+
+struct Table {
+  std::string name;
+  std::size_t size;
+  std::vector<Field> fields;
+  /// How many of the first fields say where a record is.
+  std::size_t address_fields = 0;
+};
+
+Table table_of(const Digits& digits);
+Table table_of(const Clusters& clusters);
+Table table_of(const SectorTracks& tracks);
+/// Particles, and then their crossings.
+std::vector<Table> tables_of(const Truth& truth);
+/// Links, and then tracklets.
+std::vector<Table> tables_of(const TrackingTrace& trace);
+/// Headers, tracks and clusters. Throws InputError if the buffers cannot be read.
+std::vector<Table> tables_of(const SectorOutput& output);
+/// The five groups of columns, and then the header.
+std::vector<Table> tables_of(const CompressedClusters& compressed);
+
+/// A value as text that reads back exactly. A list's entries are separated by spaces.
+void append_text(std::string& out, const Values& values, std::size_t record);
+
+/// A hash of the tables' values, which is the same on every machine: 16 hexadecimal digits.
+std::string content_hash(const std::vector<Table>& tables);
+
+}  // namespace driftlock::io
