@@ -1,0 +1,6 @@
+add_executable(driftlock
+  findings.cpp inspect.cpp main.cpp make_frames.cpp qa.cpp report.cpp setup.cpp verify.cpp)
+driftlock_headers(driftlock PRIVATE cli)
+target_link_libraries(driftlock PRIVATE driftlock::harness driftlock::simulator CLI11::CLI11 TBB::tbb)
+target_compile_definitions(driftlock PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
+add_dependencies(driftlock driftlock_modules)

@@ -1,0 +1,4 @@
+driftlock_library(harness
+  comparison.cpp difference.cpp matching.cpp modules.cpp pipeline.cpp quality.cpp tolerance_file.cpp
+  verify.cpp)
+target_link_libraries(driftlock_harness PUBLIC driftlock::io PRIVATE ${CMAKE_DL_LIBS})

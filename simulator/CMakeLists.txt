@@ -1,0 +1,5 @@
+driftlock_library(simulator
+  digitiser.cpp flight.cpp ionisation.cpp particles.cpp presets.cpp random.cpp signal.cpp
+  simulator.cpp)
+target_include_directories(driftlock_simulator SYSTEM PRIVATE ${DRIFTLOCK_RANDOM123_INCLUDE})
+target_link_libraries(driftlock_simulator PUBLIC driftlock::core PRIVATE TBB::tbb)

@@ -1,0 +1,22 @@
+#pragma once
+
+// Comparisons in words and in JSON.
+
+#include <driftlock/cli/report.hpp>
+#include <driftlock/harness/comparison.hpp>
+
+namespace driftlock::cli {
+
+/// "12,345 clusters, 678 tracklets", or the reason why nothing was compared.
+std::string records_text(const harness::Comparison& comparison);
+
+/// Where the first of `comparisons` that is a finding goes wrong. Empty if none is.
+std::string finding_text(const std::vector<harness::Comparison>& comparisons,
+                         const std::string& side_a, const std::string& side_b);
+
+Json to_json(const std::vector<harness::Comparison>& comparisons);
+
+/// An argument as a POSIX shell needs it.
+std::string shell_word(const std::string& argument);
+
+}  // namespace driftlock::cli

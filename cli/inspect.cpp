@@ -1,0 +1,160 @@
+// The commands that show what there is: export, info, backends and settings.
+
+#include <driftlock/cli/report.hpp>
+#include <driftlock/cli/setup.hpp>
+#include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/io/csv_tables.hpp>
+#include <driftlock/io/frame_file.hpp>
+
+#include <iostream>
+
+namespace driftlock::cli {
+namespace {
+
+template <class T>
+const T& held(const std::optional<Product<T>>& product, const Options& options) {
+  if (!product) throw InputError(fmt::format("{} has no table '{}'", options.input, options.table));
+  return product->host();
+}
+
+io::FrameParts parts_for(const Options& options) {
+  const std::string& table = options.table;
+  const bool truth = table == "truth" || table == "truth-hits";
+  const bool reconstruction =
+      table == "clusters" || table == "sector-tracks" || table == "compressed";
+  if (table == "tracks") {
+    throw InputError("--table tracks: this version does not merge tracks; export sector-tracks");
+  }
+  if (!truth && !reconstruction && table != "digits") {
+    throw InputError(
+        fmt::format("--table {}: expected digits, clusters, truth, truth-hits, "
+                    "sector-tracks or compressed",
+                    quoted_excerpt(table)));
+  }
+  return {truth, table == "digits", options.labels, reconstruction};
+}
+
+io::Table table_to_export(const Frame& frame, const Options& options) {
+  if (options.table == "digits") return io::table_of(held(frame.digits, options));
+  if (options.table == "clusters") return io::table_of(held(frame.clusters, options));
+  if (options.table == "sector-tracks") return io::table_of(held(frame.sector_tracks, options));
+  return io::tables_of(held(frame.truth, options))[options.table == "truth" ? 0 : 1];
+}
+
+void write_table(const Frame& frame, const Options& options, std::ostream& out) {
+  if (options.table == "compressed") return dump_text(held(frame.compressed, options), out);
+  io::Table table = table_to_export(frame, options);
+  const bool has_labels = table.fields.back().name == "labels";
+  if (options.labels && !has_labels) {
+    throw InputError(
+        fmt::format("{}: its table '{}' has no truth labels", options.input, options.table));
+  }
+  if (has_labels && !options.labels) table.fields.pop_back();
+  io::write_csv(table, out);
+}
+
+void print_reference_page(Report& report) {
+  report.print(
+      "# Settings\n\n"
+      "`driftlock settings --markdown` prints this page. [The command line](cli.md#settings) "
+      "tells\n"
+      "how to set them.");
+  std::string group;
+  for (const SettingDescription& setting : describe({})) {
+    if (std::exchange(group, setting.group) != setting.group) {
+      report.print(
+          fmt::format("\n## {}\n\n| Key | Default | Values | Meaning |\n|---|---|---|---|", group));
+    }
+    std::string help;
+    for (const char c : setting.help) help += c == '|' ? std::string("\\|") : std::string(1, c);
+    report.print(fmt::format("| `{}` | `{}` | {} | {} |", setting.key, setting.default_value,
+                             setting.range, help));
+  }
+}
+
+}  // namespace
+
+ExitStatus export_table(const Options& options) {
+  const io::FrameParts parts = parts_for(options);
+  refuse_overwriting_inputs(options);
+  std::optional<io::OutputFile> file;
+  if (options.output != "-") file.emplace(options.output);
+  write_table(io::read_frame(options.input, parts), options, file ? file->stream() : std::cout);
+  if (file) file->commit();
+  return kSuccess;
+}
+
+ExitStatus info(const Options& options) {
+  Report report("info", options);
+  const Frame frame = io::read_frame(options.input);
+  report.say("{:<15}{:>12}  hash", "product", "records");
+  const auto show = [&](const char* name, std::size_t records,
+                        const std::vector<io::Table>& tables) {
+    const std::string hash = io::content_hash(tables);
+    const bool labelled = tables[0].fields.back().name == "labels";
+    report.say("{:<15}{:>12}  {}{}", name, grouped(records), hash,
+               labelled ? "  with truth labels" : "");
+    report.json()["products"][name] = {{"records", records}, {"hash", hash}};
+  };
+  const auto show_table = [&](const char* name, const auto& product) {
+    if (product) show(name, product->host().size(), {io::table_of(product->host())});
+  };
+  if (frame.truth)
+    show("truth", frame.truth->host().particles.size(), io::tables_of(frame.truth->host()));
+  show_table("digits", frame.digits);
+  show_table("clusters", frame.clusters);
+  show_table("sector_tracks", frame.sector_tracks);
+  if (frame.sector_output)
+    show("sector_output", kSectors, io::tables_of(frame.sector_output->host()));
+  if (frame.compressed)
+    show("compressed", frame.compressed->host().size(), io::tables_of(frame.compressed->host()));
+
+  const bool calibrated = !frame.conditions.calibration.gain_code.empty();
+  if (calibrated) report.say("\nIt holds a pad calibration.");
+  report.json()["calibrated"] = calibrated;
+  report.json()["settings"] = Json::object();
+  for (const SettingDescription& setting : describe(frame.conditions.settings)) {
+    if (setting.value == setting.default_value) continue;
+    if (report.json()["settings"].empty()) report.say("\nSettings that differ from the defaults:");
+    report.say("  {} : {}", setting.key, setting.value);
+    report.json()["settings"][setting.key] = setting.value;
+  }
+  return report.finish();
+}
+
+ExitStatus list_backends(const Options& options) {
+  Report report("backends", options);
+  const ProcessingSettings processing = with_options({}, options).processing;
+  for (const std::string& name : known_backends()) {
+    Json entry{{"name", name}, {"available", false}};
+    try {
+      const harness::Module module = load_backend(name);
+      const std::string device = module.create(processing)->device();
+      entry.update({{"available", true}, {"summary", module.summary()}, {"device", device}});
+      report.say("{:<6}available    {} ({})", name, module.summary(), device);
+    } catch (const std::exception& error) {
+      entry["reason"] = error.what();
+      report.say("{:<6}unavailable  {}", name, error.what());
+    }
+    report.json()["backends"].push_back(entry);
+  }
+  return report.finish();
+}
+
+ExitStatus list_settings(const Options& options) {
+  Report report("settings", options);
+  if (options.markdown) print_reference_page(report);
+  for (const SettingDescription& setting : describe(with_options({}, options))) {
+    if (!options.markdown)
+      report.say("{:<44} # {}", setting.key + " : " + setting.value, setting.help);
+    report.json()["settings"].push_back({{"key", setting.key},
+                                         {"value", setting.value},
+                                         {"default", setting.default_value},
+                                         {"values", setting.range},
+                                         {"help", setting.help}});
+  }
+  return report.finish();
+}
+
+}  // namespace driftlock::cli

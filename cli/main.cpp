@@ -1,0 +1,173 @@
+#include <driftlock/cli/options.hpp>
+
+#include <driftlock/core/errors.hpp>
+#include <driftlock/core/text.hpp>
+
+#include <CLI/CLI.hpp>
+
+#include <csignal>
+#include <iostream>
+
+namespace driftlock::cli {
+namespace {
+
+/// One subcommand, and the groups of options that several of them share.
+class Command {
+ public:
+  Command(CLI::App& app, const char* name, const char* summary, Options& options)
+      : app_(*app.add_subcommand(name, summary)), o_(options) {}
+
+  template <class T>
+  Command& option(const char* name, T& value, const char* type, const char* help,
+                  bool required = false) {
+    CLI::Option* added = app_.add_option(name, value, help)->type_name(type)->required(required);
+    added->allow_extra_args(false);
+    // An unset variable in a script must not pass for an option that was left out.
+    added->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
+    return *this;
+  }
+  /// In decimal only, and within the type's range, which the library's own parser does not ensure.
+  template <class T>
+  Command& number(const char* name, std::optional<T>& value, const char* help) {
+    const auto parse = [name, &value](const std::string& text) {
+      value = parse_number<T>(text);
+      if (!value)
+        throw CLI::ValidationError(name, quoted_excerpt(text) + " is not a whole number in range");
+    };
+    app_.add_option_function<std::string>(name, parse, help)->type_name("N");
+    return *this;
+  }
+  Command& flag(const char* name, bool& value, const char* help) {
+    app_.add_flag(name, value, help);
+    return *this;
+  }
+
+  Command& input(const char* help, bool required = true) {
+    return option("INPUT", o_.input, "", help, required);
+  }
+  Command& output(const char* help) { return option("-o,--output", o_.output, "FILE", help, true); }
+  Command& backend(const char* help) { return option("--backend", o_.backends, "B", help); }
+  Command& calibration() {
+    return option("--calibration", o_.calibration, "FILE", "Pad gains and dead pads, as CSV");
+  }
+  Command& tolerance() {
+    return option("--tolerance", o_.tolerance, "FILE",
+                  "Match records within this tolerance, not bit for bit");
+  }
+  Command& simulation(const char* preset_help) {
+    return option("--preset", o_.preset, "NAME", preset_help)
+        .number("--tracks", o_.tracks, "Number of particles")
+        .number("--orbits", o_.orbits, "Length of a continuous frame, in LHC orbits")
+        .number("--seed", o_.seed, "Seed of the simulation (default 1)");
+  }
+  Command& settings() {
+    return number("--threads", o_.threads, "CPU threads (default: all)")
+        .option("--config", o_.config, "FILE", "Settings, as INI or JSON")
+        .option("--set", o_.overrides, "TEXT",
+                "Settings, as 'group.key=value;...'; overrides --config");
+  }
+  Command& quiet() { return flag("-q,--quiet", o_.quiet, "Print only findings and errors"); }
+  Command& report() {
+    return option("--json", o_.json, "FILE", "Also write the report as JSON; - for standard output")
+        .quiet();
+  }
+  void runs(ExitStatus (*action)(const Options&), ExitStatus (*&chosen)(const Options&)) {
+    app_.callback([action, &chosen] { chosen = action; });
+  }
+
+ private:
+  CLI::App& app_;
+  Options& o_;
+};
+
+void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Options&)) {
+  constexpr const char* kFrame = "A timeframe file, or digits or clusters as CSV";
+  constexpr const char* kOneBackend = "cpu (default), emu, cuda, hip, or a module's path";
+  // clang-format off
+  Command(app, "simulate", "Make a timeframe of digits and truth from a seed", o)
+      .simulation("gun (default) or benchmark").output("The timeframe file to write")
+      .settings().report().runs(simulate, chosen);
+  Command(app, "reco", "Reconstruct a timeframe on one back end", o)
+      .input(kFrame).output("The timeframe file to write").backend(kOneBackend)
+      .option("--steps", o.steps, "LIST", "Any of clustering,tracking,compression (default: all that the input allows)")
+      .calibration().settings().report().runs(reco, chosen);
+  Command(app, "verify", "Check back ends against the reference, stage by stage", o)
+      .input("A timeframe file or CSV; without one, a frame is simulated", false)
+      .backend("May be repeated (default: all that can run here)")
+      .number("--schedules", o.schedules, "Runs of each back end; the emulator's differ in seed (default 1)")
+      .tolerance().simulation("benchmark (default, with 500 particles) or gun")
+      .calibration().settings().report().runs(verify, chosen);
+  Command(app, "compare", "Compare what two files hold", o)
+      .option("A", o.input, "", kFrame, true).option("B", o.second_input, "", "Another", true)
+      .tolerance().report().runs(compare, chosen);
+  Command(app, "export", "Write one table of a file as CSV", o)
+      .input(kFrame).output("The file to write; - for standard output")
+      .option("--table", o.table, "NAME", "digits, clusters, truth, truth-hits, sector-tracks, or compressed (a text dump)", true)
+      .flag("--labels", o.labels, "Add the truth labels of digits or clusters")
+      .quiet().runs(export_table, chosen);
+  Command(app, "decompress", "Decode a file's compressed clusters", o)
+      .input("A timeframe file with compressed clusters").output("The timeframe file to write")
+      .backend(kOneBackend).settings().report().runs(decompress, chosen);
+  Command(app, "qa", "Score clusters and tracks against truth", o)
+      .input("The output of reco, or any program's tracks as CSV")
+      .option("--clusters", o.clusters, "FILE", "The clusters that the tracks refer to, if INPUT is CSV")
+      .option("--truth", o.truth, "FILE", "A simulated timeframe file, or particles as CSV")
+      .option("--truth-hits", o.truth_hits, "FILE", "The particles' row crossings, if --truth is CSV")
+      .report().runs(qa, chosen);
+  Command(app, "info", "Show what a file holds, with hashes", o)
+      .input(kFrame).report().runs(info, chosen);
+  Command(app, "backends", "List the back ends, and whether they can run here", o)
+      .settings().report().runs(list_backends, chosen);
+  Command(app, "settings", "List the settings and their values", o)
+      .flag("--markdown", o.markdown, "Print the reference page")
+      .settings().report().runs(list_settings, chosen);
+  // clang-format on
+}
+
+ExitStatus run(int argc, char** argv) {
+  CLI::App app("Tells whether GPU kernels for TPC reconstruction are right, with or without a GPU.",
+               "driftlock");
+  app.set_version_flag("--version", "driftlock " DRIFTLOCK_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Exit status: 0 success, 1 a finding, 2 bad input or usage, 3 a back end cannot run here.");
+  Options options{.program = argv[0]};
+  ExitStatus (*chosen)(const Options&) = nullptr;
+  declare_commands(app, options, chosen);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kSuccess : kBadInput;
+  }
+  if (chosen == nullptr) {
+    std::cerr << app.help();
+    return kBadInput;
+  }
+  const ExitStatus status = chosen(options);
+  if (!std::cout.flush()) throw InputError("cannot write to standard output");
+  return status;
+}
+
+ExitStatus complain(ExitStatus status, const char* message) {
+  std::cerr << "driftlock: " << message << '\n';
+  return status;
+}
+
+}  // namespace
+}  // namespace driftlock::cli
+
+int main(int argc, char** argv) {
+  using namespace driftlock;
+  std::signal(SIGXFSZ, SIG_IGN);  // So that a file size limit is an error like a full disk.
+  try {
+    return cli::run(argc, argv);
+  } catch (const BackendUnavailable& error) {
+    return cli::complain(cli::kUnavailable, error.what());
+  } catch (const DeviceFault& error) {
+    return cli::complain(cli::kFinding, error.what());
+  } catch (const std::bad_alloc&) {
+    return cli::complain(cli::kBadInput, "the frame does not fit in memory");
+  } catch (const std::exception& error) {
+    return cli::complain(cli::kBadInput, error.what());
+  }
+}

@@ -1,0 +1,147 @@
+// The commands that write a timeframe file: simulate, reco and decompress.
+
+#include <driftlock/cli/report.hpp>
+#include <driftlock/cli/setup.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/harness/pipeline.hpp>
+#include <driftlock/io/frame_file.hpp>
+#include <driftlock/simulator/simulator.hpp>
+
+#include <set>
+
+namespace driftlock::cli {
+namespace {
+
+std::vector<Stage> parse_steps(const std::string& list) {
+  std::set<Stage> stages;
+  for (const std::string_view step : split(list, ',')) {
+    if (step == "clustering") {
+      stages.insert(Stage::kClustering);
+    } else if (step == "tracking") {
+      stages.insert({Stage::kTracking, Stage::kSectorOutput});
+    } else if (step == "compression") {
+      stages.insert(Stage::kCompression);
+    } else {
+      throw InputError(fmt::format("--steps: {} {}; expected clustering, tracking or compression",
+                                   quoted_excerpt(step),
+                                   step == "merging" ? "is not in this version" : "is not a step"));
+    }
+  }
+  return {stages.begin(), stages.end()};
+}
+
+/// A stage that did not run has null for its count and its time.
+void report_reconstruction(const Frame& frame, const harness::StageSeconds& seconds,
+                           Report& report) {
+  Json& counts = report.json()["counts"];
+  Json& times = report.json()["seconds"];
+  for (const char* key : {"digits", "clusters", "sector_tracks", "tracks", "compressed_clusters",
+                          "compressed_bytes"}) {
+    counts[key] = nullptr;
+  }
+  for (const char* key :
+       {"clustering", "tracking", "sector_output", "merging", "compression", "entropy_coding"}) {
+    times[key] = nullptr;
+  }
+  const auto line = [&](Stage stage, const char* key, const std::string& result) {
+    if (!seconds.contains(stage)) return;
+    times[key] = seconds.at(stage);
+    report.say("  {:<14}{:8.3f} s  {}", name_of(stage), seconds.at(stage), result);
+  };
+  if (frame.digits) counts["digits"] = frame.digits->host().size();
+  if (frame.clusters) {
+    counts["clusters"] = frame.clusters->host().size();
+    line(Stage::kClustering, "clustering", grouped(frame.clusters->host().size()) + " clusters");
+  }
+  if (frame.sector_tracks) {
+    counts["sector_tracks"] = frame.sector_tracks->host().size();
+    line(Stage::kTracking, "tracking",
+         grouped(frame.sector_tracks->host().size()) + " sector tracks");
+  }
+  if (frame.sector_output) {
+    line(Stage::kSectorOutput, "sector_output",
+         grouped(frame.sector_output->host().bytes().size()) + " bytes");
+  }
+  if (frame.compressed) {
+    const CompressedClusters& compressed = frame.compressed->host();
+    counts["compressed_clusters"] = compressed.size();
+    counts["compressed_bytes"] = compressed.bytes().size();
+    line(Stage::kCompression, "compression",
+         fmt::format("{} bytes before entropy coding, {} clusters in chains",
+                     grouped(compressed.bytes().size()), grouped(compressed.header().attached)));
+  }
+}
+
+/// Opens the back end before the input is read, so that one that cannot run says so at once.
+std::unique_ptr<Backend> open_backend(const Options& options, Report& report) {
+  const std::string name = single_backend(options);
+  const ProcessingSettings processing = with_options({}, options).processing;
+  allow_threads(processing);
+  auto backend = on_backend(name, [&] { return load_backend(name).create(processing); });
+  report.json()["backend"] = name;
+  report.json()["device"] = backend->device();
+  return backend;
+}
+
+harness::StageSeconds run_on(Backend& backend, const std::vector<Stage>& stages, Frame& frame,
+                             const Options& options) {
+  return on_backend(single_backend(options), [&] {
+    return in_context(options.input, [&] { return harness::run_stages(backend, stages, frame); });
+  });
+}
+
+}  // namespace
+
+ExitStatus simulate(const Options& options) {
+  const std::string preset = options.preset.empty() ? "gun" : options.preset;
+  const Settings settings = simulation_settings(simulator::preset(preset), options);
+  Report report("simulate", options);
+  allow_threads(settings.processing);
+  const Frame frame = simulator::simulate(settings);
+  io::write_frame(frame, report.output());
+
+  const Truth& truth = frame.truth->host();
+  report.json()["counts"] = {{"particles", truth.particles.size()},
+                             {"crossings", truth.crossings.size()},
+                             {"digits", frame.digits->host().size()}};
+  report.say("{}: {} particles and {} digits (preset {}, seed {})", options.output,
+             grouped(truth.particles.size()), grouped(frame.digits->host().size()), preset,
+             settings.sim.seed);
+  return report.finish();
+}
+
+ExitStatus reco(const Options& options) {
+  std::vector<Stage> stages =
+      parse_steps(options.steps.empty() ? "clustering,tracking,compression" : options.steps);
+  Report report("reco", options);
+  const std::unique_ptr<Backend> backend = open_backend(options, report);
+  Frame frame =
+      io::read_frame(options.input, {.digit_labels = with_options({}, options).cluster.labels});
+  if (options.steps.empty() && !frame.digits && frame.clusters) stages.erase(stages.begin());
+  configure(frame, options);
+
+  const harness::StageSeconds seconds = run_on(*backend, stages, frame, options);
+  report.say("{} on {} ({})", options.input, single_backend(options), backend->device());
+  report_reconstruction(frame, seconds, report);
+  frame.digits.reset();
+  io::write_frame(frame, report.output());
+  return report.finish();
+}
+
+ExitStatus decompress(const Options& options) {
+  Report report("decompress", options);
+  const std::unique_ptr<Backend> backend = open_backend(options, report);
+  Frame frame = io::read_frame(options.input, {.digits = false});
+  configure(frame, options);
+  const harness::StageSeconds seconds = run_on(*backend, {Stage::kDecompression}, frame, options);
+  io::write_frame(
+      {.conditions = frame.conditions, .truth = frame.truth, .clusters = frame.decompressed},
+      report.output());
+
+  report.json()["counts"] = {{"clusters", frame.decompressed->host().size()}};
+  report.json()["seconds"] = {{"decompression", seconds.at(Stage::kDecompression)}};
+  report.say("{}: {} clusters", options.output, grouped(frame.decompressed->host().size()));
+  return report.finish();
+}
+
+}  // namespace driftlock::cli

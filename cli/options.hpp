@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace driftlock::cli {
+
+enum ExitStatus { kSuccess = 0, kFinding = 1, kBadInput = 2, kUnavailable = 3 };
+
+/// The arguments of all commands. An empty string is an option that was not given.
+struct Options {
+  std::string program;  ///< As it was called.
+  std::string input, second_input, output;
+
+  std::optional<int> threads;
+  std::string config;
+  std::vector<std::string> overrides;
+  std::string json;
+  bool quiet = false;
+
+  std::string preset;
+  std::optional<int> tracks, orbits;
+  std::optional<std::uint64_t> seed;
+
+  std::vector<std::string> backends;
+  std::string steps, calibration, tolerance;
+  std::optional<int> schedules;
+
+  std::string table;
+  bool labels = false;
+  bool markdown = false;
+  std::string truth, truth_hits, clusters;
+};
+
+// Each throws InputError for kBadInput and BackendUnavailable for kUnavailable.
+ExitStatus simulate(const Options& options);
+ExitStatus reco(const Options& options);
+ExitStatus decompress(const Options& options);
+ExitStatus verify(const Options& options);
+ExitStatus compare(const Options& options);
+ExitStatus export_table(const Options& options);
+ExitStatus qa(const Options& options);
+ExitStatus info(const Options& options);
+ExitStatus list_backends(const Options& options);
+ExitStatus list_settings(const Options& options);
+
+}  // namespace driftlock::cli

@@ -1,0 +1,108 @@
+#include <driftlock/cli/report.hpp>
+#include <driftlock/core/errors.hpp>
+#include <driftlock/harness/quality.hpp>
+#include <driftlock/io/frame_file.hpp>
+
+namespace driftlock::cli {
+namespace {
+
+/// Null if there is nothing to take a share of.
+Json share(std::size_t part, std::size_t whole) {
+  return whole > 0 ? Json(static_cast<double>(part) / static_cast<double>(whole)) : Json();
+}
+
+std::string fraction_text(std::size_t part, std::size_t whole) {
+  const std::string counts = fmt::format("{} of {}", grouped(part), grouped(whole));
+  return whole > 0 ? fmt::format("{} ({:.2f} %)", counts, 100 * share(part, whole).get<double>())
+                   : counts;
+}
+
+Product<Truth> truth_for(const Frame& frame, const Options& options) {
+  if (!options.truth.empty() && !io::is_hdf5(options.truth)) {
+    if (options.truth_hits.empty()) throw InputError("--truth as CSV needs --truth-hits too");
+    return io::read_truth_csv(options.truth, options.truth_hits);
+  }
+  if (!options.truth_hits.empty()) throw InputError("--truth-hits needs --truth as CSV");
+  const auto truth =
+      options.truth.empty()
+          ? frame.truth
+          : io::read_frame(options.truth, {.digits = false, .reconstruction = false}).truth;
+  if (truth) return *truth;
+  throw InputError(fmt::format("{} holds no truth; give it with --truth",
+                               options.truth.empty() ? options.input : options.truth));
+}
+
+void report_clusters(const harness::ClusterQuality& q, Report& report) {
+  report.say("clusters");
+  report.say("  matching a particle       {}", fraction_text(q.clusters_with_particle, q.clusters));
+  report.say("  crossings with a cluster  {}",
+             fraction_text(q.crossings_with_cluster, q.crossings));
+  report.say("  peak charge               mean {:.1f}, median {:g}", q.qmax_mean, q.qmax_median);
+  report.say("  total charge              mean {:.1f}", q.qtot_mean);
+  report.json()["clusters"] = {
+      {"clusters", q.clusters},   {"clusters_with_particle", q.clusters_with_particle},
+      {"crossings", q.crossings}, {"crossings_with_cluster", q.crossings_with_cluster},
+      {"qmax_mean", q.qmax_mean}, {"qmax_median", q.qmax_median},
+      {"qtot_mean", q.qtot_mean}};
+}
+
+void report_tracks(const harness::TrackQuality& q, Report& report) {
+  const bool by_sector = q.clones_within_sector.has_value();
+  report.say("particles");
+  report.say("  {} generated, {} above 0.2 GeV/c, {} findable", grouped(q.generated),
+             grouped(q.above_pt_cut), grouped(q.findable));
+  report.json()["particles"] = {
+      {"generated", q.generated}, {"above_pt_cut", q.above_pt_cut}, {"findable", q.findable}};
+
+  report.say("{}", by_sector ? "sector tracks" : "tracks");
+  report.say("  with 20 or more clusters  {} of {}", grouped(q.counted), grouped(q.tracks));
+  report.say("  efficiency                {}", fraction_text(q.found, q.findable));
+  report.say("  fakes                     {}", fraction_text(q.fakes, q.counted));
+  report.say("  clones                    {}", fraction_text(q.clones, q.good_of_findable));
+  Json& json = report.json()[by_sector ? "sector_tracks" : "tracks"];
+  json = {{"tracks", q.tracks}, {"counted", q.counted},
+          {"found", q.found},   {"efficiency", share(q.found, q.findable)},
+          {"fakes", q.fakes},   {"fake_rate", share(q.fakes, q.counted)},
+          {"clones", q.clones}, {"clone_rate", share(q.clones, q.good_of_findable)}};
+  if (by_sector) {
+    report.say("  clones within a sector    {}",
+               fraction_text(*q.clones_within_sector, q.good_of_findable));
+    json["clones_within_sector"] = *q.clones_within_sector;
+    json["clone_rate_within_sector"] = share(*q.clones_within_sector, q.good_of_findable);
+  }
+  if (q.q_over_pt) {
+    report.say("  relative q/pT residual    median {:.2f} %, half-width {:.2f} %",
+               100 * q.q_over_pt->median, 100 * q.q_over_pt->half_width);
+    json["q_over_pt_median"] = q.q_over_pt->median;
+    json["q_over_pt_half_width"] = q.q_over_pt->half_width;
+  }
+}
+
+}  // namespace
+
+ExitStatus qa(const Options& options) {
+  Report report("qa", options);
+  const bool tracks_are_csv = !io::is_hdf5(options.input);
+  if (tracks_are_csv == options.clusters.empty()) {
+    throw InputError(options.input + (tracks_are_csv ? ": tracks as CSV need --clusters"
+                                                     : ": --clusters is only for tracks as CSV"));
+  }
+  const std::string& source = tracks_are_csv ? options.clusters : options.input;
+  const Frame frame = io::read_frame(source, {.digits = false});
+  if (!frame.clusters) throw InputError(source + " holds no clusters; run reco first");
+  const Clusters& clusters = frame.clusters->host();
+  const Product<Truth> truth = truth_for(frame, options);
+
+  std::optional<io::TrackSummary> tracks;
+  if (tracks_are_csv) {
+    tracks = io::read_tracks_csv(options.input, clusters.size());
+  } else if (frame.sector_tracks) {
+    tracks = harness::summary_of(frame.sector_tracks->host());
+  }
+  const harness::ClusterTruth matches = harness::match_clusters_to_truth(clusters, truth.host());
+  report_clusters(harness::score_clusters(clusters, truth.host(), matches), report);
+  if (tracks) report_tracks(harness::score_tracks(*tracks, truth.host(), matches), report);
+  return report.finish();
+}
+
+}  // namespace driftlock::cli

@@ -1,0 +1,107 @@
+#include <driftlock/cli/setup.hpp>
+
+#include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/harness/pipeline.hpp>
+#include <driftlock/io/csv_tables.hpp>
+#include <driftlock/io/settings_file.hpp>
+#include <driftlock/simulator/simulator.hpp>
+
+#include <fmt/format.h>
+#include <tbb/global_control.h>
+
+#include <algorithm>
+
+namespace driftlock::cli {
+namespace {
+
+template <class T>
+void assign_if_given(Settings& settings, const char* option, const char* key,
+                     std::optional<T> value) {
+  if (value) in_context(option, [&] { assign(settings, key, std::to_string(*value)); });
+}
+
+bool same_file(const std::string& a, const std::string& b) {
+  if (a.empty() || b.empty() || a == "-" || b == "-") return false;
+  std::error_code ignored;
+  if (std::filesystem::exists(a, ignored) && !std::filesystem::is_regular_file(a, ignored))
+    return false;
+  const auto resolved = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
+  };
+  return resolved(a) == resolved(b);
+}
+
+}  // namespace
+
+Settings with_options(Settings base, const Options& options) {
+  if (!options.config.empty()) io::apply_settings_file(base, options.config);
+  for (const std::string& overrides : options.overrides) {
+    in_context("--set", [&] { apply_overrides(base, overrides); });
+  }
+  assign_if_given(base, "--threads", "processing.threads", options.threads);
+  return base;
+}
+
+Settings simulation_settings(Settings preset, const Options& options) {
+  Settings settings = with_options(preset, options);
+  if (options.orbits)
+    in_context("--orbits", [&] { simulator::set_orbits(settings, *options.orbits); });
+  assign_if_given(settings, "--tracks", "sim.tracks", options.tracks);
+  assign_if_given(settings, "--seed", "sim.seed", options.seed);
+  return settings;
+}
+
+void configure(Frame& frame, const Options& options) {
+  Settings& settings = frame.conditions.settings;
+  const SimSettings as_simulated = settings.sim;  // A record of the past, which no option changes.
+  settings = with_options(settings, options);
+  settings.sim = as_simulated;
+  if (!options.calibration.empty()) {
+    frame.conditions.calibration = io::read_calibration_csv(options.calibration);
+  }
+  harness::resolve_settings(frame);
+}
+
+void allow_threads(const ProcessingSettings& processing) {
+  static std::optional<tbb::global_control> limit;
+  if (processing.threads > 0) {
+    limit.emplace(tbb::global_control::max_allowed_parallelism, processing.threads);
+  }
+}
+
+std::vector<std::string> known_backends() {
+  std::vector<std::string> names{kReference, "emu", "cuda", "hip"};
+  for (const std::string& name : harness::installed_backends()) {
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+  }
+  return names;
+}
+
+harness::Module load_backend(const std::string& name) {
+  const std::vector<std::string> known = known_backends();
+  if (!harness::is_module_path(name) &&
+      std::find(known.begin(), known.end(), name) == known.end()) {
+    throw InputError(fmt::format("unknown back end {}; expected a module's path or one of {}",
+                                 quoted_excerpt(name), fmt::join(known, ", ")));
+  }
+  return harness::Module(name);
+}
+
+std::string single_backend(const Options& options) {
+  if (options.backends.size() > 1) throw InputError("this command takes one --backend");
+  return options.backends.empty() ? kReference : options.backends.front();
+}
+
+void refuse_overwriting_inputs(const Options& o) {
+  for (const std::string& output : {o.output, o.json}) {
+    for (const std::string& input : {o.input, o.second_input, o.config, o.calibration, o.tolerance,
+                                     o.truth, o.truth_hits, o.clusters}) {
+      if (same_file(output, input))
+        throw InputError(output + " is an input; it would be overwritten");
+    }
+  }
+  if (same_file(o.output, o.json)) throw InputError("--output and --json name the same file");
+}
+
+}  // namespace driftlock::cli

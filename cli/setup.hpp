@@ -1,0 +1,48 @@
+#pragma once
+
+// From options to settings, frames and back ends.
+
+#include <driftlock/cli/options.hpp>
+#include <driftlock/core/errors.hpp>
+#include <driftlock/core/frame.hpp>
+#include <driftlock/harness/modules.hpp>
+
+namespace driftlock::cli {
+
+inline constexpr const char* kReference = "cpu";
+
+/// `base` with --config, --set and --threads applied, in that order.
+Settings with_options(Settings base, const Options& options);
+
+/// The settings of --preset, with --orbits, --tracks, --seed and the other options applied.
+Settings simulation_settings(Settings preset, const Options& options);
+
+/// Applies the options to a frame that has been read, and settles what is automatic.
+void configure(Frame& frame, const Options& options);
+
+/// Lets TBB run as many threads as the settings ask for, even if there are fewer cores.
+void allow_threads(const ProcessingSettings& processing);
+
+/// The standard back ends, whether or not they were built, and any others that are installed.
+std::vector<std::string> known_backends();
+
+/// Throws InputError if `name` is neither a known back end nor a path.
+harness::Module load_backend(const std::string& name);
+
+/// The one back end of --backend, or the reference.
+std::string single_backend(const Options& options);
+
+/// Runs `action`, and names the back end in any BackendUnavailable that it throws.
+template <class Action>
+decltype(auto) on_backend(const std::string& name, Action&& action) {
+  try {
+    return action();
+  } catch (const BackendUnavailable& error) {
+    throw BackendUnavailable("back end " + name + " cannot run here: " + error.what());
+  }
+}
+
+/// Throws InputError if writing the options' output files would replace one of their inputs.
+void refuse_overwriting_inputs(const Options& options);
+
+}  // namespace driftlock::cli

@@ -1,0 +1,151 @@
+#include <driftlock/harness/comparison.hpp>
+
+#include <driftlock/core/errors.hpp>
+
+#include <algorithm>
+
+namespace driftlock::harness {
+namespace {
+
+using Tables = std::vector<io::Table>;
+
+Comparison compare_tables(std::string_view name, const Tables& a, const Tables& b) {
+  Comparison comparison{std::string(name), Verdict::kIdentical};
+  for (std::size_t i = 0; i < a.size(); ++i)
+    comparison.tables.push_back(compare_bitwise(a[i], b[i]));
+  if (comparison.first_failure() != nullptr) comparison.verdict = Verdict::kDiffers;
+  return comparison;
+}
+
+void take_matching(Comparison& comparison, const Matching& matching) {
+  comparison.tables = {matching.comparison};
+  comparison.verdict = matching.comparison.passed() ? Verdict::kWithinTolerance : Verdict::kDiffers;
+}
+
+/// Order and range are for the comparison to find; this only makes the tables safe to read.
+const Clusters& readable(const Clusters& clusters) {
+  check_starts("the clusters' row index", clusters.row_start, kGlobalRows, clusters.size());
+  if (clusters.labels.present()) {
+    check_starts("the clusters' label index", clusters.labels.start, clusters.size(),
+                 clusters.labels.value.size());
+  }
+  return clusters;
+}
+
+Tables tracking_tables(const SectorTracks& tracks, bool with_trace) {
+  validate(tracks, kNoIndex);
+  Tables tables;
+  if (with_trace) {
+    if (tracks.trace->link_up.size() != tracks.trace->link_down.size()) {
+      throw InputError("the trace has unequal numbers of up and down links");
+    }
+    tables = io::tables_of(*tracks.trace);
+  }
+  tables.push_back(io::table_of(tracks));
+  return tables;
+}
+
+Tables result_tables(Stage stage, const Frame& frame, bool with_trace) {
+  switch (stage) {
+    case Stage::kClustering: return {io::table_of(readable(frame.clusters->host()))};
+    case Stage::kTracking: return tracking_tables(frame.sector_tracks->host(), with_trace);
+    case Stage::kSectorOutput: return io::tables_of(frame.sector_output->host());
+    case Stage::kCompression: return io::tables_of(frame.compressed->host());
+    case Stage::kDecompression: return {io::table_of(readable(frame.decompressed->host()))};
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  constexpr std::array<std::string_view, 5> kNames{"skipped", "identical", "within tolerance",
+                                                   "differs", "failed"};
+  return kNames[static_cast<std::size_t>(verdict)];
+}
+
+std::size_t Comparison::records() const {
+  std::size_t sum = 0;
+  for (const TableComparison& table : tables) sum += table.records;
+  return sum;
+}
+
+const TableComparison* Comparison::first_failure() const {
+  const auto failure = std::find_if(tables.begin(), tables.end(),
+                                    [](const TableComparison& table) { return !table.passed(); });
+  return failure != tables.end() ? &*failure : nullptr;
+}
+
+Verdict verdict_of(const std::vector<Comparison>& comparisons) {
+  Verdict worst = Verdict::kSkipped;
+  for (const Comparison& comparison : comparisons) worst = std::max(worst, comparison.verdict);
+  return worst;
+}
+
+bool StageComparer::tolerates(Stage stage) const {
+  return (stage == Stage::kClustering && tolerance_.clusters) ||
+         (stage == Stage::kTracking && tolerance_.sector_tracks);
+}
+
+Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
+  const bool with_trace =
+      stage == Stage::kTracking && a.sector_tracks->host().trace && b.sector_tracks->host().trace;
+  Comparison comparison = compare_tables(name_of(stage), result_tables(stage, a, with_trace),
+                                         result_tables(stage, b, with_trace));
+  if (comparison.verdict == Verdict::kIdentical || !tolerates(stage)) return comparison;
+  if (stage == Stage::kClustering) {
+    Matching matching = match(a.clusters->host(), b.clusters->host(), *tolerance_.clusters);
+    take_matching(comparison, matching);
+    cluster_partner_in_a_ = std::move(matching.partner_in_a);
+  } else {
+    take_matching(comparison, match(a.sector_tracks->host(), b.sector_tracks->host(),
+                                    *tolerance_.sector_tracks, cluster_partner_in_a_));
+  }
+  return comparison;
+}
+
+std::vector<Comparison> compare_frames(const Frame& a, const Frame& b, const Tolerance& tolerance) {
+  std::vector<Comparison> results;
+  const auto in_both = [&](auto product, std::string_view name) {
+    const bool in_a = (a.*product).has_value();
+    if (in_a == (b.*product).has_value()) return in_a;
+    results.push_back({std::string(name), Verdict::kSkipped, {}, in_a ? "only in A" : "only in B"});
+    return false;
+  };
+  if (in_both(&Frame::truth, "truth")) {
+    results.push_back(
+        compare_tables("truth", io::tables_of(a.truth->host()), io::tables_of(b.truth->host())));
+  }
+  if (in_both(&Frame::digits, "digits")) {
+    results.push_back(compare_tables("digits", {io::table_of(a.digits->host())},
+                                     {io::table_of(b.digits->host())}));
+  }
+
+  StageComparer comparer(tolerance);
+  bool inexact = false;
+  const auto compare_stage = [&](auto product, Stage stage) {
+    if (!in_both(product, name_of(stage))) return;
+    if (inexact && !comparer.tolerates(stage)) {
+      results.push_back({std::string(name_of(stage)),
+                         Verdict::kSkipped,
+                         {},
+                         "its inputs agree only within the tolerance"});
+      return;
+    }
+    results.push_back(comparer.compare(stage, a, b));
+    inexact |= results.back().verdict == Verdict::kWithinTolerance;
+  };
+  compare_stage(&Frame::clusters, Stage::kClustering);
+  compare_stage(&Frame::sector_tracks, Stage::kTracking);
+  compare_stage(&Frame::sector_output, Stage::kSectorOutput);
+  compare_stage(&Frame::compressed, Stage::kCompression);
+
+  // Truth travels along with every result, so agreeing on it alone would say nothing.
+  const bool compared = std::any_of(results.begin(), results.end(), [](const Comparison& c) {
+    return c.name != "truth" && c.verdict != Verdict::kSkipped;
+  });
+  if (!compared) throw InputError("they have no digits, clusters or later product in common");
+  return results;
+}
+
+}  // namespace driftlock::harness

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <driftlock/harness/tolerance.hpp>
+
+namespace driftlock::harness {
+
+/// From best to worst.
+enum class Verdict { kSkipped, kIdentical, kWithinTolerance, kDiffers, kFailed };
+
+std::string_view name_of(Verdict verdict);
+constexpr bool is_finding(Verdict verdict) { return verdict >= Verdict::kDiffers; }
+
+/// The comparison of one stage's result, or of one product of two files.
+struct Comparison {
+  std::string name;
+  Verdict verdict = Verdict::kSkipped;
+  std::vector<TableComparison> tables;
+  /// Why it was skipped, or how it failed.
+  std::string note;
+
+  [[nodiscard]] std::size_t records() const;
+  /// The first table that did not pass, if any.
+  [[nodiscard]] const TableComparison* first_failure() const;
+};
+
+/// The worst of the verdicts.
+Verdict verdict_of(const std::vector<Comparison>& comparisons);
+
+/// Compares the products of two frames, stage by stage in order. It remembers how their clusters
+/// were matched, which is needed to compare their tracks.
+class StageComparer {
+ public:
+  explicit StageComparer(Tolerance tolerance = {}) : tolerance_(std::move(tolerance)) {}
+
+  [[nodiscard]] bool tolerates(Stage stage) const;
+  /// Both frames hold the stage's result. Throws InputError if B's is malformed.
+  Comparison compare(Stage stage, const Frame& a, const Frame& b);
+
+ private:
+  Tolerance tolerance_;
+  HostArray<std::uint32_t> cluster_partner_in_a_;
+};
+
+/// Compares what two frames hold. A product that only one has is skipped, and so is an exact stage
+/// whose inputs agree only within the tolerance. Throws InputError if nothing is left to compare.
+std::vector<Comparison> compare_frames(const Frame& a, const Frame& b, const Tolerance& tolerance);
+
+}  // namespace driftlock::harness

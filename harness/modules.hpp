@@ -1,0 +1,35 @@
+#pragma once
+
+#include <driftlock/core/backend.hpp>
+
+#include <filesystem>
+
+namespace driftlock::harness {
+
+/// Where back ends are looked for by name: lib/driftlock/backends beside the program's folder.
+std::filesystem::path backend_folder();
+
+/// The names of the modules in that folder, sorted.
+std::vector<std::string> installed_backends();
+
+bool is_module_path(std::string_view backend);
+
+/// A back end's shared library. It stays loaded, as its products may outlast it.
+class Module {
+ public:
+  /// Takes a name or a path. Throws BackendUnavailable if the module was not built or cannot be
+  /// loaded, and InputError if the path is not that of a module.
+  explicit Module(std::string backend);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string summary() const { return description_->summary; }
+  [[nodiscard]] bool emulated() const { return description_->emulated; }
+  /// Throws BackendUnavailable if there is no device for it.
+  [[nodiscard]] std::unique_ptr<Backend> create(const ProcessingSettings& processing = {}) const;
+
+ private:
+  std::string name_;
+  const ModuleDescription* description_;
+};
+
+}  // namespace driftlock::harness

@@ -1,0 +1,46 @@
+#pragma once
+
+// Scores tracks against truth. docs/quality.md has the definitions.
+
+#include <driftlock/io/csv_tables.hpp>
+
+namespace driftlock::harness {
+
+/// For each cluster the particles that cross its row within 1.5 pads and 2 time bins, ascending.
+struct ClusterTruth {
+  Lists particles = Lists::none();
+  std::size_t crossings_with_cluster = 0;
+};
+
+ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& truth);
+
+struct ClusterQuality {
+  std::size_t clusters = 0, clusters_with_particle = 0;
+  std::size_t crossings = 0, crossings_with_cluster = 0;
+  double qmax_mean = 0, qmax_median = 0, qtot_mean = 0;
+};
+
+ClusterQuality score_clusters(const Clusters& clusters, const Truth& truth,
+                              const ClusterTruth& matches);
+
+/// Of the relative residual of q/pT.
+struct Resolution {
+  double median, half_width;  ///< Half the distance from the 16th to the 84th percentile.
+};
+
+struct TrackQuality {
+  std::size_t generated = 0, above_pt_cut = 0, findable = 0, found = 0;
+  std::size_t tracks = 0, counted = 0, fakes = 0;
+  std::size_t good_of_findable = 0;  ///< Good tracks whose owner is findable.
+  std::size_t clones = 0;
+  /// Only for tracks that each belong to a sector.
+  std::optional<std::size_t> clones_within_sector;
+  std::optional<Resolution> q_over_pt;
+};
+
+TrackQuality score_tracks(const io::TrackSummary& tracks, const Truth& truth,
+                          const ClusterTruth& matches);
+
+io::TrackSummary summary_of(const SectorTracks& tracks);
+
+}  // namespace driftlock::harness

@@ -1,0 +1,48 @@
+#pragma once
+
+// How far a knowingly inexact build may stray. docs/verify.md has the file's format.
+
+#include <driftlock/harness/difference.hpp>
+
+#include <filesystem>
+#include <map>
+
+namespace driftlock::harness {
+
+/// Two numbers agree within `absolute + relative * |a|`. For two lists, the distance is the number
+/// of entries that only one of them has, and `a` is the first one's length.
+struct FieldTolerance {
+  double absolute = 0;
+  double relative = 0;
+};
+
+struct TableTolerance {
+  /// The largest share of the records that may be left without a partner.
+  double unmatched_share = 0;
+  /// Fields that are not listed must be equal.
+  std::map<std::string, FieldTolerance> fields;
+};
+
+/// A table without a tolerance is compared bit for bit.
+struct Tolerance {
+  std::optional<TableTolerance> clusters, sector_tracks;
+};
+
+/// Throws InputError, naming the file and the key.
+Tolerance read_tolerance(const std::filesystem::path& path);
+
+struct Matching {
+  TableComparison comparison;
+  /// For each record of B its partner in A, or kNoIndex.
+  HostArray<std::uint32_t> partner_in_a;
+};
+
+/// Pairs clusters of the same row one to one, each with the closest that is within the tolerance.
+Matching match(const Clusters& a, const Clusters& b, const TableTolerance& tolerance);
+
+/// The same for the tracks of a sector. If the two sides have different clusters,
+/// `cluster_partner_in_a` relates them. Ids, which are positions, are not compared.
+Matching match(const SectorTracks& a, const SectorTracks& b, const TableTolerance& tolerance,
+               ConstSpan<std::uint32_t> cluster_partner_in_a);
+
+}  // namespace driftlock::harness

@@ -1,0 +1,73 @@
+#include <driftlock/harness/tolerance.hpp>
+
+#include <driftlock/core/text.hpp>
+#include <driftlock/io/json_file.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace driftlock::harness {
+namespace {
+
+using Json = nlohmann::json;
+
+void require_keys(const Json& object, const std::vector<std::string>& known) {
+  if (!object.is_object()) throw InputError("expected an object");
+  for (const auto& [key, value] : object.items()) {
+    if (std::find(known.begin(), known.end(), key) != known.end()) continue;
+    throw InputError(fmt::format("unknown key {}; expected one of {}", quoted_excerpt(key),
+                                 fmt::join(known, ", ")));
+  }
+}
+
+double limit_in(const Json& object, const std::string& key) {
+  const Json value = object.value(key, Json(0));
+  if (!value.is_number() || value < 0) {
+    throw InputError(
+        fmt::format("{} is {}; expected a number from 0", key, quoted_excerpt(value.dump())));
+  }
+  return value.get<double>();
+}
+
+std::optional<TableTolerance> read_table(const Json& file, const io::Table& table) {
+  if (!file.contains(table.name)) return std::nullopt;
+  return in_context(table.name, [&] {
+    const Json& entry = file[table.name];
+    require_keys(entry, {"unmatched_share", "fields"});
+    TableTolerance tolerance{limit_in(entry, "unmatched_share"), {}};
+    if (tolerance.unmatched_share >= 1)
+      throw InputError("an unmatched_share of 1 lets anything pass");
+
+    std::vector<std::string> names;
+    for (std::size_t f = table.address_fields; f < table.fields.size(); ++f) {
+      if (table.fields[f].name != "id") names.push_back(table.fields[f].name);
+    }
+    const Json fields = entry.value("fields", Json::object());
+    require_keys(fields, names);
+    for (const auto& field : fields.items()) {
+      in_context(field.key(), [&] {
+        require_keys(field.value(), {"absolute", "relative"});
+        tolerance.fields[field.key()] = {limit_in(field.value(), "absolute"),
+                                         limit_in(field.value(), "relative")};
+      });
+    }
+    return tolerance;
+  });
+}
+
+}  // namespace
+
+Tolerance read_tolerance(const std::filesystem::path& path) {
+  const Json file = io::read_json_object(path);
+  return in_context(path.string(), [&] {
+    if (file.value("version", Json()) != 1) throw InputError("expected \"version\": 1");
+    require_keys(file, {"version", "clusters", "sector_tracks"});
+    const Clusters clusters{.labels = Lists::none()};
+    const SectorTracks tracks;
+    return Tolerance{read_table(file, io::table_of(clusters)),
+                     read_table(file, io::table_of(tracks))};
+  });
+}
+
+}  // namespace driftlock::harness

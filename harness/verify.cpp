@@ -1,0 +1,100 @@
+#include <driftlock/harness/verify.hpp>
+
+#include <driftlock/harness/pipeline.hpp>
+
+namespace driftlock::harness {
+namespace {
+
+Comparison not_compared(Stage stage, Verdict verdict, std::string note) {
+  return {std::string(name_of(stage)), verdict, {}, std::move(note)};
+}
+
+template <class Work>
+Comparison or_failure(Stage stage, Work work) {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    return not_compared(stage, Verdict::kFailed, error.what());
+  }
+}
+
+/// Runs the reference on a candidate's products, which it would otherwise trust.
+void run_on_unchecked(Backend& reference, Stage stage, Frame& frame) {
+  if (stage != Stage::kClustering) validate(frame.clusters->host());
+  if (stage > Stage::kTracking)
+    validate(frame.sector_tracks->host(), frame.clusters->host().size());
+  if (stage == Stage::kDecompression) {
+    frame.compressed = CompressedClusters::open(frame.compressed->host().bytes());
+  }
+  run_stage(reference, stage, frame);
+}
+
+constexpr const char* kNotProvided = "the back end does not have this stage";
+
+}  // namespace
+
+Verifier::Verifier(Backend& reference, Frame input, Tolerance tolerance)
+    : reference_(reference),
+      tolerance_(std::move(tolerance)),
+      stages_(kStages.begin() + (input.digits || !input.clusters ? 0 : 1), kStages.end()),
+      expected_(std::move(input)) {
+  resolve_settings(expected_);
+  expected_.conditions.settings.processing.trace = true;
+  run_stages(reference_, stages_, expected_);
+}
+
+Verification Verifier::check(Backend& candidate) const {
+  Verification verification;
+  for (const Stage stage : stages_)
+    verification.isolated.push_back(check_isolated(candidate, stage));
+  verification.chained = check_chained(candidate);
+  return verification;
+}
+
+Comparison Verifier::check_isolated(Backend& candidate, Stage stage) const {
+  if (!candidate.provides(stage)) return not_compared(stage, Verdict::kSkipped, kNotProvided);
+  return or_failure(stage, [&] {
+    Frame frame = expected_;
+    run_stage(candidate, stage, frame);
+    return StageComparer(tolerance_).compare(stage, expected_, frame);
+  });
+}
+
+std::vector<Comparison> Verifier::check_chained(Backend& candidate) const {
+  Frame frame = expected_;
+  std::map<Stage, Comparison> settled;
+  bool broken = false;
+  for (const Stage stage : stages_) {
+    if (broken) {
+      settled[stage] = not_compared(stage, Verdict::kSkipped, "an earlier stage failed");
+      continue;
+    }
+    const Comparison outcome = or_failure(stage, [&] {
+      if (candidate.provides(stage)) {
+        run_stage(candidate, stage, frame);
+      } else {
+        run_on_unchecked(reference_, stage, frame);
+      }
+      return not_compared(stage, Verdict::kSkipped, kNotProvided);
+    });
+    broken = outcome.verdict == Verdict::kFailed;
+    if (broken || !candidate.provides(stage)) settled[stage] = outcome;
+  }
+
+  std::vector<Comparison> results;
+  StageComparer comparer(tolerance_);
+  bool inexact = false;
+  for (const Stage stage : stages_) {
+    results.push_back(settled.contains(stage) ? settled[stage] : or_failure(stage, [&] {
+      if (!inexact || comparer.tolerates(stage)) return comparer.compare(stage, expected_, frame);
+      // An exact stage after an inexact one must match the reference on the same input.
+      Frame redone = frame;
+      run_on_unchecked(reference_, stage, redone);
+      return comparer.compare(stage, redone, frame);
+    }));
+    inexact |= comparer.tolerates(stage) && results.back().verdict > Verdict::kIdentical;
+  }
+  return results;
+}
+
+}  // namespace driftlock::harness

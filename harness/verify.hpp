@@ -1,0 +1,42 @@
+#pragma once
+
+#include <driftlock/harness/comparison.hpp>
+
+namespace driftlock::harness {
+
+struct Verification {
+  /// Each stage on the reference's input, which locates a fault.
+  std::vector<Comparison> isolated;
+  /// The stages on one another's results. Nothing is read before the last is queued, because a
+  /// download waits for the device and would hide a missing dependency.
+  std::vector<Comparison> chained;
+
+  [[nodiscard]] Verdict verdict() const {
+    return std::max(verdict_of(isolated), verdict_of(chained));
+  }
+};
+
+/// Holds the reference's results for one frame, and checks back ends against them.
+class Verifier {
+ public:
+  /// Runs the reference from the frame's digits or, without any, from its clusters. Throws
+  /// InputError if the reference refuses them.
+  Verifier(Backend& reference, Frame input, Tolerance tolerance = {});
+
+  [[nodiscard]] const Frame& expected() const { return expected_; }
+
+  /// What the candidate throws becomes a failed stage. In a chain, the reference stands in for the
+  /// stages that it lacks.
+  Verification check(Backend& candidate) const;
+
+ private:
+  Comparison check_isolated(Backend& candidate, Stage stage) const;
+  std::vector<Comparison> check_chained(Backend& candidate) const;
+
+  Backend& reference_;
+  Tolerance tolerance_;
+  std::vector<Stage> stages_;
+  Frame expected_;
+};
+
+}  // namespace driftlock::harness

@@ -1,0 +1,66 @@
+#include <driftlock/simulator/simulator.hpp>
+
+#include <driftlock/core/errors.hpp>
+#include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/simulator/model.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace driftlock::simulator {
+namespace {
+
+struct Preset {
+  std::string_view name, overrides;
+};
+
+// The benchmark frame is frozen by a test of its hashes, so it spells out all that it depends on.
+constexpr std::array<Preset, 2> kPresets{
+    {{"gun", "run.lastTimeBin=0;sim.tracks=100;sim.ptMin=0.3;sim.ptMean=1.3;sim.eta=[-0.9,0.9]"},
+     {"benchmark",
+      "run.lastTimeBin=1499;run.bz=-5;run.driftPerBin=0.516;run.timeOrigin=0;"
+      "sim.tracks=20000;sim.collisions=10;sim.collisionSpan=950;sim.vertexSigma=5;"
+      "sim.eta=[-1,1];sim.phi=[0,360];sim.ptMin=0.1;sim.ptMean=0.64;sim.gain=5;"
+      "sim.diffusion=[0.0209,0.0221];sim.attachment=0.00125;sim.padResponse=0.17;"
+      "sim.noise=0.85;sim.noiseEverywhere=true;sim.threshold=3"}}};
+
+}  // namespace
+
+std::vector<std::string> preset_names() {
+  std::vector<std::string> names;
+  for (const Preset& entry : kPresets) names.emplace_back(entry.name);
+  return names;
+}
+
+Settings preset(std::string_view name) {
+  for (const Preset& entry : kPresets) {
+    if (entry.name != name) continue;
+    Settings settings;
+    apply_overrides(settings, entry.overrides);
+    return settings;
+  }
+  throw InputError(fmt::format("unknown preset {}; expected one of {}", quoted_excerpt(name),
+                               fmt::join(preset_names(), ", ")));
+}
+
+void set_orbits(Settings& settings, int orbits) {
+  constexpr int kMaxOrbits = 256;
+  if (orbits < 2 || orbits > kMaxOrbits) {
+    throw InputError(
+        fmt::format("{} orbits; expected 2 (one drift time) to {}", orbits, kMaxOrbits));
+  }
+  settings.run.last_time_bin = (3564 * orbits + 14) / 8;
+  SimSettings& sim = settings.sim;
+  const auto span = static_cast<float>(settings.run.last_time_bin + 1 - kBinsAfterCollision);
+  if (sim.collision_span > 0) {
+    const double scale = double{span} / sim.collision_span;
+    sim.tracks = static_cast<int>(std::lround(sim.tracks * scale));
+    sim.collisions = std::max(1, static_cast<int>(std::lround(sim.collisions * scale)));
+  }
+  sim.collision_span = span;
+}
+
+}  // namespace driftlock::simulator
