@@ -1,0 +1,4 @@
+add_executable(driftlock-bench stages.cpp)
+target_link_libraries(driftlock-bench PRIVATE
+  driftlock::harness driftlock::simulator benchmark::benchmark)
+add_dependencies(driftlock-bench driftlock_modules)
