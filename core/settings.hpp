@@ -106,7 +106,14 @@ inline constexpr int kMaxBlockSize = 256;
   X(Floats2, phi, (Floats2{0, 360}), -360, 720, "Range of the uniform azimuth, in degrees") \
   X(float, pt_min, 0.1F, 0.01F, 1000, "Lowest transverse momentum, in GeV/c") \
   X(float, pt_mean, 0.64F, 0.01F, 1000, "Mean transverse momentum, in GeV/c; exponential above the lowest") \
-  X(float, gain, 2.98F, 0, 100, "Mean ADC counts per drifting electron") \
+  X(bool, by_electron, true, 0, 1, "Follow single electrons; otherwise each row crossing gives one smooth cloud") \
+  X(float, cloud_jitter, 1, 0, 10, "Scales the scatter of a cloud's centre, if electrons are not followed") \
+  X(float, collisions_per_cm, 14, 0.1F, 1000, "Ionising collisions of a minimum-ionising particle") \
+  X(float, energy_exponent, 2.2F, 1.1F, 10, "A collision's energy follows 1 / E to this power; lower gives a longer tail") \
+  X(float, energy_limit, 10, 0.1F, 1000, "Highest energy of a collision, in keV") \
+  X(float, amplified, 0.528F, 0.01F, 1, "Share of the arriving electrons that the GEM stack amplifies") \
+  X(Floats4, gain, (Floats4{2.98F, 2.98F, 2.98F, 2.98F}), 0, 100, "Mean ADC counts per arriving electron, in each of the four chambers") \
+  X(float, gain_shape, 1.205F, 1, 100, "Shape of the gain's Polya distribution; higher is narrower") \
   X(Floats2, diffusion, (Floats2{0.0209F, 0.0221F}), 0, 0.1F, "Transverse and longitudinal diffusion, in cm per square root of a cm") \
   X(float, attachment, 0.00125F, 0, 1, "Share of the electrons lost per microsecond of drift") \
   X(float, pad_response, 0, 0, 1, "Width of the Gaussian pad response, in cm; 0 gives an electron to one pad") \

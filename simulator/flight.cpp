@@ -85,20 +85,22 @@ Stretch trace(const Passage& passage, const Particle& particle, const RunSetting
   return stretch;
 }
 
-void find_crossings(const Stretch& stretch, std::uint32_t sector, const Particle& particle,
-                    const RunSettings& run, HostArray<Crossing>& crossings) {
+std::vector<RowCrossing> find_crossings(const Stretch& stretch, std::uint32_t sector,
+                                        const Particle& particle, const RunSettings& run) {
+  std::vector<RowCrossing> crossings;
   const float side = side_sign(sector);
   const int last_bin = run.last_time_bin == kTriggered ? kBinsAfterCollision : run.last_time_bin;
   const Vector3* to = &stretch.points[1];
   for (std::uint32_t row = 0; row < kRows; ++row) {
     const RowGeometry& geometry = row_geometry()[row];
     if (geometry.x_cm < stretch.points.front().x) continue;
-    if (geometry.x_cm >= stretch.points.back().x) return;
+    if (geometry.x_cm >= stretch.points.back().x) break;
     while (to->x <= geometry.x_cm) ++to;
     const Vector3& from = to[-1];
-    const float share = (geometry.x_cm - from.x) / (to->x - from.x);
-    const float y = from.y + share * (to->y - from.y);
-    const float z = from.z + share * (to->z - from.z);
+    const float dy_dx = (to->y - from.y) / (to->x - from.x);
+    const float dz_dx = (to->z - from.z) / (to->x - from.x);
+    const float y = from.y + (geometry.x_cm - from.x) * dy_dx;
+    const float z = from.z + (geometry.x_cm - from.x) * dz_dx;
     const auto pads = static_cast<float>(geometry.pads);
     const float pad = side * y / geometry.pad_width_cm + (pads - 1) / 2;
     const float time_bin = particle.collision_time_bin +
@@ -107,9 +109,13 @@ void find_crossings(const Stretch& stretch, std::uint32_t sector, const Particle
         time_bin > static_cast<float>(last_bin)) {
       continue;
     }
-    crossings.push_back({stretch.particle, static_cast<std::uint16_t>(sector),
-                         static_cast<std::uint16_t>(row), pad, time_bin});
+    crossings.push_back({{stretch.particle, static_cast<std::uint16_t>(sector),
+                          static_cast<std::uint16_t>(row), pad, time_bin},
+                         z,
+                         dy_dx,
+                         dz_dx});
   }
+  return crossings;
 }
 
 }  // namespace driftlock::simulator

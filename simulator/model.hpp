@@ -4,6 +4,7 @@
 
 #include <driftlock/core/digits.hpp>
 #include <driftlock/core/truth.hpp>
+#include <driftlock/simulator/random.hpp>
 
 namespace driftlock::simulator {
 
@@ -38,26 +39,52 @@ struct Passage {
 /// The passages of the particle's outgoing half turn through the pad rows' volume.
 std::vector<Passage> fly(const Particle& particle, std::uint32_t index, const RunSettings& run);
 Stretch trace(const Passage& passage, const Particle& particle, const RunSettings& run);
-/// Appends where the stretch crosses the centre lines of rows.
-void find_crossings(const Stretch& stretch, std::uint32_t sector, const Particle& particle,
-                    const RunSettings& run, HostArray<Crossing>& crossings);
+
+/// A crossing, with the height and the direction of the particle there.
+struct RowCrossing {
+  Crossing crossing;
+  float z, dy_dx, dz_dx;
+};
+
+std::vector<RowCrossing> find_crossings(const Stretch& stretch, std::uint32_t sector,
+                                        const Particle& particle, const RunSettings& run);
 
 /// Ionisation relative to a minimum-ionising particle, by the ALEPH form of the Bethe-Bloch curve.
 double relative_ionisation(double beta_gamma);
 
-/// An electron that has reached a row and been amplified.
+/// An electron, or a Gaussian cloud of them, that has reached a row and been amplified.
 struct Avalanche {
   float pad;  ///< An integer is a pad's centre.
   float arrival_bin;
   float amplitude_adc;
   std::uint32_t particle;
+  float sigma_pads = 0, sigma_bins = 0;
 };
 
 using RowAvalanches = std::array<std::vector<Avalanche>, kRows>;
 
-/// Ionises the gas along a stretch, and drifts the electrons to the pad plane.
-void ionise(const Stretch& stretch, std::uint32_t sector, const Particle& particle,
-            const Settings& settings, RowAvalanches& rows);
+class Gas {
+ public:
+  explicit Gas(const Settings& settings);
+
+  /// Ionises the gas along a stretch, and drifts the electrons to the pad plane.
+  void ionise(const Stretch& stretch, std::uint32_t sector, const Particle& particle,
+              RowAvalanches& rows) const;
+
+  /// The same with one cloud for each crossing. Its charge and centre fluctuate as those of single
+  /// electrons would, but its shape does not.
+  void ionise(const Stretch& stretch, ConstSpan<RowCrossing> crossings, const Particle& particle,
+              RowAvalanches& rows) const;
+
+ private:
+  [[nodiscard]] float collisions_per_cm(const Particle& particle) const;
+  std::uint32_t electrons_of_collision(Random& random) const;
+
+  Settings settings_;
+  /// Entry n is the probability that a collision frees at most n + 1 electrons.
+  std::vector<double> electrons_at_most_;
+  Distribution gain_;  ///< Of an amplified electron, with mean 1.
+};
 
 /// One row's digits, ascending.
 struct RowDigits {

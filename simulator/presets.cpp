@@ -23,7 +23,10 @@ constexpr std::array<Preset, 2> kPresets{
      {"benchmark",
       "run.lastTimeBin=1499;run.bz=-5;run.driftPerBin=0.516;run.timeOrigin=0;"
       "sim.tracks=20000;sim.collisions=10;sim.collisionSpan=950;sim.vertexSigma=5;"
-      "sim.eta=[-1,1];sim.phi=[0,360];sim.ptMin=0.1;sim.ptMean=0.64;sim.gain=5;"
+      "sim.eta=[-1,1];sim.phi=[0,360];sim.ptMin=0.1;sim.ptMean=0.64;sim.byElectron=false;sim."
+      "collisionsPerCm=14;sim.energyExponent=2.3;"
+      "sim.energyLimit=50;sim.amplified=1;sim.gainShape=100;sim.cloudJitter=1.3;"
+      "sim.gain=[5.6,4.75,4.2,3.75];"
       "sim.diffusion=[0.0209,0.0221];sim.attachment=0.00125;sim.padResponse=0.17;"
       "sim.noise=0.85;sim.noiseEverywhere=true;sim.threshold=3"}}};
 

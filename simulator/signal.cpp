@@ -39,25 +39,27 @@ int floor_to_int(float value) {
   return static_cast<float>(whole) > value ? whole - 1 : whole;
 }
 
+/// Gaussians are cut off at this many widths.
+constexpr float kReach = 3.5F;
+
 /// The cells that one particle's avalanches reach in one row.
 class Patch {
  public:
   Patch(const RowGeometry& row, float pad_response_cm)
-      : pads_(static_cast<int>(row.pads)), sigma_pads_(pad_response_cm / row.pad_width_cm) {}
+      : pads_(static_cast<int>(row.pads)), response_pads_(pad_response_cm / row.pad_width_cm) {}
 
   void fill(ConstSpan<Avalanche> avalanches) {
-    float earliest = avalanches[0].arrival_bin;
-    float latest = earliest;
     first_pad_ = pads_;
+    first_bin_ = first_bin_of(avalanches[0]);
     int last_pad = 0;
+    int end_bin = first_bin_;
     for (const Avalanche& a : avalanches) {
-      earliest = std::min(earliest, a.arrival_bin);
-      latest = std::max(latest, a.arrival_bin);
-      first_pad_ = std::min(first_pad_, lowest_pad(a));
-      last_pad = std::max(last_pad, highest_pad(a));
+      first_pad_ = std::min(first_pad_, first_pad_of(a));
+      last_pad = std::max(last_pad, last_pad_of(a));
+      first_bin_ = std::min(first_bin_, first_bin_of(a));
+      end_bin = std::max(end_bin, end_bin_of(a));
     }
-    first_bin_ = floor_to_int(earliest);
-    bins_ = floor_to_int(latest) - first_bin_ + kPulseBins;
+    bins_ = end_bin - first_bin_;
     charge_.assign(static_cast<std::size_t>(std::max(last_pad - first_pad_ + 1, 0)) * bins_, 0.0F);
     for (const Avalanche& a : avalanches) add(a);
   }
@@ -75,34 +77,59 @@ class Patch {
   }
 
  private:
-  [[nodiscard]] int lowest_pad(const Avalanche& a) const {
-    return std::max(floor_to_int(a.pad + 0.5F - 3.5F * sigma_pads_), 0);
+  [[nodiscard]] float width_in_pads(const Avalanche& a) const {
+    return std::sqrt(a.sigma_pads * a.sigma_pads + response_pads_ * response_pads_);
   }
-  [[nodiscard]] int highest_pad(const Avalanche& a) const {
-    return std::min(floor_to_int(a.pad + 0.5F + 3.5F * sigma_pads_), pads_ - 1);
+  [[nodiscard]] int first_pad_of(const Avalanche& a) const {
+    return std::max(floor_to_int(a.pad + 0.5F - kReach * width_in_pads(a)), 0);
   }
-  /// The share of an avalanche that lies below `edge`.
-  [[nodiscard]] float share_below(const Avalanche& a, float edge) const {
-    return static_cast<float>(gaussian_.cumulative((edge - a.pad) / sigma_pads_));
+  [[nodiscard]] int last_pad_of(const Avalanche& a) const {
+    return std::min(floor_to_int(a.pad + 0.5F + kReach * width_in_pads(a)), pads_ - 1);
+  }
+  static int first_bin_of(const Avalanche& a) {
+    return floor_to_int(a.arrival_bin - kReach * a.sigma_bins);
+  }
+  static int end_bin_of(const Avalanche& a) {
+    return floor_to_int(a.arrival_bin + kReach * a.sigma_bins) + kPulseBins;
+  }
+
+  /// Sets `profile_` to the avalanche's pulse, from its first bin. A cloud arrives in slices.
+  void shape(const Avalanche& a) {
+    profile_.assign(end_bin_of(a) - first_bin_of(a), 0.0F);
+    const int slices = 1 + static_cast<int>(2 * kReach * a.sigma_bins * 3);
+    const float step = 2 * kReach / static_cast<float>(slices);
+    for (int slice = 0; slice < slices; ++slice) {
+      const float from = static_cast<float>(slice) * step - kReach;
+      const auto share =
+          static_cast<float>(gaussian_.cumulative(from + step) - gaussian_.cumulative(from));
+      const float arrival = a.arrival_bin + (from + step / 2) * a.sigma_bins;
+      const int bin = floor_to_int(arrival);
+      const auto phase = static_cast<int>((arrival - static_cast<float>(bin)) * kPhases);
+      const Pulse pulse = pulses_[std::min(phase, kPhases - 1)];
+      float* samples = &profile_[bin - first_bin_of(a)];
+      for (int i = 0; i < kPulseBins; ++i) samples[i] += share * pulse[i];
+    }
   }
 
   void add(const Avalanche& a) {
-    const int bin = floor_to_int(a.arrival_bin);
-    const auto phase = static_cast<int>((a.arrival_bin - static_cast<float>(bin)) * kPhases);
-    const Pulse pulse = pulses_[std::min(phase, kPhases - 1)];
-    const int lowest = lowest_pad(a);
-    float below = sigma_pads_ > 0 ? share_below(a, static_cast<float>(lowest) - 0.5F) : 0;
-    for (int pad = lowest, highest = highest_pad(a); pad <= highest; ++pad) {
-      const float through = sigma_pads_ > 0 ? share_below(a, static_cast<float>(pad) + 0.5F) : 1;
-      const float amplitude = a.amplitude_adc * (through - std::exchange(below, through));
-      float* samples =
-          &charge_[static_cast<std::size_t>(pad - first_pad_) * bins_ + (bin - first_bin_)];
-      for (int i = 0; i < kPulseBins; ++i) samples[i] += amplitude * pulse[i];
+    shape(a);
+    const float width = width_in_pads(a);
+    const auto share_below = [&](int pad) {
+      return static_cast<float>(
+          gaussian_.cumulative((static_cast<float>(pad) - 0.5F - a.pad) / width));
+    };
+    for (int pad = first_pad_of(a), last = last_pad_of(a); pad <= last; ++pad) {
+      const float amplitude =
+          a.amplitude_adc * (width > 0 ? share_below(pad + 1) - share_below(pad) : 1);
+      float* samples = &charge_[static_cast<std::size_t>(pad - first_pad_) * bins_ +
+                                (first_bin_of(a) - first_bin_)];
+      for (std::size_t i = 0; i < profile_.size(); ++i) samples[i] += amplitude * profile_[i];
     }
   }
 
   int pads_;
-  float sigma_pads_;
+  float response_pads_;
+  std::vector<float> profile_;
   int first_pad_ = 0, first_bin_ = 0, bins_ = 0;
   std::vector<float> charge_;  // By pad, then time bin.
   const Distribution& gaussian_ = gaussian();

@@ -35,14 +35,14 @@ Settings checked(Settings settings) {
   return settings;
 }
 
-/// A passage, and where it crosses rows.
+/// A particle's passages, and where each crosses rows.
 struct Flight {
   std::vector<Passage> passages;
   std::vector<HostArray<Crossing>> crossings;
 };
 
 void simulate_sector(std::uint32_t sector, ConstSpan<Particle> particles, Span<Flight> flights,
-                     const Settings& settings, Span<RowDigits> rows) {
+                     const Gas& gas, const Settings& settings, Span<RowDigits> rows) {
   RowAvalanches avalanches;
   for (Flight& flight : flights) {
     for (std::size_t i = 0; i < flight.passages.size(); ++i) {
@@ -50,8 +50,14 @@ void simulate_sector(std::uint32_t sector, ConstSpan<Particle> particles, Span<F
       if (passage.sector != sector) continue;
       const Particle& particle = particles[passage.particle];
       const Stretch stretch = trace(passage, particle, settings.run);
-      find_crossings(stretch, sector, particle, settings.run, flight.crossings[i]);
-      ionise(stretch, sector, particle, settings, avalanches);
+      const std::vector<RowCrossing> crossings =
+          find_crossings(stretch, sector, particle, settings.run);
+      for (const RowCrossing& c : crossings) flight.crossings[i].push_back(c.crossing);
+      if (settings.sim.by_electron) {
+        gas.ionise(stretch, sector, particle, avalanches);
+      } else {
+        gas.ionise(stretch, crossings, particle, avalanches);
+      }
     }
   }
   for (std::uint32_t row = 0; row < kRows; ++row) {
@@ -87,6 +93,7 @@ Frame simulate(const Settings& requested) {
   Truth truth{generate_particles(settings), {}};
   std::vector<Flight> flights(truth.particles.size());
   std::vector<RowDigits> rows(kGlobalRows);
+  const Gas gas(settings);
 
   const int threads = settings.processing.threads;
   tbb::task_arena(threads > 0 ? threads : tbb::task_arena::automatic).execute([&] {
@@ -95,7 +102,7 @@ Frame simulate(const Settings& requested) {
       flights[i].crossings.resize(flights[i].passages.size());
     });
     tbb::parallel_for(0U, kSectors, [&](std::uint32_t sector) {
-      simulate_sector(sector, truth.particles, flights, settings,
+      simulate_sector(sector, truth.particles, flights, gas, settings,
                       {&rows[std::size_t{sector} * kRows], kRows});
     });
   });
