@@ -23,7 +23,8 @@ class Command {
     CLI::Option* added = app_.add_option(name, value, help)->type_name(type)->required(required);
     added->allow_extra_args(false);
     // An unset variable in a script must not pass for an option that was left out.
-    added->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
+    if (std::string_view(name) != "--set")
+      added->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
     return *this;
   }
   /// In decimal only, and within the type's range, which the library's own parser does not ensure.

@@ -3,3 +3,5 @@ driftlock_library(core
   fragments.cpp geometry.cpp lists.cpp memory.cpp portable_math.cpp sector_output.cpp settings_text.cpp text.cpp
   tracking_model.cpp tracks.cpp truth.cpp)
 target_link_libraries(driftlock_core PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
+
+driftlock_test(core SOURCES tests/formulas_test.cpp tests/products_test.cpp tests/settings_test.cpp)

@@ -54,7 +54,7 @@ inline constexpr int kMaxBlockSize = 256;
   X(float, slope, 2.5F, 0, 100, "Half-width in z per cm of x; 0 treats z like y")
 
 #define DRIFTLOCK_FOLLOW_SETTINGS(X) \
-  X(float, max_window2, 2, 0, 10000, "Upper limit of the squared search half-width, in cm^2") \
+  X(float, max_window2, 0.8F, 0, 10000, "Upper limit of the squared search half-width, in cm^2") \
   X(float, window_factor, 1, 0, 100, "Scales the windows of the seed fit and of the search") \
   X(float, y_weight, 4, 0, 1000, "Weight of the y residual against the z residual when choosing a hit") \
   X(int, seed_misses, 2, 1, 152, "Consecutive hits outside the window that end a seed") \

@@ -61,3 +61,11 @@ if(DRIFTLOCK_HIPCC)
 else()
   file(REMOVE ${PROJECT_BINARY_DIR}/lib/driftlock/backends/hip.so)
 endif()
+
+set_source_files_properties(tests/emulator_test.cu PROPERTIES LANGUAGE CXX)
+driftlock_test(gpu SOURCES tests/emulator_test.cu tests/modules_test.cpp tests/primitives_test.cpp
+               LIBRARIES driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant)
+list(JOIN DRIFTLOCK_CUDA_TARGETS "," cuda_targets)
+list(JOIN DRIFTLOCK_HIP_TARGETS "," hip_targets)
+set_source_files_properties(tests/modules_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "DRIFTLOCK_CUDA_TARGETS=\"${cuda_targets}\";DRIFTLOCK_HIP_TARGETS=\"${hip_targets}\"")

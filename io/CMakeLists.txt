@@ -5,3 +5,6 @@ target_link_libraries(driftlock_io
   PUBLIC driftlock::core nlohmann_json::nlohmann_json
   PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::zstd ZLIB::ZLIB)
 target_compile_definitions(driftlock_io PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
+
+driftlock_test(io SOURCES tests/csv_test.cpp tests/frame_file_test.cpp
+               LIBRARIES driftlock::io HDF5::HDF5 ZLIB::ZLIB)

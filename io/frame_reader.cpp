@@ -187,13 +187,14 @@ void read_reconstruction(hid_t file, Frame& frame) {
 }  // namespace
 
 bool is_hdf5(const std::filesystem::path& path) {
+  // By its name too, so that a file cut off within the signature is not taken for CSV.
+  if (path.extension() == ".h5") return true;
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored))
     return false;  // Reading would drain a pipe.
   std::array<char, 4> magic{};
   std::ifstream(path, std::ios::binary).read(magic.data(), magic.size());
-  // By its name too, so that a file cut off within the signature is not taken for CSV.
-  return std::string_view(magic.data(), magic.size()) == "\x89HDF" || path.extension() == ".h5";
+  return std::string_view(magic.data(), magic.size()) == "\x89HDF";
 }
 
 Frame read_frame(const std::filesystem::path& path, FrameParts parts) {

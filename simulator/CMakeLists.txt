@@ -3,3 +3,5 @@ driftlock_library(simulator
   simulator.cpp)
 target_include_directories(driftlock_simulator SYSTEM PRIVATE ${DRIFTLOCK_RANDOM123_INCLUDE})
 target_link_libraries(driftlock_simulator PUBLIC driftlock::core PRIVATE TBB::tbb)
+
+driftlock_test(simulator SOURCES tests/simulator_test.cpp LIBRARIES driftlock::simulator)

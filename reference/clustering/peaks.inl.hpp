@@ -41,8 +41,7 @@ inline std::uint32_t find_survivors(const Tile& tile, int peak_cut, std::int32_t
         hn::Or(hn::Or(left_wins, right_wins), hn::TestBit(cell, ints(cell_bits::kNoisy)));
     const IntMask in =
         hn::And(cell > below_least, hn::FirstN(kInt, std::min(kLanes, tile.count - i)));
-    count +=
-        hn::CompressStore(place - ints(tile.origin), hn::AndNot(out, in), kInt, survivors + count);
+    count += store_chosen(place - ints(tile.origin), hn::AndNot(out, in), survivors + count);
   }
   fill_last_vector(survivors, count);
   return count;
@@ -63,7 +62,7 @@ inline std::uint32_t find_candidates(const std::int32_t* image, ConstSpan<std::i
     const IntMask wins =
         hn::AndNot(may_tie > hn::Or(charge, ints(cell_bits::kBelowCharge)), charge > must_lose);
     const IntMask listed = hn::FirstN(kInt, std::min<std::size_t>(kLanes, survivors.size() - i));
-    count += hn::CompressStore(place, hn::And(wins, listed), kInt, candidates + count);
+    count += store_chosen(place, hn::And(wins, listed), candidates + count);
   }
   return count;
 }

@@ -77,3 +77,23 @@ HWY_INLINE std::uint32_t lane_bits(Mask mask) {
   hn::StoreMaskBits(kFloat, mask.raw, bytes.data());
   return bytes[0] | (kLanes > 8 ? std::uint32_t{bytes[1]} << 8 : 0);
 }
+
+/// For each set of lanes, their numbers in ascending order.
+alignas(64) inline constexpr auto kLanesOfBits = [] {
+  std::array<std::array<std::int32_t, 8>, 256> table{};
+  for (std::uint32_t bits = 0; bits < table.size(); ++bits) {
+    for (std::int32_t lane = 0, count = 0; lane < 8; ++lane) {
+      if ((bits >> lane & 1) != 0) table[bits][count++] = lane;
+    }
+  }
+  return table;
+}();
+
+/// Writes the chosen lanes one after another, and returns their number. It may write a whole
+/// vector. Highway 1.0's CompressStore, with GCC, copies its table to the stack on every call.
+HWY_INLINE std::uint32_t store_chosen(Ints values, IntMask chosen, std::int32_t* to) {
+  if constexpr (kLanes == 1 || kLanes > 8) return hn::CompressStore(values, chosen, kInt, to);
+  const std::uint32_t bits = lane_bits(as_mask(chosen));
+  store(hn::TableLookupLanes(values, hn::SetTableIndices(kInt, kLanesOfBits[bits].data())), to);
+  return std::popcount(bits);
+}

@@ -24,8 +24,8 @@ class Partners {
       const Floats other_z = load(row_.z + i);
       const Mask inside = other_y >= y_centre - y_reach_ && other_y <= y_centre + y_reach_ &&
                           other_z >= z_bottom && other_z <= z_top;
-      count += hn::CompressStore(hn::Iota(kInt, 0) + ints(static_cast<std::int32_t>(i)),
-                                 as_int_mask(inside), kInt, &index_[count]);
+      count += store_chosen(hn::Iota(kInt, 0) + ints(static_cast<std::int32_t>(i)),
+                            as_int_mask(inside), &index_[count]);
       i += kLanes;
     } while (row_.z[i - 1] >= z_bottom);
     count_ = count;

@@ -1,0 +1,191 @@
+#include <driftlock/cli/tests/program.hpp>
+
+#include <set>
+
+namespace driftlock::test {
+namespace {
+
+using ::testing::ContainsRegex;
+
+const std::string small_frame = "driftlock simulate --preset benchmark --tracks 200 -o frame.h5";
+const std::string fast_math = " --backend \"$BUILD/lib/driftlock/examples/emu-fast-math.so\"";
+
+TEST_F(Program, OutputFilesAreTheSameBytesHoweverTheWorkIsDone) {
+  succeed(small_frame + " --threads 1; mv frame.h5 first.h5; sleep 1; " + small_frame +
+          " --threads 7; cmp first.h5 frame.h5");
+  const std::string reco = "driftlock reco frame.h5 --set cluster.labels=true ";
+  succeed(reco + "-o first.h5");
+  for (const char* how :
+       {"--threads 1", "--threads 2", "--threads 7", "--backend emu",
+        "--backend emu --set 'processing.trackletLaunch=singleSector;processing.warpSize=64'"}) {
+    succeed(reco + how + " -o again.h5; cmp first.h5 again.h5");
+  }
+  int targets = 0;
+  for (const char* simd : {"portable", "ssse3", "sse4", "avx2", "avx512", "neon"}) {
+    const Outcome outcome =
+        shell(reco + "-o again.h5 --set processing.simd=" + simd + "; cmp first.h5 again.h5");
+    if (outcome.status == 3) continue;
+    EXPECT_EQ(outcome.status, 0) << simd << '\n' << outcome.output;
+    EXPECT_THAT(outcome.output, HasSubstr(simd));
+    ++targets;
+  }
+  EXPECT_GE(targets, 2);
+}
+
+TEST_F(Program, VerifyRunsBothWarpWidthsAndListsWhatItCouldNotRun) {
+  const auto report = report_of("driftlock verify --preset gun --schedules 2");
+  EXPECT_EQ(report["verdict"], "identical");
+  std::vector<std::string> emulated;
+  std::set<std::string> mentioned;
+  for (const auto& run : report["runs"]) {
+    mentioned.insert(run["backend"]);
+    if (run["emulated"]) emulated.push_back(run["device"]);
+    for (const auto& stage : run["chained"]) EXPECT_GT(stage["records"], 10000);
+  }
+  for (const auto& skipped : report["not_run"]) mentioned.insert(skipped["backend"]);
+  EXPECT_THAT(mentioned, ElementsAre("cuda", "emu", "hip"));
+  EXPECT_THAT(emulated, ElementsAre(HasSubstr("32, schedule 1"), HasSubstr("64, schedule 1"),
+                                    HasSubstr("32, schedule 2"), HasSubstr("64, schedule 2")));
+}
+
+TEST_F(Program, FastMathFailsBitwisePassesItsToleranceAndFailsATighterOne) {
+  const std::string verify =
+      "driftlock verify --tracks 200 --set processing.warpSize=32" + fast_math;
+  const Outcome bitwise = shell(verify + " --quiet");
+  EXPECT_EQ(bitwise.status, 1);
+  EXPECT_THAT(
+      bitwise.output,
+      AllOf(ContainsRegex("stage [a-z]+, [a-z_]+ record [0-9]+ .*, field [a-z_]+\n"),
+            ContainsRegex("reference +[-0-9.e]+\n +back end +[-0-9.e]+ +\\([0-9]+ ulps? away\\)")));
+  const std::size_t replay = bitwise.output.find("Replay: ") + 8;
+  const std::string command =
+      bitwise.output.substr(replay, bitwise.output.find('\n', replay) - replay);
+  const Outcome again = shell(command + " --quiet");
+  EXPECT_EQ(again.status, 1);
+  EXPECT_EQ(again.output.substr(0, replay), bitwise.output.substr(0, replay));
+
+  EXPECT_THAT(succeed(verify + " --tolerance \"$SOURCE/tolerances/fast-math.json\""),
+              HasSubstr("within the tolerance"));
+  const Outcome tight = shell(verify + " --tolerance \"$SOURCE/tolerances/few-ulps.json\"");
+  EXPECT_EQ(tight.status, 1);
+  EXPECT_THAT(tight.output, HasSubstr("have no partner within the tolerance"));
+}
+
+TEST_F(Program, CompareFindsTheFirstDifferenceBetweenFiles) {
+  succeed(small_frame + "; driftlock reco frame.h5 -o a.h5; driftlock reco frame.h5 -o fast.h5" +
+          fast_math + "; driftlock reco frame.h5 -o b.h5 --set compress.widthBits=2");
+  EXPECT_EQ(report_of("driftlock compare a.h5 a.h5")["verdict"], "identical");
+  const Outcome differs = shell("driftlock compare a.h5 b.h5");
+  EXPECT_EQ(differs.status, 1);
+  EXPECT_THAT(
+      differs.output,
+      ContainsRegex("stage compression, compressed_unattached record [0-9]+, field sigma_"));
+  EXPECT_THAT(
+      succeed("driftlock compare a.h5 fast.h5 --tolerance \"$SOURCE/tolerances/fast-math.json\""),
+      ContainsRegex("compression +skipped"));
+  EXPECT_EQ(shell("driftlock compare frame.h5 a.h5").status, 2);  // Only truth is in both.
+}
+
+TEST_F(Program, ExportedTablesReadBackToTheSameResults) {
+  succeed(R"(
+      driftlock simulate --tracks 30 -o frame.h5
+      driftlock reco frame.h5 -o direct.h5 --set 'compress.modes=6;cluster.labels=true'
+      for table in digits truth truth-hits; do driftlock export frame.h5 --table $table -o $table.csv; done
+      driftlock reco digits.csv -o again.h5 --set 'run.lastTimeBin=0;compress.modes=6'
+      driftlock decompress again.h5 -o decoded.h5
+      driftlock export decoded.h5 --table clusters -o clusters.csv
+      driftlock export direct.h5 --table clusters -o - | cmp - clusters.csv
+      driftlock qa direct.h5 > direct.txt
+      driftlock qa again.h5 --truth truth.csv --truth-hits truth-hits.csv | cmp - direct.txt)");
+  EXPECT_THAT(succeed("driftlock export direct.h5 --table clusters --labels -o -"),
+              HasSubstr("qtot,flags,labels\n"));
+  EXPECT_THAT(succeed("driftlock export direct.h5 --table compressed -o -"),
+              HasSubstr("chain 0: {"));
+}
+
+TEST_F(Program, AGainMapIsAppliedAndKept) {
+  folder_.write("digits.csv", "sector,row,pad,time,adc\n0,0,5,9,100\n");
+  folder_.write("gains.csv", "sector,row,pad,gain\n0,0,5,0.5\n");
+  EXPECT_THAT(
+      succeed("driftlock reco digits.csv -o out.h5 --calibration gains.csv; driftlock info out.h5;"
+              "driftlock export out.h5 --table clusters -o -"),
+      AllOf(HasSubstr("\n0,0,576,320,0,0,200,200,8\n"), HasSubstr("calibration"),
+            HasSubstr("run.lastTimeBin : 9")));
+}
+
+TEST_F(Program, EmptyInputPassesThroughEveryCommand) {
+  folder_.write("empty.csv", "sector,row,pad,time,adc\n");
+  EXPECT_EQ(report_of("driftlock reco empty.csv -o out.h5")["counts"]["compressed_clusters"], 0);
+  EXPECT_THAT(succeed(R"(
+      driftlock verify empty.csv
+      driftlock simulate --tracks 0 -o none.h5
+      driftlock qa out.h5 --truth none.h5
+      driftlock decompress out.h5 -o decoded.h5
+      driftlock compare out.h5 decoded.h5
+      driftlock export out.h5 --table sector-tracks -o tracks.csv
+      driftlock info out.h5)"),
+              HasSubstr("identical  0 clusters"));
+}
+
+TEST_F(Program, BadInputExitsWithTwoAndLeavesNoFile) {
+  const std::string header = "sector,row,pad,time,adc\n0,0,1,1,5\n";
+  folder_.write("good.csv", header);
+  folder_.write("twice.csv", header + "0,0,1,1,6\n");
+  folder_.write("pad.csv", header + "0,0,66,1,6\n");
+  folder_.write("nan.csv", header + "0,0,2,1,NaN\n");
+  folder_.write("late.csv", header + "0,0,2,5000,5\n");
+  succeed("driftlock simulate -o whole.h5; head -c 20000 whole.h5 > cut.h5");
+  const std::vector<std::string> before = folder_.names();
+  for (const auto& [arguments, message] : std::vector<std::pair<std::string, std::string>>{
+           {"twice.csv", "twice.csv, line 3: duplicate digit"},
+           {"pad.csv", "pad.csv, line 3: pad 66 is outside row 0"},
+           {"nan.csv", "nan.csv, line 3: the charge is NaN"},
+           {"late.csv --set run.lastTimeBin=100 --backend emu",
+            "late.csv: digit 1 (sector 0, row 0, pad 2, time bin 5000)"},
+           {"good.csv --set cluster.peekCut=4", "--set: unknown setting 'cluster.peekCut'"},
+           {"good.csv --set cluster.labels=true", "the digits have no truth labels"},
+           {"good.csv --steps tracking", "tracking needs clusters"},
+           {"good.csv --steps merging", "'merging' is not in this version"},
+           {"good.csv --backend opencl", "unknown back end 'opencl'"},
+           {"good.csv --threads -1", "--threads"},
+           {"good.csv --frobnicate", "--frobnicate"},
+           {"cut.h5", "cut.h5: cannot read it as HDF5: truncated file"},
+           {"missing.h5", "No such file"}}) {
+    const Outcome outcome = shell("driftlock reco " + arguments + " -o out.h5 --json out.json");
+    EXPECT_EQ(outcome.status, 2) << arguments;
+    EXPECT_THAT(outcome.output, HasSubstr(message));
+    EXPECT_EQ(folder_.names(), before);
+  }
+  EXPECT_THAT(shell("driftlock reco whole.h5 -o ./whole.h5").output,
+              HasSubstr("would be overwritten"));
+}
+
+TEST_F(Program, AFailedWriteKeepsTheOldFile) {
+  folder_.write("frame.h5", "old");
+  const Outcome outcome = shell("ulimit -f 100; driftlock simulate -o frame.h5");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.output, AllOf(HasSubstr("frame.h5"), HasSubstr("File too large")));
+  EXPECT_EQ(read_file(folder_ / "frame.h5"), "old");
+  EXPECT_THAT(folder_.names(), ElementsAre("frame.h5"));
+}
+
+TEST_F(Program, ABackEndWithoutItsDeviceExitsWithThreeAndSaysWhy) {
+  for (const std::string backend : {"cuda", "hip"}) {
+    // No machine has that many.
+    const Outcome outcome =
+        shell("driftlock verify --set processing.device=1023 --backend " + backend);
+    EXPECT_EQ(outcome.status, 3);
+    EXPECT_THAT(outcome.output,
+                ContainsRegex("back end " + backend + " cannot run here: .*(GPU|not built)"));
+  }
+}
+
+TEST_F(Program, TheSettingsPageIsUpToDate) {
+  succeed("driftlock settings --markdown | diff - \"$SOURCE/docs/settings.md\"");
+  folder_.write("my.ini", "[run]\nbz=1\ntimeOrigin=2\n");
+  EXPECT_THAT(succeed("driftlock settings --config my.ini --set run.bz=3"),
+              AllOf(HasSubstr("run.bz : 3 "), HasSubstr("run.timeOrigin : 2 ")));
+}
+
+}  // namespace
+}  // namespace driftlock::test

@@ -1,0 +1,31 @@
+#include <driftlock/cli/tests/program.hpp>
+
+#include <sys/wait.h>
+
+namespace driftlock::test {
+
+Outcome Program::shell(const std::string& command) const {
+  setenv("SOURCE", source_path(".").c_str(), 1);
+  setenv("BUILD", build_path(".").c_str(), 1);
+  setenv("FOLDER", (folder_ / ".").c_str(), 1);
+  const std::string script =
+      R"(exec 2>&1; set -e; cd "$FOLDER"; PATH="$BUILD/bin:$PATH"; )" + command;
+  FILE* pipe = popen(script.c_str(), "r");
+  DRIFTLOCK_CHECK(pipe != nullptr);
+  std::string output;
+  for (int c = 0; (c = std::fgetc(pipe)) != EOF;) output += static_cast<char>(c);
+  const int status = pclose(pipe);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, output};
+}
+
+std::string Program::succeed(const std::string& command) const {
+  const Outcome outcome = shell(command);
+  EXPECT_EQ(outcome.status, 0) << command << '\n' << outcome.output;
+  return outcome.output;
+}
+
+nlohmann::json Program::report_of(const std::string& command) const {
+  return nlohmann::json::parse(succeed(command + " --quiet --json -"));
+}
+
+}  // namespace driftlock::test

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <driftlock/testing/support.hpp>
+
+#include <nlohmann/json.hpp>
+
+namespace driftlock::test {
+
+struct Outcome {
+  int status;
+  std::string output;  ///< Both streams.
+};
+
+/// Runs commands as a user would: in a shell, in a folder of their own, with `driftlock` on the
+/// path,
+/// `$SOURCE` set to the source tree and `$BUILD` to the build tree.
+class Program : public ::testing::Test {
+ protected:
+  [[nodiscard]] Outcome shell(const std::string& command) const;
+  /// Its output. Fails the test unless it succeeds.
+  std::string succeed(const std::string& command) const;
+  /// The report of a command that succeeds.
+  [[nodiscard]] nlohmann::json report_of(const std::string& command) const;
+
+  TemporaryFolder folder_;
+};
+
+}  // namespace driftlock::test

@@ -1,0 +1,104 @@
+// Reads the device code out of the CUDA and HIP modules, which needs no GPU and no vendor tool.
+
+#include <driftlock/core/text.hpp>
+#include <driftlock/testing/support.hpp>
+
+#include <elf.h>
+
+#include <cstring>
+#include <map>
+#include <regex>
+#include <set>
+
+namespace driftlock::test {
+namespace {
+
+std::set<std::string> kernels_in_source() {
+  const std::regex declaration(R"(__global__\s+(__launch_bounds__\(\w+\)\s+)?void\s+(\w+))");
+  std::set<std::string> names;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path("gpu"))) {
+    if (!entry.is_regular_file() || entry.path().parent_path().filename() == "tests") continue;
+    const std::string text = read_file(entry.path());
+    for (std::sregex_iterator match(text.begin(), text.end(), declaration), end; match != end;
+         ++match) {
+      names.insert((*match)[2]);
+    }
+  }
+  return names;
+}
+
+template <class T>
+T record_at(const std::string& bytes, std::size_t offset) {
+  T record{};
+  std::memcpy(&record, bytes.substr(offset, sizeof record).data(),
+              std::min(sizeof record, bytes.size() - offset));
+  return record;
+}
+
+/// The names of the functions that the ELF image at `start` defines, each ending in a line break.
+std::string functions_of(const std::string& bytes, std::size_t start) {
+  const auto header = record_at<Elf64_Ehdr>(bytes, start);
+  const auto section = [&](std::size_t i) {
+    return record_at<Elf64_Shdr>(bytes, start + header.e_shoff + i * header.e_shentsize);
+  };
+  std::string names;
+  for (std::size_t i = 0; i < header.e_shnum; ++i) {
+    const Elf64_Shdr table = section(i);
+    for (std::size_t at = 0; table.sh_type == SHT_SYMTAB && at < table.sh_size;
+         at += sizeof(Elf64_Sym)) {
+      const auto symbol = record_at<Elf64_Sym>(bytes, start + table.sh_offset + at);
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0) continue;
+      names.append(&bytes[start + section(table.sh_link).sh_offset + symbol.st_name])
+          .push_back('\n');
+    }
+  }
+  return names;
+}
+
+/// By target, the functions of the machine code that a module embeds.
+std::map<std::string, std::string> device_functions(const std::string& bytes) {
+  std::map<std::string, std::string> functions;
+  const std::string magic = std::string(ELFMAG) + char{ELFCLASS64};
+  for (std::size_t at = bytes.find(magic, 1); at != std::string::npos;
+       at = bytes.find(magic, at + 1)) {
+    const auto header = record_at<Elf64_Ehdr>(bytes, at);
+    if (header.e_machine == EM_CUDA) {
+      // The capability moved up a byte in version 8 of CUDA's ELF format.
+      const unsigned capability =
+          header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xFF;
+      functions[std::to_string(capability)] += functions_of(bytes, at);
+    } else if (header.e_machine == EM_AMDGPU) {
+      const std::size_t name = bytes.find("amdhsa--gfx", at) + std::strlen("amdhsa--");
+      const std::size_t end = bytes.find_first_not_of("gfx0123456789abcde", name);
+      functions[bytes.substr(name, end - name)] += functions_of(bytes, at);
+    }
+  }
+  return functions;
+}
+
+void expect_every_kernel(const std::string& backend, std::string_view targets) {
+  const auto module = build_path("lib/driftlock/backends/" + backend + ".so");
+  if (!std::filesystem::exists(module)) GTEST_SKIP() << "the module was not built";
+  auto functions = device_functions(read_file(module));
+  const std::set<std::string> kernels = kernels_in_source();
+  ASSERT_GT(kernels.size(), 30);
+  for (const std::string_view target : split(targets, ',')) {
+    const std::string& names = functions[std::string(target)];
+    for (const std::string& kernel : kernels) {
+      EXPECT_NE(names.find(std::to_string(kernel.size()) + kernel),
+                std::string::npos)  // As mangled.
+          << kernel << " is missing for " << target;
+    }
+  }
+}
+
+TEST(Modules, CudaHoldsEveryKernelForEveryTarget) {
+  expect_every_kernel("cuda", DRIFTLOCK_CUDA_TARGETS);
+}
+
+TEST(Modules, HipHoldsEveryKernelForEveryTarget) {
+  expect_every_kernel("hip", DRIFTLOCK_HIP_TARGETS);
+}
+
+}  // namespace
+}  // namespace driftlock::test

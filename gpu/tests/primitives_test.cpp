@@ -1,0 +1,47 @@
+#include <driftlock/gpu/primitives/primitives.hpp>
+#include <driftlock/testing/support.hpp>
+
+#include <numeric>
+
+namespace driftlock::test {
+namespace {
+
+using namespace gpu;
+
+TEST(Primitives, SetFlagsAreListedInOrderAtAwkwardSizes) {
+  for (const int warp_size : {32, 64}) {
+    Stream stream({.block_size = 192, .warp_size = warp_size});
+    for (const std::uint32_t size : {0, 1, 31, 33, 192 * 32 - 1, 192 * 32, 192 * 32 + 1, 50000}) {
+      HostArray<std::uint8_t> flags(size);
+      HostArray<std::uint32_t> expected;
+      for (std::uint32_t i = 0; i < size; ++i) {
+        flags[i] = i * i % 7;
+        if ((flags[i] & 5) != 0) expected.push_back(i);
+      }
+      const DeviceArray<std::uint8_t> on_device(stream, flags, "flags");
+      EXPECT_EQ(indices_of_set_flags(stream, on_device, 5).download(), expected) << size;
+    }
+  }
+}
+
+TEST(Primitives, ATotalThatOverflowsIsRefused) {
+  Stream stream({});
+  const HostArray<std::uint32_t> counts{3000000000, 2000000000, 0};
+  DeviceArray<std::uint32_t> on_device(stream, counts, "counts");
+  EXPECT_THAT(refusal([&] { scan_to_starts(stream, on_device); }), HasSubstr("more than"));
+}
+
+TEST(Stream, TransfersLongerThanItsBuffersArriveWhole) {
+  Stream stream({});
+  HostArray<std::uint32_t> values(900001);
+  std::iota(values.begin(), values.end(), 7);
+  const HostArray<std::uint32_t> expected = values;
+  const DeviceArray<std::uint32_t> first(stream, values, "first");
+  std::fill(values.begin(), values.end(), 0);  // The upload no longer needs them.
+  const DeviceArray<std::uint32_t> second(stream, values, "second");
+  EXPECT_TRUE(first.download() == expected);
+  EXPECT_TRUE(second.download() == values);
+}
+
+}  // namespace
+}  // namespace driftlock::test

@@ -1,0 +1,178 @@
+#include <driftlock/harness/modules.hpp>
+#include <driftlock/harness/verify.hpp>
+#include <driftlock/simulator/simulator.hpp>
+#include <driftlock/testing/support.hpp>
+
+#include <cmath>
+
+namespace driftlock::test {
+namespace {
+
+using harness::Verdict;
+constexpr Verdict kSame = Verdict::kIdentical;
+constexpr Verdict kClose = Verdict::kWithinTolerance;
+
+/// The reference, with faults to order.
+struct Faulty final : Backend {
+  std::unique_ptr<Backend> inner = harness::Module("cpu").create();
+  std::function<void(Clusters&)> spoil_clusters = [](Clusters&) {};
+  std::function<void(SectorTracks&)> spoil_tracks = [](SectorTracks&) {};
+  std::function<void(Conditions&)> spoil_compression = [](Conditions&) {};
+  /// Set to lose a track only on clusters that it made itself.
+  bool fails_in_a_chain = false;
+  std::optional<Product<Clusters>> own_clusters;
+
+  [[nodiscard]] std::string device() const override { return "faulty"; }
+  [[nodiscard]] bool provides(Stage stage) const override {
+    return stage != Stage::kSectorOutput && stage != Stage::kDecompression;
+  }
+  Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
+    Clusters clusters = inner->cluster(digits, conditions).host();
+    spoil_clusters(clusters);
+    return own_clusters.emplace(clusters);
+  }
+  Product<SectorTracks> track(const Product<Clusters>& clusters,
+                              const Conditions& conditions) override {
+    SectorTracks tracks = inner->track(clusters, conditions).host();
+    spoil_tracks(tracks);
+    if (fails_in_a_chain && &clusters.host() == &own_clusters->host())
+      tracks.records[0].state.chi2 = 0;
+    return tracks;
+  }
+  Product<CompressedClusters> compress(const Product<Clusters>& clusters,
+                                       const Product<SectorTracks>& tracks,
+                                       const Conditions& conditions) override {
+    Conditions spoiled = conditions;
+    spoil_compression(spoiled);
+    return inner->compress(clusters, tracks, spoiled);
+  }
+};
+
+harness::Verification verify(Faulty& candidate, const harness::Tolerance& tolerance = {}) {
+  Settings settings = simulator::preset("gun");
+  settings.sim.tracks = 20;
+  const auto reference = harness::Module("cpu").create();
+  return harness::Verifier(*reference, simulator::simulate(settings), tolerance).check(candidate);
+}
+
+/// Of clustering, tracking and compression. The other two stages must be reported as skipped.
+std::vector<Verdict> verdicts(const std::vector<harness::Comparison>& stages) {
+  EXPECT_EQ(stages[2].verdict, Verdict::kSkipped);
+  return {stages[0].verdict, stages[1].verdict, stages[3].verdict};
+}
+
+void drop_first_cluster(Clusters& clusters) {
+  clusters.records.erase(clusters.records.begin());
+  for (std::uint32_t& start : clusters.row_start) start -= start > 0 ? 1 : 0;
+}
+
+TEST(Verify, APartialBackEndPassesWithItsMissingStagesSkipped) {
+  Faulty sound;
+  const harness::Verification result = verify(sound);
+  EXPECT_THAT(verdicts(result.isolated), ElementsAre(kSame, kSame, kSame));
+  EXPECT_THAT(verdicts(result.chained), ElementsAre(kSame, kSame, kSame));
+  EXPECT_GT(result.isolated[0].records(), 2000);
+}
+
+TEST(Verify, OneUlpIsFoundAtItsRecordAndField) {
+  Faulty candidate;
+  candidate.spoil_tracks = [](SectorTracks& tracks) {
+    for (const int i : {9, 7})
+      tracks.records[i].state.dz_ds = std::nextafter(tracks.records[i].state.dz_ds, 9.0F);
+    tracks.records[8].state.x = 0;
+  };
+  const harness::Verification result = verify(candidate);
+  EXPECT_THAT(verdicts(result.isolated), ElementsAre(kSame, Verdict::kDiffers, kSame));
+  const harness::TableComparison& table = *result.isolated[1].first_failure();
+  EXPECT_EQ(table.differing, 3);
+  EXPECT_EQ(table.first->record, 7);
+  EXPECT_EQ(table.first->field, "dz_ds");
+  EXPECT_EQ(table.first->ulps, 1);
+  EXPECT_NE(table.first->value_a, table.first->value_b);
+}
+
+TEST(Verify, IsolationKeepsAFaultInItsStageAndTheChainFindsWhatIsolationCannot) {
+  Faulty early;
+  early.spoil_clusters = drop_first_cluster;
+  const harness::Verification result = verify(early);
+  EXPECT_THAT(verdicts(result.isolated), ElementsAre(Verdict::kDiffers, kSame, kSame));
+  EXPECT_THAT(verdicts(result.chained), ::testing::Each(Verdict::kDiffers));
+
+  Faulty late;
+  late.fails_in_a_chain = true;
+  EXPECT_THAT(verdicts(verify(late).isolated), ::testing::Each(kSame));
+  EXPECT_EQ(verify(late).verdict(), Verdict::kDiffers);
+}
+
+TEST(Verify, AThrowOrAMalformedProductIsAFailedStage) {
+  Faulty throwing;
+  throwing.spoil_tracks = [](SectorTracks&) { throw DeviceFault("lost the device"); };
+  const harness::Verification result = verify(throwing);
+  EXPECT_THAT(verdicts(result.chained), ElementsAre(kSame, Verdict::kFailed, Verdict::kSkipped));
+  EXPECT_EQ(result.isolated[1].note, "lost the device");
+
+  Faulty malformed;
+  malformed.spoil_tracks = [](SectorTracks& tracks) { tracks.clusters.start[3] = 4000000000; };
+  EXPECT_EQ(verify(malformed).isolated[1].verdict, Verdict::kFailed);
+}
+
+TEST(Tolerance, MatchesAcrossShiftedIdsAndBoundsTheUnmatchedShare) {
+  Faulty candidate;
+  candidate.spoil_clusters = drop_first_cluster;
+  const harness::Tolerance loose{{{0.001, {}}}, {{0.2, {}}}};
+  EXPECT_THAT(verdicts(verify(candidate, loose).chained), ElementsAre(kClose, kClose, kSame));
+  EXPECT_EQ(verify(candidate, {{{0.0001, {}}}, loose.sector_tracks}).verdict(), Verdict::kDiffers);
+
+  candidate.spoil_compression = [](Conditions& conditions) {
+    conditions.settings.compress.width_bits = 2;
+  };
+  EXPECT_EQ(verify(candidate, loose).chained[3].verdict, Verdict::kDiffers);
+}
+
+TEST(Tolerance, IsPerFieldAndNeverPassesNan) {
+  Faulty candidate;
+  float factor = 1.001F;
+  candidate.spoil_tracks = [&](SectorTracks& tracks) {
+    tracks.records[2].state.q_over_pt *= factor;
+  };
+  const auto verdict_with = [&](const char* field, harness::FieldTolerance limit) {
+    return verify(candidate, {.sector_tracks = {{0, {{field, limit}}}}}).isolated[1].verdict;
+  };
+  EXPECT_EQ(verdict_with("q_over_pt", {0, 0.0011}), kClose);
+  EXPECT_EQ(verdict_with("q_over_pt", {0, 0.0009}), Verdict::kDiffers);
+  EXPECT_EQ(verdict_with("y", {1, 1}), Verdict::kDiffers);
+  factor = NAN;
+  EXPECT_EQ(verdict_with("q_over_pt", {1e30, 1e30}), Verdict::kDiffers);
+}
+
+TEST(Tolerance, PairsRecordsOneToOne) {
+  Clusters twins{.records = {Cluster{640, 64}, Cluster{641, 64}}};
+  std::fill(twins.row_start.begin() + 1, twins.row_start.end(), 2);
+  Clusters single{.records = {Cluster{640, 64}}};
+  std::fill(single.row_start.begin() + 1, single.row_start.end(), 1);
+  const harness::TableTolerance tolerance{0, {{"time_packed", {5, 0}}}};
+  EXPECT_EQ(harness::match(twins, single, tolerance).comparison.differing, 1);
+  EXPECT_EQ(harness::match(single, twins, tolerance).comparison.differing, 1);
+}
+
+TEST(Tolerance, AMisspeltOrEmptyPromiseIsRefused) {
+  const TemporaryFolder folder;
+  const auto fault = [&](const std::string& rest) {
+    return refusal(
+        [&] { harness::read_tolerance(folder.write("t.json", "{\"version\": 1, " + rest + "}")); });
+  };
+  EXPECT_THAT(fault(R"("clusters": {"fields": {"qtott": {}}})"),
+              HasSubstr("t.json: clusters: unknown key 'qtott'"));
+  EXPECT_THAT(fault(R"("clusters": {"fields": {"qtot": {"absolute": -1}}})"),
+              HasSubstr("qtot: absolute is '-1'"));
+  EXPECT_THAT(fault(R"("clusters": {"unmatched_share": 1})"), HasSubstr("lets anything pass"));
+}
+
+TEST(Difference, UlpsCountTheFloatsBetween) {
+  EXPECT_EQ(harness::ulps_between(1, 2), 1 << 23);
+  EXPECT_EQ(harness::ulps_between(0.0F, -0.0F), 1);
+  EXPECT_EQ(harness::ulps_between(-1e-45F, 1e-45F), 3);
+}
+
+}  // namespace
+}  // namespace driftlock::test

@@ -1,0 +1,134 @@
+#include <driftlock/io/csv_tables.hpp>
+#include <driftlock/io/settings_file.hpp>
+#include <driftlock/testing/support.hpp>
+
+#include <zlib.h>
+
+#include <sstream>
+
+namespace driftlock::test {
+namespace {
+
+constexpr std::string_view kClean = "sector,row,pad,time,adc\n0,1,2,3,4.5\n35,151,137,114049,0.1\n";
+
+std::string as_csv(const std::filesystem::path& path) {
+  std::ostringstream out;
+  io::write_csv(io::table_of(io::read_csv_frame(path).digits->host()), out);
+  return out.str();
+}
+
+std::string refusal_of(const std::string& name, std::string_view content) {
+  const TemporaryFolder folder;
+  return refusal([&] { io::read_csv_frame(folder.write(name, content)); });
+}
+
+TEST(DigitCsv, FilesAsPeopleSaveThemGiveTheCleanResult) {
+  const TemporaryFolder folder;
+  for (const std::string_view content : std::initializer_list<std::string_view>{
+           kClean, "\xEF\xBB\xBFsector,row,pad,time,adc\r\n35,151,137,114049,0.1\r\n0,1,2,3,4.5",
+           "sector,row,pad,time,adc\r0,1,2,3,4.5\r35,151,137,114049,0.1\r",
+           "Run 7, digits\n\nSector; Row "
+           ";PAD;Time;ADC\n0;1;2;3;4,5\n;;;;\n35;151;137;114049;0,1\n\n",
+           "adc\tnote\ttime\tpad\trow\tsector\n4.5\t5\" "
+           "pipe\t3\t2\t1\t0\n1e-1\t\t114049\t137\t151\t35\n",
+           "\"sector\",\"row\",\"pad\",\"time\",\"adc\",note\n\"0\",1,2,3,\"4,5\",\"a,\n\nb\"\n35,"
+           "151,137,114049,.1,\n",
+           "# sector,row,pad,time,adc\n0.0,1.0,2.0,3.0,4.5\n3.5e+01,151,137,114049,+0.1\n"}) {
+    EXPECT_EQ(as_csv(folder.write("digits.csv", content)), kClean) << content;
+  }
+}
+
+TEST(DigitCsv, BadLinesAreNamedWithTheirCause) {
+  const auto with = [](const char* line) {
+    return refusal_of("d.csv", std::string(kClean) + line);
+  };
+  EXPECT_THAT(
+      with("0,1,2,3,9\n"),
+      HasSubstr(
+          "d.csv, line 4: duplicate digit: sector 0, row 1, pad 2, time bin 3 is also on line 2"));
+  EXPECT_THAT(with("0,0,66,3,9\n"),
+              HasSubstr("line 4: pad 66 is outside row 0, which has pads 0 to 65"));
+  EXPECT_THAT(with("0,0,6,3,nan\n"), HasSubstr("line 4: the charge is NaN"));
+  EXPECT_THAT(with("0,0,6,3,-1\n"), HasSubstr("the charge is -1"));
+  EXPECT_THAT(with("36,0,6,3,1\n"), HasSubstr("sector 36 is outside 0 to 35"));
+  EXPECT_THAT(with("0,0,6,-3,1\n"), HasSubstr("time -3 is outside"));
+  EXPECT_THAT(with("0,0,6.5,3,1\n"), HasSubstr("pad is '6.5'"));
+  EXPECT_THAT(with("0,0,6,3,\n"), HasSubstr("adc is ''"));
+  EXPECT_THAT(with("0,0,6,3,4,5\n"), HasSubstr("6 values where the header has 5"));
+  EXPECT_THAT(with("0,0,6,3,\"1,023\"\n"), HasSubstr("may group thousands"));
+  EXPECT_THAT(with("0,0,6"), HasSubstr("seems to be truncated"));
+  EXPECT_THAT(with("\"0,0,6\n"), HasSubstr("line 4: a quote is never closed"));
+  EXPECT_THAT(refusal_of("d.csv", "a,b\n1,2\n"),
+              HasSubstr("no header line names the columns 'sector,row,pad,time,adc'"));
+  EXPECT_THAT(refusal_of("d.csv", "sector,row,pad,time,adc,adc\n"),
+              HasSubstr("two columns are named 'adc'"));
+  EXPECT_THAT(refusal_of("d.csv", ""), HasSubstr("the file is empty"));
+  EXPECT_THAT(refusal_of("d.csv", std::string(2000000, 'x')),
+              HasSubstr("line 1: the line is longer"));
+}
+
+TEST(DigitCsv, CompressedFilesAreReadWholeOrRefused) {
+  const TemporaryFolder folder;
+  gzFile file = gzopen((folder / "digits.gz").c_str(), "wb");
+  gzwrite(file, kClean.data(), kClean.size());
+  gzclose(file);
+  EXPECT_EQ(as_csv(folder / "digits.gz"), kClean);
+  const std::string gzip = read_file(folder / "digits.gz");
+  EXPECT_THAT(refusal_of("cut.gz", gzip.substr(0, gzip.size() - 3)),
+              HasSubstr("cut.gz: the file is truncated"));
+
+  const std::string zstd = read_file(source_path("fixtures/o2/isolated/digits.csv.zst"));
+  for (const std::size_t size : {std::size_t{9}, zstd.size() / 2, zstd.size() - 1}) {
+    EXPECT_THAT(refusal_of("cut.zst", zstd.substr(0, size)),
+                HasSubstr("cut.zst: the file is truncated"));
+  }
+}
+
+TEST(CalibrationCsv, ListsGainsAndDeadPads) {
+  const TemporaryFolder folder;
+  const Calibration read = io::read_calibration_csv(
+      folder.write("c.csv", "sector,row,pad,gain,dead\n1,1,2,2,0\n0,0,5,1,1\n"));
+  EXPECT_EQ(read.gain_code[14560 + 66 + 2], 16384);
+  EXPECT_EQ(read.dead[5], 1);
+  EXPECT_EQ(std::count(read.dead.begin(), read.dead.end(), 1), 1);
+  EXPECT_THAT(
+      refusal([&] {
+        io::read_calibration_csv(folder.write("c.csv", "sector,row,pad,gain\n0,0,5,1\n0,0,5,2\n"));
+      }),
+      HasSubstr("line 3: the pad is listed twice"));
+}
+
+TEST(SettingsFile, IniAndJsonChangeOnlyTheKeysThatTheyName) {
+  const TemporaryFolder folder;
+  for (const auto& path :
+       {folder.write("a.ini",
+                     "# Notes\r\n[run]\r\nbz = 2 ; kG\r\n\r\n[error]\r\nscale=[1, "
+                     "3]\r\n[cluster]\r\nlabels=true"),
+        folder.write(
+            "a.json",
+            R"({"run": {"bz": 2}, "error.scale": [1, 3], "cluster": {"labels": true}})")}) {
+    Settings settings{.run = {.time_origin = 7}};
+    io::apply_settings_file(settings, path);
+    EXPECT_EQ(settings.run.bz, 2);
+    EXPECT_EQ(settings.run.time_origin, 7);
+    EXPECT_THAT(settings.error.scale, ElementsAre(1, 3));
+    EXPECT_TRUE(settings.cluster.labels);
+  }
+}
+
+TEST(SettingsFile, ABadOneChangesNothingAndIsNamed) {
+  const TemporaryFolder folder;
+  Settings settings;
+  const auto fault = [&](const char* name, const char* content) {
+    return refusal([&] { io::apply_settings_file(settings, folder.write(name, content)); });
+  };
+  EXPECT_THAT(fault("a.ini", "[run]\nbz=2\nbzz=1\n"),
+              HasSubstr("a.ini, line 3: unknown setting 'run.bzz'"));
+  EXPECT_THAT(fault("a.ini", "run.bz=2;run.timeOrigin=0\n"), HasSubstr("a line of its own"));
+  EXPECT_THAT(fault("a.json", "{\"run\": {\"bz\": 2},\n"),
+              HasSubstr("a.json: parse error at line 3"));
+  EXPECT_EQ(settings.run.bz, Settings{}.run.bz);
+}
+
+}  // namespace
+}  // namespace driftlock::test

@@ -1,0 +1,190 @@
+#include <driftlock/properties/generators/draw.hpp>
+#include <driftlock/properties/generators/generators.hpp>
+#include <driftlock/properties/oracles/oracles.hpp>
+
+#include <cmath>
+#include <numbers>
+#include <random>
+
+namespace driftlock::gen {
+namespace {
+
+using ClusterList = std::vector<std::pair<std::uint32_t, Cluster>>;
+
+Settings draw_tracking_settings() {
+  Settings s;
+  s.run.last_time_bin = one_of({899, kTriggered, kMaxLastTimeBin});
+  s.run.bz = one_of({-5.0F, 5.0F, 2.0F, 0.0F});
+  sometimes(s.link.window, {1, 6});
+  sometimes(s.link.slope, {0, 1});
+  sometimes(s.follow.max_window2, {0.2F, 2, 30});
+  sometimes(s.follow.window_factor, {0.2F, 0.5F});
+  sometimes(s.follow.y_weight, {0, 1});
+  sometimes(s.follow.seed_misses, {1, 6});
+  sometimes(s.follow.max_gap, {0, 1, 9});
+  sometimes(s.track.max_q, {3});
+  sometimes(s.error.seed_extra, {Floats2{0, 0}});
+  sometimes(s.select.shared_fraction, {0, 0.5F, 1});
+  sometimes(s.select.shared_floor, {1});
+  sometimes(s.select.min_hits, {0, 3, 40});
+  sometimes(s.extend.enabled, {false});
+  sometimes(s.extend.min_rows, {0});
+  sometimes(s.extend.row_range, {152});
+  sometimes(s.extend.edge, {Floats2{0.3F, 0.9F}});
+  sometimes(s.extend.min_hits, {1, 30});
+  return s;
+}
+
+/// A particle from the beam line, and how its clusters are spoiled.
+struct Helix {
+  int phi_mrad;  ///< From the centre of the frame's sector.
+  int q_over_pt_percent, dz_ds_percent, vertex_z_cm, delay_bins;
+  int jitter, missing_percent, twin_percent, gap_row, gap_rows;
+  int seed;
+};
+
+/// Half of them cross a sector's border a few rows from either end, where they must be
+/// extrapolated.
+Helix draw_helix(float bz) {
+  const int q_over_pt_percent =
+      one_of({between(-150, 150), between(-500, 500), between(-1300, 1300), 0});
+  const double radius =
+      row_geometry()[one_of({between(9, 30), between(125, 143)})].x_cm / std::cos(0.1745);
+  const double half_turn =
+      std::asin(std::clamp(-0.00015 * bz * q_over_pt_percent / 100 * radius, -1.0, 1.0));
+  const int aimed_mrad = one_of({-175, 175}) - static_cast<int>(1000 * half_turn);
+  return {chance(50) ? aimed_mrad : between(-250, 250),
+          q_over_pt_percent,
+          one_of({between(0, 120), 30, 0}),
+          between(0, 6),
+          one_of({0, between(0, 300)}),
+          one_of({0, 16, 60}),
+          one_of({0, 5, 25}),
+          one_of({0, 0, 20}),
+          between(0, kRows - 1),
+          one_of({0, 4, 5, 20}),
+          between(1, 1000000)};
+}
+
+void add_clusters(const Helix& h, std::uint32_t centre, int turn, const RunSettings& run,
+                  ClusterList& list) {
+  std::minstd_rand random(h.seed + turn + 1);
+  const auto noise = [&](int reach) {
+    return static_cast<int>(random() % (2 * reach + 1)) - reach;
+  };
+  const auto happens = [&](int percent) { return std::cmp_less(random() % 100, percent); };
+  const std::uint32_t sector = neighbour_sector(centre, turn);
+  const double start = h.phi_mrad / 1000.0 - turn * std::numbers::pi / 9;
+  const double curvature = -0.000299792458 * run.bz * h.q_over_pt_percent / 100;
+  const int start_bin =
+      run.last_time_bin == kTriggered ? 0 : run.last_time_bin - 899 + h.delay_bins;
+  for (int row = 0; std::cmp_less(row, kRows); ++row) {
+    const RowGeometry& g = row_geometry()[row];
+    const double sin_phi = std::sin(start) + curvature * g.x_cm;
+    if (std::fabs(sin_phi) >= 1 || std::cos(start) <= 0) return;
+    const double y = g.x_cm * std::tan((start + std::asin(sin_phi)) / 2);
+    const double path =
+        curvature != 0 ? (std::asin(sin_phi) - start) / curvature : std::hypot(g.x_cm, y);
+    const double drift = 250 - h.vertex_z_cm - path * h.dz_ds_percent / 100;
+    const auto pad =
+        std::lround(64 * (side_sign(sector) * y / g.pad_width_cm + (g.pads - 1) / 2.0)) +
+        noise(h.jitter);
+    const auto time = std::lround(64 * (start_bin + drift / run.drift_per_bin)) + noise(h.jitter);
+    if (drift < 2 || happens(h.missing_percent) ||
+        (row >= h.gap_row && row < h.gap_row + h.gap_rows))
+      continue;
+    // A twin lies at the very same place, or just beside it.
+    for (int copy = happens(h.twin_percent) ? 2 : 1; copy > 0; --copy) {
+      const long shifted = pad + (copy == 2 ? 48L * noise(1) : 0);
+      if (shifted < 0 || shifted >= g.pads * 64L) continue;
+      Cluster cluster{0,
+                      static_cast<std::uint16_t>(shifted),
+                      20,
+                      20,
+                      static_cast<std::uint16_t>(40 + noise(30)),
+                      static_cast<std::uint16_t>(200 + noise(150))};
+      cluster.set_time_and_flags(time, random() % 16);
+      list.emplace_back(sector * kRows + row, cluster);
+    }
+  }
+}
+
+Frame draw_helix_frame() {
+  Frame frame{{draw_tracking_settings()}};
+  const std::uint32_t centre = one_of({3, 0, 17, 18, 35});
+  ClusterList list;
+  const float bz = frame.conditions.settings.run.bz;
+  for (const Helix& helix : list_of(one_of({12, 40}), [bz] { return draw_helix(bz); })) {
+    for (const int turn : {-1, 0, 1})
+      add_clusters(helix, centre, turn, frame.conditions.settings.run, list);
+  }
+  frame.clusters = oracle::frame_of(list);
+
+  for (const int row : list_of(3, [] { return between(0, kRows - 6); })) {
+    const std::uint32_t first = pad_index(centre, row_geometry()[row], 0);
+    const std::uint32_t stride = between(1, 2);
+    for (std::uint32_t pad = first; pad < pad_index(centre, row_geometry()[row + 5], 0);
+         pad += stride) {
+      frame.conditions.calibration.set_dead(pad);
+    }
+  }
+  return frame;
+}
+
+std::pair<std::uint32_t, Cluster> draw_any_cluster() {
+  const std::uint32_t row = one_of({0, 1, 2, 151, between(0, kRows - 1)});
+  const auto last_pad = static_cast<int>(row_geometry()[row].pads * kPositionUnits - 1);
+  const auto width = [] {
+    return static_cast<std::uint8_t>(one_of({20, 0, 255, between(0, 255)}));
+  };
+  const auto charge = [] {
+    return static_cast<std::uint16_t>(one_of({17, 0, 992, 25600, 65535, between(0, 2000)}));
+  };
+  Cluster cluster{
+      0,        static_cast<std::uint16_t>(one_of({2000, 2003, 0, last_pad, between(0, last_pad)})),
+      width(),  width(),
+      charge(), charge()};
+  cluster.set_time_and_flags(one_of({640, 643, 0, int{kPackedTimeMask}, between(0, 40000)}),
+                             between(0, 255));
+  return {one_of({0U, 0U, 1U, 17U, 18U, 35U}) * kRows + row, cluster};
+}
+
+Frame draw_arbitrary_frame() {
+  Frame frame;
+  Settings& settings = frame.conditions.settings;
+  settings.run.last_time_bin = one_of({899, kTriggered, kMaxLastTimeBin});
+  settings.run.bz = one_of({-5.0F, 0.0F, 20.0F});
+  settings.compress = *compress_settings();
+  sometimes(settings.decode.time_shift, {0.01F, -10, 500});
+  frame.clusters = oracle::frame_of(list_of(300, draw_any_cluster));
+
+  const auto count = static_cast<int>(frame.clusters->host().size());
+  SectorTracks tracks;
+  for (const auto& ids : list_of(count > 0 ? 20 : 0, [count] {
+         return list_of(8, [count] { return static_cast<ClusterId>(between(0, count - 1)); });
+       })) {
+    tracks.records.push_back(
+        {{.q_over_pt = one_of({0.0F, 1.0F, -19.99F, 20.0F, -1e9F})}, tracks.size(), 0});
+    tracks.clusters.push_back(ids);
+  }
+  std::fill(tracks.sector_start.begin() + 1, tracks.sector_start.end(), tracks.size());
+  frame.sector_tracks = tracks;
+  return frame;
+}
+
+}  // namespace
+
+rc::Gen<Frame> helix_frame() { return rc::gen::exec(draw_helix_frame); }
+
+rc::Gen<Frame> arbitrary_cluster_frame() { return rc::gen::exec(draw_arbitrary_frame); }
+
+rc::Gen<CompressSettings> compress_settings() {
+  return rc::gen::exec([] {
+    CompressSettings settings{.modes = 7 - between(0, 7), .order = between(0, 4)};
+    sometimes(settings.charge_bits, {0, 1, 11, 16});
+    sometimes(settings.width_bits, {0, 1, 8});
+    return settings;
+  });
+}
+
+}  // namespace driftlock::gen

@@ -1,0 +1,35 @@
+#include <driftlock/core/settings_text.hpp>
+#include <driftlock/io/csv_tables.hpp>
+#include <driftlock/properties/generators/draw.hpp>
+#include <driftlock/properties/generators/generators.hpp>
+
+namespace driftlock {
+
+rc::Gen<ProcessingSettings> gen::processing(std::vector<SimdTarget> simd_targets) {
+  return rc::gen::exec([targets = std::move(simd_targets)] {
+    return ProcessingSettings{
+        .threads = between(1, 2),
+        .simd = targets[between(0, static_cast<int>(targets.size()) - 1)],
+        .tracklet_launch = one_of({TrackletLaunch::kAllSectors, TrackletLaunch::kSingleSector}),
+        .block_size = one_of({256, 64, 128, 192}),
+        .warp_size = one_of({32, 64}),
+        .resident_blocks = between(1, 5),
+        .schedule_seed = static_cast<std::uint64_t>(between(1, 1000000)),
+        .trace = true};
+  });
+}
+
+void showValue(const Frame& frame, std::ostream& out) {
+  out << overrides_between({}, frame.conditions.settings) << '\n';
+  if (!frame.conditions.calibration.gain_code.empty()) out << "with a gain map\n";
+  if (!frame.conditions.calibration.dead.empty()) out << "with dead pads\n";
+  if (frame.digits) io::write_csv(io::table_of(frame.digits->host()), out);
+  if (frame.clusters) io::write_csv(io::table_of(frame.clusters->host()), out);
+  if (frame.sector_tracks) io::write_csv(io::table_of(frame.sector_tracks->host()), out);
+}
+
+void showValue(const ProcessingSettings& processing, std::ostream& out) {
+  out << overrides_between({}, {.processing = processing});
+}
+
+}  // namespace driftlock

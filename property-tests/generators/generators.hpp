@@ -1,0 +1,40 @@
+#pragma once
+
+// RapidCheck generators of small frames that aim at trouble: ties, cuts, edges and borders. They
+// shrink towards default settings and few records.
+
+#include <driftlock/core/frame.hpp>
+
+#include <rapidcheck/Gen.h>
+
+#include <iosfwd>
+
+namespace driftlock::gen {
+
+/// Digits with labels, in a few crowded patches, under random clustering settings and gains.
+rc::Gen<Frame> digit_frame();
+
+/// Clusters along helices that cross sector borders, with gaps, twins and strays, under random
+/// tracking settings and dead pads.
+rc::Gen<Frame> helix_frame();
+
+/// Clusters of any valid content, and tracks that name any of them in any order, under random
+/// compression settings.
+rc::Gen<Frame> arbitrary_cluster_frame();
+
+rc::Gen<CompressSettings> compress_settings();
+
+/// Settings that must change no result: threads, SIMD target, warp width, block size, schedule and
+/// launch mode. The SIMD target is one of `simd_targets`.
+rc::Gen<ProcessingSettings> processing(std::vector<SimdTarget> simd_targets);
+
+}  // namespace driftlock::gen
+
+namespace driftlock {
+
+// How RapidCheck prints a counterexample: settings as `--set` takes them, and records as CSV.
+void showValue(const Frame& frame, std::ostream& out);  // NOLINT(readability-identifier-naming)
+void showValue(const ProcessingSettings& processing,
+               std::ostream& out);  // NOLINT(readability-identifier-naming)
+
+}  // namespace driftlock

@@ -1,0 +1,71 @@
+#include <driftlock/properties/properties/backend_test.hpp>
+#include <driftlock/simulator/simulator.hpp>
+
+namespace driftlock::test {
+namespace {
+
+const std::vector<Stage> all_stages(kStages.begin(), kStages.end());
+
+Frame simulated(const char* preset, int tracks, std::uint64_t seed) {
+  Settings settings = simulator::preset(preset);
+  settings.sim.tracks = tracks;
+  settings.sim.seed = seed;
+  settings.sim.phi = {0, 50};
+  settings.sim.noise_everywhere = false;
+  settings.cluster.labels = true;
+  return simulator::simulate(settings);
+}
+
+void expect_identical(const Frame& expected, const Frame& actual) {
+  for (const Stage stage : kStages) EXPECT_EQ(first_difference(stage, expected, actual), "");
+}
+
+TEST_P(EveryBackend, EmptyInputWorksAtEveryStage) {
+  Frame input{.digits = Digits{.labels = Lists::none()}};
+  input.conditions.settings.cluster.labels = true;
+  harness::resolve_settings(input);
+  const Frame result = run(all_stages, input);
+  EXPECT_EQ(result.clusters->host(), Clusters{.labels = Lists::none()});
+  EXPECT_EQ(result.sector_tracks->host(), SectorTracks{});
+  EXPECT_EQ(result.sector_output->host().bytes().size(), kSectors * sizeof(SectorHeader));
+  EXPECT_EQ(CompressedClusters::open(result.compressed->host().bytes()).size(), 0);
+  EXPECT_EQ(result.decompressed->host(), Clusters{});
+}
+
+/// So many start hits in so few sectors that the dynamic scheduler has batches to hand out.
+TEST_P(EveryBackend, ACrowdedFrameEqualsTheReferenceInBothLaunchModes) {
+  for (const char* preset : {"benchmark", "gun"}) {
+    const Frame input = simulated(preset, 300, 5);
+    const Frame expected = run_reference(all_stages, input);
+    ASSERT_GT(expected.sector_tracks->host().trace->tracklets.size(), 1000);
+    expect_identical(
+        expected,
+        run(all_stages, input, {.simd = SimdTarget::kPortable, .block_size = 64, .trace = true}));
+    expect_identical(
+        expected,
+        run(all_stages, input,
+            {.tracklet_launch = TrackletLaunch::kSingleSector, .warp_size = 64, .trace = true}));
+  }
+}
+
+TEST_P(EveryBackend, FramesInFlightTogetherGiveWhatTheyGiveAlone) {
+  std::vector<Frame> frames{simulated("benchmark", 60, 1), simulated("gun", 0, 2),
+                            simulated("gun", 20, 3)};
+  const std::unique_ptr<Backend> backend = module_->create();
+  for (const Stage stage : kStages) {
+    for (Frame& frame : frames) harness::run_stage(*backend, stage, frame);
+  }
+  for (const Frame& frame : frames) {
+    expect_identical(run_reference(all_stages, {frame.conditions, {}, frame.digits}), frame);
+  }
+}
+
+TEST_P(EveryBackend, ProductsOutlastTheirBackEndAndPassToAnother) {
+  const Frame input = simulated("gun", 20, 4);
+  Frame frame = input;
+  for (const Stage stage : kStages) frame = run({stage}, frame);
+  expect_identical(run_reference(all_stages, input), frame);
+}
+
+}  // namespace
+}  // namespace driftlock::test
