@@ -78,10 +78,15 @@ void print_reference_page(Report& report) {
 ExitStatus export_table(const Options& options) {
   const io::FrameParts parts = parts_for(options);
   refuse_overwriting_inputs(options);
+  if (options.output.ends_with(".gz") || options.output.ends_with(".zst")) {
+    throw InputError(options.output +
+                     ": export writes plain text; use -o - and pipe it to a compressor");
+  }
   std::optional<io::OutputFile> file;
   if (options.output != "-") file.emplace(options.output);
   write_table(io::read_frame(options.input, parts), options, file ? file->stream() : std::cout);
   if (file) file->commit();
+  if (!std::cout.flush()) throw InputError("cannot write to standard output");
   return kSuccess;
 }
 

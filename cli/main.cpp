@@ -144,9 +144,7 @@ ExitStatus run(int argc, char** argv) {
     std::cerr << app.help();
     return kBadInput;
   }
-  const ExitStatus status = chosen(options);
-  if (!std::cout.flush()) throw InputError("cannot write to standard output");
-  return status;
+  return chosen(options);
 }
 
 ExitStatus complain(ExitStatus status, const char* message) {

@@ -2,6 +2,7 @@
 
 #include <driftlock/cli/report.hpp>
 #include <driftlock/cli/setup.hpp>
+#include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/harness/pipeline.hpp>
 #include <driftlock/io/frame_file.hpp>
@@ -72,6 +73,36 @@ void report_reconstruction(const Frame& frame, const harness::StageSeconds& seco
   }
 }
 
+/// An option that only a stage that is not run would heed must not pass in silence, nor be recorded
+/// beside the old results. `kept` is the input file with its own conditions.
+void refuse_idle_options(Frame kept, const Conditions& wanted, const std::vector<Stage>& stages,
+                         const Options& options) {
+  if (!io::is_hdf5(options.input)) return;  // CSV does not tell how its clusters were made.
+  for (const Stage stage : stages) harness::drop_replaced_products(stage, kept);
+  const bool decoding = stages.front() == Stage::kDecompression;
+  const std::vector<SettingDescription> stored = describe(kept.conditions.settings);
+  const std::vector<SettingDescription> given = describe(wanted.settings);
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+    const std::string& group = stored[i].group;
+    const bool is_settled = group == "run"
+                                ? kept.sector_tracks || kept.compressed
+                                : io::has_shaped(group, kept) && !(decoding && group == "decode");
+    if (!is_settled || stored[i].value == given[i].value) continue;
+    throw InputError(
+        fmt::format("{} holds results made with {}={}, and the steps to run do not redo them",
+                    options.input, stored[i].key, stored[i].value));
+  }
+  const auto gains = [](HostArray<std::uint16_t> codes) {
+    codes.resize(kPads, kUnitGainCode);
+    return codes;
+  };
+  if (kept.clusters &&
+      gains(kept.conditions.calibration.gain_code) != gains(wanted.calibration.gain_code)) {
+    throw InputError(options.input +
+                     " holds clusters made with other gains, and clustering is not run");
+  }
+}
+
 /// Opens the back end before the input is read, so that one that cannot run says so at once.
 std::unique_ptr<Backend> open_backend(const Options& options, Report& report) {
   const std::string name = single_backend(options);
@@ -85,6 +116,9 @@ std::unique_ptr<Backend> open_backend(const Options& options, Report& report) {
 
 harness::StageSeconds run_on(Backend& backend, const std::vector<Stage>& stages, Frame& frame,
                              const Options& options) {
+  const Frame as_read = frame;
+  configure(frame, options);
+  refuse_idle_options(as_read, frame.conditions, stages, options);
   return on_backend(single_backend(options), [&] {
     return in_context(options.input, [&] { return harness::run_stages(backend, stages, frame); });
   });
@@ -118,10 +152,15 @@ ExitStatus reco(const Options& options) {
   Frame frame =
       io::read_frame(options.input, {.digit_labels = with_options({}, options).cluster.labels});
   if (options.steps.empty() && !frame.digits && frame.clusters) stages.erase(stages.begin());
-  configure(frame, options);
 
   const harness::StageSeconds seconds = run_on(*backend, stages, frame, options);
   report.say("{} on {} ({})", options.input, single_backend(options), backend->device());
+  const RunSettings& run = frame.conditions.settings.run;
+  report.say("  {}, field {} kG",
+             run.last_time_bin == kTriggered
+                 ? "triggered"
+                 : fmt::format("continuous up to time bin {}", run.last_time_bin),
+             run.bz);
   report_reconstruction(frame, seconds, report);
   frame.digits.reset();
   io::write_frame(frame, report.output());
@@ -132,7 +171,7 @@ ExitStatus decompress(const Options& options) {
   Report report("decompress", options);
   const std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame = io::read_frame(options.input, {.digits = false});
-  configure(frame, options);
+  frame.conditions.settings.decode = {};  // An earlier shift is in the data already.
   const harness::StageSeconds seconds = run_on(*backend, {Stage::kDecompression}, frame, options);
   io::write_frame(
       {.conditions = frame.conditions, .truth = frame.truth, .clusters = frame.decompressed},

@@ -195,8 +195,8 @@ ExitStatus verify(const Options& options) {
 ExitStatus compare(const Options& options) {
   Report report("compare", options);
   const harness::Tolerance tolerance = tolerance_of(options);
-  Frame a = io::read_frame(options.input);
-  Frame b = io::read_frame(options.second_input);
+  const Frame a = io::read_frame(options.input);
+  const Frame b = io::read_frame(options.second_input);
   const auto results = in_context(options.input + " and " + options.second_input,
                                   [&] { return harness::compare_frames(a, b, tolerance); });
   for (const harness::Comparison& result : results) {

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <tuple>
+
 namespace driftlock {
 
 void validate(const Clusters& clusters) {
@@ -12,21 +14,23 @@ void validate(const Clusters& clusters) {
     check_starts("the clusters' label index", clusters.labels.start, clusters.size(),
                  clusters.labels.value.size());
   }
+  const auto key = [](const Cluster& c) {
+    return std::tuple(c.time_packed(), c.pad_packed, c.sigma_time_packed, c.sigma_pad_packed,
+                      c.qmax, c.qtot, c.flags());
+  };
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
     const std::uint32_t pads = row_geometry()[row % kRows].pads;
-    std::uint64_t previous = 0;
     for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id) {
       const Cluster& cluster = clusters.records[id];
       if (cluster.pad_packed >= pads * kPositionUnits) {
         throw InputError(fmt::format("cluster {} ({}): pad {} is outside the row's {} pads", id,
                                      describe_row(row), cluster.pad(), pads));
       }
-      const std::uint64_t place = std::uint64_t{cluster.time_packed()} << 16 | cluster.pad_packed;
-      if (place < previous) {
-        throw InputError(fmt::format("cluster {} ({}): out of order: clusters go by time and pad",
-                                     id, describe_row(row)));
+      if (id > clusters.row_start[row] && key(cluster) < key(clusters.records[id - 1])) {
+        throw InputError(fmt::format(
+            "cluster {} ({}): out of order: clusters go by time, pad, widths, charges and flags",
+            id, describe_row(row)));
       }
-      previous = place;
     }
   }
 }

@@ -56,6 +56,18 @@ Tables result_tables(Stage stage, const Frame& frame, bool with_trace) {
   return {};
 }
 
+/// Labels that only one side has are skipped, like a product that only one side has.
+template <class T>
+void set_aside_lone_labels(std::optional<Product<T>>& a, std::optional<Product<T>>& b,
+                           const char* name, std::vector<Comparison>& results) {
+  if (!a || !b || a->host().labels.present() == b->host().labels.present()) return;
+  const bool in_a = a->host().labels.present();
+  T bare = (in_a ? a : b)->host();
+  bare.labels = {};
+  (in_a ? a : b) = std::move(bare);
+  results.push_back({name, Verdict::kSkipped, {}, in_a ? "only in A" : "only in B"});
+}
+
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
@@ -104,8 +116,10 @@ Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
   return comparison;
 }
 
-std::vector<Comparison> compare_frames(const Frame& a, const Frame& b, const Tolerance& tolerance) {
+std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolerance) {
   std::vector<Comparison> results;
+  set_aside_lone_labels(a.digits, b.digits, "digit labels", results);
+  set_aside_lone_labels(a.clusters, b.clusters, "cluster labels", results);
   const auto in_both = [&](auto product, std::string_view name) {
     const bool in_a = (a.*product).has_value();
     if (in_a == (b.*product).has_value()) return in_a;

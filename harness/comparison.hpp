@@ -41,8 +41,9 @@ class StageComparer {
   HostArray<std::uint32_t> cluster_partner_in_a_;
 };
 
-/// Compares what two frames hold. A product that only one has is skipped, and so is an exact stage
-/// whose inputs agree only within the tolerance. Throws InputError if nothing is left to compare.
-std::vector<Comparison> compare_frames(const Frame& a, const Frame& b, const Tolerance& tolerance);
+/// Compares what two frames hold. A product or labels that only one has are skipped, and so is an
+/// exact stage whose inputs agree only within the tolerance. Throws InputError if nothing is left
+/// to compare.
+std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolerance);
 
 }  // namespace driftlock::harness

@@ -17,14 +17,6 @@ const Product<T>& needed(const std::optional<Product<T>>& input, Stage stage, co
   return *input;
 }
 
-void drop_stale_products(Stage stage, Frame& frame) {
-  if (stage == Stage::kClustering) frame.sector_tracks.reset();
-  if (stage == Stage::kClustering || stage == Stage::kTracking) {
-    frame.sector_output.reset();
-    frame.compressed.reset();
-  }
-}
-
 }  // namespace
 
 void run_stage(Backend& backend, Stage stage, Frame& frame) {
@@ -52,6 +44,13 @@ void run_stage(Backend& backend, Stage stage, Frame& frame) {
   }
 }
 
+void drop_replaced_products(Stage stage, Frame& frame) {
+  if (stage == Stage::kClustering) frame.clusters.reset();
+  if (stage <= Stage::kTracking) frame.sector_tracks.reset();
+  if (stage <= Stage::kSectorOutput) frame.sector_output.reset();
+  if (stage <= Stage::kTracking || stage == Stage::kCompression) frame.compressed.reset();
+}
+
 StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Frame& frame) {
   for (const Stage stage : stages) {
     if (backend.provides(stage)) continue;
@@ -59,7 +58,7 @@ StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Fram
   }
   StageSeconds seconds;
   for (const Stage stage : stages) {
-    drop_stale_products(stage, frame);
+    drop_replaced_products(stage, frame);
     const auto start = std::chrono::steady_clock::now();
     run_stage(backend, stage, frame);
     backend.wait();

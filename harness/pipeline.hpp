@@ -10,10 +10,13 @@ namespace driftlock::harness {
 /// Throws InputError if the frame lacks the stage's input. Compression does without tracks.
 void run_stage(Backend& backend, Stage stage, Frame& frame);
 
+/// Drops the stage's old result, and the products that were made from it.
+void drop_replaced_products(Stage stage, Frame& frame);
+
 /// Wall-clock seconds by stage, with the device's work but without downloads.
 using StageSeconds = std::map<Stage, double>;
 
-/// Runs the stages in order. Products that they make stale are dropped from the frame. Throws
+/// Runs the stages in order. Products that they replace are dropped from the frame. Throws
 /// BackendUnavailable before any work if the back end lacks one of them.
 StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Frame& frame);
 

@@ -9,6 +9,9 @@ namespace driftlock::io {
 
 inline constexpr int kFrameFormatVersion = 1;
 
+/// Whether a group of settings has had a part in what the frame holds.
+bool has_shaped(const std::string& group, const Frame& frame);
+
 /// Writes every product of the frame, and the settings that shaped them. The caller commits.
 void write_frame(const Frame& frame, OutputFile& file);
 

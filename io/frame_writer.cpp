@@ -8,16 +8,6 @@
 namespace driftlock::io {
 namespace {
 
-/// Whether a group of settings has had a part in what the frame holds.
-bool has_shaped(const std::string& group, const Frame& frame) {
-  if (group == "processing") return false;
-  if (group == "run") return true;
-  if (group == "sim") return frame.truth.has_value();
-  if (group == "cluster" || group == "decode") return frame.clusters.has_value();
-  if (group == "compress") return frame.compressed.has_value();
-  return frame.sector_tracks.has_value();
-}
-
 std::string settings_text(const Frame& frame) {
   std::string text;
   for (const SettingDescription& setting : describe(frame.conditions.settings)) {
@@ -64,6 +54,15 @@ void write_products(hid_t file, const Frame& frame) {
 }
 
 }  // namespace
+
+bool has_shaped(const std::string& group, const Frame& frame) {
+  if (group == "processing") return false;
+  if (group == "run") return true;
+  if (group == "sim") return frame.truth.has_value();
+  if (group == "cluster" || group == "decode") return frame.clusters.has_value();
+  if (group == "compress") return frame.compressed.has_value();
+  return frame.sector_tracks.has_value();
+}
 
 void write_frame(const Frame& frame, OutputFile& file) {
   in_context(file.path().string(), [&] {

@@ -9,7 +9,9 @@ namespace {
 
 void apply_json(Settings& settings, const std::filesystem::path& path) {
   const auto text_of = [](const nlohmann::json& value) {
-    return value.is_string() ? value.get<std::string>() : value.dump();
+    if (value.is_string()) return value.get<std::string>();
+    const std::string text = value.dump();  // To JSON, 5.0 is the same number as 5.
+    return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
   };
   const nlohmann::json groups = read_json_object(path);
   in_context(path.string(), [&] {

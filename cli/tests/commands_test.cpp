@@ -91,6 +91,7 @@ TEST_F(Program, ExportedTablesReadBackToTheSameResults) {
       driftlock simulate --tracks 30 -o frame.h5
       driftlock reco frame.h5 -o direct.h5 --set 'compress.modes=6;cluster.labels=true'
       for table in digits truth truth-hits; do driftlock export frame.h5 --table $table -o $table.csv; done
+      driftlock compare frame.h5 digits.csv
       driftlock reco digits.csv -o again.h5 --set 'run.lastTimeBin=0;compress.modes=6'
       driftlock decompress again.h5 -o decoded.h5
       driftlock export decoded.h5 --table clusters -o clusters.csv
@@ -158,6 +159,28 @@ TEST_F(Program, BadInputExitsWithTwoAndLeavesNoFile) {
   }
   EXPECT_THAT(shell("driftlock reco whole.h5 -o ./whole.h5").output,
               HasSubstr("would be overwritten"));
+}
+
+TEST_F(Program, StoredSettingsAreNeitherFalsifiedNorAppliedTwice) {
+  succeed("driftlock simulate --tracks 10 -o frame.h5; driftlock reco frame.h5 -o a.h5");
+  folder_.write("gains.csv", "sector,row,pad,gain\n0,0,5,0.5\n");
+  for (const std::string idle : {"--set cluster.peakCut=50", "--steps compression --set run.bz=2",
+                                 "--calibration gains.csv"}) {
+    EXPECT_THAT(shell("driftlock reco a.h5 -o b.h5 " + idle).output, HasSubstr("a.h5 holds"))
+        << idle;
+  }
+  succeed(R"(
+      driftlock reco a.h5 -o b.h5 --set 'cluster.peakCut=3;follow.maxGap=2;run.bz=2'
+      driftlock decompress a.h5 -o shifted.h5 --set decode.timeShift=10
+      driftlock reco shifted.h5 -o again.h5
+      driftlock decompress again.h5 -o last.h5
+      driftlock compare shifted.h5 last.h5)");
+}
+
+TEST_F(Program, AClosedPipeCostsNoResultAndAFullOneLeavesNoFile) {
+  succeed("{ sleep 0.2; driftlock simulate --tracks 1 -o kept.h5; } | true");
+  EXPECT_EQ(shell("driftlock simulate --tracks 1 -o lost.h5 > /dev/full").status, 2);
+  EXPECT_THAT(folder_.names(), ElementsAre("kept.h5"));
 }
 
 TEST_F(Program, AFailedWriteKeepsTheOldFile) {

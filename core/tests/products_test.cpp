@@ -13,7 +13,8 @@ namespace {
 std::vector<std::vector<float>> rows_of(const char* fixture) {
   const std::string text = read_file(source_path(fixture));
   std::vector<std::vector<float>> rows;
-  for (const std::string_view line : split(trim(text.substr(text.find('\n'))), '\n')) {
+  for (const std::string_view line :
+       split(trim(std::string_view(text).substr(text.find('\n'))), '\n')) {
     rows.emplace_back();
     for (const std::string_view cell : split(line, ','))
       rows.back().push_back(parse_number<float>(cell).value());

@@ -38,6 +38,9 @@ void require_device(int device) {
   }
 }
 
+/// Never launched: a card for which the module has no code cannot even look it up.
+__global__ void probe_target() {}
+
 /// By default the pool hands its memory back at every synchronisation.
 void keep_freed_memory(int device) {
   DRIFTLOCK_VENDOR(MemPool_t) pool{};
@@ -60,14 +63,22 @@ struct Driver::State {
 Driver::Driver(const ProcessingSettings& processing) : state_(std::make_unique<State>()) {
   require_device(processing.device);
   state_->device = processing.device;
-  activate();
-  keep_freed_memory(state_->device);
-  check(
-      DRIFTLOCK_VENDOR(StreamCreateWithFlags)(&state_->stream, DRIFTLOCK_VENDOR(StreamNonBlocking)),
-      "creating a stream");
-  for (auto& mark : state_->marks) {
-    check(DRIFTLOCK_VENDOR(EventCreateWithFlags)(&mark, DRIFTLOCK_VENDOR(EventDisableTiming)),
-          "creating an event");
+  try {
+    activate();
+    DRIFTLOCK_VENDOR(FuncAttributes) attributes{};
+    check(DRIFTLOCK_VENDOR(FuncGetAttributes)(&attributes,
+                                              reinterpret_cast<const void*>(probe_target)),
+          "finding code for " + device_name() + " among DRIFTLOCK_" + kRuntime + "_TARGETS");
+    keep_freed_memory(state_->device);
+    check(DRIFTLOCK_VENDOR(StreamCreateWithFlags)(&state_->stream,
+                                                  DRIFTLOCK_VENDOR(StreamNonBlocking)),
+          "creating a stream");
+    for (auto& mark : state_->marks) {
+      check(DRIFTLOCK_VENDOR(EventCreateWithFlags)(&mark, DRIFTLOCK_VENDOR(EventDisableTiming)),
+            "creating an event");
+    }
+  } catch (const DeviceFault& fault) {
+    throw BackendUnavailable(fault.what());  // A busy or unsupported card is no finding.
   }
 }
 

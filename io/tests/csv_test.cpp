@@ -126,7 +126,9 @@ TEST(SettingsFile, ABadOneChangesNothingAndIsNamed) {
               HasSubstr("a.ini, line 3: unknown setting 'run.bzz'"));
   EXPECT_THAT(fault("a.ini", "run.bz=2;run.timeOrigin=0\n"), HasSubstr("a line of its own"));
   EXPECT_THAT(fault("a.json", "{\"run\": {\"bz\": 2},\n"),
-              HasSubstr("a.json: parse error at line 3"));
+              HasSubstr("a.json: parse error at line 2"));
+  EXPECT_THAT(fault("a.json", R"({"run": {"bz": 2}, "run": {"timeOrigin": 0}})"),
+              HasSubstr("the key 'run' is given twice"));
   EXPECT_EQ(settings.run.bz, Settings{}.run.bz);
 }
 
