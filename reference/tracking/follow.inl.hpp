@@ -1,13 +1,20 @@
 // Following tracks row by row: the constructor's outward and inward stages, and extrapolation.
 
+/// RowHits::scan_start for each lane.
+HWY_INLINE Ints scan_starts(const RowHits& row, Floats at_z) {
+  const Ints bucket = to_ints(
+      clamped((row.top_z - at_z) * row.buckets_per_cm, 0.0F, static_cast<float>(row.buckets)));
+  return hn::GatherIndex(kInt, reinterpret_cast<const std::int32_t*>(row.bucket_start), bucket);
+}
+
 /// The index in `row` of the hit of least cost in a window, or kNoIndex. The lowest wins a tie.
-/// No hit in the window is further than `z_reach` from the centre.
-HWY_INLINE std::uint32_t closest_hit(const RowHits& row, YZ<float> centre, YZ<float> window,
-                                     float z_reach, const FollowSettings& settings) {
+/// The window's hits lie from index `i` down to `z_bottom`.
+HWY_INLINE std::uint32_t closest_hit(const RowHits& row, std::uint32_t i, YZ<float> centre,
+                                     YZ<float> window, float z_bottom,
+                                     const FollowSettings& settings) {
   constexpr float kNever = std::numeric_limits<float>::infinity();
   float least = kNever;
   std::uint32_t closest = kNoIndex;
-  std::uint32_t i = row.scan_start(centre.z + z_reach);
   do {
     const YZ<Floats> residual{load(row.y + i) - centre.y, load(row.z + i) - centre.z};
     const Mask inside = squared(residual.y) < window.y && squared(residual.z) < window.z;
@@ -17,7 +24,7 @@ HWY_INLINE std::uint32_t closest_hit(const RowHits& row, YZ<float> centre, YZ<fl
     closest = hn::GetLane(least_here.raw) < least ? here : closest;
     least = std::min(least, hn::GetLane(least_here.raw));
     i += kLanes;
-  } while (row.z[i - 1] >= centre.z - z_reach && i < row.count);
+  } while (row.z[i - 1] >= z_bottom && i < row.count);
   return closest;
 }
 
@@ -25,37 +32,23 @@ class FollowSweep {
  public:
   FollowSweep(const SectorHits& hits, const TrackingModel& model, Heading heading,
               std::size_t capacity)
-      : hits_(hits),
-        model_(model),
-        heading_(heading),
-        front_(capacity),
-        found_(capacity),
-        settled_(capacity),
-        moved_(capacity),
-        y_(capacity),
-        z_(capacity),
-        window_y_(capacity),
-        window_z_(capacity),
-        z_reach_(capacity),
-        variance_y_(capacity),
-        variance_z_(capacity),
-        hit_y_(capacity),
-        hit_z_(capacity),
-        update_(capacity),
-        full_(capacity) {}
+      : hits_(hits), model_(model), heading_(heading), capacity_(capacity) {}
 
   void join(Candidate& c) { front_.join(c); }
 
   void step(std::uint32_t row) {
     const std::uint32_t size = front_.size();
-    for (std::uint32_t slot = 0; slot < size; ++slot) {
-      settled_[slot] = static_cast<float>(front_.owner(slot).hits >= kSettledHits);
-    }
-    for (std::uint32_t slot = 0; slot < size; slot += kLanes)
-      predict_hit(slot, row_geometry()[row]);
     const RowHits row_hits = hits_.rows[row];
-    for (std::uint32_t slot = 0; slot < size; ++slot) search(slot, row, row_hits);
-    for (std::uint32_t slot = 0; slot < size; slot += kLanes) update(slot);
+    for (std::uint32_t slot = 0; slot < size; ++slot) {
+      const Candidate& c = front_.owner(slot);
+      settled_[slot] = static_cast<float>(c.hits >= kSettledHits);
+      seed_hit_[slot] = static_cast<std::int32_t>(c.row_hit[row]);
+    }
+    for (std::uint32_t slot = 0; slot < size; slot += kLanes) {
+      predict_hit(slot, row_geometry()[row], row_hits);
+    }
+    search(size, row_hits);
+    for (std::uint32_t slot = 0; slot < size; slot += kLanes) update(slot, row_hits);
     for (std::uint32_t slot = size; slot-- > 0;) {
       if (!moved_.is_set(slot) || !record(slot, row)) front_.leave(slot);
     }
@@ -66,7 +59,7 @@ class FollowSweep {
   }
 
  private:
-  HWY_INLINE void predict_hit(std::uint32_t slot, const RowGeometry& row) {
+  HWY_INLINE void predict_hit(std::uint32_t slot, const RowGeometry& row, const RowHits& row_hits) {
     TrackStateOf<Floats>& t = front_.block(slot);
     const Mask moved = transport_linear(t, row.x_cm, direction_of(t.sin_phi), model_.field,
                                         kMaxSinPhiInSearch, all_lanes());
@@ -79,43 +72,67 @@ class FollowSweep {
     z_.put(slot, frame_z(t));
     window_y_.put(slot, choose(moved && absolute(t.y) < row.half_width_cm, window.y, 0.0F));
     window_z_.put(slot, window.z);
-    z_reach_.put(slot, square_root(window.z) * 1.001F);
     variance_y_.put(slot, variance.y);
     variance_z_.put(slot, variance.z);
+
+    const Floats z_reach = square_root(window.z) * 1.001F;  // Beyond any rounding.
+    z_bottom_.put(slot, frame_z(t) - z_reach);
+    store(scan_starts(row_hits, frame_z(t) + z_reach), &index_[slot]);
+  }
+
+  /// Turns each slot's `index_` from where its scan starts into its hit, or -1. Most windows lie
+  /// within one vector of hits and hold at most one, which needs neither costs nor branches.
+  HWY_INLINE void search(std::uint32_t size, const RowHits row) {
+    std::int32_t* const index = index_.data();
+    std::int32_t* crowded = crowded_.data();
+    for (std::uint32_t slot = 0; slot < size; ++slot) {
+      const std::int32_t i = index[slot];
+      const std::uint32_t inside =
+          lane_bits(squared(load(row.y + i) - y_[slot]) < window_y_[slot] &&
+                    squared(load(row.z + i) - z_[slot]) < window_z_[slot]);
+      const int is_crowded = static_cast<int>((inside & (inside - 1)) != 0) |
+                             static_cast<int>(row.z[i + kLanes - 1] >= z_bottom_[slot]);
+      crowded[0] = static_cast<std::int32_t>(slot);
+      crowded[1] = i;
+      crowded += std::ptrdiff_t{2} * is_crowded;
+      index[slot] = (i + std::countr_zero(inside)) | -static_cast<int>(inside == 0);
+    }
+    for (const std::int32_t* pair = crowded_.data(); pair != crowded; pair += 2) {
+      const std::uint32_t slot = pair[0];
+      index[slot] = static_cast<std::int32_t>(closest_hit(row, pair[1], {y_[slot], z_[slot]},
+                                                          {window_y_[slot], window_z_[slot]},
+                                                          z_bottom_[slot], model_.follow));
+    }
   }
 
   /// A hit of the seed has been fitted already, so finding it again changes nothing, and another
-  /// in its place moves the state alone.
-  HWY_INLINE void search(std::uint32_t slot, std::uint32_t row, const RowHits& row_hits) {
-    const std::uint32_t i =
-        closest_hit(row_hits, {y_[slot], z_[slot]}, {window_y_[slot], window_z_[slot]},
-                    z_reach_[slot], model_.follow);
-    const ClusterId seed_hit = front_.owner(slot).row_hit[row];
-    const std::uint32_t readable = std::min(i, row_hits.count);
-    found_[slot] = i == kNoIndex ? kEmptyRow : row_hits.first_id + i;
-    hit_y_[slot] = row_hits.y[readable];
-    hit_z_[slot] = row_hits.z[readable];
-    update_[slot] = static_cast<float>(i != kNoIndex && found_[slot] != seed_hit);
-    full_[slot] = static_cast<float>(seed_hit == kEmptyRow);
-  }
+  /// in its place moves the state alone. Turns `index_` into the hit's id, or kEmptyRow.
+  HWY_INLINE void update(std::uint32_t slot, const RowHits& row) {
+    const Ints index = load(&index_[slot]);
+    const Ints seed_hit = load(&seed_hit_[slot]);
+    const Ints none = ints(static_cast<std::int32_t>(kEmptyRow));
+    const Ints id =
+        hn::IfThenElse(index == none, none, index + ints(static_cast<std::int32_t>(row.first_id)));
+    store(id, &index_[slot]);
 
-  /// Leaves `update_` set where an update was due and failed.
-  HWY_INLINE void update(std::uint32_t slot) {
+    const Ints readable = hn::Max(index, ints(0));
+    const YZ<Floats> hit{hn::GatherIndex(kFloat, row.y, readable),
+                         hn::GatherIndex(kFloat, row.z, readable)};
+    const Mask due = !as_mask(hn::Or(id == none, id == seed_hit));
     TrackStateOf<Floats>& t = front_.block(slot);
-    const Mask due = update_.mask(slot);
     const Mask done =
-        kalman_update(t, residual_of(t, {hit_y_.vector(slot), hit_z_.vector(slot)}),
-                      {variance_y_.vector(slot), variance_z_.vector(slot)}, due, full_.mask(slot));
-    update_.put(slot, due && !done);
+        kalman_update(t, residual_of(t, hit), {variance_y_.vector(slot), variance_z_.vector(slot)},
+                      due, as_mask(seed_hit == none));
+    failed_.put(slot, due && !done);
   }
 
   /// Returns whether the track goes on.
   HWY_INLINE bool record(std::uint32_t slot, std::uint32_t row) {
     Candidate& c = front_.owner(slot);
-    ClusterId hit = found_[slot];
+    auto hit = static_cast<ClusterId>(index_[slot]);
     if (c.hits == 0 && c.row_hit[row] != kEmptyRow) {
       if (hit == kEmptyRow) hit = c.row_hit[row];  // Nothing better is known yet than the seed.
-    } else if (update_.is_set(slot)) {
+    } else if (failed_.is_set(slot)) {
       hit = kEmptyRow;
     }
     if (hit == kEmptyRow) {
@@ -138,10 +155,15 @@ class FollowSweep {
   const SectorHits& hits_;
   const TrackingModel model_;
   Heading heading_;
-  Front front_;
-  std::vector<ClusterId> found_;
-  SlotColumn settled_, moved_, y_, z_, window_y_, window_z_, z_reach_, variance_y_, variance_z_;
-  SlotColumn hit_y_, hit_z_, update_, full_;
+  std::size_t capacity_;
+  Front front_{capacity_};
+  HostArray<std::int32_t> index_ = HostArray<std::int32_t>(capacity_ + kLanes, 0);
+  HostArray<std::int32_t> seed_hit_ = index_;
+  HostArray<std::int32_t> crowded_ = HostArray<std::int32_t>(2 * capacity_);  // Slot, scan start.
+  SlotColumn settled_{capacity_}, moved_{capacity_}, failed_{capacity_};
+  SlotColumn y_{capacity_}, z_{capacity_}, z_bottom_{capacity_};
+  SlotColumn window_y_{capacity_}, window_z_{capacity_};
+  SlotColumn variance_y_{capacity_}, variance_z_{capacity_};
 };
 
 inline void follow(const SectorHits& hits, const TrackingModel& model, Heading heading,

@@ -56,10 +56,10 @@ RowHits HitStore::convert_row(std::uint32_t global_row) {
   std::fill_n(y + count, RowHits::kSentinels, 0.0F);
   std::fill_n(z + count, RowHits::kSentinels, -std::numeric_limits<float>::infinity());
 
-  RowHits hits{y, z, first, count, bucket_start, 0, 0};
+  RowHits hits{y, z, first, count, std::min(count, 1U << 24), bucket_start, 0, 0};
   if (count > 0) {
     hits.top_z = z[0];
-    hits.buckets_per_cm = static_cast<float>(count) / (z[0] - z[count - 1] + 1);
+    hits.buckets_per_cm = static_cast<float>(hits.buckets) / (z[0] - z[count - 1] + 1);
   }
   std::fill_n(bucket_start, count + 1, count);
   for (std::uint32_t i = count; i-- > 0;) bucket_start[hits.bucket_of(z[i])] = i;

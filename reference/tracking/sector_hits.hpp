@@ -16,7 +16,9 @@ struct RowHits {
   ClusterId first_id;
   std::uint32_t count;
 
-  /// `count + 1` buckets of equal height, from the top, each with its first hit.
+  /// Buckets 0 to `buckets` of equal height, from the top, each with its first hit. There is one
+  /// per hit, as far as a float can count them.
+  std::uint32_t buckets;
   const std::uint32_t* bucket_start;
   float top_z;
   float buckets_per_cm;
@@ -24,7 +26,7 @@ struct RowHits {
   /// Rounding keeps this monotonic, which is all that a search needs.
   [[nodiscard]] std::uint32_t bucket_of(float at_z) const {
     return static_cast<std::uint32_t>(
-        formulas::clamped((top_z - at_z) * buckets_per_cm, 0.0F, static_cast<float>(count)));
+        formulas::clamped((top_z - at_z) * buckets_per_cm, 0.0F, static_cast<float>(buckets)));
   }
   /// All hits before the returned one lie above `at_z`.
   [[nodiscard]] std::uint32_t scan_start(float at_z) const { return bucket_start[bucket_of(at_z)]; }
