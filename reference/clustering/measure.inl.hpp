@@ -1,5 +1,18 @@
 // From peaks to packed clusters, one peak to a lane.
 
+/// The 5 x 5 cells around each lane's peak, by time and pad.
+using Block = std::array<std::array<Ints, 5>, 5>;
+
+HWY_INLINE Block load_block(const std::int32_t* image, const std::int32_t* peaks) {
+  Block block;
+  for (std::ptrdiff_t time = -2; time <= 2; ++time) {
+    const std::array<Ints, 4> quad = load_quads(image, peaks, time * kStride - 2);
+    block[time + 2] = {quad[0], quad[1], quad[2], quad[3],
+                       load_quads(image, peaks, time * kStride + 2)[0]};
+  }
+  return block;
+}
+
 struct Sums {
   Ints charge, pad, pad2, time, time2;
   Ints split_pad, split_time;
@@ -31,8 +44,8 @@ HWY_INLINE Ints add_member(Sums& sums, Ints cell, Ints sharers) {
 }
 
 template <int kPad, int kTime>
-HWY_INLINE void add_outer(Sums& sums, const std::int32_t* image, Ints place, IntMask reached) {
-  const Ints cell = gather(image, place, kPad, kTime);
+HWY_INLINE void add_outer(Sums& sums, const Block& block, IntMask reached) {
+  const Ints cell = block[kTime + 2][kPad + 2];
   const IntMask far = hn::And(cell, ints(cell_bits::kInnerPeaks)) == ints(0);
   const Ints member = hn::IfThenElseZero(hn::And(reached, far), cell);
   add_member<kPad, kTime>(sums, member, hn::And(member, ints(cell_bits::kOuterPeaks)));
@@ -40,31 +53,31 @@ HWY_INLINE void add_outer(Sums& sums, const std::int32_t* image, Ints place, Int
 
 /// Adds an inner cell and the outer cells that it leads to, and returns the inner cell's share.
 template <int kPad, int kTime>
-HWY_INLINE Ints add_direction(Sums& sums, const std::int32_t* image, Ints place, Ints gate) {
-  const Ints cell = gather(image, place, kPad, kTime);
+HWY_INLINE Ints add_direction(Sums& sums, const Block& block, Ints gate) {
+  const Ints cell = block[kTime + 2][kPad + 2];
   const Ints share = add_member<kPad, kTime>(
       sums, cell,
       hn::ShiftRight<cell_bits::kInnerShift>(hn::And(cell, ints(cell_bits::kInnerPeaks))));
   const IntMask reached = share > gate;
-  add_outer<2 * kPad, 2 * kTime>(sums, image, place, reached);
+  add_outer<2 * kPad, 2 * kTime>(sums, block, reached);
   if constexpr (kPad != 0 && kTime != 0) {
-    add_outer<kPad, 2 * kTime>(sums, image, place, reached);
-    add_outer<2 * kPad, kTime>(sums, image, place, reached);
+    add_outer<kPad, 2 * kTime>(sums, block, reached);
+    add_outer<2 * kPad, kTime>(sums, block, reached);
   }
   return share;
 }
 
-HWY_INLINE Sums sum_members(const std::int32_t* image, Ints place, Ints peak_charge, Ints gate) {
+HWY_INLINE Sums sum_members(const Block& block, Ints peak_charge, Ints gate) {
   const Ints zero = ints(0);
   Sums sums{peak_charge, zero, zero, zero, zero, zero, zero, zero, zero};
-  add_direction<-1, -1>(sums, image, place, gate);
-  add_direction<0, -1>(sums, image, place, gate);
-  add_direction<1, -1>(sums, image, place, gate);
-  sums.share_left = add_direction<-1, 0>(sums, image, place, gate);
-  sums.share_right = add_direction<1, 0>(sums, image, place, gate);
-  add_direction<-1, 1>(sums, image, place, gate);
-  add_direction<0, 1>(sums, image, place, gate);
-  add_direction<1, 1>(sums, image, place, gate);
+  add_direction<-1, -1>(sums, block, gate);
+  add_direction<0, -1>(sums, block, gate);
+  add_direction<1, -1>(sums, block, gate);
+  sums.share_left = add_direction<-1, 0>(sums, block, gate);
+  sums.share_right = add_direction<1, 0>(sums, block, gate);
+  add_direction<-1, 1>(sums, block, gate);
+  add_direction<0, 1>(sums, block, gate);
+  add_direction<1, 1>(sums, block, gate);
   return sums;
 }
 
@@ -135,10 +148,10 @@ inline std::size_t measure_clusters(const std::int32_t* image, ConstSpan<std::in
     const Ints place = load(&peaks[i]);
     const Floats bin = to_floats(to_ints(to_floats(place) / static_cast<float>(kStride)));
     const Floats pad = to_floats(place) - bin * static_cast<float>(kStride);
-    const Ints peak_charge = charge_in(gather(image, place, 0, 0));
-    const PackedClusters packed =
-        pack(sum_members(image, place, peak_charge, gate), peak_charge, pad,
-             bin + static_cast<float>(origin_bin), last_pad, settings);
+    const Block block = load_block(image, &peaks[i]);
+    const Ints peak_charge = charge_in(block[2][2]);
+    const PackedClusters packed = pack(sum_members(block, peak_charge, gate), peak_charge, pad,
+                                       bin + static_cast<float>(origin_bin), last_pad, settings);
     for (std::size_t lane = 0; lane < std::min<std::size_t>(kLanes, peaks.size() - i); ++lane) {
       const std::array words{packed.words[0][lane], packed.words[1][lane], packed.words[2][lane],
                              peaks[i + lane]};

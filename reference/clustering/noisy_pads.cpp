@@ -19,6 +19,7 @@ struct PadActivity {
 bool any_pad_has(ConstSpan<Cell> cells, std::uint32_t least) {
   if (cells.size() < least) return false;
   std::array<std::uint32_t, kMaxPadsPerRow> digits{};
+#pragma GCC unroll 8
   for (const Cell cell : cells) ++digits[pad_of(cell)];
   return *std::max_element(digits.begin(), digits.end()) >= least;
 }

@@ -14,11 +14,7 @@ inline constexpr WindowTag kWindow;
 inline constexpr std::int32_t kWindowLanes = hn::MaxLanes(kWindow);
 using WindowRow = std::array<std::int32_t, 8>;
 
-HWY_INLINE Ints gather(const std::int32_t* image, Ints place, std::int32_t pad, std::int32_t time) {
-  return hn::GatherIndex(kInt, image, place + ints(time * kStride + pad));
-}
-
-/// Repeats a list's last place to fill its last vector, so that every lane may be gathered.
+/// Repeats a list's last place to fill its last vector, so that every lane may be read.
 HWY_INLINE void fill_last_vector(std::int32_t* list, std::uint32_t count) {
   if (count > 0) store(ints(list[count - 1]), list + count);
 }
@@ -54,11 +50,11 @@ inline std::uint32_t find_candidates(const std::int32_t* image, ConstSpan<std::i
   std::uint32_t count = 0;
   for (std::size_t i = 0; i < survivors.size(); i += kLanes) {
     const Ints place = load(&survivors[i]);
-    const Ints charge = hn::And(gather(image, place, 0, 0), ints(cell_bits::kCharge));
-    const Ints may_tie = hn::Max(hn::Max(gather(image, place, -1, -1), gather(image, place, -1, 1)),
-                                 gather(image, place, 0, -1));
-    const Ints must_lose = hn::Max(hn::Max(gather(image, place, 1, -1), gather(image, place, 1, 1)),
-                                   gather(image, place, 0, 1));
+    const auto earlier = load_quads(image, &survivors[i], -kStride - 1);
+    const auto later = load_quads(image, &survivors[i], kStride - 1);
+    const Ints charge = hn::And(load_quads(image, &survivors[i], 0)[0], ints(cell_bits::kCharge));
+    const Ints may_tie = hn::Max(hn::Max(earlier[0], later[0]), earlier[1]);
+    const Ints must_lose = hn::Max(hn::Max(earlier[2], later[2]), later[1]);
     const IntMask wins =
         hn::AndNot(may_tie > hn::Or(charge, ints(cell_bits::kBelowCharge)), charge > must_lose);
     const IntMask listed = hn::FirstN(kInt, std::min<std::size_t>(kLanes, survivors.size() - i));

@@ -21,6 +21,7 @@ namespace driftlock::reference::HWY_NAMESPACE {
 namespace {
 
 #include <driftlock/reference/simd/lanes.inl.hpp>
+#include <driftlock/reference/simd/quads.inl.hpp>
 
 #include <driftlock/reference/clustering/peaks.inl.hpp>
 #include <driftlock/reference/clustering/quantise.inl.hpp>
@@ -66,11 +67,15 @@ void find_in_tile(const RowTask& task, const Tile& tile, std::int32_t first_bin,
 }
 
 void paint(const Tile tile, std::int32_t* image) {
-  for (std::uint32_t i = 0; i < tile.count; ++i) image[tile.place[i] - tile.origin] = tile.cell[i];
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < tile.count; ++i)
+    image[std::ptrdiff_t{tile.place[i]} - tile.origin] = tile.cell[i];
 }
 
 void wipe(const Tile tile, std::int32_t* image) {
-  for (std::uint32_t i = 0; i < tile.count; ++i) image[tile.place[i] - tile.origin] = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < tile.count; ++i)
+    image[std::ptrdiff_t{tile.place[i]} - tile.origin] = 0;
 }
 
 /// A pad stays noisy and tiles ascend in time, so the marks never need undoing.
