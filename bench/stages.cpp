@@ -24,7 +24,7 @@ struct Arguments {
   std::vector<std::string> backends;
 };
 
-Arguments parse(std::vector<std::string> words) {
+Arguments parse(const std::vector<std::string>& words) {
   Arguments arguments;
   for (const std::string& word : words) {
     const std::string value = word.substr(word.find('=') + 1);

@@ -66,7 +66,7 @@ struct Clusters {
   bool operator==(const Clusters&) const = default;
 };
 
-/// Throws InputError unless the clusters lie inside their rows and ascend in time and pad. Stages
+/// Throws InputError unless the clusters lie inside their rows and in canonical order. Stages
 /// rely on this, so clusters from outside the program pass here first.
 void validate(const Clusters& clusters);
 

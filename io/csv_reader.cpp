@@ -36,6 +36,7 @@ CsvReader::CsvReader(const std::filesystem::path& path, const std::vector<Names>
     }
   }
   std::vector<std::string> wanted;
+  wanted.reserve(layouts.size());
   for (const Names& names : layouts) wanted.push_back(fmt::format("'{}'", fmt::join(names, ",")));
   throw InputError(fmt::format(
       "{}: no header line names the columns {}; {}", lines_.name(), fmt::join(wanted, " or "),

@@ -4,6 +4,8 @@
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/json_file.hpp>
 
+#include <fmt/core.h>
+
 namespace driftlock::io {
 namespace {
 
@@ -21,7 +23,7 @@ void apply_json(Settings& settings, const std::filesystem::path& path) {
         continue;
       }
       for (const auto& [key, value] : group.items())
-        assign(settings, name + "." + key, text_of(value));
+        assign(settings, fmt::format("{}.{}", name, key), text_of(value));
     }
   });
 }

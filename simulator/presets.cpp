@@ -34,6 +34,7 @@ constexpr std::array<Preset, 2> kPresets{
 
 std::vector<std::string> preset_names() {
   std::vector<std::string> names;
+  names.reserve(kPresets.size());
   for (const Preset& entry : kPresets) names.emplace_back(entry.name);
   return names;
 }

@@ -87,6 +87,7 @@ void Scheduler::run_blocks() {
   std::vector<Block> slots(std::min<std::uint64_t>(schedule_.resident_blocks, blocks),
                            Block(launch_->block, schedule_.warp_size));
   std::vector<Block*> resident;
+  resident.reserve(slots.size());
   for (Block& slot : slots) resident.push_back(&slot);
   block_ = nullptr;
 

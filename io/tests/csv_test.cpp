@@ -24,18 +24,22 @@ std::string refusal_of(const std::string& name, std::string_view content) {
 
 TEST(DigitCsv, FilesAsPeopleSaveThemGiveTheCleanResult) {
   const TemporaryFolder folder;
-  for (const std::string_view content : std::initializer_list<std::string_view>{
-           kClean, "\xEF\xBB\xBFsector,row,pad,time,adc\r\n35,151,137,114049,0.1\r\n0,1,2,3,4.5",
-           "sector,row,pad,time,adc\r0,1,2,3,4.5\r35,151,137,114049,0.1\r",
-           "Run 7, digits\n\nSector; Row "
-           ";PAD;Time;ADC\n0;1;2;3;4,5\n;;;;\n35;151;137;114049;0,1\n\n",
-           "adc\tnote\ttime\tpad\trow\tsector\n4.5\t5\" "
-           "pipe\t3\t2\t1\t0\n1e-1\t\t114049\t137\t151\t35\n",
-           "\"sector\",\"row\",\"pad\",\"time\",\"adc\",note\n\"0\",1,2,3,\"4,5\",\"a,\n\nb\"\n35,"
-           "151,137,114049,.1,\n",
-           "# sector,row,pad,time,adc\n0.0,1.0,2.0,3.0,4.5\n3.5e+01,151,137,114049,+0.1\n"}) {
+  const auto expect_clean = [&](std::string_view content) {
     EXPECT_EQ(as_csv(folder.write("digits.csv", content)), kClean) << content;
-  }
+  };
+  expect_clean(kClean);
+  expect_clean("\xEF\xBB\xBFsector,row,pad,time,adc\r\n35,151,137,114049,0.1\r\n0,1,2,3,4.5");
+  expect_clean("sector,row,pad,time,adc\r0,1,2,3,4.5\r35,151,137,114049,0.1\r");
+  expect_clean(
+      "Run 7, digits\n\nSector; Row ;PAD;Time;ADC\n"
+      "0;1;2;3;4,5\n;;;;\n35;151;137;114049;0,1\n\n");
+  expect_clean(
+      "adc\tnote\ttime\tpad\trow\tsector\n"
+      "4.5\t5\" pipe\t3\t2\t1\t0\n1e-1\t\t114049\t137\t151\t35\n");
+  expect_clean(
+      "\"sector\",\"row\",\"pad\",\"time\",\"adc\",note\n"
+      "\"0\",1,2,3,\"4,5\",\"a,\n\nb\"\n35,151,137,114049,.1,\n");
+  expect_clean("# sector,row,pad,time,adc\n0.0,1.0,2.0,3.0,4.5\n3.5e+01,151,137,114049,+0.1\n");
 }
 
 TEST(DigitCsv, BadLinesAreNamedWithTheirCause) {

@@ -33,8 +33,9 @@ rc::Gen<ProcessingSettings> processing(std::vector<SimdTarget> simd_targets);
 namespace driftlock {
 
 // How RapidCheck prints a counterexample: settings as `--set` takes them, and records as CSV.
-void showValue(const Frame& frame, std::ostream& out);  // NOLINT(readability-identifier-naming)
-void showValue(const ProcessingSettings& processing,
-               std::ostream& out);  // NOLINT(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming): the library's name.
+void showValue(const Frame& frame, std::ostream& out);
+void showValue(const ProcessingSettings& processing, std::ostream& out);
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace driftlock

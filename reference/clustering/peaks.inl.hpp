@@ -66,8 +66,8 @@ inline std::uint32_t find_candidates(const std::int32_t* image, ConstSpan<std::i
 /// Whether a candidate of greater charge lies within two pads and three time bins.
 HWY_INLINE bool has_rival(const std::int32_t* candidate) {
   for (std::int32_t pad = -2; pad <= 2; pad += kWindowLanes) {
-    auto greatest = hn::LoadU(kWindow, candidate + pad - 3 * kStride);
-    for (std::int32_t time = -2; time <= 3; ++time) {
+    auto greatest = hn::LoadU(kWindow, candidate + pad - std::ptrdiff_t{3} * kStride);
+    for (std::ptrdiff_t time = -2; time <= 3; ++time) {
       greatest = hn::Max(greatest, hn::LoadU(kWindow, candidate + pad + time * kStride));
     }
     const auto rivals =
@@ -147,10 +147,10 @@ inline void count_sharing_peaks(std::int32_t* image, ConstSpan<std::int32_t> pea
     const std::int32_t earlier = bridges_around(peak - kStride);
     const std::int32_t beside = bridges_around(peak);
     const std::int32_t later = bridges_around(peak + kStride);
-    add_claims(peak - 2 * kStride, kClaims[2][earlier]);
+    add_claims(peak - kStride - kStride, kClaims[2][earlier]);
     add_claims(peak - kStride, kClaims[1][earlier]);
     add_claims(peak, kClaims[0][beside]);
     add_claims(peak + kStride, kClaims[1][later]);
-    add_claims(peak + 2 * kStride, kClaims[2][later]);
+    add_claims(peak + kStride + kStride, kClaims[2][later]);
   }
 }
