@@ -46,14 +46,17 @@ struct Helix {
 /// Half of them cross a sector's border a few rows from either end, where they must be
 /// extrapolated.
 Helix draw_helix(float bz) {
+  const bool aimed = bz != 0 && chance(50);
+  // A stiff track would run along the dead strip between the sectors for too many rows.
   const int q_over_pt_percent =
-      one_of({between(-150, 150), between(-500, 500), between(-1300, 1300), 0});
+      aimed ? static_cast<int>(static_cast<float>(one_of({-5, 5}) * between(250, 450)) / bz)
+            : one_of({between(-150, 150), between(-500, 500), between(-1300, 1300), 0});
   const double radius =
       row_geometry()[one_of({between(9, 30), between(125, 143)})].x_cm / std::cos(0.1745);
   const double half_turn =
       std::asin(std::clamp(-0.00015 * bz * q_over_pt_percent / 100 * radius, -1.0, 1.0));
   const int aimed_mrad = one_of({-175, 175}) - static_cast<int>(1000 * half_turn);
-  return {chance(50) ? aimed_mrad : between(-250, 250),
+  return {aimed ? aimed_mrad : between(-250, 250),
           q_over_pt_percent,
           one_of({between(0, 120), 30, 0}),
           between(0, 6),
