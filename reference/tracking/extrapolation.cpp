@@ -41,7 +41,7 @@ struct Entrants {
     std::size_t index;
     std::uint32_t id;
   };
-  HostArray<Candidate> inward, outward;
+  std::vector<Candidate> inward, outward;
   std::vector<Ticket> tickets;
 };
 
@@ -54,7 +54,7 @@ void add_entrants(const SectorHits& source, const TrackList& tracks, int turn,
       const std::uint32_t row = inward ? parent.first_row : parent.last_row;
       const ClusterId hit = clusters[inward ? 0 : clusters.size() - 1];
       if (leaves_towards(source, row, hit, heading, model.extend) != turn) continue;
-      HostArray<Candidate>& list = inward ? entrants.inward : entrants.outward;
+      std::vector<Candidate>& list = inward ? entrants.inward : entrants.outward;
       entrants.tickets.push_back(
           {inward, list.size(), source.sector << kTrackIdBits | parent.track.id});
       Candidate& c = list.emplace_back();

@@ -29,22 +29,35 @@ TrackingTrace join(ConstSpan<TrackingTrace> sectors) {
 
 SectorTracks join(ConstSpan<TrackList> local, ConstSpan<TrackList> extrapolated) {
   SectorTracks tracks;
-  std::size_t clusters = 0;
+  HostArray<std::uint32_t> cluster_start(kSectors + 1);
   for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
-    clusters += local[sector].clusters.value.size() + extrapolated[sector].clusters.value.size();
+    tracks.sector_start[sector] =
+        local[sector].entries.size() + extrapolated[sector].entries.size();
+    cluster_start[sector] =
+        local[sector].clusters.value.size() + extrapolated[sector].clusters.value.size();
   }
-  tracks.clusters.value.reserve(clusters);
-  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
-    for (const TrackList* list : {&local[sector], &extrapolated[sector]}) {
-      for (const TrackList::Entry& entry : list->entries) {
-        tracks.records.push_back(entry.track);
-        tracks.records.back().state = formulas::unmirror(entry.track.state, side_sign(sector));
-      }
-      tracks.clusters.append(list->clusters);
-    }
-    tracks.sector_start[sector + 1] = tracks.size();
-  }
+  counts_to_starts(tracks.sector_start);
+  counts_to_starts(cluster_start);
   check_track_ids(tracks.sector_start);
+  tracks.records.resize(tracks.sector_start.back());
+  tracks.clusters.start.resize(tracks.records.size() + 1);
+  tracks.clusters.value.resize(cluster_start.back());
+
+  for_each_index(kSectors, [&](std::uint32_t sector) {
+    std::uint32_t slot = tracks.sector_start[sector];
+    std::uint32_t first_cluster = cluster_start[sector];
+    for (const TrackList* list : {&local[sector], &extrapolated[sector]}) {
+      for (std::size_t i = 0; i < list->entries.size(); ++i, ++slot) {
+        const SectorTrack& track = list->entries[i].track;
+        tracks.records[slot] = {formulas::unmirror(track.state, side_sign(sector)), track.id,
+                                track.extrapolated};
+        tracks.clusters.start[slot + 1] = first_cluster + list->clusters.start[i + 1];
+      }
+      const HostArray<ClusterId>& ids = list->clusters.value;
+      std::copy(ids.begin(), ids.end(), tracks.clusters.value.begin() + first_cluster);
+      first_cluster += ids.size();
+    }
+  });
   return tracks;
 }
 
@@ -64,7 +77,7 @@ SectorTracks find_tracks(const Clusters& clusters, const Conditions& conditions,
   for_each_index(kSectors, [&](std::uint32_t sector) {
     hits[sector] = store.convert(sector);
     const SectorLinks links = find_links(hits[sector], model, routines);
-    const HostArray<Candidate> tracklets =
+    const std::vector<Candidate> tracklets =
         construct_tracklets(hits[sector], links, model, routines);
     local[sector] = select_tracks(hits[sector], tracklets, model);
     if (keep_trace) traces[sector] = trace_of(links, tracklets, side_sign(sector));

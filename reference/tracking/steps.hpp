@@ -21,9 +21,9 @@ SectorLinks find_links(const SectorHits& hits, const TrackingModel& model,
                        const TrackingRoutines& routines);
 
 /// One tracklet for each start hit, ascending. A rejected one has no hits.
-HostArray<Candidate> construct_tracklets(const SectorHits& hits, const SectorLinks& links,
-                                         const TrackingModel& model,
-                                         const TrackingRoutines& routines);
+std::vector<Candidate> construct_tracklets(const SectorHits& hits, const SectorLinks& links,
+                                           const TrackingModel& model,
+                                           const TrackingRoutines& routines);
 
 /// Shares out contested hits, and cuts the tracklets into local tracks.
 TrackList select_tracks(const SectorHits& hits, ConstSpan<Candidate> tracklets,

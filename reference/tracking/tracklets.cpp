@@ -7,7 +7,7 @@ namespace {
 /// Enough tracklets to fill the lanes of a sweep, and few enough to stay in cache.
 constexpr std::size_t kTrackletsPerSweep = 512;
 
-HostArray<Candidate> find_start_hits(const SectorHits& hits, const SectorLinks& links) {
+std::vector<Candidate> find_start_hits(const SectorHits& hits, const SectorLinks& links) {
   std::vector<std::pair<std::uint32_t, ClusterId>> starts;
   for (std::uint32_t row = 0; row < kRows; ++row) {
     const RowHits& row_hits = hits.rows[row];
@@ -16,7 +16,7 @@ HostArray<Candidate> find_start_hits(const SectorHits& hits, const SectorLinks& 
       if (links.above(links.above(id)) != kNoIndex) starts.emplace_back(row, id);
     }
   }
-  HostArray<Candidate> candidates(starts.size());
+  std::vector<Candidate> candidates(starts.size());
   for (std::size_t i = 0; i < starts.size(); ++i) {
     std::tie(candidates[i].start_row, candidates[i].start_hit) = starts[i];
   }
@@ -60,10 +60,10 @@ SectorLinks find_links(const SectorHits& hits, const TrackingModel& model,
   return links;
 }
 
-HostArray<Candidate> construct_tracklets(const SectorHits& hits, const SectorLinks& links,
-                                         const TrackingModel& model,
-                                         const TrackingRoutines& routines) {
-  HostArray<Candidate> candidates = find_start_hits(hits, links);
+std::vector<Candidate> construct_tracklets(const SectorHits& hits, const SectorLinks& links,
+                                           const TrackingModel& model,
+                                           const TrackingRoutines& routines) {
+  std::vector<Candidate> candidates = find_start_hits(hits, links);
   for_each_batch(candidates.size(), kTrackletsPerSweep, [&](std::size_t first, std::size_t last) {
     const Span<Candidate> batch = Span<Candidate>(candidates).slice(first, last);
     routines.fit_seeds(hits, links, model, batch);
