@@ -31,6 +31,7 @@ Clusters find_clusters(const Digits& digits, const Conditions& conditions, SimdT
   for_each_index(kGlobalRows, [&](std::uint32_t row) {
     std::copy(rows[row].records.begin(), rows[row].records.end(),
               clusters.records.begin() + clusters.row_start[row]);
+    rows[row] = {};  // Freed here, and not by one thread at the end.
   });
   return clusters;
 }
