@@ -108,7 +108,6 @@ T __shfl_down_sync(std::uint64_t mask, T value, unsigned distance) {
 }
 
 inline int __popcll(std::uint64_t bits) { return std::popcount(bits); }
-inline int __ffsll(std::uint64_t bits) { return bits == 0 ? 0 : std::countr_zero(bits) + 1; }
 
 template <class T>
 T atomicAdd(T* address, std::type_identity_t<T> value) {
