@@ -3,6 +3,7 @@
 #include <driftlock/core/calibration.hpp>
 #include <driftlock/core/compressed.hpp>
 #include <driftlock/core/digits.hpp>
+#include <driftlock/core/hazard.hpp>
 #include <driftlock/core/product.hpp>
 #include <driftlock/core/sector_output.hpp>
 #include <driftlock/core/settings.hpp>
@@ -36,6 +37,8 @@ class Backend {
   [[nodiscard]] virtual bool provides(Stage stage) const = 0;
   /// Returns when the device has finished all stages called so far.
   virtual void wait() {}
+  /// What a checked module has found in the work that its device has done so far.
+  [[nodiscard]] virtual std::vector<Hazard> hazards() const { return {}; }
 
   /// Throws InputError for the first digit that is out of order, duplicated or out of range.
   virtual Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions);
@@ -65,6 +68,8 @@ struct ModuleDescription {
   const char* summary = "";
   /// Whether the warp width and the schedule are settings, which `verify` then varies.
   bool emulated = false;
+  /// Whether it looks for hazards. NAME.checked.so is the checked twin of NAME.so.
+  bool checked = false;
   /// Throws BackendUnavailable, with the reason, if the back end cannot run here.
   std::unique_ptr<Backend> (*create)(const ProcessingSettings& processing) = nullptr;
 };
