@@ -28,8 +28,9 @@ bool is_same_finding(const Hazard& a, const Hazard& b) {
 
 void write_hazard(std::ostream& out, const Hazard& hazard) {
   out << static_cast<int>(hazard.kind) << ' ' << std::quoted(hazard.message) << ' '
-      << std::quoted(hazard.buffer) << ' ' << hazard.offset.has_value() << ' '
-      << hazard.offset.value_or(0) << ' ' << hazard.count << ' ' << hazard.sides.size();
+      << std::quoted(hazard.buffer) << ' ' << std::quoted(hazard.memory) << ' '
+      << hazard.offset.has_value() << ' ' << hazard.offset.value_or(0) << ' ' << hazard.count << ' '
+      << hazard.sides.size();
   for (const HazardSide& side : hazard.sides) {
     out << ' ' << std::quoted(side.action) << ' ' << std::quoted(side.agent) << ' '
         << side.stack.size();
@@ -46,8 +47,8 @@ std::optional<Hazard> read_hazard(std::istream& in) {
   std::size_t sides = 0;
   bool has_offset = false;
   std::int64_t offset = 0;
-  in >> kind >> std::quoted(hazard.message) >> std::quoted(hazard.buffer) >> has_offset >> offset >>
-      hazard.count >> sides;
+  in >> kind >> std::quoted(hazard.message) >> std::quoted(hazard.buffer) >>
+      std::quoted(hazard.memory) >> has_offset >> offset >> hazard.count >> sides;
   while (in && hazard.sides.size() < sides) {
     HazardSide& side = hazard.sides.emplace_back();
     std::size_t lines = 0;

@@ -60,6 +60,7 @@ struct Hazard {
   /// These describe the first occurrence.
   std::vector<HazardSide> sides;
   std::string buffer;
+  std::string memory;                  ///< The buffer's kind and size, and where it was allocated.
   std::optional<std::int64_t> offset;  ///< In bytes from the buffer's start.
   std::uint64_t count = 1;
 };
