@@ -1,13 +1,21 @@
 add_executable(driftlock
-  findings.cpp inspect.cpp main.cpp make_frames.cpp qa.cpp report.cpp setup.cpp verify.cpp)
+  check.cpp command_line.cpp compare.cpp findings.cpp fixture.cpp inspect.cpp main.cpp
+  make_frames.cpp qa.cpp report.cpp setup.cpp verify.cpp verify_plan.cpp)
 driftlock_headers(driftlock PRIVATE cli)
 target_link_libraries(driftlock PRIVATE driftlock::harness driftlock::simulator CLI11::CLI11 TBB::tbb)
 target_compile_definitions(driftlock PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
-add_dependencies(driftlock driftlock_modules)
+add_dependencies(driftlock driftlock_modules driftlock_hooks)
 
-driftlock_test(cli SOURCES tests/commands_test.cpp tests/conformance_test.cpp tests/program.cpp
-               LIBRARIES nlohmann_json::nlohmann_json)
+configure_file(${PROJECT_SOURCE_DIR}/cmake/driftlock-config.cmake
+               ${PROJECT_BINARY_DIR}/lib/cmake/driftlock/driftlock-config.cmake COPYONLY)
+
+driftlock_test(cli
+  SOURCES tests/check_test.cpp tests/commands_test.cpp tests/conformance_test.cpp tests/program.cpp
+          tests/schedules_test.cpp
+  LIBRARIES nlohmann_json::nlohmann_json)
 if(DRIFTLOCK_TESTS)
+  driftlock_module(unstable examples tests/unstable_module.cpp)
+  target_link_libraries(driftlock_module_unstable PRIVATE driftlock::harness)
   driftlock_headers(cli-tests PRIVATE cli)
   add_dependencies(cli-tests driftlock)
 endif()

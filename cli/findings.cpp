@@ -85,13 +85,19 @@ Json to_json(const std::vector<harness::Comparison>& comparisons) {
   return list;
 }
 
-std::string shell_word(const std::string& argument) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
-  if (!argument.empty() && argument.find_first_not_of(kPlain) == std::string::npos) return argument;
-  std::string word = "'";
-  for (const char c : argument) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return word + "'";
+ExitStatus conclude(harness::Verdict verdict, std::size_t hazards, Report& report) {
+  report.json()["verdict"] = hazards > 0 && !is_finding(verdict) ? "hazardous" : name_of(verdict);
+  std::vector<std::string> reasons;
+  if (verdict == harness::Verdict::kDiffers) reasons.emplace_back("the results disagree");
+  if (verdict == harness::Verdict::kFailed) reasons.emplace_back("a stage failed");
+  if (hazards > 0) reasons.push_back(fmt::format("{} hazard{}", hazards, hazards == 1 ? "" : "s"));
+  if (!reasons.empty()) {
+    report.print(fmt::format("\nFAILED: {}", fmt::join(reasons, "; ")));
+    return report.finish(kFinding);
+  }
+  report.say("\nPASSED: all that was compared is {}",
+             verdict == harness::Verdict::kIdentical ? "bit-identical" : "within the tolerance");
+  return report.finish();
 }
 
 }  // namespace driftlock::cli

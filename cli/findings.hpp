@@ -16,7 +16,7 @@ std::string finding_text(const std::vector<harness::Comparison>& comparisons,
 
 Json to_json(const std::vector<harness::Comparison>& comparisons);
 
-/// An argument as a POSIX shell needs it.
-std::string shell_word(const std::string& argument);
+/// Gives the last line of a report, and its files.
+ExitStatus conclude(harness::Verdict verdict, std::size_t hazards, Report& report);
 
 }  // namespace driftlock::cli

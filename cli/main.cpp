@@ -72,6 +72,17 @@ class Command {
     return option("--json", o_.json, "FILE", "Also write the report as JSON; - for standard output")
         .quiet();
   }
+  Command& findings(const char* timeout_help) {
+    return number("--timeout", o_.timeout, timeout_help)
+        .option("--suppressions", o_.suppressions, "FILE", "Findings to silence, one a line")
+        .option("--junit", o_.junit, "FILE", "Also write the report as JUnit XML")
+        .option("--sarif", o_.sarif, "FILE", "Also write the findings as SARIF")
+        .report();
+  }
+  Command& files(const char* help) {
+    app_.add_option("FILE", o_.check.files, help)->type_name("")->required();
+    return *this;
+  }
   void runs(ExitStatus (*action)(const Options&), ExitStatus (*&chosen)(const Options&)) {
     app_.callback([action, &chosen] { chosen = action; });
   }
@@ -95,9 +106,28 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
   Command(app, "verify", "Check back ends against the reference, stage by stage", o)
       .input("A timeframe file or CSV; without one, a frame is simulated", false)
       .backend("May be repeated (default: all that can run here)")
-      .number("--schedules", o.schedules, "Runs of each back end; the emulator's differ in seed (default 1)")
+      .number("--schedules", o.schedules, "Run each back end under N schedules, check the emulator's for hazards, and shrink a failure")
+      .flag("--unchecked", o.unchecked, "Vary the schedules without the hazard checks, which is faster")
+      .number("--shrink", o.shrink_seconds, "Seconds to spend on shrinking a failure (default: 60 with --schedules, else 0)")
+      .option("--fixtures", o.fixtures, "FOLDER", "Where a shrunk input goes (default driftlock-failures)")
+      .flag("--in-process", o.in_process, "Start no child processes, for a debugger; a crash or hang is then fatal")
       .tolerance().simulation("benchmark (default, with 500 particles) or gun")
-      .calibration().settings().report().runs(verify, chosen);
+      .calibration().settings().findings("Seconds after which a stage counts as hung (default: by the input's size)")
+      .runs(verify, chosen);
+  Command(app, "check", "Compile and run a CUDA or HIP program without a GPU, and report its hazards", o)
+      .files("Its sources. What follows -- goes to the program")
+      .option("--warp", o.check.warp_sizes, "32|64", "Lanes per warp; may be repeated (default: 32 for CUDA, both for HIP)")
+      .number("--seed", o.seed, "The first schedule's seed (default 1)")
+      .number("--schedules", o.schedules, "Runs at each width (default 4, or 1 with --seed)")
+      .option("-I", o.check.include_folders, "FOLDER", "Look for headers here too")
+      .option("-D", o.check.definitions, "NAME[=VALUE]", "Define a macro")
+      .option("-l,--link", o.check.libraries, "LIBRARY", "Link a host library, by name or path")
+      .option("--language", o.check.language, "cuda|hip", "Default: hip for .hip files and for users of HIP's headers")
+      .option("--std", o.check.standard, "NAME", "The C++ standard (default c++20)")
+      .option("--compiler", o.check.compiler, "PROGRAM", "A g++ or clang++ (default: the first on the path)")
+      .option("--stdin", o.check.input, "FILE", "The program's standard input (default: none)")
+      .number("--max-steps", o.check.max_steps, "Basic blocks without a thread finishing that count as endless (default 2000000000)")
+      .findings("Seconds that one run may take (default 300)").runs(check, chosen);
   Command(app, "compare", "Compare what two files hold", o)
       .option("A", o.input, "", kFrame, true).option("B", o.second_input, "", "Another", true)
       .tolerance().report().runs(compare, chosen);
@@ -135,6 +165,11 @@ ExitStatus run(int argc, char** argv) {
   Options options{.program = argv[0]};
   ExitStatus (*chosen)(const Options&) = nullptr;
   declare_commands(app, options, chosen);
+  if (argc > 1 && std::string_view(argv[1]) == "check") {
+    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+    options.check.arguments.assign(std::min(dashes + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -9,6 +9,14 @@ namespace driftlock::cli {
 
 enum ExitStatus { kSuccess = 0, kFinding = 1, kBadInput = 2, kUnavailable = 3 };
 
+/// Those that only `check` has.
+struct CheckOptions {
+  std::vector<std::string> files, include_folders, definitions, libraries, warp_sizes;
+  std::string language, standard, compiler, input;
+  std::optional<std::uint64_t> max_steps;
+  std::vector<std::string> arguments;  ///< Of the program.
+};
+
 /// The arguments of all commands. An empty string is an option that was not given.
 struct Options {
   std::string program;  ///< As it was called.
@@ -17,7 +25,7 @@ struct Options {
   std::optional<int> threads;
   std::string config;
   std::vector<std::string> overrides;
-  std::string json;
+  std::string json, junit, sarif;
   bool quiet = false;
 
   std::string preset;
@@ -26,7 +34,10 @@ struct Options {
 
   std::vector<std::string> backends;
   std::string steps, calibration, tolerance;
-  std::optional<int> schedules;
+  std::optional<int> schedules, timeout, shrink_seconds;
+  std::string suppressions, fixtures;
+  bool unchecked = false, in_process = false;
+  CheckOptions check;
 
   std::string table;
   bool labels = false;
@@ -39,6 +50,7 @@ ExitStatus simulate(const Options& options);
 ExitStatus reco(const Options& options);
 ExitStatus decompress(const Options& options);
 ExitStatus verify(const Options& options);
+ExitStatus check(const Options& options);
 ExitStatus compare(const Options& options);
 ExitStatus export_table(const Options& options);
 ExitStatus qa(const Options& options);

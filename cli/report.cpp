@@ -16,7 +16,12 @@ Report::Report(const char* command, const Options& options)
   if (options.output == "-") throw InputError("a timeframe file cannot go to standard output");
   if (!options.output.empty()) output_.emplace(options.output);
   if (!options.json.empty() && !json_on_stdout_) json_file_.emplace(options.json);
-  if (output_ || json_file_) std::signal(SIGPIPE, SIG_IGN);  // `| head` must not cost the files.
+  if (options.junit == "-" || options.sarif == "-")
+    throw InputError("only --json can go to standard output");
+  if (!options.junit.empty()) junit_file_.emplace(options.junit);
+  if (!options.sarif.empty()) sarif_file_.emplace(options.sarif);
+  if (output_ || json_file_ || junit_file_ || sarif_file_)
+    std::signal(SIGPIPE, SIG_IGN);  // `| head` must not cost the files.
 }
 
 void Report::print(const std::string& line) {
@@ -25,14 +30,41 @@ void Report::print(const std::string& line) {
   if (!std::cout) throw InputError("cannot write to standard output");
 }
 
+std::size_t Report::add_findings(const std::vector<harness::Finding>& findings,
+                                 const std::string& suite,
+                                 const harness::Suppressions& suppressions) {
+  findings_ = findings;
+  json_["findings"] = Json::array();
+  std::size_t open = 0;
+  for (const harness::Finding& finding : findings) {
+    json_["findings"].push_back(json_of(finding));
+    add_case(test_case_of(finding, suite));
+    if (finding.suppressed) {
+      say("\nSuppressed: {}", harness::suppression_of(finding.hazard));
+    } else {
+      print('\n' + text_of(finding));
+      ++open;
+    }
+  }
+  for (const std::string& place : suppressions.unused(findings))
+    say("\n{}: this suppression matched nothing", place);
+  return open;
+}
+
 ExitStatus Report::finish(ExitStatus status) {
   const std::string text = json_.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-  if (json_file_) json_file_->stream() << text << std::flush;
-  if (json_file_) json_file_->stream();  // Throws if that failed, while both files can still go.
+  const auto write = [](io::OutputFile& file, const std::string& content) {
+    file.stream() << content << std::flush;
+    file.stream();  // Throws if that failed, while all files can still go.
+  };
+  if (json_file_) write(*json_file_, text);
+  if (junit_file_) write(*junit_file_, junit_of(cases_));
+  if (sarif_file_) write(*sarif_file_, sarif_of(findings_, cases_));
   if (json_on_stdout_ && !(std::cout << text << std::flush))
     throw InputError("cannot write to standard output");
-  if (output_) output_->commit();
-  if (json_file_) json_file_->commit();
+  for (auto* file : {&output_, &json_file_, &junit_file_, &sarif_file_}) {
+    if (*file) (*file)->commit();
+  }
   return status;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/cli/options.hpp>
+#include <driftlock/harness/report_formats.hpp>
 #include <driftlock/io/output_file.hpp>
 
 #include <fmt/core.h>
@@ -24,6 +25,12 @@ class Report {
   /// For findings, which are always printed.
   void print(const std::string& line);
 
+  /// For --junit and --sarif.
+  void add_case(harness::TestCase each) { cases_.push_back(std::move(each)); }
+  /// Puts them in every form of the report. Returns how many are not suppressed.
+  std::size_t add_findings(const std::vector<harness::Finding>& findings, const std::string& suite,
+                           const harness::Suppressions& suppressions);
+
   Json& json() { return json_; }
   /// The file of --output.
   io::OutputFile& output() { return *output_; }
@@ -35,7 +42,9 @@ class Report {
   bool quiet_;
   bool json_on_stdout_;
   Json json_;
-  std::optional<io::OutputFile> output_, json_file_;
+  std::vector<harness::TestCase> cases_;
+  std::vector<harness::Finding> findings_;
+  std::optional<io::OutputFile> output_, json_file_, junit_file_, sarif_file_;
 };
 
 /// 1234567 as "1,234,567".

@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 #include <tbb/global_control.h>
+#include <tbb/info.h>
 
 #include <algorithm>
 
@@ -70,6 +71,32 @@ void allow_threads(const ProcessingSettings& processing) {
   }
 }
 
+int processes_of(const ProcessingSettings& processing) {
+  return processing.threads > 0 ? processing.threads : tbb::info::default_concurrency();
+}
+
+int schedules_of(const Options& options, int otherwise) {
+  const int schedules = options.schedules.value_or(otherwise);
+  if (schedules < 1 || schedules > 1000000)
+    throw InputError("--schedules must be from 1 to 1000000");
+  return schedules;
+}
+
+double timeout_of(const Options& options, double otherwise) {
+  if (options.timeout.value_or(1) < 1) throw InputError("--timeout must be at least 1");
+  return options.timeout ? *options.timeout : otherwise;
+}
+
+harness::Tolerance tolerance_of(const Options& options) {
+  return options.tolerance.empty() ? harness::Tolerance{}
+                                   : harness::read_tolerance(options.tolerance);
+}
+
+harness::Suppressions suppressions_of(const Options& options) {
+  return options.suppressions.empty() ? harness::Suppressions{}
+                                      : harness::Suppressions(options.suppressions);
+}
+
 std::vector<std::string> known_backends() {
   std::vector<std::string> names{kReference, "emu", "cuda", "hip"};
   for (const std::string& name : harness::installed_backends()) {
@@ -78,13 +105,17 @@ std::vector<std::string> known_backends() {
   return names;
 }
 
-harness::Module load_backend(const std::string& name) {
+void require_known_backend(const std::string& name) {
   const std::vector<std::string> known = known_backends();
   if (!harness::is_module_path(name) &&
       std::find(known.begin(), known.end(), name) == known.end()) {
     throw InputError(fmt::format("unknown back end {}; expected a module's path or one of {}",
                                  quoted_excerpt(name), fmt::join(known, ", ")));
   }
+}
+
+harness::Module load_backend(const std::string& name) {
+  require_known_backend(name);
   return harness::Module(name);
 }
 
@@ -94,14 +125,20 @@ std::string single_backend(const Options& options) {
 }
 
 void refuse_overwriting_inputs(const Options& o) {
-  for (const std::string& output : {o.output, o.json}) {
-    for (const std::string& input : {o.input, o.second_input, o.config, o.calibration, o.tolerance,
-                                     o.truth, o.truth_hits, o.clusters}) {
-      if (same_file(output, input))
-        throw InputError(output + " is an input; it would be overwritten");
+  std::vector<std::string> inputs = o.check.files;
+  inputs.insert(inputs.end(), {o.input, o.second_input, o.config, o.calibration, o.tolerance,
+                               o.truth, o.truth_hits, o.clusters, o.suppressions, o.check.input});
+  const std::array outputs{o.output, o.json, o.junit, o.sarif};
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    for (const std::string& input : inputs) {
+      if (same_file(outputs[i], input))
+        throw InputError(outputs[i] + " is an input; it would be overwritten");
+    }
+    for (std::size_t j = 0; j < i; ++j) {
+      if (same_file(outputs[i], outputs[j]))
+        throw InputError("two outputs name the same file, " + outputs[i]);
     }
   }
-  if (same_file(o.output, o.json)) throw InputError("--output and --json name the same file");
 }
 
 }  // namespace driftlock::cli

@@ -5,7 +5,9 @@
 #include <driftlock/cli/options.hpp>
 #include <driftlock/core/errors.hpp>
 #include <driftlock/core/frame.hpp>
+#include <driftlock/harness/findings.hpp>
 #include <driftlock/harness/modules.hpp>
+#include <driftlock/harness/tolerance.hpp>
 
 namespace driftlock::cli {
 
@@ -23,10 +25,20 @@ void configure(Frame& frame, const Options& options);
 /// Lets TBB run as many threads as the settings ask for, even if there are fewer cores.
 void allow_threads(const ProcessingSettings& processing);
 
+/// How many child processes may work at once.
+int processes_of(const ProcessingSettings& processing);
+
+// The option's value, once checked, or else the default.
+int schedules_of(const Options& options, int otherwise);
+double timeout_of(const Options& options, double otherwise);
+harness::Tolerance tolerance_of(const Options& options);
+harness::Suppressions suppressions_of(const Options& options);
+
 /// The standard back ends, whether or not they were built, and any others that are installed.
 std::vector<std::string> known_backends();
 
 /// Throws InputError if `name` is neither a known back end nor a path.
+void require_known_backend(const std::string& name);
 harness::Module load_backend(const std::string& name);
 
 /// The one back end of --backend, or the reference.

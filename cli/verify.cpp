@@ -1,22 +1,22 @@
-// The commands that give a verdict: verify and compare.
+// The verify command.
 
 #include <driftlock/cli/findings.hpp>
+#include <driftlock/cli/fixture.hpp>
 #include <driftlock/cli/setup.hpp>
-#include <driftlock/harness/verify.hpp>
+#include <driftlock/harness/shrink.hpp>
 #include <driftlock/io/frame_file.hpp>
 #include <driftlock/simulator/simulator.hpp>
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <set>
 
 namespace driftlock::cli {
 namespace {
 
+using harness::Comparison;
+using harness::PartResult;
+using harness::TestCase;
 using harness::Verdict;
-
-harness::Tolerance tolerance_of(const Options& options) {
-  return options.tolerance.empty() ? harness::Tolerance{}
-                                   : harness::read_tolerance(options.tolerance);
-}
 
 /// Truth labels are verified too, unless the input has none or the options turn them off.
 Frame input_frame(const Options& options) {
@@ -40,172 +40,202 @@ Frame input_frame(const Options& options) {
   return frame;
 }
 
-struct Run {
-  harness::Module module;
-  ProcessingSettings processing;
-};
+/// The isolated stages in order, and then the chain.
+std::vector<PartResult> check_all_parts(const harness::Verifier& verifier, const Run& run,
+                                        const harness::Supervision& supervision) {
+  std::vector<harness::Part> parts{std::nullopt};  // The longest starts first.
+  parts.insert(parts.end(), verifier.stages().begin(), verifier.stages().end());
+  std::vector<PartResult> results = check_parts(verifier, run.factory(), parts, supervision);
+  std::rotate(results.begin(), results.begin() + 1, results.end());
+  return results;
+}
 
-/// An emulator runs at both warp widths, unless the options name one.
-void add_runs(const harness::Module& module, const Options& options, std::vector<Run>& runs) {
-  std::vector<ProcessingSettings> widths{with_options({}, options).processing};
-  const ProcessingSettings wide =
-      with_options({.processing = {.warp_size = 64}}, options).processing;
-  if (module.emulated() && wide.warp_size != widths[0].warp_size) widths.push_back(wide);
-  for (int schedule = 0; schedule < options.schedules.value_or(1); ++schedule) {
-    for (ProcessingSettings processing : widths) {
-      processing.schedule_seed += schedule;
-      runs.push_back({module, processing});
+harness::Probe probe_of(const Run& run, const Options& options) {
+  try {
+    return on_backend(run.backend, [&] {
+      return probe(run.module, run.processing, supervision_of(options, 0, false));
+    });
+  } catch (const DeviceFault& error) {
+    return {error.what()};
+  }
+}
+
+TestCase test_case_of(const Comparison& comparison, const char* mode, const std::string& suite,
+                      const std::string& replay) {
+  TestCase each{suite, fmt::format("{}, {}", comparison.name, mode)};
+  if (comparison.verdict == Verdict::kSkipped)
+    each = {suite, each.name, TestCase::Outcome::kSkipped, comparison.note};
+  if (!is_finding(comparison.verdict)) return each;
+  const std::string text = finding_text({comparison}, "reference", "back end");
+  return {suite,
+          each.name,
+          TestCase::Outcome::kFailed,
+          text.substr(0, text.find('\n')),
+          text + "\nReplay: " + replay,
+          comparison.verdict == Verdict::kFailed ? "stage-failure" : "disagreement"};
+}
+
+/// The runs of one command, and what they add up to.
+class Runs {
+ public:
+  Runs(const harness::Verifier& verifier, const harness::Suppressions& suppressions,
+       const Options& options, Report& report)
+      : verifier_(verifier), suppressions_(suppressions), options_(options), report_(report) {}
+
+  void add(const Run& run) {
+    if (hung_.contains(run.backend)) {
+      return skip(run.backend, fmt::format("schedule {} was left out after a hang",
+                                           run.processing.schedule_seed));
+    }
+    const harness::Probe probe = probe_of(run, options_);
+    const std::string title =
+        fmt::format("{} ({}{})", run.backend, probe.device,
+                    options_.schedules && run.backend != kReference
+                        ? fmt::format(", blocks of {}", run.processing.block_size)
+                        : "");
+    report_.say("\n{}", title);
+    const std::vector<PartResult> parts = check_all_parts(
+        verifier_, run,
+        supervision_of(options_, harness::input_records(verifier_.expected()), probe.emulated));
+    harness::Verification result{{}, parts.back().comparisons};
+    for (const PartResult& part : parts) {
+      if (part.part) result.isolated.push_back(part.comparisons[0]);
+      if (part.timed_out) hung_.insert(run.backend);
+    }
+    if (result.verdict() == Verdict::kSkipped) {
+      throw BackendUnavailable(
+          fmt::format("back end {} has no stage that this input needs", run.backend));
+    }
+
+    const std::string replay = replay_command(options_, run);
+    show_stages(result, title, replay);
+    const std::size_t hazards = add_hazards(parts, replay);
+    show_hazard_count(probe, hazards, title);
+    if (is_finding(result.verdict())) show_disagreement(result, title, replay);
+    report_.json()["runs"].push_back({{"backend", run.backend},
+                                      {"device", probe.device},
+                                      {"emulated", probe.emulated},
+                                      {"checked", probe.checked},
+                                      {"block_size", run.processing.block_size},
+                                      {"verdict", name_of(result.verdict())},
+                                      {"hazards", probe.checked ? Json(hazards) : Json()},
+                                      {"replay", replay},
+                                      {"isolated", to_json(result.isolated)},
+                                      {"chained", to_json(result.chained)}});
+    worst_ = std::max(worst_, result.verdict());
+    if (const auto failure = first_failure(parts, suppressions_); failure && !first_)
+      first_.emplace(run, *failure);
+  }
+
+  void skip(const std::string& backend, const std::string& reason) {
+    report_.say("{}{} not run: {}", not_run_.empty() ? "\n" : "", backend, reason);
+    report_.add_case({backend, "all stages", TestCase::Outcome::kSkipped, reason});
+    not_run_.push_back({{"backend", backend}, {"reason", reason}});
+  }
+
+  ExitStatus finish() {
+    report_.json()["not_run"] = not_run_;
+    const std::size_t hazards = report_.add_findings(findings_, "hazards", suppressions_);
+    if (first_)
+      save_fixture(verifier_, first_->first, first_->second, suppressions_, options_, report_);
+    return conclude(worst_, hazards, report_);
+  }
+
+ private:
+  void show_stages(const harness::Verification& result, const std::string& title,
+                   const std::string& replay) {
+    const std::size_t width = options_.tolerance.empty() ? 11 : 18;
+    report_.say("  {:<15}{:<{}}{:<{}}records compared", "stage", "isolated", width, "chained",
+                width);
+    for (std::size_t i = 0; i < result.isolated.size(); ++i) {
+      report_.say("  {:<15}{:<{}}{:<{}}{}", result.isolated[i].name,
+                  name_of(result.isolated[i].verdict), width, name_of(result.chained[i].verdict),
+                  width, records_text(result.isolated[i]));
+      report_.add_case(test_case_of(result.isolated[i], "isolated", title, replay));
+      report_.add_case(test_case_of(result.chained[i], "chained", title, replay));
     }
   }
-}
 
-/// A back end that was asked for must run. Of the others, those that cannot are noted in `not_run`.
-std::vector<Run> plan_runs(const Options& options, Json& not_run) {
-  if (options.schedules.value_or(1) < 1 || options.schedules.value_or(1) > 1000000) {
-    throw InputError("--schedules must be from 1 to 1000000");
-  }
-  const ProcessingSettings processing = with_options({}, options).processing;
-  std::vector<Run> runs;
-  const auto add = [&](const std::string& name) {
-    const harness::Module module = load_backend(name);
-    std::ignore = module.create(processing);
-    add_runs(module, options, runs);
-  };
-  for (const std::string& name : options.backends) on_backend(name, [&] { add(name); });
-  if (!options.backends.empty()) return runs;
-  for (const std::string& name : known_backends()) {
-    try {
-      if (name != kReference) add(name);
-    } catch (const BackendUnavailable& error) {
-      not_run.push_back({{"backend", name}, {"reason", error.what()}});
-    }
-  }
-  if (runs.empty()) throw BackendUnavailable("no back end but the reference can run here");
-  return runs;
-}
-
-std::string replay_command(const Options& o, const Run& run) {
-  std::vector<std::string> words{o.program, "verify"};
-  if (!o.input.empty()) words.push_back(o.input.starts_with('-') ? "./" + o.input : o.input);
-  const auto add = [&words](const char* option, const std::string& value) {
-    if (!value.empty()) words.insert(words.end(), {option, value});
-  };
-  const auto text_of = [](const auto& number) { return number ? std::to_string(*number) : ""; };
-  add("--preset", o.preset);
-  add("--tracks", text_of(o.tracks));
-  add("--orbits", text_of(o.orbits));
-  add("--seed", text_of(o.seed));
-  add("--backend", run.module.name());
-  add("--tolerance", o.tolerance);
-  add("--calibration", o.calibration);
-  add("--config", o.config);
-  add("--threads", text_of(o.threads));
-  for (const std::string& overrides : o.overrides) add("--set", overrides);
-  if (run.module.emulated()) {
-    add("--set", fmt::format("processing.warpSize={};processing.scheduleSeed={}",
-                             run.processing.warp_size, run.processing.schedule_seed));
-  }
-  for (std::string& word : words) word = shell_word(word);
-  return fmt::format("{}", fmt::join(words, " "));
-}
-
-Verdict check_run(const harness::Verifier& verifier, const Run& run, const Options& options,
-                  Report& report) {
-  const std::unique_ptr<Backend> backend = run.module.create(run.processing);
-  const std::string title = fmt::format("{} ({})", run.module.name(), backend->device());
-  report.say("\n{}", title);
-  const harness::Verification result = verifier.check(*backend);
-  if (result.verdict() == Verdict::kSkipped) {
-    throw BackendUnavailable(
-        fmt::format("back end {} has no stage that this input needs", run.module.name()));
-  }
-
-  const std::size_t width = options.tolerance.empty() ? 11 : 18;
-  report.say("  {:<15}{:<{}}{:<{}}records compared", "stage", "isolated", width, "chained", width);
-  for (std::size_t i = 0; i < result.isolated.size(); ++i) {
-    report.say("  {:<15}{:<{}}{:<{}}{}", result.isolated[i].name,
-               name_of(result.isolated[i].verdict), width, name_of(result.chained[i].verdict),
-               width, records_text(result.isolated[i]));
-  }
-  const std::string replay = replay_command(options, run);
-  if (is_finding(result.verdict())) {
+  void show_disagreement(const harness::Verification& result, const std::string& title,
+                         const std::string& replay) {
     const bool isolated = is_finding(verdict_of(result.isolated));
-    report.print(fmt::format(
+    report_.print(fmt::format(
         "\nFirst disagreement of {}, {}:\n{}\nReplay: {}", title, isolated ? "isolated" : "chained",
         finding_text(isolated ? result.isolated : result.chained, "reference", "back end"),
         replay));
   }
-  report.json()["runs"].push_back({{"backend", run.module.name()},
-                                   {"device", backend->device()},
-                                   {"emulated", run.module.emulated()},
-                                   {"verdict", name_of(result.verdict())},
-                                   {"replay", replay},
-                                   {"isolated", to_json(result.isolated)},
-                                   {"chained", to_json(result.chained)}});
-  return result.verdict();
-}
 
-ExitStatus conclude(Verdict verdict, Report& report) {
-  report.json()["verdict"] = name_of(verdict);
-  if (is_finding(verdict)) {
-    report.print("\nFAILED: the results disagree");
-    return report.finish(kFinding);
+  /// Returns how many of this run's are not suppressed.
+  std::size_t add_hazards(const std::vector<PartResult>& parts, const std::string& replay) {
+    std::vector<harness::Finding> own;
+    for (const PartResult& part : parts) {
+      for (const Hazard& hazard : part.hazards) {
+        merge(own, {hazard, std::string(part.part ? name_of(*part.part) : "chained"), replay,
+                    suppressions_.silences(hazard)});
+      }
+    }
+    for (const harness::Finding& finding : own) merge(findings_, finding);
+    return std::count_if(own.begin(), own.end(),
+                         [](const harness::Finding& each) { return !each.suppressed; });
   }
-  report.say("\nPASSED: all that was compared is {}",
-             verdict == Verdict::kIdentical ? "bit-identical" : "within the tolerance");
-  return report.finish();
-}
+
+  void show_hazard_count(const harness::Probe& probe, std::size_t hazards,
+                         const std::string& title) {
+    if (probe.checked) {
+      report_.say("  {:<15}{}", "hazards", hazards == 0 ? "none" : std::to_string(hazards));
+      if (hazards == 0) report_.add_case({title, "hazards"});
+    } else if (probe.emulated) {
+      const char* const reason = !options_.schedules ? "not checked: that takes --schedules N"
+                                 : options_.unchecked
+                                     ? "not checked"
+                                     : "not checked: the module has no checked twin";
+      report_.say("  {:<15}{}", "hazards", reason);
+      report_.add_case({title, "hazards", TestCase::Outcome::kSkipped, reason});
+    }
+  }
+
+  const harness::Verifier& verifier_;
+  const harness::Suppressions& suppressions_;
+  const Options& options_;
+  Report& report_;
+  Verdict worst_ = Verdict::kSkipped;
+  std::vector<harness::Finding> findings_;
+  std::optional<std::pair<Run, Failure>> first_;
+  std::set<std::string> hung_;
+  Json not_run_ = Json::array();
+};
 
 }  // namespace
 
 ExitStatus verify(const Options& options) {
   Report report("verify", options);
+  if (options.shrink_seconds.value_or(0) < 0) throw InputError("--shrink must not be negative");
   ProcessingSettings processing = with_options({}, options).processing;
   allow_threads(processing);
   const harness::Tolerance tolerance = tolerance_of(options);
-  Json not_run = Json::array();
-  const std::vector<Run> runs = plan_runs(options, not_run);
+  const harness::Suppressions suppressions = suppressions_of(options);
+  const Plan plan = plan_runs(options);
 
   processing.simd = SimdTarget::kAuto;  // So that `--backend cpu` can check another target.
-  const auto reference =
-      on_backend(kReference, [&] { return load_backend(kReference).create(processing); });
+  const harness::BackendFactory reference = Run{kReference, kReference, processing}.factory();
+  const std::string reference_device =
+      on_backend(kReference, [&] { return reference()->device(); });
   const Frame input = input_frame(options);
   const SimSettings& sim = input.conditions.settings.sim;
   const std::string source = options.input.empty() ? fmt::format("{} simulated particles, seed {}",
                                                                  grouped(sim.tracks), sim.seed)
                                                    : options.input;
   const auto verifier =
-      in_context(source, [&] { return harness::Verifier(*reference, input, tolerance); });
+      in_context(source, [&] { return harness::Verifier(reference, input, tolerance); });
   report.say("input      {}: {}", source,
              input.digits ? grouped(input.digits->host().size()) + " digits" : "clusters");
-  report.say("reference  {} ({})", kReference, reference->device());
+  report.say("reference  {} ({})", kReference, reference_device);
   report.json()["input"] = source;
 
-  Verdict worst = Verdict::kSkipped;
-  for (const Run& run : runs) worst = std::max(worst, check_run(verifier, run, options, report));
-  if (!not_run.empty()) report.say("");
-  for (const Json& entry : not_run) {
-    report.say("{} not run: {}", entry["backend"].get<std::string>(),
-               entry["reason"].get<std::string>());
-  }
-  report.json()["not_run"] = not_run;
-  return conclude(worst, report);
-}
-
-ExitStatus compare(const Options& options) {
-  Report report("compare", options);
-  const harness::Tolerance tolerance = tolerance_of(options);
-  const Frame a = io::read_frame(options.input);
-  const Frame b = io::read_frame(options.second_input);
-  const auto results = in_context(options.input + " and " + options.second_input,
-                                  [&] { return harness::compare_frames(a, b, tolerance); });
-  for (const harness::Comparison& result : results) {
-    report.say("{:<15}{:<18}{}", result.name, name_of(result.verdict), records_text(result));
-  }
-  if (is_finding(verdict_of(results)))
-    report.print("\nFirst disagreement:\n" + finding_text(results, "A", "B"));
-  report.json()["stages"] = to_json(results);
-  return conclude(verdict_of(results), report);
+  Runs runs(verifier, suppressions, options, report);
+  for (const Run& run : plan.runs) runs.add(run);
+  for (const auto& [backend, reason] : plan.not_run) runs.skip(backend, reason);
+  return runs.finish();
 }
 
 }  // namespace driftlock::cli

@@ -11,6 +11,10 @@ pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy>=1.0)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 find_path(DRIFTLOCK_RANDOM123_INCLUDE Random123/philox.h REQUIRED)
+# libbacktrace comes with g++, in a folder of the compiler's own.
+find_library(DRIFTLOCK_BACKTRACE_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
+get_filename_component(backtrace_folder ${DRIFTLOCK_BACKTRACE_LIBRARY} DIRECTORY)
+find_path(DRIFTLOCK_BACKTRACE_INCLUDE backtrace.h HINTS ${backtrace_folder}/include REQUIRED)
 
 if(DRIFTLOCK_TESTS)
   find_package(benchmark REQUIRED)

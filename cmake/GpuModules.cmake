@@ -45,23 +45,24 @@ function(driftlock_report_gpu_compiler vendor compiler needs)
   endif()
 endfunction()
 
-function(driftlock_add_device_sources target vendor)
+# The objects go to `folder`, and beside each SOURCE.code/ with its assembly.
+function(driftlock_add_device_sources target folder)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMMAND;SOURCES")
+  set(keep ${PROJECT_SOURCE_DIR}/cmake/keep-device-code)
   foreach(source IN LISTS arg_SOURCES)
-    set(object ${CMAKE_CURRENT_BINARY_DIR}/${vendor}/${source}.o)
-    get_filename_component(folder ${object} DIRECTORY)
-    file(MAKE_DIRECTORY ${folder})
-    add_custom_command(OUTPUT ${object}
-      COMMAND ${arg_COMMAND} -std=c++20 -O3 -I${PROJECT_BINARY_DIR}/include/core
-              -I${PROJECT_BINARY_DIR}/include/gpu -MD -MF ${object}.d
-              -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
-      DEPENDS ${source} DEPFILE ${object}.d
-      COMMENT "Building ${vendor} object ${source}" VERBATIM)
-    target_sources(${target} PRIVATE ${object})
+    set(stem ${CMAKE_CURRENT_BINARY_DIR}/${folder}/${source})
+    add_custom_command(OUTPUT ${stem}.o
+      COMMAND ${keep} ${stem}.code ${arg_COMMAND} -std=c++20 -O3 -I${PROJECT_BINARY_DIR}/include/core
+              -I${PROJECT_BINARY_DIR}/include/gpu -MD -MF ${stem}.d
+              -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${stem}.o
+      DEPENDS ${source} ${keep} DEPFILE ${stem}.d
+      COMMENT "Building ${folder} object ${source}" VERBATIM)
+    target_sources(${target} PRIVATE ${stem}.o)
   endforeach()
 endfunction()
 
-function(driftlock_add_cuda_sources target)
+# `flags` are those for floating point.
+function(driftlock_compile_cuda target folder flags)
   # Machine code for each target, and PTX of the last one for later cards. Left uncompressed, so
   # that a test can read which kernels the module holds.
   set(targets -no-compress)
@@ -71,17 +72,14 @@ function(driftlock_add_cuda_sources target)
   list(GET DRIFTLOCK_CUDA_TARGETS -1 newest)
   list(APPEND targets -gencode arch=compute_${newest},code=compute_${newest})
   list(JOIN DRIFTLOCK_EXACT_HOST_FLAGS "," host_flags)
-  driftlock_add_device_sources(${target} CUDA SOURCES ${ARGN}
-    COMMAND ${DRIFTLOCK_NVCC} ${targets} ${DRIFTLOCK_EXACT_CUDA_FLAGS} --expt-relaxed-constexpr
+  driftlock_add_device_sources(${target} ${folder} SOURCES ${ARGN}
+    COMMAND ${DRIFTLOCK_NVCC} ${targets} ${flags} --expt-relaxed-constexpr --keep -Xptxas -v
             -Werror cross-execution-space-call -lineinfo
             -Xcompiler -fPIC,-fvisibility=hidden,${host_flags})
-  target_link_libraries(${target} PRIVATE CUDA::cudart_static)
 endfunction()
 
-function(driftlock_add_hip_sources target)
+function(driftlock_compile_hip target folder flags)
   list(TRANSFORM DRIFTLOCK_HIP_TARGETS PREPEND --offload-arch= OUTPUT_VARIABLE targets)
-  driftlock_add_device_sources(${target} HIP SOURCES ${ARGN}
-    COMMAND ${DRIFTLOCK_HIPCC} -x hip ${targets} ${DRIFTLOCK_EXACT_HIP_FLAGS} -fPIC
-            -fvisibility=hidden)
-  target_link_libraries(${target} PRIVATE ${DRIFTLOCK_HIP_RUNTIME})
+  driftlock_add_device_sources(${target} ${folder} SOURCES ${ARGN}
+    COMMAND ${DRIFTLOCK_HIPCC} -x hip ${targets} ${flags} -fPIC -fvisibility=hidden -save-temps=cwd)
 endfunction()

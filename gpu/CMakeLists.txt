@@ -1,17 +1,15 @@
 include(${PROJECT_SOURCE_DIR}/cmake/GpuModules.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Checked.cmake)
 
 add_library(driftlock_gpu_headers INTERFACE)
 driftlock_headers(driftlock_gpu_headers INTERFACE gpu)
 
-# The emulator is a library of its own: the scheduler takes all thread-local storage of a kernel's
-# module for shared memory, so its own must lie elsewhere.
-add_library(driftlock_emulator SHARED
-  emulator/block.cpp emulator/device.cpp emulator/scheduler.cpp emulator/shared_memory.cpp)
-set_target_properties(driftlock_emulator PROPERTIES OUTPUT_NAME driftlock-emulator)
-target_link_libraries(driftlock_emulator PUBLIC driftlock_gpu_headers PRIVATE Boost::context)
+add_subdirectory(emulator)
+add_subdirectory(compat)
 
 # Host code that is the same for every device.
-add_library(driftlock_gpu_host OBJECT backend.cpp kernels/products.cpp runtime/stream.cpp)
+set(host_sources backend.cpp kernels/products.cpp runtime/stream.cpp)
+add_library(driftlock_gpu_host OBJECT ${host_sources})
 target_link_libraries(driftlock_gpu_host PUBLIC driftlock::core driftlock_gpu_headers)
 
 # The kernels that a knowingly inexact build may compile with fast math.
@@ -26,45 +24,64 @@ set(exact_kernels
   kernels/tracking/selection.cu primitives/indexing.cu)
 set(vendor_sources
   ${tolerant_kernels} ${exact_kernels} primitives/scan_sort_vendor.cu runtime/driver_vendor.cu)
+set(emulated_sources primitives/scan_sort_emulated.cpp runtime/driver_emulated.cpp)
 
-function(add_gpu_module name folder emulated summary)
-  driftlock_module(${name} ${folder} module.cpp)
+# `kind` is device, emulated or checked.
+function(add_gpu_module name folder kind summary)
+  driftlock_module(${name} ${folder} ${PROJECT_SOURCE_DIR}/gpu/module.cpp)
   target_compile_definitions(driftlock_module_${name} PRIVATE
-    DRIFTLOCK_MODULE_SUMMARY="${summary}" DRIFTLOCK_MODULE_EMULATED=${emulated})
-  target_link_libraries(driftlock_module_${name} PRIVATE driftlock_gpu_host ${ARGN})
+    DRIFTLOCK_MODULE_SUMMARY="${summary}" DRIFTLOCK_MODULE_EMULATED=!$<STREQUAL:${kind},device>
+    DRIFTLOCK_MODULE_CHECKED=$<STREQUAL:${kind},checked>)
+  target_link_libraries(driftlock_module_${name} PRIVATE ${ARGN})
+  if(NOT name STREQUAL "emu")
+    set_target_properties(driftlock_module_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
 endfunction()
 
 driftlock_emulated_objects(driftlock_emulated_tolerant ${tolerant_kernels})
-driftlock_emulated_objects(driftlock_emulated_exact
-  ${exact_kernels} primitives/scan_sort_emulated.cpp runtime/driver_emulated.cpp)
-add_gpu_module(emu backends true "The GPU kernels, emulated on the CPU"
-  driftlock_emulated_exact driftlock_emulated_tolerant)
+driftlock_emulated_objects(driftlock_emulated_exact ${exact_kernels} ${emulated_sources})
+add_gpu_module(emu backends emulated "The GPU kernels, emulated on the CPU"
+  driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant)
+
+driftlock_checked_objects(driftlock_checked
+  ${tolerant_kernels} ${exact_kernels} ${emulated_sources} ${host_sources})
+add_gpu_module(emu.checked backends checked "The GPU kernels, emulated and checked for hazards"
+  driftlock_checked)
 
 if(DRIFTLOCK_TESTS)
   # Only compiled with fast math: linking with it would flush denormals in the whole process.
   driftlock_emulated_objects(driftlock_emulated_fast_math ${tolerant_kernels})
   target_compile_options(driftlock_emulated_fast_math PRIVATE -ffast-math -ffp-contract=fast)
-  add_gpu_module(emu-fast-math examples true "The GPU kernels with fast math, emulated on the CPU"
-    driftlock_emulated_exact driftlock_emulated_fast_math)
+  set_target_properties(driftlock_emulated_fast_math PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  add_gpu_module(emu-fast-math examples emulated "The GPU kernels with fast math, emulated on the CPU"
+    driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_fast_math)
 endif()
 
 driftlock_find_gpu_compilers()
 if(DRIFTLOCK_NVCC)
-  add_gpu_module(cuda backends false "The GPU kernels for NVIDIA")
-  driftlock_add_cuda_sources(driftlock_module_cuda ${vendor_sources})
+  add_gpu_module(cuda backends device "The GPU kernels for NVIDIA" driftlock_gpu_host)
+  driftlock_compile_cuda(driftlock_module_cuda CUDA "${DRIFTLOCK_EXACT_CUDA_FLAGS}" ${vendor_sources})
+  target_link_libraries(driftlock_module_cuda PRIVATE CUDA::cudart_static)
 else()
   file(REMOVE ${PROJECT_BINARY_DIR}/lib/driftlock/backends/cuda.so)
 endif()
 if(DRIFTLOCK_HIPCC)
-  add_gpu_module(hip backends false "The GPU kernels for AMD")
-  driftlock_add_hip_sources(driftlock_module_hip ${vendor_sources})
+  add_gpu_module(hip backends device "The GPU kernels for AMD" driftlock_gpu_host)
+  driftlock_compile_hip(driftlock_module_hip HIP "${DRIFTLOCK_EXACT_HIP_FLAGS}" ${vendor_sources})
+  target_link_libraries(driftlock_module_hip PRIVATE ${DRIFTLOCK_HIP_RUNTIME})
 else()
   file(REMOVE ${PROJECT_BINARY_DIR}/lib/driftlock/backends/hip.so)
 endif()
 
+if(DRIFTLOCK_TESTS)
+  add_subdirectory(audit)
+  include(tests/Planted.cmake)
+endif()
+
 set_source_files_properties(tests/emulator_test.cu PROPERTIES LANGUAGE CXX)
-driftlock_test(gpu SOURCES tests/emulator_test.cu tests/modules_test.cpp tests/primitives_test.cpp
-               LIBRARIES driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant)
+driftlock_test(gpu
+  SOURCES tests/audit_test.cpp tests/emulator_test.cu tests/modules_test.cpp tests/primitives_test.cpp
+  LIBRARIES driftlock_audit driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant)
 list(JOIN DRIFTLOCK_CUDA_TARGETS "," cuda_targets)
 list(JOIN DRIFTLOCK_HIP_TARGETS "," hip_targets)
 set_source_files_properties(tests/modules_test.cpp PROPERTIES COMPILE_DEFINITIONS

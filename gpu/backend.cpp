@@ -29,6 +29,7 @@ class GpuBackend final : public Backend {
   [[nodiscard]] std::string device() const override { return stream_->device_name(); }
   [[nodiscard]] bool provides(Stage /*stage*/) const override { return true; }
   void wait() override { stream().synchronize(); }
+  [[nodiscard]] std::vector<Hazard> hazards() const override { return stream_->hazards(); }
 
   Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
     return keep(find_clusters(stream(), geometry_, digits.host(), conditions));

@@ -1,5 +1,5 @@
 #include <driftlock/gpu/backend.hpp>
 
-// The build sets both macros for each module.
+// The build sets the macros for each module.
 DRIFTLOCK_MODULE(.summary = DRIFTLOCK_MODULE_SUMMARY, .emulated = DRIFTLOCK_MODULE_EMULATED,
-                 .create = driftlock::gpu::make_backend)
+                 .checked = DRIFTLOCK_MODULE_CHECKED, .create = driftlock::gpu::make_backend)

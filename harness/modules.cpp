@@ -13,6 +13,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+fs::path path_of(const std::string& backend) {
+  return is_module_path(backend) ? fs::path(backend) : backend_folder() / (backend + ".so");
+}
+
 const ModuleDescription* load(const fs::path& path) {
   // A library linked with fast math turns on flush-to-zero as it loads, which would change the
   // reference's results too.
@@ -47,7 +51,8 @@ std::vector<std::string> installed_backends() {
   std::vector<std::string> names;
   std::error_code missing;
   for (const fs::directory_entry& entry : fs::directory_iterator(backend_folder(), missing)) {
-    if (entry.path().extension() == ".so") names.push_back(entry.path().stem());
+    const fs::path name = entry.path().stem();
+    if (entry.path().extension() == ".so" && name.extension() != ".checked") names.push_back(name);
   }
   std::sort(names.begin(), names.end());
   return names;
@@ -57,9 +62,13 @@ bool is_module_path(std::string_view backend) {
   return backend.find('/') != std::string_view::npos || backend.ends_with(".so");
 }
 
+std::optional<std::string> checked_twin(const std::string& backend) {
+  const fs::path twin = path_of(backend).replace_extension(".checked.so");
+  return fs::is_regular_file(twin) ? std::optional(twin.string()) : std::nullopt;
+}
+
 Module::Module(std::string backend) : name_(std::move(backend)) {
-  const fs::path path =
-      is_module_path(name_) ? fs::path(name_) : backend_folder() / (name_ + ".so");
+  const fs::path path = path_of(name_);
   if (!fs::is_regular_file(path)) {
     if (is_module_path(name_)) throw InputError(name_ + ": there is no such back-end module");
     throw BackendUnavailable(fmt::format("it was not built: there is no {}", path.string()));

@@ -9,10 +9,13 @@ namespace driftlock::harness {
 /// Where back ends are looked for by name: lib/driftlock/backends beside the program's folder.
 std::filesystem::path backend_folder();
 
-/// The names of the modules in that folder, sorted.
+/// The names of the modules in that folder, sorted, without the checked twins.
 std::vector<std::string> installed_backends();
 
 bool is_module_path(std::string_view backend);
+
+/// The path of the module that does the same with hazard checks, if there is one.
+std::optional<std::string> checked_twin(const std::string& backend);
 
 /// A back end's shared library. It stays loaded, as its products may outlast it.
 class Module {
@@ -24,6 +27,7 @@ class Module {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::string summary() const { return description_->summary; }
   [[nodiscard]] bool emulated() const { return description_->emulated; }
+  [[nodiscard]] bool checked() const { return description_->checked; }
   /// Throws BackendUnavailable if there is no device for it.
   [[nodiscard]] std::unique_ptr<Backend> create(const ProcessingSettings& processing = {}) const;
 

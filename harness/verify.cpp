@@ -33,14 +33,14 @@ constexpr const char* kNotProvided = "the back end does not have this stage";
 
 }  // namespace
 
-Verifier::Verifier(Backend& reference, Frame input, Tolerance tolerance)
-    : reference_(reference),
+Verifier::Verifier(BackendFactory make_reference, Frame input, Tolerance tolerance)
+    : make_reference_(std::move(make_reference)),
       tolerance_(std::move(tolerance)),
       stages_(kStages.begin() + (input.digits || !input.clusters ? 0 : 1), kStages.end()),
       expected_(std::move(input)) {
   resolve_settings(expected_);
   expected_.conditions.settings.processing.trace = true;
-  run_stages(reference_, stages_, expected_);
+  run_stages(*make_reference_(), stages_, expected_);
 }
 
 Verification Verifier::check(Backend& candidate) const {
@@ -56,11 +56,13 @@ Comparison Verifier::check_isolated(Backend& candidate, Stage stage) const {
   return or_failure(stage, [&] {
     Frame frame = expected_;
     run_stage(candidate, stage, frame);
+    candidate.wait();
     return StageComparer(tolerance_).compare(stage, expected_, frame);
   });
 }
 
-std::vector<Comparison> Verifier::check_chained(Backend& candidate) const {
+std::vector<Comparison> Verifier::check_chained(Backend& candidate,
+                                                const std::function<void(Stage)>& on_stage) const {
   Frame frame = expected_;
   std::map<Stage, Comparison> settled;
   bool broken = false;
@@ -69,11 +71,12 @@ std::vector<Comparison> Verifier::check_chained(Backend& candidate) const {
       settled[stage] = not_compared(stage, Verdict::kSkipped, "an earlier stage failed");
       continue;
     }
+    if (on_stage) on_stage(stage);
     const Comparison outcome = or_failure(stage, [&] {
       if (candidate.provides(stage)) {
         run_stage(candidate, stage, frame);
       } else {
-        run_on_unchecked(reference_, stage, frame);
+        run_on_unchecked(*make_reference_(), stage, frame);
       }
       return not_compared(stage, Verdict::kSkipped, kNotProvided);
     });
@@ -85,11 +88,12 @@ std::vector<Comparison> Verifier::check_chained(Backend& candidate) const {
   StageComparer comparer(tolerance_);
   bool inexact = false;
   for (const Stage stage : stages_) {
+    if (on_stage) on_stage(stage);
     results.push_back(settled.contains(stage) ? settled[stage] : or_failure(stage, [&] {
       if (!inexact || comparer.tolerates(stage)) return comparer.compare(stage, expected_, frame);
       // An exact stage after an inexact one must match the reference on the same input.
       Frame redone = frame;
-      run_on_unchecked(reference_, stage, redone);
+      run_on_unchecked(*make_reference_(), stage, redone);
       return comparer.compare(stage, redone, frame);
     }));
     inexact |= comparer.tolerates(stage) && results.back().verdict > Verdict::kIdentical;

@@ -2,6 +2,8 @@
 
 #include <driftlock/harness/comparison.hpp>
 
+#include <functional>
+
 namespace driftlock::harness {
 
 struct Verification {
@@ -16,24 +18,31 @@ struct Verification {
   }
 };
 
+using BackendFactory = std::function<std::unique_ptr<Backend>()>;
+
 /// Holds the reference's results for one frame, and checks back ends against them.
 class Verifier {
  public:
   /// Runs the reference from the frame's digits or, without any, from its clusters. Throws
-  /// InputError if the reference refuses them.
-  Verifier(Backend& reference, Frame input, Tolerance tolerance = {});
+  /// InputError if the reference refuses them. It keeps no back end, so the process may fork.
+  Verifier(BackendFactory make_reference, Frame input, Tolerance tolerance = {});
+  [[nodiscard]] Verifier for_input(Frame input) const {
+    return {make_reference_, std::move(input), tolerance_};
+  }
 
+  [[nodiscard]] const std::vector<Stage>& stages() const { return stages_; }
   [[nodiscard]] const Frame& expected() const { return expected_; }
 
   /// What the candidate throws becomes a failed stage. In a chain, the reference stands in for the
   /// stages that it lacks.
   Verification check(Backend& candidate) const;
+  Comparison check_isolated(Backend& candidate, Stage stage) const;
+  /// `on_stage` is told of each stage before it is run, and again before its result is fetched.
+  std::vector<Comparison> check_chained(Backend& candidate,
+                                        const std::function<void(Stage)>& on_stage = {}) const;
 
  private:
-  Comparison check_isolated(Backend& candidate, Stage stage) const;
-  std::vector<Comparison> check_chained(Backend& candidate) const;
-
-  Backend& reference_;
+  BackendFactory make_reference_;
   Tolerance tolerance_;
   std::vector<Stage> stages_;
   Frame expected_;

@@ -33,7 +33,7 @@ TEST_F(Program, OutputFilesAreTheSameBytesHoweverTheWorkIsDone) {
 }
 
 TEST_F(Program, VerifyRunsBothWarpWidthsAndListsWhatItCouldNotRun) {
-  const auto report = report_of("driftlock verify --preset gun --schedules 2");
+  const auto report = report_of("driftlock verify --preset gun");
   EXPECT_EQ(report["verdict"], "identical");
   std::vector<std::string> emulated;
   std::set<std::string> mentioned;
@@ -44,8 +44,7 @@ TEST_F(Program, VerifyRunsBothWarpWidthsAndListsWhatItCouldNotRun) {
   }
   for (const auto& skipped : report["not_run"]) mentioned.insert(skipped["backend"]);
   EXPECT_THAT(mentioned, ElementsAre("cuda", "emu", "hip"));
-  EXPECT_THAT(emulated, ElementsAre(HasSubstr("32, schedule 1"), HasSubstr("64, schedule 1"),
-                                    HasSubstr("32, schedule 2"), HasSubstr("64, schedule 2")));
+  EXPECT_THAT(emulated, ElementsAre(HasSubstr("32, schedule 1"), HasSubstr("64, schedule 1")));
 }
 
 TEST_F(Program, FastMathFailsBitwisePassesItsToleranceAndFailsATighterOne) {

@@ -24,6 +24,12 @@ std::string Program::succeed(const std::string& command) const {
   return outcome.output;
 }
 
+nlohmann::json Program::findings_of(const std::string& command) const {
+  const Outcome outcome = shell(command + " --json findings.json");
+  EXPECT_EQ(outcome.status, 1) << command << '\n' << outcome.output;
+  return nlohmann::json::parse(read_file(folder_ / "findings.json"));
+}
+
 nlohmann::json Program::report_of(const std::string& command) const {
   return nlohmann::json::parse(succeed(command + " --quiet --json -"));
 }

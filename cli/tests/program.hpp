@@ -21,6 +21,8 @@ class Program : public ::testing::Test {
   std::string succeed(const std::string& command) const;
   /// The report of a command that succeeds.
   [[nodiscard]] nlohmann::json report_of(const std::string& command) const;
+  /// The report of a command that ends in a finding.
+  [[nodiscard]] nlohmann::json findings_of(const std::string& command) const;
 
   TemporaryFolder folder_;
 };

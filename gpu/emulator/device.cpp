@@ -1,59 +1,130 @@
 #include <driftlock/gpu/emulator/device.hpp>
 
-#include <driftlock/gpu/emulator/scheduler.hpp>
+#include <driftlock/gpu/emulator/machine.hpp>
 
-#include <string>
+#include <cstdio>
 
 namespace driftlock::emulator {
 namespace {
 
-constexpr std::align_val_t kAlignment{256};
-
-std::string text_of(dim3 size) {
-  return std::to_string(size.x) + " x " + std::to_string(size.y) + " x " + std::to_string(size.z);
+std::vector<Event> record_all(Queues& queues) {
+  std::vector<Event> events;
+  for (const StreamId stream : queues.open_streams()) {
+    events.push_back(std::make_shared<EventState>(EventState{stream}));
+    queues.push(stream, {.recorded = events.back()});
+  }
+  return events;
 }
 
-/// The limits that CUDA devices share.
-void check_limits(const Launch& launch) {
-  const dim3 block = launch.block;
-  if (volume(block) == 0 || volume(block) > kMaxThreadsPerBlock || block.z > 64) {
-    throw Fault("invalid launch: a block of " + text_of(block) + " threads");
-  }
-  const dim3 grid = launch.grid;
-  if (volume(grid) == 0 || grid.x > 0x7FFFFFFF || grid.y > 0xFFFF || grid.z > 0xFFFF) {
-    throw Fault("invalid launch: a grid of " + text_of(grid) + " blocks");
-  }
+/// Queued kernels must meet a pool as it was when they were launched.
+void run_ahead(Queues& queues) {
+  for (const Event& event : record_all(queues)) queues.run_until(event);
+}
+
+void learn(Machine& machine, const Clock& clock) {
+  machine.checker.ordering.host_learns(clock);
+  machine.checker.drop_finished_watches();
+  std::erase_if(machine.output, [&](const auto& entry) {
+    const Machine::Output& output = entry.second;
+    if (!machine.checker.ordering.host_knows(output.stream, output.time)) return false;
+    std::fputs(output.text.c_str(), stdout);
+    return true;
+  });
 }
 
 }  // namespace
 
-Device::Device(const Schedule& schedule) {
+Device::Device(const Schedule& schedule, Checks checks) {
   if ((schedule.warp_size != 32 && schedule.warp_size != 64) || schedule.resident_blocks == 0) {
     throw std::invalid_argument("a schedule needs warps of 32 or 64 and a resident block");
   }
-  scheduler_ = std::make_unique<Scheduler>(schedule);
+  machine_ = std::make_unique<Machine>(schedule, checks);
 }
 
 Device::~Device() = default;
 
-void* Device::allocate(std::size_t bytes) const {
-  return std::memset(::operator new(bytes, kAlignment), scheduler_->poison(), bytes);
+void* Device::allocate(std::size_t bytes, std::string name, Space space) {
+  const std::lock_guard lock(machine_->checker.mutex);
+  return machine_->memory.allocate(bytes, std::move(name), space, machine_->here()).memory.data();
 }
 
-void Device::release(void* block) { ::operator delete(block, kAlignment); }
-
-void Device::run(const Launch& launch) {
-  check_limits(launch);
-  scheduler_->run(launch);
+bool Device::release(const void* block) {
+  const std::lock_guard lock(machine_->checker.mutex);
+  return machine_->memory.release(block, machine_->here());
 }
 
-void Stream::wait_for(std::uint64_t mark) {
-  while (done_ < mark) {
-    const std::function<void()> work = std::move(queue_.front());
-    queue_.pop_front();
-    ++done_;
-    work();
+Space Device::space_of(const void* address) const {
+  const std::lock_guard lock(machine_->checker.mutex);
+  const Buffer* const buffer = machine_->memory.buffer_near(address);
+  return buffer != nullptr ? buffer->space : Space::kPageable;
+}
+
+bool Device::carve(const void* begin, std::size_t bytes, std::string name) {
+  const std::lock_guard lock(machine_->checker.mutex);
+  run_ahead(machine_->queues);
+  Buffer* const pool = machine_->memory.buffer_near(begin);
+  if (pool == nullptr || !machine_->checker.check_bounds(
+                             *pool, {begin, bytes, AccessKind::kWrite, machine_->here()})) {
+    return false;
   }
+  const std::size_t start = pool->offset_of(begin);
+  std::erase_if(pool->parts, [&](const auto& entry) {
+    return entry.first < start + bytes && start < entry.first + entry.second.bytes;
+  });
+  pool->parts[start] = {std::move(name), bytes};
+  return true;
+}
+
+bool Device::release_carved(const void* begin) {
+  const std::lock_guard lock(machine_->checker.mutex);
+  run_ahead(machine_->queues);
+  Buffer* const pool = machine_->memory.buffer_near(begin);
+  if (pool == nullptr || !pool->parts.contains(pool->offset_of(begin))) return false;
+  pool->parts[pool->offset_of(begin)].freed =
+      machine_->checker.ordering.stamp(AccessKind::kFree, machine_->here());
+  return true;
+}
+
+void Device::wait(const Event& event) {
+  if (!event) return;
+  const std::lock_guard lock(machine_->checker.mutex);
+  machine_->queues.run_until(event);
+  learn(*machine_, event->clock);
+}
+
+bool Device::query(const Event& event) {
+  const std::lock_guard lock(machine_->checker.mutex);
+  const bool had_work = event && !event->happened && machine_->queues.has_work(event->stream);
+  machine_->queues.run_until(event);
+  if (!had_work) wait(event);
+  return !had_work;
+}
+
+void Device::synchronize() {
+  const std::lock_guard lock(machine_->checker.mutex);
+  std::vector<Event> events = record_all(machine_->queues);
+  machine_->queues.shuffle(events);
+  Clock clock;
+  for (const Event& event : events) {
+    machine_->queues.run_until(event);
+    advance(clock, event->clock);
+  }
+  learn(*machine_, clock);
+}
+
+void Device::report(HazardKind kind, const char* action, const std::string& message) {
+  const std::lock_guard lock(machine_->checker.mutex);
+  const Stamp stamp = machine_->checker.ordering.stamp(AccessKind::kRead, machine_->here());
+  machine_->checker.findings.report(kind, {Party{action, stamp}}, [&] { return message; });
+}
+
+std::vector<Hazard> Device::hazards() const {
+  const std::lock_guard lock(machine_->checker.mutex);
+  return machine_->checker.findings.hazards();
+}
+
+void Device::on_new_hazard(std::function<void()> listener) {
+  machine_->checker.findings.on_new = std::move(listener);
 }
 
 }  // namespace driftlock::emulator

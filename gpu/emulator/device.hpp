@@ -3,79 +3,132 @@
 // An emulated GPU. It runs CUDA source with a fiber for each GPU thread, in an order that a seed
 // chooses, and knows nothing about what the kernels compute.
 
-#include <driftlock/gpu/emulator/builtins.hpp>
+#include <driftlock/core/errors.hpp>
+#include <driftlock/core/hazard.hpp>
+#include <driftlock/gpu/emulator/space.hpp>
+#include <driftlock/gpu/emulator/types.hpp>
 
-#include <deque>
 #include <functional>
 #include <memory>
-#include <stdexcept>
+#include <span>
 
 namespace driftlock::emulator {
 
-/// A launch that a GPU would refuse, or one that can never finish.
-class DRIFTLOCK_EMULATOR_API Fault : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+/// A launch that cannot go on. It is among the hazards too. The device does no more work after it.
+using Fault = DeviceFault;
 
 struct Schedule {
   std::uint64_t seed = 1;
   unsigned warp_size = 32;  ///< 32 or 64.
+  /// More become resident only while all of these wait for one another.
   unsigned resident_blocks = 4;
+  /// A launch in which no thread finishes for this many basic blocks counts as endless.
+  std::uint64_t max_steps = 2'000'000'000;
 };
+
+/// How the kernels were built.
+enum class Checks {
+  kNone,     ///< Without instrumentation. Only faults are found.
+  kModule,   ///< Instrumented, and perhaps optimised.
+  kProgram,  ///< By `driftlock check`: unoptimised, and with device variables marked by alignment.
+};
+
+inline constexpr std::size_t kDefaultSharedBytes = std::size_t{48} << 10;
 
 struct Launch {
   dim3 grid, block;
-  /// Any address in the kernel's module, which locates its `__shared__` variables.
-  const void* code;
-  /// Runs the kernel for the current thread.
-  std::function<void()> body;
+  Closure closure;  ///< The stream takes it over.
+  /// Where `extern __shared__` arrays lie. DRIFTLOCK_VARIABLE_ALIGNMENT bytes on each side are
+  /// free.
+  std::span<std::byte> dynamic_shared;
+  std::size_t most_shared_bytes = kDefaultSharedBytes;
 };
 
-class Scheduler;
+/// The work that a stream had been given when this was recorded. Null stands for none.
+using Event = std::shared_ptr<struct EventState>;
 
+struct Machine;
+
+/// Several host threads may share one. The checks take them all for a single host.
 class DRIFTLOCK_EMULATOR_API Device {
  public:
-  explicit Device(const Schedule& schedule);
+  explicit Device(const Schedule& schedule, Checks checks = Checks::kNone);
   ~Device();
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
 
-  /// Fresh memory is filled with a pattern that depends on the seed, never with zeros.
-  [[nodiscard]] void* allocate(std::size_t bytes) const;
-  static void release(void* block);
+  /// Fresh memory is filled with a pattern that depends on the seed, never with zeros. It lasts
+  /// until it is released, or as long as the device. Throws std::bad_alloc.
+  [[nodiscard]] void* allocate(std::size_t bytes, std::string name, Space space = Space::kGlobal);
+  /// Frees at once. Reports it and returns false if `block` is no live allocation.
+  bool release(const void* block);
+  [[nodiscard]] Space space_of(const void* address) const;
 
-  /// Runs a launch to its end. Throws Fault.
-  void run(const Launch& launch);
+  /// Gives a piece of a pool bounds and a name of its own, in place of any pieces that it overlaps.
+  /// Returns false if it lies in no allocation.
+  bool carve(const void* begin, std::size_t bytes, std::string name);
+  bool release_carved(const void* begin);
+
+  // These run queued work, and throw Fault.
+  /// The host waits for the event.
+  void wait(const Event& event);
+  /// Whether the event has happened. If not, it will have by the next call.
+  bool query(const Event& event);
+  void synchronize();
+
+  /// Adds a hazard at the caller's line.
+  void report(HazardKind kind, const char* action, const std::string& message);
+  [[nodiscard]] std::vector<Hazard> hazards() const;
+  /// `listener` is called whenever there is a new hazard.
+  void on_new_hazard(std::function<void()> listener);
 
  private:
-  std::unique_ptr<Scheduler> scheduler_;
+  friend class Stream;
+  std::unique_ptr<Machine> machine_;
 };
 
-/// An in-order queue. Work is put off until something waits for it, so a missing wait shows.
+/// An in-order queue. Work is put off until something waits for it or the seed lets it start, so a
+/// missing wait shows. Any call may therefore run earlier work, and throw its Fault. What is still
+/// queued when the stream goes is dropped.
 class DRIFTLOCK_EMULATOR_API Stream {
  public:
-  explicit Stream(Device& device) : device_(device) {}
+  explicit Stream(Device& device);
+  ~Stream();
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
 
-  void enqueue(std::function<void()> work) { queue_.push_back(std::move(work)); }
-
-  /// Copies the arguments, as a launch on a GPU does.
+  /// Reports it and returns false if a GPU would refuse the launch's sizes.
+  bool launch(const Launch& launch);
+  /// Copies the arguments, as a launch on a GPU does. Throws Fault if the launch is refused.
   template <class... Parameters>
   void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block,
               std::type_identity_t<Parameters>... arguments) {
-    Launch call{grid, block, reinterpret_cast<const void*>(kernel), [=] { kernel(arguments...); }};
-    enqueue([this, call = std::move(call)] { device_.run(call); });
+    if (launch({grid, block, make_closure([=] { kernel(arguments...); })})) return;
+    throw Fault("invalid-launch: " + refusal_of({grid, block}));
   }
 
-  /// Stands for the work enqueued so far, like a recorded event.
-  [[nodiscard]] std::uint64_t mark() const { return done_ + queue_.size(); }
-  void wait_for(std::uint64_t mark);
-  void synchronize() { wait_for(mark()); }
+  // These report it and return false if a range is not within its buffer. As on a GPU, the host's
+  // own memory is read before the call returns.
+  bool copy(void* to, const void* from, std::size_t bytes);
+  bool fill(void* to, int byte, std::size_t bytes);
+
+  /// Frees when its turn comes. It runs no work, so it does not throw.
+  void release(const void* block);
+  /// Host code that stands in for a kernel, and reads and writes these ranges.
+  void call(const std::vector<std::span<std::byte>>& ranges, std::function<void()> work);
+  /// Host code that runs in stream order, unchecked.
+  void call(std::function<void()> work) { call({}, std::move(work)); }
+
+  [[nodiscard]] Event record();
+  void wait(const Event& event);
+  void synchronize() { device_.wait(record()); }
 
  private:
+  static std::string refusal_of(const Launch& launch);
+
   Device& device_;
-  std::deque<std::function<void()>> queue_;
-  std::uint64_t done_ = 0;
+  Machine& machine_;
+  std::uint32_t id_;
 };
 
 }  // namespace driftlock::emulator

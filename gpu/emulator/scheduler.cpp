@@ -1,43 +1,28 @@
 #include <driftlock/gpu/emulator/scheduler.hpp>
 
-#include <driftlock/gpu/emulator/shared_memory.hpp>
-
-#include <boost/context/protected_fixedsize_stack.hpp>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
+#include <deque>
 
 namespace driftlock::emulator {
 
-__thread Builtins builtins;
+__thread Running running;
+
+// What kernels know as threadIdx, blockIdx, blockDim, gridDim and warpSize.
+__thread uint3 thread_index __asm__("driftlock_thread_index") DRIFTLOCK_EMULATOR_STATE;
+__thread uint3 block_index __asm__("driftlock_block_index") DRIFTLOCK_EMULATOR_STATE;
+__thread uint3 block_size __asm__("driftlock_block_size") DRIFTLOCK_EMULATOR_STATE;
+__thread uint3 grid_size __asm__("driftlock_grid_size") DRIFTLOCK_EMULATOR_STATE;
+__thread int warp_size __asm__("driftlock_warp_size") DRIFTLOCK_EMULATOR_STATE;
 
 namespace {
 
-__thread Scheduler* running __attribute__((tls_model("initial-exec")));
-
-constexpr std::size_t kStackBytes = std::size_t{256} << 10;
-
-/// Stacks that all began at the same offset in a page would fight over the same cache sets.
-class StaggeredStack {
- public:
-  explicit StaggeredStack(std::size_t index) : shift_(index % 16 * 256) {}
-
-  boost::context::stack_context allocate() {
-    boost::context::stack_context stack = pages_.allocate();
-    stack.sp = static_cast<char*>(stack.sp) - shift_;
-    stack.size -= shift_;
-    return stack;
-  }
-  void deallocate(boost::context::stack_context stack) noexcept {
-    stack.sp = static_cast<char*>(stack.sp) + shift_;
-    stack.size += shift_;
-    pages_.deallocate(stack);
-  }
-
- private:
-  boost::context::protected_fixedsize_stack pages_{kStackBytes};
-  std::size_t shift_;
-};
+/// In steps, which are basic blocks of a checked build.
+constexpr std::int64_t kTimeSlice = 50000;
+constexpr std::int64_t kStepsPerSwitch = 16;
+/// While blocks wait for one another, more are made resident, up to this many threads.
+constexpr std::uint64_t kMostResidentThreads = 65536;
 
 uint3 index_in(dim3 size, std::uint64_t rank) {
   return {static_cast<unsigned>(rank % size.x), static_cast<unsigned>(rank / size.x % size.y),
@@ -46,173 +31,228 @@ uint3 index_in(dim3 size, std::uint64_t rank) {
 
 }  // namespace
 
-Scheduler::Scheduler(const Schedule& schedule)
-    : schedule_(schedule), random_state_(schedule.seed) {}
-
-std::uint64_t Scheduler::random_below(std::uint64_t limit) {
-  // SplitMix64.
-  std::uint64_t bits = random_state_ += 0x9E3779B97F4A7C15;
-  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-  return static_cast<std::uint64_t>(static_cast<__uint128_t>(bits ^ bits >> 31) * limit >> 64);
+bool is_builtin_variable(const void* address) {
+  const auto is_in = [address](const auto& variable) {
+    return lies_in(address, std::as_bytes(std::span(&variable, 1)));
+  };
+  return is_in(thread_index) || is_in(block_index) || is_in(block_size) || is_in(grid_size) ||
+         is_in(warp_size);
 }
 
-void Scheduler::run(const Launch& launch) {
+Scheduler::Scheduler(const Schedule& schedule, Checks checks, Checker& checker, Memory& memory)
+    : schedule_(schedule),
+      checked_(checks != Checks::kNone),
+      checker_(checker),
+      findings_(checker.findings),
+      memory_(memory),
+      random_(schedule.seed),
+      fibers_([this](Fiber& fiber) {
+        while (true) run_threads_on(fiber);
+      }),
+      progress_(schedule.max_steps) {}
+
+std::string Scheduler::run(const Launch& launch, Site site) {
   launch_ = &launch;
-  running = this;
-  builtins.block_size = {launch.block.x, launch.block.y, launch.block.z};
-  builtins.grid_size = {launch.grid.x, launch.grid.y, launch.grid.z};
-  builtins.warp_size = static_cast<int>(schedule_.warp_size);
+  launch_site_ = site;
+  image_ = Image::containing(reinterpret_cast<const void*>(launch.closure.run));
+  SharedMemory shared_memory(*image_, launch.dynamic_shared, checked_, poison_of(schedule_));
+  shared_memory_ = &shared_memory;
+  progress_ = Progress(schedule_.max_steps);
+  block_size = launch.block;
+  grid_size = launch.grid;
+  warp_size = static_cast<int>(schedule_.warp_size);
+  {
+    const OutsideKernel restores_the_host;
+    running.scheduler = this;
+    run_blocks();
+  }
+  findings_.settle();
+  if (findings_.has_fatal()) fibers_.abandon();
+  if (shared_memory.bytes_used() > launch.most_shared_bytes) {
+    refuse_launch(fmt::format("a block uses {} bytes of shared memory, and may have {}",
+                              shared_memory.bytes_used(), launch.most_shared_bytes));
+  }
 
-  // The module may have thread-local variables of the host's among its shared ones.
-  shared_memory_ = shared_memory_of(launch.code);
-  const std::vector<std::byte> hosts(shared_memory_.begin(), shared_memory_.end());
-  run_blocks();
-  std::copy(hosts.begin(), hosts.end(), shared_memory_.begin());
-
-  if (fault_.empty()) return;
-  idle_.clear();
-  fibers_.clear();  // Unwinds the threads that are stuck.
-  throw Fault(std::exchange(fault_, {}));
+  std::stable_sort(printed_.begin(), printed_.end(), [](const Printed& a, const Printed& b) {
+    return std::tie(a.block, a.barriers, a.thread) < std::tie(b.block, b.barriers, b.thread);
+  });
+  std::string text;
+  for (const Printed& each : std::exchange(printed_, {})) text += each.text;
+  return text;
 }
 
 void Scheduler::run_blocks() {
-  // Stepping through the blocks by a stride that is coprime to their number visits each once.
-  const std::uint64_t blocks = volume(launch_->grid);
-  std::uint64_t next = random_below(blocks);
-  std::uint64_t stride = 1 + random_below(blocks);
-  while (std::gcd(stride, blocks) != 1) ++stride;
-
-  std::uint64_t unstarted = blocks;
-  std::vector<Block> slots(std::min<std::uint64_t>(schedule_.resident_blocks, blocks),
-                           Block(launch_->block, schedule_.warp_size));
+  const BlockRules rules{launch_->block,    schedule_.warp_size,
+                         checked_,          poison_of(schedule_) * 0x0101010101010101U,
+                         checker_.ordering, findings_};
+  BlockQueue queue(volume(launch_->grid), random_);
+  std::deque<Block> slots;
   std::vector<Block*> resident;
-  resident.reserve(slots.size());
-  for (Block& slot : slots) resident.push_back(&slot);
-  block_ = nullptr;
+  while (resident.size() <
+         std::min<std::uint64_t>(schedule_.resident_blocks, volume(launch_->grid))) {
+    resident.push_back(&slots.emplace_back(rules));
+  }
 
-  while (!resident.empty() && fault_.empty()) {
+  while (!resident.empty() && !findings_.has_fatal()) {
     const auto chosen =
-        resident.begin() + static_cast<std::ptrdiff_t>(random_below(resident.size()));
-    Block& block = **chosen;
-    const bool fresh = block.finished();
-    if (fresh && unstarted == 0) {
+        resident.begin() + static_cast<std::ptrdiff_t>(random_.below(resident.size()));
+    block_ = *chosen;
+    const bool fresh = block_->finished();
+    if (fresh && queue.empty()) {
       resident.erase(chosen);
       continue;
     }
     if (fresh) {
-      block.start(index_in(launch_->grid, next));
-      next = (next + stride) % blocks;
-      --unstarted;
+      const std::uint64_t rank = queue.take();
+      block_->start(rank, index_in(launch_->grid, rank));
     }
-    enter(block, fresh);
-    run_turn();
+    shared_memory_->enter(block_->shared, fresh);
+    block_index = block_->index();
+    if (run_turn()) continue;
+
+    block_->stalled_at = progress_.changes();
+    const bool all_stalled = std::all_of(resident.begin(), resident.end(), [&](const Block* block) {
+      return !block->finished() && block->stalled_at == progress_.changes();
+    });
+    if (all_stalled && !queue.empty() &&
+        (resident.size() + 1) * volume(launch_->block) <= kMostResidentThreads) {
+      queue.go_on_in_order();
+      resident.push_back(&slots.emplace_back(rules));
+      progress_.note_work();
+    }
   }
 }
 
-void Scheduler::enter(Block& block, bool fresh) {
-  if (block_ != &block && block_ != nullptr && !block_->finished()) {
-    block_->saved_shared_memory.assign(shared_memory_.begin(), shared_memory_.end());
-  }
-  if (fresh) {
-    std::fill(shared_memory_.begin(), shared_memory_.end(), static_cast<std::byte>(poison()));
-  } else if (block_ != &block) {
-    std::copy(block.saved_shared_memory.begin(), block.saved_shared_memory.end(),
-              shared_memory_.begin());
-  }
-  block_ = &block;
-  builtins.block_index = block.index();
-}
-
-void Scheduler::run_turn() {
-  steps_left_ = 1 + random_below(4 * volume(launch_->block));
-  while (fault_.empty() && pick_thread() != nullptr) {
-    if (thread_->fiber == nullptr) thread_->fiber = idle_fiber();
+/// Returns false if the block spent its turn waiting for a change.
+bool Scheduler::run_turn() {
+  const std::uint64_t changes = progress_.changes();
+  picks_left_ = 1 + random_.below(4 * volume(launch_->block));
+  idle_accesses_ = 0;
+  while (!findings_.has_fatal() && pick_thread() != nullptr) {
+    if (thread_->fiber == nullptr) thread_->fiber = fibers_.take();
     Fiber& fiber = *thread_->fiber;
-    fiber.context = std::move(fiber.context).resume();
+    running.stack = reinterpret_cast<std::uintptr_t>(fiber.stack().data());
+    running.stack_bytes = fiber.stack().size();
+    fiber.resume();
   }
-  if (fault_.empty() && block_->ready.empty() && !block_->finished()) {
-    fault_ = "deadlock: " + block_->describe_waits();
+  if (findings_.has_fatal()) return true;
+  block_->release_active_lanes();
+  if (block_->finished()) {
+    shared_memory_->vacate();
+  } else if (block_->ready.empty()) {
+    block_->report_deadlock();
   }
+  return idle_accesses_ == 0 || progress_.changes() != changes;
 }
 
 Thread* Scheduler::pick_thread() {
   std::vector<Thread*>& ready = block_->ready;
-  if (steps_left_ == 0 || ready.empty()) return nullptr;
-  --steps_left_;
-  thread_ = std::exchange(ready[random_below(ready.size())], ready.back());
+  // A block that only waits gives way early.
+  if (picks_left_ == 0 || ready.empty() || idle_accesses_ > 8 + 2 * ready.size()) return nullptr;
+  --picks_left_;
+  thread_ = std::exchange(ready[random_.below(ready.size())], ready.back());
   ready.pop_back();
-  builtins.thread_index = thread_->index;
+  thread_index = thread_->index;
+  running.steps_left = kTimeSlice;
+  checker_.ordering.enter_thread(block_->id_of(*thread_), thread_->knowledge, block_->knowledge);
   return thread_;
-}
-
-Fiber* Scheduler::idle_fiber() {
-  if (!idle_.empty()) {
-    Fiber* fiber = idle_.back();
-    idle_.pop_back();
-    return fiber;
-  }
-  Fiber* fiber = fibers_.emplace_back(std::make_unique<Fiber>()).get();
-  fiber->context = {std::allocator_arg, StaggeredStack(fibers_.size()),
-                    [this, fiber](boost::context::fiber&& host) -> boost::context::fiber {
-                      host_ = std::move(host);
-                      while (true) run_threads_on(*fiber);
-                    }};
-  return fiber;
 }
 
 /// A fiber goes straight on with the next thread if that has not started yet, so a kernel that
 /// never waits switches no context.
 void Scheduler::run_threads_on(Fiber& fiber) {
+  fiber.base_frame = DRIFTLOCK_THIS_FRAME;
   do {
     thread_->fiber = &fiber;
-    launch_->body();
+    launch_->closure.run(launch_->closure.arguments);
     thread_->fiber = nullptr;
+    progress_.note_exit();
     block_->exit(*thread_);
     if (pick_thread() == nullptr) thread_ = nullptr;
   } while (thread_ != nullptr && thread_->fiber == nullptr);
   if (thread_ != nullptr) block_->ready.push_back(thread_);
-  idle_.push_back(&fiber);
-  suspend();
+  fibers_.give_back(fiber);
+  fiber.suspend();
 }
 
-void Scheduler::suspend() { host_ = std::move(host_).resume(); }
-
-void Scheduler::barrier() {
-  block_->arrive_at_barrier(*thread_);
-  suspend();
+void Scheduler::suspend() {
+  progress_.note_steps(kTimeSlice - running.steps_left + kStepsPerSwitch);
+  if (progress_.out_of_steps() || (checked_ && progress_.only_polls())) check_progress();
+  thread_->fiber->suspend();
 }
 
-std::uint64_t Scheduler::collective(Collective kind, std::uint64_t mask, std::uint64_t value,
-                                    unsigned source_lane) {
-  Thread& thread = *thread_;
-  const unsigned own_lane = thread.rank & (schedule_.warp_size - 1);
-  if ((mask >> own_lane & 1) == 0) {
-    fault_ = "lane " + std::to_string(own_lane) + " calls a warp collective whose mask omits it";
-  } else {
-    thread.kind = kind;
-    thread.mask = mask;
-    thread.value = value;
-    thread.source_lane = source_lane;
-    block_->arrive_at_collective(thread);
+void Scheduler::check_progress() {
+  if (progress_.out_of_steps()) {
+    stop(HazardKind::kEndlessSpin, party_at("loop", thread_->site),
+         fmt::format("no thread has finished in {} steps", schedule_.max_steps));
   }
+  if (thread_->poll.repeats == 0) return;
+  stop(HazardKind::kEndlessSpin, party_at("poll", thread_->poll.site),
+       "every thread that can run waits for a change that none of them makes");
+}
+
+void Scheduler::stop(HazardKind kind, const Party& party, const std::string& message) {
+  findings_.report_fatal(kind, {party}, message);
+  while (true) thread_->fiber->suspend();
+}
+
+void Scheduler::refuse_launch(const std::string& reason) {
+  findings_.report_fatal(HazardKind::kInvalidLaunch, {Party{"launch", {.site = launch_site_}}},
+                         reason);
+}
+
+void Scheduler::require_at_most_threads(unsigned threads) {
+  if (volume(launch_->block) <= threads) return;
+  refuse_launch(fmt::format("a block of {} threads exceeds the kernel's __launch_bounds__ of {}",
+                            volume(launch_->block), threads));
+  while (true) thread_->fiber->suspend();
+}
+
+unsigned Scheduler::barrier(const StackFrame* frame, bool predicate) {
+  Thread& thread = *thread_;
+  if (checked_) thread.site = site_of(frame);
+  thread.value = predicate ? 1 : 0;
+  block_->arrive_at_barrier(thread);
   suspend();
   return thread.value;
 }
 
-void Scheduler::maybe_preempt() {
-  if (random_below(8) != 0) return;
+std::uint64_t Scheduler::collective(const StackFrame* frame, const WarpCall& call,
+                                    std::uint64_t value) {
+  Thread& thread = *thread_;
+  if (checked_ || call.lanes == Lanes::kActive) {
+    thread.site = checked_ ? site_of(frame) : findings_.sites().of_frame(frame, frame);
+  }
+  const unsigned lane = thread.rank & (schedule_.warp_size - 1);
+  if (call.lanes != Lanes::kActive && (call.mask >> lane & 1) == 0) {
+    stop(HazardKind::kIncompleteCollective, party_at("warp collective", thread.site),
+         fmt::format("lane {} of {} makes a call whose mask {:#x} omits it", lane,
+                     schedule_.warp_size, call.mask));
+  }
+  thread.call = call;
+  thread.value = value;
+  block_->arrive_at_collective(thread);
+  suspend();
+  return thread.value;
+}
+
+void Scheduler::give_way() {
   block_->ready.push_back(thread_);
   suspend();
 }
 
-void block_barrier() { running->barrier(); }
-
-std::uint64_t warp_collective(Collective kind, std::uint64_t mask, std::uint64_t value,
-                              unsigned source_lane) {
-  return running->collective(kind, mask, value, source_lane);
+void Scheduler::end_time_slice(const StackFrame* frame) {
+  thread_->site = site_of(frame);
+  progress_.note_work();
+  // The turn ends too, so that a loop on ordinary memory lets other blocks run.
+  picks_left_ = 0;
+  give_way();
 }
 
-void preemption_point() { running->maybe_preempt(); }
+void Scheduler::print(const char* text) {
+  const OutsideKernel outside;
+  printed_.push_back(
+      {block_of(block_->id_of(*thread_)), block_->barriers_passed(), thread_->rank, text});
+}
 
 }  // namespace driftlock::emulator

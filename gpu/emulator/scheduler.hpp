@@ -1,58 +1,94 @@
 #pragma once
 
 #include <driftlock/gpu/emulator/block.hpp>
-#include <driftlock/gpu/emulator/device.hpp>
-
-#include <boost/context/fiber.hpp>
-
-#include <span>
+#include <driftlock/gpu/emulator/block_queue.hpp>
+#include <driftlock/gpu/emulator/fibers.hpp>
+#include <driftlock/gpu/emulator/memory.hpp>
+#include <driftlock/gpu/emulator/progress.hpp>
 
 namespace driftlock::emulator {
 
-/// A stack on which GPU threads run, one after another.
-struct Fiber {
-  boost::context::fiber context;
-};
+/// The byte that fills fresh memory.
+constexpr int poison_of(const Schedule& schedule) {
+  return 0xA1 + static_cast<int>(schedule.seed % 64);
+}
 
 /// Interleaves the resident blocks of a launch, and the threads of each, on the calling thread.
 /// Every choice comes from the seed, so a schedule repeats exactly.
 class Scheduler {
  public:
-  explicit Scheduler(const Schedule& schedule);
+  Scheduler(const Schedule& schedule, Checks checks, Checker& checker, Memory& memory);
 
-  void run(const Launch& launch);
+  /// Returns what the kernel printed. A fatal hazard ends it early. `site` is where it was
+  /// launched.
+  std::string run(const Launch& launch, Site site);
 
-  /// The byte that fills fresh memory.
-  [[nodiscard]] int poison() const { return 0xA1 + static_cast<int>(schedule_.seed % 64); }
-
-  // Called by the running thread.
-  void barrier();
-  std::uint64_t collective(Collective kind, std::uint64_t mask, std::uint64_t value,
-                           unsigned source_lane);
-  void maybe_preempt();
+  // Called by the running thread, with the frame of its call into the emulator.
+  unsigned barrier(const StackFrame* frame, bool predicate);
+  std::uint64_t collective(const StackFrame* frame, const WarpCall& call, std::uint64_t value);
+  void give_way();
+  void end_time_slice(const StackFrame* frame);
+  void print(const char* text);
+  void require_at_most_threads(unsigned threads);
+  // These are in accesses.cpp.
+  bool accept_plain_read(const StackFrame* frame, const void* address, std::size_t bytes);
+  void access(const StackFrame* frame, Access& access, bool is_aligned);
+  std::uint64_t atomic(const StackFrame* frame, void* address, const Atomic& what);
+  void fence(Scope scope);
+  void bad_index(const StackFrame* frame, const char* array_type, std::int64_t index);
+  void* allocate(const StackFrame* frame, std::size_t bytes);
+  void release(const StackFrame* frame, void* block);
 
  private:
-  std::uint64_t random_below(std::uint64_t limit);
+  struct Printed {
+    std::uint64_t block, barriers;
+    unsigned thread;
+    std::string text;
+  };
+
   void run_blocks();
-  void enter(Block& block, bool fresh);
-  void run_turn();
+  bool run_turn();
   Thread* pick_thread();
-  Fiber* idle_fiber();
   void run_threads_on(Fiber& fiber);
   void suspend();
+  [[noreturn]] void stop(HazardKind kind, const Party& party, const std::string& message);
+  void refuse_launch(const std::string& reason);
+  void check_progress();
+
+  Site site_of(const StackFrame* frame) {
+    return findings_.sites().of_frame(frame, thread_->fiber->base_frame);
+  }
+  [[nodiscard]] Party party_at(const char* action, Site site) const {
+    return {action, checker_.ordering.stamp(AccessKind::kRead, site)};
+  }
+  Buffer* locate(const Access& access);
+  void check(const Access& access, bool is_aligned);
+  void before_strong_access();
+  void after_strong_access(const Access& access, std::uint64_t operand, Scope scope, bool changed);
 
   Schedule schedule_;
-  std::uint64_t random_state_;
-  std::vector<std::unique_ptr<Fiber>> fibers_;
-  std::vector<Fiber*> idle_;
+  bool checked_;
+  Checker& checker_;
+  Findings& findings_;
+  Memory& memory_;
+  Random random_;
+  FiberPool fibers_;
 
+  // Of the current launch.
   const Launch* launch_ = nullptr;
-  std::span<std::byte> shared_memory_;
-  Block* block_ = nullptr;  // The one whose shared memory is in place.
+  Site launch_site_ = kNoSite;
+  const Image* image_ = nullptr;
+  SharedMemory* shared_memory_ = nullptr;
+  Progress progress_;
+  std::vector<Printed> printed_;
+
+  Block* block_ = nullptr;  // The one whose turn it is.
   Thread* thread_ = nullptr;
-  std::uint64_t steps_left_ = 0;  // In this block's turn.
-  std::string fault_;
-  boost::context::fiber host_;
+  std::uint64_t picks_left_ = 0;     // In this turn.
+  std::uint64_t idle_accesses_ = 0;  // Strong ones in this turn that changed nothing.
 };
+
+/// Whether `address` is that of `threadIdx` or one of its kin.
+bool is_builtin_variable(const void* address);
 
 }  // namespace driftlock::emulator

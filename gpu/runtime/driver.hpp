@@ -1,5 +1,6 @@
 #pragma once
 
+#include <driftlock/core/hazard.hpp>
 #include <driftlock/core/settings.hpp>
 
 #include <cstddef>
@@ -43,6 +44,8 @@ class Driver {
   void synchronize();
   /// Throws if the device refused the last launch.
   void check_launch();
+  /// Only the checked emulator finds any.
+  [[nodiscard]] std::vector<Hazard> hazards() const;
 
  private:
   struct State;

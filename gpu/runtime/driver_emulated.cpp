@@ -1,29 +1,31 @@
 #include <driftlock/gpu/runtime/driver.hpp>
 
-#include <driftlock/core/errors.hpp>
-#include <driftlock/core/memory.hpp>
 #include <driftlock/gpu/emulator/device.hpp>
 
 #include <fmt/core.h>
 
 namespace driftlock::gpu {
+namespace {
+
+#ifdef DRIFTLOCK_CHECKED
+constexpr emulator::Checks kChecks = emulator::Checks::kModule;
+#else
+constexpr emulator::Checks kChecks = emulator::Checks::kNone;
+#endif
+
+void require(bool accepted, const char* action) {
+  if (!accepted) throw DeviceFault(fmt::format("{} leaves its buffer", action));
+}
+
+}  // namespace
 
 struct Driver::State {
-  explicit State(const emulator::Schedule& chosen) : schedule(chosen), device(chosen) {}
+  explicit State(const emulator::Schedule& chosen) : schedule(chosen), device(chosen, kChecks) {}
 
   emulator::Schedule schedule;
   emulator::Device device;
   emulator::Stream stream{device};
-  std::array<std::uint64_t, kMarks> marks{};
-  std::vector<HostArray<std::byte>> pinned;
-
-  void wait_for(std::uint64_t mark) {
-    try {
-      stream.wait_for(mark);
-    } catch (const emulator::Fault& fault) {
-      throw DeviceFault(fault.what());
-    }
-  }
+  std::array<emulator::Event, kMarks> marks;
 };
 
 Driver::Driver(const ProcessingSettings& processing)
@@ -42,37 +44,36 @@ void* Driver::native_stream() const { return &state_->stream; }
 
 void Driver::activate() const {}
 
-void* Driver::allocate(std::size_t bytes, const char* /*name*/) {
-  return state_->device.allocate(bytes);
+void* Driver::allocate(std::size_t bytes, const char* name) {
+  return state_->device.allocate(bytes, name);
 }
 
-void Driver::release(void* block) noexcept {
-  // The queue owns the block until its turn, so it is freed also if the queue is never run.
-  state_->stream.enqueue([owner = std::shared_ptr<void>(block, emulator::Device::release)] {});
-}
+void Driver::release(void* block) noexcept { state_->stream.release(block); }
 
 void* Driver::allocate_pinned(std::size_t bytes) {
-  return state_->pinned.emplace_back(bytes).data();
+  return state_->device.allocate(bytes, "staging buffer", emulator::Space::kPinned);
 }
 
 void Driver::fill(void* device, int byte, std::size_t bytes) {
-  state_->stream.enqueue([=] { std::memset(device, byte, bytes); });
+  require(state_->stream.fill(device, byte, bytes), "a fill");
 }
 
 void Driver::copy_to_device(void* device, const void* pinned, std::size_t bytes) {
-  state_->stream.enqueue([=] { std::memcpy(device, pinned, bytes); });
+  require(state_->stream.copy(device, pinned, bytes), "an upload");
 }
 
 void Driver::copy_to_host(void* pinned, const void* device, std::size_t bytes) {
-  state_->stream.enqueue([=] { std::memcpy(pinned, device, bytes); });
+  require(state_->stream.copy(pinned, device, bytes), "a download");
 }
 
-void Driver::set_mark(int mark) { state_->marks.at(mark) = state_->stream.mark(); }
+void Driver::set_mark(int mark) { state_->marks.at(mark) = state_->stream.record(); }
 
-void Driver::wait_for_mark(int mark) { state_->wait_for(state_->marks.at(mark)); }
+void Driver::wait_for_mark(int mark) { state_->device.wait(state_->marks.at(mark)); }
 
-void Driver::synchronize() { state_->wait_for(state_->stream.mark()); }
+void Driver::synchronize() { state_->stream.synchronize(); }
 
-void Driver::check_launch() {}  // The emulator judges a launch when its turn comes.
+void Driver::check_launch() {}  // The emulator's launch throws by itself.
+
+std::vector<Hazard> Driver::hazards() const { return state_->device.hazards(); }
 
 }  // namespace driftlock::gpu

@@ -153,4 +153,6 @@ void Driver::synchronize() {
 
 void Driver::check_launch() { check(DRIFTLOCK_VENDOR(GetLastError)(), "launching a kernel"); }
 
+std::vector<Hazard> Driver::hazards() const { return {}; }
+
 }  // namespace driftlock::gpu

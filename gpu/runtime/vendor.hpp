@@ -11,6 +11,7 @@
 #include <cuda_runtime.h>
 #define DRIFTLOCK_VENDOR(name) cuda##name
 #else
+#include <driftlock/gpu/emulator/builtins.hpp>
 #include <driftlock/gpu/emulator/device.hpp>
 #endif
 

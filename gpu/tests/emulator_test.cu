@@ -1,7 +1,9 @@
+#include <driftlock/gpu/emulator/builtins.hpp>
 #include <driftlock/gpu/emulator/device.hpp>
 
 #include <gmock/gmock.h>
 
+#include <array>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -78,7 +80,7 @@ TEST(Emulator, TheSeedAloneChoosesTheOrder) {
   EXPECT_EQ(orders.size(), 10);
 }
 
-/// Ends only if all blocks are resident at once.
+/// Ends only once all blocks are resident.
 __global__ void wait_for_all_blocks(std::uint64_t* arrived) {
   if (threadIdx.x == 0) {
     atomicAdd(arrived, 1);
@@ -88,8 +90,8 @@ __global__ void wait_for_all_blocks(std::uint64_t* arrived) {
   __syncthreads();
 }
 
-TEST(Emulator, ResidentBlocksInterleave) {
-  EXPECT_EQ(run(wait_for_all_blocks, 6, 32, 1, {.resident_blocks = 6}), Words{6});
+TEST(Emulator, MoreBlocksBecomeResidentWhileAllWait) {
+  EXPECT_EQ(run(wait_for_all_blocks, 40, 32, 1, {.resident_blocks = 2}), Words{40});
 }
 
 __global__ void use_warp(std::uint64_t* out) {
@@ -138,26 +140,55 @@ TEST(Emulator, WhatAGpuWouldRefuseOrHangOnIsAFault) {
   EXPECT_THAT(fault_of(wait_in_two_places, 1, 32),
               HasSubstr("16 threads wait at a barrier and 16 in warp"));
   EXPECT_EQ(fault_of(assume_32_lanes, 1, 64), "no fault");
-  EXPECT_THAT(fault_of(assume_32_lanes, 1, 64, {.warp_size = 64}), HasSubstr("mask omits it"));
+  EXPECT_THAT(fault_of(assume_32_lanes, 1, 64, {.warp_size = 64}),
+              HasSubstr("mask 0xffffffff omits it"));
   EXPECT_THAT(fault_of(count_visits, 0, 32), HasSubstr("a grid of 0"));
   EXPECT_THAT(fault_of(count_visits, 1, 1025), HasSubstr("a block of 1025"));
 }
 
-TEST(Emulator, WorkWaitsUntilItIsForcedAndADeviceOutlivesAFault) {
+TEST(Emulator, WorkWaitsUntilItIsForcedAndAFaultEndsAllWork) {
   Device device({});
   Stream stream(device);
   std::uint64_t visits = 0;
-  stream.launch(wait_in_two_places, 3, 32, &visits);
-  EXPECT_THROW(stream.synchronize(), Fault);
-
   stream.launch(count_visits, 1, 1, &visits);
-  const std::uint64_t mark = stream.mark();
+  const Event event = stream.record();
   stream.launch(count_visits, 1, 1, &visits);
   EXPECT_EQ(visits, 0);
-  stream.wait_for(mark);
+  device.wait(event);
   EXPECT_EQ(visits, 1);
-  stream.synchronize();
+
+  stream.launch(wait_in_two_places, 3, 32, &visits);
+  stream.launch(count_visits, 1, 1, &visits);
+  EXPECT_THROW(stream.synchronize(), Fault);
+  EXPECT_THROW(stream.synchronize(), Fault);
   EXPECT_EQ(visits, 2);
+}
+
+TEST(Emulator, SomeSeedsStartWorkEarly) {
+  std::set<std::uint64_t> done_unasked;
+  for (std::uint64_t seed = 1; seed < 10; ++seed) {
+    Device device({seed});
+    Stream stream(device);
+    std::uint64_t visits = 0;
+    for (int i = 0; i < 20; ++i) stream.launch(count_visits, 1, 1, &visits);
+    done_unasked.insert(visits);
+  }
+  EXPECT_EQ(*done_unasked.begin(), 0);
+  EXPECT_GT(*done_unasked.rbegin(), 0);
+}
+
+TEST(Emulator, AddressesAreUsedAgainOnlyAfterAllOthers) {
+  Device device({});
+  const void* const kept = device.allocate(1, "kept");
+  std::set<const void*> seen{kept};
+  std::size_t allocations = 0;
+  for (bool is_new = true; is_new; ++allocations) {
+    const void* const block = device.allocate(0, "passing");
+    ASSERT_NE(block, kept);
+    is_new = seen.insert(block).second;
+    ASSERT_TRUE(device.release(block));
+  }
+  EXPECT_GT(allocations, 100000);
 }
 
 __global__ void read_fresh_shared_memory(std::uint64_t* out) {
@@ -167,10 +198,8 @@ __global__ void read_fresh_shared_memory(std::uint64_t* out) {
 
 TEST(Emulator, FreshMemoryIsNeverZero) {
   EXPECT_THAT(run(read_fresh_shared_memory, 8, 1, 8), ::testing::Each(::testing::Ne(0)));
-  const Device device({});
-  auto* word = static_cast<std::uint64_t*>(device.allocate(8));
-  EXPECT_NE(*word, 0);
-  Device::release(word);
+  Device device({});
+  EXPECT_NE(*static_cast<std::uint64_t*>(device.allocate(8, "word")), 0);
 }
 
 }  // namespace

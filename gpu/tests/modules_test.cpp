@@ -17,7 +17,8 @@ std::set<std::string> kernels_in_source() {
   const std::regex declaration(R"(__global__\s+(__launch_bounds__\(\w+\)\s+)?void\s+(\w+))");
   std::set<std::string> names;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path("gpu"))) {
-    if (!entry.is_regular_file() || entry.path().parent_path().filename() == "tests") continue;
+    const std::string folder = *entry.path().lexically_relative(source_path("gpu")).begin();
+    if (!entry.is_regular_file() || folder == "tests" || folder == "audit") continue;
     const std::string text = read_file(entry.path());
     for (std::sregex_iterator match(text.begin(), text.end(), declaration), end; match != end;
          ++match) {

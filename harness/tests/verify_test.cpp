@@ -51,8 +51,8 @@ struct Faulty final : Backend {
 harness::Verification verify(Faulty& candidate, const harness::Tolerance& tolerance = {}) {
   Settings settings = simulator::preset("gun");
   settings.sim.tracks = 20;
-  const auto reference = harness::Module("cpu").create();
-  return harness::Verifier(*reference, simulator::simulate(settings), tolerance).check(candidate);
+  const auto reference = [] { return harness::Module("cpu").create(); };
+  return harness::Verifier(reference, simulator::simulate(settings), tolerance).check(candidate);
 }
 
 /// Of clustering, tracking and compression. The other two stages must be reported as skipped.

@@ -1,0 +1,196 @@
+// The check command: a user's CUDA or HIP program in the checked emulator.
+
+#include <driftlock/cli/command_line.hpp>
+#include <driftlock/cli/report.hpp>
+#include <driftlock/cli/setup.hpp>
+#include <driftlock/harness/check/compile.hpp>
+#include <driftlock/harness/check/sweep.hpp>
+
+#include <fmt/format.h>
+
+namespace driftlock::cli {
+namespace {
+
+using harness::Finding;
+using harness::Language;
+using harness::ProgramOutcome;
+
+constexpr int kDefaultSchedules = 4;
+
+harness::ProgramSources sources_of(const CheckOptions& o) {
+  harness::ProgramSources sources{o.files, o.include_folders, o.definitions, o.libraries};
+  sources.compiler = o.compiler;
+  if (!o.standard.empty()) sources.standard = o.standard;
+  if (!sources.standard.starts_with("c++") || sources.standard < "c++17" ||
+      sources.standard > "c++2z") {
+    throw InputError("--std must be c++17 or later, such as c++20");
+  }
+  if (o.language.empty()) return sources;
+  if (o.language != "cuda" && o.language != "hip")
+    throw InputError("--language must be cuda or hip");
+  sources.language = o.language == "hip" ? Language::kHip : Language::kCuda;
+  return sources;
+}
+
+/// `schedule` is the options that pick the runs.
+std::string replay_command(const Options& options, const std::vector<std::string>& schedule) {
+  const CheckOptions& o = options.check;
+  CommandLine command(options.program, "check");
+  for (const std::string& file : o.files) command.add_file(file);
+  command.add_each("-I", o.include_folders)
+      .add_each("-D", o.definitions)
+      .add_each("--link", o.libraries);
+  command.add("--language", o.language).add("--std", o.standard).add("--compiler", o.compiler);
+  command.add("--stdin", o.input).add("--max-steps", o.max_steps).add("--timeout", options.timeout);
+  command.add("--suppressions", options.suppressions).add_words(schedule);
+  if (!o.arguments.empty()) command.add_words({"--"}).add_words(o.arguments);
+  return command.text();
+}
+
+class Sweep {
+ public:
+  Sweep(const Options& options, Report& report)
+      : options_(options), report_(report), suppressions_(suppressions_of(options)) {}
+
+  /// Returns false if there is no point in going on.
+  bool run(const harness::ProgramCall& call) {
+    const ProgramRequest& request = call.request;
+    ProgramOutcome outcome = run_program(call);
+    const std::string replay = replay_command(
+        options_,
+        {"--warp", std::to_string(request.warp_size), "--seed", std::to_string(request.seed)});
+    std::size_t hazards = 0;
+    for (const Hazard& hazard : outcome.hazards) hazards += add(hazard, replay) ? 1 : 0;
+    if (outcome.stopped && hazards == 0) {
+      hazards += add({HazardKind::kProgramFailure,
+                      "the program could not go on after a suppressed hazard"},
+                     replay)
+                     ? 1
+                     : 0;
+    }
+    show_output(outcome);
+    const std::string name = harness::schedule_name(request);
+    report_.say("{}: {} launch{}, {} finding{}", name, outcome.launches,
+                outcome.launches == 1 ? "" : "es", hazards == 0 ? "no" : std::to_string(hazards),
+                hazards == 1 ? "" : "s");
+    report_.json()["runs"].push_back({{"seed", request.seed},
+                                      {"warp_size", request.warp_size},
+                                      {"launches", outcome.launches},
+                                      {"findings", hazards},
+                                      {"output", outcome.output},
+                                      {"errors", outcome.errors},
+                                      {"replay", replay}});
+    if (hazards == 0) report_.add_case({suite(), name});
+    launches_ += outcome.launches;
+
+    // A hazard explains any difference.
+    if (hazards == 0) compare_with_earlier(outcome);
+    const bool stopped = outcome.stopped;
+    if (hazards == 0) clean_.push_back(std::move(outcome));
+    return !stopped;
+  }
+
+  ExitStatus conclude() {
+    const std::size_t open = report_.add_findings(findings_, suite(), suppressions_);
+    report_.json()["verdict"] = open == 0 ? "passed" : "failed";
+    if (open > 0) {
+      report_.print(fmt::format("\nFAILED: {} finding{}", open, open == 1 ? "" : "s"));
+      return report_.finish(kFinding);
+    }
+    if (launches_ == 0) {
+      report_.print("\nwarning: the program launched no kernel, so there was nothing to check");
+    } else {
+      report_.say("\nPASSED: no hazard in the code that ran");
+    }
+    return report_.finish();
+  }
+
+ private:
+  [[nodiscard]] std::string suite() const { return options_.check.files.front(); }
+
+  /// Returns whether it counts.
+  bool add(const Hazard& hazard, const std::string& replay) {
+    const bool suppressed = suppressions_.silences(hazard);
+    merge(findings_, {hazard, {}, replay, suppressed});
+    return !suppressed;
+  }
+
+  /// That of the first run, and of the first that fails.
+  void show_output(const ProgramOutcome& outcome) {
+    const bool first_failure = outcome.failed && !std::exchange(shown_failure_, true);
+    if (std::exchange(shown_output_, true) && !first_failure) return;
+    std::string text = outcome.output + outcome.errors;
+    if (text.ends_with('\n')) text.pop_back();
+    if (!text.empty() && (first_failure || !options_.quiet)) report_.print(text + '\n');
+  }
+
+  /// With the first seed at the same width, or else with the same seed at the other width.
+  void compare_with_earlier(const ProgramOutcome& outcome) {
+    if (clean_.empty() || outputs_differ_) return;
+    const ProgramRequest& now = outcome.call.request;
+    const auto same_width = std::find_if(
+        clean_.begin(), clean_.end(),
+        [&](const ProgramOutcome& each) { return each.call.request.warp_size == now.warp_size; });
+    const ProgramOutcome& earlier = same_width != clean_.end() ? *same_width : clean_.front();
+    const std::optional<Hazard> hazard = compare_outputs(earlier, outcome);
+    if (!hazard) return;
+    outputs_differ_ = true;
+    const auto [first, last] = std::minmax(earlier.call.request.seed, now.seed);
+    std::vector<std::string> schedule{"--seed", std::to_string(first), "--schedules",
+                                      std::to_string(last - first + 1)};
+    if (same_width != clean_.end())
+      schedule.insert(schedule.end(), {"--warp", std::to_string(now.warp_size)});
+    if (same_width == clean_.end())
+      schedule.insert(schedule.end(), {"--warp", "32", "--warp", "64"});
+    add(*hazard, replay_command(options_, schedule));
+  }
+
+  const Options& options_;
+  Report& report_;
+  harness::Suppressions suppressions_;
+  std::vector<Finding> findings_;
+  std::vector<ProgramOutcome> clean_;
+  std::uint64_t launches_ = 0;
+  bool shown_output_ = false, shown_failure_ = false, outputs_differ_ = false;
+};
+
+}  // namespace
+
+ExitStatus check(const Options& options) {
+  const CheckOptions& o = options.check;
+  Report report("check", options);
+  std::vector<unsigned> widths;
+  for (const std::string& width : o.warp_sizes) {
+    if (width != "32" && width != "64") throw InputError("--warp must be 32 or 64");
+    widths.push_back(width == "32" ? 32 : 64);
+  }
+  if (o.max_steps == 0) throw InputError("--max-steps must be at least 1");
+  if (!o.input.empty() && !std::filesystem::is_regular_file(o.input)) {
+    throw InputError("--stdin: " + o.input + " is not a file, which each run could read anew");
+  }
+  const int schedules = schedules_of(options, options.seed ? 1 : kDefaultSchedules);
+  harness::ProgramCall call;
+  call.arguments = o.arguments;
+  call.timeout_seconds = timeout_of(options, call.timeout_seconds);
+  call.request.max_steps = o.max_steps.value_or(call.request.max_steps);
+  if (!o.input.empty()) call.input = o.input;
+
+  Sweep sweep(options, report);
+  harness::ProgramBuilder builder(sources_of(o),
+                                  processes_of(with_options({}, options).processing));
+  call.request.is_hip = builder.language() == Language::kHip;
+  call.request.report_path = builder.folder() / "report";
+  report.json()["language"] = call.request.is_hip ? "hip" : "cuda";
+  if (widths.empty()) widths = call.request.is_hip ? std::vector{32U, 64U} : std::vector{32U};
+  for (const unsigned width : widths) {
+    call.executable = builder.build(width);
+    call.request.warp_size = width;
+    for (int schedule = 0; schedule < schedules; ++schedule) {
+      call.request.seed = options.seed.value_or(1) + schedule;
+      if (!sweep.run(call)) break;
+    }
+  }
+  return sweep.conclude();
+}
+
+}  // namespace driftlock::cli

@@ -1,0 +1,25 @@
+// The compare command.
+
+#include <driftlock/cli/findings.hpp>
+#include <driftlock/cli/setup.hpp>
+#include <driftlock/io/frame_file.hpp>
+
+namespace driftlock::cli {
+
+ExitStatus compare(const Options& options) {
+  Report report("compare", options);
+  const harness::Tolerance tolerance = tolerance_of(options);
+  const Frame a = io::read_frame(options.input);
+  const Frame b = io::read_frame(options.second_input);
+  const auto results = in_context(options.input + " and " + options.second_input,
+                                  [&] { return harness::compare_frames(a, b, tolerance); });
+  for (const harness::Comparison& result : results) {
+    report.say("{:<15}{:<18}{}", result.name, name_of(result.verdict), records_text(result));
+  }
+  if (is_finding(verdict_of(results)))
+    report.print("\nFirst disagreement:\n" + finding_text(results, "A", "B"));
+  report.json()["stages"] = to_json(results);
+  return conclude(verdict_of(results), 0, report);
+}
+
+}  // namespace driftlock::cli

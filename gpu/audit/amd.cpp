@@ -1,0 +1,111 @@
+#include <driftlock/gpu/audit/audit.hpp>
+#include <driftlock/gpu/audit/text.hpp>
+
+#include <algorithm>
+#include <span>
+
+namespace driftlock::audit {
+namespace {
+
+using Lines = std::span<const std::string_view>;
+
+bool contains_any(std::string_view line, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](std::string_view part) { return contains(line, part); });
+}
+
+std::optional<Inexactness> fault_in_ir(std::string_view line) {
+  if (contains_any(line, {" fast ", " afn ", " arcp ", " reassoc ", "@llvm.amdgcn.rcp",
+                          "@llvm.amdgcn.rsq"}) ||
+      (contains(line, " fdiv ") && contains(line, "!fpmath"))) {
+    return Inexactness::kApproximation;
+  }
+  if (contains_any(line, {" contract ", "@llvm.fmuladd"})) return Inexactness::kContraction;
+  return std::nullopt;
+}
+
+std::ptrdiff_t count_of(Lines lines, std::string_view part) {
+  return std::count_if(lines.begin(), lines.end(),
+                       [&](std::string_view line) { return contains(line, part); });
+}
+
+/// `rest` begins with the instruction, and ends with its function. The hardware's reciprocal and
+/// square root are approximate, and exact only with the sequences that correct them.
+std::optional<Inexactness> fault_in_assembly(Lines rest) {
+  const std::string_view opcode = first_word(rest[0]);
+  if (opcode.starts_with("v_rcp_f32")) {
+    // A 64-bit integer division starts from a reciprocal too, and scales it by this constant.
+    const bool is_corrected = count_of(rest, "v_rcp_f32") <=
+                              count_of(rest, "v_div_fixup_f32") + count_of(rest, "0x5f7ffffc");
+    return is_corrected ? std::nullopt : std::optional(Inexactness::kApproximation);
+  }
+  if (opcode.starts_with("v_sqrt_f32")) {
+    // Its correction tries both neighbours of the result; a division has five fused steps of its
+    // own.
+    const std::ptrdiff_t fused = count_of(rest, "v_fma_f32") + count_of(rest, "v_fmac_f32");
+    const bool is_corrected = fused >= 2 * count_of(rest, "v_sqrt_f32") +
+                                           5 * count_of(rest, "v_rcp_f32") -
+                                           5 * count_of(rest, "0x5f7ffffc");
+    return is_corrected ? std::nullopt : std::optional(Inexactness::kApproximation);
+  }
+  if (contains_any(opcode, {"v_rsq_f32", "v_exp_f32", "v_log_f32", "v_sin_f32", "v_cos_f32"}))
+    return Inexactness::kApproximation;
+  if (opcode.starts_with(".amdhsa_float_denorm_mode") && !rest[0].ends_with(" 3"))
+    return Inexactness::kFlushToZero;
+  return std::nullopt;
+}
+
+/// The metadata lists each kernel's keys in alphabetical order.
+void read_metadata(Lines lines, Audit& audit) {
+  Resources kernel;
+  for (const std::string_view line : lines) {
+    const std::string_view value = trim(after(line, ":"));
+    const unsigned number = parse_number<unsigned>(value).value_or(0);
+    if (line.starts_with(".amdgcn_target")) kernel.target = after(line, "amdhsa--", ":\"");
+    if (contains(line, ".group_segment_fixed_size:")) kernel.shared_bytes = number;
+    if (line.starts_with(".name:")) kernel.kernel = value;
+    if (line.starts_with(".private_segment_fixed_size:")) kernel.stack_bytes = number;
+    if (line.starts_with(".vgpr_count:")) kernel.registers = number;
+    if (line.starts_with(".vgpr_spill_count:")) kernel.spilled_bytes = 4 * number;
+    if (line.starts_with(".wavefront_size:")) audit.kernels.push_back(kernel);
+  }
+}
+
+}  // namespace
+
+void read_amd_ir(std::string_view text, Audit& audit) {
+  std::string_view function;
+  std::size_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (line.starts_with("define ")) function = after(line, "@", "(");
+    if (!line.starts_with('%') ||
+        !contains_any(line, {" fadd ", " fsub ", " fmul ", " fdiv ", " float @", " double @"}))
+      continue;
+    ++audit.float_instructions[".ll"];
+    if (const auto kind = fault_in_ir(line)) {
+      audit.violations.push_back({*kind, std::string(function), number, std::string(line)});
+    }
+  }
+}
+
+void read_amd_assembly(std::string_view text, Audit& audit) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  read_metadata(lines, audit);
+  std::string_view function;
+  auto end = lines.begin();
+  for (auto line = lines.begin(); line != lines.end(); ++line) {
+    if (line->ends_with(",@function")) function = trim(after(*line, ".type", ","));
+    if (end <= line)
+      end = std::find_if(line + 1, lines.end(),
+                         [](std::string_view each) { return each.ends_with(",@function"); });
+    if (contains(first_word(*line), "_f32")) ++audit.float_instructions[".s"];
+    if (const auto kind = fault_in_assembly({line, end})) {
+      audit.violations.push_back({*kind, std::string(function),
+                                  static_cast<std::size_t>(line - lines.begin() + 1),
+                                  std::string(*line)});
+    }
+  }
+}
+
+}  // namespace driftlock::audit

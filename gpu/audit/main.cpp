@@ -1,0 +1,60 @@
+// driftlock-audit PATH...: lists each kernel's resources as a Markdown table, and each inexact
+// instruction. It exits with 1 if there is one, and with 2 if there was nothing to read.
+
+#include <driftlock/gpu/audit/audit.hpp>
+
+#include <fmt/core.h>
+#include <boost/core/demangle.hpp>
+
+#include <span>
+
+namespace {
+
+/// Without namespaces and parameters, and with template arguments only as a hint.
+std::string short_name(const std::string& symbol) {
+  std::string name = boost::core::demangle(symbol.c_str());
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;)
+    name.erase(at, kAnonymous.size());
+  const std::size_t end = std::min(name.find_first_of("<("), name.size());
+  const std::size_t start = name.find_last_of(": ", end) + 1;
+  return name.substr(start, end - start) + (name[end] == '<' ? "<...>" : "");
+}
+
+int run(std::span<char*> paths) {
+  driftlock::audit::Audit audit;
+  for (const char* const path : paths) read_files(path, audit);
+  if (audit.kernels.empty() && audit.float_instructions.empty()) {
+    fmt::print(stderr,
+               "Found no device code.\nUsage: driftlock-audit PATH...  (.ptx, .ptxas, .ll and .s "
+               "files, or folders)\n");
+    return 2;
+  }
+  fmt::print(
+      "| Kernel | Target | Registers | Spilled bytes | Stack bytes | Shared bytes "
+      "|\n|---|---|---|---|---|---|\n");
+  for (const auto& each : audit.kernels) {
+    fmt::print("| `{}` | {} | {} | {} | {} | {} |\n", short_name(each.kernel), each.target,
+               each.registers, each.spilled_bytes, each.stack_bytes, each.shared_bytes);
+  }
+  fmt::print("\n");
+  for (const auto& each : audit.violations) {
+    fmt::print("{}:{}: {} in {}: {}\n", each.file.string(), each.line, name_of(each.kind),
+               short_name(each.function), each.instruction);
+  }
+  for (const auto& [kind, count] : audit.float_instructions)
+    fmt::print("{} floating-point instructions in {} files\n", count, kind);
+  fmt::print("{} are inexact\n", audit.violations.size());
+  return audit.violations.empty() ? 0 : 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(std::span(argv, argc).subspan(1));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "driftlock-audit: %s\n", error.what());
+    return 2;
+  }
+}

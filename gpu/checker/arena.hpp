@@ -1,0 +1,51 @@
+#pragma once
+
+#include <driftlock/gpu/checker/buffer.hpp>
+
+#include <memory>
+#include <mutex>
+
+namespace driftlock::emulator {
+
+/// The address range of all emulated devices' allocations. Each has a wide gap on both sides, and
+/// its addresses stay out of use for as long as possible after it is freed. So a stray pointer
+/// still tells which buffer it came from, and following it harms nothing.
+class Arena {
+ public:
+  static Arena& instance();
+
+  [[nodiscard]] bool contains(const void* address) const { return lies_in(address, range_); }
+  /// The live or freed buffer at or around an address that the arena contains. May be null.
+  [[nodiscard]] Buffer* buffer_near(const void* address) const {
+    return by_unit_[(static_cast<const std::byte*>(address) - range_.data()) / kUnitBytes];
+  }
+
+  /// Throws std::bad_alloc.
+  Buffer& allocate(std::size_t bytes, Checker& owner);
+  /// Gives the pages back, and keeps the record.
+  void release(Buffer& buffer, const Stamp& stamp);
+  /// Drops all records of a device.
+  void forget(const Checker& owner);
+
+ private:
+  static constexpr std::size_t kUnitBytes = std::size_t{1} << 16;
+
+  struct Placed {
+    std::size_t units;
+    Buffer buffer;
+  };
+  using Places = std::map<std::size_t, Placed>;  // By first unit.
+
+  Arena();
+  std::size_t find_room(std::size_t units);
+  Places::iterator erase(Places::iterator place);
+
+  std::span<std::byte> range_;
+  Buffer** by_unit_ = nullptr;
+  std::mutex mutex_;
+  Places places_;
+  std::size_t next_unit_ = 0;
+  std::size_t live_bytes_ = 0;
+};
+
+}  // namespace driftlock::emulator

@@ -1,0 +1,244 @@
+#include <driftlock/gpu/checker/checker.hpp>
+
+#include <driftlock/gpu/checker/arena.hpp>
+
+#include <fmt/core.h>
+
+#include <atomic>
+
+namespace driftlock::emulator {
+namespace {
+
+using enum AccessKind;
+
+/// The checker whose copies to the host's own memory are under way, if any.
+std::atomic<Checker*> watcher = nullptr;
+
+/// For two accesses of which at least one writes.
+bool can_conflict(const Stamp& a, const Stamp& b) {
+  if (!is_strong(a.kind()) || !is_strong(b.kind())) return true;
+  return (a.kind() == kBlockAtomic || b.kind() == kBlockAtomic) &&
+         (a.stream != b.stream || block_of(a.thread) != block_of(b.thread));
+}
+
+bool is_written(const ShadowCell& cell, const StampPair* atomics) {
+  return (cell.write.time != 0 && cell.write.kind() != kUndefinedWrite) ||
+         (atomics != nullptr && ((*atomics)[0].time | (*atomics)[1].time) != 0);
+}
+
+std::string size_of(const Access& access) {
+  return fmt::format("{} of {} byte{}", is_write(access.kind) ? "write" : "read", access.bytes,
+                     access.bytes == 1 ? "" : "s");
+}
+
+}  // namespace
+
+Checker::~Checker() {
+  Checker* self = this;
+  watcher.compare_exchange_strong(self, nullptr);
+  Arena::instance().forget(*this);
+}
+
+void Checker::report_bounds(const Buffer& buffer, const Access& access) {
+  const Party party = party_of(ordering.stamp(access.kind, access.site));
+  const Place place{&buffer, buffer.offset_of(access.address)};
+  if (buffer.freed.time != 0) {
+    findings.report(
+        HazardKind::kUseAfterFree, {party, party_of(buffer.freed)},
+        [&] {
+          return access.kind == kFree ? "a buffer is freed twice"
+                                      : "a " + size_of(access) + " in freed memory";
+        },
+        place);
+    return;
+  }
+  findings.report(
+      HazardKind::kOutOfBounds, {party},
+      [&] {
+        return fmt::format("a {} {} of its buffer", size_of(access),
+                           place.offset < 0 ? "before the start" : "goes past the end");
+      },
+      place);
+}
+
+bool Checker::check_part(const Buffer& buffer, const Access& access) {
+  const Place place{&buffer, buffer.offset_of(access.address)};
+  const auto& [start, part] = *buffer.part_near(place.offset);
+  const Party party = party_of(ordering.stamp(access.kind, access.site));
+  if (static_cast<std::size_t>(place.offset) < start ||
+      place.offset + access.bytes > start + part.bytes) {
+    findings.report(
+        HazardKind::kOutOfBounds, {party},
+        [&] { return "a " + size_of(access) + " lies outside its pool's sub-buffers"; }, place);
+    return false;
+  }
+  if (part.freed.time == 0) return true;
+  findings.report(
+      HazardKind::kUseAfterFree, {party, party_of(part.freed)},
+      [&] { return "a " + size_of(access) + " in a released sub-buffer"; }, place);
+  return false;
+}
+
+inline void Checker::check_pair(const StampPair& earlier, const Stamp& now, Place place) {
+  for (const Stamp& other : earlier) {
+    if (other.time != 0 && can_conflict(other, now) && !ordering.happened_before(other)) {
+      report_race(other, now, place);
+    }
+  }
+}
+
+inline void Checker::check_cell(ShadowCell& cell, StampPair* atomics, const Stamp& now,
+                                Place place) {
+  if (!ordering.happened_before(cell.write)) report_race(cell.write, now, place);
+  if (atomics != nullptr) check_pair(*atomics, now, place);
+  if (!is_write(now.kind())) return remember(cell.reads, now);
+  check_pair(cell.reads, now, place);
+  if (is_strong(now.kind())) return remember(*atomics, now);
+  cell = {now, {}};
+  if (atomics != nullptr) *atomics = {};
+}
+
+void Checker::remember(StampPair& pair, const Stamp& now) const {
+  if (Stamp* const slot = slot_for(pair, now.kind())) *slot = now;
+}
+
+void Checker::check_history(Buffer& buffer, const Access& access) {
+  const Stamp now = ordering.stamp(access.kind, access.site);
+  const std::int64_t start = buffer.offset_of(access.address);
+  std::size_t unwritten = 0;
+  last_rival_ = kMaxSites;
+  buffer.shadow.for_each_cell(
+      start, access.bytes, access.kind,
+      [&](ShadowCell& cell, StampPair* atomics, std::size_t offset, std::size_t bytes) {
+        if (!is_written(cell, atomics)) unwritten += bytes;
+        check_cell(cell, atomics, now, {&buffer, static_cast<std::int64_t>(offset)});
+      });
+
+  if (unwritten == 0 || (is_write(access.kind) && access.kind < kAtomic)) return;
+  if (unwritten < access.bytes && !access.is_scalar) return;
+  if (buffer.space == Space::kVariable || !still_holds_poison(buffer, start)) return;
+  findings.report(
+      HazardKind::kUninitialisedRead, {party_of(now)},
+      [&] { return fmt::format("{} bytes are read that were never written", unwritten); },
+      {&buffer, start});
+}
+
+/// The host may have written to its memory through the C library, unseen.
+bool Checker::still_holds_poison(const Buffer& buffer, std::size_t offset) const {
+  if (!is_host_visible(buffer.space)) return true;
+  const std::span<std::byte> rest = buffer.memory.subspan(offset & ~std::size_t{3});
+  const std::span<std::byte> word = rest.first(std::min<std::size_t>(rest.size(), 4));
+  return std::all_of(word.begin(), word.end(),
+                     [&](std::byte byte) { return byte == static_cast<std::byte>(poison_); });
+}
+
+void Checker::report_race(const Stamp& earlier, const Stamp& now, Place place) {
+  if (std::exchange(last_rival_, earlier.site) == earlier.site) return;
+  constexpr std::array kMessages{
+      "", "lanes of a warp access the same memory, with no __syncwarp between",
+      "warps of a block access the same memory, with no barrier between",
+      "blocks access the same memory, and nothing orders them",
+      "streams access the same memory, and neither waits for the other"};
+  const char* message = kMessages[static_cast<int>(ordering.distance(earlier, now))];
+  if (earlier.stream == kHost || now.stream == kHost) {
+    message = "the host accesses memory without waiting for the device's work on it";
+  }
+  const Parties parties{party_of(earlier), party_of(now)};
+  if (now.kind() == kFree) {
+    findings.report(
+        HazardKind::kUseAfterFree, parties,
+        [] { return "a buffer is freed while other work may still use it"; }, place);
+  } else if (earlier.kind() == kVolatileWrite && is_strong(now.kind())) {
+    findings.report_unless_polling(now.site, parties, message, place);
+  } else if (now.kind() == kVolatileWrite && is_strong(earlier.kind())) {
+    findings.report_unless_polling(earlier.site, parties, message, place);
+  } else {
+    findings.report(
+        HazardKind::kRace, parties, [&] { return message; }, place);
+  }
+}
+
+void Checker::check_copy(Buffer* to, const Access& write, Buffer* from, const Access& read) {
+  std::vector<std::pair<std::size_t, std::size_t>> undefined;  // Offsets in the copy, and bytes.
+  if (from != nullptr) {
+    const std::size_t start = from->offset_of(read.address);
+    const Stamp now = ordering.stamp(kRead, read.site);
+    last_rival_ = kMaxSites;
+    from->shadow.for_each_cell(
+        start, read.bytes, kRead,
+        [&](ShadowCell& cell, StampPair* atomics, std::size_t offset, std::size_t bytes) {
+          check_cell(cell, atomics, now, {from, static_cast<std::int64_t>(offset)});
+          if (is_written(cell, atomics) || from->space != Space::kGlobal) return;
+          if (undefined.empty() ||
+              undefined.back().first + undefined.back().second != offset - start) {
+            undefined.emplace_back(offset - start, 0);
+          }
+          undefined.back().second += bytes;
+        });
+  }
+  if (to != nullptr) check_history(*to, write);
+  if (to != nullptr && to->space == Space::kGlobal) {
+    for (const auto& [offset, bytes] : undefined) {
+      check_history(*to, {static_cast<const std::byte*>(write.address) + offset, bytes,
+                          kUndefinedWrite, write.site});
+    }
+  } else if (from != nullptr && !undefined.empty() && undefined[0].second == read.bytes) {
+    // Fetching a partly filled buffer is common and harmless.
+    findings.report(HazardKind::kUninitialisedRead, {party_of(ordering.stamp(kRead, read.site))},
+                    [] { return "none of the memory that is copied was ever written"; },
+                    {from, from->offset_of(read.address)});
+  }
+}
+
+void Checker::check_host_access(const StackFrame* frame, const Access& given) {
+  static const Arena& arena = Arena::instance();
+  if (!arena.contains(given.address)) {
+    if (Checker* const checker = watcher.load(std::memory_order_relaxed)) {
+      checker->check_watches(frame, given);
+    }
+    return;
+  }
+  Access access = given;
+  Buffer* const buffer = arena.buffer_near(access.address);
+  if (buffer == nullptr) return;
+  Checker& checker = *buffer->owner;
+  const std::lock_guard lock(checker.mutex);
+  if (checker.ordering.in_operation()) return;  // Stream::call has declared what it touches.
+  access.site = checker.findings.sites().of_host_frame(frame);
+  if (access.kind == kVolatileWrite) access.kind = kSignal;
+  if (is_host_visible(buffer->space)) {
+    if (checker.check_bounds(*buffer, access)) checker.check_history(*buffer, access);
+    return;
+  }
+  checker.findings.report(HazardKind::kInvalidAccess,
+                          {party_of(checker.ordering.stamp(access.kind, access.site))},
+                          [] { return "the host follows a pointer to device memory"; },
+                          {buffer, buffer->offset_of(access.address)});
+}
+
+void Checker::watch(std::span<std::byte> memory, Site site) {
+  watches_.push_back(
+      {{.name = "the copy's destination", .space = Space::kPageable, .memory = memory},
+       ordering.stamp(kWrite, site)});
+  watcher = this;
+}
+
+void Checker::drop_finished_watches() {
+  std::erase_if(watches_,
+                [&](const Watch& watch) { return ordering.happened_before(watch.write); });
+  Checker* self = this;
+  if (watches_.empty()) watcher.compare_exchange_strong(self, nullptr);
+}
+
+void Checker::check_watches(const StackFrame* frame, const Access& access) {
+  const std::lock_guard lock(mutex);
+  if (ordering.in_operation()) return;
+  for (const Watch& watch : watches_) {
+    if (!lies_in(access.address, watch.buffer.memory)) continue;
+    last_rival_ = kMaxSites;
+    report_race(watch.write, ordering.stamp(access.kind, findings.sites().of_host_frame(frame)),
+                {&watch.buffer, watch.buffer.offset_of(access.address)});
+  }
+}
+
+}  // namespace driftlock::emulator

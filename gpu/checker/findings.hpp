@@ -1,0 +1,89 @@
+#pragma once
+
+#include <driftlock/gpu/checker/buffer.hpp>
+#include <driftlock/gpu/checker/sites.hpp>
+
+#include <functional>
+#include <utility>
+
+namespace driftlock::emulator {
+
+/// A side of a hazard, before it is put in words.
+struct Party {
+  const char* action = nullptr;  ///< Null if there is no such side.
+  Stamp stamp{};
+};
+using Parties = std::array<Party, 2>;
+
+Party party_of(const Stamp& access);
+
+struct Place {
+  const Buffer* buffer = nullptr;
+  std::int64_t offset = 0;
+};
+
+/// The hazards of a device: one for each kind and pair of source lines, with a count.
+class Findings {
+ public:
+  explicit Findings(bool unoptimised) : sites_(unoptimised) {}
+
+  Sites& sites() { return sites_; }
+  /// Lets reports say what went on from time `start`. `grid` and `block` are zero unless it is a
+  /// launch.
+  void note_operation(Time start, const char* what, std::uint64_t number, dim3 grid, dim3 block);
+
+  /// `message` is called only the first time.
+  template <class Message>
+  void report(HazardKind kind, const Parties& parties, Message message, Place place = {}) {
+    if (count_again(key_of(kind, parties), 1)) return;
+    const OutsideKernel outside;
+    add(key_of(kind, parties), describe(kind, parties, message(), place));
+  }
+  /// A hazard that ends its launch and, as on a GPU, all further work.
+  void report_fatal(HazardKind kind, const Parties& parties, const std::string& message,
+                    Place place = {});
+  [[nodiscard]] bool has_fatal() const { return !fatal_.empty(); }
+  [[nodiscard]] const std::string& fatal() const { return fatal_; }
+
+  /// A race that is none if `reader` turns out to be a loop that waits for the write.
+  void report_unless_polling(Site reader, const Parties& parties, const char* message, Place place);
+  void note_polling(Site reader);
+  /// Decides those at the end of a launch.
+  void settle();
+
+  [[nodiscard]] std::vector<Hazard> hazards() const;
+  /// Called when there is a new one.
+  std::function<void()> on_new;
+
+ private:
+  using Key = std::uint64_t;
+  struct Operation {
+    Time start;
+    const char* what;
+    std::uint64_t number;
+    dim3 grid, block;
+  };
+  struct Doubt {
+    Site reader;
+    Hazard hazard;
+  };
+
+  static Key key_of(HazardKind kind, const Parties& parties) {
+    return (static_cast<Key>(kind) * kMaxSites + parties[0].stamp.site) * kMaxSites +
+           parties[1].stamp.site;
+  }
+  bool count_again(Key key, std::uint64_t times);
+  void add(Key key, Hazard hazard);
+  Hazard describe(HazardKind kind, const Parties& parties, std::string message, Place place);
+  [[nodiscard]] std::string agent_of(const Stamp& stamp) const;
+
+  Sites sites_;
+  std::vector<Operation> operations_;
+  std::vector<Hazard> hazards_;
+  std::unordered_map<Key, std::size_t> index_;
+  std::map<Key, Doubt> doubts_;
+  std::vector<bool> polls_;  // By site.
+  std::string fatal_;
+};
+
+}  // namespace driftlock::emulator

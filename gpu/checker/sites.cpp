@@ -1,0 +1,111 @@
+#include <driftlock/gpu/checker/sites.hpp>
+
+#include <driftlock/gpu/emulator/image.hpp>
+
+#include <backtrace.h>
+#include <execinfo.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace driftlock::emulator {
+namespace {
+
+bool is_library_file(std::string_view file) {
+  constexpr std::array<std::string_view, 5> kMarks{"/include/c++/", "/lib/gcc/", "/lib/clang/",
+                                                   "/driftlock/gpu/emulator/",
+                                                   "/driftlock/include/"};
+  return file.starts_with("/usr/include/") ||
+         std::any_of(kMarks.begin(), kMarks.end(),
+                     [&](std::string_view mark) { return file.find(mark) != file.npos; });
+}
+
+void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
+
+int add_line(void* data, std::uintptr_t /*address*/, const char* file, int line,
+             const char* function) {
+  if (file == nullptr || line == 0 || is_library_file(file)) return 0;
+  std::error_code missing;
+  const std::string path = std::filesystem::canonical(file, missing);
+  static_cast<std::vector<SourceLine>*>(data)->push_back(
+      {missing ? file : path, line, function != nullptr ? plain_name(function) : ""});
+  return 0;
+}
+
+/// A state knows the images that were loaded when it was first used, so each image gets its own.
+backtrace_state* debug_information_of(const Image* image) {
+  static auto& states = *new std::map<const Image*, backtrace_state*>;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  backtrace_state*& state = states[image];
+  if (state == nullptr) state = backtrace_create_state(nullptr, 1, ignore_error, nullptr);
+  return state;
+}
+
+const void* top_of_host_stack() {
+  pthread_attr_t attributes;
+  void* bottom = nullptr;
+  std::size_t bytes = 0;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return nullptr;
+  pthread_attr_getstack(&attributes, &bottom, &bytes);
+  pthread_attr_destroy(&attributes);
+  return static_cast<std::byte*>(bottom) + bytes;
+}
+
+const Image* image_of(std::uintptr_t address) {
+  return Image::containing(
+      reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace
+
+Sites::Sites(bool unoptimised) : unoptimised_(unoptimised), stacks_(1) {}
+
+Site Sites::intern(std::uint64_t hash, const Addresses& addresses, std::size_t depth) {
+  if (const auto found = by_hash_.find(hash); found != by_hash_.end()) return found->second;
+  // Only recursion makes so many stacks. From then on, the innermost frame has to do.
+  if (stacks_.size() >= kMaxSites / 2 && depth > 1) return intern(addresses[0], addresses, 1);
+  if (stacks_.size() == kMaxSites) return kNoSite;
+  stacks_.emplace_back(addresses.begin(), addresses.begin() + depth);
+  return by_hash_[hash] = stacks_.size() - 1;
+}
+
+Site Sites::of_host_frame(const StackFrame* frame) {
+  thread_local const void* const top = top_of_host_stack();
+  return of_frame(frame, top);
+}
+
+Site Sites::here() {
+  std::array<void*, kDepth> frames;
+  const int depth = backtrace(frames.data(), kDepth);
+  Addresses addresses;
+  std::uint64_t hash = 1;
+  for (int i = 0; i < depth; ++i) {
+    addresses[i] = reinterpret_cast<std::uintptr_t>(frames[i]);
+    hash = hash * 0x9E3779B97F4A7C15 + addresses[i];
+  }
+  return intern(hash, addresses, depth);
+}
+
+const std::vector<SourceLine>& Sites::lines(Site site) {
+  const auto [entry, is_new] = lines_.try_emplace(site);
+  if (!is_new) return entry->second;
+  const OutsideKernel outside;
+  const Image* const emulator = image_of(reinterpret_cast<std::uintptr_t>(&add_line));
+  for (const std::uintptr_t address : stacks_[site]) {
+    const Image* const image = image_of(address);
+    if (image == nullptr || image == emulator || image->path().ends_with("/libc.so.6")) continue;
+    // A return address may belong to the next line already.
+    backtrace_pcinfo(debug_information_of(image), address - 1, add_line, ignore_error,
+                     &entry->second);
+  }
+  return entry->second;
+}
+
+bool Sites::comes_before(Site a, Site b) const {
+  return std::lexicographical_compare(stacks_[a].rbegin(), stacks_[a].rend(), stacks_[b].rbegin(),
+                                      stacks_[b].rend());
+}
+
+}  // namespace driftlock::emulator

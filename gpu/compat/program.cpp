@@ -1,0 +1,141 @@
+#include <driftlock/gpu/compat/program.hpp>
+
+#include <driftlock/gpu/emulator/calls.hpp>
+#include <driftlock/gpu/emulator/running.hpp>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+namespace driftlock::compat {
+namespace {
+
+emulator::Schedule schedule_of(const ProgramRequest& request) {
+  return {request.seed, request.warp_size, static_cast<unsigned>(2 + request.seed % 4),
+          request.max_steps};
+}
+
+/// On a stack of its own, as the crash may be an overflow.
+void on_crash(void (*handler)(int)) {
+  static std::array<std::byte, std::size_t{1} << 20> stack;
+  const stack_t alternate{stack.data(), 0, stack.size()};
+  sigaltstack(&alternate, nullptr);
+  struct sigaction action {};
+  action.sa_handler = handler;
+  action.sa_flags = static_cast<int>(SA_ONSTACK | SA_RESETHAND);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT})
+    sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+
+Program::Program()
+    : request(ProgramRequest::from_environment()),
+      device(schedule_of(request), emulator::Checks::kProgram),
+      default_(create_stream(false)) {
+  // Written at each new hazard, so that a crash or a timeout loses none.
+  device.on_new_hazard([this] { write_report(false, {}); });
+  std::atexit(finish);
+  on_crash(report_crash);
+}
+
+Program& Program::instance() {
+  static Program& program = *new Program;  // Static destructors may still free memory.
+  if (emulator::in_kernel()) {
+    program.stop("launches and runtime calls in kernels (dynamic parallelism)");
+  }
+  return program;
+}
+
+cudaError_t& Program::last_error() {
+  static thread_local cudaError_t error = cudaSuccess;
+  return error;
+}
+
+void Program::write_report(bool stopped, const std::string& unsupported) {
+  const emulator::OutsideKernel outside;
+  ProgramReport{launches, stopped, unsupported, device.hazards()}.write(request.report_path);
+}
+
+void Program::stop(const std::string& unsupported) {
+  write_report(true, unsupported);
+  std::fflush(nullptr);
+  _exit(1);
+}
+
+void Program::refuse_feature(const char* feature) {
+  const emulator::OutsideKernel outside;
+  instance().stop(feature);
+}
+
+/// Work that nobody waited for is checked too.
+void Program::finish() {
+  const emulator::OutsideKernel outside;
+  call([](Program& program) {
+    program.synchronize();
+    program.write_report(false, {});
+  });
+}
+
+/// Not safe in a signal handler, strictly. At worst the report lacks the line.
+void Program::report_crash(int signal) {
+  alarm(10);
+  const bool in_kernel = emulator::in_kernel();
+  const emulator::OutsideKernel outside;
+  const char* const cause = signal == SIGABRT  ? "fails an assertion or aborts"
+                            : signal == SIGFPE ? "divides an integer by zero"
+                                               : "crashes";
+  instance().device.report(
+      HazardKind::kProgramFailure, "failure",
+      fmt::format("{} {} ({})", in_kernel ? "a kernel" : "the program", cause, strsignal(signal)));
+  instance().stop({});
+}
+
+void Program::misuse(cudaError_t error, const std::string& message) {
+  device.report(HazardKind::kInvalidCall, "call", message);
+  throw Refusal{error};
+}
+
+cudaStream_t Program::create_stream(bool blocking) {
+  auto created = std::make_unique<CUstream_st>(device);
+  created->blocking = blocking;
+  in_order_of_creation_.push_back(created.get());
+  streams_[created.get()] = std::move(created);
+  return in_order_of_creation_.back();
+}
+
+CUstream_st& Program::stream(cudaStream_t handle) {
+  // NOLINTBEGIN(performance-no-int-to-ptr)
+  if (handle == nullptr || handle == cudaStreamLegacy) return *default_;
+  if (handle == cudaStreamPerThread) {
+    static thread_local CUstream_st* const own = create_stream(true);
+    return *own;
+  }
+  // NOLINTEND(performance-no-int-to-ptr)
+  if (!streams_.contains(handle) || handle->destroyed) {
+    misuse(cudaErrorInvalidResourceHandle, "the stream was never created, or has been destroyed");
+  }
+  return *handle;
+}
+
+emulator::Stream& Program::next_in(cudaStream_t handle) {
+  CUstream_st& chosen = stream(handle);
+  if (chosen.blocking) chosen.queue.wait(default_->queue.record());
+  if (&chosen != default_) return chosen.queue;
+  for (CUstream_st* const other : in_order_of_creation_) {
+    if (other->blocking) chosen.queue.wait(other->queue.record());
+  }
+  return chosen.queue;
+}
+
+void Program::synchronize() {
+  device.synchronize();
+  std::erase_if(in_order_of_creation_, [](cudaStream_t each) { return each->destroyed; });
+  std::erase_if(streams_, [](const auto& entry) { return entry.second->destroyed; });
+}
+
+void unsupported(const char* feature) { Program::refuse_feature(feature); }
+
+}  // namespace driftlock::compat

@@ -1,0 +1,169 @@
+// What the scheduler does when the running thread touches memory.
+
+#include <driftlock/gpu/emulator/atomics.hpp>
+#include <driftlock/gpu/emulator/scheduler.hpp>
+
+#include <fmt/core.h>
+
+namespace driftlock::emulator {
+namespace {
+
+using enum AccessKind;
+
+constexpr std::int64_t kStepsPerAccess = 4;
+
+AccessKind kind_of(const Atomic& what) {
+  if (what.operation == AtomicOperation::kLoad) return kVolatileRead;
+  if (what.scope == Scope::kBlock) return kBlockAtomic;
+  return what.operation <= AtomicOperation::kExchange ? kSignal : kAtomic;
+}
+
+}  // namespace
+
+/// Null for memory that a thread may use and that needs no checks.
+inline Buffer* Scheduler::locate(const Access& access) {
+  const auto* const address = static_cast<const std::byte*>(access.address);
+  if (Buffer* const buffer = memory_.allocation_near(address)) return buffer;
+  if (shared_memory_->is_near(address)) return shared_memory_->buffer_near(address);
+  if (image_->is_constant(address) && !is_write(access.kind)) return nullptr;
+  if (lies_in(address, thread_->fiber->stack())) return nullptr;
+  if (image_->contains(address) && !image_->is_constant(address)) {
+    if (Buffer* const buffer = memory_.variable_near(*image_, address, true)) return buffer;
+  }
+  // The access must not go ahead: it could crash, or damage the emulator.
+  stop(HazardKind::kInvalidAccess, party_of(checker_.ordering.stamp(access.kind, access.site)),
+       reinterpret_cast<std::uintptr_t>(address) < DRIFTLOCK_VARIABLE_ALIGNMENT
+           ? "a kernel follows a null pointer"
+           : "a kernel touches memory that is not the device's: a host pointer, or far out of "
+             "bounds");
+}
+
+inline void Scheduler::check(const Access& access, bool is_aligned) {
+  running.steps_left -= kStepsPerAccess;
+  Buffer* const buffer = locate(access);
+  if (buffer == nullptr) return;
+  const std::int64_t offset = buffer->offset_of(access.address);
+  if (is_aligned && (offset & (std::min<std::size_t>(access.bytes, 8) - 1)) != 0) {
+    findings_.report(
+        HazardKind::kInvalidAccess, {party_of(checker_.ordering.stamp(access.kind, access.site))},
+        [&] { return fmt::format("an access of {} bytes is misaligned", access.bytes); },
+        {buffer, offset});
+  }
+  checker_.check_kernel_access(*buffer, access);
+  // Beside a variable lie others, and not only a gap.
+  if (is_write(access.kind) && buffer->space != Space::kGlobal && !is_host_visible(buffer->space) &&
+      !buffer->holds(offset, access.bytes) &&
+      (buffer->space == Space::kVariable || access.bytes > SharedMemory::kGap / 4)) {
+    stop(HazardKind::kOutOfBounds, party_of(checker_.ordering.stamp(access.kind, access.site)),
+         "a write goes past the end of its buffer");
+  }
+}
+
+inline bool Scheduler::accept_plain_read(const StackFrame* frame, const void* address,
+                                         std::size_t bytes) {
+  const auto* const byte = static_cast<const std::byte*>(address);
+  Buffer* buffer = memory_.allocation_near(address);
+  if (buffer == nullptr && checked_ && shared_memory_->is_near(byte))
+    buffer = shared_memory_->buffer_near(byte);
+  if (buffer == nullptr ||
+      !checker_.accept_plain_read(*buffer, address, bytes, [&] { return site_of(frame); }))
+    return false;
+  running.steps_left -= kStepsPerAccess;
+  progress_.note_work();
+  return true;
+}
+
+void Scheduler::access(const StackFrame* frame, Access& access, bool is_aligned) {
+  const std::span arguments(static_cast<const std::byte*>(launch_->closure.arguments),
+                            launch_->closure.bytes);
+  if (!checked_ || lies_in(access.address, arguments) || is_builtin_variable(access.address))
+    return;
+  access.site = site_of(frame);
+  if (access.kind == kRead || access.kind == kWrite) {
+    progress_.note_work();
+    return check(access, is_aligned);
+  }
+  thread_->site = access.site;
+  before_strong_access();
+  if (access.kind == kVolatileWrite && checker_.ordering.has_fenced()) access.kind = kSignal;
+  check(access, is_aligned);
+  after_strong_access(access, 0, Scope::kDevice, is_write(access.kind));
+}
+
+void on_access(const StackFrame* frame, const void* address, std::size_t bytes, AccessKind kind,
+               bool is_aligned) {
+  Scheduler* const scheduler = running.scheduler;
+  if (scheduler != nullptr && kind == kRead && is_aligned &&
+      scheduler->accept_plain_read(frame, address, bytes))
+    return;
+  if (bytes == 0) return;
+  // Eight bytes or more may be a struct with padding.
+  Access access{address, bytes, kind, kNoSite, is_aligned && bytes < 8};
+  if (scheduler != nullptr) return scheduler->access(frame, access, is_aligned);
+  Checker::check_host_access(frame, access);
+}
+
+std::uint64_t Scheduler::atomic(const StackFrame* frame, void* address, const Atomic& what) {
+  const Access access{address, what.bytes, kind_of(what), checked_ ? site_of(frame) : kNoSite,
+                      true};
+  thread_->site = access.site;
+  before_strong_access();
+  if (checked_) {
+    // An exchange reads, and what it learns may be what orders it.
+    if (access.kind != kVolatileRead && what.operation != AtomicOperation::kStore) {
+      checker_.ordering.acquire(address, what.scope);
+    }
+    check(access, true);
+  }
+  const AtomicOutcome outcome = perform(address, what);
+  after_strong_access(access, what.operand, what.scope, outcome.changed);
+  return outcome.old;
+}
+
+/// All threads share one host thread, so whatever happens between two suspensions is atomic.
+void Scheduler::before_strong_access() {
+  if (thread_->poll.repeats > 0 || random_.below(8) == 0) give_way();
+}
+
+void Scheduler::after_strong_access(const Access& access, std::uint64_t operand, Scope scope,
+                                    bool changed) {
+  if (checked_ && access.kind == kVolatileRead) checker_.ordering.acquire(access.address, scope);
+  // An atomic that fails, as on a lock that is taken, publishes nothing.
+  if (checked_ && (changed || access.kind == kSignal))
+    checker_.ordering.release(access.address, scope);
+  if (changed) {
+    thread_->poll = {};
+    idle_accesses_ = 0;
+    return progress_.note_change();
+  }
+  ++idle_accesses_;
+  if (progress_.note_poll(*thread_, access.address, operand, access.site)) {
+    findings_.note_polling(access.site);
+  }
+}
+
+void Scheduler::fence(Scope scope) {
+  if (checked_) checker_.ordering.fence(scope);
+}
+
+void Scheduler::bad_index(const StackFrame* frame, const char* array_type, std::int64_t index) {
+  findings_.report(HazardKind::kOutOfBounds, {party_at("access", site_of(frame))}, [&] {
+    return fmt::format("the index {} lies outside an array of type {}", index, array_type);
+  });
+}
+
+void* Scheduler::allocate(const StackFrame* frame, std::size_t bytes) {
+  const Site site = site_of(frame);
+  const OutsideKernel outside;
+  try {
+    return memory_.allocate(bytes, "the device heap", Space::kGlobal, site).memory.data();
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+
+void Scheduler::release(const StackFrame* frame, void* block) {
+  if (block != nullptr) memory_.release(block, site_of(frame));
+}
+
+}  // namespace driftlock::emulator

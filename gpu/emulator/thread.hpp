@@ -1,0 +1,41 @@
+#pragma once
+
+#include <driftlock/gpu/checker/ordering.hpp>
+
+namespace driftlock::emulator {
+
+class Fiber;
+
+/// One call of a warp collective.
+struct WarpCall {
+  Collective kind = Collective::kSync;
+  Lanes lanes = Lanes::kNamed;
+  std::uint64_t mask = 0;
+  unsigned source_lane = 0;
+};
+
+/// A thread's last atomic or volatile access that changed nothing.
+struct Poll {
+  const void* address = nullptr;
+  std::uint64_t operand = 0;
+  Site site = kNoSite;
+  /// How often it has come again since the thread last met others in a barrier or a collective.
+  std::uint64_t repeats = 0;
+};
+
+enum class ThreadState : std::uint8_t { kReady, kAtBarrier, kInCollective, kExited };
+
+struct Thread {
+  uint3 index;
+  unsigned rank;  ///< Its linear position in the block.
+  ThreadState state = ThreadState::kExited;
+  Site site = kNoSite;     ///< Where it last stopped.
+  Fiber* fiber = nullptr;  ///< None before it starts and after it ends.
+  /// What it brings to a barrier or a collective, and then the result.
+  std::uint64_t value = 0;
+  WarpCall call;
+  Poll poll;
+  ThreadKnowledge knowledge;
+};
+
+}  // namespace driftlock::emulator

@@ -1,0 +1,90 @@
+#pragma once
+
+// What kernels and the emulator both see.
+
+#include <cstddef>
+#include <cstdint>
+
+#define DRIFTLOCK_EMULATOR_API __attribute__((visibility("default")))
+#define DRIFTLOCK_EMULATOR_STATE DRIFTLOCK_EMULATOR_API __attribute__((tls_model("initial-exec")))
+
+// NOLINTBEGIN(readability-identifier-naming): CUDA's own names.
+
+struct uint3 {
+  unsigned x, y, z;
+};
+
+struct dim3 {
+  constexpr dim3(unsigned in_x = 1, unsigned in_y = 1, unsigned in_z = 1)
+      : x(in_x), y(in_y), z(in_z) {}
+  constexpr dim3(uint3 size) : x(size.x), y(size.y), z(size.z) {}
+  constexpr operator uint3() const { return {x, y, z}; }
+  unsigned x, y, z;
+};
+
+// NOLINTEND(readability-identifier-naming)
+
+/// Checked builds align each `__shared__` variable to this. It is more than a variable may take,
+/// so a gap follows each, in which an overrun shows.
+#define DRIFTLOCK_VARIABLE_ALIGNMENT 65536
+
+namespace driftlock::emulator {
+
+constexpr std::uint64_t volume(dim3 size) { return std::uint64_t{size.x} * size.y * size.z; }
+
+/// The threads for which an atomic is atomic, or a fence a fence.
+enum class Scope : std::uint8_t { kBlock, kDevice };
+
+enum class Collective : std::uint8_t { kSync, kBallot, kShuffle, kMatch };
+
+/// The lanes that take part in a warp collective.
+enum class Lanes : std::uint8_t {
+  kNamed,   ///< Those of the mask, which must all come.
+  kLiving,  ///< Those of the mask that have not exited.
+  kActive,  ///< Those that have reached the same call.
+};
+
+enum class AtomicOperation : std::uint8_t {
+  kLoad,
+  kStore,
+  kExchange,
+  kCompareExchange,
+  kAdd,
+  kSubtract,
+  kMin,
+  kMax,
+  kAnd,
+  kOr,
+  kXor,
+  kNand,
+  kIncrement,
+  kDecrement,
+};
+
+enum class Number : std::uint8_t { kUnsigned, kSigned, kFloat };
+
+/// Values are the low `bytes` of the operands.
+struct Atomic {
+  AtomicOperation operation;
+  Number number;
+  std::uint8_t bytes;
+  Scope scope;
+  std::uint64_t operand, expected;
+};
+
+/// A kernel bound to a copy of its arguments.
+struct Closure {
+  void (*run)(const void* arguments);
+  void (*destroy)(const void* arguments);
+  const void* arguments;
+  std::size_t bytes;
+};
+
+template <class Body>
+Closure make_closure(const Body& body) {
+  return {[](const void* copy) { (*static_cast<const Body*>(copy))(); },
+          [](const void* copy) { delete static_cast<const Body*>(copy); }, new Body(body),
+          sizeof(Body)};
+}
+
+}  // namespace driftlock::emulator

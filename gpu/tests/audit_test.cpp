@@ -1,0 +1,101 @@
+#include <driftlock/gpu/audit/audit.hpp>
+#include <driftlock/testing/support.hpp>
+
+#include <set>
+
+namespace driftlock::test {
+namespace {
+
+using ::testing::IsEmpty;
+using ::testing::IsSupersetOf;
+
+audit::Audit audit_of(const std::string& folder) {
+  audit::Audit result;
+  read_files(build_path("gpu/" + folder), result);
+  return result;
+}
+
+std::set<std::string> violations_of(const audit::Audit& result) {
+  std::set<std::string> found;
+  for (const audit::Violation& each : result.violations)
+    found.insert(each.function + ": " + std::string(name_of(each.kind)));
+  return found;
+}
+
+class VendorCode : public ::testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (!std::filesystem::exists(build_path(GetParam() == "CUDA"
+                                                ? "lib/driftlock/backends/cuda.so"
+                                                : "lib/driftlock/backends/hip.so"))) {
+      GTEST_SKIP() << "the module was not built";
+    }
+  }
+};
+
+TEST_P(VendorCode, NoKernelContractsApproximatesOrFlushes) {
+  const audit::Audit result = audit_of(GetParam());
+  EXPECT_THAT(violations_of(result), IsEmpty());
+  EXPECT_EQ(result.float_instructions.size(), GetParam() == "CUDA" ? 1 : 2);
+  for (const auto& [kind, count] : result.float_instructions) EXPECT_GT(count, 1000) << kind;
+}
+
+TEST_P(VendorCode, EveryKernelHasItsResources) {
+  const audit::Audit result = audit_of(GetParam());
+  EXPECT_GT(result.kernels.size(), 30);
+  unsigned most_shared = 0;
+  for (const audit::Resources& kernel : result.kernels) {
+    EXPECT_THAT(kernel.target, ::testing::MatchesRegex("(sm_|gfx)[0-9a-f]+"));
+    if (kernel.kernel.find("construct_in") == std::string::npos) continue;
+    EXPECT_GT(kernel.registers, 32);
+    most_shared = std::max(most_shared, kernel.shared_bytes);
+  }
+  EXPECT_GT(most_shared, 1000);
+}
+
+TEST_P(VendorCode, TheCanaryPassesWithOurFlagsAndFailsWithCarelessOnes) {
+  const audit::Audit exact = audit_of("audit/" + GetParam());
+  EXPECT_GE(exact.kernels.size(), 3);
+  EXPECT_THAT(violations_of(exact), IsEmpty());
+  EXPECT_THAT(violations_of(audit_of("audit/fused-" + GetParam())),
+              IsSupersetOf({"multiply_add: contraction"}));
+  EXPECT_THAT(violations_of(audit_of("audit/fast-" + GetParam())),
+              IsSupersetOf({"divide: approximation", "square_root: approximation",
+                            "multiply_add: flush to zero"}));
+}
+
+INSTANTIATE_TEST_SUITE_P(, VendorCode, ::testing::Values("CUDA", "HIP"),
+                         [](const auto& vendor) { return vendor.param; });
+
+TEST(Audit, PtxThatPtxasMayStillFuseOrFlushIsInexact) {
+  audit::Audit result;
+  read_ptx(
+      ".entry exact(\n mul.rn.f32 %f1, %f2, %f3;\n add.s32 %r1, %r2, 1;\n"
+      ".entry open(\n @%p1 mul.f32 %f1, %f2, %f3;\n"
+      ".entry sum(\n atom.global.add.f32 %f1, [%rd1], %f2;\n",
+      result);
+  EXPECT_THAT(violations_of(result), ElementsAre("open: contraction", "sum: flush to zero"));
+}
+
+TEST(Audit, SpillsAreRead) {
+  audit::Audit result;
+  read_ptxas_log(
+      "ptxas info    : Compiling entry function 'k' for 'sm_90'\n"
+      "ptxas info    : Function properties for k\n"
+      "    48 bytes stack frame, 40 bytes spill stores, 44 bytes spill loads\n"
+      "ptxas info    : Used 255 registers, used 1 barriers, 96 bytes smem\n",
+      result);
+  read_amd_assembly(
+      ".amdgcn_target \"amdgcn-amd-amdhsa--gfx90a\"\n .group_segment_fixed_size: 96\n .name: k\n"
+      " .private_segment_fixed_size: 48\n .vgpr_count: 255\n .vgpr_spill_count: 10\n "
+      ".wavefront_size: 64\n",
+      result);
+  ASSERT_EQ(result.kernels.size(), 2);
+  for (const audit::Resources& k : result.kernels) {
+    EXPECT_THAT((std::array{k.registers, k.spilled_bytes, k.stack_bytes, k.shared_bytes}),
+                ElementsAre(255, 40, 48, 96));
+  }
+}
+
+}  // namespace
+}  // namespace driftlock::test

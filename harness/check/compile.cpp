@@ -1,0 +1,200 @@
+#include <driftlock/harness/check/compile.hpp>
+
+#include <driftlock/core/errors.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/harness/check/translate.hpp>
+#include <driftlock/harness/check/unsupported.hpp>
+#include <driftlock/harness/child.hpp>
+#include <driftlock/harness/modules.hpp>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+
+namespace driftlock::harness {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+constexpr double kToolSeconds = 1800;
+constexpr std::size_t kMostErrorBytes = 6000;
+
+/// lib/driftlock
+fs::path support_folder() { return backend_folder().parent_path(); }
+
+bool is_on_path(const std::string& program) {
+  const char* const path = std::getenv("PATH");
+  const auto folders = split(path != nullptr ? path : "", ':');
+  return std::any_of(folders.begin(), folders.end(), [&](std::string_view folder) {
+    return access((fs::path(folder) / program).c_str(), X_OK) == 0;
+  });
+}
+
+std::string find_compiler(const std::string& given) {
+  for (const std::string& name : given.empty() ? Words{"g++", "clang++"} : Words{given}) {
+    if (name.find('/') != std::string::npos ? access(name.c_str(), X_OK) == 0 : is_on_path(name))
+      return name;
+  }
+  throw InputError(given.empty()
+                       ? "there is no g++ or clang++ on the path; name one with --compiler"
+                       : "--compiler: there is no program " + quoted_excerpt(given));
+}
+
+/// A compiler must not take a name for an option or a response file.
+std::string as_path(const std::string& file) {
+  return file.starts_with('-') || file.starts_with('@') ? "./" + file : file;
+}
+
+bool is_c(const std::string& file) { return file.ends_with(".c"); }
+bool is_named_hip(const std::string& file) {
+  return file.ends_with(".hip") || file.ends_with(".hip.cpp");
+}
+
+ChildJob tool_job(Words command) {
+  return command_job(std::move(command), kToolSeconds, {{"LC_ALL", "C"}});
+}
+
+[[noreturn]] void refuse_feature(const std::string& feature) {
+  throw InputError("unsupported feature: " + feature);
+}
+
+[[noreturn]] void refuse_program(const std::string& errors) {
+  if (const auto feature = unsupported_in_errors(errors)) refuse_feature(*feature);
+  throw InputError("the program does not build:\n" + errors.substr(0, kMostErrorBytes) +
+                   (errors.size() > kMostErrorBytes ? "\n... and more" : ""));
+}
+
+Words dialect_flags(Language language, unsigned warp_size, const std::string& file) {
+  Words flags{"-D__DRIFTLOCK__", "-DDRIFTLOCK_CHECKED"};
+  if (language == Language::kHip) {
+    flags.insert(flags.end(), {"-D__HIPCC__", "-D__HIP__", "-D__HIP_PLATFORM_AMD__",
+                               "-D__HIP_DEVICE_COMPILE__=1",
+                               fmt::format("-D__AMDGCN_WAVEFRONT_SIZE={}", warp_size),
+                               fmt::format("-D__AMDGCN_WAVEFRONT_SIZE__={}", warp_size), "-include",
+                               "hip/hip_runtime.h"});
+    return flags;
+  }
+  if (warp_size == 32) flags.emplace_back("-DDRIFTLOCK_32_LANES");
+  // As for nvcc, other files are the host's alone.
+  if (!file.ends_with(".cu")) return flags;
+  flags.insert(flags.end(),
+               {"-D__CUDACC__", "-D__NVCC__", "-D__CUDA_ARCH__=800", "-D__CUDACC_VER_MAJOR__=12",
+                "-D__CUDACC_VER_MINOR__=0", "-include", "cuda_runtime.h"});
+  return flags;
+}
+
+}  // namespace
+
+ProgramBuilder::ProgramBuilder(ProgramSources sources, int processes)
+    : sources_(std::move(sources)), processes_(processes) {
+  for (const std::string& file : sources_.files) {
+    if (access(file.c_str(), R_OK) != 0) throw InputError(file + ": " + std::strerror(errno));
+    if (!fs::is_regular_file(file)) throw InputError(file + ": it is not a file");
+    if (is_named_hip(file) && !sources_.language) sources_.language = Language::kHip;
+  }
+  sources_.compiler = find_compiler(sources_.compiler);
+  std::string pattern = fs::absolute(fs::temp_directory_path()) / "driftlock-check-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw InputError(pattern + ": " + std::strerror(errno));
+  folder_ = pattern;
+}
+
+ProgramBuilder::~ProgramBuilder() {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+std::vector<ProgramBuilder::Preprocessed> ProgramBuilder::preprocess(Language language,
+                                                                     unsigned warp_size) const {
+  std::vector<ChildJob> jobs;
+  for (const std::string& file : sources_.files) {
+    Words command{sources_.compiler, "-E", "-w", "-x", "c"};
+    if (!is_c(file)) {
+      command = dialect_flags(language, warp_size, file);
+      command.insert(command.begin(), {sources_.compiler, "-E", "-w", "-x", "c++",
+                                       "-std=gnu" + sources_.standard.substr(1),
+                                       "-I" + (support_folder() / "include").string()});
+    }
+    for (const std::string& folder : sources_.include_folders)
+      command.push_back("-I" + as_path(folder));
+    for (const std::string& definition : sources_.definitions) command.push_back("-D" + definition);
+    command.push_back(as_path(file));
+    jobs.push_back(tool_job(command));
+  }
+  std::vector<Preprocessed> files;
+  for (ChildResult& result : run_children(jobs, processes_)) {
+    files.push_back({std::move(result.output), std::move(result.errors), !result.failure.empty()});
+  }
+  return files;
+}
+
+Language ProgramBuilder::language() {
+  if (sources_.language) return *sources_.language;
+  first_look_ = preprocess(Language::kCuda, 32);
+  const bool is_hip =
+      std::any_of(first_look_.begin(), first_look_.end(), [](const Preprocessed& file) {
+        return file.text.find("using driftlock_source_is_hip") != std::string::npos;
+      });
+  if (is_hip) first_look_.clear();
+  return sources_.language.emplace(is_hip ? Language::kHip : Language::kCuda);
+}
+
+void ProgramBuilder::run_tools(const std::vector<Words>& commands) const {
+  std::vector<ChildJob> jobs;
+  std::transform(commands.begin(), commands.end(), std::back_inserter(jobs), tool_job);
+  for (const ChildResult& result : run_children(jobs, processes_)) {
+    if (!result.failure.empty())
+      refuse_program(result.errors.empty() ? "the compiler " + result.failure : result.errors);
+  }
+}
+
+fs::path ProgramBuilder::build(unsigned warp_size) {
+  const Language chosen = language();
+  const std::vector<Preprocessed> files =
+      warp_size == 32 && !first_look_.empty() ? first_look_ : preprocess(chosen, warp_size);
+  const bool is_clang =
+      run_children({tool_job({sources_.compiler, "--version"})}, 1)[0].output.find("clang") !=
+      std::string::npos;
+  const std::string flags = "@" + (support_folder() / "check").string() + "/";
+  const fs::path folder = folder_ / std::to_string(warp_size);
+  fs::create_directories(folder);
+  const fs::path program = folder / "program";
+
+  std::vector<Words> compiles;
+  Words link{sources_.compiler, "-pthread", "-pie", "-o", program};
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (const auto feature = unsupported_in_headers(files[i].text)) refuse_feature(*feature);
+    if (files[i].failed) refuse_program(files[i].errors);
+    const bool c = is_c(sources_.files[i]);
+    const std::string source = folder / fmt::format("{}.{}", i, c ? "i" : "ii");
+    if (!(std::ofstream(source) << (c ? files[i].text : translate(files[i].text)) << std::flush)) {
+      throw InputError(source + ": " + std::strerror(errno));
+    }
+    link.push_back(source + ".o");
+    compiles.push_back({sources_.compiler, "-c", "-w", "-O0", "-fPIE", "-ffp-contract=off", "-o",
+                        link.back(), "-x", c ? "cpp-output" : "c++-cpp-output", source});
+    if (c) continue;
+    compiles.back().insert(compiles.back().end(), {"-std=gnu" + sources_.standard.substr(1),
+                                                   flags + (is_clang ? "clang.flags" : "gnu.flags"),
+                                                   is_clang ? "-Wno-register" : "-fpermissive"});
+  }
+  run_tools(compiles);
+
+  for (const std::string& library : sources_.libraries) {
+    link.push_back(fs::is_regular_file(library) ? fs::absolute(library).string() : "-l" + library);
+    if (fs::is_regular_file(library))
+      link.insert(link.end(),
+                  {"-Xlinker", "-rpath=" + fs::absolute(library).parent_path().string()});
+  }
+  const fs::path libraries = support_folder().parent_path();
+  link.insert(link.end(),
+              {flags + "link.flags", libraries / "libdriftlock-hooks.a",
+               libraries / "libdriftlock-emulator.so", "-Xlinker", "-rpath=" + libraries.string()});
+  run_tools({link});
+  return program;
+}
+
+}  // namespace driftlock::harness

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <driftlock/core/hazard.hpp>
+
+#include <filesystem>
+
+namespace driftlock::harness {
+
+/// A hazard, with where the harness met it.
+struct Finding {
+  Hazard hazard;
+  std::string stage;   ///< Empty for a whole program.
+  std::string replay;  ///< A command that shows it again.
+  bool suppressed = false;
+};
+
+/// Adds it, or only its count if the list has it already.
+void merge(std::vector<Finding>& findings, Finding finding);
+
+/// Relative to the working folder if it lies within, and else as it is.
+std::string display_path(const std::string& file);
+
+/// The line of a suppression file that silences this hazard and no other.
+std::string suppression_of(const Hazard& hazard);
+
+/// A file of lines `KIND [FILE:LINE [FILE:LINE]]`. docs/hazards.md has the format.
+class Suppressions {
+ public:
+  Suppressions() = default;
+  /// Throws InputError.
+  explicit Suppressions(const std::filesystem::path& path);
+
+  [[nodiscard]] bool silences(const Hazard& hazard) const;
+  /// "FILE, line N" for each entry that matches none of the findings.
+  [[nodiscard]] std::vector<std::string> unused(const std::vector<Finding>& findings) const;
+
+ private:
+  struct Entry {
+    HazardKind kind;
+    std::vector<SourceLine> lines;
+    std::string place;
+
+    [[nodiscard]] bool matches(const Hazard& hazard) const;
+  };
+  std::vector<Entry> entries_;
+};
+
+}  // namespace driftlock::harness

@@ -1,0 +1,45 @@
+#pragma once
+
+// Verification that survives a back end's crash or hang.
+
+#include <driftlock/harness/findings.hpp>
+#include <driftlock/harness/verify.hpp>
+
+namespace driftlock::harness {
+
+struct Supervision {
+  /// For each isolated stage, and for the chain.
+  double timeout_seconds = 60;
+  int processes = 1;
+  /// Gives up the protection, for debuggers and profilers.
+  bool in_process = false;
+};
+
+/// An isolated stage, or without one the chain.
+using Part = std::optional<Stage>;
+
+struct PartResult {
+  Part part;
+  /// One for an isolated stage, and one for each stage of a chain.
+  std::vector<Comparison> comparisons;
+  std::vector<Hazard> hazards;
+  bool timed_out = false;
+};
+
+/// Checks each part on a fresh back end, in a process of its own. If that crashes or hangs, the
+/// stage that it was in has failed.
+std::vector<PartResult> check_parts(const Verifier& verifier, const BackendFactory& make_candidate,
+                                    const std::vector<Part>& parts, const Supervision& supervision);
+
+/// What a back end says of itself.
+struct Probe {
+  std::string device;
+  bool emulated = false, checked = false;
+};
+
+/// Loads and creates it in another process: a vendor's runtime does not survive a fork. Throws what
+/// that throws, and DeviceFault if it crashes or hangs.
+Probe probe(const std::string& backend, const ProcessingSettings& processing,
+            const Supervision& supervision);
+
+}  // namespace driftlock::harness

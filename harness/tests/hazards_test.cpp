@@ -1,0 +1,86 @@
+// Runs the faulty kernels of programs/ and their correct twins; see programs/cases.cuh.
+
+#include <driftlock/core/text.hpp>
+#include <driftlock/harness/check/compile.hpp>
+#include <driftlock/harness/check/sweep.hpp>
+#include <driftlock/testing/support.hpp>
+
+#include <map>
+#include <set>
+
+namespace driftlock::test {
+namespace {
+
+struct Expectation {
+  std::string kind, buffer;
+  std::set<int> lines;
+};
+
+std::map<std::string, Expectation> expectations_in(const std::string& source) {
+  std::map<std::string, Expectation> expectations;
+  int number = 0;
+  for (const std::string_view line : split(source, '\n')) {
+    ++number;
+    const std::size_t comment = line.find("// expect ");
+    if (comment == std::string_view::npos) continue;
+    for (const std::string_view each : split(line.substr(comment + 2), ';')) {
+      const std::vector<std::string_view> words = split(each, ' ');
+      Expectation& expectation = expectations[std::string(words.at(1))];
+      expectation.kind = words.at(2);
+      if (words.size() > 3) expectation.buffer = words[3];
+      expectation.lines.insert(number);
+    }
+  }
+  return expectations;
+}
+
+std::string summary_of(const harness::ProgramOutcome& outcome) {
+  std::ostringstream text;
+  for (const Hazard& hazard : outcome.hazards) write_hazard(text, hazard);
+  return text.str() + outcome.errors;
+}
+
+void expect_report(const harness::ProgramOutcome& outcome, const Expectation& expected) {
+  ASSERT_EQ(outcome.hazards.size(), 1) << summary_of(outcome);
+  const Hazard& hazard = outcome.hazards[0];
+  std::set<int> lines;
+  for (const SourceLine& line : lines_of(hazard)) lines.insert(line.line);
+  EXPECT_EQ(name_of(hazard.kind), expected.kind) << summary_of(outcome);
+  EXPECT_EQ(lines, expected.lines) << summary_of(outcome);
+  if (!expected.buffer.empty()) {
+    EXPECT_EQ(hazard.buffer, expected.buffer);
+  }
+}
+
+class Hazards : public ::testing::TestWithParam<const char*> {};
+
+/// Under every seed: no finding may need a lucky schedule.
+TEST_P(Hazards, EachFaultIsReportedAtItsLinesAndEachTwinPasses) {
+  const std::string file =
+      source_path("harness/tests/programs") / (std::string(GetParam()) + ".cu");
+  const auto expectations = expectations_in(read_file(file));
+  ASSERT_GE(expectations.size(), 8);
+  const char* const compiler = std::getenv("DRIFTLOCK_TEST_COMPILER");
+  harness::ProgramBuilder builder(
+      {.files = {file}, .compiler = compiler != nullptr ? compiler : ""}, 1);
+  harness::ProgramCall call;
+  call.executable = builder.build(32);
+  call.request.max_steps = 200'000'000;
+  call.request.report_path = builder.folder() / "report";
+  for (const auto& [name, expected] : expectations) {
+    for (call.request.seed = 1; call.request.seed <= 4; ++call.request.seed) {
+      SCOPED_TRACE(name + ", seed " + std::to_string(call.request.seed));
+      call.arguments = {name, "faulty"};
+      expect_report(run_program(call), expected);
+      call.arguments = {name, "fixed"};
+      EXPECT_EQ(summary_of(run_program(call)), "");
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Hazards,
+                         ::testing::Values("races", "fences", "control", "memory", "streams"),
+                         [](const auto& file) { return file.param; });
+
+}  // namespace
+}  // namespace driftlock::test
