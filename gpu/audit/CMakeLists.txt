@@ -14,5 +14,5 @@ if(DRIFTLOCK_HIPCC)
   driftlock_compile_hip(driftlock_canaries HIP "${DRIFTLOCK_EXACT_HIP_FLAGS}" canary_vendor.cu)
   driftlock_compile_hip(driftlock_canaries fused-HIP "-ffp-contract=fast" canary_vendor.cu)
   driftlock_compile_hip(driftlock_canaries fast-HIP
-    "-fno-hip-fp32-correctly-rounded-divide-sqrt;-fgpu-flush-denormals-to-zero" canary_vendor.cu)
+    "-ffast-math;-fno-hip-fp32-correctly-rounded-divide-sqrt;-fgpu-flush-denormals-to-zero" canary_vendor.cu)
 endif()

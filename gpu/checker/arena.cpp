@@ -8,10 +8,10 @@
 namespace driftlock::emulator {
 namespace {
 
-constexpr std::size_t kMostBytes = std::size_t{64} << 30;
+constexpr std::size_t kMostBytes = std::size_t{256} << 30;
 constexpr std::size_t kFewestBytes = std::size_t{64} << 20;
-/// A gap is as wide as its buffer, up to this.
-constexpr std::size_t kWidestGapUnits = 256;
+/// Gaps are wide until live buffers take a quarter of the range, and then have one unit.
+constexpr std::size_t kWideGapUnits = 128;
 
 void* reserve(std::size_t bytes) {
   void* const pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
@@ -47,10 +47,15 @@ Arena::Arena() {
   if (by_unit_ == nullptr) throw std::bad_alloc();
 }
 
+void Arena::count_out(const Buffer& buffer) {
+  live_bytes_ -= buffer.memory.size();
+  --live_buffers_;
+}
+
 Arena::Places::iterator Arena::erase(Places::iterator place) {
   std::fill_n(by_unit_ + place->first, place->second.units, nullptr);
   madvise(&range_[place->first * kUnitBytes], place->second.units * kUnitBytes, MADV_DONTNEED);
-  if (place->second.buffer.freed.time == 0) live_bytes_ -= place->second.buffer.memory.size();
+  if (place->second.buffer.freed.time == 0) count_out(place->second.buffer);
   return places_.erase(place);
 }
 
@@ -78,7 +83,8 @@ Buffer& Arena::allocate(std::size_t bytes, Checker& owner) {
   const std::lock_guard lock(mutex_);
   if (bytes > physical_bytes() - live_bytes_) throw std::bad_alloc();
   const std::size_t own_units = bytes / kUnitBytes + 1;
-  const std::size_t gap = std::min(own_units, kWidestGapUnits);
+  const bool has_room = (live_buffers_ + 1) * 2 * kWideGapUnits < range_.size() / kUnitBytes / 4;
+  const std::size_t gap = has_room ? kWideGapUnits : 1;
   const std::size_t units = own_units + 2 * gap;
   const std::size_t first = find_room(units);
   Buffer& buffer = places_.emplace(first, Placed{units, {}}).first->second.buffer;
@@ -86,13 +92,14 @@ Buffer& Arena::allocate(std::size_t bytes, Checker& owner) {
   buffer.owner = &owner;
   std::fill_n(by_unit_ + first, units, &buffer);
   live_bytes_ += bytes;
+  ++live_buffers_;
   return buffer;
 }
 
 void Arena::release(Buffer& buffer, const Stamp& stamp) {
   const std::lock_guard lock(mutex_);
   madvise(buffer.memory.data(), buffer.memory.size(), MADV_DONTNEED);
-  live_bytes_ -= buffer.memory.size();
+  count_out(buffer);
   buffer.freed = stamp;
   buffer.shadow = {};
 }

@@ -38,6 +38,7 @@ class Arena {
 
   Arena();
   std::size_t find_room(std::size_t units);
+  void count_out(const Buffer& buffer);
   Places::iterator erase(Places::iterator place);
 
   std::span<std::byte> range_;
@@ -45,7 +46,7 @@ class Arena {
   std::mutex mutex_;
   Places places_;
   std::size_t next_unit_ = 0;
-  std::size_t live_bytes_ = 0;
+  std::size_t live_bytes_ = 0, live_buffers_ = 0;
 };
 
 }  // namespace driftlock::emulator

@@ -20,7 +20,7 @@ AccessKind kind_of(const Atomic& what) {
 
 }  // namespace
 
-/// Null for memory that a thread may use and that needs no checks.
+/// Null if there is nothing more to check.
 inline Buffer* Scheduler::locate(const Access& access) {
   const auto* const address = static_cast<const std::byte*>(access.address);
   if (Buffer* const buffer = memory_.allocation_near(address)) return buffer;
@@ -29,6 +29,12 @@ inline Buffer* Scheduler::locate(const Access& access) {
   if (lies_in(address, thread_->fiber->stack())) return nullptr;
   if (image_->contains(address) && !image_->is_constant(address)) {
     if (Buffer* const buffer = memory_.variable_near(*image_, address, true)) return buffer;
+  }
+  if (Arena::instance().contains(address)) {
+    findings_.report(HazardKind::kOutOfBounds,
+                     {party_of(checker_.ordering.stamp(access.kind, access.site))},
+                     [] { return "an access lies far from every buffer"; });
+    return nullptr;
   }
   // The access must not go ahead: it could crash, or damage the emulator.
   stop(HazardKind::kInvalidAccess, party_of(checker_.ordering.stamp(access.kind, access.site)),

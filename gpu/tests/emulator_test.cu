@@ -188,7 +188,7 @@ TEST(Emulator, AddressesAreUsedAgainOnlyAfterAllOthers) {
     is_new = seen.insert(block).second;
     ASSERT_TRUE(device.release(block));
   }
-  EXPECT_GT(allocations, 100000);
+  EXPECT_GT(allocations, 10000);
 }
 
 __global__ void read_fresh_shared_memory(std::uint64_t* out) {

@@ -6,6 +6,10 @@ __global__ void store(int* data, int index) {
   data[index] = 1;  // expect past_end out-of-bounds data; expect before_start out-of-bounds data
 }
 
+__global__ void store_far(int* data, int index) {
+  data[index] = 1;  // expect far_past_end out-of-bounds
+}
+
 __global__ void store_anywhere(int* data) {
   *data = 1;  // expect host_pointer invalid-access; expect freed use-after-free data
 }
@@ -116,6 +120,7 @@ int main(int /*count*/, char** arguments) {
       arguments,
       {
           {"past_end", [](bool fixed) { store<<<1, 1>>>(zeroed(100), fixed ? 99 : 100); }},
+          {"far_past_end", [](bool fixed) { store_far<<<1, 1>>>(zeroed(1), fixed ? 0 : 1 << 28); }},
           {"before_start", [](bool fixed) { store<<<1, 1>>>(zeroed(100), fixed ? 0 : -1); }},
           {"shared_overrun", [](bool fixed) { shared_overrun<<<1, 1>>>(fixed); }},
           {"shared_index", [](bool fixed) { shared_index<<<1, 1>>>(fixed ? 31 : 32); }},
