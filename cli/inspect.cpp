@@ -21,15 +21,12 @@ const T& held(const std::optional<Product<T>>& product, const Options& options) 
 io::FrameParts parts_for(const Options& options) {
   const std::string& table = options.table;
   const bool truth = table == "truth" || table == "truth-hits";
-  const bool reconstruction =
-      table == "clusters" || table == "sector-tracks" || table == "compressed";
-  if (table == "tracks") {
-    throw InputError("--table tracks: this version does not merge tracks; export sector-tracks");
-  }
+  const bool reconstruction = table == "clusters" || table == "sector-tracks" ||
+                              table == "tracks" || table == "attachment" || table == "compressed";
   if (!truth && !reconstruction && table != "digits") {
     throw InputError(
         fmt::format("--table {}: expected digits, clusters, truth, truth-hits, "
-                    "sector-tracks or compressed",
+                    "sector-tracks, tracks, attachment or compressed",
                     quoted_excerpt(table)));
   }
   return {truth, table == "digits", options.labels, reconstruction};
@@ -39,6 +36,8 @@ io::Table table_to_export(const Frame& frame, const Options& options) {
   if (options.table == "digits") return io::table_of(held(frame.digits, options));
   if (options.table == "clusters") return io::table_of(held(frame.clusters, options));
   if (options.table == "sector-tracks") return io::table_of(held(frame.sector_tracks, options));
+  if (options.table == "tracks") return io::tables_of(held(frame.tracks, options))[0];
+  if (options.table == "attachment") return io::tables_of(held(frame.tracks, options))[1];
   return io::tables_of(held(frame.truth, options))[options.table == "truth" ? 0 : 1];
 }
 
@@ -112,6 +111,8 @@ ExitStatus info(const Options& options) {
   show_table("sector_tracks", frame.sector_tracks);
   if (frame.sector_output)
     show("sector_output", kSectors, io::tables_of(frame.sector_output->host()));
+  if (frame.tracks)
+    show("tracks", frame.tracks->host().size(), io::tables_of(frame.tracks->host()));
   if (frame.compressed)
     show("compressed", frame.compressed->host().size(), io::tables_of(frame.compressed->host()));
 

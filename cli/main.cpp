@@ -101,7 +101,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .settings().report().runs(simulate, chosen);
   Command(app, "reco", "Reconstruct a timeframe on one back end", o)
       .input(kFrame).output("The timeframe file to write").backend(kOneBackend)
-      .option("--steps", o.steps, "LIST", "Any of clustering,tracking,compression (default: all that the input allows)")
+      .option("--steps", o.steps, "LIST", "Any of clustering,tracking,merging,compression (default: all that the input allows)")
       .calibration().settings().report().runs(reco, chosen);
   Command(app, "verify", "Check back ends against the reference, stage by stage", o)
       .input("A timeframe file or CSV; without one, a frame is simulated", false)
@@ -133,7 +133,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .tolerance().report().runs(compare, chosen);
   Command(app, "export", "Write one table of a file as CSV", o)
       .input(kFrame).output("The file to write; - for standard output")
-      .option("--table", o.table, "NAME", "digits, clusters, truth, truth-hits, sector-tracks, or compressed (a text dump)", true)
+      .option("--table", o.table, "NAME", "digits, clusters, truth, truth-hits, sector-tracks, tracks, attachment, or compressed (a text dump)", true)
       .flag("--labels", o.labels, "Add the truth labels of digits or clusters")
       .quiet().runs(export_table, chosen);
   Command(app, "decompress", "Decode a file's compressed clusters", o)

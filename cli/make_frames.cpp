@@ -20,12 +20,14 @@ std::vector<Stage> parse_steps(const std::string& list) {
       stages.insert(Stage::kClustering);
     } else if (step == "tracking") {
       stages.insert({Stage::kTracking, Stage::kSectorOutput});
+    } else if (step == "merging") {
+      stages.insert(Stage::kMerging);
     } else if (step == "compression") {
       stages.insert(Stage::kCompression);
     } else {
-      throw InputError(fmt::format("--steps: {} {}; expected clustering, tracking or compression",
-                                   quoted_excerpt(step),
-                                   step == "merging" ? "is not in this version" : "is not a step"));
+      throw InputError(fmt::format(
+          "--steps: {} is not a step; expected clustering, tracking, merging or compression",
+          quoted_excerpt(step)));
     }
   }
   return {stages.begin(), stages.end()};
@@ -63,6 +65,10 @@ void report_reconstruction(const Frame& frame, const harness::StageSeconds& seco
     line(Stage::kSectorOutput, "sector_output",
          grouped(frame.sector_output->host().bytes().size()) + " bytes");
   }
+  if (frame.tracks) {
+    counts["tracks"] = frame.tracks->host().size();
+    line(Stage::kMerging, "merging", grouped(frame.tracks->host().size()) + " tracks");
+  }
   if (frame.compressed) {
     const CompressedClusters& compressed = frame.compressed->host();
     counts["compressed_clusters"] = compressed.size();
@@ -83,7 +89,8 @@ void refuse_idle_options(Frame kept, const Conditions& wanted, const std::vector
   const std::vector<SettingDescription> stored = describe(kept.conditions.settings);
   const std::vector<SettingDescription> given = describe(wanted.settings);
   for (std::size_t i = 0; i < stored.size(); ++i) {
-    const std::string& group = stored[i].group;
+    // Of the run's conditions, only the merger heeds the material.
+    const std::string group = stored[i].key == "run.material" ? "fit" : stored[i].group;
     const bool is_settled = group == "run"
                                 ? kept.sector_tracks || kept.compressed
                                 : io::has_shaped(group, kept) && !(decoding && group == "decode");
@@ -145,8 +152,8 @@ ExitStatus simulate(const Options& options) {
 }
 
 ExitStatus reco(const Options& options) {
-  std::vector<Stage> stages =
-      parse_steps(options.steps.empty() ? "clustering,tracking,compression" : options.steps);
+  std::vector<Stage> stages = parse_steps(
+      options.steps.empty() ? "clustering,tracking,merging,compression" : options.steps);
   Report report("reco", options);
   const std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame =

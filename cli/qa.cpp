@@ -1,6 +1,6 @@
 #include <driftlock/cli/report.hpp>
 #include <driftlock/core/errors.hpp>
-#include <driftlock/harness/quality.hpp>
+#include <driftlock/harness/pulls.hpp>
 #include <driftlock/io/frame_file.hpp>
 
 namespace driftlock::cli {
@@ -46,14 +46,16 @@ void report_clusters(const harness::ClusterQuality& q, Report& report) {
       {"qtot_mean", q.qtot_mean}};
 }
 
-void report_tracks(const harness::TrackQuality& q, Report& report) {
-  const bool by_sector = q.clones_within_sector.has_value();
+void report_particles(const harness::TrackQuality& q, Report& report) {
   report.say("particles");
   report.say("  {} generated, {} above 0.2 GeV/c, {} findable", grouped(q.generated),
              grouped(q.above_pt_cut), grouped(q.findable));
   report.json()["particles"] = {
       {"generated", q.generated}, {"above_pt_cut", q.above_pt_cut}, {"findable", q.findable}};
+}
 
+void report_tracks(const harness::TrackQuality& q, bool by_sector, Report& report) {
+  if (!report.json().contains("particles")) report_particles(q, report);
   report.say("{}", by_sector ? "sector tracks" : "tracks");
   report.say("  with 20 or more clusters  {} of {}", grouped(q.counted), grouped(q.tracks));
   report.say("  efficiency                {}", fraction_text(q.found, q.findable));
@@ -75,6 +77,20 @@ void report_tracks(const harness::TrackQuality& q, Report& report) {
                100 * q.q_over_pt->median, 100 * q.q_over_pt->half_width);
     json["q_over_pt_median"] = q.q_over_pt->median;
     json["q_over_pt_half_width"] = q.q_over_pt->half_width;
+  }
+}
+
+void report_pulls(const harness::Pulls& pulls, Report& report) {
+  report.say("  {:<26}{:>6}{:>7}{:>7}{:>9}", fmt::format("pulls of {}", grouped(pulls.tracks)),
+             "mean", "width", "rms", "outside");
+  Json& json = report.json()["tracks"]["pulls"];
+  json["tracks"] = pulls.tracks;
+  for (std::size_t i = 0; i < pulls.parameters.size(); ++i) {
+    const harness::Pull& pull = pulls.parameters[i];
+    report.say("    {:<24}{:+6.2f}{:7.2f}{:7.2f}{:7.1f} %", harness::kPullNames[i], pull.mean,
+               pull.width, pull.rms, 100 * pull.outside);
+    json[harness::kPullNames[i]] = {
+        {"mean", pull.mean}, {"width", pull.width}, {"rms", pull.rms}, {"outside", pull.outside}};
   }
 }
 
@@ -101,7 +117,19 @@ ExitStatus qa(const Options& options) {
   }
   const harness::ClusterTruth matches = harness::match_clusters_to_truth(clusters, truth.host());
   report_clusters(harness::score_clusters(clusters, truth.host(), matches), report);
-  if (tracks) report_tracks(harness::score_tracks(*tracks, truth.host(), matches), report);
+  if (tracks) {
+    const harness::TrackQuality quality = harness::score_tracks(*tracks, truth.host(), matches);
+    report_tracks(quality, quality.clones_within_sector.has_value(), report);
+  }
+  if (frame.tracks && !tracks_are_csv) {
+    const MergedTracks& merged = frame.tracks->host();
+    const harness::TrackQuality quality =
+        harness::score_tracks(harness::summary_of(merged), truth.host(), matches);
+    report_tracks(quality, false, report);
+    const auto pulls =
+        harness::score_pulls(merged, quality, truth.host(), frame.conditions.settings.run);
+    if (pulls) report_pulls(*pulls, report);
+  }
   return report.finish();
 }
 

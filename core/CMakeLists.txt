@@ -1,7 +1,9 @@
 driftlock_library(core
   backend.cpp calibration.cpp clusters.cpp compressed.cpp compressed_dump.cpp digits.cpp errors.cpp
-  fragments.cpp geometry.cpp hazard.cpp lists.cpp memory.cpp portable_math.cpp program_run.cpp sector_output.cpp settings_text.cpp text.cpp
+  fragments.cpp geometry.cpp hazard.cpp lists.cpp memory.cpp merged_tracks.cpp merging_model.cpp
+  portable_math.cpp program_run.cpp sector_output.cpp settings_text.cpp text.cpp
   tracking_model.cpp tracks.cpp truth.cpp)
 target_link_libraries(driftlock_core PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
 
-driftlock_test(core SOURCES tests/formulas_test.cpp tests/products_test.cpp tests/settings_test.cpp)
+driftlock_test(core SOURCES tests/formulas_test.cpp tests/merging_formulas_test.cpp
+                            tests/products_test.cpp tests/settings_test.cpp)

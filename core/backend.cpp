@@ -15,7 +15,7 @@ namespace {
 
 std::string_view name_of(Stage stage) {
   constexpr std::array<std::string_view, kStages.size()> kNames{
-      "clustering", "tracking", "sector-output", "compression", "decompression"};
+      "clustering", "tracking", "sector-output", "merging", "compression", "decompression"};
   return kNames[static_cast<std::size_t>(stage)];
 }
 
@@ -30,6 +30,11 @@ Product<SectorTracks> Backend::track(const Product<Clusters>&, const Conditions&
 Product<SectorOutput> Backend::write_sectors(const Product<Clusters>&, const Product<SectorTracks>&,
                                              const Conditions&, OutputRegion*) {
   refuse(Stage::kSectorOutput);
+}
+
+Product<MergedTracks> Backend::merge(const Product<Clusters>&, const Product<SectorTracks>&,
+                                     const Conditions&) {
+  refuse(Stage::kMerging);
 }
 
 Product<CompressedClusters> Backend::compress(const Product<Clusters>&,

@@ -4,6 +4,7 @@
 #include <driftlock/core/compressed.hpp>
 #include <driftlock/core/digits.hpp>
 #include <driftlock/core/hazard.hpp>
+#include <driftlock/core/merged_tracks.hpp>
 #include <driftlock/core/product.hpp>
 #include <driftlock/core/sector_output.hpp>
 #include <driftlock/core/settings.hpp>
@@ -12,10 +13,10 @@
 
 namespace driftlock {
 
-enum class Stage { kClustering, kTracking, kSectorOutput, kCompression, kDecompression };
+enum class Stage { kClustering, kTracking, kSectorOutput, kMerging, kCompression, kDecompression };
 
-inline constexpr std::array kStages{Stage::kClustering, Stage::kTracking, Stage::kSectorOutput,
-                                    Stage::kCompression, Stage::kDecompression};
+inline constexpr std::array kStages{Stage::kClustering, Stage::kTracking,    Stage::kSectorOutput,
+                                    Stage::kMerging,    Stage::kCompression, Stage::kDecompression};
 
 std::string_view name_of(Stage stage);
 
@@ -48,6 +49,9 @@ class Backend {
   virtual Product<SectorOutput> write_sectors(const Product<Clusters>& clusters,
                                               const Product<SectorTracks>& tracks,
                                               const Conditions& conditions, OutputRegion* region);
+  virtual Product<MergedTracks> merge(const Product<Clusters>& clusters,
+                                      const Product<SectorTracks>& tracks,
+                                      const Conditions& conditions);
   virtual Product<CompressedClusters> compress(const Product<Clusters>& clusters,
                                                const Product<SectorTracks>& tracks,
                                                const Conditions& conditions);
@@ -59,7 +63,7 @@ class Backend {
 void check_clustering_input(const Digits& digits, const Conditions& conditions);
 
 /// Changes whenever a module built against older headers would misread this interface.
-inline constexpr std::uint32_t kModuleInterfaceVersion = 1;
+inline constexpr std::uint32_t kModuleInterfaceVersion = 2;
 
 /// What a back end's shared library offers. See DRIFTLOCK_MODULE.
 struct ModuleDescription {

@@ -13,6 +13,7 @@ struct Frame {
   std::optional<Product<Clusters>> clusters;
   std::optional<Product<SectorTracks>> sector_tracks;
   std::optional<Product<SectorOutput>> sector_output;
+  std::optional<Product<MergedTracks>> tracks;
   std::optional<Product<CompressedClusters>> compressed;
   /// What the compressed clusters decode to. Files do not hold it.
   std::optional<Product<Clusters>> decompressed;

@@ -26,7 +26,8 @@ inline constexpr int kMaxBlockSize = 256;
   X(float, bz, -5.00668F, -20, 20, "Uniform magnetic field along z, in kG") \
   X(int, last_time_bin, kAutomaticLastTimeBin, -1, kMaxLastTimeBin, "Last time bin of a continuous frame; 0 means triggered read-out, -1 the last digit's bin") \
   X(float, drift_per_bin, 0.514984F, 0.01F, 10, "Drift distance per time bin, in cm") \
-  X(float, time_origin, 0.97692F, -1000, 1000, "Delay from an electron's arrival to its cluster's centre, in time bins")
+  X(float, time_origin, 0.97692F, -1000, 1000, "Delay from an electron's arrival to its cluster's centre, in time bins") \
+  X(float, material, 1, 0, 100, "Density of the gas in which the merger's fits scatter and slow tracks, relative to ALICE's")
 
 #define DRIFTLOCK_CLUSTER_SETTINGS(X) \
   X(int, peak_cut, 3, 0, 255, "A peak's whole ADC counts must exceed this") \
@@ -87,6 +88,32 @@ inline constexpr int kMaxBlockSize = 256;
   X(Floats2, edge, (Floats2{0.85F, 0.85F}), 0, 1, "The inner and the outer end must lie beyond this share of the row's half-width") \
   X(int, min_hits, 8, 1, 152, "Fewest hits of an extrapolated track")
 
+#define DRIFTLOCK_MERGE_SETTINGS(X) \
+  X(float, max_slope, 0.08F, 0, 1, "Largest difference in dz/ds between two segments or legs of one particle") \
+  X(float, max_chi2, 60, 0, 100000, "Largest chi-square, of five degrees of freedom, between two segments of one track") \
+  X(bool, electrode, true, 0, 1, "Merge segments across the central electrode") \
+  X(float, looper_q, 4, 1, 1000000, "Tracks from this |q/pT| at nominal field may be legs of a looper, in c/GeV") \
+  X(float, looper_chi2, 6, 0, 100000, "Largest mismatch of two consecutive legs; 0 joins none")
+
+#define DRIFTLOCK_FIT_SETTINGS(X) \
+  X(int, rounds, 2, 1, 8, "How often the final fit runs outward and back") \
+  X(float, max_chi2, 10, 0, 1000000, "A cluster is rejected above this chi-square in y or in z") \
+  X(Floats2, max_residual, (Floats2{0.6F, 0.9F}), 0, 1000, "It is also rejected this far from the track in y and z, in cm") \
+  X(Floats4, error, (Floats4{0.0003F, 1.5F, 0.003F, 1}), 0, 1000, "Cluster variance: a constant in cm^2, and the factors of the statistical, angular and overlap terms") \
+  X(Floats2, lone_width2, (Floats2{0.115F, 0.13F}), 0, 1000, "Squared width in y and z, less the cell's and the angle's part, that one particle may give, in cm^2") \
+  X(Floats4, flag_error, (Floats4{0.001F, 0.001F, 0.02F, 0.015F}), 0, 1000, "Variances added to a cluster that is split in pad, split in time, at an edge, or single, in cm^2") \
+  X(Floats2, error_scale, (Floats2{0.25F, 6}), 0.001F, 1000, "Range of the factor by which a track adapts its clusters' variances to its residuals") \
+  X(Floats2, common_error, (Floats2{0.012F, 0.01F}), 0, 100, "Error in y and z that a track's clusters share, so that it does not average out, in cm") \
+  X(float, reference_x, 83, 51, 250, "Plane to which tracks are moved after the fit, in cm") \
+  X(float, zero_field_pt, 0.6F, 0.01F, 1000, "Transverse momentum assumed without a field, in GeV/c")
+
+#define DRIFTLOCK_TUBE_SETTINGS(X) \
+  X(float, radius, 1.5F, 0, 10, "A track claims the clusters nearer than this in the rows that it crosses, in cm")
+
+#define DRIFTLOCK_DEDX_SETTINGS(X) \
+  X(int, low, 2, 0, 128, "The truncated mean starts at this many 128ths of the sorted samples") \
+  X(int, high, 77, 0, 128, "It ends before this many 128ths")
+
 #define DRIFTLOCK_COMPRESS_SETTINGS(X) \
   X(int, modes, 7, 0, 7, "Sum of 1 (truncation), 2 (differences) and 4 (track model)") \
   X(int, charge_bits, 4, 0, 16, "Significant bits kept of both charges; 0 keeps all") \
@@ -142,6 +169,10 @@ inline constexpr int kMaxBlockSize = 256;
   G(TimeSettings, time, DRIFTLOCK_TIME_SETTINGS) \
   G(SelectSettings, select, DRIFTLOCK_SELECT_SETTINGS) \
   G(ExtendSettings, extend, DRIFTLOCK_EXTEND_SETTINGS) \
+  G(MergeSettings, merge, DRIFTLOCK_MERGE_SETTINGS) \
+  G(FitSettings, fit, DRIFTLOCK_FIT_SETTINGS) \
+  G(TubeSettings, tube, DRIFTLOCK_TUBE_SETTINGS) \
+  G(DedxSettings, dedx, DRIFTLOCK_DEDX_SETTINGS) \
   G(CompressSettings, compress, DRIFTLOCK_COMPRESS_SETTINGS) \
   G(DecodeSettings, decode, DRIFTLOCK_DECODE_SETTINGS) \
   G(SimSettings, sim, DRIFTLOCK_SIM_SETTINGS) \

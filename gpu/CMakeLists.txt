@@ -16,10 +16,13 @@ target_link_libraries(driftlock_gpu_host PUBLIC driftlock::core driftlock_gpu_he
 set(tolerant_kernels
   kernels/clustering/find_clusters.cu kernels/tracking/constructor.cu
   kernels/tracking/extrapolation.cu kernels/tracking/hits.cu kernels/tracking/links.cu)
-# The others do little or no floating-point work, but for the codec, which must always be exact.
+# The others do little or no floating-point work, but for the merger and the codec, which have no
+# tolerance and must always be exact.
 set(exact_kernels
   kernels/clustering/labels.cu kernels/clustering/noisy_pads.cu kernels/clustering/peaks.cu
   kernels/compression/decode.cu kernels/compression/encode.cu
+  kernels/merging/attachment.cu kernels/merging/energy_loss.cu kernels/merging/fit.cu
+  kernels/merging/loopers.cu kernels/merging/matching.cu kernels/merging/merge_tracks.cu
   kernels/sector_output/write_sectors.cu kernels/tracking/find_tracks.cu
   kernels/tracking/selection.cu primitives/indexing.cu)
 set(vendor_sources

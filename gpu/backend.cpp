@@ -51,6 +51,12 @@ class GpuBackend final : public Backend {
     return output;
   }
 
+  Product<MergedTracks> merge(const Product<Clusters>& clusters,
+                              const Product<SectorTracks>& tracks,
+                              const Conditions& conditions) override {
+    return keep(merge_tracks(stream(), geometry_, *fetch(clusters), *fetch(tracks), conditions));
+  }
+
   Product<CompressedClusters> compress(const Product<Clusters>& clusters,
                                        const Product<SectorTracks>& tracks,
                                        const Conditions& conditions) override {

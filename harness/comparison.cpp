@@ -50,6 +50,9 @@ Tables result_tables(Stage stage, const Frame& frame, bool with_trace) {
     case Stage::kClustering: return {io::table_of(readable(frame.clusters->host()))};
     case Stage::kTracking: return tracking_tables(frame.sector_tracks->host(), with_trace);
     case Stage::kSectorOutput: return io::tables_of(frame.sector_output->host());
+    case Stage::kMerging:
+      check_layout(frame.tracks->host());
+      return io::tables_of(frame.tracks->host());
     case Stage::kCompression: return io::tables_of(frame.compressed->host());
     case Stage::kDecompression: return {io::table_of(readable(frame.decompressed->host()))};
   }
@@ -152,6 +155,7 @@ std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolera
   compare_stage(&Frame::clusters, Stage::kClustering);
   compare_stage(&Frame::sector_tracks, Stage::kTracking);
   compare_stage(&Frame::sector_output, Stage::kSectorOutput);
+  compare_stage(&Frame::tracks, Stage::kMerging);
   compare_stage(&Frame::compressed, Stage::kCompression);
 
   // Truth travels along with every result, so agreeing on it alone would say nothing.

@@ -33,6 +33,10 @@ void run_stage(Backend& backend, Stage stage, Frame& frame) {
           backend.write_sectors(needed(frame.clusters, stage, "clusters"),
                                 needed(frame.sector_tracks, stage, "tracks"), conditions, nullptr);
       return;
+    case Stage::kMerging:
+      frame.tracks = backend.merge(needed(frame.clusters, stage, "clusters"),
+                                   needed(frame.sector_tracks, stage, "sector tracks"), conditions);
+      return;
     case Stage::kCompression:
       frame.compressed = backend.compress(needed(frame.clusters, stage, "clusters"),
                                           frame.sector_tracks.value_or(SectorTracks{}), conditions);
@@ -48,6 +52,7 @@ void drop_replaced_products(Stage stage, Frame& frame) {
   if (stage == Stage::kClustering) frame.clusters.reset();
   if (stage <= Stage::kTracking) frame.sector_tracks.reset();
   if (stage <= Stage::kSectorOutput) frame.sector_output.reset();
+  if (stage <= Stage::kTracking || stage == Stage::kMerging) frame.tracks.reset();
   if (stage <= Stage::kTracking || stage == Stage::kCompression) frame.compressed.reset();
 }
 

@@ -109,6 +109,7 @@ TrackQuality score_tracks(const io::TrackSummary& tracks, const Truth& truth,
     const Particle& particle = truth.particles[*owner];
     if (tracks.clusters[i].size() >= kResolutionClusters && particle.charge != 0) {
       residuals.push_back(double{tracks.q_over_pt[i]} * particle.pt_gev / particle.charge - 1);
+      quality.measured.emplace_back(i, *owner);
     }
   }
   quality.found = owners.size();
@@ -129,6 +130,14 @@ io::TrackSummary summary_of(const SectorTracks& tracks) {
   for (std::uint32_t i = 0; i < tracks.size(); ++i) {
     summary.q_over_pt.push_back(tracks.records[i].state.q_over_pt);
     summary.sector.push_back(group_of(tracks.sector_start, i));
+  }
+  return summary;
+}
+
+io::TrackSummary summary_of(const MergedTracks& tracks) {
+  io::TrackSummary summary{{}, tracks.clusters, {}};
+  for (const MergedTrack& track : tracks.records) {
+    summary.q_over_pt.push_back(track.state.q_over_pt);
   }
   return summary;
 }

@@ -36,11 +36,14 @@ struct TrackQuality {
   /// Only for tracks that each belong to a sector.
   std::optional<std::size_t> clones_within_sector;
   std::optional<Resolution> q_over_pt;
+  /// The tracks that resolutions are taken from, each with its particle.
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> measured;
 };
 
 TrackQuality score_tracks(const io::TrackSummary& tracks, const Truth& truth,
                           const ClusterTruth& matches);
 
 io::TrackSummary summary_of(const SectorTracks& tracks);
+io::TrackSummary summary_of(const MergedTracks& tracks);
 
 }  // namespace driftlock::harness

@@ -141,7 +141,9 @@ Calibration read_calibration_csv(const std::filesystem::path& path) {
 
 TrackSummary read_tracks_csv(const std::filesystem::path& path, std::uint32_t cluster_count) {
   CsvReader csv(path, {{"q_over_pt", "clusters"}});
-  const std::optional<std::size_t> sector = csv.optional_column("sector");
+  // A merged track's sector is only that of its parameters.
+  const std::optional<std::size_t> sector =
+      csv.optional_column("leg") ? std::nullopt : csv.optional_column("sector");
   TrackSummary tracks;
   while (csv.next()) {
     tracks.q_over_pt.push_back(read_finite(csv, 0));

@@ -26,7 +26,7 @@ struct TrackSummary {
   HostArray<std::uint8_t> sector;
 };
 
-/// Columns `q_over_pt,clusters` and optionally `sector`.
+/// Columns `q_over_pt,clusters` and, for sector tracks, `sector` but no `leg`.
 TrackSummary read_tracks_csv(const std::filesystem::path& path, std::uint32_t cluster_count);
 
 void write_csv(const Table& table, std::ostream& out);

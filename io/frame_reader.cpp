@@ -114,18 +114,46 @@ Clusters read_clusters(hid_t file) {
   return clusters;
 }
 
+template <class Record>
+void read_states(const TableReader& table, HostArray<Record>& records) {
+  for (std::size_t m = 0; m < kStateNames.size(); ++m) {
+    const auto values = table.column<float>(kStateNames[m]);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      records[i].state.*kStateMembers<float>[m] = values[i];
+    }
+  }
+}
+
 SectorTracks read_tracks(hid_t file, std::uint32_t cluster_count) {
   const TableReader table(file, "sector_tracks", "id");
   SectorTracks tracks{table.starts(1), {}, table.lists("clusters")};
   table.fill(tracks.records, &SectorTrack::id, "id");
   table.fill(tracks.records, &SectorTrack::extrapolated, "extrapolated");
-  for (std::size_t m = 0; m < kStateNames.size(); ++m) {
-    const auto values = table.column<float>(kStateNames[m]);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      tracks.records[i].state.*kStateMembers<float>[m] = values[i];
+  read_states(table, tracks.records);
+  validate(tracks, cluster_count);
+  return tracks;
+}
+
+MergedTracks read_merged_tracks(hid_t file) {
+  const TableReader table(file, "tracks", "sector");
+  MergedTracks tracks{{},
+                      table.lists("clusters"),
+                      table.lists("rejected_clusters"),
+                      TableReader(file, "attachment", "claim").column<std::uint32_t>("claim")};
+  table.fill(tracks.records, &MergedTrack::sector, "sector");
+  table.fill(tracks.records, &MergedTrack::crosses_electrode, "crosses_electrode");
+  table.fill(tracks.records, &MergedTrack::leg, "leg");
+  table.fill(tracks.records, &MergedTrack::primary, "primary");
+  read_states(table, tracks.records);
+  for (std::uint32_t index = 0; index <= kChambers; ++index) {
+    const auto total = table.column<float>(dedx_field_name("total", index));
+    const auto peak = table.column<float>(dedx_field_name("peak", index));
+    for (std::size_t i = 0; i < table.size(); ++i) {
+      tracks.records[i].dedx_total[index] = total[i];
+      tracks.records[i].dedx_peak[index] = peak[i];
     }
   }
-  validate(tracks, cluster_count);
+  validate(tracks);
   return tracks;
 }
 
@@ -177,6 +205,14 @@ void read_reconstruction(hid_t file, Frame& frame) {
   if (hdf5::exists(file, "sector_output")) {
     frame.sector_output = SectorOutput(hdf5::read_column<std::byte>(file, "sector_output/bytes"));
     std::ignore = frame.sector_output->host().sectors();  // Checks them.
+  }
+  if (hdf5::exists(file, "tracks")) {
+    frame.tracks = read_merged_tracks(file);
+    const std::size_t claims = frame.tracks->host().attachment.size();
+    if (frame.clusters && claims != frame.clusters->host().size()) {
+      throw InputError(fmt::format("attachment/claim has {} values, but there are {} clusters",
+                                   claims, frame.clusters->host().size()));
+    }
   }
   if (hdf5::exists(file, "compressed")) {
     frame.compressed =

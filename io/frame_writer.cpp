@@ -50,6 +50,9 @@ void write_products(hid_t file, const Frame& frame) {
   if (frame.clusters) write_table(file, table_of(frame.clusters->host()));
   if (frame.sector_tracks) write_table(file, table_of(frame.sector_tracks->host()));
   if (frame.sector_output) write_bytes(file, "sector_output", frame.sector_output->host().bytes());
+  if (frame.tracks) {
+    for (const Table& table : tables_of(frame.tracks->host())) write_table(file, table);
+  }
   if (frame.compressed) write_bytes(file, "compressed", frame.compressed->host().bytes());
 }
 
@@ -61,6 +64,9 @@ bool has_shaped(const std::string& group, const Frame& frame) {
   if (group == "sim") return frame.truth.has_value();
   if (group == "cluster" || group == "decode") return frame.clusters.has_value();
   if (group == "compress") return frame.compressed.has_value();
+  if (group == "merge" || group == "fit" || group == "tube" || group == "dedx") {
+    return frame.tracks.has_value();
+  }
   return frame.sector_tracks.has_value();
 }
 

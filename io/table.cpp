@@ -28,6 +28,12 @@ Field list_field(std::string name, const Lists& lists) {
   return {std::move(name), "", [&lists]() -> Values { return lists; }};
 }
 
+Field length_field(std::string name, const Lists& lists) {
+  const ConstSpan<std::uint32_t> starts(lists.start.data(), lists.start.size() - 1);
+  return field(std::move(name), "", starts,
+               [](const std::uint32_t& start) { return (&start)[1] - start; });
+}
+
 /// The field that `get` derives from the number of each record's group.
 template <class Get>
 Field group_field(std::string name, ConstSpan<std::uint32_t> start, Get get) {
@@ -135,7 +141,6 @@ Table table_of(const Clusters& clusters) {
 }
 
 Table table_of(const SectorTracks& tracks) {
-  const ConstSpan<std::uint32_t> starts(tracks.clusters.start.data(), tracks.size());
   Table table{"sector_tracks",
               tracks.size(),
               {group_field("sector", tracks.sector_start, std::identity()),
@@ -143,9 +148,8 @@ Table table_of(const SectorTracks& tracks) {
                field("id", "", tracks.records, &SectorTrack::id)},
               1};
   add_state_fields(table.fields, tracks.records);
-  add(table.fields, {field("n_clusters", "", starts,
-                           [](const std::uint32_t& start) { return (&start)[1] - start; }),
-                     list_field("clusters", tracks.clusters)});
+  add(table.fields,
+      {length_field("n_clusters", tracks.clusters), list_field("clusters", tracks.clusters)});
   return table;
 }
 
@@ -217,6 +221,33 @@ std::vector<Table> tables_of(const SectorOutput& output) {
        field("y", "cm", r->clusters, &C::y), field("z", "cm", r->clusters, &C::z)},
       2};
   return {owning(headers, r), owning(output_track_table(*r), r), owning(clusters, r)};
+}
+
+std::string dedx_field_name(const char* kind, std::uint32_t index) {
+  return index < kChambers ? fmt::format("dedx_{}_{}", kind, index) : fmt::format("dedx_{}", kind);
+}
+
+std::vector<Table> tables_of(const MergedTracks& tracks) {
+  using T = MergedTrack;
+  const HostArray<T>& r = tracks.records;
+  Table table{
+      "tracks",
+      tracks.size(),
+      {field("sector", "", r, &T::sector), field("crosses_electrode", "", r, &T::crosses_electrode),
+       field("leg", "", r, &T::leg), field("primary", "", r, &T::primary)},
+      1};
+  add_state_fields(table.fields, r);
+  for (std::uint32_t i = 0; i <= kChambers; ++i) {
+    add(table.fields, {field(dedx_field_name("total", i), "ADC count/cm", r,
+                             [i](const T& track) { return track.dedx_total[i]; }),
+                       field(dedx_field_name("peak", i), "ADC count/cm", r,
+                             [i](const T& track) { return track.dedx_peak[i]; })});
+  }
+  add(table.fields,
+      {length_field("n_clusters", tracks.clusters), list_field("clusters", tracks.clusters),
+       list_field("rejected_clusters", tracks.rejected)});
+  return {table,
+          {"attachment", tracks.attachment.size(), {plain_field("claim", "", tracks.attachment)}}};
 }
 
 std::vector<Table> tables_of(const CompressedClusters& compressed) {

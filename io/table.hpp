@@ -37,8 +37,13 @@ std::vector<Table> tables_of(const Truth& truth);
 std::vector<Table> tables_of(const TrackingTrace& trace);
 /// Headers, tracks and clusters. Throws InputError if the buffers cannot be read.
 std::vector<Table> tables_of(const SectorOutput& output);
+/// Tracks, and then the attachment of the clusters.
+std::vector<Table> tables_of(const MergedTracks& tracks);
 /// The five groups of columns, and then the header.
 std::vector<Table> tables_of(const CompressedClusters& compressed);
+
+/// The name of a merged track's field of dE/dx: `kind` is "total" or "peak".
+std::string dedx_field_name(const char* kind, std::uint32_t index);
 
 /// A value as text that reads back exactly. A list's entries are separated by spaces.
 void append_text(std::string& out, const Values& values, std::size_t record);

@@ -1,9 +1,11 @@
 driftlock_library(properties
-  generators/clusters.cpp generators/digits.cpp generators/execution.cpp
-  oracles/clustering.cpp oracles/compression.cpp oracles/tracking.cpp)
+  generators/clusters.cpp generators/digits.cpp generators/execution.cpp generators/flight.cpp
+  oracles/clustering.cpp oracles/compression.cpp oracles/leg_fit.cpp oracles/merging.cpp
+  oracles/tracking.cpp)
 target_link_libraries(driftlock_properties PUBLIC driftlock::harness rapidcheck)
 
 driftlock_test(property
   SOURCES properties/backend_test.cpp properties/clustering.cpp properties/compression.cpp
+          properties/merged_particles.cpp properties/merging.cpp
           properties/sector_output.cpp properties/tracking.cpp properties/whole_chain.cpp
   LIBRARIES driftlock::properties driftlock::simulator)

@@ -1,6 +1,8 @@
 driftlock_library(reference
   clustering/find_clusters.cpp clustering/labels.cpp clustering/noisy_pads.cpp
   clustering/row_finder.cpp compression/chains.cpp compression/decode.cpp compression/encode.cpp
+  merging/attachment.cpp merging/loopers.cpp merging/matching.cpp merging/merge_tracks.cpp
+  merging/routines.cpp
   sector_output/write_sectors.cpp simd/targets.cpp tracking/extrapolation.cpp
   tracking/find_tracks.cpp tracking/routines.cpp tracking/sector_hits.cpp tracking/selection.cpp
   tracking/tracklets.cpp)

@@ -35,6 +35,12 @@ class CpuBackend final : public Backend {
                                       region);
     });
   }
+  Product<MergedTracks> merge(const Product<Clusters>& clusters,
+                              const Product<SectorTracks>& tracks,
+                              const Conditions& conditions) override {
+    return arena_.execute(
+        [&] { return merge_tracks(clusters.host(), tracks.host(), conditions, simd_); });
+  }
   Product<CompressedClusters> compress(const Product<Clusters>& clusters,
                                        const Product<SectorTracks>& tracks,
                                        const Conditions& conditions) override {

@@ -14,6 +14,9 @@ SectorTracks find_tracks(const Clusters& clusters, const Conditions& conditions,
 SectorOutput write_sectors(const Clusters& clusters, const SectorTracks& tracks,
                            const RunSettings& run, OutputRegion* region);
 
+MergedTracks merge_tracks(const Clusters& clusters, const SectorTracks& tracks,
+                          const Conditions& conditions, SimdTarget simd);
+
 CompressedClusters compress(const Clusters& clusters, const SectorTracks& tracks,
                             const Settings& settings, SimdTarget simd);
 

@@ -18,10 +18,13 @@ struct Preset {
 };
 
 // The benchmark frame is frozen by a test of its hashes, so it spells out all that it depends on.
+// Particles fly exact helices, which `run.material` tells the fit.
 constexpr std::array<Preset, 2> kPresets{
-    {{"gun", "run.lastTimeBin=0;sim.tracks=100;sim.ptMin=0.3;sim.ptMean=1.3;sim.eta=[-0.9,0.9]"},
+    {{"gun",
+      "run.lastTimeBin=0;run.material=0;"
+      "sim.tracks=100;sim.ptMin=0.3;sim.ptMean=1.3;sim.eta=[-0.9,0.9]"},
      {"benchmark",
-      "run.lastTimeBin=1499;run.bz=-5;run.driftPerBin=0.516;run.timeOrigin=0;"
+      "run.lastTimeBin=1499;run.bz=-5;run.driftPerBin=0.516;run.timeOrigin=0;run.material=0;"
       "sim.tracks=20000;sim.collisions=10;sim.collisionSpan=950;sim.vertexSigma=5;"
       "sim.eta=[-1,1];sim.phi=[0,360];sim.ptMin=0.1;sim.ptMean=0.64;sim.byElectron=false;sim."
       "collisionsPerCm=14;sim.energyExponent=2.3;"

@@ -91,7 +91,7 @@ TEST_F(Program, ExportedTablesReadBackToTheSameResults) {
       driftlock reco frame.h5 -o direct.h5 --set 'compress.modes=6;cluster.labels=true'
       for table in digits truth truth-hits; do driftlock export frame.h5 --table $table -o $table.csv; done
       driftlock compare frame.h5 digits.csv
-      driftlock reco digits.csv -o again.h5 --set 'run.lastTimeBin=0;compress.modes=6'
+      driftlock reco digits.csv -o again.h5 --set 'run.lastTimeBin=0;run.material=0;compress.modes=6'
       driftlock decompress again.h5 -o decoded.h5
       driftlock export decoded.h5 --table clusters -o clusters.csv
       driftlock export direct.h5 --table clusters -o - | cmp - clusters.csv
@@ -101,6 +101,29 @@ TEST_F(Program, ExportedTablesReadBackToTheSameResults) {
               HasSubstr("qtot,flags,labels\n"));
   EXPECT_THAT(succeed("driftlock export direct.h5 --table compressed -o -"),
               HasSubstr("chain 0: {"));
+}
+
+TEST_F(Program, MergingRunsAloneOnStoredSectorTracksAndItsResultIsKept) {
+  succeed(small_frame + R"(
+      driftlock reco frame.h5 -o whole.h5
+      driftlock reco frame.h5 -o sectors.h5 --steps clustering,tracking
+      driftlock reco sectors.h5 -o merged.h5 --steps merging
+      driftlock reco merged.h5 -o again.h5 --steps compression
+      cmp whole.h5 again.h5)");
+  const auto report =
+      report_of("driftlock reco whole.h5 -o gas.h5 --steps merging --set run.material=1");
+  EXPECT_NEAR(report["counts"]["tracks"], 200, 5);
+  EXPECT_GT(report["seconds"]["merging"], 0);
+  const Outcome differs = shell("driftlock compare whole.h5 gas.h5");
+  EXPECT_EQ(differs.status, 1);
+  EXPECT_THAT(differs.output, HasSubstr("stage merging, tracks record 0"));
+  EXPECT_THAT(succeed("driftlock export whole.h5 --table attachment -o -"),
+              ::testing::StartsWith("claim\n"));
+
+  // New sector tracks make the merged ones stale.
+  succeed("driftlock reco whole.h5 -o redone.h5 --steps tracking");
+  EXPECT_THAT(shell("driftlock export redone.h5 --table tracks -o -").output,
+              HasSubstr("redone.h5 has no table 'tracks'"));
 }
 
 TEST_F(Program, AGainMapIsAppliedAndKept) {
@@ -123,6 +146,7 @@ TEST_F(Program, EmptyInputPassesThroughEveryCommand) {
       driftlock decompress out.h5 -o decoded.h5
       driftlock compare out.h5 decoded.h5
       driftlock export out.h5 --table sector-tracks -o tracks.csv
+      driftlock export out.h5 --table tracks -o tracks.csv
       driftlock info out.h5)"),
               HasSubstr("identical  0 clusters"));
 }
@@ -145,7 +169,8 @@ TEST_F(Program, BadInputExitsWithTwoAndLeavesNoFile) {
            {"good.csv --set cluster.peekCut=4", "--set: unknown setting 'cluster.peekCut'"},
            {"good.csv --set cluster.labels=true", "the digits have no truth labels"},
            {"good.csv --steps tracking", "tracking needs clusters"},
-           {"good.csv --steps merging", "'merging' is not in this version"},
+           {"good.csv --steps clustering,merging", "merging needs sector tracks"},
+           {"good.csv --steps fitting", "'fitting' is not a step"},
            {"good.csv --backend opencl", "unknown back end 'opencl'"},
            {"good.csv --threads -1", "--threads"},
            {"good.csv --frobnicate", "--frobnicate"},
@@ -163,8 +188,9 @@ TEST_F(Program, BadInputExitsWithTwoAndLeavesNoFile) {
 TEST_F(Program, StoredSettingsAreNeitherFalsifiedNorAppliedTwice) {
   succeed("driftlock simulate --tracks 10 -o frame.h5; driftlock reco frame.h5 -o a.h5");
   folder_.write("gains.csv", "sector,row,pad,gain\n0,0,5,0.5\n");
-  for (const std::string idle : {"--set cluster.peakCut=50", "--steps compression --set run.bz=2",
-                                 "--calibration gains.csv"}) {
+  for (const std::string idle :
+       {"--set cluster.peakCut=50", "--steps compression --set run.bz=2", "--calibration gains.csv",
+        "--steps compression --set fit.rounds=1", "--steps compression --set run.material=1"}) {
     EXPECT_THAT(shell("driftlock reco a.h5 -o b.h5 " + idle).output, HasSubstr("a.h5 holds"))
         << idle;
   }

@@ -84,6 +84,22 @@ TEST_F(Program, SectorTracksOnO2sCaseAreAboutAsGoodAsO2s) {
             scores);
 }
 
+TEST_F(Program, MergedTracksOnO2sCaseAreBetterThanO2s) {
+  succeed("driftlock reco " + tracking_case +
+          "clusters.csv.zst -o out.h5 "
+          "--set 'run.lastTimeBin=899;run.bz=-5;run.driftPerBin=0.516;run.timeOrigin=0'");
+  auto scores = report_of("driftlock qa out.h5" + with_truth)["tracks"];
+  EXPECT_GE(scores["found"], 333);
+  EXPECT_LE(scores["clones"], 4);
+  EXPECT_LE(scores["fakes"], 3);
+  EXPECT_LE(scores["q_over_pt_half_width"], 0.0035);
+
+  // Exported tracks score the same, but for the pulls.
+  scores.erase("pulls");
+  succeed("driftlock export out.h5 --table tracks -o tracks.csv");
+  EXPECT_EQ(report_of("driftlock qa tracks.csv --clusters out.h5" + with_truth)["tracks"], scores);
+}
+
 TEST_F(Program, TheBenchmarkFrameIsFrozenAndWellReconstructed) {
   succeed("driftlock simulate --preset benchmark -o frame.h5");
   const auto products = report_of("driftlock info frame.h5")["products"];
@@ -92,13 +108,23 @@ TEST_F(Program, TheBenchmarkFrameIsFrozenAndWellReconstructed) {
 
   // The frame that O2 was measured on had 28.2 million digits and 2.58 million clusters.
   const auto counts =
-      report_of("driftlock reco frame.h5 -o out.h5 --steps clustering,tracking")["counts"];
+      report_of("driftlock reco frame.h5 -o out.h5 --steps clustering,tracking,merging")["counts"];
   EXPECT_NEAR(counts["digits"], 28.2e6, 2.82e6);
   EXPECT_NEAR(counts["clusters"], 2.58e6, 0.258e6);
   const auto scores = report_of("driftlock qa out.h5");
   EXPECT_NEAR(scores["clusters"]["qmax_median"], 36, 2);
   EXPECT_GE(scores["sector_tracks"]["efficiency"], 0.994);
   EXPECT_LE(scores["sector_tracks"]["fake_rate"], 0.014);
+
+  const auto& merged = scores["tracks"];
+  EXPECT_GE(merged["efficiency"], 0.995);
+  EXPECT_LE(merged["clone_rate"], 0.02);
+  EXPECT_LE(merged["fake_rate"], 0.006);
+  EXPECT_GT(merged["pulls"]["tracks"], 15000);
+  for (const char* parameter : {"y", "z", "sin_phi", "dz_ds", "q_over_pt"}) {
+    EXPECT_NEAR(merged["pulls"][parameter]["mean"], 0, 0.1) << parameter;
+    EXPECT_NEAR(merged["pulls"][parameter]["width"], 1, 0.15) << parameter;
+  }
 }
 
 /// A round trip within one build would not notice a change to the predictor or to a layout.

@@ -53,6 +53,11 @@ SectorOutput download(const DeviceSectorOutput& output) {
   return SectorOutput(output.bytes.download());
 }
 
+MergedTracks download(const DeviceMergedTracks& tracks) {
+  return {tracks.records.download(), download(tracks.clusters), download(tracks.rejected),
+          tracks.attachment.download()};
+}
+
 CompressedClusters download(const DeviceCompressed& compressed) {
   return CompressedClusters::seal(compressed.header, compressed.bytes.download());
 }

@@ -55,6 +55,12 @@ struct DeviceSectorOutput {
   DeviceArray<std::byte> bytes;
 };
 
+struct DeviceMergedTracks {
+  DeviceArray<MergedTrack> records;
+  DeviceLists clusters, rejected;
+  DeviceArray<std::uint32_t> attachment;
+};
+
 /// Only the columns are on the device. The header and its checksum join them on download.
 struct DeviceCompressed {
   CompressedHeader header;
@@ -70,6 +76,7 @@ DeviceCompressed upload(Stream& stream, const CompressedClusters& compressed);
 Clusters download(const DeviceClusters& clusters);
 SectorTracks download(const DeviceTracks& tracks);
 SectorOutput download(const DeviceSectorOutput& output);
+MergedTracks download(const DeviceMergedTracks& tracks);
 CompressedClusters download(const DeviceCompressed& compressed);
 
 }  // namespace driftlock::gpu

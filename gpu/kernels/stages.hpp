@@ -19,6 +19,9 @@ DeviceTracks find_tracks(Stream& stream, Geometry geometry, const DeviceClusters
 DeviceSectorOutput write_sectors(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
                                  const DeviceTracks& tracks, const RunSettings& run);
 
+DeviceMergedTracks merge_tracks(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+                                const DeviceTracks& sector_tracks, const Conditions& conditions);
+
 DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
                           const DeviceTracks& tracks, const Settings& settings);
 

@@ -24,7 +24,8 @@ struct Faulty final : Backend {
 
   [[nodiscard]] std::string device() const override { return "faulty"; }
   [[nodiscard]] bool provides(Stage stage) const override {
-    return stage != Stage::kSectorOutput && stage != Stage::kDecompression;
+    return stage != Stage::kSectorOutput && stage != Stage::kMerging &&
+           stage != Stage::kDecompression;
   }
   Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
     Clusters clusters = inner->cluster(digits, conditions).host();
@@ -55,10 +56,11 @@ harness::Verification verify(Faulty& candidate, const harness::Tolerance& tolera
   return harness::Verifier(reference, simulator::simulate(settings), tolerance).check(candidate);
 }
 
-/// Of clustering, tracking and compression. The other two stages must be reported as skipped.
+/// Of clustering, tracking and compression. The other stages must be reported as skipped.
 std::vector<Verdict> verdicts(const std::vector<harness::Comparison>& stages) {
   EXPECT_EQ(stages[2].verdict, Verdict::kSkipped);
-  return {stages[0].verdict, stages[1].verdict, stages[3].verdict};
+  EXPECT_EQ(stages[3].verdict, Verdict::kSkipped);
+  return {stages[0].verdict, stages[1].verdict, stages[4].verdict};
 }
 
 void drop_first_cluster(Clusters& clusters) {
@@ -126,7 +128,7 @@ TEST(Tolerance, MatchesAcrossShiftedIdsAndBoundsTheUnmatchedShare) {
   candidate.spoil_compression = [](Conditions& conditions) {
     conditions.settings.compress.width_bits = 2;
   };
-  EXPECT_EQ(verify(candidate, loose).chained[3].verdict, Verdict::kDiffers);
+  EXPECT_EQ(verify(candidate, loose).chained[4].verdict, Verdict::kDiffers);
 }
 
 TEST(Tolerance, IsPerFieldAndNeverPassesNan) {

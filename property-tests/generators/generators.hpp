@@ -18,6 +18,10 @@ rc::Gen<Frame> digit_frame();
 /// tracking settings and dead pads.
 rc::Gen<Frame> helix_frame();
 
+/// Clusters along whole helices, which loop and cross the electrode, with gaps, outliers and
+/// neighbours, under random merging settings and dead pads.
+rc::Gen<Frame> flight_frame();
+
 /// Clusters of any valid content, and tracks that name any of them in any order, under random
 /// compression settings.
 rc::Gen<Frame> arbitrary_cluster_frame();

@@ -14,6 +14,10 @@ Clusters cluster(const Digits& digits, const Conditions& conditions);
 /// includes the trace.
 SectorTracks track(const Clusters& clusters, const Conditions& conditions);
 
+/// Uses the shared formulas too.
+MergedTracks merge(const Clusters& clusters, const SectorTracks& tracks,
+                   const Conditions& conditions);
+
 /// What compressing and then decompressing must give.
 Clusters round_trip(const Clusters& clusters, const Settings& settings);
 

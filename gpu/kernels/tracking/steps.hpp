@@ -3,27 +3,14 @@
 // The steps of sector tracking, in order, each over all sectors at once. docs/tracking.md has the
 // rules that they follow.
 
+#include <driftlock/gpu/kernels/row_table.hpp>
 #include <driftlock/gpu/kernels/tracking/hits.hpp>
 
 namespace driftlock::gpu {
 
+// What a table of hits holds for a row without one.
 inline constexpr ClusterId kEmptyRow = kNoIndex;
 inline constexpr ClusterId kDeadRow = kNoIndex - 1;
-
-/// One track's column in a table of kRows lines, which holds a hit, kEmptyRow or kDeadRow for each
-/// row. Neighbouring threads on the same row touch neighbouring words.
-template <class Id>
-class RowHits {
- public:
-  __device__ RowHits(Span<Id> table, std::size_t column)
-      : first_(table.data() + column), stride_(table.size() / kRows) {}
-
-  __device__ Id& operator[](std::uint32_t row) const { return first_[row * stride_]; }
-
- private:
-  Id* first_;
-  std::size_t stride_;
-};
 
 /// A tracklet or track, still mirrored on side C, whose hits lie in a table.
 struct Draft {

@@ -1,0 +1,93 @@
+#include <driftlock/gpu/kernels/merging/steps.hpp>
+
+namespace driftlock::gpu {
+namespace {
+
+using Sample = std::uint16_t;
+
+/// Sorts the samples in place, by Shell's method.
+__device__ float truncated_mean(Span<Sample> samples, const DedxSettings& settings) {
+  const auto count = static_cast<int>(samples.size());
+  for (int gap = 40; gap > 0; gap /= 3) {
+    for (int i = gap; i < count; ++i) {
+      const Sample sample = samples[i];
+      int slot = i;
+      for (; slot >= gap && samples[slot - gap] > sample; slot -= gap) {
+        samples[slot] = samples[slot - gap];
+      }
+      samples[slot] = sample;
+    }
+  }
+  std::uint32_t sum = 0;
+  std::uint32_t kept = 0;
+  for (int i = count * settings.low / 128; i < count * settings.high / 128; ++i, ++kept) {
+    sum += samples[i];
+  }
+  return formulas::sample_mean(sum, kept);
+}
+
+/// For an empty row: whether it is the only one there, and the pad under the track is alive.
+__device__ bool was_below_threshold(const LocatedClusters& located, const LegsView& legs,
+                                    std::uint32_t leg, std::uint32_t row,
+                                    ConstSpan<std::uint8_t> dead_pads, const RunSettings& run) {
+  if (!legs.is_fitted(leg, row - 1) || !legs.is_fitted(leg, row + 1)) return false;
+  const ClusterId before = legs.clusters(leg)[row - 1];
+  const ClusterId after = legs.clusters(leg)[row + 1];
+  const std::uint32_t sector = located.sector_of(before);
+  const RowGeometry& geometry = located.geometry[row];
+  const float pad = formulas::pad_under(
+      formulas::between(located.point(before, run), located.point(after, run), geometry.x_cm).y,
+      geometry, side_sign(sector));
+  return sector == located.sector_of(after) && pad >= 0 &&
+         pad < static_cast<float>(geometry.pads) &&
+         (dead_pads.empty() ||
+          dead_pads[pad_index(sector, geometry, static_cast<std::uint32_t>(pad))] == 0);
+}
+
+/// Thread i takes the total charges of track i, and one of the second half the peak charges.
+__global__ void average_charges(LocatedClusters located, LegsView legs,
+                                ConstSpan<std::uint32_t> kept, ConstSpan<std::uint8_t> dead_pads,
+                                RunSettings run, DedxSettings settings, Span<MergedTrack> tracks) {
+  const std::size_t i = global_thread_index();
+  if (i >= 2 * tracks.size()) return;
+  const bool of_peaks = i >= tracks.size();
+  const std::uint32_t leg = kept[i % tracks.size()];
+  MergedTrack& track = tracks[i % tracks.size()];
+  ChargeMeans& means = of_peaks ? track.dedx_peak : track.dedx_total;
+
+  std::array<Sample, kRows> samples;
+  std::uint32_t count = 0;
+  for (std::uint32_t chamber = 0; chamber < kChambers; ++chamber) {
+    const std::uint32_t first = count;
+    std::uint32_t missing = 0;
+    Sample least = 0xFFFF;
+    for (std::uint32_t row = first_row_of(chamber); row < first_row_of(chamber + 1); ++row) {
+      const ClusterId id = legs.clusters(leg)[row];
+      if (id == kNoIndex) {
+        missing += was_below_threshold(located, legs, leg, row, dead_pads, run) ? 1 : 0;
+        continue;
+      }
+      const Cluster cluster = located.clusters.records[id];
+      const float path = legs.paths(leg)[row];
+      if (!(path > 0) || (cluster.flags() & kFlagEdge) != 0) continue;
+      const auto sample = static_cast<Sample>(
+          formulas::charge_sample<float>(of_peaks ? cluster.qmax : cluster.qtot, path));
+      samples[count++] = sample;
+      if (sample < least) least = sample;
+    }
+    for (; missing > 0 && count > first; --missing) samples[count++] = least;
+    means[chamber] = truncated_mean({samples.data() + first, count - first}, settings);
+  }
+  means[kChambers] = truncated_mean({samples.data(), count}, settings);
+}
+
+}  // namespace
+
+void measure_energy_loss(Stream& stream, const LocatedClusters& located, const LegsView& legs,
+                         ConstSpan<std::uint32_t> kept, ConstSpan<std::uint8_t> dead_pads,
+                         const MergingModel& model, Span<MergedTrack> tracks) {
+  launch(average_charges, one_thread_per(2 * tracks.size()), stream, located, legs, kept, dead_pads,
+         model.tracking.run, model.dedx, tracks);
+}
+
+}  // namespace driftlock::gpu

@@ -1,0 +1,158 @@
+#include <driftlock/gpu/kernels/merging/steps.hpp>
+#include <driftlock/gpu/primitives/search.hpp>
+
+namespace driftlock::gpu {
+namespace {
+
+using Prediction = formulas::Prediction<float>;
+using Pair = formulas::YZ<float>;
+
+/// One thread's leg, as it is fitted outward and inward in turn.
+struct Fitter {
+  const LocatedClusters& located;
+  const MergingModel& model;
+  RowHits<const ClusterId> row_cluster;
+  RowHits<float> row_path;
+
+  TrackState t;
+  std::uint32_t sector;
+  Pair scale{1, 1};
+  std::uint32_t fitted = 0;
+  Pair chi2{0, 0};
+
+  /// `predictions` holds those of the pass before, except in the first.
+  __device__ void pass(int number, std::array<Prediction, kRows>& predictions) {
+    formulas::restart(t);
+    const formulas::GasEffect<float> gas = formulas::gas_effect(t, model.tracking.run.material);
+    fitted = 0;
+    chi2 = {0, 0};
+    for (std::uint32_t step = 0; step < kRows; ++step) {
+      const std::uint32_t row = number % 2 == 0 ? step : kRows - 1 - step;
+      const ClusterId id = row_cluster[row];
+      if (id == kNoIndex) continue;
+      const RowGeometry geometry = located.geometry[row];
+      if (!move_to(geometry, located.sector_of(id), gas)) {
+        predictions[row] = formulas::no_prediction<float>();
+        row_path[row] = kUnreachedPath;
+        continue;
+      }
+      const Prediction other = number > 0 ? predictions[row] : formulas::no_prediction<float>();
+      predictions[row] = formulas::prediction_of(t);
+      const float path = geometry.pad_height_cm * formulas::path_per_x(t);
+      row_path[row] = take_cluster(id, geometry, other, number > 0) ? path : kRejectedPath;
+    }
+    scale = {formulas::adapted_scale(scale.y, chi2.y, static_cast<float>(fitted), model.fit),
+             formulas::adapted_scale(scale.z, chi2.z, static_cast<float>(fitted), model.fit)};
+  }
+
+  /// A track turns by at most one sector for each cluster.
+  __device__ bool move_to(const RowGeometry& row, std::uint32_t target,
+                          const formulas::GasEffect<float>& gas) {
+    if (sector / kSectorsPerSide != target / kSectorsPerSide) {
+      formulas::cross_electrode(t, row.x_cm, true);
+      sector = sector < kSectorsPerSide ? sector + kSectorsPerSide : sector - kSectorsPerSide;
+    }
+    if (sector != target) {
+      const std::uint32_t ahead =
+          target > sector ? target - sector : target + kSectorsPerSide - sector;
+      const int turn = 2 * ahead > kSectorsPerSide ? -1 : 1;
+      if (!formulas::rotate_to_neighbour(t, static_cast<float>(turn), true)) return false;
+      sector = neighbour_sector(sector, turn);
+      if (sector != target) return false;
+    }
+    const float dx = row.x_cm - t.x;
+    if (!formulas::transport_arc(t, row.x_cm, model.tracking.field, true)) return false;
+    formulas::cross_gas(t, dx * formulas::path_per_x(t), gas, true);
+    return true;
+  }
+
+  __device__ bool is_outlier(const formulas::Deviation<float>& deviation, float limit_cm) const {
+    return !(deviation.chi2 <= model.fit.max_chi2 && deviation.miss2 <= limit_cm * limit_cm);
+  }
+
+  __device__ bool take_cluster(ClusterId id, const RowGeometry& row, const Prediction& other,
+                               bool may_reject) {
+    const formulas::FitHit<float> hit = formulas::fit_hit(
+        formulas::fields_of(located.clusters.records[id]), row, side_sign(sector), model);
+    const Pair variance = formulas::fit_variance(t, hit, row, scale, model);
+    const auto deviation = formulas::deviation_of(t, other, hit.position, variance);
+    if (may_reject && (is_outlier(deviation.y, model.fit.max_residual[0]) ||
+                       is_outlier(deviation.z, model.fit.max_residual[1]))) {
+      return false;
+    }
+    if (!formulas::fit_update(t, hit.position, variance, true)) return false;
+    ++fitted;
+    chi2.y += formulas::lesser(deviation.y.chi2, model.fit.max_chi2);
+    chi2.z += formulas::lesser(deviation.z.chi2, model.fit.max_chi2);
+    return true;
+  }
+};
+
+/// Fills each leg's column, and notes which of its parts has the innermost cluster.
+__global__ void collect_clusters(ConstSpan<std::uint16_t> global_row, ListsView track_clusters,
+                                 ListsView parts, Span<ClusterId> table,
+                                 Span<std::uint32_t> seeds) {
+  const std::size_t leg = global_thread_index();
+  if (leg >= seeds.size()) return;
+  const RowHits<ClusterId> row_cluster(table, leg);
+  std::uint32_t seed = kNoIndex;
+  std::uint32_t first_row = kRows;
+  for (const std::uint32_t part : parts.value.slice(parts.start[leg], parts.start[leg + 1])) {
+    for (const ClusterId id :
+         track_clusters.value.slice(track_clusters.start[part], track_clusters.start[part + 1])) {
+      const std::uint32_t row = global_row[id] % kRows;
+      if (row_cluster[row] == kNoIndex) row_cluster[row] = id;
+      if (row >= first_row) continue;
+      first_row = row;
+      seed = part;
+    }
+  }
+  seeds[leg] = seed;
+}
+
+__global__ __launch_bounds__(kMaxBlockSize) void fit_each_leg(
+    LocatedClusters located, TracksView tracks, ConstSpan<std::uint32_t> seeds,
+    ConstSpan<ClusterId> cluster_table, int rounds, MergingModel model, Span<float> path_table,
+    Span<LegFit> fits) {
+  const std::size_t leg = global_thread_index();
+  if (leg >= fits.size()) return;
+  LegFit fit{};
+  if (seeds[leg] != kNoIndex) {
+    const std::uint32_t sector = find_group(tracks.sector_start, seeds[leg]);
+    Fitter fitter{located,
+                  model,
+                  {cluster_table, leg},
+                  {path_table, leg},
+                  formulas::seed_state(tracks.records[seeds[leg]].state, sector, model),
+                  sector};
+    // Local memory is interleaved like a table, but is needed only for the resident threads.
+    std::array<Prediction, kRows> predictions;
+    for (int number = 0; number < 2 * rounds; ++number) {
+      fit.outer = fitter.t;
+      fit.outer_sector = fitter.sector;
+      fitter.pass(number, predictions);
+    }
+    fit.inner = fitter.t;
+    fit.inner_sector = fitter.sector;
+    fit.fitted = formulas::is_sane(fit.inner) && formulas::is_sane(fit.outer) ? fitter.fitted : 0;
+  }
+  fits[leg] = fit;
+}
+
+}  // namespace
+
+Legs fit_legs(Stream& stream, const LocatedClusters& located, const TracksView& tracks,
+              ListsView parts, int rounds, const MergingModel& model) {
+  const std::size_t count = parts.start.size() - 1;
+  Legs legs{{stream, count, "leg fits"},
+            no_indices(stream, count * kRows, "leg clusters"),
+            {stream, count * kRows, "leg paths"}};
+  DeviceArray<std::uint32_t> seeds(stream, count, "leg seeds");
+  launch(collect_clusters, one_thread_per(count), stream, located.global_row, tracks.clusters,
+         parts, legs.cluster_table, seeds);
+  launch(fit_each_leg, one_thread_per(count), stream, located, tracks, seeds, legs.cluster_table,
+         rounds, model, legs.path_table, legs.fits);
+  return legs;
+}
+
+}  // namespace driftlock::gpu

@@ -1,0 +1,153 @@
+#include <driftlock/gpu/kernels/merging/slope_index.hpp>
+#include <driftlock/gpu/kernels/merging/steps.hpp>
+#include <driftlock/gpu/primitives/primitives.hpp>
+
+namespace driftlock::gpu {
+namespace {
+
+using formulas::Signature;
+
+/// A segment may link into its own sector and the two beside it, and into the three that face them.
+constexpr unsigned kLinksPerSegment = 6;
+
+__global__ void sign_segments(ConstSpan<std::uint32_t> sector_start, ConstSpan<LegFit> segments,
+                              float field, Span<Signature> signatures, Span<std::uint64_t> keys,
+                              Span<std::uint32_t> items) {
+  const std::size_t i = global_thread_index();
+  if (i >= segments.size()) return;
+  const Signature signature = formulas::signature_of(segments[i].inner, field);
+  signatures[i] = signature;
+  keys[i] = segments[i].fitted >= kMinSegmentHits
+                ? slope_key(find_group(sector_start, i), slope_bin(signature.dz_ds), signature.z)
+                : kNoSlopeKey;
+  items[i] = i;
+}
+
+__device__ bool are_alike(const Signature& a, const Signature& b, float max_slope) {
+  return formulas::absolute(a.dz_ds - b.dz_ds) <= max_slope &&
+         formulas::absolute(a.z - b.z) <= kMaxPartnerZCm &&
+         formulas::centre_distance2(a, b) <= a.tolerance2 + b.tolerance2;
+}
+
+__device__ bool meet(const LegFit& own, const LegFit& other, int turn, bool across,
+                     const MergingModel& model) {
+  const bool own_is_outer = own.inner.x + own.outer.x > other.inner.x + other.outer.x;
+  const TrackState end = own_is_outer ? other.outer : own.outer;
+  const TrackState next = own_is_outer ? own.inner : other.inner;
+  const bool is_at_electrode =
+      end.dz_ds < kElectrodeSlope && end.x <= next.x + kElectrodeOverlapCm &&
+      (model.tracking.continuous || formulas::absolute(end.z) <= kElectrodeReachCm);
+  return (!across || is_at_electrode) &&
+         formulas::segment_chi2(end, next, own_is_outer ? -turn : turn, across,
+                                model.tracking.field) <= model.merge.max_chi2;
+}
+
+__device__ std::uint32_t find_parent(const TracksView& tracks, std::uint32_t id) {
+  const std::uint32_t sector = id >> kTrackIdBits;
+  if (sector >= kSectors) return kNoIndex;
+  const std::uint64_t parent = std::uint64_t{tracks.sector_start[sector]} + (id << 8 >> 8);
+  return parent < tracks.sector_start[sector + 1] ? parent : kNoIndex;
+}
+
+/// Link k of track i is `links[k * tracks + i]`. An extrapolated track's lead to its parent.
+__global__ __launch_bounds__(kMaxBlockSize) void choose_partners(
+    TracksView tracks, ConstSpan<LegFit> segments, ConstSpan<Signature> signatures,
+    SlopeIndex index, MergingModel model, Span<std::uint32_t> links) {
+  const std::size_t link = global_thread_index();
+  if (link >= links.size()) return;
+  const std::uint32_t own = link % segments.size();
+  const int turn = static_cast<int>(link / segments.size() % 3) - 1;
+  const bool across = link / segments.size() >= 3;
+  std::uint32_t best = kNoIndex;
+  if (tracks.records[own].extrapolated != 0) {
+    best = find_parent(tracks, tracks.records[own].id);
+  } else if (segments[own].fitted >= kMinSegmentHits && (!across || model.merge.electrode)) {
+    const std::uint32_t beside = neighbour_sector(find_group(tracks.sector_start, own), turn);
+    const Signature seen = formulas::seen_from(signatures[own], turn, across);
+    std::uint64_t best_rank = 0;
+    index.for_each_about(
+        across ? (beside + kSectorsPerSide) % kSectors : beside, seen.dz_ds, seen.z,
+        model.merge.max_slope, [&](std::uint32_t other) {
+          if (other == own || !are_alike(seen, signatures[other], model.merge.max_slope)) return;
+          const std::uint64_t rank = std::uint64_t{segments[other].fitted} << 32 | ~other;
+          if (rank < best_rank || !meet(segments[own], segments[other], turn, across, model))
+            return;
+          best_rank = rank;
+          best = other;
+        });
+  }
+  links[link] = best;
+}
+
+/// One round of handing the lowest label along the links. Without `before`, labels are indices.
+__global__ void spread_labels(ConstSpan<std::uint32_t> links, ConstSpan<std::uint32_t> before,
+                              Span<std::uint32_t> after, Span<std::uint32_t> first_unsettled) {
+  const std::size_t i = global_thread_index();
+  if (i >= after.size()) return;
+  const auto label_of = [&](std::uint32_t track) { return before.empty() ? track : before[track]; };
+  const std::uint32_t own = label_of(i);
+  std::uint32_t lowest = label_of(own);  // The label's own label shortens long chains.
+  for (unsigned k = 0; k < kLinksPerSegment; ++k) {
+    const std::uint32_t partner = links[k * after.size() + i];
+    if (partner == kNoIndex || label_of(partner) == own) continue;
+    if (label_of(partner) < lowest) lowest = label_of(partner);
+    atomicMin(&after[partner], own);
+    atomicMin(&first_unsettled[0], own);
+  }
+  atomicMin(&after[i], lowest);
+}
+
+/// For each track the lowest that it is linked with by any way.
+DeviceArray<std::uint32_t> label_components(Stream& stream, ConstSpan<std::uint32_t> links) {
+  DeviceArray<std::uint32_t> labels;
+  for (bool settled = false; !settled;) {
+    auto next = no_indices(stream, links.size() / kLinksPerSegment, "segment labels");
+    auto first_unsettled = no_indices(stream, 1, "first unsettled label");
+    launch(spread_labels, one_thread_per(next.size()), stream, links, labels, next,
+           first_unsettled);
+    labels = std::move(next);
+    settled = first_unsettled.read(0) == kNoIndex;
+  }
+  return labels;
+}
+
+__global__ void key_by_group(ConstSpan<std::uint32_t> labels,
+                             ConstSpan<std::uint32_t> cluster_start, Span<std::uint64_t> keys,
+                             Span<std::uint32_t> order) {
+  const std::size_t i = global_thread_index();
+  if (i >= keys.size()) return;
+  keys[i] = std::uint64_t{labels[i]} << 32 | ~(cluster_start[i + 1] - cluster_start[i]);
+  order[i] = i;
+}
+
+/// The end of the last group counts as a start.
+__global__ void flag_group_starts(ConstSpan<std::uint64_t> keys, Span<std::uint8_t> is_start) {
+  const std::size_t i = global_thread_index();
+  if (i >= is_start.size()) return;
+  is_start[i] = i == 0 || i == keys.size() || keys[i] >> 32 != keys[i - 1] >> 32 ? 1 : 0;
+}
+
+}  // namespace
+
+DeviceLists group_segments(Stream& stream, const TracksView& tracks, ConstSpan<LegFit> segments,
+                           const MergingModel& model) {
+  const std::size_t count = segments.size();
+  DeviceArray<Signature> signatures(stream, count, "segment signatures");
+  DeviceArray<std::uint64_t> keys(stream, count, "segment keys");
+  DeviceArray<std::uint32_t> order(stream, count, "segment order");
+  launch(sign_segments, one_thread_per(count), stream, tracks.sector_start, segments,
+         model.tracking.field, signatures, keys, order);
+  sort_pairs(stream, keys, order, kSlopeKeyBits);
+  DeviceArray<std::uint32_t> links(stream, count * kLinksPerSegment, "segment links");
+  launch(choose_partners, one_thread_per(links.size()), stream, tracks, segments, signatures,
+         SlopeIndex{keys, order}, model, links);
+
+  const DeviceArray<std::uint32_t> labels = label_components(stream, links);
+  launch(key_by_group, one_thread_per(count), stream, labels, tracks.clusters.start, keys, order);
+  sort_pairs(stream, keys, order, 64);
+  DeviceArray<std::uint8_t> is_start(stream, count + 1, "is group start");
+  launch(flag_group_starts, one_thread_per(is_start.size()), stream, keys, is_start);
+  return {{indices_of_set_flags(stream, is_start), std::move(order)}};
+}
+
+}  // namespace driftlock::gpu

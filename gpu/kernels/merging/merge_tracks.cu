@@ -1,0 +1,106 @@
+#include <driftlock/gpu/kernels/merging/steps.hpp>
+#include <driftlock/gpu/primitives/primitives.hpp>
+#include <driftlock/gpu/primitives/search.hpp>
+
+namespace driftlock::gpu {
+namespace {
+
+__global__ void locate_clusters(ConstSpan<std::uint32_t> row_start,
+                                Span<std::uint16_t> global_row) {
+  const std::size_t id = global_thread_index();
+  if (id < global_row.size()) global_row[id] = find_group(row_start, id);
+}
+
+__global__ void flag_local_tracks(ConstSpan<SectorTrack> tracks, Span<std::uint8_t> is_local,
+                                  Span<std::uint32_t> counts) {
+  const std::size_t i = global_thread_index();
+  if (i >= tracks.size()) return;
+  const std::uint8_t flag = tracks[i].extrapolated == 0 ? 1 : 0;
+  is_local[i] = flag;
+  counts[i] = flag;
+}
+
+/// A fit for each sector track. That of an extrapolated one is of no clusters.
+DeviceArray<LegFit> fit_segments(Stream& stream, const LocatedClusters& located,
+                                 const TracksView& tracks, const MergingModel& model) {
+  DeviceArray<std::uint8_t> is_local(stream, tracks.records.size(), "is local track");
+  auto starts = make_counts(stream, is_local.size(), "segment starts");
+  launch(flag_local_tracks, one_thread_per(is_local.size()), stream, tracks.records, is_local,
+         starts);
+  exclusive_sum(stream, starts);
+  const auto local = indices_of_set_flags(stream, is_local);
+  return fit_legs(stream, located, tracks, {starts, local}, kSegmentRounds, model).fits;
+}
+
+__global__ void flag_good_legs(ConstSpan<LegFit> fits, TrackingModel model,
+                               Span<std::uint8_t> is_good) {
+  const std::size_t i = global_thread_index();
+  if (i >= fits.size()) return;
+  is_good[i] = fits[i].fitted + kSpareHits >= formulas::minimum_hits(fits[i].inner, model) ? 1 : 0;
+}
+
+__global__ __launch_bounds__(kMaxBlockSize) void finish_tracks(
+    LegsView legs, ConstSpan<std::uint32_t> kept, MergingModel model, Span<MergedTrack> tracks,
+    Span<std::uint32_t> fitted_counts, Span<std::uint32_t> rejected_counts) {
+  const std::size_t i = global_thread_index();
+  if (i >= tracks.size()) return;
+  const LegFit fit = legs.fits[kept[i]];
+  tracks[i] = formulas::finished_track(fit, i, model);
+  const RowHits<const ClusterId> row_cluster = legs.clusters(kept[i]);
+  std::uint32_t listed = 0;
+  for (std::uint32_t row = 0; row < kRows; ++row) listed += row_cluster[row] != kNoIndex ? 1 : 0;
+  fitted_counts[i] = fit.fitted;
+  rejected_counts[i] = listed - fit.fitted;
+}
+
+__global__ void list_clusters(LegsView legs, ConstSpan<std::uint32_t> kept, bool fitted,
+                              ConstSpan<std::uint32_t> starts, Span<ClusterId> clusters) {
+  const std::size_t i = global_thread_index();
+  if (i >= kept.size()) return;
+  const std::uint32_t leg = kept[i];
+  std::uint32_t next = starts[i];
+  for (std::uint32_t row = 0; row < kRows; ++row) {
+    const ClusterId id = legs.clusters(leg)[row];
+    if (id != kNoIndex && (legs.paths(leg)[row] > 0) == fitted) clusters[next++] = id;
+  }
+}
+
+}  // namespace
+
+DeviceMergedTracks merge_tracks(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+                                const DeviceTracks& sector_tracks, const Conditions& conditions) {
+  validate(conditions.calibration);
+  const MergingModel model(conditions.settings);
+  const TracksView tracks = sector_tracks.view();
+  DeviceArray<std::uint16_t> global_row(stream, clusters.records.size(), "cluster rows");
+  launch(locate_clusters, one_thread_per(global_row.size()), stream, clusters.row_start,
+         global_row);
+  const LocatedClusters located{geometry, clusters.view(), global_row};
+
+  const DeviceArray<LegFit> segments = fit_segments(stream, located, tracks, model);
+  const DeviceLists groups = group_segments(stream, tracks, segments, model);
+  const Legs legs = fit_legs(stream, located, tracks, groups.view(), model.fit.rounds, model);
+  DeviceArray<std::uint8_t> is_good(stream, legs.fits.size(), "is good leg");
+  launch(flag_good_legs, one_thread_per(is_good.size()), stream, legs.fits, model.tracking,
+         is_good);
+  const auto kept = indices_of_set_flags(stream, is_good);
+  check_track_count(kept.size());
+
+  DeviceMergedTracks merged{{stream, kept.size(), "merged tracks"}};
+  merged.clusters.start = make_counts(stream, kept.size(), "fitted cluster starts");
+  merged.rejected.start = make_counts(stream, kept.size(), "rejected cluster starts");
+  launch(finish_tracks, one_thread_per(kept.size()), stream, legs.view(), kept, model,
+         merged.records, merged.clusters.start, merged.rejected.start);
+  for (DeviceLists* lists : {&merged.clusters, &merged.rejected}) {
+    lists->value = {stream, scan_to_starts(stream, lists->start), "merged track clusters"};
+    launch(list_clusters, one_thread_per(kept.size()), stream, legs.view(), kept,
+           lists == &merged.clusters, lists->start, lists->value);
+  }
+  number_legs(stream, legs.fits, kept, model, merged.records);
+  const DeviceArray<std::uint8_t> dead_pads(stream, conditions.calibration.dead, "dead pads");
+  measure_energy_loss(stream, located, legs.view(), kept, dead_pads, model, merged.records);
+  merged.attachment = attach_clusters(stream, located, legs.view(), kept, merged.records, model);
+  return merged;
+}
+
+}  // namespace driftlock::gpu

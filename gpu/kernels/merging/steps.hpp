@@ -1,0 +1,80 @@
+#pragma once
+
+// The steps of merging, in order, each over the whole frame at once. docs/merging.md has the rules
+// that they follow.
+
+#include <driftlock/core/formulas/merging.hpp>
+#include <driftlock/gpu/kernels/row_table.hpp>
+#include <driftlock/gpu/kernels/stages.hpp>
+
+namespace driftlock::gpu {
+
+/// The clusters, each of which knows its row.
+struct LocatedClusters {
+  Geometry geometry;
+  ClustersView clusters;
+  ConstSpan<std::uint16_t> global_row;
+
+  __device__ std::uint32_t sector_of(ClusterId id) const { return global_row[id] / kRows; }
+  __device__ formulas::Point point(ClusterId id, const RunSettings& run) const {
+    const RowGeometry& row = geometry[global_row[id] % kRows];
+    const Cluster& cluster = clusters.records[id];
+    return {row.x_cm, formulas::hit_y(cluster.pad(), row, side_sign(sector_of(id))),
+            formulas::hit_z(cluster.time_bin(), run)};
+  }
+};
+
+/// In a table of paths, a cluster that is not in the fit has one of these.
+inline constexpr float kRejectedPath = 0;
+inline constexpr float kUnreachedPath = -1;
+
+/// A leg's x only grows, even from sector to sector, so it has one place for each row.
+struct LegsView {
+  ConstSpan<LegFit> fits;
+  ConstSpan<ClusterId> cluster_table;  ///< kNoIndex in an empty row.
+  ConstSpan<float> path_table;         ///< The way across each row that is not empty, in cm.
+
+  __device__ RowHits<const ClusterId> clusters(std::size_t leg) const {
+    return {cluster_table, leg};
+  }
+  __device__ RowHits<const float> paths(std::size_t leg) const { return {path_table, leg}; }
+  /// False for a row outside the sector.
+  __device__ bool is_fitted(std::size_t leg, std::uint32_t row) const {
+    return row < kRows && clusters(leg)[row] != kNoIndex && paths(leg)[row] > 0;
+  }
+};
+
+struct Legs {
+  DeviceArray<LegFit> fits;
+  DeviceArray<ClusterId> cluster_table;
+  DeviceArray<float> path_table;
+
+  [[nodiscard]] LegsView view() const { return {fits, cluster_table, path_table}; }
+};
+
+/// Fits a leg to each list of sector tracks, of which the earlier win a row. A fit that fails has
+/// no fitted cluster.
+Legs fit_legs(Stream& stream, const LocatedClusters& located, const TracksView& tracks,
+              ListsView parts, int rounds, const MergingModel& model);
+
+/// For each leg its sector tracks, the longest first, from each sector track's own fit.
+DeviceLists group_segments(Stream& stream, const TracksView& tracks, ConstSpan<LegFit> segments,
+                           const MergingModel& model);
+
+// In the later steps, track i is made of leg `kept[i]`.
+
+/// Chains the legs of loopers, and gives each its number and its primary leg.
+void number_legs(Stream& stream, ConstSpan<LegFit> fits, ConstSpan<std::uint32_t> kept,
+                 const MergingModel& model, Span<MergedTrack> tracks);
+
+void measure_energy_loss(Stream& stream, const LocatedClusters& located, const LegsView& legs,
+                         ConstSpan<std::uint32_t> kept, ConstSpan<std::uint8_t> dead_pads,
+                         const MergingModel& model, Span<MergedTrack> tracks);
+
+/// For each cluster the winning claim.
+DeviceArray<std::uint32_t> attach_clusters(Stream& stream, const LocatedClusters& located,
+                                           const LegsView& legs, ConstSpan<std::uint32_t> kept,
+                                           ConstSpan<MergedTrack> tracks,
+                                           const MergingModel& model);
+
+}  // namespace driftlock::gpu

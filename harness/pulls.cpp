@@ -1,0 +1,84 @@
+#include <driftlock/harness/pulls.hpp>
+
+#include <cmath>
+#include <numbers>
+
+namespace driftlock::harness {
+namespace {
+
+using Parameters = std::array<double, kPullNames.size()>;
+
+/// The particle at the plane `x` of a sector, with z along the whole frame, if it gets there.
+std::optional<Parameters> true_parameters(const Particle& particle, std::uint32_t sector, double x,
+                                          const RunSettings& run) {
+  const double q_over_pt = particle.charge / double{particle.pt_gev};
+  const double curvature = -double{kCurvaturePerKg} * run.bz * q_over_pt;
+  const double start =
+      std::remainder(particle.phi_rad - (sector % kSectorsPerSide + 0.5) * std::numbers::pi / 9,
+                     2 * std::numbers::pi);
+  const double sin_phi = std::sin(start) + curvature * x;
+  if (std::fabs(sin_phi) >= 1) return std::nullopt;
+  const double y = x * std::tan((start + std::asin(sin_phi)) / 2);
+  const double path = curvature != 0 ? (std::asin(sin_phi) - start) / curvature : std::hypot(x, y);
+  const double dz_ds = std::sinh(double{particle.eta});
+
+  const double drift_per_bin = run.drift_per_bin;
+  const double at_time_zero =
+      run.last_time_bin == kTriggered ? 0 : run.last_time_bin * drift_per_bin - kPadPlaneZCm;
+  const double offset = at_time_zero - particle.collision_time_bin * drift_per_bin;
+  const double z = particle.vertex_z_cm + dz_ds * path + side_sign(sector) * offset;
+  return Parameters{y, z, sin_phi, dz_ds, q_over_pt};
+}
+
+/// Of the values within `reach` of `centre`.
+Pull moments(const std::vector<double>& values, double centre, double reach) {
+  double count = 0, sum = 0, squares = 0;
+  for (const double value : values) {
+    if (std::fabs(value - centre) > reach) continue;
+    count += 1;
+    sum += value;
+    squares += value * value;
+  }
+  const double mean = sum / count;
+  const double rms = std::sqrt(std::fmax(squares / count - mean * mean, 0));
+  return {mean, rms, rms, 1 - count / static_cast<double>(values.size())};
+}
+
+}  // namespace
+
+Pull describe_pulls(const std::vector<double>& values) {
+  constexpr double kRmsWithinThreeSigma = 0.986578;  // Of a unit Gaussian.
+  constexpr int kSteps = 30;
+  const Pull all = moments(values, 0, INFINITY);
+  Pull core = all;
+  for (int step = 0; step < kSteps && core.width > 0; ++step) {
+    core = moments(values, core.mean, 3 * core.width);
+    core.width /= kRmsWithinThreeSigma;
+  }
+  core.rms = all.rms;
+  return core;
+}
+
+std::optional<Pulls> score_pulls(const MergedTracks& tracks, const TrackQuality& quality,
+                                 const Truth& truth, const RunSettings& run) {
+  std::array<std::vector<double>, kPullNames.size()> values;
+  for (const auto& [track, owner] : quality.measured) {
+    const TrackState& t = tracks.records[track].state;
+    const Particle& particle = truth.particles[owner];
+    const auto expected = true_parameters(particle, tracks.records[track].sector, t.x, run);
+    if (!expected) continue;
+    const Parameters fitted{t.y, double{t.z} + t.z_offset, t.sin_phi, t.dz_ds, t.q_over_pt};
+    const Parameters variance{t.c_yy, t.c_zz, t.c_ss, t.c_tt, t.c_qq};
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i].push_back((fitted[i] - (*expected)[i]) / std::sqrt(variance[i]));
+    }
+    // A bias in the momentum would otherwise cancel between the charges.
+    if (particle.charge < 0) values.back().back() *= -1;
+  }
+  if (values[0].empty()) return std::nullopt;
+  Pulls pulls{values[0].size(), {}};
+  for (std::size_t i = 0; i < values.size(); ++i) pulls.parameters[i] = describe_pulls(values[i]);
+  return pulls;
+}
+
+}  // namespace driftlock::harness

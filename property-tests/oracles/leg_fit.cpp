@@ -1,0 +1,162 @@
+#include <driftlock/properties/oracles/leg_fit.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+namespace driftlock::oracle {
+namespace {
+
+using namespace formulas;
+
+/// Takes the state over the electrode, and at most one sector towards `target`.
+bool enter(TrackState& t, std::uint32_t& sector, std::uint32_t target, float x) {
+  if (side_sign(sector) != side_sign(target)) {
+    cross_electrode(t, x, true);
+    sector = (sector + kSectorsPerSide) % kSectors;
+  }
+  if (sector == target) return true;
+  const int turn = (target + kSectorsPerSide - sector) % kSectorsPerSide <= 9 ? 1 : -1;
+  if (rotate_to_neighbour(t, static_cast<float>(turn), true)) {
+    sector = neighbour_sector(sector, turn);
+  }
+  return sector == target;
+}
+
+bool is_close(const Deviation<float>& d, float max_residual, const FitSettings& fit) {
+  return d.chi2 <= fit.max_chi2 && d.miss2 <= max_residual * max_residual;
+}
+
+/// The state, and the scale of the errors, as they go from pass to pass.
+struct Filter {
+  TrackState t;
+  std::uint32_t sector;
+  YZ<float> scale{1, 1};
+
+  /// Returns the number of fitted clusters.
+  std::uint32_t pass(const Clusters& clusters, const std::vector<LegHit*>& hits, bool rejects,
+                     const MergingModel& model) {
+    const FitSettings& fit = model.fit;
+    restart(t);
+    const GasEffect<float> gas = gas_effect(t, model.tracking.run.material);
+    YZ<float> chi2{0, 0};
+    float fitted = 0;
+    for (LegHit* h : hits) {
+      const RowGeometry& row = row_geometry()[group_of(clusters.row_start, h->id) % kRows];
+      const Prediction<float> other = std::exchange(h->prediction, no_prediction<float>());
+      h->fitted = h->reached = false;
+      if (!enter(t, sector, h->sector, row.x_cm)) continue;
+      const float dx = row.x_cm - t.x;
+      if (!transport_arc(t, row.x_cm, model.tracking.field, true)) continue;
+      h->reached = true;
+      h->path_cm = row.pad_height_cm * path_per_x(t);
+      cross_gas(t, dx * path_per_x(t), gas, true);
+      h->prediction = prediction_of(t);
+
+      const FitHit<float> hit =
+          fit_hit(fields_of(clusters.records[h->id]), row, side_sign(sector), model);
+      const YZ<float> variance = fit_variance(t, hit, row, scale, model);
+      const YZ<Deviation<float>> d = deviation_of(t, other, hit.position, variance);
+      const bool close =
+          is_close(d.y, fit.max_residual[0], fit) && is_close(d.z, fit.max_residual[1], fit);
+      if (rejects && !close) continue;
+      if (!fit_update(t, hit.position, variance, true)) continue;
+      h->fitted = true;
+      fitted += 1;
+      chi2 = {chi2.y + lesser(d.y.chi2, fit.max_chi2), chi2.z + lesser(d.z.chi2, fit.max_chi2)};
+    }
+    scale = {adapted_scale(scale.y, chi2.y, fitted, fit),
+             adapted_scale(scale.z, chi2.z, fitted, fit)};
+    return static_cast<std::uint32_t>(fitted);
+  }
+};
+
+/// Whether `row` alone has no cluster, though the pad under the track is alive.
+bool is_below_threshold(const Leg& leg, std::uint32_t row, const Calibration& calibration) {
+  if (leg.hits.contains(row) || !leg.hits.contains(row - 1) || !leg.hits.contains(row + 1)) {
+    return false;
+  }
+  const LegHit& before = leg.hits.at(row - 1);
+  const LegHit& after = leg.hits.at(row + 1);
+  if (!before.fitted || !after.fitted || before.sector != after.sector) return false;
+  const RowGeometry& g = row_geometry()[row];
+  const float pad =
+      pad_under(between(before.point, after.point, g.x_cm).y, g, side_sign(after.sector));
+  if (pad < 0 || pad >= static_cast<float>(g.pads)) return false;
+  return calibration.dead.empty() ||
+         calibration.dead[pad_index(after.sector, g, static_cast<std::uint32_t>(pad))] == 0;
+}
+
+float truncated_mean(std::vector<std::uint32_t> samples, const DedxSettings& dedx) {
+  std::sort(samples.begin(), samples.end());
+  const auto count = static_cast<int>(samples.size());
+  const int first = count * dedx.low / 128;
+  const int last = std::max(count * dedx.high / 128, first);
+  return sample_mean(std::accumulate(samples.begin() + first, samples.begin() + last, 0U),
+                     last - first);
+}
+
+}  // namespace
+
+Point point_of(const Clusters& clusters, ClusterId id, const RunSettings& run) {
+  const std::uint32_t row = group_of(clusters.row_start, id);
+  const RowGeometry& g = row_geometry()[row % kRows];
+  const Cluster& c = clusters.records[id];
+  return {g.x_cm, hit_y(c.pad(), g, side_sign(row / kRows)), hit_z(c.time_bin(), run)};
+}
+
+Leg fit_leg(const Clusters& clusters, const SectorTracks& tracks,
+            const std::vector<std::uint32_t>& parts, int rounds, const MergingModel& model) {
+  Leg leg;
+  std::map<std::uint32_t, std::uint32_t> part_in_row;
+  for (const std::uint32_t part : parts) {
+    for (const ClusterId id : tracks.clusters[part]) {
+      const std::uint32_t row = group_of(clusters.row_start, id);
+      leg.hits.insert({row % kRows, {id, row / kRows, point_of(clusters, id, model.tracking.run)}});
+      part_in_row.insert({row % kRows, part});
+    }
+  }
+  if (leg.hits.empty()) return leg;
+
+  const std::uint32_t seed = part_in_row.begin()->second;
+  const std::uint32_t sector = group_of(tracks.sector_start, seed);
+  Filter filter{seed_state(tracks.records[seed].state, sector, model), sector};
+  std::vector<LegHit*> outward;
+  outward.reserve(leg.hits.size());
+  for (auto& [row, hit] : leg.hits) outward.push_back(&hit);
+  for (int round = 0; round < rounds; ++round) {
+    filter.pass(clusters, outward, round > 0, model);
+    leg.fit.outer = filter.t;
+    leg.fit.outer_sector = filter.sector;
+    leg.fit.fitted = filter.pass(clusters, {outward.rbegin(), outward.rend()}, true, model);
+    leg.fit.inner = filter.t;
+    leg.fit.inner_sector = filter.sector;
+  }
+  return leg;
+}
+
+ChargeMeans energy_loss(const Clusters& clusters, const Leg& leg, std::uint16_t Cluster::*charge,
+                        const Conditions& conditions) {
+  ChargeMeans means{};
+  std::vector<std::uint32_t> all;
+  for (std::uint32_t chamber = 0; chamber < kChambers; ++chamber) {
+    std::vector<std::uint32_t> samples;
+    std::size_t missing = 0;
+    for (std::uint32_t row = first_row_of(chamber); row < first_row_of(chamber + 1); ++row) {
+      missing += is_below_threshold(leg, row, conditions.calibration) ? 1 : 0;
+      if (!leg.hits.contains(row) || !leg.hits.at(row).fitted) continue;
+      const Cluster& c = clusters.records[leg.hits.at(row).id];
+      if ((c.flags() & kFlagEdge) != 0) continue;
+      samples.push_back(charge_sample<float>(c.*charge, leg.hits.at(row).path_cm));
+    }
+    if (!samples.empty()) {
+      const std::uint32_t least = *std::min_element(samples.begin(), samples.end());
+      samples.insert(samples.end(), missing, least);
+    }
+    means[chamber] = truncated_mean(samples, conditions.settings.dedx);
+    all.insert(all.end(), samples.begin(), samples.end());
+  }
+  means.back() = truncated_mean(all, conditions.settings.dedx);
+  return means;
+}
+
+}  // namespace driftlock::oracle

@@ -1,0 +1,213 @@
+#include <driftlock/properties/oracles/leg_fit.hpp>
+#include <driftlock/properties/oracles/oracles.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+namespace driftlock::oracle {
+namespace {
+
+using namespace formulas;
+using Indices = std::vector<std::uint32_t>;
+
+bool is_usable(const LegFit& fit, std::uint32_t min_hits) {
+  return fit.fitted >= min_hits && is_sane(fit.inner) && is_sane(fit.outer);
+}
+
+/// Whether `b`, which lies `turn` sectors further than `a`, is a piece of the same leg.
+bool match(const LegFit& a, const LegFit& b, int turn, bool across, const MergingModel& model) {
+  const float field = model.tracking.field;
+  const Signature own = seen_from(signature_of(a.inner, field), turn, across);
+  const Signature other = signature_of(b.inner, field);
+  if (!(std::fabs(own.dz_ds - other.dz_ds) <= model.merge.max_slope &&
+        std::fabs(own.z - other.z) <= kMaxPartnerZCm &&
+        centre_distance2(own, other) <= own.tolerance2 + other.tolerance2)) {
+    return false;
+  }
+  const bool a_is_first = a.inner.x + a.outer.x <= b.inner.x + b.outer.x;
+  const TrackState& end = a_is_first ? a.outer : b.outer;
+  const TrackState& next = a_is_first ? b.inner : a.inner;
+  if (across && !(end.x <= next.x + kElectrodeOverlapCm && end.dz_ds < kElectrodeSlope &&
+                  (model.tracking.continuous || std::fabs(end.z) <= kElectrodeReachCm))) {
+    return false;
+  }
+  return segment_chi2(end, next, a_is_first ? turn : -turn, across, field) <= model.merge.max_chi2;
+}
+
+/// The longest partner of segment `a` among the tracks of one sector, or kNoIndex.
+std::uint32_t best_partner(const SectorTracks& tracks, const std::vector<LegFit>& fits,
+                           std::uint32_t a, int turn, bool across, const MergingModel& model) {
+  const std::uint32_t own = group_of(tracks.sector_start, a);
+  const std::uint32_t sector =
+      neighbour_sector(across ? (own + kSectorsPerSide) % kSectors : own, turn);
+  std::uint32_t best = kNoIndex;
+  for (std::uint32_t b = tracks.sector_start[sector]; b < tracks.sector_start[sector + 1]; ++b) {
+    if (b == a || !match(fits[a], fits[b], turn, across, model)) continue;
+    if (!is_usable(fits[b], kMinSegmentHits)) continue;
+    if (best == kNoIndex || fits[b].fitted > fits[best].fitted) best = b;
+  }
+  return best;
+}
+
+std::vector<std::pair<std::uint32_t, std::uint32_t>> find_links(const Clusters& clusters,
+                                                                const SectorTracks& tracks,
+                                                                const MergingModel& model) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> links;
+  std::vector<LegFit> fits(tracks.size());
+  for (std::uint32_t i = 0; i < tracks.size(); ++i) {
+    const SectorTrack& track = tracks.records[i];
+    const std::uint32_t sector = track.id >> kTrackIdBits;
+    if (track.extrapolated == 0) {
+      fits[i] = fit_leg(clusters, tracks, {i}, kSegmentRounds, model).fit;
+    } else if (sector < kSectors) {
+      const std::uint32_t parent = tracks.sector_start[sector] + track.id % (1U << kTrackIdBits);
+      if (parent < tracks.sector_start[sector + 1]) links.emplace_back(i, parent);
+    }
+  }
+  for (std::uint32_t a = 0; a < tracks.size(); ++a) {
+    if (!is_usable(fits[a], kMinSegmentHits)) continue;
+    for (int target = 0; target < (model.merge.electrode ? 6 : 3); ++target) {
+      const std::uint32_t b = best_partner(tracks, fits, a, target % 3 - 1, target >= 3, model);
+      if (b != kNoIndex) links.emplace_back(a, b);
+    }
+  }
+  return links;
+}
+
+/// The sets of linked sector tracks, by their lowest index, each from its longest track down.
+std::map<std::uint32_t, Indices> group_segments(const Clusters& clusters,
+                                                const SectorTracks& tracks,
+                                                const MergingModel& model) {
+  const auto links = find_links(clusters, tracks, model);
+  Indices label(tracks.size());
+  std::iota(label.begin(), label.end(), 0);
+  Indices by_length = label;
+  for (Indices before; std::exchange(before, label) != label;) {
+    for (const auto& [a, b] : links) label[a] = label[b] = std::min(label[a], label[b]);
+  }
+  std::stable_sort(by_length.begin(), by_length.end(), [&](std::uint32_t a, std::uint32_t b) {
+    return tracks.clusters[a].size() > tracks.clusters[b].size();
+  });
+  std::map<std::uint32_t, Indices> groups;
+  for (const std::uint32_t i : by_length) groups[label[i]].push_back(i);
+  return groups;
+}
+
+/// The leg whose inner or outer end runs best into that of leg `a`, or kNoIndex.
+std::uint32_t best_turn(const std::vector<Leg>& legs, std::uint32_t a, bool outer,
+                        const MergingModel& model) {
+  const auto may_loop = [&](std::uint32_t i) {
+    return model.has_field && nominal_q(outer ? legs[i].fit.outer : legs[i].fit.inner,
+                                        model.tracking) >= model.merge.looper_q;
+  };
+  const auto side = [&](std::uint32_t i) {
+    return side_sign(outer ? legs[i].fit.outer_sector : legs[i].fit.inner_sector);
+  };
+  if (!may_loop(a)) return kNoIndex;
+  const LooseEnd own = loose_end(legs[a].fit, outer, model.tracking.field);
+  std::uint32_t best = kNoIndex;
+  float least = model.merge.looper_chi2;
+  for (std::uint32_t b = 0; b < legs.size(); ++b) {
+    if (b == a || !may_loop(b) || side(b) != side(a)) continue;
+    const LooseEnd other = loose_end(legs[b].fit, outer, model.tracking.field);
+    if (std::fabs(own.dz_ds + other.dz_ds) > model.merge.max_slope ||
+        std::fabs(own.z - other.z) > kMaxPartnerZCm) {
+      continue;
+    }
+    if (turn_chi2(own, other) < least) std::tie(least, best) = std::pair(turn_chi2(own, other), b);
+  }
+  return best;
+}
+
+void number_legs(const std::vector<Leg>& legs, const MergingModel& model, MergedTracks& merged) {
+  const auto key = [&](std::uint32_t i) { return std::pair(leg_height(legs[i].fit), i); };
+  Indices previous(legs.size());
+  for (std::uint32_t a = 0; a < legs.size(); ++a) {
+    previous[a] = a;
+    for (const bool outer : {false, true}) {
+      const std::uint32_t b = best_turn(legs, a, outer, model);
+      if (b != kNoIndex && best_turn(legs, b, outer, model) == a && key(b) < key(previous[a])) {
+        previous[a] = b;
+      }
+    }
+  }
+  for (MergedTrack& track : merged.records) {
+    for (; previous[track.primary] != track.primary; ++track.leg) {
+      track.primary = previous[track.primary];
+    }
+  }
+}
+
+/// The clusters of the rows from `a` to `b` that lie near the line between the two.
+Indices tube_between(const Clusters& clusters, ClusterId a, ClusterId b, const Settings& settings) {
+  const std::uint32_t first = group_of(clusters.row_start, a);
+  const std::uint32_t last = group_of(clusters.row_start, b);
+  const Point from = point_of(clusters, a, settings.run);
+  const Point to = point_of(clusters, b, settings.run);
+  Indices near;
+  if (first / kRows != last / kRows) return near;
+  for (ClusterId id = clusters.row_start[first + (a == b ? 0 : 1)];
+       id < clusters.row_start[last + (a == b ? 1 : 0)]; ++id) {
+    const Point p = point_of(clusters, id, settings.run);
+    const YZ<float> centre = a == b ? YZ<float>{from.y, from.z} : between(from, to, p.x);
+    if (squared(p.y - centre.y) + squared(p.z - centre.z) < squared(settings.tube.radius)) {
+      near.push_back(id);
+    }
+  }
+  return near;
+}
+
+void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settings& settings,
+            MergedTracks& merged) {
+  // On no list beats nothing; then the claim's bits count, the momentum, and the index.
+  using Claim = std::tuple<bool, std::uint32_t, float, std::uint32_t>;
+  std::vector<Claim> best(clusters.size());
+  for (std::uint32_t i = 0; i < merged.size(); ++i) {
+    const MergedTrack& track = merged.records[i];
+    const auto claim = [&](ClusterId id, std::uint32_t bits) {
+      const std::uint32_t all = kClaimAttached | (track.leg == 0 ? kClaimPrimaryLeg : 0) | bits;
+      best[id] =
+          std::max(best[id], {bits != kClaimTube, all, -std::fabs(track.state.q_over_pt), i});
+    };
+    for (const auto& [row, hit] : legs[i].hits) {
+      claim(hit.id, (hit.fitted ? kClaimFitted : 0) | (hit.reached ? 0 : kClaimSteep));
+    }
+    const ConstSpan<ClusterId> ids = merged.clusters[i];
+    for (std::size_t k = 0; k < ids.size(); ++k) {
+      for (const ClusterId to : {ids[k], ids[std::min(k + 1, ids.size() - 1)]}) {
+        for (const ClusterId id : tube_between(clusters, ids[k], to, settings)) {
+          claim(id, kClaimTube);
+        }
+      }
+    }
+  }
+  for (const auto& [listed, bits, momentum, track] : best)
+    merged.attachment.push_back(bits | track);
+}
+
+}  // namespace
+
+MergedTracks merge(const Clusters& clusters, const SectorTracks& tracks,
+                   const Conditions& conditions) {
+  const MergingModel model(conditions.settings);
+  MergedTracks merged;
+  std::vector<Leg> legs;
+  for (const auto& [label, parts] : group_segments(clusters, tracks, model)) {
+    const Leg leg = fit_leg(clusters, tracks, parts, model.fit.rounds, model);
+    if (!is_usable(leg.fit, minimum_hits(leg.fit.inner, model.tracking) - kSpareHits)) continue;
+    MergedTrack track = finished_track(leg.fit, merged.size(), model);
+    track.dedx_total = energy_loss(clusters, leg, &Cluster::qtot, conditions);
+    track.dedx_peak = energy_loss(clusters, leg, &Cluster::qmax, conditions);
+    Indices fitted, rejected;
+    for (const auto& [row, hit] : leg.hits) (hit.fitted ? fitted : rejected).push_back(hit.id);
+    merged.records.push_back(track);
+    merged.clusters.push_back(fitted);
+    merged.rejected.push_back(rejected);
+    legs.push_back(leg);
+  }
+  number_legs(legs, model, merged);
+  attach(clusters, legs, conditions.settings, merged);
+  return merged;
+}
+
+}  // namespace driftlock::oracle

@@ -1,0 +1,163 @@
+// The merger against particles whose way is known. Its oracle shares the formulas and the rules, so
+// it cannot tell whether they give the right track.
+
+#include <driftlock/properties/generators/flight.hpp>
+#include <driftlock/properties/properties/backend_test.hpp>
+
+#include <cmath>
+#include <numbers>
+#include <set>
+
+namespace driftlock::test {
+namespace {
+
+using gen::Flight;
+using ::testing::Each;
+using ::testing::FloatNear;
+
+const std::vector<Stage> both_stages{Stage::kTracking, Stage::kMerging};
+
+Frame frame_with(const std::vector<Flight>& flights, int last_time_bin = 899) {
+  Frame frame;
+  RunSettings& run = frame.conditions.settings.run;
+  run.last_time_bin = last_time_bin;
+  run.material = static_cast<float>(flights[0].material);
+  gen::ClusterList list;
+  for (const Flight& flight : flights) gen::add_flight(flight, run, list);
+  frame.clusters = oracle::frame_of(list);
+  return frame;
+}
+
+TEST_P(EveryBackend, AParticleThroughSeveralSectorsAndTheElectrodeIsOneTrack) {
+  for (const int last_time_bin : {899, kTriggered}) {
+    const Flight flight{.z_cm = 7.2,
+                        .phi_rad = -0.37,
+                        .q_over_pt = 3.5,
+                        .dz_ds = -0.04,
+                        .collision_bin = last_time_bin / 3.0};
+    Frame input = frame_with({flight}, last_time_bin);
+    const Frame frame = run(both_stages, input);
+    const MergedTracks& tracks = frame.tracks->host();
+    ASSERT_EQ(tracks.size(), 1);
+    std::set<std::uint32_t> sectors;
+    for (const ClusterId id : tracks.clusters[0]) {
+      sectors.insert(group_of(frame.clusters->host().row_start, id) / kRows);
+    }
+    EXPECT_THAT(sectors, ElementsAre(0, 17, 18));
+
+    const MergedTrack& track = tracks.records[0];
+    EXPECT_EQ(track.crosses_electrode, 1);
+    EXPECT_EQ(track.sector, 17);
+    EXPECT_EQ(track.state.x, 83);
+    EXPECT_NEAR(track.state.q_over_pt, 3.5, 0.015);
+    EXPECT_NEAR(track.state.dz_ds, -0.04, 0.001);
+    // It does not come from z = 0, so in continuous time only the crossing can tell this.
+    EXPECT_NEAR(track.state.z, 7.2 - 0.04 * 83.8, 0.15);
+
+    input.conditions.settings.merge.electrode = false;
+    EXPECT_EQ(run(both_stages, input).tracks->host().size(), 2);
+  }
+}
+
+TEST_P(EveryBackend, ALoopersLegsAreNumberedAwayFromTheElectrode) {
+  // The second has the same circle, but is not a whole number of turns from the first.
+  const Flight looper{.z_cm = 2, .q_over_pt = 6, .dz_ds = 0.1, .path_cm = 1400};
+  Flight other = looper;
+  other.z_cm += 25;
+  other.path_cm = 350;
+  const MergedTracks tracks = run(both_stages, frame_with({looper, other})).tracks->host();
+
+  std::vector<MergedTrack> upward(tracks.records.begin(), tracks.records.end());
+  const auto height = [](const MergedTrack& t) { return t.state.z + t.state.z_offset; };
+  std::sort(upward.begin(), upward.end(),
+            [&](const MergedTrack& a, const MergedTrack& b) { return height(a) < height(b); });
+  std::vector<std::uint32_t> legs;
+  for (const MergedTrack& track : upward) {
+    legs.push_back(track.leg);
+    EXPECT_NEAR(track.state.q_over_pt, track.leg % 2 == 0 ? 6 : -6, 0.05);
+    EXPECT_EQ(track.primary == upward[0].primary, &track != &upward[1]);
+  }
+  EXPECT_THAT(legs, ElementsAre(0, 0, 1, 2, 3));
+}
+
+TEST_P(EveryBackend, DisplacedClustersAreRejectedButStayAttached) {
+  const Flight flight{.z_cm = 2, .phi_rad = 0.05, .jitter_cm = 0.02, .displaced_percent = 8};
+  const Frame frame = run(both_stages, frame_with({flight}));
+  const MergedTracks& tracks = frame.tracks->host();
+  ASSERT_EQ(tracks.size(), 1);
+
+  // The same random numbers, without the displacement.
+  Flight clean = flight;
+  clean.displaced_percent = 0;
+  const Clusters undisturbed = frame_with({clean}).clusters->host();
+  ASSERT_EQ(undisturbed.size(), frame.clusters->host().size());
+  int displaced = 0;
+  for (ClusterId id = 0; id < undisturbed.size(); ++id) {
+    const bool moved = undisturbed.records[id] != frame.clusters->host().records[id];
+    displaced += moved ? 1 : 0;
+    EXPECT_EQ(tracks.attachment[id] & ~kClaimTube,
+              kClaimAttached | kClaimPrimaryLeg | (moved ? 0 : kClaimFitted));
+  }
+  EXPECT_GE(displaced, 5);
+  EXPECT_GE(tracks.rejected[0].size(), 5);
+  EXPECT_NEAR(tracks.records[0].state.q_over_pt, 1, 0.01);
+}
+
+TEST_P(EveryBackend, EnergyLossIsTheChargePerPathInEveryChamber) {
+  const Flight flight{.z_cm = 2, .phi_rad = -0.1, .q_over_pt = 3, .dz_ds = 0.7};
+  const MergedTracks tracks = run(both_stages, frame_with({flight})).tracks->host();
+  ASSERT_EQ(tracks.size(), 1);
+  EXPECT_THAT(tracks.records[0].dedx_total, Each(FloatNear(gen::kTotalChargePerCm, 1)));
+  EXPECT_THAT(tracks.records[0].dedx_peak, Each(FloatNear(gen::kPeakChargePerCm, 0.5)));
+}
+
+TEST_P(EveryBackend, AMissingRowLowersTheEnergyLossUnlessItsPadIsDead) {
+  Frame input = frame_with({{.z_cm = 2, .phi_rad = 0.05, .missing_percent = 15, .varied = true}});
+  const auto energy_loss = [&] {
+    return run(both_stages, input).tracks->host().records.at(0).dedx_total.back();
+  };
+  const float with_live_pads = energy_loss();
+  for (std::uint32_t pad = 0; pad < kPads; ++pad) input.conditions.calibration.set_dead(pad);
+  EXPECT_LT(with_live_pads, 0.9F * energy_loss());
+}
+
+/// The simulator has no material, so this is what holds the fit's against scattered particles.
+TEST_P(EveryBackend, TheErrorsOfScatteredParticlesAreRightOnlyWithTheMaterial) {
+  constexpr int kParticles = 360;
+  constexpr double kMaterial = 3;
+  std::vector<Flight> flights;
+  for (int i = 0; i < kParticles; ++i) {
+    // Each starts on its sector's axis in the reference plane, so all have the same parameters.
+    const double frame = (i % kSectorsPerSide + 0.5) * std::numbers::pi / 9;
+    flights.push_back({83 * std::cos(frame), 83 * std::sin(frame), 40, frame - 0.3, 3, 0.5, 250,
+                       10.0 * i, kMaterial});
+    flights.back().seed = 7919 * (i + 1);
+  }
+  Frame input = frame_with(flights, 5000);
+
+  using Three = std::array<float, 3>;
+  const auto mean_and_rms_pulls = [&] {
+    const MergedTracks tracks = run(both_stages, input).tracks->host();
+    EXPECT_EQ(tracks.size(), kParticles);
+    Three mean{}, rms{};
+    for (const MergedTrack& track : tracks.records) {
+      const TrackState& t = track.state;
+      const Three pulls{(t.sin_phi - std::sin(-0.3F)) / std::sqrt(t.c_ss),
+                        (t.dz_ds - 0.5F) / std::sqrt(t.c_tt),
+                        (t.q_over_pt - 3) / std::sqrt(t.c_qq)};
+      for (std::size_t k = 0; k < pulls.size(); ++k) {
+        mean[k] += pulls[k] / kParticles;
+        rms[k] = std::hypot(rms[k], pulls[k] / std::sqrt(float{kParticles}));
+      }
+    }
+    return std::pair(mean, rms);
+  };
+  const auto [mean, rms] = mean_and_rms_pulls();
+  EXPECT_THAT(mean, Each(FloatNear(0, 0.2)));
+  EXPECT_THAT(rms, Each(FloatNear(1, 0.15)));
+  input.conditions.settings.run.material = 0;
+  EXPECT_THAT(mean_and_rms_pulls().second, Each(::testing::Gt(2)));
+}
+
+}  // namespace
+}  // namespace driftlock::test

@@ -1,0 +1,118 @@
+#include <driftlock/properties/generators/draw.hpp>
+#include <driftlock/properties/properties/backend_test.hpp>
+
+#include <cmath>
+
+namespace driftlock::test {
+namespace {
+
+MergedTracks expected_of(const Frame& input) {
+  return oracle::merge(input.clusters->host(), input.sector_tracks->host(), input.conditions);
+}
+
+bool has_claim(const MergedTracks& tracks, std::uint32_t bit) {
+  return std::any_of(tracks.attachment.begin(), tracks.attachment.end(),
+                     [bit](std::uint32_t claim) { return (claim & bit) != 0; });
+}
+
+template <class Predicate>
+bool has_track(const MergedTracks& tracks, Predicate predicate) {
+  return std::any_of(tracks.records.begin(), tracks.records.end(), predicate);
+}
+
+TEST_P(EveryBackend, MergedTracksEqualTheOracles) {
+  for_all([this] {
+    const Frame input = run_reference({Stage::kTracking}, *gen::flight_frame());
+    const MergedTracks expected = expected_of(input);
+    const Frame actual = run_anyhow({Stage::kMerging}, input);
+    RC_ASSERT(first_difference(Stage::kMerging, {.tracks = expected}, actual) == "");
+
+    cover("joined sector tracks", 60,
+          expected.size() > 0 && expected.size() < input.sector_tracks->host().size());
+    cover("more sector tracks than a block has threads", 10,
+          input.sector_tracks->host().size() > 64);
+    cover("tracks across the electrode", 25,
+          has_track(expected, [](const MergedTrack& t) { return t.crosses_electrode != 0; }));
+    cover("a looper's third leg", 15,
+          has_track(expected, [](const MergedTrack& t) { return t.leg >= 2; }));
+    cover("rejected clusters", 50, !expected.rejected.value.empty());
+    cover("tube claims", 40, has_claim(expected, kClaimTube));
+  });
+}
+
+/// Sector tracks come from files too, where nothing but the range of their indices is checked.
+SectorTracks spoiled(const SectorTracks& tracks, std::uint32_t cluster_count) {
+  SectorTracks result{tracks.sector_start, tracks.records};
+  const auto any_below = [](std::uint32_t count) {
+    return static_cast<std::uint32_t>(gen::between(0, static_cast<int>(count) - 1));
+  };
+  for (std::uint32_t i = 0; i < tracks.size(); ++i) {
+    SectorTrack& track = result.records[i];
+    const std::uint32_t source = gen::chance(10) ? any_below(tracks.size()) : i;
+    std::vector<ClusterId> ids(tracks.clusters[source].begin(), tracks.clusters[source].end());
+    if (gen::chance(20)) ids.insert(ids.begin() + any_below(ids.size()), any_below(cluster_count));
+    if (gen::chance(10)) std::reverse(ids.begin(), ids.end());
+    if (gen::chance(5)) ids.clear();
+    result.clusters.push_back(ids);
+    if (gen::chance(15)) {
+      track.state.*kStateMembers<float>[any_below(kStateNames.size())] =
+          gen::one_of({0.0F, -1.0F, 0.9995F, 1e30F, -INFINITY, NAN});
+    }
+    if (gen::chance(5)) {
+      track.extrapolated = 1;
+      track.id = gen::one_of({track.id, any_below(kSectors) << kTrackIdBits, kNoIndex});
+    }
+  }
+  return result;
+}
+
+TEST_P(EveryBackend, SpoiledSectorTracksGiveTheOraclesTracksAndOnlyFiniteOnes) {
+  for_all([this] {
+    Frame input = run_reference({Stage::kTracking}, *gen::flight_frame());
+    input.sector_tracks = spoiled(input.sector_tracks->host(), input.clusters->host().size());
+    const MergedTracks expected = expected_of(input);
+    const Frame actual = run_anyhow({Stage::kMerging}, input);
+    RC_ASSERT(first_difference(Stage::kMerging, {.tracks = expected}, actual) == "");
+    for (const MergedTrack& track : expected.records) {
+      for (const auto member : kStateMembers<float>) RC_ASSERT(std::isfinite(track.state.*member));
+    }
+    cover("tracks", 60, expected.size() > 0);
+    cover("clusters that the fit cannot reach", 25, has_claim(expected, kClaimSteep));
+  });
+}
+
+bool lists(ConstSpan<ClusterId> list, ClusterId id) {
+  return std::find(list.begin(), list.end(), id) != list.end();
+}
+
+TEST_P(EveryBackend, TracksRunOutwardAndEachClaimIsTrueOfItsTrack) {
+  for_all([this] {
+    const Frame frame = run_anyhow({Stage::kTracking, Stage::kMerging}, *gen::helix_frame());
+    const MergedTracks& tracks = frame.tracks->host();
+    validate(tracks);
+    const auto row_of = [&](ClusterId id) {
+      return group_of(frame.clusters->host().row_start, id) % kRows;
+    };
+    for (std::uint32_t i = 0; i < tracks.size(); ++i) {
+      const ConstSpan<ClusterId> ids = tracks.clusters[i];
+      for (std::size_t k = 0; k < ids.size(); ++k) {
+        RC_ASSERT(k == 0U || row_of(ids[k - 1]) < row_of(ids[k]));
+        RC_ASSERT((tracks.attachment[ids[k]] & kClaimFitted) != 0U);
+      }
+      RC_ASSERT((tracks.records[i].leg == 0) == (tracks.records[i].primary == i));
+    }
+    for (ClusterId id = 0; id < tracks.attachment.size(); ++id) {
+      const std::uint32_t claim = tracks.attachment[id];
+      if (claim == 0) continue;
+      const std::uint32_t track = claim & kClaimTrackMask;
+      RC_ASSERT(lists(tracks.clusters[track], id) == ((claim & kClaimFitted) != 0));
+      RC_ASSERT(lists(tracks.rejected[track], id) == ((claim & (kClaimFitted | kClaimTube)) == 0));
+      RC_ASSERT((tracks.records[track].leg == 0) == ((claim & kClaimPrimaryLeg) != 0));
+    }
+    cover("tracks", 60, tracks.size() > 0);
+    cover("tube claims", 25, has_claim(tracks, kClaimTube));
+  });
+}
+
+}  // namespace
+}  // namespace driftlock::test

@@ -1,0 +1,98 @@
+// As many legs as there are lanes, which go through the rows together.
+
+/// What the legs have in one row.
+struct BundleRow {
+  Floats sector;  ///< Negative where the leg has no cluster.
+  FitHit<Floats> hit;
+  Floats qmax, qtot, edge;
+
+  // What the latest pass left.
+  Prediction<Floats> prediction;
+  Floats path_cm;
+  Mask reached, fitted;
+};
+
+HWY_INLINE Mask is_side_c(Floats sector) { return sector >= float{kSectorsPerSide}; }
+
+template <int kFirst, int kCount>
+HWY_INLINE Floats bit_field(Ints words) {
+  return to_floats(hn::And(hn::ShiftRight<kFirst>(words), ints((1 << kCount) - 1)));
+}
+
+struct Bundle {
+  ConstSpan<Leg*> legs;
+  std::uint32_t first_row, end_row;
+  std::array<BundleRow, kRows> rows;
+
+  void load(ConstSpan<Leg*> chosen, const MergerInput& input) {
+    legs = chosen;
+    first_row = kRows;
+    end_row = 0;
+    for (const Leg* leg : legs) {
+      first_row = std::min(first_row, leg->first_row);
+      end_row = std::max(end_row, leg->end_row);
+    }
+    // All rows are fetched before any is read, so that the cache misses overlap.
+    std::array<Words, kRows> words;
+    for (std::uint32_t row = first_row; row < end_row; ++row) {
+      words[row] = {};
+      words[row].sector.fill(-1);
+    }
+    for (std::uint32_t lane = 0; lane < legs.size(); ++lane) {
+      const Leg& leg = *legs[lane];
+      for (std::uint32_t row = leg.first_row; row < leg.end_row; ++row) {
+        if (leg.use[row] == RowUse::kEmpty) continue;
+        const auto record =
+            std::bit_cast<std::array<std::int32_t, 3>>(input.clusters.records[leg.cluster[row]]);
+        words[row].time_and_flags[lane] = record[0];
+        words[row].pad_and_widths[lane] = record[1];
+        words[row].charges[lane] = record[2];
+        words[row].sector[lane] = leg.sector[row];
+      }
+    }
+    const std::array<RowGeometry, kRows>& geometry = row_geometry();
+    for (std::uint32_t row = first_row; row < end_row; ++row) {
+      unpack(words[row], geometry[row], input.model, rows[row]);
+    }
+  }
+
+  void store_row_uses() const {
+    for (std::uint32_t row = first_row; row < end_row; ++row) {
+      const std::uint32_t present = lane_bits(rows[row].sector >= 0.0F);
+      const std::uint32_t reached = lane_bits(rows[row].reached);
+      const std::uint32_t fitted = lane_bits(rows[row].fitted);
+      for (std::uint32_t lane = 0; lane < legs.size(); ++lane) {
+        legs[lane]->use[row] = static_cast<RowUse>((present >> lane & 1) + (reached >> lane & 1) +
+                                                   (fitted >> lane & 1));
+      }
+    }
+  }
+
+ private:
+  /// The three words of each lane's Cluster.
+  struct Words {
+    std::array<std::int32_t, kLanes> time_and_flags, pad_and_widths, charges, sector;
+  };
+
+  static HWY_INLINE void unpack(const Words& words, const RowGeometry& geometry,
+                                const MergingModel& model, BundleRow& row) {
+    const Ints time = hn::LoadU(kInt, words.time_and_flags.data());
+    const Ints pad = hn::LoadU(kInt, words.pad_and_widths.data());
+    const Ints charges = hn::LoadU(kInt, words.charges.data());
+    const ClusterFields<Floats> fields{bit_field<0, 16>(pad) * (1.0F / kPositionUnits),
+                                       bit_field<0, 24>(time) * (1.0F / kPositionUnits),
+                                       bit_field<24, 8>(pad) * (1.0F / kWidthUnits),
+                                       bit_field<16, 8>(pad) * (1.0F / kWidthUnits),
+                                       bit_field<0, 16>(charges),
+                                       bit_field<24, 1>(time),
+                                       bit_field<25, 1>(time),
+                                       bit_field<26, 1>(time),
+                                       bit_field<27, 1>(time)};
+    row.sector = to_floats(hn::LoadU(kInt, words.sector.data()));
+    row.hit = fit_hit(fields, geometry, choose(is_side_c(row.sector), -1.0F, 1.0F), model);
+    row.qmax = fields.qmax;
+    row.qtot = bit_field<16, 16>(charges);
+    row.edge = fields.edge;
+    row.prediction = no_prediction<Floats>();
+  }
+};

@@ -1,0 +1,104 @@
+// The truncated means of a bundle of legs. Instead of sorting each lane's samples, a bisection
+// finds where to cut them, in all lanes at once.
+
+/// Above every sample.
+inline constexpr std::int32_t kNoSample = 1 << kSampleBits;
+
+using LaneInts = std::array<std::int32_t, kLanes>;
+
+HWY_INLINE Ints count_below(ConstSpan<LaneInts> samples, Ints limit) {
+  Ints count = ints(0);
+  for (const LaneInts& row : samples) {
+    count = hn::Sub(count, hn::VecFromMask(kInt, hn::Lt(load(row.data()), limit)));
+  }
+  return count;
+}
+
+/// The sum of each lane's `count` smallest samples.
+HWY_INLINE Ints sum_of_smallest(ConstSpan<LaneInts> samples, Ints count) {
+  if (hn::AllTrue(kInt, hn::Eq(count, ints(0)))) return count;
+  // The greatest value that has fewer than `count` samples below it is the last of them.
+  Ints last = ints(0);
+  for (std::int32_t bit = kNoSample / 2; bit > 0; bit /= 2) {
+    const Ints trial = hn::Add(last, ints(bit));
+    last = hn::IfThenElse(hn::Lt(count_below(samples, trial), count), trial, last);
+  }
+  Ints sum = hn::Mul(count, last);
+  for (const LaneInts& row : samples) {
+    sum = hn::Add(sum, hn::Min(hn::Sub(load(row.data()), last), ints(0)));
+  }
+  return sum;
+}
+
+void store_mean(const Bundle& bundle, ConstSpan<LaneInts> samples, const DedxSettings& dedx,
+                ChargeMeans Leg::*means, std::uint32_t index) {
+  const Ints count = count_below(samples, ints(kNoSample));
+  const Ints first = hn::ShiftRight<7>(hn::Mul(count, ints(dedx.low)));
+  const Ints last = hn::Max(hn::ShiftRight<7>(hn::Mul(count, ints(dedx.high))), first);
+  LaneInts sum, kept;
+  store(hn::Sub(sum_of_smallest(samples, last), sum_of_smallest(samples, first)), sum.data());
+  store(hn::Sub(last, first), kept.data());
+  for (std::uint32_t lane = 0; lane < bundle.legs.size(); ++lane) {
+    (bundle.legs[lane]->*means)[index] = formulas::sample_mean(sum[lane], kept[lane]);
+  }
+}
+
+/// Whether the leg passes over a live pad in `row`, going by its clusters on either side.
+bool is_over_live_pad(const Leg& leg, std::uint32_t row, const MergerInput& input) {
+  const std::uint32_t sector = leg.sector[row - 1];
+  if (sector != leg.sector[row + 1]) return false;
+  const RunSettings& run = input.model.tracking.run;
+  const RowGeometry& geometry = row_geometry()[row];
+  const float y = formulas::between(leg.point(row - 1, input.clusters, run),
+                                    leg.point(row + 1, input.clusters, run), geometry.x_cm)
+                      .y;
+  const float pad = formulas::pad_under(y, geometry, side_sign(sector));
+  if (!(pad >= 0 && pad < static_cast<float>(geometry.pads))) return false;
+  const HostArray<std::uint8_t>& dead = input.calibration.dead;
+  return dead.empty() || dead[pad_index(sector, geometry, static_cast<std::uint32_t>(pad))] == 0;
+}
+
+/// For each row, the lanes whose cluster there must have stayed below the threshold.
+std::array<std::uint32_t, kRows> lanes_below_threshold(const Bundle& bundle,
+                                                       const MergerInput& input) {
+  std::array<std::uint32_t, kRows> lanes{};
+  for (std::uint32_t row = bundle.first_row + 1; row + 1 < bundle.end_row; ++row) {
+    const Mask alone = bundle.rows[row].sector < 0.0F && bundle.rows[row - 1].fitted &&
+                       bundle.rows[row + 1].fitted;
+    for (std::uint32_t bits = lane_bits(alone); bits != 0; bits &= bits - 1) {
+      const int lane = std::countr_zero(bits);
+      if (is_over_live_pad(*bundle.legs[lane], row, input)) lanes[row] |= 1U << lane;
+    }
+  }
+  return lanes;
+}
+
+void measure_energy_loss(const Bundle& bundle, const MergerInput& input) {
+  const std::array<std::uint32_t, kRows> below_threshold = lanes_below_threshold(bundle, input);
+  std::array<LaneInts, kRows> samples;
+  const ConstSpan<LaneInts> all(samples);
+  for (const auto& [charge, means] : {std::pair(&BundleRow::qtot, &Leg::dedx_total),
+                                      std::pair(&BundleRow::qmax, &Leg::dedx_peak)}) {
+    for (std::uint32_t chamber = 0; chamber < kChambers; ++chamber) {
+      const auto first = std::clamp(first_row_of(chamber), bundle.first_row, bundle.end_row);
+      const auto end = std::clamp(first_row_of(chamber + 1), bundle.first_row, bundle.end_row);
+      Floats least = float{kNoSample};
+      for (std::uint32_t index = first; index < end; ++index) {
+        const BundleRow& row = bundle.rows[index];
+        const Floats sample = choose(row.fitted && row.edge < 1.0F,
+                                     charge_sample(row.*charge, row.path_cm), float{kNoSample});
+        least = lesser(least, sample);
+        store(to_ints(sample), samples[index].data());
+      }
+      for (std::uint32_t index = first; index < end; ++index) {
+        for (std::uint32_t bits = below_threshold[index]; bits != 0; bits &= bits - 1) {
+          const int lane = std::countr_zero(bits);
+          samples[index][lane] = static_cast<std::int32_t>(least.lane(lane));
+        }
+      }
+      store_mean(bundle, all.slice(first, end), input.model.dedx, means, chamber);
+    }
+    store_mean(bundle, all.slice(bundle.first_row, bundle.end_row), input.model.dedx, means,
+               kChambers);
+  }
+}

@@ -1,0 +1,118 @@
+// The Kalman filter of a bundle of legs.
+
+class Filter {
+ public:
+  Filter(const Bundle& bundle, const MergingModel& model) : model_(model) {
+    for (std::uint32_t lane = 0; lane < kLanes; ++lane) {
+      const LegFit& seed = bundle.legs[lane < bundle.legs.size() ? lane : 0]->fit;
+      for (std::size_t m = 0; m < kStateMembers<float>.size(); ++m) {
+        (t_.*kStateMembers<Floats>[m]).set_lane(lane, seed.inner.*kStateMembers<float>[m]);
+      }
+      sector_.set_lane(lane, static_cast<float>(seed.inner_sector));
+    }
+  }
+
+  /// Without `rejects`, every cluster that can be reached is fitted.
+  HWY_NOINLINE void pass(Bundle& bundle, bool outward, bool rejects) {
+    const MergingModel model = model_;
+    const FitSettings& fit = model.fit;
+    const std::array<RowGeometry, kRows>& geometry = row_geometry();
+    TrackStateOf<Floats> t = t_;
+    restart(t);
+    const GasEffect<Floats> gas = gas_effect(t, model.tracking.run.material);
+    YZ<Floats> chi2{0.0F, 0.0F};
+    Floats fitted = 0.0F;
+
+    for (std::uint32_t n = bundle.first_row; n < bundle.end_row; ++n) {
+      const std::uint32_t index = outward ? n : bundle.end_row - 1 - (n - bundle.first_row);
+      const RowGeometry& g = geometry[index];
+      BundleRow& row = bundle.rows[index];
+      Mask active = row.sector >= 0.0F;
+      if (HWY_UNLIKELY(any(active && differs(sector_, row.sector)))) {
+        active = enter(t, row.sector, g.x_cm, active);
+      }
+      const Floats dx = g.x_cm - t.x;
+      row.reached = transport_arc(t, g.x_cm, model.tracking.field, active);
+      const Floats per_x = path_per_x(t);
+      row.path_cm = g.pad_height_cm * per_x;
+      cross_gas(t, dx * per_x, gas, row.reached);
+
+      const YZ<Floats> variance = fit_variance(t, row.hit, g, scale_, model);
+      const YZ<Deviation<Floats>> d = deviation_of(t, row.prediction, row.hit.position, variance);
+      row.prediction = prediction_where(row.reached, t);
+      Mask accepted = row.reached;
+      if (rejects) {
+        accepted = accepted && d.y.chi2 <= fit.max_chi2 && d.z.chi2 <= fit.max_chi2 &&
+                   d.y.miss2 <= fit.max_residual[0] * fit.max_residual[0] &&
+                   d.z.miss2 <= fit.max_residual[1] * fit.max_residual[1];
+      }
+      row.fitted = fit_update(t, row.hit.position, variance, accepted);
+      fitted = fitted + choose(row.fitted, 1.0F, 0.0F);
+      chi2.y = chi2.y + choose(row.fitted, lesser(d.y.chi2, fit.max_chi2), 0.0F);
+      chi2.z = chi2.z + choose(row.fitted, lesser(d.z.chi2, fit.max_chi2), 0.0F);
+    }
+    scale_ = {adapted_scale(scale_.y, chi2.y, fitted, fit),
+              adapted_scale(scale_.z, chi2.z, fitted, fit)};
+    t_ = t;
+    fitted_ = fitted;
+  }
+
+  /// Gives each leg the state at the end that the last pass has reached.
+  void store(const Bundle& bundle, bool outward) const {
+    for (std::uint32_t lane = 0; lane < bundle.legs.size(); ++lane) {
+      LegFit& fit = bundle.legs[lane]->fit;
+      TrackState& end = outward ? fit.outer : fit.inner;
+      for (std::size_t m = 0; m < kStateMembers<float>.size(); ++m) {
+        end.*kStateMembers<float>[m] = (t_.*kStateMembers<Floats>[m]).lane(lane);
+      }
+      (outward ? fit.outer_sector : fit.inner_sector) =
+          static_cast<std::uint32_t>(sector_.lane(lane));
+      fit.fitted = static_cast<std::uint32_t>(fitted_.lane(lane));
+    }
+  }
+
+ private:
+  static HWY_INLINE Mask differs(Floats a, Floats b) { return a < b || b < a; }
+
+  static HWY_INLINE Prediction<Floats> prediction_where(Mask reached,
+                                                        const TrackStateOf<Floats>& t) {
+    const Prediction<Floats> yes = prediction_of(t);
+    const Prediction<Floats> no = no_prediction<Floats>();
+    return {{choose(reached, yes.position.y, no.position.y),
+             choose(reached, yes.position.z, no.position.z)},
+            {choose(reached, yes.variance.y, no.variance.y),
+             choose(reached, yes.variance.z, no.variance.z)}};
+  }
+
+  /// Crosses the electrode, and turns by one sector towards `target`. Returns where that is enough.
+  HWY_INLINE Mask enter(TrackStateOf<Floats>& t, Floats target, float x, Mask active) {
+    constexpr float kSide = kSectorsPerSide;
+    const Floats first = choose(is_side_c(target), kSide, 0.0F);
+    const Floats own_first = choose(is_side_c(sector_), kSide, 0.0F);
+    cross_electrode(t, x, active && differs(first, own_first));
+
+    const auto wrapped = [](Floats azimuth) HWY_ATTR {
+      return azimuth - kSide * round_down((azimuth + 0.5F) * (1 / kSide));
+    };
+    const Floats azimuth = sector_ - own_first;
+    const Floats ahead = wrapped(target - first - azimuth);
+    const Floats turn = choose(ahead <= kSide / 2, 1.0F, -1.0F);
+    const Mask turned = rotate_to_neighbour(t, turn, active && ahead > 0.0F);
+    sector_ = choose(active, first + choose(turned, wrapped(azimuth + turn), azimuth), sector_);
+    return active && !differs(sector_, target);
+  }
+
+  TrackStateOf<Floats> t_;
+  Floats sector_;
+  YZ<Floats> scale_{1.0F, 1.0F};
+  Floats fitted_ = 0.0F;
+  const MergingModel& model_;
+};
+
+void fit_bundle(Bundle& bundle, int rounds, const MergingModel& model) {
+  Filter filter(bundle, model);
+  for (int pass = 0; pass < 2 * rounds; ++pass) {
+    filter.pass(bundle, pass % 2 == 0, pass > 0);
+    if (pass >= 2 * rounds - 2) filter.store(bundle, pass % 2 == 0);
+  }
+}

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <driftlock/core/calibration.hpp>
+#include <driftlock/core/formulas/merging.hpp>
+
+namespace driftlock::reference {
+
+enum class RowUse : std::uint8_t { kEmpty, kUnreached, kRejected, kFitted };
+
+/// A segment, or a whole half turn of a particle. Its x only grows, even from sector to sector, so
+/// it has one place for each row.
+struct Leg {
+  std::array<RowUse, kRows> use{};
+  /// Only where the row is not empty.
+  std::array<std::uint8_t, kRows> sector;
+  std::array<ClusterId, kRows> cluster;
+  /// The rows with clusters lie from the first to before the end.
+  std::uint32_t first_row = kRows, end_row = 0;
+
+  /// Until the leg is fitted, the inner state is the seed.
+  LegFit fit{};
+  ChargeMeans dedx_total{}, dedx_peak{};
+
+  [[nodiscard]] bool is_usable(std::uint32_t min_hits) const {
+    return fit.fitted >= min_hits && formulas::is_sane(fit.inner) && formulas::is_sane(fit.outer);
+  }
+  [[nodiscard]] formulas::Point point(std::uint32_t row, const Clusters& clusters,
+                                      const RunSettings& run) const {
+    const RowGeometry& geometry = row_geometry()[row];
+    const Cluster& c = clusters.records[cluster[row]];
+    return {geometry.x_cm, formulas::hit_y(c.pad(), geometry, side_sign(sector[row])),
+            formulas::hit_z(c.time_bin(), run)};
+  }
+};
+
+/// What all steps of the merger read.
+struct MergerInput {
+  const Clusters& clusters;
+  const SectorTracks& tracks;
+  const Calibration& calibration;
+  MergingModel model;
+};
+
+enum class FitKind { kSegment, kFinal };
+
+/// Fits the legs, one to a SIMD lane. The final fit also gives their dE/dx.
+using FitLegs = void (*)(const MergerInput&, FitKind, Span<Leg>);
+
+FitLegs leg_fitter(SimdTarget simd);
+
+}  // namespace driftlock::reference

@@ -1,0 +1,123 @@
+#include <driftlock/reference/merging/steps.hpp>
+#include <driftlock/reference/parallel.hpp>
+#include <driftlock/reference/row_lookup.hpp>
+#include <driftlock/reference/stages.hpp>
+
+namespace driftlock::reference {
+namespace {
+
+/// Legs are fitted in batches of this many, which are sorted to fill the lanes and stay in cache.
+constexpr std::size_t kLegsPerBatch = 256;
+
+/// Adds a sector track's clusters in the rows that are still empty. The track that has the
+/// innermost cluster gives the seed.
+void add_part(const MergerInput& input, std::uint32_t part, Leg& leg) {
+  const std::uint32_t first_row_before = leg.first_row;
+  RowLookup row_of(input.clusters);
+  for (const ClusterId id : input.tracks.clusters[part]) {
+    const std::uint32_t global_row = row_of(id);
+    const std::uint32_t row = global_row % kRows;
+    if (leg.use[row] != RowUse::kEmpty) continue;
+    leg.use[row] = RowUse::kUnreached;
+    leg.sector[row] = global_row / kRows;
+    leg.cluster[row] = id;
+    leg.first_row = std::min(leg.first_row, row);
+    leg.end_row = std::max(leg.end_row, row + 1);
+  }
+  if (leg.first_row == first_row_before) return;
+  leg.fit.inner_sector = group_of(input.tracks.sector_start, part);
+  leg.fit.inner =
+      formulas::seed_state(input.tracks.records[part].state, leg.fit.inner_sector, input.model);
+}
+
+HostArray<LegFit> fit_segments(const MergerInput& input, FitLegs fit_legs) {
+  HostArray<LegFit> fits(input.tracks.size());
+  for_each_batch(fits.size(), kLegsPerBatch, [&](std::size_t first, std::size_t last) {
+    std::vector<Leg> legs(last - first);
+    for (std::size_t i = first; i < last; ++i) {
+      if (input.tracks.records[i].extrapolated == 0) add_part(input, i, legs[i - first]);
+    }
+    fit_legs(input, FitKind::kSegment, legs);
+    for (std::size_t i = first; i < last; ++i) {
+      fits[i] = legs[i - first].is_usable(kMinSegmentHits) ? legs[i - first].fit : LegFit{};
+    }
+  });
+  return fits;
+}
+
+/// The groups' legs, batch by batch.
+std::vector<HostArray<Leg>> fit_groups(const MergerInput& input, const Lists& groups,
+                                       FitLegs fit_legs) {
+  const std::size_t count = groups.start.size() - 1;
+  std::vector<HostArray<Leg>> batches(round_up(count, kLegsPerBatch) / kLegsPerBatch);
+  for_each_batch(count, kLegsPerBatch, [&](std::size_t first, std::size_t last) {
+    HostArray<Leg>& legs = batches[first / kLegsPerBatch];
+    legs.resize(last - first);
+    for (std::size_t i = first; i < last; ++i) {
+      for (const std::uint32_t part : groups[i]) add_part(input, part, legs[i - first]);
+    }
+    fit_legs(input, FitKind::kFinal, legs);
+  });
+  return batches;
+}
+
+void list_clusters(ConstSpan<const Leg*> legs, MergedTracks& merged) {
+  merged.clusters.start.resize(legs.size() + 1);
+  merged.rejected.start.resize(legs.size() + 1);
+  for_each_index(legs.size(), [&](std::uint32_t i) {
+    const Leg& leg = *legs[i];
+    merged.clusters.start[i] = leg.fit.fitted;
+    merged.rejected.start[i] =
+        kRows - leg.fit.fitted - std::count(leg.use.begin(), leg.use.end(), RowUse::kEmpty);
+  });
+  for (Lists* lists : {&merged.clusters, &merged.rejected}) {
+    counts_to_starts(lists->start);
+    lists->value.resize(lists->start.back());
+  }
+  for_each_index(legs.size(), [&](std::uint32_t i) {
+    const Leg& leg = *legs[i];
+    ClusterId* fitted = merged.clusters.value.data() + merged.clusters.start[i];
+    ClusterId* rejected = merged.rejected.value.data() + merged.rejected.start[i];
+    for (std::uint32_t row = leg.first_row; row < leg.end_row; ++row) {
+      if (leg.use[row] == RowUse::kEmpty) continue;
+      *(leg.use[row] == RowUse::kFitted ? fitted++ : rejected++) = leg.cluster[row];
+    }
+  });
+}
+
+}  // namespace
+
+MergedTracks merge_tracks(const Clusters& clusters, const SectorTracks& tracks,
+                          const Conditions& conditions, SimdTarget simd) {
+  validate(conditions.calibration);
+  const MergerInput input{clusters, tracks, conditions.calibration,
+                          MergingModel(conditions.settings)};
+  const MergingModel& model = input.model;
+  const FitLegs fit_legs = leg_fitter(simd);
+
+  const HostArray<LegFit> segments = fit_segments(input, fit_legs);
+  const std::vector<HostArray<Leg>> batches =
+      fit_groups(input, group_segments(tracks, segments, model), fit_legs);
+  std::vector<const Leg*> legs;
+  for (const HostArray<Leg>& batch : batches) {
+    for (const Leg& leg : batch) {
+      const std::uint32_t min_hits = formulas::minimum_hits(leg.fit.inner, model.tracking);
+      if (leg.is_usable(min_hits - kSpareHits)) legs.push_back(&leg);
+    }
+  }
+  check_track_count(legs.size());
+
+  MergedTracks merged;
+  merged.records.resize(legs.size());
+  for_each_index(legs.size(), [&](std::uint32_t i) {
+    merged.records[i] = formulas::finished_track(legs[i]->fit, i, model);
+    merged.records[i].dedx_total = legs[i]->dedx_total;
+    merged.records[i].dedx_peak = legs[i]->dedx_peak;
+  });
+  number_legs(legs, model, merged.records);
+  list_clusters(legs, merged);
+  merged.attachment = attach_clusters(input, legs, merged.records);
+  return merged;
+}
+
+}  // namespace driftlock::reference
