@@ -4,6 +4,7 @@
 #include <driftlock/cli/setup.hpp>
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
+#include <driftlock/io/calibration_tables.hpp>
 #include <driftlock/io/csv_tables.hpp>
 #include <driftlock/io/frame_file.hpp>
 
@@ -23,10 +24,11 @@ io::FrameParts parts_for(const Options& options) {
   const bool truth = table == "truth" || table == "truth-hits";
   const bool reconstruction = table == "clusters" || table == "sector-tracks" ||
                               table == "tracks" || table == "attachment" || table == "compressed";
-  if (!truth && !reconstruction && table != "digits") {
+  if (!truth && !reconstruction && table != "digits" && table != "calibration" &&
+      table != "distortion") {
     throw InputError(
         fmt::format("--table {}: expected digits, clusters, truth, truth-hits, "
-                    "sector-tracks, tracks, attachment or compressed",
+                    "sector-tracks, tracks, attachment, calibration, distortion or compressed",
                     quoted_excerpt(table)));
   }
   return {truth, table == "digits", options.labels, reconstruction};
@@ -36,6 +38,8 @@ io::Table table_to_export(const Frame& frame, const Options& options) {
   if (options.table == "digits") return io::table_of(held(frame.digits, options));
   if (options.table == "clusters") return io::table_of(held(frame.clusters, options));
   if (options.table == "sector-tracks") return io::table_of(held(frame.sector_tracks, options));
+  if (options.table == "calibration") return io::pad_table(frame.conditions.calibration);
+  if (options.table == "distortion") return io::distortion_table(frame.conditions.calibration);
   if (options.table == "tracks") return io::tables_of(held(frame.tracks, options))[0];
   if (options.table == "attachment") return io::tables_of(held(frame.tracks, options))[1];
   return io::tables_of(held(frame.truth, options))[options.table == "truth" ? 0 : 1];
@@ -116,9 +120,12 @@ ExitStatus info(const Options& options) {
   if (frame.compressed)
     show("compressed", frame.compressed->host().size(), io::tables_of(frame.compressed->host()));
 
-  const bool calibrated = !frame.conditions.calibration.gain_code.empty();
+  const Calibration& calibration = frame.conditions.calibration;
+  const bool calibrated = !calibration.gain_code.empty() || !calibration.dead.empty();
   if (calibrated) report.say("\nIt holds a pad calibration.");
+  if (!calibration.distortion.empty()) report.say("\nIt holds a distortion map.");
   report.json()["calibrated"] = calibrated;
+  report.json()["distortion_map"] = !calibration.distortion.empty();
   report.json()["settings"] = Json::object();
   for (const SettingDescription& setting : describe(frame.conditions.settings)) {
     if (setting.value == setting.default_value) continue;

@@ -49,7 +49,8 @@ class Command {
   Command& output(const char* help) { return option("-o,--output", o_.output, "FILE", help, true); }
   Command& backend(const char* help) { return option("--backend", o_.backends, "B", help); }
   Command& calibration() {
-    return option("--calibration", o_.calibration, "FILE", "Pad gains and dead pads, as CSV");
+    option("--calibration", o_.calibration, "FILE", "Pad gains and dead pads, as CSV");
+    return option("--distortion", o_.distortion, "FILE", "The distortion map, as CSV");
   }
   Command& tolerance() {
     return option("--tolerance", o_.tolerance, "FILE",
@@ -98,7 +99,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
   // clang-format off
   Command(app, "simulate", "Make a timeframe of digits and truth from a seed", o)
       .simulation("gun (default) or benchmark").output("The timeframe file to write")
-      .settings().report().runs(simulate, chosen);
+      .calibration().settings().report().runs(simulate, chosen);
   Command(app, "reco", "Reconstruct a timeframe on one back end", o)
       .input(kFrame).output("The timeframe file to write").backend(kOneBackend)
       .option("--steps", o.steps, "LIST", "Any of clustering,tracking,merging,compression (default: all that the input allows)")
@@ -133,7 +134,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .tolerance().report().runs(compare, chosen);
   Command(app, "export", "Write one table of a file as CSV", o)
       .input(kFrame).output("The file to write; - for standard output")
-      .option("--table", o.table, "NAME", "digits, clusters, truth, truth-hits, sector-tracks, tracks, attachment, or compressed (a text dump)", true)
+      .option("--table", o.table, "NAME", "digits, clusters, truth, truth-hits, sector-tracks, tracks, attachment, calibration, distortion, or compressed (a text dump)", true)
       .flag("--labels", o.labels, "Add the truth labels of digits or clusters")
       .quiet().runs(export_table, chosen);
   Command(app, "decompress", "Decode a file's compressed clusters", o)

@@ -108,6 +108,10 @@ void refuse_idle_options(Frame kept, const Conditions& wanted, const std::vector
     throw InputError(options.input +
                      " holds clusters made with other gains, and clustering is not run");
   }
+  if (kept.tracks && kept.conditions.calibration.distortion != wanted.calibration.distortion) {
+    throw InputError(options.input +
+                     " holds tracks made with another distortion map, and merging is not run");
+  }
 }
 
 /// Opens the back end before the input is read, so that one that cannot run says so at once.
@@ -138,7 +142,7 @@ ExitStatus simulate(const Options& options) {
   const Settings settings = simulation_settings(simulator::preset(preset), options);
   Report report("simulate", options);
   allow_threads(settings.processing);
-  const Frame frame = simulator::simulate(settings);
+  const Frame frame = simulator::simulate(settings, with_calibration_files({}, options));
   io::write_frame(frame, report.output());
 
   const Truth& truth = frame.truth->host();

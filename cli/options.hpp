@@ -33,7 +33,7 @@ struct Options {
   std::optional<std::uint64_t> seed;
 
   std::vector<std::string> backends;
-  std::string steps, calibration, tolerance;
+  std::string steps, calibration, distortion, tolerance;
   std::optional<int> schedules, timeout, shrink_seconds;
   std::string suppressions, fixtures;
   bool unchecked = false, in_process = false;

@@ -3,6 +3,7 @@
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/harness/pipeline.hpp>
+#include <driftlock/io/calibration_tables.hpp>
 #include <driftlock/io/csv_tables.hpp>
 #include <driftlock/io/settings_file.hpp>
 #include <driftlock/simulator/simulator.hpp>
@@ -53,14 +54,22 @@ Settings simulation_settings(Settings preset, const Options& options) {
   return settings;
 }
 
+Calibration with_calibration_files(Calibration base, const Options& options) {
+  if (!options.calibration.empty()) {
+    Calibration pads = io::read_calibration_csv(options.calibration);
+    base.gain_code = std::move(pads.gain_code);
+    base.dead = std::move(pads.dead);
+  }
+  if (!options.distortion.empty()) base.distortion = io::read_distortion_csv(options.distortion);
+  return base;
+}
+
 void configure(Frame& frame, const Options& options) {
   Settings& settings = frame.conditions.settings;
   const SimSettings as_simulated = settings.sim;  // A record of the past, which no option changes.
   settings = with_options(settings, options);
   settings.sim = as_simulated;
-  if (!options.calibration.empty()) {
-    frame.conditions.calibration = io::read_calibration_csv(options.calibration);
-  }
+  frame.conditions.calibration = with_calibration_files(frame.conditions.calibration, options);
   harness::resolve_settings(frame);
 }
 
@@ -126,8 +135,9 @@ std::string single_backend(const Options& options) {
 
 void refuse_overwriting_inputs(const Options& o) {
   std::vector<std::string> inputs = o.check.files;
-  inputs.insert(inputs.end(), {o.input, o.second_input, o.config, o.calibration, o.tolerance,
-                               o.truth, o.truth_hits, o.clusters, o.suppressions, o.check.input});
+  inputs.insert(inputs.end(),
+                {o.input, o.second_input, o.config, o.calibration, o.distortion, o.tolerance,
+                 o.truth, o.truth_hits, o.clusters, o.suppressions, o.check.input});
   const std::array outputs{o.output, o.json, o.junit, o.sarif};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     for (const std::string& input : inputs) {

@@ -19,6 +19,9 @@ Settings with_options(Settings base, const Options& options);
 /// The settings of --preset, with --orbits, --tracks, --seed and the other options applied.
 Settings simulation_settings(Settings preset, const Options& options);
 
+/// `base` with the pads of --calibration and the map of --distortion in place of its own.
+Calibration with_calibration_files(Calibration base, const Options& options);
+
 /// Applies the options to a frame that has been read, and settles what is automatic.
 void configure(Frame& frame, const Options& options);
 

@@ -96,6 +96,7 @@ std::string replay_command(const Options& o, const Run& run, const std::string& 
   if (fixture.empty()) {
     command.add_file(o.input).add("--preset", o.preset).add("--tracks", o.tracks);
     command.add("--orbits", o.orbits).add("--seed", o.seed).add("--calibration", o.calibration);
+    command.add("--distortion", o.distortion);
     command.add("--config", o.config).add_each("--set", o.overrides);
   } else {
     command.add_file(fixture).add("--set", fixture_settings);

@@ -34,7 +34,6 @@ constexpr std::array<std::uint8_t, kRows> kPadsInRow{
     124, 124, 124, 126, 126, 128, 128, 128, 130, 130, 132, 132, 132, 134, 134, 136, 136, 138, 138};
 
 constexpr std::array<RowGeometry, kRows> make_rows() {
-  constexpr float kTanHalfSector = 0.176326981F;
   std::array<RowGeometry, kRows> rows{};
   std::uint32_t row = 0;
   std::uint32_t first_pad = 0;

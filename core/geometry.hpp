@@ -23,6 +23,7 @@ inline constexpr float kPadPlaneZCm = 250.0F;
 inline constexpr float kActiveLengthCm = 249.725F;
 inline constexpr float kSinSectorAngle = 0.342020143F;  // 20 degrees
 inline constexpr float kCosSectorAngle = 0.939692621F;
+inline constexpr float kTanHalfSector = 0.176326981F;
 inline constexpr float kNominalFieldKg = 5.00668F;
 /// Curvature in 1/cm is minus this, times the field in kG, times q/pT in c/GeV.
 inline constexpr float kCurvaturePerKg = 0.000299792458F;

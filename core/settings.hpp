@@ -144,6 +144,9 @@ inline constexpr int kMaxBlockSize = 256;
   X(Floats2, diffusion, (Floats2{0.0209F, 0.0221F}), 0, 0.1F, "Transverse and longitudinal diffusion, in cm per square root of a cm") \
   X(float, attachment, 0.00125F, 0, 1, "Share of the electrons lost per microsecond of drift") \
   X(float, pad_response, 0, 0, 1, "Width of the Gaussian pad response, in cm; 0 gives an electron to one pad") \
+  X(float, gain_spread, 0, 0, 1, "Gaussian spread of the pads' relative gains, which are kept within 0.52 to 1.96") \
+  X(float, dead_pads, 0, 0, 1, "Share of the pads that give no digits") \
+  X(float, distortion, 0, 0, 10, "Longest shift of a smooth space-charge distortion, in cm") \
   X(float, noise, 1, 0, 100, "Gaussian noise, in ADC counts") \
   X(bool, noise_everywhere, false, 0, 1, "Add noise to all cells, not only to those with signal") \
   X(float, threshold, 3, 0.25F, 1023, "Zero suppression: the lowest charge kept, in ADC counts")

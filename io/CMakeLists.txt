@@ -1,5 +1,5 @@
 driftlock_library(io
-  csv_reader.cpp csv_tables.cpp frame_reader.cpp frame_writer.cpp hdf5.cpp line_reader.cpp
+  calibration_tables.cpp csv_reader.cpp csv_tables.cpp frame_reader.cpp frame_writer.cpp hdf5.cpp line_reader.cpp
   output_file.cpp settings_file.cpp table.cpp)
 target_link_libraries(driftlock_io
   PUBLIC driftlock::core nlohmann_json::nlohmann_json

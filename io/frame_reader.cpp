@@ -191,8 +191,14 @@ Conditions read_conditions(hid_t file) {
   if (hdf5::exists(file, "calibration")) {
     conditions.calibration = {hdf5::read_column<std::uint16_t>(file, "calibration/gain_code"),
                               hdf5::read_column<std::uint8_t>(file, "calibration/dead")};
-    validate(conditions.calibration);
   }
+  if (hdf5::exists(file, "distortion")) {
+    const TableReader table(file, "distortion", "dx");
+    table.fill(conditions.calibration.distortion, &Shift::x, "dx");
+    table.fill(conditions.calibration.distortion, &Shift::y, "dy");
+    table.fill(conditions.calibration.distortion, &Shift::z, "dz");
+  }
+  validate(conditions.calibration);
   return conditions;
 }
 

@@ -2,8 +2,8 @@
 
 #include <driftlock/core/errors.hpp>
 #include <driftlock/core/settings_text.hpp>
+#include <driftlock/io/calibration_tables.hpp>
 #include <driftlock/io/hdf5.hpp>
-#include <driftlock/io/table.hpp>
 
 namespace driftlock::io {
 namespace {
@@ -43,6 +43,7 @@ void write_products(hid_t file, const Frame& frame) {
     hdf5::write_column<std::uint16_t>(group, "gain_code", calibration.gain_code, "2/65534");
     hdf5::write_column<std::uint8_t>(group, "dead", calibration.dead, "");
   }
+  if (!calibration.distortion.empty()) write_table(file, distortion_table(calibration));
   if (frame.truth) {
     for (const Table& table : tables_of(frame.truth->host())) write_table(file, table);
   }

@@ -71,17 +71,29 @@ void append(RowDigits& digits, Cell cell, float charge_adc, Span<Contribution> c
 }  // namespace
 
 RowDigits digitise(ConstSpan<Avalanche> avalanches, std::uint32_t global_row,
-                   const Settings& settings) {
-  const SimSettings& sim = settings.sim;
-  const int last_bin = settings.run.last_time_bin;
+                   const Conditions& conditions) {
+  const SimSettings& sim = conditions.settings.sim;
+  const int last_bin = conditions.settings.run.last_time_bin;
   const std::uint32_t time_bins = 1 + (last_bin == kTriggered ? kBinsAfterCollision : last_bin);
   std::vector<Contribution> signal =
       induce_signals(avalanches, row_geometry()[global_row % kRows], time_bins, sim.pad_response);
+
+  const Calibration& pads = conditions.calibration;
+  const std::uint32_t first_pad =
+      pad_index(global_row / kRows, row_geometry()[global_row % kRows], 0);
+  const auto is_dead = [&](Cell cell) {
+    return !pads.dead.empty() && pads.dead[first_pad + pad_of(cell)] != 0;
+  };
+  if (!pads.gain_code.empty()) {
+    for (Contribution& c : signal)
+      c.charge_adc *= gain_of(pads.gain_code[first_pad + pad_of(c.cell)]);
+  }
 
   RowDigits digits;
   PureNoise pure_noise(global_row, time_bins, sim);
   const auto add_pure_noise_before = [&](Cell end) {
     for (; pure_noise.cell() < end; pure_noise.advance()) {
+      if (is_dead(pure_noise.cell())) continue;
       append(digits, pure_noise.cell(), pure_noise.charge_adc(), {});
     }
   };
@@ -96,7 +108,7 @@ RowDigits digitise(ConstSpan<Avalanche> avalanches, std::uint32_t global_row,
       charge_adc += signal[last].charge_adc;
     }
     charge_adc = sampled(charge_adc);
-    if (charge_adc < sim.threshold) continue;
+    if (charge_adc < sim.threshold || is_dead(cell)) continue;
     append(digits, cell, charge_adc, Span<Contribution>(signal).slice(first, last));
   }
   add_pure_noise_before(kNoIndex);

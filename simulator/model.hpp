@@ -2,7 +2,7 @@
 
 // The steps of the simulation, in order.
 
-#include <driftlock/core/digits.hpp>
+#include <driftlock/core/backend.hpp>
 #include <driftlock/core/truth.hpp>
 #include <driftlock/simulator/random.hpp>
 
@@ -16,6 +16,9 @@ inline constexpr double kMicrosecondsPerBin = 0.199606;
 inline constexpr float kShapingDelayBins = 0.97692F;
 
 HostArray<Particle> generate_particles(const Settings& settings);
+
+/// The maps of `given`, and those that it lacks as the settings ask for them.
+Calibration draw_imperfections(const SimSettings& sim, Calibration given);
 
 struct Vector3 {
   float x, y, z;
@@ -39,6 +42,9 @@ struct Passage {
 /// The passages of the particle's outgoing half turn through the pad rows' volume.
 std::vector<Passage> fly(const Particle& particle, std::uint32_t index, const RunSettings& run);
 Stretch trace(const Passage& passage, const Particle& particle, const RunSettings& run);
+
+/// Moves each point to where its electrons will seem to come from. The map may be empty.
+void distort(Stretch& stretch, std::uint32_t sector, ConstSpan<Shift> map);
 
 /// A crossing, with the height and the direction of the particle there.
 struct RowCrossing {
@@ -93,8 +99,8 @@ struct RowDigits {
   Lists labels = Lists::none();
 };
 
-/// Pad response, shaping, noise and zero suppression. The avalanches are grouped by particle.
+/// Pad response, gain, shaping, noise and zero suppression. The avalanches are grouped by particle.
 RowDigits digitise(ConstSpan<Avalanche> avalanches, std::uint32_t global_row,
-                   const Settings& settings);
+                   const Conditions& conditions);
 
 }  // namespace driftlock::simulator

@@ -8,7 +8,15 @@
 
 namespace driftlock::simulator {
 
-enum class Purpose : std::uint32_t { kCollision, kParticle, kIonisation, kSignalNoise, kPureNoise };
+enum class Purpose : std::uint32_t {
+  kCollision,
+  kParticle,
+  kIonisation,
+  kSignalNoise,
+  kPureNoise,
+  kPad,
+  kDistortion
+};
 
 /// The random numbers of one object. They depend on the seed, the purpose and the object's number,
 /// and never on what else has been drawn.

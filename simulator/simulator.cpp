@@ -42,14 +42,16 @@ struct Flight {
 };
 
 void simulate_sector(std::uint32_t sector, ConstSpan<Particle> particles, Span<Flight> flights,
-                     const Gas& gas, const Settings& settings, Span<RowDigits> rows) {
+                     const Gas& gas, const Conditions& conditions, Span<RowDigits> rows) {
+  const Settings& settings = conditions.settings;
   RowAvalanches avalanches;
   for (Flight& flight : flights) {
     for (std::size_t i = 0; i < flight.passages.size(); ++i) {
       const Passage& passage = flight.passages[i];
       if (passage.sector != sector) continue;
       const Particle& particle = particles[passage.particle];
-      const Stretch stretch = trace(passage, particle, settings.run);
+      Stretch stretch = trace(passage, particle, settings.run);
+      distort(stretch, sector, conditions.calibration.distortion);
       const std::vector<RowCrossing> crossings =
           find_crossings(stretch, sector, particle, settings.run);
       for (const RowCrossing& c : crossings) flight.crossings[i].push_back(c.crossing);
@@ -61,7 +63,7 @@ void simulate_sector(std::uint32_t sector, ConstSpan<Particle> particles, Span<F
     }
   }
   for (std::uint32_t row = 0; row < kRows; ++row) {
-    rows[row] = digitise(avalanches[row], sector * kRows + row, settings);
+    rows[row] = digitise(avalanches[row], sector * kRows + row, conditions);
   }
 }
 
@@ -88,8 +90,10 @@ Digits join(Span<RowDigits> rows) {
 
 }  // namespace
 
-Frame simulate(const Settings& requested) {
+Frame simulate(const Settings& requested, const Calibration& given) {
   const Settings settings = checked(requested);
+  validate(given);
+  const Conditions conditions{settings, draw_imperfections(settings.sim, given)};
   Truth truth{generate_particles(settings), {}};
   std::vector<Flight> flights(truth.particles.size());
   std::vector<RowDigits> rows(kGlobalRows);
@@ -102,7 +106,7 @@ Frame simulate(const Settings& requested) {
       flights[i].crossings.resize(flights[i].passages.size());
     });
     tbb::parallel_for(0U, kSectors, [&](std::uint32_t sector) {
-      simulate_sector(sector, truth.particles, flights, gas, settings,
+      simulate_sector(sector, truth.particles, flights, gas, conditions,
                       {&rows[std::size_t{sector} * kRows], kRows});
     });
   });
@@ -113,7 +117,7 @@ Frame simulate(const Settings& requested) {
       truth.particles[i].rows_crossed += crossings.size();
     }
   }
-  return {.conditions = {settings, {}}, .truth = std::move(truth), .digits = join(rows)};
+  return {.conditions = conditions, .truth = std::move(truth), .digits = join(rows)};
 }
 
 }  // namespace driftlock::simulator

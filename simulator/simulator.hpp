@@ -16,8 +16,9 @@ Settings preset(std::string_view name);
 /// collisions and of particles.
 void set_orbits(Settings& settings, int orbits);
 
-/// A frame with digits, their labels and truth. Throws InputError for settings that contradict
-/// each other.
-Frame simulate(const Settings& settings);
+/// A frame with digits, their labels, truth, and the calibration that undoes the detector's
+/// imperfections. Maps in `given` take the place of those that the settings would draw. Throws
+/// InputError for settings that contradict each other.
+Frame simulate(const Settings& settings, const Calibration& given = {});
 
 }  // namespace driftlock::simulator

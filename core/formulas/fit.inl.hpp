@@ -10,6 +10,7 @@ struct ClusterFields {
 /// A cluster as the fit sees it. z is mirrored on side C, and runs along the whole frame.
 template <class Real>
 struct FitHit {
+  Real x;
   YZ<Real> position, width2;
   YZ<Real> variance;  ///< The part that does not depend on the track.
 };
@@ -24,7 +25,8 @@ DRIFTLOCK_FORMULA FitHit<Real> fit_hit(const ClusterFields<Real>& c, const RowGe
                         squared(c.sigma_time * model.tracking.run.drift_per_bin)};
   const Real per_charge = fit.error[1] / greater(c.qmax, 1.0F);
   const Real both = fit.error[0] + fit.flag_error[3] * c.single;
-  return {{hit_y(c.pad, row, 1.0F) * side, hit_z(c.time_bin, model.tracking.run)},
+  return {row.x_cm,
+          {hit_y(c.pad, row, 1.0F) * side, hit_z(c.time_bin, model.tracking.run)},
           width2,
           {both + per_charge * greater(width2.y, kMinWidth2) + fit.flag_error[0] * c.split_pad +
                fit.flag_error[2] * c.edge,

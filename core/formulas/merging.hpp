@@ -3,6 +3,7 @@
 // The merger's formulas for `float`. Those that a track meets only once or twice are not
 // vectorised, and stand here.
 
+#include <driftlock/core/formulas/distortion.hpp>
 #include <driftlock/core/formulas/tracklet.hpp>
 #include <driftlock/core/merging_model.hpp>
 
@@ -21,6 +22,14 @@ DRIFTLOCK_FORMULA ClusterFields<float> fields_of(const Cluster& c) {
           flag(kFlagSplitTime),
           flag(kFlagEdge),
           flag(kFlagSingle)};
+}
+
+/// Where the charge of a hit was set free. In continuous time its drift length is only as good as
+/// the track's `z_offset`.
+DRIFTLOCK_FORMULA Point undistorted(const Point& hit, std::uint32_t sector, float z_offset,
+                                    ConstSpan<Shift> map) {
+  const Shift s = correction_at(map, sector, hit.x, hit.y, kPadPlaneZCm - (hit.z - z_offset));
+  return {hit.x + s.x, hit.y + s.y, hit.z + side_sign(sector) * s.z};
 }
 
 /// The state from which a fit starts, given a sector track's.
@@ -168,6 +177,12 @@ DRIFTLOCK_FORMULA bool crosses_electrode(const LegFit& fit) {
   return fit.inner_sector / kSectorsPerSide != fit.outer_sector / kSectorsPerSide;
 }
 
+/// Moves true z the other way, so that z along the frame stays.
+DRIFTLOCK_FORMULA void set_offset(TrackState& t, float z_offset) {
+  t.z -= z_offset - t.z_offset;
+  t.z_offset = z_offset;
+}
+
 /// The inner state with the best offset in continuous time. A track that crosses the electrode
 /// shows where that is; any other is taken to come from the beam line.
 DRIFTLOCK_HOST_DEVICE inline TrackState anchored(const LegFit& fit, const TrackingModel& model) {
@@ -177,9 +192,7 @@ DRIFTLOCK_HOST_DEVICE inline TrackState anchored(const LegFit& fit, const Tracki
   if (model.continuous && crosses_electrode(fit)) {
     const float path =
         arc_between(loose_end(fit, false, model.field), loose_end(fit, true, model.field));
-    const float offset = 0.5F * (inner.z + outer.z + t.dz_ds * path);
-    t.z -= offset - t.z_offset;
-    t.z_offset = offset;
+    set_offset(t, 0.5F * (inner.z + outer.z + t.dz_ds * path));
   } else {
     reanchor(t, inner, outer, model);
   }
@@ -191,7 +204,6 @@ DRIFTLOCK_HOST_DEVICE inline TrackState anchored(const LegFit& fit, const Tracki
 DRIFTLOCK_HOST_DEVICE inline MergedTrack finished_track(const LegFit& fit, std::uint32_t index,
                                                         const MergingModel& model) {
   constexpr int kMaxSectors = 3;
-  constexpr float kTanHalfSector = 0.176326981F;
   TrackState t = anchored(fit, model.tracking);
   std::uint32_t sector = fit.inner_sector;
   const float x = model.fit.reference_x;

@@ -163,6 +163,13 @@ Frame draw_flight_frame() {
   if (chance(30)) {
     for (std::uint32_t pad = 0; pad < kPads; pad += 3) frame.conditions.calibration.set_dead(pad);
   }
+  if (chance(40)) {
+    // Rough, so that a wrong node or a wrong drift length shows.
+    std::minstd_rand random(between(1, 1000000));
+    const auto shift = [&] { return static_cast<float>(random() % 201) / 1000 - 0.1F; };
+    frame.conditions.calibration.distortion.resize(kDistortionNodes);
+    for (Shift& node : frame.conditions.calibration.distortion) node = {shift(), shift(), shift()};
+  }
   return frame;
 }
 

@@ -19,7 +19,7 @@ rc::Gen<Frame> digit_frame();
 rc::Gen<Frame> helix_frame();
 
 /// Clusters along whole helices, which loop and cross the electrode, with gaps, outliers and
-/// neighbours, under random merging settings and dead pads.
+/// neighbours, under random merging settings, dead pads and distortions.
 rc::Gen<Frame> flight_frame();
 
 /// Clusters of any valid content, and tracks that name any of them in any order, under random

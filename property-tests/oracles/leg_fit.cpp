@@ -30,6 +30,7 @@ bool is_close(const Deviation<float>& d, float max_residual, const FitSettings& 
 struct Filter {
   TrackState t;
   std::uint32_t sector;
+  ConstSpan<Shift> distortion;
   YZ<float> scale{1, 1};
 
   /// Returns the number of fitted clusters.
@@ -44,9 +45,11 @@ struct Filter {
       const RowGeometry& row = row_geometry()[group_of(clusters.row_start, h->id) % kRows];
       const Prediction<float> other = std::exchange(h->prediction, no_prediction<float>());
       h->fitted = h->reached = false;
-      if (!enter(t, sector, h->sector, row.x_cm)) continue;
-      const float dx = row.x_cm - t.x;
-      if (!transport_arc(t, row.x_cm, model.tracking.field, true)) continue;
+      const Point p =
+          distortion.empty() ? h->point : undistorted(h->point, h->sector, t.z_offset, distortion);
+      if (!enter(t, sector, h->sector, p.x)) continue;
+      const float dx = p.x - t.x;
+      if (!transport_arc(t, p.x, model.tracking.field, true)) continue;
       h->reached = true;
       h->path_cm = row.pad_height_cm * path_per_x(t);
       cross_gas(t, dx * path_per_x(t), gas, true);
@@ -55,11 +58,11 @@ struct Filter {
       const FitHit<float> hit =
           fit_hit(fields_of(clusters.records[h->id]), row, side_sign(sector), model);
       const YZ<float> variance = fit_variance(t, hit, row, scale, model);
-      const YZ<Deviation<float>> d = deviation_of(t, other, hit.position, variance);
+      const YZ<Deviation<float>> d = deviation_of(t, other, {p.y, p.z}, variance);
       const bool close =
           is_close(d.y, fit.max_residual[0], fit) && is_close(d.z, fit.max_residual[1], fit);
       if (rejects && !close) continue;
-      if (!fit_update(t, hit.position, variance, true)) continue;
+      if (!fit_update(t, {p.y, p.z}, variance, true)) continue;
       h->fitted = true;
       fitted += 1;
       chi2 = {chi2.y + lesser(d.y.chi2, fit.max_chi2), chi2.z + lesser(d.z.chi2, fit.max_chi2)};
@@ -97,6 +100,10 @@ float truncated_mean(std::vector<std::uint32_t> samples, const DedxSettings& ded
 
 }  // namespace
 
+bool is_usable(const LegFit& fit, std::uint32_t min_hits) {
+  return fit.fitted >= min_hits && is_sane(fit.inner) && is_sane(fit.outer);
+}
+
 Point point_of(const Clusters& clusters, ClusterId id, const RunSettings& run) {
   const std::uint32_t row = group_of(clusters.row_start, id);
   const RowGeometry& g = row_geometry()[row % kRows];
@@ -105,7 +112,9 @@ Point point_of(const Clusters& clusters, ClusterId id, const RunSettings& run) {
 }
 
 Leg fit_leg(const Clusters& clusters, const SectorTracks& tracks,
-            const std::vector<std::uint32_t>& parts, int rounds, const MergingModel& model) {
+            const std::vector<std::uint32_t>& parts, const LegFit& longest, int rounds,
+            const Conditions& conditions) {
+  const MergingModel model(conditions.settings);
   Leg leg;
   std::map<std::uint32_t, std::uint32_t> part_in_row;
   for (const std::uint32_t part : parts) {
@@ -119,7 +128,11 @@ Leg fit_leg(const Clusters& clusters, const SectorTracks& tracks,
 
   const std::uint32_t seed = part_in_row.begin()->second;
   const std::uint32_t sector = group_of(tracks.sector_start, seed);
-  Filter filter{seed_state(tracks.records[seed].state, sector, model), sector};
+  Filter filter{seed_state(tracks.records[seed].state, sector, model), sector,
+                conditions.calibration.distortion};
+  if (!filter.distortion.empty() && is_usable(longest, kMinSegmentHits)) {
+    set_offset(filter.t, anchored(longest, model.tracking).z_offset);
+  }
   std::vector<LegHit*> outward;
   outward.reserve(leg.hits.size());
   for (auto& [row, hit] : leg.hits) outward.push_back(&hit);

@@ -23,11 +23,15 @@ struct Leg {
   LegFit fit{};
 };
 
+bool is_usable(const LegFit& fit, std::uint32_t min_hits);
+
 formulas::Point point_of(const Clusters& clusters, ClusterId id, const RunSettings& run);
 
-/// Fits the clusters of the sector tracks `parts`, of which the earlier ones win a row.
+/// Fits the clusters of the sector tracks `parts`, of which the earlier ones win a row. `longest`
+/// is the first one's own fit, if it has one yet.
 Leg fit_leg(const Clusters& clusters, const SectorTracks& tracks,
-            const std::vector<std::uint32_t>& parts, int rounds, const MergingModel& model);
+            const std::vector<std::uint32_t>& parts, const LegFit& longest, int rounds,
+            const Conditions& conditions);
 
 ChargeMeans energy_loss(const Clusters& clusters, const Leg& leg, std::uint16_t Cluster::*charge,
                         const Conditions& conditions);

@@ -10,10 +10,6 @@ namespace {
 using namespace formulas;
 using Indices = std::vector<std::uint32_t>;
 
-bool is_usable(const LegFit& fit, std::uint32_t min_hits) {
-  return fit.fitted >= min_hits && is_sane(fit.inner) && is_sane(fit.outer);
-}
-
 /// Whether `b`, which lies `turn` sectors further than `a`, is a piece of the same leg.
 bool match(const LegFit& a, const LegFit& b, int turn, bool across, const MergingModel& model) {
   const float field = model.tracking.field;
@@ -49,17 +45,14 @@ std::uint32_t best_partner(const SectorTracks& tracks, const std::vector<LegFit>
   return best;
 }
 
-std::vector<std::pair<std::uint32_t, std::uint32_t>> find_links(const Clusters& clusters,
-                                                                const SectorTracks& tracks,
+std::vector<std::pair<std::uint32_t, std::uint32_t>> find_links(const SectorTracks& tracks,
+                                                                const std::vector<LegFit>& fits,
                                                                 const MergingModel& model) {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> links;
-  std::vector<LegFit> fits(tracks.size());
   for (std::uint32_t i = 0; i < tracks.size(); ++i) {
     const SectorTrack& track = tracks.records[i];
     const std::uint32_t sector = track.id >> kTrackIdBits;
-    if (track.extrapolated == 0) {
-      fits[i] = fit_leg(clusters, tracks, {i}, kSegmentRounds, model).fit;
-    } else if (sector < kSectors) {
+    if (track.extrapolated != 0 && sector < kSectors) {
       const std::uint32_t parent = tracks.sector_start[sector] + track.id % (1U << kTrackIdBits);
       if (parent < tracks.sector_start[sector + 1]) links.emplace_back(i, parent);
     }
@@ -75,10 +68,10 @@ std::vector<std::pair<std::uint32_t, std::uint32_t>> find_links(const Clusters& 
 }
 
 /// The sets of linked sector tracks, by their lowest index, each from its longest track down.
-std::map<std::uint32_t, Indices> group_segments(const Clusters& clusters,
-                                                const SectorTracks& tracks,
+std::map<std::uint32_t, Indices> group_segments(const SectorTracks& tracks,
+                                                const std::vector<LegFit>& fits,
                                                 const MergingModel& model) {
-  const auto links = find_links(clusters, tracks, model);
+  const auto links = find_links(tracks, fits, model);
   Indices label(tracks.size());
   std::iota(label.begin(), label.end(), 0);
   Indices by_length = label;
@@ -190,10 +183,16 @@ void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settin
 MergedTracks merge(const Clusters& clusters, const SectorTracks& tracks,
                    const Conditions& conditions) {
   const MergingModel model(conditions.settings);
+  std::vector<LegFit> segments(tracks.size());
+  for (std::uint32_t i = 0; i < tracks.size(); ++i) {
+    if (tracks.records[i].extrapolated != 0) continue;
+    segments[i] = fit_leg(clusters, tracks, {i}, {}, kSegmentRounds, conditions).fit;
+  }
   MergedTracks merged;
   std::vector<Leg> legs;
-  for (const auto& [label, parts] : group_segments(clusters, tracks, model)) {
-    const Leg leg = fit_leg(clusters, tracks, parts, model.fit.rounds, model);
+  for (const auto& [label, parts] : group_segments(tracks, segments, model)) {
+    const Leg leg =
+        fit_leg(clusters, tracks, parts, segments[parts[0]], model.fit.rounds, conditions);
     if (!is_usable(leg.fit, minimum_hits(leg.fit.inner, model.tracking) - kSpareHits)) continue;
     MergedTrack track = finished_track(leg.fit, merged.size(), model);
     track.dedx_total = energy_loss(clusters, leg, &Cluster::qtot, conditions);

@@ -35,6 +35,8 @@ TEST_P(EveryBackend, MergedTracksEqualTheOracles) {
           has_track(expected, [](const MergedTrack& t) { return t.crosses_electrode != 0; }));
     cover("a looper's third leg", 15,
           has_track(expected, [](const MergedTrack& t) { return t.leg >= 2; }));
+    cover("tracks under a distortion map", 20,
+          expected.size() > 0 && !input.conditions.calibration.distortion.empty());
     cover("rejected clusters", 50, !expected.rejected.value.empty());
     cover("tube claims", 40, has_claim(expected, kClaimTube));
   });

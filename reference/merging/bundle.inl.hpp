@@ -53,6 +53,7 @@ struct Bundle {
     const std::array<RowGeometry, kRows>& geometry = row_geometry();
     for (std::uint32_t row = first_row; row < end_row; ++row) {
       unpack(words[row], geometry[row], input.model, rows[row]);
+      if (!input.calibration.distortion.empty()) undistort(row, input.calibration.distortion);
     }
   }
 
@@ -73,6 +74,21 @@ struct Bundle {
   struct Words {
     std::array<std::int32_t, kLanes> time_and_flags, pad_and_widths, charges, sector;
   };
+
+  /// Lane by lane, as each reads its own nodes of the map.
+  void undistort(std::uint32_t row, ConstSpan<Shift> map) {
+    FitHit<Floats>& hit = rows[row].hit;
+    for (std::uint32_t lane = 0; lane < legs.size(); ++lane) {
+      const Leg& leg = *legs[lane];
+      if (leg.use[row] == RowUse::kEmpty) continue;
+      const formulas::Point point = formulas::undistorted(
+          {hit.x.lane(lane), hit.position.y.lane(lane), hit.position.z.lane(lane)}, leg.sector[row],
+          leg.fit.inner.z_offset, map);
+      hit.x.set_lane(lane, point.x);
+      hit.position.y.set_lane(lane, point.y);
+      hit.position.z.set_lane(lane, point.z);
+    }
+  }
 
   static HWY_INLINE void unpack(const Words& words, const RowGeometry& geometry,
                                 const MergingModel& model, BundleRow& row) {

@@ -29,10 +29,10 @@ class Filter {
       BundleRow& row = bundle.rows[index];
       Mask active = row.sector >= 0.0F;
       if (HWY_UNLIKELY(any(active && differs(sector_, row.sector)))) {
-        active = enter(t, row.sector, g.x_cm, active);
+        active = enter(t, row.sector, row.hit.x, active);
       }
-      const Floats dx = g.x_cm - t.x;
-      row.reached = transport_arc(t, g.x_cm, model.tracking.field, active);
+      const Floats dx = row.hit.x - t.x;
+      row.reached = transport_arc(t, row.hit.x, model.tracking.field, active);
       const Floats per_x = path_per_x(t);
       row.path_cm = g.pad_height_cm * per_x;
       cross_gas(t, dx * per_x, gas, row.reached);
@@ -85,7 +85,7 @@ class Filter {
   }
 
   /// Crosses the electrode, and turns by one sector towards `target`. Returns where that is enough.
-  HWY_INLINE Mask enter(TrackStateOf<Floats>& t, Floats target, float x, Mask active) {
+  HWY_INLINE Mask enter(TrackStateOf<Floats>& t, Floats target, Floats x, Mask active) {
     constexpr float kSide = kSectorsPerSide;
     const Floats first = choose(is_side_c(target), kSide, 0.0F);
     const Floats own_first = choose(is_side_c(sector_), kSide, 0.0F);

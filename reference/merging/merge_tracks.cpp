@@ -47,7 +47,7 @@ HostArray<LegFit> fit_segments(const MergerInput& input, FitLegs fit_legs) {
 
 /// The groups' legs, batch by batch.
 std::vector<HostArray<Leg>> fit_groups(const MergerInput& input, const Lists& groups,
-                                       FitLegs fit_legs) {
+                                       ConstSpan<LegFit> segments, FitLegs fit_legs) {
   const std::size_t count = groups.start.size() - 1;
   std::vector<HostArray<Leg>> batches(round_up(count, kLegsPerBatch) / kLegsPerBatch);
   for_each_batch(count, kLegsPerBatch, [&](std::size_t first, std::size_t last) {
@@ -55,6 +55,11 @@ std::vector<HostArray<Leg>> fit_groups(const MergerInput& input, const Lists& gr
     legs.resize(last - first);
     for (std::size_t i = first; i < last; ++i) {
       for (const std::uint32_t part : groups[i]) add_part(input, part, legs[i - first]);
+      // The map needs the drift length, which a refitted segment knows better than the seed.
+      const LegFit& longest = segments[groups[i][0]];
+      if (input.calibration.distortion.empty() || longest.fitted == 0) continue;
+      formulas::set_offset(legs[i - first].fit.inner,
+                           formulas::anchored(longest, input.model.tracking).z_offset);
     }
     fit_legs(input, FitKind::kFinal, legs);
   });
@@ -97,7 +102,7 @@ MergedTracks merge_tracks(const Clusters& clusters, const SectorTracks& tracks,
 
   const HostArray<LegFit> segments = fit_segments(input, fit_legs);
   const std::vector<HostArray<Leg>> batches =
-      fit_groups(input, group_segments(tracks, segments, model), fit_legs);
+      fit_groups(input, group_segments(tracks, segments, model), segments, fit_legs);
   std::vector<const Leg*> legs;
   for (const HostArray<Leg>& batch : batches) {
     for (const Leg& leg : batch) {

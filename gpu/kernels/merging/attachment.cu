@@ -72,9 +72,6 @@ __global__ void claim_rows(LocatedClusters located, LegsView legs, ConstSpan<std
               claim | (path > 0 ? kClaimFitted : 0) | (path == kUnreachedPath ? kClaimSteep : 0));
   }
 
-  // The last pass ended at or inside the innermost fitted cluster.
-  const float x = located.geometry[row].x_cm;
-  if (x < legs.fits[leg].inner.x) return;
   std::uint32_t above = row;
   while (above < kRows && !legs.is_fitted(leg, above)) ++above;
   if (above == kRows) return;

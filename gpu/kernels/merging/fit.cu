@@ -5,6 +5,7 @@ namespace driftlock::gpu {
 namespace {
 
 using Prediction = formulas::Prediction<float>;
+using Hit = formulas::FitHit<float>;
 using Pair = formulas::YZ<float>;
 
 /// One thread's leg, as it is fitted outward and inward in turn.
@@ -31,7 +32,8 @@ struct Fitter {
       const ClusterId id = row_cluster[row];
       if (id == kNoIndex) continue;
       const RowGeometry geometry = located.geometry[row];
-      if (!move_to(geometry, located.sector_of(id), gas)) {
+      const Hit hit = hit_of(id, geometry);
+      if (!move_to(hit.x, located.sector_of(id), gas)) {
         predictions[row] = formulas::no_prediction<float>();
         row_path[row] = kUnreachedPath;
         continue;
@@ -39,17 +41,26 @@ struct Fitter {
       const Prediction other = number > 0 ? predictions[row] : formulas::no_prediction<float>();
       predictions[row] = formulas::prediction_of(t);
       const float path = geometry.pad_height_cm * formulas::path_per_x(t);
-      row_path[row] = take_cluster(id, geometry, other, number > 0) ? path : kRejectedPath;
+      row_path[row] = take_hit(hit, geometry, other, number > 0) ? path : kRejectedPath;
     }
     scale = {formulas::adapted_scale(scale.y, chi2.y, static_cast<float>(fitted), model.fit),
              formulas::adapted_scale(scale.z, chi2.z, static_cast<float>(fitted), model.fit)};
   }
 
+  __device__ Hit hit_of(ClusterId id, const RowGeometry& row) const {
+    const std::uint32_t own_sector = located.sector_of(id);
+    Hit hit = formulas::fit_hit(formulas::fields_of(located.clusters.records[id]), row,
+                                side_sign(own_sector), model);
+    if (located.distortion.empty()) return hit;
+    const formulas::Point point = formulas::undistorted({hit.x, hit.position.y, hit.position.z},
+                                                        own_sector, t.z_offset, located.distortion);
+    return {point.x, {point.y, point.z}, hit.width2, hit.variance};
+  }
+
   /// A track turns by at most one sector for each cluster.
-  __device__ bool move_to(const RowGeometry& row, std::uint32_t target,
-                          const formulas::GasEffect<float>& gas) {
+  __device__ bool move_to(float x, std::uint32_t target, const formulas::GasEffect<float>& gas) {
     if (sector / kSectorsPerSide != target / kSectorsPerSide) {
-      formulas::cross_electrode(t, row.x_cm, true);
+      formulas::cross_electrode(t, x, true);
       sector = sector < kSectorsPerSide ? sector + kSectorsPerSide : sector - kSectorsPerSide;
     }
     if (sector != target) {
@@ -60,8 +71,8 @@ struct Fitter {
       sector = neighbour_sector(sector, turn);
       if (sector != target) return false;
     }
-    const float dx = row.x_cm - t.x;
-    if (!formulas::transport_arc(t, row.x_cm, model.tracking.field, true)) return false;
+    const float dx = x - t.x;
+    if (!formulas::transport_arc(t, x, model.tracking.field, true)) return false;
     formulas::cross_gas(t, dx * formulas::path_per_x(t), gas, true);
     return true;
   }
@@ -70,10 +81,8 @@ struct Fitter {
     return !(deviation.chi2 <= model.fit.max_chi2 && deviation.miss2 <= limit_cm * limit_cm);
   }
 
-  __device__ bool take_cluster(ClusterId id, const RowGeometry& row, const Prediction& other,
-                               bool may_reject) {
-    const formulas::FitHit<float> hit = formulas::fit_hit(
-        formulas::fields_of(located.clusters.records[id]), row, side_sign(sector), model);
+  __device__ bool take_hit(const Hit& hit, const RowGeometry& row, const Prediction& other,
+                           bool may_reject) {
     const Pair variance = formulas::fit_variance(t, hit, row, scale, model);
     const auto deviation = formulas::deviation_of(t, other, hit.position, variance);
     if (may_reject && (is_outlier(deviation.y, model.fit.max_residual[0]) ||
@@ -88,13 +97,20 @@ struct Fitter {
   }
 };
 
-/// Fills each leg's column, and notes which of its parts has the innermost cluster.
-__global__ void collect_clusters(ConstSpan<std::uint16_t> global_row, ListsView track_clusters,
-                                 ListsView parts, Span<ClusterId> table,
-                                 Span<std::uint32_t> seeds) {
+/// Where a leg's fit starts.
+struct Seed {
+  TrackState state;
+  std::uint32_t sector;  ///< kNoIndex if the leg has no cluster.
+};
+
+/// Fills each leg's column. The part with the innermost cluster gives the seed.
+__global__ void collect_clusters(ConstSpan<std::uint16_t> global_row, TracksView tracks,
+                                 ListsView parts, MergingModel model, Span<ClusterId> table,
+                                 Span<Seed> seeds) {
   const std::size_t leg = global_thread_index();
   if (leg >= seeds.size()) return;
   const RowHits<ClusterId> row_cluster(table, leg);
+  const ListsView track_clusters = tracks.clusters;
   std::uint32_t seed = kNoIndex;
   std::uint32_t first_row = kRows;
   for (const std::uint32_t part : parts.value.slice(parts.start[leg], parts.start[leg + 1])) {
@@ -107,24 +123,33 @@ __global__ void collect_clusters(ConstSpan<std::uint16_t> global_row, ListsView 
       seed = part;
     }
   }
-  seeds[leg] = seed;
+  if (seed == kNoIndex) {
+    seeds[leg] = {{}, kNoIndex};
+    return;
+  }
+  const std::uint32_t sector = find_group(tracks.sector_start, seed);
+  seeds[leg] = {formulas::seed_state(tracks.records[seed].state, sector, model), sector};
+}
+
+/// The map needs the drift length, which a refitted segment knows better than the seed.
+__global__ void anchor_seeds(ListsView parts, ConstSpan<LegFit> segments, TrackingModel model,
+                             Span<Seed> seeds) {
+  const std::size_t leg = global_thread_index();
+  if (leg >= seeds.size()) return;
+  const LegFit longest = segments[parts.value[parts.start[leg]]];
+  if (longest.fitted < kMinSegmentHits) return;
+  formulas::set_offset(seeds[leg].state, formulas::anchored(longest, model).z_offset);
 }
 
 __global__ __launch_bounds__(kMaxBlockSize) void fit_each_leg(
-    LocatedClusters located, TracksView tracks, ConstSpan<std::uint32_t> seeds,
-    ConstSpan<ClusterId> cluster_table, int rounds, MergingModel model, Span<float> path_table,
-    Span<LegFit> fits) {
+    LocatedClusters located, ConstSpan<Seed> seeds, ConstSpan<ClusterId> cluster_table, int rounds,
+    MergingModel model, Span<float> path_table, Span<LegFit> fits) {
   const std::size_t leg = global_thread_index();
   if (leg >= fits.size()) return;
   LegFit fit{};
-  if (seeds[leg] != kNoIndex) {
-    const std::uint32_t sector = find_group(tracks.sector_start, seeds[leg]);
-    Fitter fitter{located,
-                  model,
-                  {cluster_table, leg},
-                  {path_table, leg},
-                  formulas::seed_state(tracks.records[seeds[leg]].state, sector, model),
-                  sector};
+  const Seed seed = seeds[leg];
+  if (seed.sector != kNoIndex) {
+    Fitter fitter{located, model, {cluster_table, leg}, {path_table, leg}, seed.state, seed.sector};
     // Local memory is interleaved like a table, but is needed only for the resident threads.
     std::array<Prediction, kRows> predictions;
     for (int number = 0; number < 2 * rounds; ++number) {
@@ -142,16 +167,19 @@ __global__ __launch_bounds__(kMaxBlockSize) void fit_each_leg(
 }  // namespace
 
 Legs fit_legs(Stream& stream, const LocatedClusters& located, const TracksView& tracks,
-              ListsView parts, int rounds, const MergingModel& model) {
+              ListsView parts, ConstSpan<LegFit> segments, int rounds, const MergingModel& model) {
   const std::size_t count = parts.start.size() - 1;
   Legs legs{{stream, count, "leg fits"},
             no_indices(stream, count * kRows, "leg clusters"),
             {stream, count * kRows, "leg paths"}};
-  DeviceArray<std::uint32_t> seeds(stream, count, "leg seeds");
-  launch(collect_clusters, one_thread_per(count), stream, located.global_row, tracks.clusters,
-         parts, legs.cluster_table, seeds);
-  launch(fit_each_leg, one_thread_per(count), stream, located, tracks, seeds, legs.cluster_table,
-         rounds, model, legs.path_table, legs.fits);
+  DeviceArray<Seed> seeds(stream, count, "leg seeds");
+  launch(collect_clusters, one_thread_per(count), stream, located.global_row, tracks, parts, model,
+         legs.cluster_table, seeds);
+  if (!located.distortion.empty() && !segments.empty()) {
+    launch(anchor_seeds, one_thread_per(count), stream, parts, segments, model.tracking, seeds);
+  }
+  launch(fit_each_leg, one_thread_per(count), stream, located, seeds, legs.cluster_table, rounds,
+         model, legs.path_table, legs.fits);
   return legs;
 }
 

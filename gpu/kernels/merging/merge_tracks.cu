@@ -29,7 +29,7 @@ DeviceArray<LegFit> fit_segments(Stream& stream, const LocatedClusters& located,
          starts);
   exclusive_sum(stream, starts);
   const auto local = indices_of_set_flags(stream, is_local);
-  return fit_legs(stream, located, tracks, {starts, local}, kSegmentRounds, model).fits;
+  return fit_legs(stream, located, tracks, {starts, local}, {}, kSegmentRounds, model).fits;
 }
 
 __global__ void flag_good_legs(ConstSpan<LegFit> fits, TrackingModel model,
@@ -75,11 +75,13 @@ DeviceMergedTracks merge_tracks(Stream& stream, Geometry geometry, const DeviceC
   DeviceArray<std::uint16_t> global_row(stream, clusters.records.size(), "cluster rows");
   launch(locate_clusters, one_thread_per(global_row.size()), stream, clusters.row_start,
          global_row);
-  const LocatedClusters located{geometry, clusters.view(), global_row};
+  const DeviceArray<Shift> distortion(stream, conditions.calibration.distortion, "distortion map");
+  const LocatedClusters located{geometry, clusters.view(), global_row, distortion};
 
   const DeviceArray<LegFit> segments = fit_segments(stream, located, tracks, model);
   const DeviceLists groups = group_segments(stream, tracks, segments, model);
-  const Legs legs = fit_legs(stream, located, tracks, groups.view(), model.fit.rounds, model);
+  const Legs legs =
+      fit_legs(stream, located, tracks, groups.view(), segments, model.fit.rounds, model);
   DeviceArray<std::uint8_t> is_good(stream, legs.fits.size(), "is good leg");
   launch(flag_good_legs, one_thread_per(is_good.size()), stream, legs.fits, model.tracking,
          is_good);

@@ -9,13 +9,15 @@
 
 namespace driftlock::gpu {
 
-/// The clusters, each of which knows its row.
+/// The clusters, and all that is needed to tell where each one is.
 struct LocatedClusters {
   Geometry geometry;
   ClustersView clusters;
   ConstSpan<std::uint16_t> global_row;
+  ConstSpan<Shift> distortion;  ///< Empty if there is none.
 
   __device__ std::uint32_t sector_of(ClusterId id) const { return global_row[id] / kRows; }
+  /// As measured, with the distortion in it.
   __device__ formulas::Point point(ClusterId id, const RunSettings& run) const {
     const RowGeometry& row = geometry[global_row[id] % kRows];
     const Cluster& cluster = clusters.records[id];
@@ -53,9 +55,9 @@ struct Legs {
 };
 
 /// Fits a leg to each list of sector tracks, of which the earlier win a row. A fit that fails has
-/// no fitted cluster.
+/// no fitted cluster. `segments` has each sector track's own fit, or is empty.
 Legs fit_legs(Stream& stream, const LocatedClusters& located, const TracksView& tracks,
-              ListsView parts, int rounds, const MergingModel& model);
+              ListsView parts, ConstSpan<LegFit> segments, int rounds, const MergingModel& model);
 
 /// For each leg its sector tracks, the longest first, from each sector track's own fit.
 DeviceLists group_segments(Stream& stream, const TracksView& tracks, ConstSpan<LegFit> segments,

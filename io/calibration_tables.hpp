@@ -1,0 +1,19 @@
+#pragma once
+
+// The calibration as tables, and from CSV. docs/calibration.md lists the columns. Readers throw
+// InputError, naming the file and the line.
+
+#include <driftlock/io/table.hpp>
+
+#include <filesystem>
+
+namespace driftlock::io {
+
+/// Every pad's gain, and whether it is dead. It has no records if neither is known.
+Table pad_table(const Calibration& calibration);
+Table distortion_table(const Calibration& calibration);
+
+/// Columns `sector,x_node,y_node,drift_node,dx,dy,dz`, for every node or for none.
+HostArray<Shift> read_distortion_csv(const std::filesystem::path& path);
+
+}  // namespace driftlock::io
