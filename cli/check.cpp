@@ -20,9 +20,8 @@ constexpr int kDefaultSchedules = 4;
 harness::ProgramSources sources_of(const CheckOptions& o) {
   harness::ProgramSources sources{o.files, o.include_folders, o.definitions, o.libraries};
   sources.compiler = o.compiler;
-  if (!o.standard.empty()) sources.standard = o.standard;
-  if (!sources.standard.starts_with("c++") || sources.standard < "c++17" ||
-      sources.standard > "c++2z") {
+  sources.standard = o.standard;
+  if (!o.standard.empty() && (o.standard < "c++17" || o.standard > "c++2z")) {
     throw InputError("--std must be c++17 or later, such as c++20");
   }
   if (o.language.empty()) return sources;

@@ -124,7 +124,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .option("-D", o.check.definitions, "NAME[=VALUE]", "Define a macro")
       .option("-l,--link", o.check.libraries, "LIBRARY", "Link a host library, by name or path")
       .option("--language", o.check.language, "cuda|hip", "Default: hip for .hip files and for users of HIP's headers")
-      .option("--std", o.check.standard, "NAME", "The C++ standard (default c++20)")
+      .option("--std", o.check.standard, "NAME", "The C++ standard (default c++20, or c++17 if only that compiles)")
       .option("--compiler", o.check.compiler, "PROGRAM", "A g++ or clang++ (default: the first on the path)")
       .option("--stdin", o.check.input, "FILE", "The program's standard input (default: none)")
       .number("--max-steps", o.check.max_steps, "Basic blocks without a thread finishing that count as endless (default 2000000000)")

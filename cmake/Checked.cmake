@@ -1,10 +1,10 @@
-# Checked builds. Kernels are compiled for ThreadSanitizer, the bounds sanitizer and coverage, and
+# Checked builds. Kernels are compiled for ThreadSanitizer, bounds, alignment and coverage, and
 # linked with the emulator's hooks in place of those runtimes. `driftlock check` reads the same flags
 # from files.
 
 # Without builtins, memcpy and memset stay calls. Reports follow frame pointers.
 set(checked_flags
-  -g1 -DDRIFTLOCK_CHECKED -fsanitize=thread -fsanitize-coverage=trace-pc -fno-builtin-memcpy
+  -g1 -DDRIFTLOCK_CHECKED -fsanitize=thread,alignment -fsanitize-coverage=trace-pc -fno-builtin-memcpy
   -fno-builtin-memmove -fno-builtin-memset -fno-builtin-printf -fno-omit-frame-pointer
   -fno-strict-aliasing -U_FORTIFY_SOURCE)
 set(DRIFTLOCK_CHECKED_GNU_FLAGS ${checked_flags} -fsanitize=bounds-strict -Wno-tsan

@@ -74,6 +74,13 @@ TEST_F(Check, TheLanguageAndItsLibraryWorkUnmodified) {
               HasSubstr("launched k<<<1, 1>>>(__shared__)\nblock 0\nblock 1\nblock 2\n"));
 }
 
+TEST_F(Check, SourceThatOnlyCpp17AcceptsIsBuiltAsThat) {
+  const std::string source =
+      "__device__ float lerp(float a, float, float) { return a; } int main() {}";
+  EXPECT_THAT(check_source(source, "--seed 1").output, HasSubstr("launched no kernel"));
+  EXPECT_EQ(check_source(source, "--std c++20").status, 2);
+}
+
 TEST_F(Check, HipRunsAtBothWidthsAndOutputMustNotDependOnThem) {
   const auto report =
       report_of("cp wavefront.hip wavefront.cpp; driftlock check wavefront.cpp --seed 1");

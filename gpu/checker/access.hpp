@@ -11,7 +11,8 @@ enum class AccessKind : std::uint8_t {
   kVolatileWrite,
   kUndefinedWrite,  ///< A copy of memory that was never written.
   kFree,
-  kSignal,  ///< A volatile write after a fence, or an atomic store or exchange.
+  kFlag,    ///< A thread's first volatile write after a fence.
+  kSignal,  ///< An atomic store or exchange.
   kAtomic,
   kBlockAtomic,
 };
@@ -19,7 +20,7 @@ enum class AccessKind : std::uint8_t {
 constexpr bool is_write(AccessKind kind) { return kind >= AccessKind::kWrite; }
 /// Strong accesses are those that threads may use to talk to one another.
 constexpr bool is_strong(AccessKind kind) {
-  return kind == AccessKind::kVolatileRead || kind >= AccessKind::kSignal;
+  return kind == AccessKind::kVolatileRead || kind >= AccessKind::kFlag;
 }
 
 /// Stands for a call stack; see Sites.

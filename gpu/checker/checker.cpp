@@ -14,11 +14,34 @@ using enum AccessKind;
 /// The checker whose copies to the host's own memory are under way, if any.
 std::atomic<Checker*> watcher = nullptr;
 
+/// The device variables of a program, by address, and the range that they span.
+std::vector<Buffer*>& shared_variables() {
+  static auto& variables = *new std::vector<Buffer*>;
+  return variables;
+}
+std::span<std::byte> range_of_shared_variables;
+
+Buffer* shared_variable_at(const void* address) {
+  if (!lies_in(address, range_of_shared_variables)) return nullptr;
+  Buffer* const before =
+      std::partition_point(shared_variables().begin(), shared_variables().end(),
+                           [&](const Buffer* each) { return each->memory.data() <= address; })[-1];
+  return lies_in(address, before->memory) ? before : nullptr;
+}
+
 /// For two accesses of which at least one writes.
 bool can_conflict(const Stamp& a, const Stamp& b) {
   if (!is_strong(a.kind()) || !is_strong(b.kind())) return true;
+  if (a.kind() == kFlag && b.kind() == kFlag) return true;
   return (a.kind() == kBlockAtomic || b.kind() == kBlockAtomic) &&
          (a.stream != b.stream || block_of(a.thread) != block_of(b.thread));
+}
+
+/// Whether a race is none if the reading line turns out to poll, or to begin a compare-and-swap
+/// loop.
+bool may_be_polled(AccessKind write, AccessKind read) {
+  if (read == kRead) return write == kAtomic || write == kBlockAtomic;
+  return (write == kVolatileWrite || write == kFlag) && is_strong(read) && read != kFlag;
 }
 
 bool is_written(const ShadowCell& cell, const StampPair* atomics) {
@@ -81,7 +104,11 @@ bool Checker::check_part(const Buffer& buffer, const Access& access) {
 
 inline void Checker::check_pair(const StampPair& earlier, const Stamp& now, Place place) {
   for (const Stamp& other : earlier) {
-    if (other.time != 0 && can_conflict(other, now) && !ordering.happened_before(other)) {
+    // A thread that has synchronised already is after data, unless it polls.
+    const bool reads_data =
+        other.kind() == kFlag && now.kind() == kVolatileRead && ordering.has_acquired();
+    if (other.time != 0 && (reads_data || can_conflict(other, now)) &&
+        !ordering.happened_before(other)) {
       report_race(other, now, place);
     }
   }
@@ -98,6 +125,14 @@ inline void Checker::check_cell(ShadowCell& cell, StampPair* atomics, const Stam
   if (atomics != nullptr) *atomics = {};
 }
 
+/// A read that a compare-and-swap then confirms is only a first guess.
+void Checker::excuse_own_reads(const ShadowCell& cell, const Stamp& now) {
+  for (const Stamp& read : cell.reads) {
+    if (ordering.distance(read, now) == Ordering::Distance::kSameThread)
+      findings.note_polling(read.site);
+  }
+}
+
 void Checker::remember(StampPair& pair, const Stamp& now) const {
   if (Stamp* const slot = slot_for(pair, now.kind())) *slot = now;
 }
@@ -111,6 +146,7 @@ void Checker::check_history(Buffer& buffer, const Access& access) {
       start, access.bytes, access.kind,
       [&](ShadowCell& cell, StampPair* atomics, std::size_t offset, std::size_t bytes) {
         if (!is_written(cell, atomics)) unwritten += bytes;
+        if (access.compares) excuse_own_reads(cell, now);
         check_cell(cell, atomics, now, {&buffer, static_cast<std::int64_t>(offset)});
       });
 
@@ -143,14 +179,18 @@ void Checker::report_race(const Stamp& earlier, const Stamp& now, Place place) {
   if (earlier.stream == kHost || now.stream == kHost) {
     message = "the host accesses memory without waiting for the device's work on it";
   }
+  const bool is_same_operation = ordering.distance(earlier, now) != Ordering::Distance::kOperations;
   const Parties parties{party_of(earlier), party_of(now)};
   if (now.kind() == kFree) {
     findings.report(
         HazardKind::kUseAfterFree, parties,
         [] { return "a buffer is freed while other work may still use it"; }, place);
-  } else if (earlier.kind() == kVolatileWrite && is_strong(now.kind())) {
+  } else if (!is_same_operation || earlier.kind() == now.kind()) {
+    findings.report(
+        HazardKind::kRace, parties, [&] { return message; }, place);
+  } else if (may_be_polled(earlier.kind(), now.kind())) {
     findings.report_unless_polling(now.site, parties, message, place);
-  } else if (now.kind() == kVolatileWrite && is_strong(earlier.kind())) {
+  } else if (may_be_polled(now.kind(), earlier.kind())) {
     findings.report_unless_polling(earlier.site, parties, message, place);
   } else {
     findings.report(
@@ -192,21 +232,20 @@ void Checker::check_copy(Buffer* to, const Access& write, Buffer* from, const Ac
 
 void Checker::check_host_access(const StackFrame* frame, const Access& given) {
   static const Arena& arena = Arena::instance();
-  if (!arena.contains(given.address)) {
-    if (Checker* const checker = watcher.load(std::memory_order_relaxed)) {
+  Buffer* const buffer = arena.contains(given.address) ? arena.buffer_near(given.address)
+                                                       : shared_variable_at(given.address);
+  if (buffer == nullptr) {
+    if (Checker* const checker = watcher.load(std::memory_order_relaxed))
       checker->check_watches(frame, given);
-    }
     return;
   }
   Access access = given;
-  Buffer* const buffer = arena.buffer_near(access.address);
-  if (buffer == nullptr) return;
   Checker& checker = *buffer->owner;
   const std::lock_guard lock(checker.mutex);
   if (checker.ordering.in_operation()) return;  // Stream::call has declared what it touches.
   access.site = checker.findings.sites().of_host_frame(frame);
   if (access.kind == kVolatileWrite) access.kind = kSignal;
-  if (is_host_visible(buffer->space)) {
+  if (buffer->space != Space::kGlobal) {
     if (checker.check_bounds(*buffer, access)) checker.check_history(*buffer, access);
     return;
   }
@@ -214,6 +253,13 @@ void Checker::check_host_access(const StackFrame* frame, const Access& given) {
                           {party_of(checker.ordering.stamp(access.kind, access.site))},
                           [] { return "the host follows a pointer to device memory"; },
                           {buffer, buffer->offset_of(access.address)});
+}
+
+void Checker::share_with_host(Buffer& variable) {
+  variable.owner = this;
+  shared_variables().push_back(&variable);
+  range_of_shared_variables = {shared_variables().front()->memory.data(),
+                               variable.memory.data() + variable.memory.size()};
 }
 
 void Checker::watch(std::span<std::byte> memory, Site site) {

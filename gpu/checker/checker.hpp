@@ -14,6 +14,7 @@ struct Access {
   Site site;
   /// Whether it is one number, rather than a struct, which may have unwritten padding, or a copy.
   bool is_scalar = false;
+  bool compares = false;  ///< Whether it is a compare-and-swap.
 };
 
 /// Judges each access to a buffer against its bounds and its history.
@@ -64,6 +65,9 @@ class Checker {
 
   /// Checks an access by the host, to whichever device's memory.
   static void check_host_access(const StackFrame* frame, const Access& given);
+  /// Checks the host's accesses to a variable too. Variables come in the order of their addresses,
+  /// and the checker must then last as long as the process.
+  void share_with_host(Buffer& variable);
   /// Until it has waited for the current operation, the host must leave this memory of its own
   /// alone.
   void watch(std::span<std::byte> memory, Site site);
@@ -103,6 +107,7 @@ class Checker {
   void report_bounds(const Buffer& buffer, const Access& access);
   bool check_part(const Buffer& buffer, const Access& access);
   void check_cell(ShadowCell& cell, StampPair* atomics, const Stamp& now, Place place);
+  void excuse_own_reads(const ShadowCell& cell, const Stamp& now);
   void check_pair(const StampPair& earlier, const Stamp& now, Place place);
   void remember(StampPair& pair, const Stamp& now) const;
   void report_race(const Stamp& earlier, const Stamp& now, Place place);

@@ -49,8 +49,8 @@ bool is_explained_by(const Hazard& read, const Hazard& other) {
 
 Party party_of(const Stamp& access) {
   constexpr std::array kActions{
-      "read", "volatile read",          "write",  "volatile write",    "write",
-      "free", "atomic or fenced write", "atomic", "block-scope atomic"};
+      "read", "volatile read",  "write",        "volatile write", "write",
+      "free", "volatile write", "atomic store", "atomic",         "block-scope atomic"};
   return {kActions[access.kind_code], access};
 }
 

@@ -39,6 +39,12 @@ struct BadIndex {
   std::uint32_t line, column;
   const TypeDescriptor *array, *index;
 };
+struct BadPointer {
+  const char* file;
+  std::uint32_t line, column;
+  const TypeDescriptor* type;
+  std::uint8_t alignment_bits;
+};
 
 }  // namespace
 
@@ -126,6 +132,10 @@ void __ubsan_handle_out_of_bounds(const BadIndex* data, std::uintptr_t index) {
   const int spare_bits = (type & 1) != 0 && type >> 1 < 6 ? 64 - (1 << (type >> 1)) : 0;
   on_bad_index(DRIFTLOCK_THIS_FRAME, data->array->name,
                static_cast<std::int64_t>(index << spare_bits) >> spare_bits);
+}
+
+void __ubsan_handle_type_mismatch_v1(const BadPointer* data, const void* address) {
+  on_misaligned(DRIFTLOCK_THIS_FRAME, address, std::size_t{1} << data->alignment_bits);
 }
 
 // The linker's --wrap sends the build's calls of these library functions here.

@@ -6,6 +6,7 @@
 #include <driftlock/gpu/checker/access.hpp>
 #include <driftlock/gpu/checker/knowledge.hpp>
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -95,9 +96,13 @@ class Ordering {
 
   // For the current thread.
   void fence(Scope scope);
-  [[nodiscard]] bool has_fenced() const {
-    return thread_ == nullptr || thread_->fenced_for_block != kNothing ||
-           block_->common.fenced_for_block != kNothing;
+  /// Grows with each fence that serves the thread.
+  [[nodiscard]] Knowledge last_fence() const {
+    return std::max(thread_->fenced_for_block, block_->common.fenced_for_block);
+  }
+  [[nodiscard]] bool has_acquired() const {
+    return thread_ != nullptr &&
+           (thread_->acquired != kNothing || block_->common.acquired != kNothing);
   }
   /// A strong read learns what was released at its address, and a strong write releases there what
   /// its thread has fenced.

@@ -46,7 +46,7 @@ class Shadow {
       const auto shift = static_cast<unsigned>(
           std::countr_zero(offset | (last == bytes_ ? 0 : last) | kChunkBytes));
       if (shift < chunk.shift) split(chunk, shift, base);
-      if (kind >= AccessKind::kSignal && chunk.atomics.empty()) {
+      if (kind >= AccessKind::kFlag && chunk.atomics.empty()) {
         chunk.atomics.resize(chunk.cells.size());
       }
       const std::size_t step = std::size_t{1} << chunk.shift;

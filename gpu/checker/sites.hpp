@@ -18,13 +18,15 @@ class Sites {
 
   /// Follows frame pointers from `frame`, on the stack that ends at `top`.
   Site of_frame(const StackFrame* frame, const void* top) {
+    // Code without frame pointers leaves anything in their place.
+    const StackFrame* const last = static_cast<const StackFrame*>(top) - (top != nullptr ? 1 : 0);
     Addresses addresses;
     std::size_t depth = 0;
     std::uint64_t hash = 0;
     while (true) {
       addresses[depth++] = frame->return_address;
       hash = hash * 0x9E3779B97F4A7C15 + frame->return_address;
-      if (depth == kDepth || frame->caller <= frame || frame->caller + 1 > top) break;
+      if (depth == kDepth || frame->caller <= frame || frame->caller >= last) break;
       frame = frame->caller;
     }
     Recent& recent = recent_[(hash ^ hash >> 32) % recent_.size()];

@@ -122,6 +122,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
         p.maxGridSize[0],
         static_cast<int>(p.sharedMemPerBlock),
         static_cast<int>(p.sharedMemPerBlockOptin),
+        static_cast<int>(p.sharedMemPerMultiprocessor),
         p.warpSize,
         p.clockRate,
         p.multiProcessorCount,

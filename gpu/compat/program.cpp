@@ -39,6 +39,15 @@ Program::Program()
   device.on_new_hazard([this] { write_report(false, {}); });
   std::atexit(finish);
   on_crash(report_crash);
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (std::current_exception()) throw;
+    } catch (const emulator::Fault& fault) {
+      refuse_feature(fault.what());
+    } catch (...) {  // The usual handler tells of it.
+    }
+    usual();
+  });
 }
 
 Program& Program::instance() {

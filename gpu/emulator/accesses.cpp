@@ -44,17 +44,11 @@ inline Buffer* Scheduler::locate(const Access& access) {
              "bounds");
 }
 
-inline void Scheduler::check(const Access& access, bool is_aligned) {
+inline void Scheduler::check(const Access& access) {
   running.steps_left -= kStepsPerAccess;
   Buffer* const buffer = locate(access);
   if (buffer == nullptr) return;
   const std::int64_t offset = buffer->offset_of(access.address);
-  if (is_aligned && (offset & (std::min<std::size_t>(access.bytes, 8) - 1)) != 0) {
-    findings_.report(
-        HazardKind::kInvalidAccess, {party_of(checker_.ordering.stamp(access.kind, access.site))},
-        [&] { return fmt::format("an access of {} bytes is misaligned", access.bytes); },
-        {buffer, offset});
-  }
   checker_.check_kernel_access(*buffer, access);
   // Beside a variable lie others, and not only a gap.
   if (is_write(access.kind) && buffer->space != Space::kGlobal && !is_host_visible(buffer->space) &&
@@ -79,7 +73,7 @@ inline bool Scheduler::accept_plain_read(const StackFrame* frame, const void* ad
   return true;
 }
 
-void Scheduler::access(const StackFrame* frame, Access& access, bool is_aligned) {
+void Scheduler::access(const StackFrame* frame, Access& access) {
   const std::span arguments(static_cast<const std::byte*>(launch_->closure.arguments),
                             launch_->closure.bytes);
   if (!checked_ || lies_in(access.address, arguments) || is_builtin_variable(access.address))
@@ -87,12 +81,14 @@ void Scheduler::access(const StackFrame* frame, Access& access, bool is_aligned)
   access.site = site_of(frame);
   if (access.kind == kRead || access.kind == kWrite) {
     progress_.note_work();
-    return check(access, is_aligned);
+    return check(access);
   }
   thread_->site = access.site;
   before_strong_access();
-  if (access.kind == kVolatileWrite && checker_.ordering.has_fenced()) access.kind = kSignal;
-  check(access, is_aligned);
+  const Knowledge fence = checker_.ordering.last_fence();
+  if (access.kind == kVolatileWrite && std::exchange(thread_->flagged_fence, fence) < fence)
+    access.kind = kFlag;
+  check(access);
   after_strong_access(access, 0, Scope::kDevice, is_write(access.kind));
 }
 
@@ -105,13 +101,14 @@ void on_access(const StackFrame* frame, const void* address, std::size_t bytes, 
   if (bytes == 0) return;
   // Eight bytes or more may be a struct with padding.
   Access access{address, bytes, kind, kNoSite, is_aligned && bytes < 8};
-  if (scheduler != nullptr) return scheduler->access(frame, access, is_aligned);
+  if (scheduler != nullptr) return scheduler->access(frame, access);
   Checker::check_host_access(frame, access);
 }
 
 std::uint64_t Scheduler::atomic(const StackFrame* frame, void* address, const Atomic& what) {
-  const Access access{address, what.bytes, kind_of(what), checked_ ? site_of(frame) : kNoSite,
-                      true};
+  const Access access{address,       what.bytes,
+                      kind_of(what), checked_ ? site_of(frame) : kNoSite,
+                      true,          what.operation == AtomicOperation::kCompareExchange};
   thread_->site = access.site;
   before_strong_access();
   if (checked_) {
@@ -119,7 +116,9 @@ std::uint64_t Scheduler::atomic(const StackFrame* frame, void* address, const At
     if (access.kind != kVolatileRead && what.operation != AtomicOperation::kStore) {
       checker_.ordering.acquire(address, what.scope);
     }
-    check(access, true);
+    if (reinterpret_cast<std::uintptr_t>(address) % what.bytes != 0)
+      misaligned(frame, address, what.bytes);
+    check(access);
   }
   const AtomicOutcome outcome = perform(address, what);
   after_strong_access(access, what.operand, what.scope, outcome.changed);
@@ -156,6 +155,19 @@ void Scheduler::bad_index(const StackFrame* frame, const char* array_type, std::
   findings_.report(HazardKind::kOutOfBounds, {party_at("access", site_of(frame))}, [&] {
     return fmt::format("the index {} lies outside an array of type {}", index, array_type);
   });
+}
+
+void Scheduler::misaligned(const StackFrame* frame, const void* address, std::size_t alignment) {
+  const auto* const byte = static_cast<const std::byte*>(address);
+  const Buffer* const buffer = shared_memory_->is_near(byte) ? shared_memory_->buffer_near(byte)
+                                                             : memory_.allocation_near(address);
+  findings_.report(HazardKind::kInvalidAccess, {party_at("access", site_of(frame))},
+                   [&] {
+                     return fmt::format(
+                         "an access is misaligned: its type needs a multiple of {} bytes",
+                         alignment);
+                   },
+                   {buffer, buffer != nullptr ? buffer->offset_of(address) : 0});
 }
 
 void* Scheduler::allocate(const StackFrame* frame, std::size_t bytes) {

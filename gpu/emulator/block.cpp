@@ -47,6 +47,7 @@ void Block::start(std::uint64_t rank, uint3 index) {
     thread.state = ThreadState::kReady;
     thread.poll = {};
     thread.knowledge = {};
+    thread.flagged_fence = kNothing;
     ready[thread.rank] = &thread;
   }
   for (Warp& warp : warps_) warp.live = warp.all;

@@ -11,7 +11,8 @@ namespace driftlock::emulator {
 namespace {
 
 Scheduler& scheduler() {
-  if (running.scheduler == nullptr) throw Fault("the host calls a function that only kernels can");
+  if (running.scheduler == nullptr)
+    throw Fault("device functions on the host, which takes the __CUDA_ARCH__ branches too");
   return *running.scheduler;
 }
 
@@ -56,6 +57,10 @@ void on_last_step(const StackFrame* frame) {
 
 void on_bad_index(const StackFrame* frame, const char* array_type, std::int64_t index) {
   if (in_kernel()) scheduler().bad_index(frame, array_type, index);
+}
+
+void on_misaligned(const StackFrame* frame, const void* address, std::size_t alignment) {
+  if (in_kernel()) scheduler().misaligned(frame, address, alignment);
 }
 
 void* allocate_in_kernel(const StackFrame* frame, std::size_t bytes) {

@@ -116,8 +116,8 @@ class DRIFTLOCK_EMULATOR_API Stream {
   void release(const void* block);
   /// Host code that stands in for a kernel, and reads and writes these ranges.
   void call(const std::vector<std::span<std::byte>>& ranges, std::function<void()> work);
-  /// Host code that runs in stream order, unchecked.
-  void call(std::function<void()> work) { call({}, std::move(work)); }
+  /// Host code that runs in stream order, unchecked, and at once: the host may be polling for it.
+  void call(std::function<void()> work);
 
   [[nodiscard]] Event record();
   void wait(const Event& event);

@@ -1,5 +1,7 @@
 #include <driftlock/gpu/emulator/memory.hpp>
 
+#include <sys/auxv.h>
+
 #include <cstring>
 
 namespace driftlock::emulator {
@@ -12,6 +14,20 @@ bool is_marked_for_device(const Variable& variable) {
 }
 
 }  // namespace
+
+Memory::Memory(Checker& checker, Checks checks, int poison)
+    : checker_(checker), checks_(checks), poison_(poison) {
+  if (checks != Checks::kProgram) return;
+  // NOLINTBEGIN(performance-no-int-to-ptr)
+  const Image& program = *Image::containing(reinterpret_cast<const void*>(getauxval(AT_PHDR)));
+  for (const Variable& variable : program.variables()) {
+    const auto* const address = reinterpret_cast<const void*>(program.base() + variable.offset);
+    if (is_marked_for_device(variable) && !program.is_constant(address)) {
+      checker.share_with_host(*variable_near(program, address, false));
+    }
+  }
+  // NOLINTEND(performance-no-int-to-ptr)
+}
 
 Buffer& Memory::allocate(std::size_t bytes, std::string name, Space space, Site site) {
   Buffer& buffer = arena_.allocate(bytes, checker_);

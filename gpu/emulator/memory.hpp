@@ -11,8 +11,7 @@ namespace driftlock::emulator {
 /// runs.
 class Memory {
  public:
-  Memory(Checker& checker, Checks checks, int poison)
-      : checker_(checker), checks_(checks), poison_(poison) {}
+  Memory(Checker& checker, Checks checks, int poison);
 
   /// Throws std::bad_alloc.
   Buffer& allocate(std::size_t bytes, std::string name, Space space, Site site);

@@ -32,6 +32,8 @@ DRIFTLOCK_EMULATOR_API void on_access(const StackFrame* frame, const void* addre
 DRIFTLOCK_EMULATOR_API void on_last_step(const StackFrame* frame);
 DRIFTLOCK_EMULATOR_API void on_bad_index(const StackFrame* frame, const char* array_type,
                                          std::int64_t index);
+DRIFTLOCK_EMULATOR_API void on_misaligned(const StackFrame* frame, const void* address,
+                                          std::size_t alignment);
 
 // For `malloc` and `free` in kernels.
 DRIFTLOCK_EMULATOR_API void* allocate_in_kernel(const StackFrame* frame, std::size_t bytes);

@@ -32,10 +32,11 @@ class Scheduler {
   void require_at_most_threads(unsigned threads);
   // These are in accesses.cpp.
   bool accept_plain_read(const StackFrame* frame, const void* address, std::size_t bytes);
-  void access(const StackFrame* frame, Access& access, bool is_aligned);
+  void access(const StackFrame* frame, Access& access);
   std::uint64_t atomic(const StackFrame* frame, void* address, const Atomic& what);
   void fence(Scope scope);
   void bad_index(const StackFrame* frame, const char* array_type, std::int64_t index);
+  void misaligned(const StackFrame* frame, const void* address, std::size_t alignment);
   void* allocate(const StackFrame* frame, std::size_t bytes);
   void release(const StackFrame* frame, void* block);
 
@@ -62,7 +63,7 @@ class Scheduler {
     return {action, checker_.ordering.stamp(AccessKind::kRead, site)};
   }
   Buffer* locate(const Access& access);
-  void check(const Access& access, bool is_aligned);
+  void check(const Access& access);
   void before_strong_access();
   void after_strong_access(const Access& access, std::uint64_t operand, Scope scope, bool changed);
 

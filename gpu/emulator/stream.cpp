@@ -145,6 +145,12 @@ void Stream::call(const std::vector<std::span<std::byte>>& ranges, std::function
   machine_.queues.run_unasked();
 }
 
+void Stream::call(std::function<void()> work) {
+  const std::lock_guard lock(machine_.checker.mutex);
+  call({}, std::move(work));
+  machine_.queues.run_until(record());
+}
+
 Event Stream::record() {
   const std::lock_guard lock(machine_.checker.mutex);
   Event event = std::make_shared<EventState>(EventState{id_});

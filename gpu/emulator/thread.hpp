@@ -36,6 +36,7 @@ struct Thread {
   WarpCall call;
   Poll poll;
   ThreadKnowledge knowledge;
+  Knowledge flagged_fence = kNothing;  ///< The last fence before its last volatile write.
 };
 
 }  // namespace driftlock::emulator

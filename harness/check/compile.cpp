@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 namespace driftlock::harness {
 namespace {
@@ -90,7 +91,10 @@ Words dialect_flags(Language language, unsigned warp_size, const std::string& fi
 }  // namespace
 
 ProgramBuilder::ProgramBuilder(ProgramSources sources, int processes)
-    : sources_(std::move(sources)), processes_(processes) {
+    : sources_(std::move(sources)),
+      may_fall_back_(sources_.standard.empty()),
+      processes_(processes) {
+  if (may_fall_back_) sources_.standard = "c++20";
   for (const std::string& file : sources_.files) {
     if (access(file.c_str(), R_OK) != 0) throw InputError(file + ": " + std::strerror(errno));
     if (!fs::is_regular_file(file)) throw InputError(file + ": it is not a file");
@@ -152,6 +156,22 @@ void ProgramBuilder::run_tools(const std::vector<Words>& commands) const {
 }
 
 fs::path ProgramBuilder::build(unsigned warp_size) {
+  if (!std::exchange(may_fall_back_, false)) return build_as_set(warp_size);
+  try {
+    return build_as_set(warp_size);
+  } catch (const InputError& first) {
+    if (std::string_view(first.what()).starts_with("unsupported")) throw;
+    sources_.standard = "c++17";
+    first_look_.clear();
+    try {
+      return build_as_set(warp_size);
+    } catch (const InputError&) {
+      throw InputError(first.what());
+    }
+  }
+}
+
+fs::path ProgramBuilder::build_as_set(unsigned warp_size) {
   const Language chosen = language();
   const std::vector<Preprocessed> files =
       warp_size == 32 && !first_look_.empty() ? first_look_ : preprocess(chosen, warp_size);

@@ -15,7 +15,8 @@ struct ProgramSources {
   std::vector<std::string> libraries;
   /// Without one, HIP is what is named so or includes HIP's headers.
   std::optional<Language> language;
-  std::string standard = "c++20";
+  /// Without one, C++20, or nvcc's default C++17 if only that compiles.
+  std::string standard;
   /// A g++ or a clang++. Without one, the first of them that is on the path.
   std::string compiler;
 };
@@ -40,9 +41,11 @@ class ProgramBuilder {
     bool failed;
   };
   std::vector<Preprocessed> preprocess(Language language, unsigned warp_size) const;
+  std::filesystem::path build_as_set(unsigned warp_size);
   void run_tools(const std::vector<std::vector<std::string>>& commands) const;
 
   ProgramSources sources_;
+  bool may_fall_back_;
   int processes_;
   std::filesystem::path folder_;
   /// As CUDA at 32 lanes, which is how the language is told.

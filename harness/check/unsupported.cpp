@@ -42,7 +42,8 @@ constexpr std::array<Feature, 13> kFeatures{{
      "CUdevice CUcontext CUmodule CUfunction CUresult CUstream CUDA_SUCCESS cuInit cuMem cuCtx "
      "cuDevice cuModule cuLaunch hipModule"},
     {"this part of the runtime API", "cuda_ hip/ sm_ device_ crt/", "cuda hip"},
-    {"this intrinsic", "", "__ atomic"},
+    {"this intrinsic", "",
+     "__ atomic erfinv erfinvf erfcinv erfcinvf erfcx erfcxf normcdfinv cyl_bessel_"},
 }};
 
 bool begins_with_any(std::string_view text, std::string_view beginnings) {

@@ -30,7 +30,11 @@
 
 #include <driftlock/compat/bit_intrinsics.hpp>
 #include <driftlock/compat/launch.hpp>
-#include <driftlock/compat/math_intrinsics.hpp>
 #include <driftlock/compat/runtime_templates.hpp>
 #include <driftlock/compat/vector_types.hpp>
 #include <driftlock/gpu/emulator/builtins.hpp>
+
+// Host-only files often define their own `min` and `rsqrtf`.
+#if defined(__CUDACC__) || defined(__HIPCC__)
+#include <driftlock/compat/math_intrinsics.hpp>
+#endif

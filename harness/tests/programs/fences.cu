@@ -19,6 +19,7 @@ __global__ void last_block(volatile int* partial, unsigned* done, int* total, Fe
   }
   __syncthreads();
   if (!is_last) return;
+  if (threadIdx.x == 0 && kind == kDevice) *done = 0;
   for (unsigned i = threadIdx.x; i < gridDim.x; i += blockDim.x) {
     atomicAdd(total, partial[i]);  // expect last_block race; expect narrow_fence race
   }
@@ -48,6 +49,26 @@ __global__ void locked(int* lock, int* total, bool fixed) {
   *total += 1;  // expect spin_lock race data
   if (fixed) __threadfence();
   atomicExch(lock, 0);
+}
+
+__global__ void volatile_lock(int* lock, volatile int* total, bool fixed) {
+  while (atomicCAS(lock, 0, 1) != 0) continue;
+  __threadfence();
+  *total = *total + 1;  // expect volatile_lock race data
+  if (fixed) __threadfence();
+  if (fixed) *static_cast<volatile int*>(lock) = 0;
+  if (!fixed) atomicExch(lock, 0);
+}
+
+/// Its first read is only a guess, unless the result is stored without a comparison.
+__global__ void swap_loop(int* largest, bool fixed) {
+  const int value = static_cast<int>(threadIdx.x);
+  int seen = *largest;                           // expect swap_loop race data
+  if (!fixed) atomicAdd(largest, value - seen);  // expect swap_loop race data
+  for (int assumed = -1; fixed && seen != assumed;) {
+    assumed = seen;
+    seen = atomicCAS(largest, assumed, max(assumed, value));
+  }
 }
 
 /// Each block waits for the one before it, and there are more than can be resident. What it reads
@@ -138,6 +159,9 @@ int main(int /*count*/, char** arguments) {
              packed_look_back<<<50, 32>>>(words, fixed);
              require_result(fixed, words + 49, 50);
            }},
+          {"volatile_lock",
+           [](bool fixed) { volatile_lock<<<4, 8>>>(zeroed(1), zeroed(1), fixed); }},
+          {"swap_loop", [](bool fixed) { swap_loop<<<2, 32>>>(zeroed(1), fixed); }},
           {"release_store",
            [](bool fixed) { release_store<<<2, 1>>>(zeroed(1), zeroed(2), fixed); }},
           {"block_fence", [](bool fixed) { between_warps<<<1, 64>>>(zeroed(1), fixed); }},

@@ -7,6 +7,7 @@
 
 #include <cassert>
 #include <cstdio>
+#include <memory>
 #include <vector>
 
 namespace cg = cooperative_groups;
@@ -44,6 +45,15 @@ struct Handle {
   int* const* where;
 };
 __global__ void set(int* data, int value = 3) { data[threadIdx.x] = value; }
+
+/// Its copies count themselves in host memory, which a GPU's do not.
+struct Counted {
+  std::shared_ptr<int> owner;
+  int* data;
+};
+__global__ void increment(Counted counted) {
+  ++counted.data[threadIdx.x];
+}  // NOLINT(performance-unnecessary-value-param)
 
 struct Vector {
   __device__ Vector() {
@@ -114,8 +124,9 @@ int main() {
   void (*const pointer)(int*, int) = set;
   (*pointer)<<<1, 2>>>(Handle{&data}, 7);
   set<<<1, 1>>>(data);
+  increment<<<1, 1>>>(Counted{std::make_shared<int>(), data});
   cudaMemcpy(host.data(), data, 256, cudaMemcpyDeviceToHost);
-  assert(host[0] == 3 && host[1] == 7 && host[2] == 15 && host[63] == 19);
+  assert(host[0] == 4 && host[1] == 7 && host[2] == 15 && host[63] == 19);
 
   const float4 values = make_float4(1, 2, 3, 4);
   cudaMemcpyToSymbol(weights, &values, sizeof values);

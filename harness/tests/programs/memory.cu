@@ -106,7 +106,7 @@ void fetch_nothing(bool fixed) {
 }
 
 __global__ void misaligned(char* bytes, int offset) {
-  *reinterpret_cast<int*>(bytes + offset) = 0;  // expect misaligned invalid-access data
+  *reinterpret_cast<float4*>(bytes + offset) = float4{};  // expect misaligned invalid-access data
 }
 
 __global__ void heap(int count) {
@@ -134,7 +134,8 @@ int main(int /*count*/, char** arguments) {
           {"field", field},
           {"fresh_shared", [](bool fixed) { fresh_shared<<<20, 32>>>(fixed); }},
           {"fetch", fetch_nothing},
-          {"misaligned", [](bool fixed) { misaligned<<<1, 1>>>(zeroed<char>(16), fixed ? 4 : 2); }},
+          {"misaligned",
+           [](bool fixed) { misaligned<<<1, 1>>>(zeroed<char>(32), fixed ? 16 : 8); }},
           {"heap", [](bool fixed) { heap<<<1, 4>>>(fixed ? 4 : 5); }},
           {"host_pointer",
            [](bool fixed) {

@@ -85,6 +85,16 @@ void managed(bool fixed) {
   if (*total != 5 && fixed) std::exit(4);  // expect managed race total
 }
 
+__managed__ int counter;
+__global__ void count() {
+  counter = 1;  // expect variable race counter
+}
+void variable(bool fixed) {
+  count<<<1, 1>>>();
+  if (fixed) cudaDeviceSynchronize();
+  if (counter != 1 && fixed) std::exit(4);  // expect variable race counter
+}
+
 void early_free(bool fixed) {
   int* data = zeroed(1);
   cudaStream_t user = make_stream();
@@ -107,6 +117,7 @@ int main(int /*count*/, char** arguments) {
                               {"pageable", early_pageable_read},
                               {"early_reuse", early_reuse},
                               {"managed", managed},
+                              {"variable", variable},
                               {"early_free", early_free},
                               {"destroyed_stream", destroyed_stream}});
 }

@@ -21,6 +21,7 @@ using driftlock_source_is_hip = void;
   kernel<<<grid, block, shared_bytes, stream>>>(__VA_ARGS__)
 // clang-format on
 
+#define unsafeAtomicAdd atomicAdd
 #define hipDeviceProp_t cudaDeviceProp
 #define hipDeviceAttribute_t cudaDeviceAttr
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation

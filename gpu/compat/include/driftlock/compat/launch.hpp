@@ -30,12 +30,35 @@ struct LaunchByName {
   Configuration configuration;
 };
 
+/// A GPU copies an argument's bytes, and runs no constructor or destructor for it. The C++ ABI
+/// passes a type that has either by reference, so a kernel can be called with a copy of the bytes.
+template <class T>
+struct RawCopy {
+  RawCopy(const T& value) {
+    __builtin_memcpy(bytes, static_cast<const void*>(&value), sizeof value);
+  }
+  operator T&() { return *reinterpret_cast<T*>(bytes); }
+  alignas(T) unsigned char bytes[sizeof(T)];
+};
+template <class T>
+inline constexpr bool kIsPlain =
+    std::is_trivially_copy_constructible_v<T>&& std::is_trivially_destructible_v<T>;
+template <class T>
+using Stored = std::conditional_t<kIsPlain<T>, T, RawCopy<T>>;
+
+template <class... Parameters>
+emulator::Closure bind_arguments(void (*kernel)(Parameters...), Stored<Parameters>... arguments) {
+  const auto call = reinterpret_cast<void (*)(
+      std::conditional_t<kIsPlain<Parameters>, Parameters, Parameters&>...)>(kernel);
+  return emulator::make_closure([call, arguments...] { call(Stored<Parameters>(arguments)...); });
+}
+
 /// Converts the arguments on the host, as CUDA does. It goes by name only for default arguments.
 template <class Call, class... Parameters>
 struct LaunchByPointer {
   void operator()(Parameters... arguments) const {
     launch(reinterpret_cast<const void*>(kernel), by_name.configuration,
-           emulator::make_closure([kernel = kernel, arguments...] { kernel(arguments...); }));
+           bind_arguments<Parameters...>(kernel, arguments...));
   }
   template <class... Arguments,
             class = std::enable_if_t<!std::is_invocable_v<void(Parameters...), Arguments...>>>

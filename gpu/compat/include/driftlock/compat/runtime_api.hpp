@@ -65,6 +65,7 @@ enum cudaDeviceAttr {
   cudaDevAttrMaxGridDimX,
   cudaDevAttrMaxSharedMemoryPerBlock,
   cudaDevAttrMaxSharedMemoryPerBlockOptin,
+  cudaDevAttrMaxSharedMemoryPerMultiprocessor,
   cudaDevAttrWarpSize,
   cudaDevAttrClockRate,
   cudaDevAttrMultiProcessorCount,
