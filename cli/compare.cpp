@@ -2,15 +2,14 @@
 
 #include <driftlock/cli/findings.hpp>
 #include <driftlock/cli/setup.hpp>
-#include <driftlock/io/frame_file.hpp>
 
 namespace driftlock::cli {
 
 ExitStatus compare(const Options& options) {
   Report report("compare", options);
   const harness::Tolerance tolerance = tolerance_of(options);
-  const Frame a = io::read_frame(options.input);
-  const Frame b = io::read_frame(options.second_input);
+  const Frame a = read_with_columns(options.input);
+  const Frame b = read_with_columns(options.second_input);
   const auto results = in_context(options.input + " and " + options.second_input,
                                   [&] { return harness::compare_frames(a, b, tolerance); });
   for (const harness::Comparison& result : results) {

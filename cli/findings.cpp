@@ -9,7 +9,8 @@ namespace {
 
 std::string short_name(const std::string& table) {
   if (table == "compressed_header") return "header";
-  const bool has_prefix = table.starts_with("compressed_") || table.starts_with("output_");
+  const bool has_prefix = table.starts_with("compressed_") || table.starts_with("output_") ||
+                          table.starts_with("encoded_");
   std::string name = has_prefix ? table.substr(table.find('_') + 1) : table;
   std::replace(name.begin(), name.end(), '_', ' ');
   return name;

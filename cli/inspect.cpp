@@ -57,6 +57,19 @@ void write_table(const Frame& frame, const Options& options, std::ostream& out) 
   io::write_csv(table, out);
 }
 
+void report_bits(const Frame& frame, Report& report) {
+  const EncodedClusters& encoded = frame.encoded->host();
+  std::vector<ColumnBits> columns = bits_by_column(encoded, frame.compressed->host());
+  columns.push_back({"total", 8 * static_cast<double>(encoded.bytes().size())});
+  report.say("\n{:<17}{:>10}  bits a cluster", "compressed", "bytes");
+  for (const ColumnBits& column : columns) {
+    const double each = column.bits / std::max(encoded.size(), 1U);
+    report.say("{:<17}{:>10}  {:6.3f}", column.name,
+               grouped(static_cast<std::uint64_t>(std::max(column.bits, 0.0) / 8)), each);
+    report.json()["bits_per_cluster"][std::string(column.name)] = each;
+  }
+}
+
 void print_reference_page(Report& report) {
   report.print(
       "# Settings\n\n"
@@ -87,7 +100,9 @@ ExitStatus export_table(const Options& options) {
   }
   std::optional<io::OutputFile> file;
   if (options.output != "-") file.emplace(options.output);
-  write_table(io::read_frame(options.input, parts), options, file ? file->stream() : std::cout);
+  write_table(options.table == "compressed" ? read_with_columns(options.input, parts)
+                                            : io::read_frame(options.input, parts),
+              options, file ? file->stream() : std::cout);
   if (file) file->commit();
   if (!std::cout.flush()) throw InputError("cannot write to standard output");
   return kSuccess;
@@ -95,7 +110,7 @@ ExitStatus export_table(const Options& options) {
 
 ExitStatus info(const Options& options) {
   Report report("info", options);
-  const Frame frame = io::read_frame(options.input);
+  const Frame frame = read_with_columns(options.input);
   report.say("{:<15}{:>12}  hash", "product", "records");
   const auto show = [&](const char* name, std::size_t records,
                         const std::vector<io::Table>& tables) {
@@ -119,6 +134,10 @@ ExitStatus info(const Options& options) {
     show("tracks", frame.tracks->host().size(), io::tables_of(frame.tracks->host()));
   if (frame.compressed)
     show("compressed", frame.compressed->host().size(), io::tables_of(frame.compressed->host()));
+  if (frame.encoded) {
+    show("encoded", frame.encoded->host().size(), io::tables_of(frame.encoded->host()));
+    report_bits(frame, report);
+  }
 
   const Calibration& calibration = frame.conditions.calibration;
   const bool calibrated = !calibration.gain_code.empty() || !calibration.dead.empty();

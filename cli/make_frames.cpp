@@ -23,7 +23,7 @@ std::vector<Stage> parse_steps(const std::string& list) {
     } else if (step == "merging") {
       stages.insert(Stage::kMerging);
     } else if (step == "compression") {
-      stages.insert(Stage::kCompression);
+      stages.insert({Stage::kCompression, Stage::kEncoding});
     } else {
       throw InputError(fmt::format(
           "--steps: {} is not a step; expected clustering, tracking, merging or compression",
@@ -69,14 +69,20 @@ void report_reconstruction(const Frame& frame, const harness::StageSeconds& seco
     counts["tracks"] = frame.tracks->host().size();
     line(Stage::kMerging, "merging", grouped(frame.tracks->host().size()) + " tracks");
   }
-  if (frame.compressed) {
-    const CompressedClusters& compressed = frame.compressed->host();
-    counts["compressed_clusters"] = compressed.size();
-    counts["compressed_bytes"] = compressed.bytes().size();
-    line(Stage::kCompression, "compression",
-         fmt::format("{} bytes before entropy coding, {} clusters in chains",
-                     grouped(compressed.bytes().size()), grouped(compressed.header().attached)));
-  }
+  if (!frame.encoded) return;
+  const EncodedClusters& encoded = frame.encoded->host();
+  counts["compressed_clusters"] = encoded.size();
+  counts["compressed_bytes"] = encoded.bytes().size();
+  if (!seconds.contains(Stage::kCompression)) return;
+  const std::uint32_t dropped = frame.clusters->host().size() - encoded.size();
+  line(Stage::kCompression, "compression",
+       fmt::format("{} clusters in chains, {} unattached, {} dropped by compress.reject",
+                   grouped(encoded.index().columns.attached),
+                   grouped(encoded.index().columns.unattached), grouped(dropped)));
+  line(Stage::kEncoding, "entropy_coding",
+       fmt::format(
+           "{} bytes, {:.2f} bits a cluster", grouped(encoded.bytes().size()),
+           8.0 * static_cast<double>(encoded.bytes().size()) / std::max(encoded.size(), 1U)));
 }
 
 /// An option that only a stage that is not run would heed must not pass in silence, nor be recorded
@@ -85,14 +91,14 @@ void refuse_idle_options(Frame kept, const Conditions& wanted, const std::vector
                          const Options& options) {
   if (!io::is_hdf5(options.input)) return;  // CSV does not tell how its clusters were made.
   for (const Stage stage : stages) harness::drop_replaced_products(stage, kept);
-  const bool decoding = stages.front() == Stage::kDecompression;
+  const bool decoding = stages.back() == Stage::kDecompression;
   const std::vector<SettingDescription> stored = describe(kept.conditions.settings);
   const std::vector<SettingDescription> given = describe(wanted.settings);
   for (std::size_t i = 0; i < stored.size(); ++i) {
     // Of the run's conditions, only the merger heeds the material.
     const std::string group = stored[i].key == "run.material" ? "fit" : stored[i].group;
     const bool is_settled = group == "run"
-                                ? kept.sector_tracks || kept.compressed
+                                ? kept.sector_tracks || kept.compressed || kept.encoded
                                 : io::has_shaped(group, kept) && !(decoding && group == "decode");
     if (!is_settled || stored[i].value == given[i].value) continue;
     throw InputError(
@@ -183,13 +189,17 @@ ExitStatus decompress(const Options& options) {
   const std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame = io::read_frame(options.input, {.digits = false});
   frame.conditions.settings.decode = {};  // An earlier shift is in the data already.
-  const harness::StageSeconds seconds = run_on(*backend, {Stage::kDecompression}, frame, options);
+  std::vector<Stage> stages{Stage::kDecompression};
+  if (frame.encoded) stages.insert(stages.begin(), Stage::kDecoding);
+  const harness::StageSeconds seconds = run_on(*backend, stages, frame, options);
   io::write_frame(
       {.conditions = frame.conditions, .truth = frame.truth, .clusters = frame.decompressed},
       report.output());
 
   report.json()["counts"] = {{"clusters", frame.decompressed->host().size()}};
   report.json()["seconds"] = {{"decompression", seconds.at(Stage::kDecompression)}};
+  report.json()["seconds"]["entropy_decoding"] =
+      frame.encoded ? Json(seconds.at(Stage::kDecoding)) : Json();
   report.say("{}: {} clusters", options.output, grouped(frame.decompressed->host().size()));
   return report.finish();
 }

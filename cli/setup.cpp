@@ -128,6 +128,14 @@ harness::Module load_backend(const std::string& name) {
   return harness::Module(name);
 }
 
+Frame read_with_columns(const std::string& path, io::FrameParts parts) {
+  Frame frame = io::read_frame(path, parts);
+  if (!frame.encoded) return frame;
+  const auto reference = on_backend(kReference, [] { return load_backend(kReference).create(); });
+  frame.compressed = in_context(path, [&] { return reference->decode(*frame.encoded); });
+  return frame;
+}
+
 std::string single_backend(const Options& options) {
   if (options.backends.size() > 1) throw InputError("this command takes one --backend");
   return options.backends.empty() ? kReference : options.backends.front();

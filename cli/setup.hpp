@@ -8,6 +8,7 @@
 #include <driftlock/harness/findings.hpp>
 #include <driftlock/harness/modules.hpp>
 #include <driftlock/harness/tolerance.hpp>
+#include <driftlock/io/frame_file.hpp>
 
 namespace driftlock::cli {
 
@@ -43,6 +44,9 @@ std::vector<std::string> known_backends();
 /// Throws InputError if `name` is neither a known back end nor a path.
 void require_known_backend(const std::string& name);
 harness::Module load_backend(const std::string& name);
+
+/// Reads a frame, and has the reference decode its compressed clusters into their columns.
+Frame read_with_columns(const std::string& path, io::FrameParts parts = {});
 
 /// The one back end of --backend, or the reference.
 std::string single_backend(const Options& options);

@@ -1,5 +1,6 @@
 driftlock_library(core
-  backend.cpp calibration.cpp clusters.cpp compressed.cpp compressed_dump.cpp digits.cpp errors.cpp
+  backend.cpp calibration.cpp clusters.cpp compressed.cpp compressed_dump.cpp digits.cpp encoded.cpp
+  entropy/tables.cpp errors.cpp
   fragments.cpp geometry.cpp hazard.cpp lists.cpp memory.cpp merged_tracks.cpp merging_model.cpp
   portable_math.cpp program_run.cpp sector_output.cpp settings_text.cpp text.cpp
   tracking_model.cpp tracks.cpp truth.cpp)

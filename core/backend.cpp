@@ -15,7 +15,8 @@ namespace {
 
 std::string_view name_of(Stage stage) {
   constexpr std::array<std::string_view, kStages.size()> kNames{
-      "clustering", "tracking", "sector-output", "merging", "compression", "decompression"};
+      "clustering",  "tracking", "sector-output", "merging",
+      "compression", "encoding", "decoding",      "decompression"};
   return kNames[static_cast<std::size_t>(stage)];
 }
 
@@ -38,8 +39,16 @@ Product<MergedTracks> Backend::merge(const Product<Clusters>&, const Product<Sec
 }
 
 Product<CompressedClusters> Backend::compress(const Product<Clusters>&,
-                                              const Product<SectorTracks>&, const Conditions&) {
+                                              const Product<MergedTracks>&, const Conditions&) {
   refuse(Stage::kCompression);
+}
+
+Product<EncodedClusters> Backend::encode(const Product<CompressedClusters>&) {
+  refuse(Stage::kEncoding);
+}
+
+Product<CompressedClusters> Backend::decode(const Product<EncodedClusters>&) {
+  refuse(Stage::kDecoding);
 }
 
 Product<Clusters> Backend::decompress(const Product<CompressedClusters>&, const Conditions&) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <driftlock/core/calibration.hpp>
-#include <driftlock/core/compressed.hpp>
 #include <driftlock/core/digits.hpp>
+#include <driftlock/core/encoded.hpp>
 #include <driftlock/core/hazard.hpp>
 #include <driftlock/core/merged_tracks.hpp>
 #include <driftlock/core/product.hpp>
@@ -13,10 +13,20 @@
 
 namespace driftlock {
 
-enum class Stage { kClustering, kTracking, kSectorOutput, kMerging, kCompression, kDecompression };
+enum class Stage {
+  kClustering,
+  kTracking,
+  kSectorOutput,
+  kMerging,
+  kCompression,
+  kEncoding,
+  kDecoding,
+  kDecompression
+};
 
-inline constexpr std::array kStages{Stage::kClustering, Stage::kTracking,    Stage::kSectorOutput,
-                                    Stage::kMerging,    Stage::kCompression, Stage::kDecompression};
+inline constexpr std::array kStages{Stage::kClustering, Stage::kTracking,     Stage::kSectorOutput,
+                                    Stage::kMerging,    Stage::kCompression,  Stage::kEncoding,
+                                    Stage::kDecoding,   Stage::kDecompression};
 
 std::string_view name_of(Stage stage);
 
@@ -52,9 +62,13 @@ class Backend {
   virtual Product<MergedTracks> merge(const Product<Clusters>& clusters,
                                       const Product<SectorTracks>& tracks,
                                       const Conditions& conditions);
+  /// `tracks` are of these clusters, or else empty altogether: then nothing is attached or dropped.
   virtual Product<CompressedClusters> compress(const Product<Clusters>& clusters,
-                                               const Product<SectorTracks>& tracks,
+                                               const Product<MergedTracks>& tracks,
                                                const Conditions& conditions);
+  /// The entropy coder. Decoding throws InputError for the first chunk that is corrupt.
+  virtual Product<EncodedClusters> encode(const Product<CompressedClusters>& compressed);
+  virtual Product<CompressedClusters> decode(const Product<EncodedClusters>& encoded);
   virtual Product<Clusters> decompress(const Product<CompressedClusters>& compressed,
                                        const Conditions& conditions);
 };

@@ -31,43 +31,22 @@ Columns locate_columns(Byte* base, const CompressedHeader& header) {
   return columns;
 }
 
-void require(bool condition, std::string_view fault) {
-  if (!condition) throw InputError(fmt::format("corrupt compressed clusters: {}", fault));
-}
-
 template <class T>
 void require_below(ConstSpan<T> column, std::uint32_t limit, std::string_view name) {
   const T* bad = std::find_if(column.begin(), column.end(), [=](T v) { return v >= limit; });
   if (bad == column.end()) return;
-  require(false, fmt::format("{} {} is {}, not below {}", name, bad - column.begin(), *bad, limit));
-}
-
-void check_header(const CompressedHeader& header) {
-  require(header.modes <= 7, "unknown mode mask");
-  require(header.chains <= header.attached, "more chains than attached clusters");
-  require((header.modes & kModeTrackModel) != 0 || header.attached == 0,
-          "attached clusters without the track model");
-  require(std::uint64_t{header.attached} + header.unattached < kNoIndex, "too many clusters");
-  require(std::isfinite(header.bz), "the field is not finite");
-  require(header.last_time_bin >= 0 && header.last_time_bin <= kMaxLastTimeBin,
-          "the last time bin is out of range");
-  const CompressedHeader expected =
-      make_compressed_header(header.chains, header.attached, header.unattached, header.modes,
-                             {.bz = header.bz, .last_time_bin = header.last_time_bin});
-  require(header.steps == expected.steps && header.rows == expected.rows &&
-              header.padding == expected.padding && header.offset == expected.offset &&
-              header.total_bytes == expected.total_bytes,
-          "the offsets do not follow from the counts");
+  require_sound(false,
+                fmt::format("{} {} is {}, not below {}", name, bad - column.begin(), *bad, limit));
 }
 
 void check_columns(const CompressedHeader& header, const CompressedReader& columns) {
   const auto sum = [](auto column) {
     return std::accumulate(column.begin(), column.end(), std::uint64_t{0});
   };
-  require(sum(columns.row_count) == header.unattached, "the row counts do not add up");
-  require(sum(columns.chain_length) == header.attached, "the chain lengths do not add up");
-  require(std::count(columns.chain_length.begin(), columns.chain_length.end(), 0) == 0,
-          "a chain is empty");
+  require_sound(sum(columns.row_count) == header.unattached, "the row counts do not add up");
+  require_sound(sum(columns.chain_length) == header.attached, "the chain lengths do not add up");
+  require_sound(std::count(columns.chain_length.begin(), columns.chain_length.end(), 0) == 0,
+                "a chain is empty");
   require_below(columns.chain_row, kRows, "the row of chain");
   require_below(columns.chain_sector, kSectors, "the sector of chain");
   require_below(columns.chain_time, kPackedTimeMask + 1, "the time of chain");
@@ -78,6 +57,28 @@ void check_columns(const CompressedHeader& header, const CompressedReader& colum
 }
 
 }  // namespace
+
+void require_sound(bool condition, std::string_view fault) {
+  if (!condition) throw InputError(fmt::format("corrupt compressed clusters: {}", fault));
+}
+
+void validate(const CompressedHeader& header) {
+  require_sound(header.modes <= 7, "unknown mode mask");
+  require_sound(header.chains <= header.attached, "more chains than attached clusters");
+  require_sound((header.modes & kModeTrackModel) != 0 || header.attached == 0,
+                "attached clusters without the track model");
+  require_sound(std::uint64_t{header.attached} + header.unattached < kNoIndex, "too many clusters");
+  require_sound(std::isfinite(header.bz), "the field is not finite");
+  require_sound(header.last_time_bin >= 0 && header.last_time_bin <= kMaxLastTimeBin,
+                "the last time bin is out of range");
+  const CompressedHeader expected =
+      make_compressed_header(header.chains, header.attached, header.unattached, header.modes,
+                             {.bz = header.bz, .last_time_bin = header.last_time_bin});
+  require_sound(header.steps == expected.steps && header.rows == expected.rows &&
+                    header.padding == expected.padding && header.offset == expected.offset &&
+                    header.total_bytes == expected.total_bytes,
+                "the offsets do not follow from the counts");
+}
 
 CompressedHeader make_compressed_header(std::uint32_t chains, std::uint32_t attached,
                                         std::uint32_t unattached, int modes,
@@ -135,19 +136,19 @@ CompressedClusters CompressedClusters::seal(const CompressedHeader& header,
 }
 
 CompressedClusters CompressedClusters::open(HostArray<std::byte> bytes) {
-  require(bytes.size() >= sizeof(CompressedHeader), "shorter than the header");
+  require_sound(bytes.size() >= sizeof(CompressedHeader), "shorter than the header");
   CompressedClusters compressed(std::move(bytes));
   const CompressedHeader& header = compressed.header();
-  require(header.magic == kCompressedMagic, "wrong magic number");
+  require_sound(header.magic == kCompressedMagic, "wrong magic number");
   if (header.version != kCompressedVersion) {
     throw InputError(fmt::format("compressed clusters of format version {}; this build reads {}",
                                  header.version, kCompressedVersion));
   }
-  require(header.total_bytes == compressed.bytes().size(),
-          fmt::format("{} bytes where the header says {}", compressed.bytes().size(),
-                      header.total_bytes));
-  require(header.checksum == checksum_of(compressed.bytes()), "the checksum does not match");
-  check_header(header);
+  require_sound(header.total_bytes == compressed.bytes().size(),
+                fmt::format("{} bytes where the header says {}", compressed.bytes().size(),
+                            header.total_bytes));
+  require_sound(header.checksum == checksum_of(compressed.bytes()), "the checksum does not match");
+  validate(header);
   check_columns(header, compressed.columns());
   return compressed;
 }

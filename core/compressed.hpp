@@ -112,6 +112,11 @@ CompressedHeader make_compressed_header(std::uint32_t chains, std::uint32_t atta
                                         std::uint32_t unattached, int modes,
                                         const RunSettings& run);
 
+/// Throws InputError unless the header's fields are in range, and follow from its counts.
+void validate(const CompressedHeader& header);
+/// Throws InputError, saying that the compressed clusters are corrupt, unless `condition` holds.
+void require_sound(bool condition, std::string_view fault);
+
 /// The columns of a buffer that starts at `base`, in host or in device memory.
 CompressedWriter columns_at(std::byte* base, const CompressedHeader& header);
 CompressedReader columns_at(const std::byte* base, const CompressedHeader& header);

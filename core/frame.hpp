@@ -15,7 +15,10 @@ struct Frame {
   std::optional<Product<SectorOutput>> sector_output;
   std::optional<Product<MergedTracks>> tracks;
   std::optional<Product<CompressedClusters>> compressed;
-  /// What the compressed clusters decode to. Files do not hold it.
+  /// A file holds these in place of `compressed`.
+  std::optional<Product<EncodedClusters>> encoded;
+  /// The way back, which files do not hold.
+  std::optional<Product<CompressedClusters>> decoded;
   std::optional<Product<Clusters>> decompressed;
 };
 

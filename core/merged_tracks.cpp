@@ -25,12 +25,16 @@ void check_layout(const MergedTracks& tracks) {
 
 void validate(const MergedTracks& tracks) {
   check_layout(tracks);
+  HostArray<std::uint32_t> last_track(tracks.attachment.size(), kNoIndex);
   for (std::uint32_t i = 0; i < tracks.size(); ++i) {
     require_below("merged track", i, "sector", tracks.records[i].sector, kSectors);
     require_below("merged track", i, "primary leg", tracks.records[i].primary, tracks.size());
     for (const Lists* lists : {&tracks.clusters, &tracks.rejected}) {
       for (const ClusterId id : (*lists)[i]) {
         require_below("merged track", i, "cluster", id, tracks.attachment.size());
+        if (std::exchange(last_track[id], i) == i) {
+          throw InputError(fmt::format("merged track {} has cluster {} twice", i, id));
+        }
       }
     }
   }

@@ -56,7 +56,8 @@ struct MergedTracks {
 /// Throws InputError unless the columns can be read as a table.
 void check_layout(const MergedTracks& tracks);
 
-/// Throws InputError unless the columns fit together, and every index names something that exists.
+/// Throws InputError unless the columns fit together, every index names something that exists, and
+/// no track has a cluster twice.
 void validate(const MergedTracks& tracks);
 
 /// Throws InputError if there are more tracks than claims can name.

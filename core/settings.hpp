@@ -118,6 +118,8 @@ inline constexpr int kMaxBlockSize = 256;
   X(int, modes, 7, 0, 7, "Sum of 1 (truncation), 2 (differences) and 4 (track model)") \
   X(int, charge_bits, 4, 0, 16, "Significant bits kept of both charges; 0 keeps all") \
   X(int, width_bits, 3, 0, 8, "Significant bits kept of both widths; 0 keeps all") \
+  X(int, reject, 1, 0, 2, "Clusters to drop: 0 none; 1 those of loopers' later legs, of steep ends and of slow tracks; 2 also all that no track claims") \
+  X(float, reject_q, 20, 0, 1000, "Tracks count as slow above this q/pT, at the nominal field") \
   X(int, order, 0, 0, 4, "Order of unattached clusters: 0 time, 1 pad, 2 time / 8 then pad, 3 pad / 8 then time, 4 input")
 
 #define DRIFTLOCK_DECODE_SETTINGS(X) \

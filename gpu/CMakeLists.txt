@@ -20,7 +20,7 @@ set(tolerant_kernels
 # tolerance and must always be exact.
 set(exact_kernels
   kernels/clustering/labels.cu kernels/clustering/noisy_pads.cu kernels/clustering/peaks.cu
-  kernels/compression/decode.cu kernels/compression/encode.cu
+  kernels/compression/decode.cu kernels/compression/encode.cu kernels/compression/entropy.cu
   kernels/merging/attachment.cu kernels/merging/energy_loss.cu kernels/merging/fit.cu
   kernels/merging/loopers.cu kernels/merging/matching.cu kernels/merging/merge_tracks.cu
   kernels/sector_output/write_sectors.cu kernels/tracking/find_tracks.cu

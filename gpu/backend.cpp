@@ -58,10 +58,18 @@ class GpuBackend final : public Backend {
   }
 
   Product<CompressedClusters> compress(const Product<Clusters>& clusters,
-                                       const Product<SectorTracks>& tracks,
+                                       const Product<MergedTracks>& tracks,
                                        const Conditions& conditions) override {
     return keep(
         gpu::compress(stream(), geometry_, *fetch(clusters), *fetch(tracks), conditions.settings));
+  }
+
+  Product<EncodedClusters> encode(const Product<CompressedClusters>& compressed) override {
+    return keep(gpu::encode(stream(), *fetch(compressed)));
+  }
+
+  Product<CompressedClusters> decode(const Product<EncodedClusters>& encoded) override {
+    return keep(gpu::decode(stream(), *fetch(encoded)));
   }
 
   Product<Clusters> decompress(const Product<CompressedClusters>& compressed,

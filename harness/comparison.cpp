@@ -54,6 +54,8 @@ Tables result_tables(Stage stage, const Frame& frame, bool with_trace) {
       check_layout(frame.tracks->host());
       return io::tables_of(frame.tracks->host());
     case Stage::kCompression: return io::tables_of(frame.compressed->host());
+    case Stage::kEncoding: return io::tables_of(frame.encoded->host());
+    case Stage::kDecoding: return io::tables_of(frame.decoded->host());
     case Stage::kDecompression: return {io::table_of(readable(frame.decompressed->host()))};
   }
   return {};
@@ -157,6 +159,7 @@ std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolera
   compare_stage(&Frame::sector_output, Stage::kSectorOutput);
   compare_stage(&Frame::tracks, Stage::kMerging);
   compare_stage(&Frame::compressed, Stage::kCompression);
+  compare_stage(&Frame::encoded, Stage::kEncoding);
 
   // Truth travels along with every result, so agreeing on it alone would say nothing.
   const bool compared = std::any_of(results.begin(), results.end(), [](const Comparison& c) {

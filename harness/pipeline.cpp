@@ -38,12 +38,23 @@ void run_stage(Backend& backend, Stage stage, Frame& frame) {
                                    needed(frame.sector_tracks, stage, "sector tracks"), conditions);
       return;
     case Stage::kCompression:
+      if (!frame.tracks && conditions.settings.compress.reject == 2) {
+        throw InputError(
+            "compress.reject=2 keeps only clusters on tracks, and there are no merged tracks");
+      }
       frame.compressed = backend.compress(needed(frame.clusters, stage, "clusters"),
-                                          frame.sector_tracks.value_or(SectorTracks{}), conditions);
+                                          frame.tracks.value_or(MergedTracks{}), conditions);
+      return;
+    case Stage::kEncoding:
+      frame.encoded = backend.encode(needed(frame.compressed, stage, "compressed clusters"));
+      return;
+    case Stage::kDecoding:
+      frame.decoded = backend.decode(needed(frame.encoded, stage, "compressed clusters"));
       return;
     case Stage::kDecompression:
-      frame.decompressed =
-          backend.decompress(needed(frame.compressed, stage, "compressed clusters"), conditions);
+      frame.decompressed = backend.decompress(
+          needed(frame.decoded ? frame.decoded : frame.compressed, stage, "compressed clusters"),
+          conditions);
       return;
   }
 }
@@ -53,7 +64,10 @@ void drop_replaced_products(Stage stage, Frame& frame) {
   if (stage <= Stage::kTracking) frame.sector_tracks.reset();
   if (stage <= Stage::kSectorOutput) frame.sector_output.reset();
   if (stage <= Stage::kTracking || stage == Stage::kMerging) frame.tracks.reset();
-  if (stage <= Stage::kTracking || stage == Stage::kCompression) frame.compressed.reset();
+  if (stage == Stage::kSectorOutput) return;
+  if (stage <= Stage::kCompression) frame.compressed.reset();
+  if (stage <= Stage::kEncoding) frame.encoded.reset();
+  if (stage <= Stage::kDecoding) frame.decoded.reset();
 }
 
 StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Frame& frame) {

@@ -1,5 +1,6 @@
 #include <driftlock/harness/verify.hpp>
 
+#include <driftlock/core/errors.hpp>
 #include <driftlock/harness/pipeline.hpp>
 
 namespace driftlock::harness {
@@ -23,9 +24,18 @@ void run_on_unchecked(Backend& reference, Stage stage, Frame& frame) {
   if (stage != Stage::kClustering) validate(frame.clusters->host());
   if (stage > Stage::kTracking)
     validate(frame.sector_tracks->host(), frame.clusters->host().size());
-  if (stage == Stage::kDecompression) {
-    frame.compressed = CompressedClusters::open(frame.compressed->host().bytes());
+  if (stage == Stage::kCompression) {
+    validate(frame.tracks->host());
+    if (frame.tracks->host().attachment.size() != frame.clusters->host().size()) {
+      throw InputError("the merged tracks do not have a claim for each cluster");
+    }
   }
+  if (stage == Stage::kEncoding)
+    frame.compressed = CompressedClusters::open(frame.compressed->host().bytes());
+  if (stage == Stage::kDecoding)
+    frame.encoded = EncodedClusters::open(frame.encoded->host().bytes());
+  if (stage == Stage::kDecompression)
+    frame.decoded = CompressedClusters::open(frame.decoded->host().bytes());
   run_stage(reference, stage, frame);
 }
 

@@ -7,6 +7,7 @@
 #include <driftlock/io/hdf5.hpp>
 
 #include <fmt/core.h>
+#include <cstring>
 
 namespace driftlock::io {
 namespace {
@@ -221,8 +222,12 @@ void read_reconstruction(hid_t file, Frame& frame) {
     }
   }
   if (hdf5::exists(file, "compressed")) {
-    frame.compressed =
-        CompressedClusters::open(hdf5::read_column<std::byte>(file, "compressed/bytes"));
+    HostArray<std::byte> bytes = hdf5::read_column<std::byte>(file, "compressed/bytes");
+    if (bytes.size() >= 4 && std::memcmp(bytes.data(), &kCompressedMagic, 4) == 0) {
+      frame.compressed = CompressedClusters::open(std::move(bytes));
+    } else {
+      frame.encoded = EncodedClusters::open(std::move(bytes));
+    }
   }
 }
 

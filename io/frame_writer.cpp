@@ -54,7 +54,11 @@ void write_products(hid_t file, const Frame& frame) {
   if (frame.tracks) {
     for (const Table& table : tables_of(frame.tracks->host())) write_table(file, table);
   }
-  if (frame.compressed) write_bytes(file, "compressed", frame.compressed->host().bytes());
+  if (frame.encoded) {
+    write_bytes(file, "compressed", frame.encoded->host().bytes());
+  } else if (frame.compressed) {
+    write_bytes(file, "compressed", frame.compressed->host().bytes());
+  }
 }
 
 }  // namespace
@@ -64,7 +68,7 @@ bool has_shaped(const std::string& group, const Frame& frame) {
   if (group == "run") return true;
   if (group == "sim") return frame.truth.has_value();
   if (group == "cluster" || group == "decode") return frame.clusters.has_value();
-  if (group == "compress") return frame.compressed.has_value();
+  if (group == "compress") return frame.compressed || frame.encoded;
   if (group == "merge" || group == "fit" || group == "tube" || group == "dedx") {
     return frame.tracks.has_value();
   }

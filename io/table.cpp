@@ -250,6 +250,25 @@ std::vector<Table> tables_of(const MergedTracks& tracks) {
           {"attachment", tracks.attachment.size(), {plain_field("claim", "", tracks.attachment)}}};
 }
 
+std::vector<Table> tables_of(const EncodedClusters& encoded) {
+  const EncodedIndex& index = encoded.index();
+  const auto same = [](auto value) { return value; };
+  const auto but_first = [](ConstSpan<std::uint32_t> start) {
+    return start.slice(1, start.size());
+  };
+  const ConstSpan<std::uint8_t> bytes(reinterpret_cast<const std::uint8_t*>(encoded.bytes().data()),
+                                      encoded.bytes().size());
+  // The causes come before the bytes, in which one difference shifts all that follows.
+  return {{"encoded_weights",
+           index.tables.weight.size(),
+           {field("weight", "", index.tables.weight, same)}},
+          {"encoded_chunks",
+           index.word_start.size() - 1,
+           {field("cluster_end", "", but_first(index.cluster_start), same),
+            field("word_end", "", but_first(index.word_start), same)}},
+          {"encoded_bytes", bytes.size(), {field("byte", "", bytes, same)}}};
+}
+
 std::vector<Table> tables_of(const CompressedClusters& compressed) {
   std::vector<Table> tables;
   const CompressedReader columns = compressed.columns();

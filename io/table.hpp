@@ -41,6 +41,7 @@ std::vector<Table> tables_of(const SectorOutput& output);
 std::vector<Table> tables_of(const MergedTracks& tracks);
 /// The five groups of columns, and then the header.
 std::vector<Table> tables_of(const CompressedClusters& compressed);
+std::vector<Table> tables_of(const EncodedClusters& encoded);
 
 /// The name of a merged track's field of dE/dx: `kind` is "total" or "peak".
 std::string dedx_field_name(const char* kind, std::uint32_t index);

@@ -1,6 +1,7 @@
 driftlock_library(reference
   clustering/find_clusters.cpp clustering/labels.cpp clustering/noisy_pads.cpp
   clustering/row_finder.cpp compression/chains.cpp compression/decode.cpp compression/encode.cpp
+  compression/entropy_decoder.cpp compression/entropy_encoder.cpp
   merging/attachment.cpp merging/loopers.cpp merging/matching.cpp merging/merge_tracks.cpp
   merging/routines.cpp
   sector_output/write_sectors.cpp simd/targets.cpp tracking/extrapolation.cpp

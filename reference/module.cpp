@@ -42,11 +42,17 @@ class CpuBackend final : public Backend {
         [&] { return merge_tracks(clusters.host(), tracks.host(), conditions, simd_); });
   }
   Product<CompressedClusters> compress(const Product<Clusters>& clusters,
-                                       const Product<SectorTracks>& tracks,
+                                       const Product<MergedTracks>& tracks,
                                        const Conditions& conditions) override {
     return arena_.execute([&] {
       return reference::compress(clusters.host(), tracks.host(), conditions.settings, simd_);
     });
+  }
+  Product<EncodedClusters> encode(const Product<CompressedClusters>& compressed) override {
+    return arena_.execute([&] { return reference::encode(compressed.host()); });
+  }
+  Product<CompressedClusters> decode(const Product<EncodedClusters>& encoded) override {
+    return arena_.execute([&] { return reference::decode(encoded.host()); });
   }
   Product<Clusters> decompress(const Product<CompressedClusters>& compressed,
                                const Conditions& conditions) override {

@@ -17,8 +17,11 @@ SectorOutput write_sectors(const Clusters& clusters, const SectorTracks& tracks,
 MergedTracks merge_tracks(const Clusters& clusters, const SectorTracks& tracks,
                           const Conditions& conditions, SimdTarget simd);
 
-CompressedClusters compress(const Clusters& clusters, const SectorTracks& tracks,
+CompressedClusters compress(const Clusters& clusters, const MergedTracks& tracks,
                             const Settings& settings, SimdTarget simd);
+
+EncodedClusters encode(const CompressedClusters& compressed);
+CompressedClusters decode(const EncodedClusters& encoded);
 
 Clusters decompress(const CompressedClusters& compressed, const DecodeSettings& settings,
                     SimdTarget simd);

@@ -31,6 +31,22 @@ DeviceTracks upload(Stream& stream, const SectorTracks& tracks) {
           upload(stream, tracks.clusters)};
 }
 
+DeviceMergedTracks upload(Stream& stream, const MergedTracks& tracks) {
+  return {{stream, tracks.records, "merged tracks"},
+          upload(stream, tracks.clusters),
+          upload(stream, tracks.rejected),
+          {stream, tracks.attachment, "attachment"}};
+}
+
+DeviceEncoded upload(Stream& stream, const EncodedClusters& encoded) {
+  const EncodedIndex& index = encoded.index();
+  return {index.columns,
+          index.tables,
+          {stream, index.cluster_start, "chunk cluster starts"},
+          {stream, index.word_start, "chunk word starts"},
+          {stream, encoded.words(), "chunk words"}};
+}
+
 DeviceCompressed upload(Stream& stream, const CompressedClusters& compressed) {
   return {compressed.header(), {stream, compressed.bytes(), "compressed clusters"}};
 }
@@ -56,6 +72,13 @@ SectorOutput download(const DeviceSectorOutput& output) {
 MergedTracks download(const DeviceMergedTracks& tracks) {
   return {tracks.records.download(), download(tracks.clusters), download(tracks.rejected),
           tracks.attachment.download()};
+}
+
+EncodedClusters download(const DeviceEncoded& encoded) {
+  const HostArray<std::uint16_t> words = encoded.words.download();
+  return EncodedClusters::seal({encoded.header, encoded.tables, encoded.cluster_start.download(),
+                                encoded.word_start.download()},
+                               words);
 }
 
 CompressedClusters download(const DeviceCompressed& compressed) {

@@ -67,16 +67,27 @@ struct DeviceCompressed {
   DeviceArray<std::byte> bytes;
 };
 
+/// The chunks and their directory are on the device, and the tables on the host.
+struct DeviceEncoded {
+  CompressedHeader header;
+  entropy::Tables tables;
+  DeviceArray<std::uint32_t> cluster_start, word_start;
+  DeviceArray<std::uint16_t> words;
+};
+
 DeviceDigits upload(Stream& stream, const Digits& digits, bool with_labels);
 /// Leaves the labels behind, as no later stage reads them.
 DeviceClusters upload(Stream& stream, const Clusters& clusters);
 DeviceTracks upload(Stream& stream, const SectorTracks& tracks);
+DeviceMergedTracks upload(Stream& stream, const MergedTracks& tracks);
 DeviceCompressed upload(Stream& stream, const CompressedClusters& compressed);
+DeviceEncoded upload(Stream& stream, const EncodedClusters& encoded);
 
 Clusters download(const DeviceClusters& clusters);
 SectorTracks download(const DeviceTracks& tracks);
 SectorOutput download(const DeviceSectorOutput& output);
 MergedTracks download(const DeviceMergedTracks& tracks);
 CompressedClusters download(const DeviceCompressed& compressed);
+EncodedClusters download(const DeviceEncoded& encoded);
 
 }  // namespace driftlock::gpu

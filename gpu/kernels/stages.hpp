@@ -23,7 +23,10 @@ DeviceMergedTracks merge_tracks(Stream& stream, Geometry geometry, const DeviceC
                                 const DeviceTracks& sector_tracks, const Conditions& conditions);
 
 DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
-                          const DeviceTracks& tracks, const Settings& settings);
+                          const DeviceMergedTracks& tracks, const Settings& settings);
+
+DeviceEncoded encode(Stream& stream, const DeviceCompressed& compressed);
+DeviceCompressed decode(Stream& stream, const DeviceEncoded& encoded);
 
 DeviceClusters decompress(Stream& stream, Geometry geometry, const DeviceCompressed& compressed,
                           const DecodeSettings& settings);

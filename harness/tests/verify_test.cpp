@@ -25,7 +25,7 @@ struct Faulty final : Backend {
   [[nodiscard]] std::string device() const override { return "faulty"; }
   [[nodiscard]] bool provides(Stage stage) const override {
     return stage != Stage::kSectorOutput && stage != Stage::kMerging &&
-           stage != Stage::kDecompression;
+           stage <= Stage::kCompression;
   }
   Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
     Clusters clusters = inner->cluster(digits, conditions).host();
@@ -41,7 +41,7 @@ struct Faulty final : Backend {
     return tracks;
   }
   Product<CompressedClusters> compress(const Product<Clusters>& clusters,
-                                       const Product<SectorTracks>& tracks,
+                                       const Product<MergedTracks>& tracks,
                                        const Conditions& conditions) override {
     Conditions spoiled = conditions;
     spoil_compression(spoiled);

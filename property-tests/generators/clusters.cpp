@@ -183,7 +183,9 @@ rc::Gen<Frame> arbitrary_cluster_frame() { return rc::gen::exec(draw_arbitrary_f
 
 rc::Gen<CompressSettings> compress_settings() {
   return rc::gen::exec([] {
-    CompressSettings settings{.modes = 7 - between(0, 7), .order = between(0, 4)};
+    CompressSettings settings{
+        .modes = 7 - between(0, 7), .reject = between(0, 2), .order = between(0, 4)};
+    sometimes(settings.reject_q, {0.0F, 1.0F});
     sometimes(settings.charge_bits, {0, 1, 11, 16});
     sometimes(settings.width_bits, {0, 1, 8});
     return settings;

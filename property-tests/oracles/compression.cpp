@@ -23,6 +23,15 @@ Cluster truncated(Cluster c, const CompressSettings& settings) {
   return c;
 }
 
+bool is_dropped(std::uint32_t claim, const MergedTracks& tracks, const Settings& settings) {
+  if (settings.compress.reject == 0) return false;
+  if (claim == 0) return settings.compress.reject == 2;
+  const float field = std::fabs(settings.run.bz);
+  const float q = std::fabs(tracks.records[claim % (1U << 26)].state.q_over_pt) *
+                  (field > 0.1F ? field / 5.00668F : 1);
+  return (claim >> 28 & 1) == 0 || (claim >> 26 & 1) == 1 || q > settings.compress.reject_q;
+}
+
 }  // namespace
 
 std::array<std::uint32_t, 7> canonical_key(const Cluster& c) {
@@ -44,12 +53,16 @@ Clusters frame_of(std::vector<std::pair<std::uint32_t, Cluster>> clusters) {
   return frame;
 }
 
-Clusters round_trip(const Clusters& clusters, const Settings& settings) {
+Clusters round_trip(const Clusters& clusters, const MergedTracks& tracks,
+                    const Settings& settings) {
   const double shift = std::floor(64.0 * settings.decode.time_shift + 0.5);
   const double last = 64.0 * (settings.run.last_time_bin == 0 ? 600 : settings.run.last_time_bin);
   std::vector<std::pair<std::uint32_t, Cluster>> all;
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
-    for (Cluster c : clusters.row(row)) {
+    for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id) {
+      if (!tracks.attachment.empty() && is_dropped(tracks.attachment[id], tracks, settings))
+        continue;
+      Cluster c = clusters.records[id];
       if (settings.decode.time_shift != 0) {
         c.set_time_and_flags(
             static_cast<std::uint32_t>(std::clamp(c.time_packed() + shift, 0.0, last)), c.flags());

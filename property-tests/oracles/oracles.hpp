@@ -19,7 +19,7 @@ MergedTracks merge(const Clusters& clusters, const SectorTracks& tracks,
                    const Conditions& conditions);
 
 /// What compressing and then decompressing must give.
-Clusters round_trip(const Clusters& clusters, const Settings& settings);
+Clusters round_trip(const Clusters& clusters, const MergedTracks& tracks, const Settings& settings);
 
 /// A row's clusters as they must be stored if none is attached.
 std::vector<Cluster> unattached_order(ConstSpan<Cluster> row, const CompressSettings& settings);

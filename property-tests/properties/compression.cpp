@@ -4,26 +4,60 @@
 namespace driftlock::test {
 namespace {
 
+/// Tracks over any clusters, with any claims.
+Frame draw_arbitrary_frame() {
+  Frame frame = *gen::arbitrary_cluster_frame();
+  const SectorTracks& source = frame.sector_tracks->host();
+  MergedTracks tracks{.attachment = HostArray<std::uint32_t>(frame.clusters->host().size(), 0)};
+  for (std::uint32_t track = 0; track < source.size(); ++track) {
+    std::vector<ClusterId> ids;
+    for (const ClusterId id : source.clusters[track]) {
+      if (std::count(ids.begin(), ids.end(), id) > 0) continue;
+      ids.push_back(id);
+      const std::uint32_t bits = gen::one_of({kClaimPrimaryLeg, kClaimPrimaryLeg, kClaimPrimaryLeg,
+                                              0U, kClaimPrimaryLeg | kClaimSteep});
+      if (gen::chance(90)) tracks.attachment[id] = kClaimAttached | bits | track;
+    }
+    tracks.records.push_back({source.records[track].state});
+    tracks.clusters.push_back(ids);
+    tracks.rejected.push_back(std::vector<ClusterId>{});
+  }
+  validate(tracks);
+  frame.tracks = std::move(tracks);
+  return frame;
+}
+
 class Codec : public EveryBackend {
  protected:
   /// The back end gives the reference's bytes, and decodes them, so every encoder suits every
   /// decoder.
   CompressedClusters assert_round_trip(const Frame& input) {
-    const Frame encoded = run_anyhow({Stage::kCompression}, input);
-    RC_ASSERT(first_difference(Stage::kCompression, run_reference({Stage::kCompression}, input),
-                               encoded) == "");
+    const std::vector<Stage> there{Stage::kCompression, Stage::kEncoding};
+    const Frame expected = run_reference(there, input);
+    const Frame encoded = run_anyhow(there, input);
+    for (const Stage stage : there) RC_ASSERT(first_difference(stage, expected, encoded) == "");
 
     Frame stored{input.conditions};
     stored.conditions.settings.run = {};  // The decoder must take these from the header.
-    stored.compressed = CompressedClusters::open(encoded.compressed->host().bytes());
-    const Clusters expected = oracle::round_trip(input.clusters->host(), input.conditions.settings);
-    RC_ASSERT(first_difference(Stage::kDecompression, {.decompressed = expected},
-                               run_anyhow({Stage::kDecompression}, stored)) == "");
-    return stored.compressed->host();
+    stored.encoded = EncodedClusters::open(encoded.encoded->host().bytes());
+    const Frame back = run_anyhow({Stage::kDecoding, Stage::kDecompression}, stored);
+    RC_ASSERT(first_difference(Stage::kDecoding, {.decoded = expected.compressed}, back) == "");
+    const Clusters kept =
+        oracle::round_trip(input.clusters->host(), input.tracks->host(), input.conditions.settings);
+    RC_ASSERT(first_difference(Stage::kDecompression, {.decompressed = kept}, back) == "");
+    return CompressedClusters::open(back.decoded->host().bytes());
   }
 
   static Frame draw_tracked_frame() {
-    return run_reference({Stage::kTracking}, *gen::helix_frame());
+    return run_reference({Stage::kTracking, Stage::kMerging}, *gen::helix_frame());
+  }
+
+  static std::string outcome_of(const std::function<std::string()>& decode) {
+    try {
+      return decode();
+    } catch (const InputError& error) {
+      return error.what();
+    }
   }
 };
 
@@ -42,7 +76,13 @@ TEST_P(Codec, EveryModeMaskGivesBackTheTruncatedClustersOfTracks) {
 
 TEST_P(Codec, AnyClustersAndAnyTracksRoundTrip) {
   for_all([this] {
-    const CompressedClusters compressed = assert_round_trip(*gen::arbitrary_cluster_frame());
+    const Frame input = draw_arbitrary_frame();
+    const CompressedClusters compressed = assert_round_trip(input);
+    for (const int mode : {1, 2}) {
+      cover("clusters dropped in mode " + std::to_string(mode), 10,
+            input.conditions.settings.compress.reject == mode &&
+                compressed.size() < input.clusters->host().size());
+    }
     const CompressedReader columns = compressed.columns();
     cover("a chain that changes sector", 5,
           (compressed.header().modes & kModeDifferences) != 0 &&
@@ -54,7 +94,7 @@ TEST_P(Codec, AnyClustersAndAnyTracksRoundTrip) {
 TEST_P(Codec, UnattachedClustersAreStoredInTheChosenOrder) {
   for_all([this] {
     Frame input = *gen::arbitrary_cluster_frame();
-    input.sector_tracks.reset();
+    input.conditions.settings.compress.reject = 0;
     const CompressSettings& settings = input.conditions.settings.compress;
     const Frame encoded = run_anyhow({Stage::kCompression}, input);
     const CompressedReader columns = encoded.compressed->host().columns();
@@ -91,18 +131,49 @@ TEST_P(Codec, SpoiledColumnsAreDecodedOrRefusedAsByTheReference) {
     if (gen::chance(40)) any_of(columns.pad_difference) += gen::one_of({1, 30000});
     frame.compressed = CompressedClusters::open(CompressedClusters::seal(header, bytes).bytes());
 
-    const auto outcome = [](const std::function<Frame()>& decode) -> std::string {
-      try {
-        return io::content_hash({io::table_of(decode().decompressed->host())});
-      } catch (const InputError& error) {
-        return error.what();
-      }
+    const auto outcome = [](const std::function<Frame()>& decode) {
+      return outcome_of(
+          [&] { return io::content_hash({io::table_of(decode().decompressed->host())}); });
     };
     const std::string expected =
         outcome([&] { return run_reference({Stage::kDecompression}, frame); });
     RC_ASSERT(outcome([&] { return run_anyhow({Stage::kDecompression}, frame); }) == expected);
     cover("a refused chain", 10, expected.find("chain") != std::string::npos);
     cover("a refused row", 3, expected.find("sector") != std::string::npos);
+  });
+}
+
+/// Here too the checksum is made to fit.
+TEST_P(Codec, SpoiledChunksAreDecodedOrRefusedAsByTheReference) {
+  for_all([this] {
+    Frame frame = run_reference({Stage::kCompression, Stage::kEncoding},
+                                gen::chance(50) ? draw_tracked_frame() : draw_arbitrary_frame());
+    EncodedIndex index = frame.encoded->host().index();
+    const ConstSpan<std::uint16_t> good = frame.encoded->host().words();
+    HostArray<std::uint16_t> words(good.begin(), good.end());
+    const auto any_of = [](auto& column) -> auto& {
+      return column[gen::between(0, static_cast<int>(column.size()) - 1)];
+    };
+    any_of(words) ^= 1 << gen::between(0, 15);
+    if (gen::chance(20)) {
+      for (int i = 0; i < 5000; i += 7) index.tables.weight[static_cast<std::size_t>(i) * 31] ^= 5;
+    }
+    frame.encoded = EncodedClusters::open(EncodedClusters::seal(index, words).bytes());
+
+    const auto outcome = [](const std::function<Frame()>& decode) {
+      return outcome_of([&] {
+        // What a decoder accepts must be safe to use.
+        const CompressedClusters columns =
+            CompressedClusters::open(decode().decoded->host().bytes());
+        return io::content_hash(io::tables_of(columns));
+      });
+    };
+    const std::string expected = outcome([&] { return run_reference({Stage::kDecoding}, frame); });
+    RC_ASSERT(outcome([&] { return run_anyhow({Stage::kDecoding}, frame); }) == expected);
+    const bool is_refused = expected.starts_with("corrupt");
+    RC_ASSERT(!is_refused || expected.ends_with("does not decode"));
+    cover("a refused chunk", 30, is_refused);
+    cover("a change in raw bits, which no decoder can notice", 3, !is_refused);
   });
 }
 

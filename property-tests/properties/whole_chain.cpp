@@ -30,6 +30,7 @@ TEST_P(EveryBackend, EmptyInputWorksAtEveryStage) {
   EXPECT_EQ(result.sector_output->host().bytes().size(), kSectors * sizeof(SectorHeader));
   EXPECT_EQ(result.tracks->host(), MergedTracks{});
   EXPECT_EQ(CompressedClusters::open(result.compressed->host().bytes()).size(), 0);
+  EXPECT_EQ(EncodedClusters::open(result.encoded->host().bytes()).size(), 0);
   EXPECT_EQ(result.decompressed->host(), Clusters{});
 }
 

@@ -1,45 +1,71 @@
+#include <driftlock/core/tracking_model.hpp>
 #include <driftlock/reference/compression/chains.hpp>
 #include <driftlock/reference/parallel.hpp>
 #include <driftlock/reference/row_lookup.hpp>
 #include <driftlock/reference/stages.hpp>
 
+#include <cmath>
+
 namespace driftlock::reference {
 namespace {
+
+enum Fate : std::uint8_t { kUnattached, kAttached, kDropped };
 
 /// One chain per track, perhaps empty, in scratch slots that mirror the tracks' cluster lists.
 struct Chains {
   std::vector<Chain> list;
   HostArray<ChainPoint> points;
   HostArray<ClusterId> members;
-  HostArray<std::uint8_t> is_attached;  ///< For each cluster.
+  HostArray<Fate> fate;  ///< For each cluster.
 };
 
-/// A cluster belongs to its first mention in the tracks' lists.
-HostArray<std::uint32_t> first_mentions(const Clusters& clusters, const SectorTracks& tracks) {
-  HostArray<std::uint32_t> mention(clusters.size());
-  for (auto i = static_cast<std::uint32_t>(tracks.clusters.value.size()); i-- > 0;) {
-    mention[tracks.clusters.value[i]] = i;
+/// All clusters start out unattached or dropped.
+HostArray<Fate> reject(const Clusters& clusters, const MergedTracks& tracks,
+                       const Settings& settings) {
+  HostArray<Fate> fate(clusters.size(), kUnattached);
+  if (settings.compress.reject == 0) return fate;
+  const float nominal_q = TrackingModel(settings).nominal_q;
+  HostArray<Fate> by_track(tracks.size());
+  for (std::uint32_t i = 0; i < tracks.size(); ++i) {
+    const bool is_slow =
+        std::fabs(tracks.records[i].state.q_over_pt) * nominal_q > settings.compress.reject_q;
+    by_track[i] = is_slow ? kDropped : kUnattached;
   }
-  return mention;
+  constexpr std::size_t kClustersPerBatch = 65536;
+  for_each_batch(tracks.attachment.size(), kClustersPerBatch,
+                 [&](std::size_t first, std::size_t last) {
+                   for (std::size_t id = first; id < last; ++id) {
+                     const std::uint32_t claim = tracks.attachment[id];
+                     if ((claim & (kClaimPrimaryLeg | kClaimSteep)) == kClaimPrimaryLeg) {
+                       fate[id] = by_track[claim & kClaimTrackMask];
+                     } else if (claim != 0 || settings.compress.reject == 2) {
+                       fate[id] = kDropped;
+                     }
+                   }
+                 });
+  return fate;
 }
 
-Chains build_chains(const Clusters& clusters, const SectorTracks& tracks, const Settings& settings,
+Chains build_chains(const Clusters& clusters, const MergedTracks& tracks, const Settings& settings,
                     SimdTarget simd) {
-  Chains chains{.is_attached = HostArray<std::uint8_t>(clusters.size(), 0)};
+  Chains chains{.fate = reject(clusters, tracks, settings)};
   if ((settings.compress.modes & kModeTrackModel) == 0) return chains;
   chains.list.resize(tracks.size());
   chains.points.resize(tracks.clusters.value.size());
   chains.members.resize(tracks.clusters.value.size());
-  const HostArray<std::uint32_t> mention = first_mentions(clusters, tracks);
 
   for_each_batch(tracks.size(), kChainsPerBatch, [&](std::size_t first, std::size_t last) {
     RowLookup row_of(clusters);
     for (std::size_t track = first; track < last; ++track) {
       const float code = formulas::curvature_code(tracks.records[track].state.q_over_pt);
       Chain chain{tracks.clusters.start[track], 0, static_cast<std::uint8_t>(code)};
-      for (std::uint32_t i = chain.first_point; i < tracks.clusters.start[track + 1]; ++i) {
-        const ClusterId id = tracks.clusters.value[i];
-        if (mention[id] != i || chain.length == kMaxChainLength) continue;
+      for (const ClusterId id : tracks.clusters[track]) {
+        // Only the track that has won a cluster looks at its fate.
+        if ((tracks.attachment[id] & (kClaimAttached | kClaimTrackMask)) !=
+                (kClaimAttached | track) ||
+            chains.fate[id] == kDropped || chain.length == kMaxChainLength) {
+          continue;
+        }
         const std::uint32_t slot = chain.first_point + chain.length++;
         chains.members[slot] = id;
         chains.points[slot] = {clusters.records[id].time_packed(), clusters.records[id].pad_packed,
@@ -51,7 +77,7 @@ Chains build_chains(const Clusters& clusters, const SectorTracks& tracks, const 
     replay_chains(Replay::kPositionsToResiduals, batch, chains.points, settings.run.bz, simd);
     for (const Chain& chain : batch) {
       for (std::uint32_t j = 0; j < chain.length; ++j) {
-        chains.is_attached[chains.members[chain.first_point + j]] = 1;
+        chains.fate[chains.members[chain.first_point + j]] = kAttached;
       }
     }
   });
@@ -104,7 +130,7 @@ void write_row(std::uint32_t row, std::uint32_t first_unattached, const Chains& 
                const CompressedWriter& out) {
   std::vector<Cluster> kept;
   for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id) {
-    if (chains.is_attached[id] == 0) kept.push_back(clusters.records[id]);
+    if (chains.fate[id] == kUnattached) kept.push_back(clusters.records[id]);
   }
   const bool differences = (settings.modes & kModeDifferences) != 0;
   if (differences) sort_unattached(kept, settings.order);
@@ -122,7 +148,7 @@ void write_row(std::uint32_t row, std::uint32_t first_unattached, const Chains& 
 
 }  // namespace
 
-CompressedClusters compress(const Clusters& clusters, const SectorTracks& tracks,
+CompressedClusters compress(const Clusters& clusters, const MergedTracks& tracks,
                             const Settings& settings, SimdTarget simd) {
   const Chains chains = build_chains(clusters, tracks, settings, simd);
   const auto chain_count = static_cast<std::uint32_t>(chains.list.size());
@@ -132,8 +158,8 @@ CompressedClusters compress(const Clusters& clusters, const SectorTracks& tracks
   counts_to_starts(chain_start);
   HostArray<std::uint32_t> row_start(kGlobalRows + 1);
   for_each_index(kGlobalRows, [&](std::uint32_t row) {
-    row_start[row] = std::count(chains.is_attached.begin() + clusters.row_start[row],
-                                chains.is_attached.begin() + clusters.row_start[row + 1], 0);
+    row_start[row] = std::count(chains.fate.begin() + clusters.row_start[row],
+                                chains.fate.begin() + clusters.row_start[row + 1], kUnattached);
   });
   counts_to_starts(row_start);
 

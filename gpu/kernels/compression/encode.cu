@@ -1,3 +1,4 @@
+#include <driftlock/core/tracking_model.hpp>
 #include <driftlock/gpu/kernels/compression/predictor.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
 #include <driftlock/gpu/primitives/search.hpp>
@@ -14,10 +15,25 @@ struct ChainLink {
   std::uint8_t row, sector;
 };
 
-/// A cluster belongs to its first mention in the tracks' lists.
-__global__ void claim_clusters(ConstSpan<ClusterId> mentions, Span<std::uint32_t> first_mention) {
-  const std::size_t i = global_thread_index();
-  if (i < mentions.size()) atomicMin(&first_mention[mentions[i]], static_cast<std::uint32_t>(i));
+struct ClaimedTracks {
+  ConstSpan<MergedTrack> records;
+  ListsView clusters;
+  ConstSpan<std::uint32_t> attachment;
+};
+
+/// Leaves `is_unattached` set for the clusters that are kept.
+__global__ void reject_clusters(ClaimedTracks tracks, CompressSettings settings, float nominal_q,
+                                Span<std::uint8_t> is_unattached) {
+  const std::size_t id = global_thread_index();
+  if (id >= tracks.attachment.size()) return;
+  const std::uint32_t claim = tracks.attachment[id];
+  const bool is_dropped =
+      claim == 0 ? settings.reject == 2
+                 : (claim & kClaimPrimaryLeg) == 0 || (claim & kClaimSteep) != 0 ||
+                       formulas::absolute(tracks.records[claim & kClaimTrackMask].state.q_over_pt) *
+                               nominal_q >
+                           settings.reject_q;
+  if (is_dropped) is_unattached[id] = 0;
 }
 
 __device__ ClusterPlace place_of(const ClustersView& clusters, ClusterId id) {
@@ -32,21 +48,24 @@ __device__ ChainLink make_link(ClusterId id, const ClusterPlace& actual, const C
           static_cast<std::uint8_t>(actual.sector)};
 }
 
-__device__ std::uint8_t code_of(const SectorTrack& track) {
+__device__ std::uint8_t code_of(const MergedTrack& track) {
   return static_cast<std::uint8_t>(formulas::curvature_code(track.state.q_over_pt));
 }
 
 __global__ __launch_bounds__(kMaxBlockSize) void predict_chains(
-    Geometry geometry, ClustersView clusters, TracksView tracks,
-    ConstSpan<std::uint32_t> first_mention, float bz, Span<ChainLink> links,
+    Geometry geometry, ClustersView clusters, ClaimedTracks tracks, float bz, Span<ChainLink> links,
     Span<std::uint32_t> lengths, Span<std::uint8_t> has_chain, Span<std::uint8_t> is_unattached) {
   const std::size_t track = global_thread_index();
   if (track >= tracks.records.size()) return;
   const ConstSpan<ClusterId> ids = tracks.clusters.value;
   const std::uint32_t first = tracks.clusters.start[track];
   const std::uint32_t last = tracks.clusters.start[track + 1];
+  const auto is_member = [&](ClusterId id) {
+    const std::uint32_t claim = tracks.attachment[id];
+    return claim != 0 && (claim & kClaimTrackMask) == track && is_unattached[id] != 0;
+  };
   std::uint32_t i = first;
-  while (i < last && first_mention[ids[i]] != i) ++i;
+  while (i < last && !is_member(ids[i])) ++i;
   has_chain[track] = i < last ? 1 : 0;
   if (i == last) return;
 
@@ -56,7 +75,7 @@ __global__ __launch_bounds__(kMaxBlockSize) void predict_chains(
   is_unattached[ids[i]] = 0;
   std::uint32_t length = 1;
   for (++i; i < last && length < kMaxChainLength; ++i) {
-    if (first_mention[ids[i]] != i) continue;
+    if (!is_member(ids[i])) continue;
     const ClusterPlace actual = place_of(clusters, ids[i]);
     ClusterPlace predicted = actual;
     if (!predictor.predict(predicted)) break;
@@ -68,7 +87,7 @@ __global__ __launch_bounds__(kMaxBlockSize) void predict_chains(
 }
 
 /// A warp per chain, and a lane per cluster.
-__global__ void gather_chains(ConstSpan<Cluster> clusters, TracksView tracks,
+__global__ void gather_chains(ConstSpan<Cluster> clusters, ClaimedTracks tracks,
                               ConstSpan<std::uint32_t> chain_tracks,
                               ConstSpan<std::uint32_t> attached_start, ConstSpan<ChainLink> links,
                               CompressSettings settings, CompressedWriter out) {
@@ -139,16 +158,12 @@ struct Chains {
 };
 
 Chains build_chains(Stream& stream, Geometry geometry, const ClustersView& clusters,
-                    const TracksView& tracks, float bz, Span<std::uint8_t> is_unattached) {
-  const ConstSpan<ClusterId> mentions = tracks.clusters.value;
-  auto first_mention = no_indices(stream, clusters.records.size(), "first mentions");
-  launch(claim_clusters, one_thread_per(mentions.size()), stream, mentions, first_mention);
-
-  Chains chains{{stream, mentions.size(), "chain scratch"},
+                    const ClaimedTracks& tracks, float bz, Span<std::uint8_t> is_unattached) {
+  Chains chains{{stream, tracks.clusters.value.size(), "chain scratch"},
                 make_counts(stream, tracks.records.size(), "chain lengths")};
   DeviceArray<std::uint8_t> has_chain(stream, tracks.records.size(), "has chain");
-  launch(predict_chains, one_thread_per(has_chain.size()), stream, geometry, clusters, tracks,
-         first_mention, bz, chains.links, chains.attached_start, has_chain, is_unattached);
+  launch(predict_chains, one_thread_per(has_chain.size()), stream, geometry, clusters, tracks, bz,
+         chains.links, chains.attached_start, has_chain, is_unattached);
   chains.attached = scan_to_starts(stream, chains.attached_start);
   chains.tracks = indices_of_set_flags(stream, has_chain);
   return chains;
@@ -157,13 +172,18 @@ Chains build_chains(Stream& stream, Geometry geometry, const ClustersView& clust
 }  // namespace
 
 DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
-                          const DeviceTracks& tracks, const Settings& all_settings) {
+                          const DeviceMergedTracks& merged, const Settings& all_settings) {
   const CompressSettings& settings = all_settings.compress;
   DeviceArray<std::uint8_t> is_unattached(stream, clusters.records.size(), "is unattached");
   is_unattached.fill_bytes(1);
+  const ClaimedTracks tracks{merged.records, merged.clusters.view(), merged.attachment};
+  if (settings.reject > 0) {
+    launch(reject_clusters, one_thread_per(tracks.attachment.size()), stream, tracks, settings,
+           TrackingModel(all_settings).nominal_q, is_unattached);
+  }
   const Chains chains = (settings.modes & kModeTrackModel) == 0
                             ? Chains{}
-                            : build_chains(stream, geometry, clusters.view(), tracks.view(),
+                            : build_chains(stream, geometry, clusters.view(), tracks,
                                            all_settings.run.bz, is_unattached);
 
   auto unattached = indices_of_set_flags(stream, is_unattached);
@@ -179,7 +199,7 @@ DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceCluster
       chains.tracks.size(), chains.attached, unattached.size(), settings.modes, all_settings.run);
   DeviceCompressed compressed{header, zeroed<std::byte>(stream, header.total_bytes, "compressed")};
   const CompressedWriter out = columns_at(compressed.bytes.data(), header);
-  launch(gather_chains, about_one_warp_per(header.chains), stream, clusters.records, tracks.view(),
+  launch(gather_chains, about_one_warp_per(header.chains), stream, clusters.records, tracks,
          chains.tracks, chains.attached_start, chains.links, settings, out);
   launch(write_unattached, one_thread_per(std::max(header.unattached, kGlobalRows)), stream,
          clusters.view(), unattached, row_start, settings, out);
