@@ -59,9 +59,10 @@ Pull describe_pulls(const std::vector<double>& values) {
   return core;
 }
 
-std::optional<Pulls> score_pulls(const MergedTracks& tracks, const TrackQuality& quality,
-                                 const Truth& truth, const RunSettings& run) {
-  std::array<std::vector<double>, kPullNames.size()> values;
+std::vector<FitAgainstTruth> fits_against_truth(const MergedTracks& tracks,
+                                                const TrackQuality& quality, const Truth& truth,
+                                                const RunSettings& run) {
+  std::vector<FitAgainstTruth> fits;
   for (const auto& [track, owner] : quality.measured) {
     const TrackState& t = tracks.records[track].state;
     const Particle& particle = truth.particles[owner];
@@ -69,11 +70,22 @@ std::optional<Pulls> score_pulls(const MergedTracks& tracks, const TrackQuality&
     if (!expected) continue;
     const Parameters fitted{t.y, double{t.z} + t.z_offset, t.sin_phi, t.dz_ds, t.q_over_pt};
     const Parameters variance{t.c_yy, t.c_zz, t.c_ss, t.c_tt, t.c_qq};
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i].push_back((fitted[i] - (*expected)[i]) / std::sqrt(variance[i]));
+    Parameters pull{};
+    for (std::size_t i = 0; i < pull.size(); ++i) {
+      pull[i] = (fitted[i] - (*expected)[i]) / std::sqrt(variance[i]);
     }
     // A bias in the momentum would otherwise cancel between the charges.
-    if (particle.charge < 0) values.back().back() *= -1;
+    if (particle.charge < 0) pull.back() *= -1;
+    fits.push_back({owner, fitted, *expected, pull});
+  }
+  return fits;
+}
+
+std::optional<Pulls> score_pulls(const MergedTracks& tracks, const TrackQuality& quality,
+                                 const Truth& truth, const RunSettings& run) {
+  std::array<std::vector<double>, kPullNames.size()> values;
+  for (const FitAgainstTruth& fit : fits_against_truth(tracks, quality, truth, run)) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i].push_back(fit.pull[i]);
   }
   if (values[0].empty()) return std::nullopt;
   Pulls pulls{values[0].size(), {}};

@@ -17,6 +17,17 @@ struct Pull {
 /// The Gaussian that describes the values within three of its widths. There must be some.
 Pull describe_pulls(const std::vector<double>& values);
 
+/// A track's parameters and its particle's, in the order of kPullNames.
+struct FitAgainstTruth {
+  std::uint32_t particle;
+  std::array<double, kPullNames.size()> fitted, expected, pull;
+};
+
+/// Of the tracks in `quality.measured` whose particles reach their plane.
+std::vector<FitAgainstTruth> fits_against_truth(const MergedTracks& tracks,
+                                                const TrackQuality& quality, const Truth& truth,
+                                                const RunSettings& run);
+
 struct Pulls {
   std::size_t tracks;
   std::array<Pull, kPullNames.size()> parameters;

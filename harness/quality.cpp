@@ -8,16 +8,10 @@
 namespace driftlock::harness {
 namespace {
 
-constexpr double kMatchPads = 1.5;
-constexpr double kMatchTimeBins = 2;
 constexpr std::size_t kCountedClusters = 20;
 constexpr std::size_t kResolutionClusters = 70;
 constexpr float kFindablePtGev = 0.2F;
 constexpr std::uint32_t kFindableRows = 70;
-
-bool is_findable(const Particle& particle) {
-  return particle.pt_gev > kFindablePtGev && particle.rows_crossed >= kFindableRows;
-}
 
 /// Interpolates between the sorted values.
 double percentile(const std::vector<double>& sorted, double percent) {
@@ -27,19 +21,26 @@ double percentile(const std::vector<double>& sorted, double percent) {
   return sorted[below] + (position - std::floor(position)) * (sorted[above] - sorted[below]);
 }
 
-/// The particle that most of the clusters match, if at least 90 % do.
-std::optional<std::uint32_t> owner_of(ConstSpan<ClusterId> clusters, const Lists& particles) {
+Ownership ownership_of(std::uint32_t track, ConstSpan<ClusterId> clusters, const Lists& particles) {
   std::map<std::uint32_t, std::size_t> votes;
   for (const ClusterId id : clusters) {
     for (const std::uint32_t particle : particles[id]) ++votes[particle];
   }
   const auto best = std::max_element(
       votes.begin(), votes.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
-  if (best == votes.end() || 10 * best->second < 9 * clusters.size()) return std::nullopt;
-  return best->first;
+  if (best == votes.end()) return {track, kNoIndex, false};
+  return {track, best->first, 10 * best->second >= 9 * clusters.size()};
 }
 
 }  // namespace
+
+bool crosses_enough_rows(const Particle& particle) {
+  return particle.rows_crossed >= kFindableRows;
+}
+
+bool is_findable(const Particle& particle) {
+  return particle.pt_gev > kFindablePtGev && crosses_enough_rows(particle);
+}
 
 ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& truth) {
   ClusterTruth result;
@@ -100,7 +101,9 @@ TrackQuality score_tracks(const io::TrackSummary& tracks, const Truth& truth,
   for (std::size_t i = 0; i < quality.tracks; ++i) {
     if (tracks.clusters[i].size() < kCountedClusters) continue;
     ++quality.counted;
-    const std::optional<std::uint32_t> owner = owner_of(tracks.clusters[i], matches.particles);
+    const Ownership ownership = ownership_of(i, tracks.clusters[i], matches.particles);
+    quality.owners.push_back(ownership);
+    const auto owner = ownership.good ? std::optional(ownership.particle) : std::nullopt;
     if (!owner) ++quality.fakes;
     if (!owner || !is_findable(truth.particles[*owner])) continue;
     ++quality.good_of_findable;

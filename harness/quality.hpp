@@ -6,6 +6,13 @@
 
 namespace driftlock::harness {
 
+inline constexpr double kMatchPads = 1.5;
+inline constexpr double kMatchTimeBins = 2;
+
+bool crosses_enough_rows(const Particle& particle);
+/// It crosses enough rows, and has enough pT.
+bool is_findable(const Particle& particle);
+
 /// For each cluster the particles that cross its row within 1.5 pads and 2 time bins, ascending.
 struct ClusterTruth {
   Lists particles = Lists::none();
@@ -28,6 +35,13 @@ struct Resolution {
   double median, half_width;  ///< Half the distance from the 16th to the 84th percentile.
 };
 
+struct Ownership {
+  std::uint32_t track;
+  std::uint32_t
+      particle;  ///< The one that most of its clusters match; kNoIndex if they match none.
+  bool good;     ///< Whether at least 90 % do.
+};
+
 struct TrackQuality {
   std::size_t generated = 0, above_pt_cut = 0, findable = 0, found = 0;
   std::size_t tracks = 0, counted = 0, fakes = 0;
@@ -38,6 +52,8 @@ struct TrackQuality {
   std::optional<Resolution> q_over_pt;
   /// The tracks that resolutions are taken from, each with its particle.
   std::vector<std::pair<std::uint32_t, std::uint32_t>> measured;
+  /// Of each counted track.
+  std::vector<Ownership> owners;
 };
 
 TrackQuality score_tracks(const io::TrackSummary& tracks, const Truth& truth,
