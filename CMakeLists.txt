@@ -10,6 +10,7 @@ set(DRIFTLOCK_HIP_TARGETS "gfx906;gfx90a" CACHE STRING "AMD architectures")
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Targets.cmake)
 
 if(DRIFTLOCK_TESTS)

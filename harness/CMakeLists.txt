@@ -2,12 +2,15 @@ driftlock_library(harness
   comparison.cpp difference.cpp matching.cpp modules.cpp pipeline.cpp pulls.cpp quality.cpp
   tolerance_file.cpp verify.cpp
   child.cpp findings.cpp report_formats.cpp shrink.cpp supervision.cpp
-  qa/histogram.cpp qa/plots.cpp
+  neighbourhood.cpp page.cpp scene.cpp qa/histogram.cpp qa/plots.cpp
   check/compile.cpp check/sweep.cpp check/tokens.cpp check/translate.cpp check/unsupported.cpp)
 target_link_libraries(driftlock_harness PUBLIC driftlock::io PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 target_link_libraries(driftlock_harness PRIVATE Boost::headers)
+driftlock_embed(driftlock_harness page_files.inc
+  pages/page.html pages/page.css pages/common.js pages/plot.js pages/row_view.js pages/space_view.js
+  pages/display.js pages/qa.js pages/verify.js)
 target_compile_definitions(driftlock_harness PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
 
 driftlock_test(harness SOURCES tests/hazards_test.cpp tests/pulls_test.cpp tests/verify_test.cpp
-                               tests/plots_test.cpp
+                               tests/plots_test.cpp tests/views_test.cpp
                LIBRARIES driftlock::harness driftlock::simulator)

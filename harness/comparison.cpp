@@ -107,9 +107,22 @@ bool StageComparer::tolerates(Stage stage) const {
 Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
   const bool with_trace =
       stage == Stage::kTracking && a.sector_tracks->host().trace && b.sector_tracks->host().trace;
-  Comparison comparison = compare_tables(name_of(stage), result_tables(stage, a, with_trace),
-                                         result_tables(stage, b, with_trace));
-  if (comparison.verdict == Verdict::kIdentical || !tolerates(stage)) return comparison;
+  const Tables tables_a = result_tables(stage, a, with_trace);
+  const Tables tables_b = result_tables(stage, b, with_trace);
+  Comparison comparison = compare_tables(name_of(stage), tables_a, tables_b);
+  if (comparison.verdict != Verdict::kIdentical && tolerates(stage))
+    match_within_tolerance(stage, a, b, comparison);
+  const TableComparison* const failure = comparison.first_failure();
+  for (std::size_t i = 0; failure != nullptr && i < tables_a.size(); ++i) {
+    if (tables_a[i].name != failure->table) continue;
+    comparison.neighbourhood =
+        neighbourhood_of(stage, failure->first->record, a, tables_a[i], b, tables_b[i]);
+  }
+  return comparison;
+}
+
+void StageComparer::match_within_tolerance(Stage stage, const Frame& a, const Frame& b,
+                                           Comparison& comparison) {
   if (stage == Stage::kClustering) {
     Matching matching = match(a.clusters->host(), b.clusters->host(), *tolerance_.clusters);
     take_matching(comparison, matching);
@@ -118,7 +131,6 @@ Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
     take_matching(comparison, match(a.sector_tracks->host(), b.sector_tracks->host(),
                                     *tolerance_.sector_tracks, cluster_partner_in_a_));
   }
-  return comparison;
 }
 
 std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolerance) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <driftlock/harness/neighbourhood.hpp>
 #include <driftlock/harness/tolerance.hpp>
 
 namespace driftlock::harness {
@@ -17,6 +18,8 @@ struct Comparison {
   std::vector<TableComparison> tables;
   /// Why it was skipped, or how it failed.
   std::string note;
+  /// Of the first differing record, if a stage's results differ.
+  std::optional<Neighbourhood> neighbourhood;
 
   [[nodiscard]] std::size_t records() const;
   /// The first table that did not pass, if any.
@@ -37,6 +40,8 @@ class StageComparer {
   Comparison compare(Stage stage, const Frame& a, const Frame& b);
 
  private:
+  void match_within_tolerance(Stage stage, const Frame& a, const Frame& b, Comparison& comparison);
+
   Tolerance tolerance_;
   HostArray<std::uint32_t> cluster_partner_in_a_;
 };

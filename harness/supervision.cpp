@@ -3,26 +3,15 @@
 #include <driftlock/core/errors.hpp>
 #include <driftlock/harness/child.hpp>
 #include <driftlock/harness/modules.hpp>
-
-#include <nlohmann/json.hpp>
+#include <driftlock/harness/neighbourhood_json.hpp>
 
 #include <sstream>
-
-template <class T>
-struct nlohmann::adl_serializer<std::optional<T>> {
-  static void to_json(json& out, const std::optional<T>& value) {
-    out = value ? json(*value) : json();
-  }
-  static void from_json(const json& in, std::optional<T>& value) {
-    if (!in.is_null()) value = in.get<T>();
-  }
-};
 
 namespace driftlock::harness {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, record, address, field, value_a, value_b, ulps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableComparison, table, records, differing, allowed_share, first)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, name, verdict, tables, note)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, name, verdict, tables, note, neighbourhood)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, device, emulated, checked)
 
 namespace {

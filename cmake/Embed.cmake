@@ -1,0 +1,15 @@
+# driftlock_embed(TARGET NAME files...) lets the target's sources include NAME, which holds
+# {"file name", "text"}, for each file. It is made while configuring, so linters find it too.
+function(driftlock_embed target name)
+  set(entries "")
+  foreach(path IN LISTS ARGN)
+    get_filename_component(file_name ${path} NAME)
+    file(READ ${CMAKE_CURRENT_SOURCE_DIR}/${path} text)
+    string(APPEND entries "{\"${file_name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+  file(WRITE ${folder}/${name}.new "${entries}")
+  file(COPY_FILE ${folder}/${name}.new ${folder}/${name} ONLY_IF_DIFFERENT)
+  target_include_directories(${target} PRIVATE ${folder})
+endfunction()

@@ -1,0 +1,178 @@
+// The page of `driftlock verify`.
+
+const {report} = data;
+const MODES = ['isolated', 'chained'];
+const SIDE_NAMES = ['reference', 'back end'];
+const rowViews = [];
+
+function verdictClass(verdict) {
+  if (verdict === 'skipped') return 'note';
+  return ['identical', 'within tolerance'].includes(verdict) ? 'good' : 'bad';
+}
+
+function stageTable(run) {
+  const verdict = (stage) => html('td', {class: verdictClass(stage.verdict)}, stage.verdict);
+  const extentOf = (each) => `${numberText(each.records)} ${each.table.replaceAll('_', ' ')}` +
+      (each.differing ?
+           ` (${numberText(each.differing)} ${'allowed_share' in each ? 'unmatched' : 'differ'})` :
+           '');
+  return table(
+      ['stage', ...MODES, 'records compared'],
+      run.isolated.map(
+          (stage, i) =>
+              [stage.stage, verdict(stage), verdict(run.chained[i]),
+               stage.note ?? stage.tables.map(extentOf).join(', ')]));
+}
+
+/** A long list is cut to what surrounds its first difference from `other`. */
+function shortened(text, other = '') {
+  const [items, others] = [text.split(' '), other.split(' ')];
+  if (items.length <= 6) return text;
+  const parting = text === other ? 0 : items.findIndex((item, i) => item !== others[i]);
+  const first = Math.max((parting < 0 ? items.length : parting) - 2, 0);
+  return (first > 0 ? '… ' : '') + items.slice(first, first + 6).join(' ') +
+      (first + 6 < items.length ? ' …' : '');
+}
+
+function recordTable(near, first) {
+  const sides = [near.a.records, near.b.records];
+  const named = first.field.replace(/\[\d+\]$/, '');
+  const rows = [];
+  for (let i = 0; i < Math.max(...sides.map((records) => records.length)); ++i) {
+    const isFirst = near.first_record + i === first.record;
+    sides.forEach((records, side) => {
+      const cells = near.fields.map((field, f) => {
+        const [text, other] = [records[i]?.[f], sides[1 - side][i]?.[f]];
+        const classes = [text !== other && 'differs', isFirst && field === named && 'named'];
+        return html(
+            'td', {class: classes.filter(Boolean).join(' '), title: text ?? false},
+            text === undefined ? 'absent' : shortened(text, other));
+      });
+      rows.push(html(
+          'tr', {class: `side-${'ab'[side]}${isFirst ? ' first' : ''}`},
+          html('td', {}, side ? '' : String(near.first_record + i)),
+          html('td', {}, swatch(SIDE_COLOURS[side]), SIDE_NAMES[side]), cells));
+    });
+  }
+  return html(
+      'div', {class: 'records'}, fill(table(['record', 'side', ...near.fields], []), {}, rows));
+}
+
+function placeText(spot) {
+  return `sector ${spot.global_row / ROWS | 0}, row ${spot.global_row % ROWS}`;
+}
+
+function rowPanel({centre, digits, a, b}) {
+  const points = (spots) =>
+      spots.map((spot) => ({pad: spot.pad, time: spot.time_bin, charge: spot.charge_adc}));
+  const inRow = (spots) => spots.filter((spot) => spot.global_row === centre.global_row);
+  const layerOf = (name, marker, colour, spots) => ({name, marker, colour, points: points(spots)});
+  const layers = [
+    layerOf('digit', 'cell', '#587094', digits),
+    layerOf('reference cluster', 'plus', '#3d9bff', a.clusters),
+    layerOf('back end cluster', 'circle', '#ff8c26', b.clusters),
+    layerOf('on the reference\'s track', 'square', '#3d9bff', inRow(a.track)),
+    layerOf('on the back end\'s track', 'diamond', '#ff8c26', inRow(b.track)),
+  ].filter((layer) => layer.points.length > 0);
+  const view = new RowView();
+  rowViews.push(view);
+  view.set(
+      layers,
+      {pad: [centre.pad - 8, centre.pad + 8], time: [centre.time_bin - 5, centre.time_bin + 5]});
+  return html(
+      'div', {}, html('h3', {}, `In ${placeText(centre)}, within 40 time bins`),
+      html(
+          'div', {class: 'controls'},
+          layers.map(
+              (layer) => html(
+                  'span', {},
+                  html('b', {style: `color:${layer.colour}`}, MARKER_SIGNS[layer.marker]),
+                  ` ${layer.name}`))),
+      view.node);
+}
+
+function trackPanel({a, b}) {
+  if (a.track.length + b.track.length === 0) return null;
+  const pointOf = (spot) => {
+    const [row, y] = [spot.global_row % ROWS, spot.pad];
+    const text = `${placeText(spot)}, pad ${y}, time ${spot.time_bin}`;
+    return {from: row - 0.5, to: row + 0.5, y, low: y, high: y, text};
+  };
+  const series = [a, b].map(({track}) => ({points: track.map(pointOf)}));
+  return html(
+      'div', {}, html('h3', {}, `The track's clusters: ${a.track.length} and ${b.track.length}`),
+      plot(series, {
+        xLabel: 'row',
+        yLabel: 'pad',
+        notes: ['Dots are the reference, and rings the back end']
+      }));
+}
+
+function finding(stage, mode, near, open) {
+  const title = `${stage.stage}, ${mode}`;
+  const failed = stage.tables.find((each) => !each.passed);
+  if (!failed) return html('p', {class: 'bad'}, `${title}: ${stage.note}`);
+  const {first} = failed;
+  const distance = first.ulps === null ?
+      '' :
+      ` (${numberText(first.ulps)} ulp${first.ulps === 1 ? '' : 's'} away)`;
+  const paired = 'allowed_share' in failed;
+  return html(
+      'details', {class: 'finding', open: open && ''},
+      html(
+          'summary', {},
+          `${title}: ${failed.table} record ${first.record}${
+              first.address && ` (${first.address})`}, field ${first.field}`),
+      html(
+          'p', {}, `The reference has ${first.a}, and the back end ${first.b}${distance}. `,
+          `${numberText(failed.differing)} of ${numberText(failed.records)} records `,
+          paired ?
+              'have no partner within the tolerance. The table sets records side by side by position, not by partner.' :
+              'differ.'),
+      near && recordTable(near, first),
+      near?.centre ? html('div', {class: 'views near'}, rowPanel(near), trackPanel(near)) : null);
+}
+
+function runSection(run, index) {
+  const findings = [];
+  for (const mode of MODES) {
+    run[mode].forEach((stage, i) => {
+      if (verdictClass(stage.verdict) !== 'bad') return;
+      findings.push(
+          finding(stage, mode, data.neighbourhoods[index][mode][i], findings.length === 0));
+    });
+  }
+  return html(
+      'section', {}, html('h2', {}, `${run.backend} (${run.device})`), stageTable(run),
+      html('p', {class: run.hazards ? 'bad' : 'note'}, `Hazards: ${run.hazards ?? 'not checked'}`),
+      findings, html('pre', {}, run.replay));
+}
+
+show(
+    heading(`Verification of ${report.input}`),
+    html(
+        'p', {id: 'verdict', class: verdictClass(report.verdict)},
+        `${verdictClass(report.verdict) === 'bad' ? 'FAILED' : 'PASSED'}: ${report.verdict}`),
+    (report.runs ?? []).map(runSection),
+    report.shrunk ?
+        [
+          html('h2', {}, 'Shrunk input'),
+          html(
+              'p', {},
+              `From ${numberText(report.shrunk.from)} to ${numberText(report.shrunk.to)} ${
+                  report.shrunk.unit}: ${report.shrunk.fixture}`),
+          html('pre', {}, report.shrunk.replay)
+        ] :
+        null,
+    data.hazards.length > 0 &&
+        [
+          html('h2', {}, 'Hazards'),
+          data.hazards.map(
+              (text, i) =>
+                  [report.findings[i].suppressed && html('p', {class: 'note'}, 'Suppressed:'),
+                   html('pre', {class: 'hazard'}, text)])
+        ],
+    report.not_run.length > 0 && [
+      html('h2', {}, 'Not run'),
+      table(['back end', 'reason'], report.not_run.map((each) => [each.backend, each.reason]))
+    ]);
