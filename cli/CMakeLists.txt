@@ -1,6 +1,7 @@
 add_executable(driftlock
   check.cpp command_line.cpp compare.cpp findings.cpp fixture.cpp inspect.cpp main.cpp
-  make_frames.cpp qa.cpp report.cpp setup.cpp verify.cpp verify_plan.cpp)
+  make_frames.cpp qa.cpp report.cpp setup.cpp verify.cpp verify_plan.cpp
+  display.cpp qa_figures.cpp qa_plots.cpp)
 driftlock_headers(driftlock PRIVATE cli)
 target_link_libraries(driftlock PRIVATE driftlock::harness driftlock::simulator CLI11::CLI11 TBB::tbb)
 target_compile_definitions(driftlock PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
@@ -11,7 +12,7 @@ configure_file(${PROJECT_SOURCE_DIR}/cmake/driftlock-config.cmake
 
 driftlock_test(cli
   SOURCES tests/calibration_test.cpp tests/check_test.cpp tests/commands_test.cpp
-          tests/conformance_test.cpp tests/program.cpp tests/schedules_test.cpp
+          tests/conformance_test.cpp tests/pages_test.cpp tests/program.cpp tests/schedules_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json)
 if(DRIFTLOCK_TESTS)
   driftlock_module(unstable examples tests/unstable_module.cpp)

@@ -114,6 +114,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .flag("--in-process", o.in_process, "Start no child processes, for a debugger; a crash or hang is then fatal")
       .tolerance().simulation("benchmark (default, with 500 particles) or gun")
       .calibration().settings().findings("Seconds after which a stage counts as hung (default: by the input's size)")
+      .option("--html", o.html, "FILE", "Also write the report as a page, with what lies around a difference")
       .runs(verify, chosen);
   Command(app, "check", "Compile and run a CUDA or HIP program without a GPU, and report its hazards", o)
       .files("Its sources. What follows -- goes to the program")
@@ -145,7 +146,18 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .option("--clusters", o.clusters, "FILE", "The clusters that the tracks refer to, if INPUT is CSV")
       .option("--truth", o.truth, "FILE", "A simulated timeframe file, or particles as CSV")
       .option("--truth-hits", o.truth_hits, "FILE", "The particles' row crossings, if --truth is CSV")
+      .option("--overlay", o.overlay, "FILE", "A second run to show beside it: the output of reco, or of qa --json")
+      .option("--require", o.requirements, "TEXT", "Exit with 1 unless it holds, as 'tracks.efficiency>=0.99'; may be repeated")
+      .option("--html", o.html, "FILE", "Also write the figures and their plots as a page")
       .report().runs(qa, chosen);
+  Command(app, "display", "Write a page that shows a frame in 3D and row by row", o)
+      .input(kFrame).output("The HTML file to write")
+      .option("--digits", o.display.digits, "FILE", "The digits, if INPUT is the output of reco")
+      .option("--layers", o.display.layers, "LIST", "Any of digits,clusters,tracklets,sector-tracks,tracks,truth (default: all)")
+      .option("--sectors", o.display.sectors, "LIST", "Such as 0,3-5 (default: all)")
+      .option("--time", o.display.time, "FIRST-LAST", "Time bins (default: all)")
+      .number("--limit", o.display.limit, "Points in a layer, beyond which it ends early and says so (default 1000000)")
+      .calibration().settings().report().runs(display, chosen);
   Command(app, "info", "Show what a file holds, with hashes", o)
       .input(kFrame).report().runs(info, chosen);
   Command(app, "backends", "List the back ends, and whether they can run here", o)

@@ -17,6 +17,12 @@ struct CheckOptions {
   std::vector<std::string> arguments;  ///< Of the program.
 };
 
+/// Those that only `display` has.
+struct DisplayOptions {
+  std::string digits, layers, sectors, time;
+  std::optional<int> limit;
+};
+
 /// The arguments of all commands. An empty string is an option that was not given.
 struct Options {
   std::string program;  ///< As it was called.
@@ -25,7 +31,7 @@ struct Options {
   std::optional<int> threads;
   std::string config;
   std::vector<std::string> overrides;
-  std::string json, junit, sarif;
+  std::string json, junit, sarif, html;
   bool quiet = false;
 
   std::string preset;
@@ -42,7 +48,9 @@ struct Options {
   std::string table;
   bool labels = false;
   bool markdown = false;
-  std::string truth, truth_hits, clusters;
+  std::string truth, truth_hits, clusters, overlay;
+  std::vector<std::string> requirements;
+  DisplayOptions display;
 };
 
 // Each throws InputError for kBadInput and BackendUnavailable for kUnavailable.
@@ -54,6 +62,7 @@ ExitStatus check(const Options& options);
 ExitStatus compare(const Options& options);
 ExitStatus export_table(const Options& options);
 ExitStatus qa(const Options& options);
+ExitStatus display(const Options& options);
 ExitStatus info(const Options& options);
 ExitStatus list_backends(const Options& options);
 ExitStatus list_settings(const Options& options);

@@ -1,4 +1,5 @@
-#include <driftlock/cli/report.hpp>
+#include <driftlock/cli/qa_figures.hpp>
+#include <driftlock/cli/qa_plots.hpp>
 #include <driftlock/core/errors.hpp>
 #include <driftlock/harness/pulls.hpp>
 #include <driftlock/io/frame_file.hpp>
@@ -94,10 +95,9 @@ void report_pulls(const harness::Pulls& pulls, Report& report) {
   }
 }
 
-}  // namespace
-
-ExitStatus qa(const Options& options) {
-  Report report("qa", options);
+void score(const Options& options, bool with_plots, Report& report) {
+  report.json()["input"] = options.input;
+  Json plots = Json::object();
   const bool tracks_are_csv = !io::is_hdf5(options.input);
   if (tracks_are_csv == options.clusters.empty()) {
     throw InputError(options.input + (tracks_are_csv ? ": tracks as CSV need --clusters"
@@ -117,20 +117,63 @@ ExitStatus qa(const Options& options) {
   }
   const harness::ClusterTruth matches = harness::match_clusters_to_truth(clusters, truth.host());
   report_clusters(harness::score_clusters(clusters, truth.host(), matches), report);
+  if (with_plots)
+    plots["clusters"] = json_of(harness::plot_clusters(clusters, truth.host(), matches));
   if (tracks) {
     const harness::TrackQuality quality = harness::score_tracks(*tracks, truth.host(), matches);
     report_tracks(quality, quality.clones_within_sector.has_value(), report);
+    if (with_plots) {
+      plots[quality.clones_within_sector ? "sector_tracks" : "tracks"] =
+          json_of(harness::plot_tracks(*tracks, quality, truth.host()));
+    }
   }
   if (frame.tracks && !tracks_are_csv) {
     const MergedTracks& merged = frame.tracks->host();
-    const harness::TrackQuality quality =
-        harness::score_tracks(harness::summary_of(merged), truth.host(), matches);
+    const io::TrackSummary summary = harness::summary_of(merged);
+    const harness::TrackQuality quality = harness::score_tracks(summary, truth.host(), matches);
     report_tracks(quality, false, report);
     const auto pulls =
         harness::score_pulls(merged, quality, truth.host(), frame.conditions.settings.run);
     if (pulls) report_pulls(*pulls, report);
+    if (with_plots) {
+      harness::Plots all = harness::plot_tracks(summary, quality, truth.host());
+      all.add(harness::plot_fits(merged, quality, truth.host(), matches,
+                                 frame.conditions.settings.run));
+      plots["tracks"] = json_of(all);
+    }
   }
-  return report.finish();
+  if (with_plots) report.json()["plots"] = std::move(plots);
+}
+
+/// A timeframe file is scored against its own truth or, without one, against the given.
+Json overlay_of(const Options& options, bool with_plots) {
+  if (!io::is_hdf5(options.overlay)) return read_qa_report(options.overlay);
+  Options second{.input = options.overlay, .quiet = true};
+  if (!io::read_frame(second.input, {.digits = false, .reconstruction = false}).truth) {
+    second.truth = options.truth;
+    second.truth_hits = options.truth_hits;
+  }
+  Report report("qa", second);
+  score(second, with_plots, report);
+  return report.json();
+}
+
+}  // namespace
+
+ExitStatus qa(const Options& options) {
+  const std::vector<Requirement> requirements = parse_requirements(options.requirements);
+  Report report("qa", options);
+  const bool with_plots = !options.json.empty() || !options.html.empty();
+  Json overlay = options.overlay.empty() ? Json() : overlay_of(options, with_plots);
+  score(options, with_plots, report);
+  if (!overlay.is_null()) {
+    report_beside(overlay, report);
+    overlay.erase("overlay");
+    overlay.erase("requirements");
+    report.json()["overlay"] = std::move(overlay);
+  }
+  report.set_page(harness::Page::kQa, Json::object());
+  return report.finish(check_requirements(requirements, report));
 }
 
 }  // namespace driftlock::cli

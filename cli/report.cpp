@@ -16,11 +16,12 @@ Report::Report(const char* command, const Options& options)
   if (options.output == "-") throw InputError("a timeframe file cannot go to standard output");
   if (!options.output.empty()) output_.emplace(options.output);
   if (!options.json.empty() && !json_on_stdout_) json_file_.emplace(options.json);
-  if (options.junit == "-" || options.sarif == "-")
+  if (options.junit == "-" || options.sarif == "-" || options.html == "-")
     throw InputError("only --json can go to standard output");
   if (!options.junit.empty()) junit_file_.emplace(options.junit);
   if (!options.sarif.empty()) sarif_file_.emplace(options.sarif);
-  if (output_ || json_file_ || junit_file_ || sarif_file_)
+  if (!options.html.empty()) html_file_.emplace(options.html);
+  if (output_ || json_file_ || junit_file_ || sarif_file_ || html_file_)
     std::signal(SIGPIPE, SIG_IGN);  // `| head` must not cost the files.
 }
 
@@ -51,6 +52,11 @@ std::size_t Report::add_findings(const std::vector<harness::Finding>& findings,
   return open;
 }
 
+void Report::set_page(harness::Page page, Json extras) {
+  page_ = page;
+  page_extras_ = std::move(extras);
+}
+
 ExitStatus Report::finish(ExitStatus status) {
   const std::string text = json_.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
   const auto write = [](io::OutputFile& file, const std::string& content) {
@@ -60,12 +66,20 @@ ExitStatus Report::finish(ExitStatus status) {
   if (json_file_) write(*json_file_, text);
   if (junit_file_) write(*junit_file_, junit_of(cases_));
   if (sarif_file_) write(*sarif_file_, sarif_of(findings_, cases_));
+  if (html_file_) {
+    page_extras_["report"] = json_;
+    write(*html_file_, page_text(page_.value(), page_extras_));
+  }
   if (json_on_stdout_ && !(std::cout << text << std::flush))
     throw InputError("cannot write to standard output");
-  for (auto* file : {&output_, &json_file_, &junit_file_, &sarif_file_}) {
+  for (auto* file : {&output_, &json_file_, &junit_file_, &sarif_file_, &html_file_}) {
     if (*file) (*file)->commit();
   }
   return status;
+}
+
+std::string page_text(harness::Page page, const Json& data) {
+  return page_of(page, data.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 std::string grouped(std::uint64_t count) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/cli/options.hpp>
+#include <driftlock/harness/page.hpp>
 #include <driftlock/harness/report_formats.hpp>
 #include <driftlock/io/output_file.hpp>
 
@@ -32,6 +33,8 @@ class Report {
                            const harness::Suppressions& suppressions);
 
   Json& json() { return json_; }
+  /// For --html: which page shows the JSON, and what it shows besides.
+  void set_page(harness::Page page, Json extras);
   /// The file of --output.
   io::OutputFile& output() { return *output_; }
 
@@ -44,8 +47,12 @@ class Report {
   Json json_;
   std::vector<harness::TestCase> cases_;
   std::vector<harness::Finding> findings_;
-  std::optional<io::OutputFile> output_, json_file_, junit_file_, sarif_file_;
+  std::optional<io::OutputFile> output_, json_file_, junit_file_, sarif_file_, html_file_;
+  std::optional<harness::Page> page_;
+  Json page_extras_;
 };
+
+std::string page_text(harness::Page page, const Json& data);
 
 /// 1234567 as "1,234,567".
 std::string grouped(std::uint64_t count);

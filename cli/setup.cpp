@@ -143,10 +143,10 @@ std::string single_backend(const Options& options) {
 
 void refuse_overwriting_inputs(const Options& o) {
   std::vector<std::string> inputs = o.check.files;
-  inputs.insert(inputs.end(),
-                {o.input, o.second_input, o.config, o.calibration, o.distortion, o.tolerance,
-                 o.truth, o.truth_hits, o.clusters, o.suppressions, o.check.input});
-  const std::array outputs{o.output, o.json, o.junit, o.sarif};
+  inputs.insert(inputs.end(), {o.input, o.second_input, o.config, o.calibration, o.distortion,
+                               o.tolerance, o.truth, o.truth_hits, o.clusters, o.suppressions,
+                               o.check.input, o.overlay, o.display.digits});
+  const std::array outputs{o.output, o.json, o.junit, o.sarif, o.html};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     for (const std::string& input : inputs) {
       if (same_file(outputs[i], input))

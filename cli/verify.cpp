@@ -3,6 +3,7 @@
 #include <driftlock/cli/findings.hpp>
 #include <driftlock/cli/fixture.hpp>
 #include <driftlock/cli/setup.hpp>
+#include <driftlock/harness/neighbourhood_json.hpp>
 #include <driftlock/harness/shrink.hpp>
 #include <driftlock/io/frame_file.hpp>
 #include <driftlock/simulator/simulator.hpp>
@@ -75,6 +76,14 @@ TestCase test_case_of(const Comparison& comparison, const char* mode, const std:
           comparison.verdict == Verdict::kFailed ? "stage-failure" : "disagreement"};
 }
 
+/// For each stage its neighbourhood, or null.
+Json neighbourhoods_of(const std::vector<Comparison>& comparisons) {
+  Json list = Json::array();
+  for (const Comparison& each : comparisons)
+    list.push_back(Json(nlohmann::json(each.neighbourhood)));
+  return list;
+}
+
 /// The runs of one command, and what they add up to.
 class Runs {
  public:
@@ -122,6 +131,8 @@ class Runs {
                                       {"replay", replay},
                                       {"isolated", to_json(result.isolated)},
                                       {"chained", to_json(result.chained)}});
+    neighbourhoods_.push_back({{"isolated", neighbourhoods_of(result.isolated)},
+                               {"chained", neighbourhoods_of(result.chained)}});
     worst_ = std::max(worst_, result.verdict());
     if (const auto failure = first_failure(parts, suppressions_); failure && !first_)
       first_.emplace(run, *failure);
@@ -138,6 +149,10 @@ class Runs {
     const std::size_t hazards = report_.add_findings(findings_, "hazards", suppressions_);
     if (first_)
       save_fixture(verifier_, first_->first, first_->second, suppressions_, options_, report_);
+    Json hazard_texts = Json::array();
+    for (const harness::Finding& finding : findings_) hazard_texts.push_back(text_of(finding));
+    report_.set_page(harness::Page::kVerify,
+                     {{"neighbourhoods", neighbourhoods_}, {"hazards", hazard_texts}});
     return conclude(worst_, hazards, report_);
   }
 
@@ -203,6 +218,7 @@ class Runs {
   std::optional<std::pair<Run, Failure>> first_;
   std::set<std::string> hung_;
   Json not_run_ = Json::array();
+  Json neighbourhoods_ = Json::array();  ///< Of each run.
 };
 
 }  // namespace

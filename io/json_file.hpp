@@ -11,7 +11,8 @@
 namespace driftlock::io {
 
 /// A file that holds one JSON object, in which comments are allowed. Throws InputError.
-inline nlohmann::json read_json_object(const std::filesystem::path& path) {
+inline nlohmann::json read_json_object(const std::filesystem::path& path,
+                                       std::size_t max_bytes = LineReader::kMaxLineBytes) {
   using Event = nlohmann::json::parse_event_t;
   std::vector<std::set<std::string>> keys;  // Of each open object. The library would keep the last.
   const auto check = [&](int depth, Event event, nlohmann::json& parsed) {
@@ -25,7 +26,8 @@ inline nlohmann::json read_json_object(const std::filesystem::path& path) {
     return true;
   };
   try {
-    nlohmann::json json = nlohmann::json::parse(read_small_text(path), check, true, true);
+    nlohmann::json json =
+        nlohmann::json::parse(read_small_text(path, max_bytes), check, true, true);
     if (!json.is_object()) throw InputError(path.string() + ": expected one JSON object");
     return json;
   } catch (const nlohmann::json::exception& error) {

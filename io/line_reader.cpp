@@ -119,14 +119,13 @@ std::string LineReader::place_of(std::size_t line) const {
   return fmt::format("{}, line {}", name_, line);
 }
 
-std::string read_small_text(const std::filesystem::path& path) {
+std::string read_small_text(const std::filesystem::path& path, std::size_t max_bytes) {
   LineReader lines(path);
   std::string text;
   while (const auto line = lines.next()) {
     text.append(*line).push_back('\n');
-    if (text.size() <= LineReader::kMaxLineBytes) continue;
-    throw InputError(
-        fmt::format("{}: it is longer than {} bytes", lines.name(), LineReader::kMaxLineBytes));
+    if (text.size() <= max_bytes) continue;
+    throw InputError(fmt::format("{}: it is longer than {} bytes", lines.name(), max_bytes));
   }
   return text;
 }

@@ -42,6 +42,7 @@ class LineReader {
 };
 
 /// A whole small file, such as settings, with LF line ends.
-std::string read_small_text(const std::filesystem::path& path);
+std::string read_small_text(const std::filesystem::path& path,
+                            std::size_t max_bytes = LineReader::kMaxLineBytes);
 
 }  // namespace driftlock::io
