@@ -1,0 +1,172 @@
+// The pages in a real browser. It needs `driftlock` on the path, in a build with the tests.
+'use strict';
+
+const assert = require('node:assert/strict');
+const {spawnSync} = require('node:child_process');
+const fs = require('node:fs');
+const os = require('node:os');
+const path = require('node:path');
+const {test} = require('node:test');
+const {Browser} = require('./browser.js');
+
+const skip = spawnSync('chromium', ['--version']).status !== 0 && 'chromium is not installed';
+const EXAMPLES = '"$(dirname "$(command -v driftlock)")"/../lib/driftlock/examples';
+/** A file name that would run, or hide the rest of the page, if it were taken for markup. */
+const ODD_NAME = '<!--<script><img src=x onerror=alert(1)>&amp;.h5';
+
+/** A test with a browser, and a folder that holds frame.h5 and tracks.h5. */
+function pageTest(name, body) {
+  test(name, {skip, timeout: 300000}, async () => {
+    const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'driftlock-pages-'));
+    const browser = new Browser('chromium', path.join(folder, 'profile'));
+    const run = (command, status = 0) => {
+      const result = spawnSync('sh', ['-ec', command], {cwd: folder, encoding: 'utf8'});
+      assert.equal(result.status, status, `${command}\n${result.stdout}${result.stderr}`);
+      return result.stdout;
+    };
+    const open = async (command, status) => {
+      run(command, status);
+      await browser.open(path.join(folder, 'page.html'));
+    };
+    try {
+      run('driftlock simulate --tracks 40 -o frame.h5; driftlock reco frame.h5 -o tracks.h5');
+      await body({browser, run, open});
+      assert.deepEqual(browser.errors, []);
+      assert.deepEqual(
+          browser.requests.filter((url) => !/^data:|^file:.*\/page\.html$/.test(url)), []);
+    } finally {
+      await browser.close();
+      fs.rmSync(folder, {recursive: true, force: true, maxRetries: 5});
+    }
+  });
+}
+
+const picture = (selector) => `document.querySelector('${selector}').toDataURL()`;
+const text = (selector) => `document.querySelector('${selector}').textContent`;
+const count = (selector) => `document.querySelectorAll('${selector}').length`;
+
+pageTest('each layer and each gesture changes the 3D view', async ({browser, open}) => {
+  await open('driftlock display frame.h5 -o page.html');
+  const pictures = new Set([await browser.value(picture('.space-view'))]);
+  const expectNew = async (what) => {
+    const before = pictures.size;
+    assert.equal(pictures.add(await browser.value(picture('.space-view'))).size, before + 1, what);
+  };
+  for (const layer
+           of ['tracks', 'clusters', 'digits', 'truth', 'tracklets', 'sector-tracks',
+               'oneSector']) {
+    await browser.click(await browser.placeIn(`#${layer}`));
+    await expectNew(layer);
+  }
+  const middle = await browser.placeIn('.space-view');
+  await browser.drag(middle, 80, 30);
+  await expectNew('rotation');
+  await browser.wheel(middle, -100);
+  await expectNew('zoom');
+});
+
+pageTest('particles lie in the direction that they were sent in', async ({browser, run, open}) => {
+  await open('driftlock display tracks.h5 --layers truth -o page.html');
+  const [header, ...particles] = run('driftlock export tracks.h5 --table truth -o -')
+                                     .trim()
+                                     .split('\n')
+                                     .map((line) => line.split(','));
+  const firstPoints = await browser.value(`visibleLayers().flatMap(({start, id, xyz}) =>
+      [...start].map((i, k) => [id[k], ...xyz.slice(3 * i, 3 * i + 3)]))`);
+  let checked = 0;
+  for (const [id, x, y, z] of firstPoints) {
+    const [pt, phi, eta, vertex] =
+        ['pt', 'phi', 'eta', 'vertex_z'].map((name) => +particles[id][header.indexOf(name)]);
+    if (pt < 0.7) continue;  // Stiff ones bend by about 0.1 rad on their way to the first row.
+    assert.ok(Math.cos(Math.atan2(y, x) - phi) > Math.cos(0.12), `azimuth of particle ${id}`);
+    assert.ok(Math.abs(vertex + Math.hypot(x, y) * Math.sinh(eta) - z) < 1, `z of particle ${id}`);
+    ++checked;
+  }
+  assert.ok(checked >= 5);
+});
+
+pageTest('a click opens the row of a cluster, which then zooms and reads out', async ({
+                                                                                 browser,
+                                                                                 run,
+                                                                                 open
+                                                                               }) => {
+  await open('driftlock display tracks.h5 --layers clusters -o page.html');
+  const place = await browser.value(`(() => {
+    let place;
+    spaceView.project(visibleLayers()[0].xyz, (i, x, y) => { if (i === 1000) place = [x, y]; });
+    return place;
+  })()`);
+  await browser.click(await browser.placeIn('.space-view', ...place));
+  const id = +(await browser.value(text('.readout'))).match(/^cluster (\d+)$/)[1];
+  const [sector, row, time, pad] = run('driftlock export tracks.h5 --table clusters -o -')
+                                       .split('\n')[id + 1]
+                                       .split(',')
+                                       .map(Number);
+  assert.deepEqual(await browser.value('[+inputs.sector.value, +inputs.row.value]'), [sector, row]);
+
+  const spot = await browser.placeIn(
+      '.row-view',
+      ...await browser.value(
+          `[rowView.scales.toX(${pad / 64}), rowView.scales.toY(${time / 64})]`));
+  const before = await browser.value(picture('.row-view'));
+  await browser.wheel(spot, -100);
+  assert.notEqual(await browser.value(picture('.row-view')), before);
+  await browser.mouse('mouseMoved', spot);
+  assert.ok((await browser.value(text('.readout')))
+                .startsWith(`cluster ${id}: pad ${+ (pad / 64).toFixed(2)},`));
+});
+
+pageTest('the display says what it lacks, even if that is everything', async ({browser, open}) => {
+  await open('driftlock display frame.h5 --limit 1 --time 100-400 -o page.html');
+  assert.match(
+      await browser.value(text('.layers')), /digits.*of [\d,]+;.*not selected.*over --limit/);
+  assert.match(await browser.value(text('h1')), /time bins 100-400/);
+});
+
+pageTest('QA draws every plot of both runs', async ({browser, run, open}) => {
+  run('driftlock qa tracks.h5 --json first.json');
+  await open(
+      'driftlock qa tracks.h5 --overlay first.json --require "tracks.found>=41" --html page.html',
+      1);
+  await browser.value(
+      'document.querySelectorAll("details").forEach((each) => { each.open = true; })');
+  const plots = await browser.value('Object.values(data.report.plots).flatMap(Object.keys).length');
+  assert.ok(plots > 100);
+  for (const side of ['.side-0', '.side-1'])
+    assert.equal(await browser.value(count(`figure ${side}`)), plots);
+  assert.equal(
+      await browser.value(
+          '/NaN|undefined|Infinity/.test([...document.querySelectorAll("section")].map((each) => each.innerHTML).join())'),
+      false);
+  assert.equal(await browser.value(text('#requirements .bad')), 'missed');
+});
+
+pageTest('verify marks the first difference on both sides', async ({browser, open}) => {
+  for (const example of ['emu-wrong-tie', 'emu-fast-math']) {
+    await open(
+        `driftlock verify --tracks 60 --backend ${EXAMPLES}/${example}.so --html page.html`, 1);
+    const first = await browser.value(
+        'report.runs[0].isolated.flatMap((stage) => stage.tables).find((each) => each.first).first');
+    assert.deepEqual(
+        await browser.value(
+            '[...document.querySelector(".finding").querySelectorAll(".named.differs")].map((cell) => cell.textContent)'),
+        [first.a, first.b]);
+    assert.deepEqual(
+        await browser.value('rowViews[0].layers.map((layer) => layer.name)'),
+        ['digit', 'reference cluster', 'back end cluster']);
+    assert.match(await browser.value(text('#verdict')), /^FAILED/);
+    assert.deepEqual(browser.errors, []);
+  }
+});
+
+pageTest('a file name stays text on every page', async ({browser, run, open}) => {
+  run(`cp tracks.h5 '${ODD_NAME}'`);
+  for (const command
+           of ['display -o page.html', 'qa --html page.html',
+               'verify --backend cpu --html page.html']) {
+    await open(`driftlock ${command} '${ODD_NAME}'`);
+    assert.ok((await browser.value(text('h1'))).endsWith(ODD_NAME), command);
+    assert.equal(await browser.value(count('img')), 0);
+    assert.deepEqual(browser.errors, []);
+  }
+});
