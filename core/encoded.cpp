@@ -96,7 +96,7 @@ struct Meter {
     return value;
   }
 
-  std::vector<double> cost;
+  ConstSpan<double> cost;
   std::array<double, entropy::kFields> spent{};
 };
 
@@ -171,15 +171,16 @@ std::vector<ColumnBits> bits_by_column(const EncodedClusters& encoded,
       "sigma_time",   "steps",      "pad_residual",   "time_residual",
       "chain_starts", "row_counts", "pad_difference", "time_difference"};
   const EncodedIndex& index = encoded.index();
-  Meter meter;
-  meter.cost.reserve(index.tables.range.size());
+  std::vector<double> cost;
+  cost.reserve(index.tables.range.size());
   for (const entropy::Range range : index.tables.range) {
-    meter.cost.push_back(range.frequency > 0 ? entropy::kFrequencyBits - std::log2(range.frequency)
-                                             : 0);
+    cost.push_back(range.frequency > 0 ? entropy::kFrequencyBits - std::log2(range.frequency) : 0);
   }
+  Meter meter{cost};
   const entropy::ChunkLayout layout(index.columns);
+  const CompressedReader reader = columns.columns();
   for (std::uint32_t chunk = 0; chunk < layout.chunks; ++chunk) {
-    entropy::code_chunk(meter, columns.columns(), layout, chunk, index.cluster_start);
+    entropy::code_chunk(meter, reader, layout, chunk, index.cluster_start);
   }
 
   std::vector<ColumnBits> bits;

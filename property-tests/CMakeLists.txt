@@ -6,6 +6,7 @@ target_link_libraries(driftlock_properties PUBLIC driftlock::harness rapidcheck)
 
 driftlock_test(property
   SOURCES properties/backend_test.cpp properties/clustering.cpp properties/compression.cpp
+          properties/entropy.cpp
           properties/merged_particles.cpp properties/merging.cpp
           properties/sector_output.cpp properties/tracking.cpp properties/whole_chain.cpp
   LIBRARIES driftlock::properties driftlock::simulator)

@@ -52,7 +52,7 @@ class CpuBackend final : public Backend {
     return arena_.execute([&] { return reference::encode(compressed.host()); });
   }
   Product<CompressedClusters> decode(const Product<EncodedClusters>& encoded) override {
-    return arena_.execute([&] { return reference::decode(encoded.host()); });
+    return arena_.execute([&] { return reference::decode(encoded.host(), simd_); });
   }
   Product<Clusters> decompress(const Product<CompressedClusters>& compressed,
                                const Conditions& conditions) override {

@@ -21,7 +21,7 @@ CompressedClusters compress(const Clusters& clusters, const MergedTracks& tracks
                             const Settings& settings, SimdTarget simd);
 
 EncodedClusters encode(const CompressedClusters& compressed);
-CompressedClusters decode(const EncodedClusters& encoded);
+CompressedClusters decode(const EncodedClusters& encoded, SimdTarget simd);
 
 Clusters decompress(const CompressedClusters& compressed, const DecodeSettings& settings,
                     SimdTarget simd);

@@ -100,6 +100,25 @@ TEST_F(Program, MergedTracksOnO2sCaseAreBetterThanO2s) {
   EXPECT_EQ(report_of("driftlock qa tracks.csv --clusters out.h5" + with_truth)["tracks"], scores);
 }
 
+TEST_F(Program, O2sCaseTakesFewerBitsThanO2sEntropyAndTheColumnsAddUp) {
+  const auto counts = report_of(
+      "driftlock reco " + tracking_case +
+      "clusters.csv.zst -o out.h5 "
+      "--set "
+      "'run.lastTimeBin=899;run.bz=-5;run.driftPerBin=0.516;run.timeOrigin=0;compress.reject=0'")
+      ["counts"];
+  EXPECT_EQ(counts["compressed_clusters"], counts["clusters"]);
+  const double bits =
+      8 * counts["compressed_bytes"].get<double>() / counts["clusters"].get<double>();
+  EXPECT_LE(bits, 24.5);
+
+  const auto columns = report_of("driftlock info out.h5")["bits_per_cluster"];
+  EXPECT_DOUBLE_EQ(columns["total"], bits);
+  EXPECT_GT(columns["pad_residual"], 4);
+  // This is what the columns and tables leave over, so it checks them all.
+  EXPECT_NEAR(columns["chunk_ends"], 0.05, 0.04);
+}
+
 TEST_F(Program, TheBenchmarkFrameIsFrozenAndWellReconstructed) {
   succeed("driftlock simulate --preset benchmark -o frame.h5");
   const auto products = report_of("driftlock info frame.h5")["products"];
@@ -108,9 +127,10 @@ TEST_F(Program, TheBenchmarkFrameIsFrozenAndWellReconstructed) {
 
   // The frame that O2 was measured on had 28.2 million digits and 2.58 million clusters.
   const auto counts =
-      report_of("driftlock reco frame.h5 -o out.h5 --steps clustering,tracking,merging")["counts"];
+      report_of("driftlock reco frame.h5 -o out.h5 --set compress.reject=0")["counts"];
   EXPECT_NEAR(counts["digits"], 28.2e6, 2.82e6);
   EXPECT_NEAR(counts["clusters"], 2.58e6, 0.258e6);
+  EXPECT_LE(8 * counts["compressed_bytes"].get<double>(), 24.0 * counts["clusters"].get<double>());
   const auto scores = report_of("driftlock qa out.h5");
   EXPECT_NEAR(scores["clusters"]["qmax_median"], 36, 2);
   EXPECT_GE(scores["sector_tracks"]["efficiency"], 0.994);
@@ -137,6 +157,16 @@ TEST_F(Program, StoredFilesOfFormatOneStillOpenAndDecode) {
                 ::testing::ContainsRegex("clustering +identical"));
   }
   EXPECT_EQ(report_of("driftlock info stored.h5")["products"].size(), 5);
+}
+
+TEST_F(Program, AStoredStreamOfVersionOneStillDecodes) {
+  succeed(R"(zstd -dcq "$SOURCE/fixtures/formats/entropy-coded-v1.h5.zst" > stored.h5)");
+  EXPECT_GT(report_of("driftlock info stored.h5")["products"]["encoded"]["records"], 1000);
+  for (const std::string backend : {"cpu", "emu"}) {
+    succeed("driftlock decompress stored.h5 -o decoded.h5 --backend " + backend);
+    EXPECT_THAT(succeed("driftlock compare stored.h5 decoded.h5"),
+                ::testing::ContainsRegex("clustering +identical"));
+  }
 }
 
 }  // namespace

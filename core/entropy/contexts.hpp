@@ -38,119 +38,159 @@ enum Table : std::uint32_t {
   kTables = kTimeResidual + 3 + 8 * 8 * 4,
 };
 
-/// Of symbols. It starts as a plain mean, and later forgets.
-class RunningMean {
- public:
-  DRIFTLOCK_FORMULA explicit RunningMean(std::int32_t symbol) : sum_(symbol * kUnit) {}
+// A Number is an int, or a compiler's vector of 16-bit integers with a chunk in each lane. So
+// nothing here branches, and no value exceeds 16 bits.
 
-  /// `weight` is in 256ths.
-  DRIFTLOCK_FORMULA void add(std::uint32_t symbol, std::int32_t weight) {
-    sum_ += (static_cast<std::int32_t>(symbol) * kUnit - sum_) * weight >> 8;
-  }
-  DRIFTLOCK_FORMULA std::uint32_t in_halves() const {
-    return static_cast<std::uint32_t>(sum_) * 2 / kUnit;
-  }
+template <class Number>
+DRIFTLOCK_FORMULA Number constant(std::uint32_t value) {
+  return Number{} + static_cast<std::int16_t>(value);
+}
+template <class Number>
+DRIFTLOCK_FORMULA Number larger(Number a, Number b) {
+  return a > b ? a : b;
+}
+/// `value - low`, held between 0 and `count - 1`.
+template <class Number>
+DRIFTLOCK_FORMULA Number bin_of(Number value, std::int16_t low, std::uint32_t count) {
+  const Number above = larger<Number>(value - low, Number{});
+  const auto last = constant<Number>(count - 1);
+  return above < last ? above : last;
+}
+/// 1 if `value` is at least `limit`, and else 0.
+template <class Number>
+DRIFTLOCK_FORMULA Number reaches(Number value, std::int16_t limit) {
+  return ((value - limit) >> 15) + 1;
+}
 
- private:
-  static constexpr std::int32_t kUnit = 256;
-  std::int32_t sum_;
+/// A cluster's symbols, in the order of coding.
+template <class Number>
+struct ClusterSymbols {
+  Number flags, total, pad_width, time_width, peak, pad, time;
 };
 
-/// A cluster's fields as symbols.
-struct ShapeSymbols {
-  std::uint32_t flags, total, pad_width, time_width, peak;
-};
-
+template <class Number>
 class Contexts {
+  using Shape = ClusterSymbols<Number>;
+
  public:
-  /// A table costs some ten bytes, so only a `rich` frame tells contexts apart by charge too.
-  DRIFTLOCK_FORMULA Contexts(bool rich, bool in_chain)
-      : rich_(rich ? ~0U : 0), in_chain_(in_chain) {}
+  /// A table costs some ten bytes, so only a `rich` frame tells the finer contexts apart.
+  DRIFTLOCK_FORMULA Contexts(bool rich, Number in_chain)
+      : rich_(constant<Number>(rich ? 1 : 0)), in_chain_(in_chain) {}
 
-  DRIFTLOCK_FORMULA void set_row(std::uint32_t row) {
-    chamber_ = (row >= 63 ? 1 : 0) + (row >= 97 ? 1 : 0) + (row >= 127 ? 1 : 0);
+  /// Forgets all where `opens` is 1.
+  DRIFTLOCK_FORMULA void restart(Number opens) {
+    const auto reset = [opens](Number& value, std::uint32_t start) {
+      value += (constant<Number>(start) - value) * opens;
+    };
+    reset(seen_, 0);
+    reset(last_flags_, 0);
+    reset(last_pad_width_, 13);
+    reset(total_, 41 * kUnit);
+    reset(pad_width_, 13 * kUnit);
+    reset(time_width_, 14 * kUnit);
+    reset(crowding_, 0);
+    reset(pad_residual_, 11 * kUnit);
+    reset(time_residual_, 11 * kUnit);
+  }
+  /// In a chain, that of the previous cluster, as the step comes after the flags.
+  DRIFTLOCK_FORMULA void set_row(Number row) {
+    is_outer_ = reaches(row, 63);
+    chamber_ = is_outer_ + reaches(row, 97) + reaches(row, 127);
+  }
+  DRIFTLOCK_FORMULA void set_flags(Number flags) {
+    is_split_ =
+        reaches<Number>(flags & constant<Number>(kFlagSplitPad | kFlagSplitTime | kFlagEdge), 1);
+    kind_ = larger<Number>(is_split_ * 2, flags >> 3 & 1);
   }
 
-  /// It comes before the step, and so goes by the previous cluster's row.
-  DRIFTLOCK_FORMULA std::uint32_t of_flags() const {
-    if (!in_chain_) return kTotal - 1;
-    return kFlags + (is_outer() * 4 + at_most(crowding_.in_halves() / 12, 3)) * 32 + last_flags_;
+  [[nodiscard]] DRIFTLOCK_FORMULA Number of_flags() const {
+    const Number context =
+        (is_outer_ * 4 + bin_of<Number>(crowding_ >> 7, 0, 4)) * 32 + last_flags_;
+    return constant<Number>(kFlags) + (1 + context) * in_chain_;
   }
-  DRIFTLOCK_FORMULA std::uint32_t of_total(const ShapeSymbols& s) const {
-    const std::uint32_t expected = in_chain_ ? 1 + bin_of(total_.in_halves() / 4, 14, 23) : 0;
-    return kTotal + expected * 12 + ((chamber_ * 3 + kind_of(s)) & rich_);
+  [[nodiscard]] DRIFTLOCK_FORMULA Number of_total() const {
+    return constant<Number>(kTotal) + expected(total_ >> 6, 14, 23) * 12 +
+           (chamber_ * 3 + kind_) * rich_;
   }
-  DRIFTLOCK_FORMULA std::uint32_t of_pad_width(const ShapeSymbols& s) const {
-    const std::uint32_t expected = in_chain_ ? 1 + bin_of(pad_width_.in_halves(), 22, 11) : 0;
+  [[nodiscard]] DRIFTLOCK_FORMULA Number of_pad_width(const Shape& s) const {
     // A track's place within a pad changes little from one row to the next.
-    const std::uint32_t detail =
-        charge_of(s) / 2 * 3 + bin_of(2 * last_pad_width_ + 2, pad_width_.in_halves(), 5) / 2;
-    return kPadWidth + ((kind_of(s) * 2 + is_outer()) * 12 + expected) * 12 + (detail & rich_);
+    const Number trend = bin_of<Number>(2 * last_pad_width_ - (pad_width_ >> 4), -2, 5) >> 1;
+    return constant<Number>(kPadWidth) +
+           ((kind_ * 2 + is_outer_) * 12 + expected(pad_width_ >> 4, 22, 11)) * 12 +
+           ((charge_of(s) >> 1) * 3 + trend) * rich_;
   }
-  DRIFTLOCK_FORMULA std::uint32_t of_time_width(const ShapeSymbols& s) const {
-    const std::uint32_t expected = in_chain_ ? 1 + bin_of(time_width_.in_halves(), 24, 11) : 0;
-    const std::uint32_t kind = at_least(kind_of(s) & 2, is_outer());
-    return kTimeWidth + (expected * 8 + charge_of(s)) * 3 + (kind & rich_);
+  [[nodiscard]] DRIFTLOCK_FORMULA Number of_time_width(const Shape& s) const {
+    return constant<Number>(kTimeWidth) +
+           (expected(time_width_ >> 4, 24, 11) * 8 + charge_of(s)) * 3 +
+           larger<Number>(is_split_ * 2, is_outer_) * rich_;
   }
   /// For the peak's distance from the total, which the widths nearly fix.
-  DRIFTLOCK_FORMULA std::uint32_t of_peak(const ShapeSymbols& s) const {
-    return kPeak + (bin_of(s.pad_width, 10, 9) * 7 + bin_of(s.time_width, 11, 7)) * 8 +
-           (((s.total & 6) + is_outer()) & rich_);
+  [[nodiscard]] DRIFTLOCK_FORMULA Number of_peak(const Shape& s) const {
+    return constant<Number>(kPeak) +
+           (bin_of(s.pad_width, 10, 9) * 7 + bin_of(s.time_width, 11, 7)) * 8 +
+           ((s.total & 6) + is_outer_) * rich_;
   }
-  DRIFTLOCK_FORMULA std::uint32_t of_pad_residual(const ShapeSymbols& s) const {
-    return kPadResidual + of_residual(pad_residual_, s.pad_width, s);
+  [[nodiscard]] DRIFTLOCK_FORMULA Number of_pad(const Shape& s) const {
+    return if_in_chain(constant<Number>(kPadResidual) + of_residual(pad_residual_, s.pad_width, s),
+                       constant<Number>(kPadDifference));
   }
-  DRIFTLOCK_FORMULA std::uint32_t of_time_residual(const ShapeSymbols& s) const {
-    return kTimeResidual + of_residual(time_residual_, s.time_width, s);
+  [[nodiscard]] DRIFTLOCK_FORMULA Number of_time(const Shape& s, Number unattached_table) const {
+    return if_in_chain(
+        constant<Number>(kTimeResidual) + of_residual(time_residual_, s.time_width, s),
+        unattached_table);
   }
 
-  DRIFTLOCK_FORMULA void learn_residuals(std::uint32_t pad_symbol, std::uint32_t time_symbol) {
-    if (seen_ <= kUnsettledSteps) return;
-    pad_residual_.add(pad_symbol, weight(seen_ - 2, 16));
-    time_residual_.add(time_symbol, weight(seen_ - 2, 16));
-  }
-  /// After each cluster of a chain.
-  DRIFTLOCK_FORMULA void learn(const ShapeSymbols& s) {
-    total_.add(s.total, weight(seen_, 16));
-    pad_width_.add(s.pad_width, weight(seen_, 32));
-    time_width_.add(s.time_width, weight(seen_, 32));
-    last_flags_ = (s.flags & kLowFlags) | (s.flags & kUnusualStep) / 2;
+  /// After each cluster.
+  DRIFTLOCK_FORMULA void learn(const Shape& s) {
+    // A mean starts as about the plain one, and later forgets.
+    const Number weight = 8 - 4 * reaches(seen_, 1) - 2 * reaches(seen_, 3) - reaches(seen_, 7);
+    const Number quick = larger(weight, constant<Number>(2));
+    add(total_, s.total, weight);
+    add(pad_width_, s.pad_width, quick);
+    add(time_width_, s.time_width, quick);
+    const Number settled = 2 * reaches(seen_, kUnsettledSteps + 1) - reaches(seen_, 9);
+    add(pad_residual_, s.pad, settled);
+    add(time_residual_, s.time, settled);
+    last_flags_ =
+        (s.flags & constant<Number>(kLowFlags)) | (s.flags & constant<Number>(kUnusualStep)) >> 1;
     last_pad_width_ = s.pad_width;
-    crowding_.add(((last_flags_ & ~kFlagSingle) + 31) & 32, 48);
-    ++seen_;
+    add(crowding_, larger<Number>(is_split_, last_flags_ >> 4) * 24, constant<Number>(3));
+    seen_ = bin_of(seen_, -1, 16);
   }
 
  private:
+  static constexpr std::int16_t kUnit = 32;  // Of the running means, per symbol.
   /// The predictor is still finding the track's direction.
-  static constexpr std::uint32_t kUnsettledSteps = 3;
+  static constexpr std::int16_t kUnsettledSteps = 3;
 
-  DRIFTLOCK_FORMULA static std::int32_t weight(std::uint32_t seen, std::int32_t least) {
-    if (seen >= 15) [[likely]]
-      return least;
-    const auto early = static_cast<std::int32_t>(256 >> bit_length(seen + 1));
-    return early > least ? early : least;
+  /// `weight` is in sixteenths.
+  DRIFTLOCK_FORMULA static void add(Number& mean, Number symbol, Number weight) {
+    mean += ((symbol * kUnit - mean) * weight + 8) >> 4;
   }
-  DRIFTLOCK_FORMULA std::uint32_t is_outer() const { return chamber_ > 0 ? 1 : 0; }
-  /// Ordinary; a single pad or time bin; or split or at an edge.
-  DRIFTLOCK_FORMULA static std::uint32_t kind_of(const ShapeSymbols& s) {
-    return 0xAAA9AAA8U >> (s.flags & kLowFlags) * 2 & 3;  // Two bits for each value of the flags.
+  [[nodiscard]] DRIFTLOCK_FORMULA Number expected(Number mean, std::int16_t low,
+                                                  std::uint32_t count) const {
+    return (1 + bin_of(mean, low, count)) * in_chain_;
   }
-  DRIFTLOCK_FORMULA static std::uint32_t charge_of(const ShapeSymbols& s) {
-    return bin_of(s.total / 4, 7, 8);
+  [[nodiscard]] DRIFTLOCK_FORMULA Number if_in_chain(Number yes, Number no) const {
+    return no + (yes - no) * in_chain_;
   }
-  DRIFTLOCK_FORMULA std::uint32_t of_residual(const RunningMean& mean, std::uint32_t width,
-                                              const ShapeSymbols& s) const {
-    if (seen_ <= kUnsettledSteps) return seen_ - 1;
-    const std::uint32_t detail = kind_of(s) / 2 * 3 | bin_of(s.total / 8, 4, 3);
-    return kUnsettledSteps + (bin_of(mean.in_halves() / 3, 4, 8) * 8 + bin_of(width, 11, 8)) * 4 +
-           (detail & rich_);
+  DRIFTLOCK_FORMULA static Number charge_of(const Shape& s) {
+    return bin_of<Number>(s.total >> 2, 7, 8);
+  }
+  [[nodiscard]] DRIFTLOCK_FORMULA Number of_residual(Number mean, Number width,
+                                                     const Shape& s) const {
+    const Number detail = is_split_ * 3 | bin_of<Number>(s.total >> 3, 4, 3);
+    const Number context =
+        (bin_of<Number>(mean * 3 >> 7, 5, 8) * 8 + bin_of(width, 11, 8)) * 4 + detail * rich_;
+    return bin_of(seen_, 1, kUnsettledSteps + 1) + context * reaches(seen_, kUnsettledSteps + 1);
   }
 
-  std::uint32_t rich_;
-  bool in_chain_;
-  std::uint32_t chamber_ = 0, seen_ = 0, last_flags_ = 0, last_pad_width_ = 13;
-  RunningMean total_{41}, pad_width_{13}, time_width_{14}, crowding_{0};
-  RunningMean pad_residual_{11}, time_residual_{11};
+  Number rich_, in_chain_;  // 0 or 1.
+  Number chamber_{}, is_outer_{}, is_split_{};
+  Number kind_{};  // Ordinary; a single pad or time bin; or split or at an edge.
+  Number seen_{}, last_flags_{}, last_pad_width_{};
+  Number total_{}, pad_width_{}, time_width_{}, crowding_{}, pad_residual_{},
+      time_residual_{};  // Means.
 };
 
 }  // namespace driftlock::entropy

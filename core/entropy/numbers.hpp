@@ -33,7 +33,7 @@ inline constexpr std::size_t kFields = 12;
 template <class Coder>
 class Numbers {
  protected:
-  DRIFTLOCK_FORMULA explicit Numbers(Coder& coder) : coder_(coder) {}
+  DRIFTLOCK_FORMULA explicit Numbers(const Coder& coder) : coder_(coder) {}
 
   template <class T>
   DRIFTLOCK_FORMULA static std::uint32_t load(const Span<T>& column, std::uint32_t i) {
@@ -62,8 +62,8 @@ class Numbers {
            coder_.bits(field, count, value & ((1U << count) - 1));
   }
   DRIFTLOCK_FORMULA std::uint32_t number(Field field, std::uint32_t table, std::uint32_t value) {
-    last_symbol_ = coder_.symbol(field, table, NumberScale::symbol_of(value));
-    return with_tail<NumberScale>(field, last_symbol_, value);
+    return with_tail<NumberScale>(field, coder_.symbol(field, table, NumberScale::symbol_of(value)),
+                                  value);
   }
   template <class T>
   DRIFTLOCK_FORMULA std::uint32_t number(Field field, std::uint32_t table, const Span<T>& column,
@@ -76,7 +76,7 @@ class Numbers {
   /// Coded as its distance from `base`, modulo 2^kBits.
   template <std::uint32_t kBits, class T>
   DRIFTLOCK_FORMULA std::uint32_t near(Field field, std::uint32_t table, const Span<T>& column,
-                                       std::uint32_t i, std::uint32_t base = 0) {
+                                       std::uint32_t i, std::uint32_t base) {
     constexpr std::uint32_t kMask = (1U << kBits) - 1;
     const std::uint32_t distance =
         number(field, table, folded<kBits>((load(column, i) - base) & kMask));
@@ -85,8 +85,7 @@ class Numbers {
     return value;
   }
 
-  Coder& coder_;
-  std::uint32_t last_symbol_ = 0;
+  Coder coder_;
   /// Until a decoded number is out of range.
   bool sound_ = true;
 };

@@ -1,143 +1,158 @@
-// The entropy decoder, a task per group of chunks.
+// The entropy decoder. A cluster's seven symbols are decoded in SIMD, a chunk to a lane, and all
+// that is rare or raw lane by lane. Highway compiles this file once per instruction set.
 
-#include <driftlock/core/entropy/chunk_model.hpp>
+#include <driftlock/reference/compression/entropy_lanes.hpp>
+#include <driftlock/reference/compression/rans_reader.hpp>
 #include <driftlock/reference/parallel.hpp>
+#include <driftlock/reference/simd/targets.hpp>
 #include <driftlock/reference/stages.hpp>
 
-#include <utility>
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "driftlock/reference/compression/entropy_decoder.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
-namespace driftlock::reference {
+HWY_BEFORE_NAMESPACE();
+namespace driftlock::reference::HWY_NAMESPACE {
 namespace {
 
+namespace hn = hwy::HWY_NAMESPACE;
 using namespace entropy;
 
-constexpr std::size_t kChunksPerBatch = 16;
+constexpr std::size_t kGroups = RansStates::kLanes / kGroupLanes;
+using Numbers = LaneNumbers<kGroups>;
+using Cursor = ChunkCursor<RansReader, CompressedWriter>;
 
-/// The starts of the likeliest run of a table's symbols, in one cache line. The whole tables would
-/// not fit the second-level cache.
-struct alignas(64) Window {
-  static constexpr std::uint32_t kStarts = 32;
-  using Starts = std::int16_t __attribute__((vector_size(16), may_alias));
+/// Replaces each table by its next symbol, in the lanes that are `active`. It does what
+/// RansReader::symbol does.
+HWY_NOINLINE void read_symbols(RansStates& rans, Numbers& tables, const Numbers& active) {
+  constexpr hn::CappedTag<std::int32_t, kGroupLanes> kInt;
+  constexpr hn::RebindToUnsigned<decltype(kInt)> kUnsigned;
+  constexpr hn::Rebind<std::int16_t, decltype(kInt)> kShort;
+  const auto* const ranges = reinterpret_cast<const std::int32_t*>(rans.ranges);
+  const auto low_half = hn::Set(kInt, 0xFFFF);
+  for (std::size_t lane = 0; lane < RansStates::kLanes; lane += hn::MaxLanes(kInt)) {
+    const auto is_active = hn::PromoteTo(kInt, hn::Load(kShort, &active[lane])) > hn::Zero(kInt);
+    const auto table =
+        hn::IfThenElseZero(is_active, hn::PromoteTo(kInt, hn::Load(kShort, &tables[lane])));
+    const auto state = hn::Load(kUnsigned, &rans.state[lane]);
+    const auto slot = hn::BitCast(kInt, state) & hn::Set(kInt, (1 << kFrequencyBits) - 1);
+    const auto entry = hn::ShiftLeft<RansStates::kLookupBits>(table) +
+                       hn::ShiftRight<kFrequencyBits - RansStates::kLookupBits>(slot);
+    auto symbol =
+        hn::GatherOffset(kInt, reinterpret_cast<const std::int32_t*>(rans.lookup), entry) &
+        hn::Set(kInt, 0xFF);
+    auto offset = slot;
+    auto frequency = slot;
+    for (bool found = false; !found;) {
+      const auto range =
+          hn::GatherIndex(kInt, ranges, hn::ShiftLeft<std::countr_zero(kSymbols)>(table) + symbol);
+      offset = slot - (range & low_half);
+      frequency = hn::ShiftRight<16>(range);
+      found = hn::AllTrue(kInt, offset < frequency);
+      if (!found) symbol = symbol + hn::IfThenZeroElse(offset < frequency, hn::Set(kInt, 1));
+    }
+    hn::Store(hn::DemoteTo(kShort, hn::IfThenElseZero(is_active, symbol)), kShort, &tables[lane]);
 
-  /// How many starts are at or below `slot`.
-  [[nodiscard]] DRIFTLOCK_FORMULA std::uint32_t count_up_to(std::uint32_t slot) const {
-    const auto* const parts = reinterpret_cast<const Starts*>(start.data());
-    const Starts limit = Starts{} + static_cast<std::int16_t>(slot + 1);
-    const Starts counts =
-        -((parts[0] < limit) + (parts[1] < limit)) - ((parts[2] < limit) + (parts[3] < limit));
-    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(counts);
-    return (halves[0] + halves[1]) * 0x0001000100010001 >> 48;
+    const auto back = hn::Load(kInt, &rans.back[lane]);
+    const auto word = hn::GatherOffset(kInt, reinterpret_cast<const std::int32_t*>(rans.words),
+                                       hn::ShiftLeft<1>(hn::Max(back, hn::Zero(kInt)))) &
+                      low_half;
+    const auto next = hn::BitCast(
+        kInt, hn::BitCast(kUnsigned, frequency) * hn::ShiftRight<kFrequencyBits>(state) +
+                  hn::BitCast(kUnsigned, offset));
+    const auto is_low = hn::ShiftRight<16>(next) == hn::Zero(kInt);
+    const auto refilled =
+        hn::BitCast(kUnsigned, hn::IfThenElse(is_low, hn::ShiftLeft<16>(next) | word, next));
+    const auto other = hn::Load(kUnsigned, &rans.other[lane]);
+    const auto takes_turn = hn::RebindMask(kUnsigned, is_active);
+    hn::Store(hn::IfThenElse(takes_turn, other, state), kUnsigned, &rans.state[lane]);
+    hn::Store(hn::IfThenElse(takes_turn, refilled, other), kUnsigned, &rans.other[lane]);
+    hn::Store(hn::Max(back + hn::VecFromMask(kInt, hn::And(is_low, is_active)), hn::Set(kInt, -2)),
+              kInt, &rans.back[lane]);
   }
+}
 
-  std::array<std::int16_t, kStarts> start;
-};
+void decode_in_step(RansStates& rans, std::vector<Cursor>& cursors, bool rich) {
+  LanePlaces<kGroups> places(cursors);
+  std::vector<Contexts<Group>> contexts;
+  contexts.reserve(kGroups);
+  for (std::size_t g = 0; g < kGroups; ++g) contexts.emplace_back(rich, places.in_chain.group(g));
+  ClusterSymbols<Numbers> s{};
+  const auto known = [&s](std::size_t g) HWY_ATTR {
+    return ClusterSymbols<Group>{
+        s.flags.group(g), s.total.group(g), s.pad_width.group(g), s.time_width.group(g), {},
+        s.pad.group(g),   s.time.group(g)};
+  };
+  const auto read = [&](Numbers& symbols, const Numbers& active, auto table_of) HWY_ATTR {
+    for (std::size_t g = 0; g < kGroups; ++g) symbols.set_group(g, table_of(contexts[g], g));
+    read_symbols(rans, symbols, active);
+  };
 
-struct Windows {
-  explicit Windows(const Tables& tables) : window(kTables), first_symbol(kTables, 0) {
-    for (std::uint32_t table = 0; table < kTables; ++table) {
-      const Range* const range = &tables.range[std::size_t{table} * kSymbols];
-      const auto slots_from = [range](std::uint32_t first) {
-        return range[first + Window::kStarts - 1].start - range[first].start;
+  places.for_each_active([&](std::size_t lane) HWY_ATTR { places.advance(lane, cursors[lane]); });
+  while (places.active_lanes != 0) {
+    read(s.flags, places.active, [&](auto& c, std::size_t g) HWY_ATTR {
+      c.restart(places.opens.group(g));
+      c.set_row(places.row.group(g));
+      return c.of_flags();
+    });
+    places.for_each_active([&](std::size_t lane)
+                               HWY_ATTR { cursors[lane].code_step(s.flags[lane]); });
+    read(s.total, places.active, [&](auto& c, std::size_t g) HWY_ATTR {
+      c.set_flags(s.flags.group(g));
+      return c.of_total();
+    });
+    read(s.pad_width, places.active,
+         [&](auto& c, std::size_t g) HWY_ATTR { return c.of_pad_width(known(g)); });
+    read(s.time_width, places.active,
+         [&](auto& c, std::size_t g) HWY_ATTR { return c.of_time_width(known(g)); });
+    read(s.peak, places.active,
+         [&](auto& c, std::size_t g) HWY_ATTR { return c.of_peak(known(g)); });
+    read(s.pad, places.has_position,
+         [&](auto& c, std::size_t g) HWY_ATTR { return c.of_pad(known(g)); });
+    read(s.time, places.has_position, [&](auto& c, std::size_t g) HWY_ATTR {
+      return c.of_time(known(g), places.unattached_table.group(g));
+    });
+    for (std::size_t g = 0; g < kGroups; ++g) contexts[g].learn(known(g));
+    places.for_each_active([&](std::size_t lane) HWY_ATTR {
+      const auto at = [lane](const Numbers& numbers) -> std::uint32_t {
+        return static_cast<std::uint16_t>(numbers[lane]);
       };
-      std::uint8_t& best = first_symbol[table];
-      for (std::uint32_t first = 1; first + Window::kStarts <= kSymbols; ++first) {
-        if (slots_from(first) > slots_from(best)) best = first;
-      }
-      for (std::uint32_t i = 0; i < Window::kStarts; ++i)
-        window[table].start[i] = static_cast<std::int16_t>(range[best + i].start);
-    }
+      cursors[lane].finish({at(s.flags), at(s.total), at(s.pad_width), at(s.time_width), at(s.peak),
+                            at(s.pad), at(s.time)});
+      places.advance(lane, cursors[lane]);
+    });
   }
-
-  HostArray<Window> window;
-  HostArray<std::uint8_t> first_symbol;
-};
-
-/// It never reads outside its chunk, whatever that holds.
-class Decoder {
- public:
-  static constexpr bool kDecodes = true;
-
-  Decoder(const Tables& tables, const Windows& windows, ConstSpan<std::uint16_t> words)
-      : tables_(tables),
-        windows_(windows.window.data()),
-        first_symbol_(windows.first_symbol.data()),
-        words_(words.data()),
-        last_(static_cast<std::int64_t>(words.size()) - 1),
-        back_(last_ - kStateWords),
-        state_(std::uint32_t{words[last_]} << 16 | words[last_ - 1]),
-        other_(std::uint32_t{words[last_ - 2]} << 16 | words[last_ - 3]) {}
-
-  DRIFTLOCK_FORMULA std::uint32_t symbol(Field /*field*/, std::uint32_t table,
-                                         std::uint32_t /*given*/) {
-    std::uint32_t state = state_;
-    const std::uint32_t slot = state % (1U << kFrequencyBits);
-    const Window& window = windows_[table];
-    const std::uint32_t inside = window.count_up_to(slot) - 1;
-    std::uint32_t symbol = first_symbol_[table] + inside;
-    if (inside < Window::kStarts - 1) [[likely]] {
-      const std::uint32_t start = window.start[inside];
-      state = (window.start[inside + 1] - start) * (state >> kFrequencyBits) + slot - start;
-    } else {
-      const Range* const ranges = &tables_.range[std::size_t{table} * kSymbols];
-      symbol = tables_.first_symbol[table * kSymbols + slot / kSlotsPerEntry];
-      while (slot - ranges[symbol].start >= ranges[symbol].frequency) ++symbol;
-      state = ranges[symbol].frequency * (state >> kFrequencyBits) + slot - ranges[symbol].start;
-    }
-    const std::uint32_t low = state < kLowestState ? 1 : 0;
-    state_ = std::exchange(
-        other_, state << 16 * low | (words_[std::max<std::int64_t>(back_, 0)] & (0 - low)));
-    back_ -= low;
-    return symbol;
-  }
-  DRIFTLOCK_FORMULA std::uint32_t bits(Field /*field*/, std::uint32_t count,
-                                       std::uint32_t /*given*/) {
-    const std::uint16_t* const pair = words_ + std::min(bits_read_ / 16, last_ - 1);
-    const std::uint32_t value = (pair[0] | std::uint32_t{pair[1]} << 16) >> (bits_read_ & 15);
-    bits_read_ += count;
-    return value & ((1U << count) - 1);
-  }
-
-  [[nodiscard]] bool has_ended_well() const {
-    return (bits_read_ + 15) / 16 == back_ + 1 && state_ == kLowestState && other_ == kLowestState;
-  }
-
- private:
-  const Tables& tables_;
-  const Window* windows_;
-  const std::uint8_t* first_symbol_;
-  const std::uint16_t* words_;
-  std::int64_t last_, back_, bits_read_ = 0;
-  std::uint32_t state_, other_;
-};
+}
 
 }  // namespace
+}  // namespace driftlock::reference::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
 
-CompressedClusters decode(const EncodedClusters& encoded) {
+#if HWY_ONCE
+namespace driftlock::reference {
+
+CompressedClusters decode(const EncodedClusters& encoded, SimdTarget simd) {
   const EncodedIndex& index = encoded.index();
-  const ChunkLayout layout(index.columns);
+  const entropy::ChunkLayout layout(index.columns);
   HostArray<std::byte> bytes(index.columns.total_bytes);
   const CompressedWriter columns = columns_at(bytes.data(), index.columns);
-  const Windows windows(index.tables);
+  const HostArray<std::uint8_t> lookup = RansStates::make_lookup(index.tables);
   std::vector<std::uint8_t> is_sound(layout.chunks);
-  for_each_batch(layout.chunks, kChunksPerBatch, [&](std::size_t first, std::size_t last) {
-    const auto words_of = [&](std::size_t chunk) {
-      return encoded.words().slice(index.word_start[chunk], index.word_start[chunk + 1]);
-    };
-    // Two chunks at a time, as each symbol waits for the one before. An odd one is done twice.
-    for (std::size_t chunk = first; chunk < last; chunk += 2) {
-      const std::size_t second = std::min(chunk + 1, last - 1);
-      Decoder decoder_a(index.tables, windows, words_of(chunk));
-      Decoder decoder_b(index.tables, windows, words_of(second));
-      ChunkModel a(decoder_a, columns, layout, chunk, index.cluster_start);
-      ChunkModel b(decoder_b, columns, layout, second, index.cluster_start);
-      bool more_in_a = a.advance();
-      bool more_in_b = b.advance();
-      for (; more_in_a && more_in_b; more_in_a = a.advance(), more_in_b = b.advance())
-        code_clusters(a, b);
-      for (; more_in_a; more_in_a = a.advance()) code_clusters(a);
-      for (; more_in_b; more_in_b = b.advance()) code_clusters(b);
-      is_sound[chunk] = a.is_sound() && decoder_a.has_ended_well() ? 1 : 0;
-      is_sound[second] = b.is_sound() && decoder_b.has_ended_well() ? 1 : 0;
+  for_each_batch(layout.chunks, RansStates::kLanes, [&](std::size_t first, std::size_t last) {
+    const std::uint32_t base = index.word_start[first];
+    require_sound(index.word_start[last] - base < 1U << 30, "its chunks are too long");
+    RansStates rans{index.tables.range.data(), lookup.data(), encoded.words().data() + base};
+    std::vector<entropy::ChunkCursor<RansReader, CompressedWriter>> cursors;
+    cursors.reserve(last - first);
+    for (std::size_t chunk = first; chunk < last; ++chunk) {
+      const RansReader reader(rans, chunk - first, index.word_start[chunk] - base,
+                              index.word_start[chunk + 1] - base);
+      cursors.emplace_back(reader, columns, layout, chunk, index.cluster_start);
+    }
+    DRIFTLOCK_SIMD_VERSION(simd, decode_in_step)(rans, cursors, layout.rich);
+    for (std::size_t i = 0; i < cursors.size(); ++i) {
+      is_sound[first + i] = cursors[i].is_sound() && cursors[i].coder().has_ended_well() ? 1 : 0;
     }
   });
   const auto bad = std::find(is_sound.begin(), is_sound.end(), 0);
@@ -146,3 +161,4 @@ CompressedClusters decode(const EncodedClusters& encoded) {
 }
 
 }  // namespace driftlock::reference
+#endif

@@ -1,7 +1,7 @@
 // The entropy encoder, a task per group of chunks. A chunk's raw bits run from its first word on,
 // and its rANS words from its last word back, so neither needs a size.
 
-#include <driftlock/core/entropy/chunk_model.hpp>
+#include <driftlock/reference/compression/entropy_lanes.hpp>
 #include <driftlock/reference/parallel.hpp>
 #include <driftlock/reference/stages.hpp>
 
@@ -15,7 +15,6 @@ namespace {
 
 using namespace entropy;
 
-constexpr std::size_t kChunksPerBatch = 16;
 /// No cluster, with its chain's own numbers, gives more symbols or raw words.
 constexpr std::size_t kMostPerCluster = 12;
 
@@ -26,12 +25,11 @@ struct Noted {
   std::vector<std::uint16_t> words;
 };
 
-/// rANS codes backwards, and needs all counts first. So one pass only notes and counts the symbols.
+/// rANS codes backwards, and needs all counts first. So one pass only notes the symbols.
 struct Notary {
   static constexpr bool kDecodes = false;
 
   std::uint32_t symbol(Field /*field*/, std::uint32_t table, std::uint32_t symbol) {
-    ++counts[table * kSymbols + symbol];
     *next_symbol++ = table * kSymbols + symbol;
     return symbol;
   }
@@ -49,11 +47,68 @@ struct Notary {
     if (pending_bits > 0) *next_word++ = static_cast<std::uint16_t>(pending);
   }
 
-  std::uint32_t* counts;
   std::uint32_t* next_symbol;
   std::uint16_t* next_word;
   std::uint32_t pending = 0, pending_bits = 0;
 };
+
+using Cursor = ChunkCursor<Notary, CompressedReader>;
+
+/// First each lane finds its cluster's symbols, and leaves room for them. Then the tables of all
+/// lanes are worked out together.
+void note_in_step(std::vector<Cursor>& cursors, bool rich) {
+  using Numbers = LaneNumbers<1>;
+  LanePlaces<1> places(cursors);
+  Contexts<Group> contexts(rich, places.in_chain.group(0));
+  ClusterSymbols<Numbers> s{};
+  std::array<std::uint32_t*, kGroupLanes> flags_note{}, other_notes{};
+  while (places.active_lanes != 0) {
+    places.for_each_active([&](std::size_t lane) {
+      Cursor& cursor = cursors[lane];
+      if (!places.advance(lane, cursor)) return;
+      const Symbols own = cursor.symbols();
+      flags_note[lane] = cursor.coder().next_symbol++;
+      cursor.code_step(own.flags);
+      other_notes[lane] = cursor.coder().next_symbol;
+      cursor.coder().next_symbol += cursor.has_position() ? 6 : 4;
+      cursor.finish(own);
+      s.flags[lane] = own.flags;
+      s.total[lane] = own.total;
+      s.pad_width[lane] = own.pad_width;
+      s.time_width[lane] = own.time_width;
+      s.peak[lane] = own.peak;
+      s.pad[lane] = own.pad;
+      s.time[lane] = own.time;
+    });
+
+    const ClusterSymbols<Group> known{s.flags.group(0),      s.total.group(0), s.pad_width.group(0),
+                                      s.time_width.group(0), s.peak.group(0),  s.pad.group(0),
+                                      s.time.group(0)};
+    contexts.restart(places.opens.group(0));
+    contexts.set_row(places.row.group(0));
+    contexts.set_flags(known.flags);
+    using Notes = std::uint32_t __attribute__((vector_size(4 * kGroupLanes)));
+    std::array<std::array<std::uint32_t, kGroupLanes>, 7> notes;
+    const auto note = [&notes](std::size_t i, Group table, Group symbol) {
+      const Notes places_in_tables =
+          __builtin_convertvector(table, Notes) * kSymbols + __builtin_convertvector(symbol, Notes);
+      std::memcpy(notes[i].data(), &places_in_tables, sizeof places_in_tables);
+    };
+    note(0, contexts.of_flags(), known.flags);
+    note(1, contexts.of_total(), known.total);
+    note(2, contexts.of_pad_width(known), known.pad_width);
+    note(3, contexts.of_time_width(known), known.time_width);
+    note(4, contexts.of_peak(known), known.peak);
+    note(5, contexts.of_pad(known), known.pad);
+    note(6, contexts.of_time(known, places.unattached_table.group(0)), known.time);
+    contexts.learn(known);
+    // Without a position, the last two are not counted, and the next cluster's take their place.
+    places.for_each_active([&](std::size_t lane) {
+      *flags_note[lane] = notes[0][lane];
+      for (std::size_t i = 1; i < notes.size(); ++i) other_notes[lane][i - 1] = notes[i][lane];
+    });
+  }
+}
 
 /// Codes a chunk's symbols from the last to the first.
 class Backwards {
@@ -124,36 +179,50 @@ HostArray<std::uint32_t> cluster_starts(const CompressedReader& columns,
 
 /// What one thread has noted.
 struct Notes {
-  /// Room for `count` more symbols at `next`. Fresh pages cost as much as the coding, so none is
-  /// wasted.
-  void reserve(std::size_t count) {
-    constexpr std::size_t kBlockSymbols = std::size_t{1} << 21;
-    if (blocks.empty() || next + count > blocks.back().data() + blocks.back().size()) {
-      next = blocks.emplace_back(std::max(count, blocks.empty() ? 0 : kBlockSymbols)).data();
+  /// Keeps a copy, in large blocks: fresh small pages would cost as much as the coding.
+  std::uint32_t* keep(const std::uint32_t* first, const std::uint32_t* last) {
+    constexpr std::ptrdiff_t kBlockSymbols = 1 << 21;
+    if (end - next < last - first) {
+      HostArray<std::uint32_t>& block = blocks.emplace_back(
+          std::max(last - first, blocks.size() < kGroupLanes ? 0 : kBlockSymbols));
+      next = block.data();
+      end = next + block.size();
     }
-    raw.resize(std::max(raw.size(), count + 1));
+    return std::exchange(next, std::copy(first, last, next));
   }
 
   std::vector<std::uint32_t> counts = std::vector<std::uint32_t>(std::size_t{kTables} * kSymbols);
   std::vector<HostArray<std::uint32_t>> blocks;
-  std::uint32_t* next = nullptr;
-  HostArray<std::uint16_t> raw;
+  std::uint32_t *next = nullptr, *end = nullptr;
+  std::array<HostArray<std::uint32_t>, kGroupLanes> symbols;
+  std::array<HostArray<std::uint16_t>, kGroupLanes> raw;
 };
 using NotesByThread = tbb::enumerable_thread_specific<Notes>;
 
 Tables note_symbols(const CompressedReader& columns, const ChunkLayout& layout,
                     ConstSpan<std::uint32_t> cluster_start, NotesByThread& by_thread,
                     std::vector<Noted>& chunks) {
-  for_each_batch(layout.chunks, kChunksPerBatch, [&](std::size_t first, std::size_t last) {
+  for_each_batch(layout.chunks, kGroupLanes, [&](std::size_t first, std::size_t last) {
     Notes& notes = by_thread.local();
-    for (std::size_t chunk = first; chunk < last; ++chunk) {
-      notes.reserve(kMostPerCluster * (cluster_start[chunk + 1] - cluster_start[chunk]) +
-                    std::size_t{2} * layout.rows_per_chunk);
-      Notary notary{notes.counts.data(), notes.next, notes.raw.data()};
-      code_chunk(notary, columns, layout, chunk, cluster_start);
+    std::vector<Cursor> cursors;
+    cursors.reserve(last - first);
+    for (std::size_t chunk = first, i = 0; chunk < last; ++chunk, ++i) {
+      const std::size_t room = kMostPerCluster * (cluster_start[chunk + 1] - cluster_start[chunk]) +
+                               std::size_t{2} * layout.rows_per_chunk + 2;
+      notes.symbols[i].resize(room);
+      notes.raw[i].resize(room);
+      cursors.emplace_back(Notary{notes.symbols[i].data(), notes.raw[i].data()}, columns, layout,
+                           chunk, cluster_start);
+    }
+    note_in_step(cursors, layout.rich);
+    for (std::size_t i = 0; i < cursors.size(); ++i) {
+      Notary& notary = cursors[i].coder();
       notary.finish_bits();
-      chunks[chunk] = {notes.next, notary.next_symbol, {notes.raw.data(), notary.next_word}};
-      notes.next = notary.next_symbol;
+      for (const std::uint32_t* symbol = notes.symbols[i].data(); symbol != notary.next_symbol;
+           ++symbol)
+        ++notes.counts[*symbol];
+      std::uint32_t* const kept = notes.keep(notes.symbols[i].data(), notary.next_symbol);
+      chunks[first + i] = {kept, notes.next, {notes.raw[i].data(), notary.next_word}};
     }
   });
   std::vector<std::uint32_t> total(std::size_t{kTables} * kSymbols);
@@ -175,7 +244,7 @@ EncodedClusters encode(const CompressedClusters& compressed) {
   std::vector<Noted> chunks(layout.chunks);
   index.tables = note_symbols(columns, layout, index.cluster_start, notes, chunks);
 
-  for_each_batch(layout.chunks, kChunksPerBatch, [&](std::size_t first, std::size_t last) {
+  for_each_batch(layout.chunks, kGroupLanes, [&](std::size_t first, std::size_t last) {
     code_backwards(Span<Noted>(chunks).slice(first, last), index.tables.range.data());
   });
   for (std::uint32_t chunk = 0; chunk < layout.chunks; ++chunk)
