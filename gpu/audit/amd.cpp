@@ -24,29 +24,42 @@ std::optional<Inexactness> fault_in_ir(std::string_view line) {
   return std::nullopt;
 }
 
-std::ptrdiff_t count_of(Lines lines, std::string_view part) {
-  return std::count_if(lines.begin(), lines.end(),
-                       [&](std::string_view line) { return contains(line, part); });
+/// The instruction's result, or with an `index` its other operands.
+std::string_view operand_of(std::string_view line, std::size_t index = 0) {
+  const std::vector<std::string_view> operands = split(line.substr(first_word(line).size()), ',');
+  return index < operands.size() ? operands[index] : "";
 }
 
-/// `rest` begins with the instruction, and ends with its function. The hardware's reciprocal and
-/// square root are approximate, and exact only with the sequences that correct them.
-std::optional<Inexactness> fault_in_assembly(Lines rest) {
-  const std::string_view opcode = first_word(rest[0]);
-  if (opcode.starts_with("v_rcp_f32")) {
-    // A 64-bit integer division starts from a reciprocal too, and scales it by this constant.
-    const bool is_corrected = count_of(rest, "v_rcp_f32") <=
-                              count_of(rest, "v_div_fixup_f32") + count_of(rest, "0x5f7ffffc");
-    return is_corrected ? std::nullopt : std::optional(Inexactness::kApproximation);
+/// The correction of a square root tries the result's neighbour below.
+bool root_is_corrected(Lines rest) {
+  const std::string_view root = operand_of(rest[0]);
+  for (const std::string_view line : rest.subspan(1)) {
+    if (line.starts_with("v_add_") && contains(line, ", -1, ") && line.ends_with(root)) return true;
+    if (line.starts_with("v_") && operand_of(line) == root) break;
   }
-  if (opcode.starts_with("v_sqrt_f32")) {
-    // Its correction tries both neighbours of the result; a division has five fused steps of its
-    // own.
-    const std::ptrdiff_t fused = count_of(rest, "v_fma_f32") + count_of(rest, "v_fmac_f32");
-    const bool is_corrected = fused >= 2 * count_of(rest, "v_sqrt_f32") +
-                                           5 * count_of(rest, "v_rcp_f32") -
-                                           5 * count_of(rest, "0x5f7ffffc");
-    return is_corrected ? std::nullopt : std::optional(Inexactness::kApproximation);
+  return false;
+}
+
+/// An exact division scales its divisor first. A 64-bit integer division starts from a reciprocal
+/// too, and multiplies it by a constant just below 2^64.
+bool reciprocal_is_corrected(Lines before, Lines rest) {
+  const auto source = std::find_if(before.rbegin(), before.rend(), [&](std::string_view line) {
+    return line.starts_with("v_") && operand_of(line) == operand_of(rest[0], 1);
+  });
+  if (source != before.rend() && source->starts_with("v_div_scale_f32")) return true;
+  const auto use = std::find_if(rest.begin() + 1, rest.end(), [&](std::string_view line) {
+    return line.starts_with("v_") && line.ends_with(operand_of(rest[0]));
+  });
+  return use != rest.end() && contains(*use, "0x5f7ffffc");
+}
+
+/// `rest` begins with the instruction. The hardware's reciprocal and square root are approximate,
+/// and exact only with the sequences that correct them.
+std::optional<Inexactness> fault_in_assembly(Lines before, Lines rest) {
+  const std::string_view opcode = first_word(rest[0]);
+  if ((opcode.starts_with("v_rcp_f32") && !reciprocal_is_corrected(before, rest)) ||
+      (opcode.starts_with("v_sqrt_f32") && !root_is_corrected(rest))) {
+    return Inexactness::kApproximation;
   }
   if (contains_any(opcode, {"v_rsq_f32", "v_exp_f32", "v_log_f32", "v_sin_f32", "v_cos_f32"}))
     return Inexactness::kApproximation;
@@ -93,14 +106,10 @@ void read_amd_assembly(std::string_view text, Audit& audit) {
   const std::vector<std::string_view> lines = split(text, '\n');
   read_metadata(lines, audit);
   std::string_view function;
-  auto end = lines.begin();
   for (auto line = lines.begin(); line != lines.end(); ++line) {
     if (line->ends_with(",@function")) function = trim(after(*line, ".type", ","));
-    if (end <= line)
-      end = std::find_if(line + 1, lines.end(),
-                         [](std::string_view each) { return each.ends_with(",@function"); });
     if (contains(first_word(*line), "_f32")) ++audit.float_instructions[".s"];
-    if (const auto kind = fault_in_assembly({line, end})) {
+    if (const auto kind = fault_in_assembly({lines.begin(), line}, {line, lines.end()})) {
       audit.violations.push_back({*kind, std::string(function),
                                   static_cast<std::size_t>(line - lines.begin() + 1),
                                   std::string(*line)});

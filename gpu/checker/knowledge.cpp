@@ -38,7 +38,7 @@ Knowledge KnowledgeGraph::join_distinct(Knowledge a, Knowledge b) {
 
 bool KnowledgeGraph::covers(const Fact& fact, const Stamp& access) const {
   if (block_of(fact.first_lane) != block_of(access.thread)) return false;
-  if (fact.only_strong && !is_strong(access.kind())) return false;
+  if (fact.only_kind && access.kind() != *fact.only_kind) return false;
   if (access.time < fact.block_time) return true;
   const ThreadId lane = access.thread - fact.first_lane;
   return lane < warp_size_ && (access.time < fact.warp_time ||

@@ -2,6 +2,7 @@
 
 #include <driftlock/gpu/checker/access.hpp>
 
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -16,7 +17,7 @@ struct Fact {
   ThreadId first_lane = 0;
   std::uint64_t lanes = 0;
   Time lanes_time = 0, warp_time = 0, block_time = 0;
-  bool only_strong = false;
+  std::optional<AccessKind> only_kind;
 };
 
 /// What threads pass on through fences and atomics. A vector clock would need an entry for each of

@@ -101,14 +101,14 @@ void Ordering::acquire(const void* address, Scope scope) {
   if (scope == Scope::kDevice) learn(kAllBlocks);
 }
 
-void Ordering::release(const void* address, Scope scope) {
+void Ordering::release(const void* address, AccessKind kind, Scope scope) {
   if (last_fence() == kNothing) return;
   // Whoever sees this write comes after it too, and may for instance reset the counter.
   const ThreadId lane = thread_id_ & ((1U << warp_shift_) - 1);
   const Knowledge itself = graph_.add({.first_lane = thread_id_ - lane,
                                        .lanes = std::uint64_t{1} << lane,
                                        .lanes_time = ++now_,
-                                       .only_strong = true},
+                                       .only_kind = kind},
                                       kNothing, kNothing);
   const auto publish = [&](std::uint64_t block, Knowledge ThreadKnowledge::*fenced) {
     for (const Knowledge known : {thread_->*fenced, block_->common.*fenced, itself}) {

@@ -107,7 +107,7 @@ class Ordering {
   /// A strong read learns what was released at its address, and a strong write releases there what
   /// its thread has fenced.
   void acquire(const void* address, Scope scope);
-  void release(const void* address, Scope scope);
+  void release(const void* address, AccessKind kind, Scope scope);
 
  private:
   [[nodiscard]] unsigned warp_of(ThreadId thread) const {

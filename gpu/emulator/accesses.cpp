@@ -135,7 +135,7 @@ void Scheduler::after_strong_access(const Access& access, std::uint64_t operand,
   if (checked_ && access.kind == kVolatileRead) checker_.ordering.acquire(access.address, scope);
   // An atomic that fails, as on a lock that is taken, publishes nothing.
   if (checked_ && (changed || access.kind == kSignal))
-    checker_.ordering.release(access.address, scope);
+    checker_.ordering.release(access.address, access.kind, scope);
   if (changed) {
     thread_->poll = {};
     idle_accesses_ = 0;
