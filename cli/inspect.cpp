@@ -59,11 +59,12 @@ void write_table(const Frame& frame, const Options& options, std::ostream& out) 
 
 void report_bits(const Frame& frame, Report& report) {
   const EncodedClusters& encoded = frame.encoded->host();
+  if (encoded.size() == 0) return;
   std::vector<ColumnBits> columns = bits_by_column(encoded, frame.compressed->host());
   columns.push_back({"total", 8 * static_cast<double>(encoded.bytes().size())});
   report.say("\n{:<17}{:>10}  bits a cluster", "compressed", "bytes");
   for (const ColumnBits& column : columns) {
-    const double each = column.bits / std::max(encoded.size(), 1U);
+    const double each = column.bits / encoded.size();
     report.say("{:<17}{:>10}  {:6.3f}", column.name,
                grouped(static_cast<std::uint64_t>(std::max(column.bits, 0.0) / 8)), each);
     report.json()["bits_per_cluster"][std::string(column.name)] = each;

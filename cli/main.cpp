@@ -103,6 +103,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
   Command(app, "reco", "Reconstruct a timeframe on one back end", o)
       .input(kFrame).output("The timeframe file to write").backend(kOneBackend)
       .option("--steps", o.steps, "LIST", "Any of clustering,tracking,merging,compression (default: all that the input allows)")
+      .flag("--compressed-only", o.compressed_only, "Write the compressed clusters and their conditions, and nothing else")
       .calibration().settings().report().runs(reco, chosen);
   Command(app, "verify", "Check back ends against the reference, stage by stage", o)
       .input("A timeframe file or CSV; without one, a frame is simulated", false)

@@ -79,10 +79,12 @@ void report_reconstruction(const Frame& frame, const harness::StageSeconds& seco
        fmt::format("{} clusters in chains, {} unattached, {} dropped by compress.reject",
                    grouped(encoded.index().columns.attached),
                    grouped(encoded.index().columns.unattached), grouped(dropped)));
-  line(Stage::kEncoding, "entropy_coding",
-       fmt::format(
-           "{} bytes, {:.2f} bits a cluster", grouped(encoded.bytes().size()),
-           8.0 * static_cast<double>(encoded.bytes().size()) / std::max(encoded.size(), 1U)));
+  std::string size = grouped(encoded.bytes().size()) + " bytes";
+  if (encoded.size() > 0) {
+    size += fmt::format(", {:.2f} bits a cluster",
+                        8.0 * static_cast<double>(encoded.bytes().size()) / encoded.size());
+  }
+  line(Stage::kEncoding, "entropy_coding", size);
 }
 
 /// An option that only a stage that is not run would heed must not pass in silence, nor be recorded
@@ -113,6 +115,15 @@ void refuse_idle_options(Frame kept, const Conditions& wanted, const std::vector
       gains(kept.conditions.calibration.gain_code) != gains(wanted.calibration.gain_code)) {
     throw InputError(options.input +
                      " holds clusters made with other gains, and clustering is not run");
+  }
+  const auto dead = [](HostArray<std::uint8_t> flags) {
+    flags.resize(kPads, 0);
+    return flags;
+  };
+  if ((kept.sector_tracks || kept.tracks) &&
+      dead(kept.conditions.calibration.dead) != dead(wanted.calibration.dead)) {
+    throw InputError(options.input +
+                     " holds tracks made with other dead pads, and tracking is not run");
   }
   if (kept.tracks && kept.conditions.calibration.distortion != wanted.calibration.distortion) {
     throw InputError(options.input +
@@ -164,6 +175,9 @@ ExitStatus simulate(const Options& options) {
 ExitStatus reco(const Options& options) {
   std::vector<Stage> stages = parse_steps(
       options.steps.empty() ? "clustering,tracking,merging,compression" : options.steps);
+  if (options.compressed_only && stages.back() != Stage::kEncoding) {
+    throw InputError("--compressed-only needs compression among the --steps");
+  }
   Report report("reco", options);
   const std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame =
@@ -180,6 +194,7 @@ ExitStatus reco(const Options& options) {
              run.bz);
   report_reconstruction(frame, seconds, report);
   frame.digits.reset();
+  if (options.compressed_only) frame = {.conditions = frame.conditions, .encoded = frame.encoded};
   io::write_frame(frame, report.output());
   return report.finish();
 }

@@ -40,6 +40,7 @@ struct Options {
 
   std::vector<std::string> backends;
   std::string steps, calibration, distortion, tolerance;
+  bool compressed_only = false;
   std::optional<int> schedules, timeout, shrink_seconds;
   std::string suppressions, fixtures;
   bool unchecked = false, in_process = false;

@@ -2,6 +2,7 @@
 #include <driftlock/cli/qa_plots.hpp>
 #include <driftlock/core/errors.hpp>
 #include <driftlock/harness/pulls.hpp>
+#include <driftlock/harness/qa/histogram.hpp>
 #include <driftlock/io/frame_file.hpp>
 
 namespace driftlock::cli {
@@ -33,6 +34,15 @@ Product<Truth> truth_for(const Frame& frame, const Options& options) {
                                options.truth.empty() ? options.input : options.truth));
 }
 
+/// The conditions under which the particles flew. Only a timeframe file given as truth can tell of
+/// another field than the reconstruction's.
+RunSettings true_run(const Frame& frame, const Options& options) {
+  RunSettings run = frame.conditions.settings.run;
+  if (!options.truth.empty() && io::is_hdf5(options.truth))
+    run.bz = io::read_frame(options.truth, io::FrameParts::none()).conditions.settings.run.bz;
+  return run;
+}
+
 void report_clusters(const harness::ClusterQuality& q, Report& report) {
   report.say("clusters");
   report.say("  matching a particle       {}", fraction_text(q.clusters_with_particle, q.clusters));
@@ -55,24 +65,41 @@ void report_particles(const harness::TrackQuality& q, Report& report) {
       {"generated", q.generated}, {"above_pt_cut", q.above_pt_cut}, {"findable", q.findable}};
 }
 
+/// Prints a rate, and adds it to `json` as KEY, with its interval as KEY_low and KEY_high.
+void report_rate(const char* label, const std::string& key, std::size_t part, std::size_t whole,
+                 Json& json, Report& report) {
+  json[key] = share(part, whole);
+  json[key + "_low"] = json[key + "_high"] = nullptr;
+  std::string text = fraction_text(part, whole);
+  if (whole > 0) {
+    const harness::Estimate rate = harness::binomial_estimate(part, whole);
+    json[key + "_low"] = rate.low;
+    json[key + "_high"] = rate.high;
+    text += fmt::format(", interval {:.2f} to {:.2f} %", 100 * rate.low, 100 * rate.high);
+  }
+  report.say("  {:<26}{}", label, text);
+}
+
 void report_tracks(const harness::TrackQuality& q, bool by_sector, Report& report) {
   if (!report.json().contains("particles")) report_particles(q, report);
   report.say("{}", by_sector ? "sector tracks" : "tracks");
   report.say("  with 20 or more clusters  {} of {}", grouped(q.counted), grouped(q.tracks));
-  report.say("  efficiency                {}", fraction_text(q.found, q.findable));
-  report.say("  fakes                     {}", fraction_text(q.fakes, q.counted));
-  report.say("  clones                    {}", fraction_text(q.clones, q.good_of_findable));
   Json& json = report.json()[by_sector ? "sector_tracks" : "tracks"];
-  json = {{"tracks", q.tracks}, {"counted", q.counted},
-          {"found", q.found},   {"efficiency", share(q.found, q.findable)},
-          {"fakes", q.fakes},   {"fake_rate", share(q.fakes, q.counted)},
-          {"clones", q.clones}, {"clone_rate", share(q.clones, q.good_of_findable)}};
+  json = {{"tracks", q.tracks},
+          {"counted", q.counted},
+          {"found", q.found},
+          {"fakes", q.fakes},
+          {"clones", q.clones}};
+  report_rate("efficiency", "efficiency", q.found, q.findable, json, report);
+  report_rate("fakes", "fake_rate", q.fakes, q.counted, json, report);
+  report_rate("clones", "clone_rate", q.clones, q.good_of_findable, json, report);
   if (by_sector) {
     report.say("  clones within a sector    {}",
                fraction_text(*q.clones_within_sector, q.good_of_findable));
     json["clones_within_sector"] = *q.clones_within_sector;
     json["clone_rate_within_sector"] = share(*q.clones_within_sector, q.good_of_findable);
   }
+  json["q_over_pt_median"] = json["q_over_pt_half_width"] = nullptr;
   if (q.q_over_pt) {
     report.say("  relative q/pT residual    median {:.2f} %, half-width {:.2f} %",
                100 * q.q_over_pt->median, 100 * q.q_over_pt->half_width);
@@ -88,10 +115,19 @@ void report_pulls(const harness::Pulls& pulls, Report& report) {
   json["tracks"] = pulls.tracks;
   for (std::size_t i = 0; i < pulls.parameters.size(); ++i) {
     const harness::Pull& pull = pulls.parameters[i];
-    report.say("    {:<24}{:+6.2f}{:7.2f}{:7.2f}{:7.1f} %", harness::kPullNames[i], pull.mean,
+    report.say("    {:<24}{:+6.2f} {:6.2f} {:6.2f} {:6.1f} %", harness::kPullNames[i], pull.mean,
                pull.width, pull.rms, 100 * pull.outside);
     json[harness::kPullNames[i]] = {
         {"mean", pull.mean}, {"width", pull.width}, {"rms", pull.rms}, {"outside", pull.outside}};
+  }
+}
+
+/// The figures exist without values, so that a requirement on one misses.
+void report_no_pulls(Report& report) {
+  Json& json = report.json()["tracks"]["pulls"];
+  json["tracks"] = 0;
+  for (const auto& name : harness::kPullNames) {
+    for (const char* figure : {"mean", "width", "rms", "outside"}) json[name][figure] = nullptr;
   }
 }
 
@@ -132,13 +168,15 @@ void score(const Options& options, bool with_plots, Report& report) {
     const io::TrackSummary summary = harness::summary_of(merged);
     const harness::TrackQuality quality = harness::score_tracks(summary, truth.host(), matches);
     report_tracks(quality, false, report);
-    const auto pulls =
-        harness::score_pulls(merged, quality, truth.host(), frame.conditions.settings.run);
-    if (pulls) report_pulls(*pulls, report);
+    const RunSettings run = true_run(frame, options);
+    if (const auto pulls = harness::score_pulls(merged, quality, truth.host(), run)) {
+      report_pulls(*pulls, report);
+    } else {
+      report_no_pulls(report);
+    }
     if (with_plots) {
       harness::Plots all = harness::plot_tracks(summary, quality, truth.host());
-      all.add(harness::plot_fits(merged, quality, truth.host(), matches,
-                                 frame.conditions.settings.run));
+      all.add(harness::plot_fits(merged, quality, truth.host(), matches, run));
       plots["tracks"] = json_of(all);
     }
   }

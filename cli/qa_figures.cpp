@@ -60,7 +60,9 @@ Requirement parse_requirement(std::string_view text) {
 std::vector<Requirement> parse_requirements(const std::vector<std::string>& texts) {
   std::vector<Requirement> requirements;
   for (const std::string& text : texts) {
-    for (const std::string_view item : split(text, ';'))
+    std::string_view list = trim(text);
+    if (list.ends_with(';')) list.remove_suffix(1);
+    for (const std::string_view item : split(list, ';'))
       requirements.push_back(parse_requirement(item));
   }
   return requirements;

@@ -34,6 +34,17 @@ bool same_file(const std::string& a, const std::string& b) {
   return resolved(a) == resolved(b);
 }
 
+/// Each end may be set alone, so a range is judged only when all settings are in.
+void refuse_reversed_ranges(const Settings& settings) {
+  if (settings.dedx.low >= settings.dedx.high) {
+    throw InputError(fmt::format("dedx.low is {}, but must lie below dedx.high, {}",
+                                 settings.dedx.low, settings.dedx.high));
+  }
+  if (settings.fit.error_scale[0] > settings.fit.error_scale[1]) {
+    throw InputError("fit.errorScale must give the lower end first");
+  }
+}
+
 }  // namespace
 
 Settings with_options(Settings base, const Options& options) {
@@ -69,6 +80,7 @@ void configure(Frame& frame, const Options& options) {
   const SimSettings as_simulated = settings.sim;  // A record of the past, which no option changes.
   settings = with_options(settings, options);
   settings.sim = as_simulated;
+  refuse_reversed_ranges(settings);
   frame.conditions.calibration = with_calibration_files(frame.conditions.calibration, options);
   harness::resolve_settings(frame);
 }

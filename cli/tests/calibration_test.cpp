@@ -45,6 +45,26 @@ TEST_F(Program, ACalibrationPassesThroughFilesUnchanged) {
             10);
 }
 
+TEST_F(Program, OtherDeadPadsThanThoseOfKeptTracksAreRefused) {
+  succeed("driftlock simulate --tracks 5 -o frame.h5" + imperfect + R"(
+      driftlock reco frame.h5 -o out.h5
+      driftlock export frame.h5 --table calibration -o pads.csv
+      sed 's/,1$/,0/' pads.csv > alive.csv
+      driftlock reco out.h5 -o redone.h5 --steps tracking --calibration alive.csv)");
+  const Outcome outcome =
+      shell("driftlock reco out.h5 -o bad.h5 --steps compression --calibration alive.csv");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.output, HasSubstr("out.h5 holds tracks made with other dead pads"));
+}
+
+TEST_F(Program, AWrongFieldShowsOnlyInTheMomentum) {
+  succeed(R"(driftlock simulate --tracks 40 -o frame.h5 --set run.bz=-5
+             driftlock reco frame.h5 -o out.h5 --set run.bz=5)");
+  const auto pulls = report_of("driftlock qa out.h5 --truth frame.h5")["tracks"]["pulls"];
+  EXPECT_LT(pulls["y"]["rms"], 2);
+  EXPECT_LT(pulls["q_over_pt"]["mean"], -100);
+}
+
 TEST_F(Program, ABadDistortionMapIsRefusedWithItsPlace) {
   succeed("driftlock simulate --tracks 5 -o frame.h5" + imperfect +
           "; driftlock reco frame.h5 -o out.h5");

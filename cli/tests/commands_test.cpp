@@ -136,6 +136,19 @@ TEST_F(Program, AGainMapIsAppliedAndKept) {
             HasSubstr("run.lastTimeBin : 9")));
 }
 
+TEST_F(Program, CompressedClustersAloneMakeASmallFileThatDecodesTheSame) {
+  succeed("driftlock simulate --tracks 200 -o frame.h5; driftlock reco frame.h5 -o whole.h5");
+  const auto counts = report_of("driftlock reco frame.h5 -o small.h5 --compressed-only")["counts"];
+  EXPECT_LT(read_file(folder_ / "small.h5").size(),
+            counts["compressed_bytes"].get<std::size_t>() + 16384);
+  EXPECT_THAT(succeed(R"(
+      driftlock info small.h5
+      driftlock decompress whole.h5 -o a.h5
+      driftlock decompress small.h5 -o b.h5 --backend emu
+      driftlock compare a.h5 b.h5)"),
+              HasSubstr("identical"));
+}
+
 TEST_F(Program, EmptyInputPassesThroughEveryCommand) {
   folder_.write("empty.csv", "sector,row,pad,time,adc\n");
   EXPECT_EQ(report_of("driftlock reco empty.csv -o out.h5")["counts"]["compressed_clusters"], 0);
@@ -170,6 +183,9 @@ TEST_F(Program, BadInputExitsWithTwoAndLeavesNoFile) {
            {"good.csv --set cluster.labels=true", "the digits have no truth labels"},
            {"good.csv --steps tracking", "tracking needs clusters"},
            {"good.csv --steps clustering,merging", "merging needs sector tracks"},
+           {"good.csv --steps clustering --compressed-only", "needs compression among the --steps"},
+           {"good.csv --set dedx.low=100", "dedx.low is 100, but must lie below dedx.high, 77"},
+           {"good.csv --set 'fit.errorScale=[6,1]'", "must give the lower end first"},
            {"good.csv --steps fitting", "'fitting' is not a step"},
            {"good.csv --backend opencl", "unknown back end 'opencl'"},
            {"good.csv --threads -1", "--threads"},

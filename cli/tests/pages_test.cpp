@@ -2,6 +2,8 @@
 
 #include <driftlock/cli/tests/program.hpp>
 
+#include <cmath>
+
 namespace driftlock::test {
 namespace {
 
@@ -95,6 +97,24 @@ TEST_F(Pages, AMissedRequirementIsAFindingThatStillLeavesThePage) {
                  "did you mean tracks.efficiency");
   for (const std::string text : {"tracks.found", "tracks.found>1", "tracks.found>=nan", ">=1"})
     expect_refusal("driftlock qa tracks.h5 --html p --require '" + text + "'", "neither");
+}
+
+TEST_F(Pages, RatesHaveIntervals) {
+  const json tracks = report_of("driftlock qa tracks.h5")["tracks"];
+  ASSERT_EQ(tracks["efficiency"], 1);
+  // With no failure among n, the posterior's distribution function is the (n + 1)th power.
+  EXPECT_NEAR(std::pow(tracks["efficiency_low"].get<double>(), tracks["found"].get<int>() + 1),
+              1 - 0.683, 1e-3);
+  EXPECT_EQ(tracks["efficiency_high"], 1);
+  EXPECT_GT(tracks["fake_rate_high"], tracks["fake_rate"]);
+}
+
+TEST_F(Pages, ARequirementOnTracksThatAreNotThereMisses) {
+  succeed("driftlock simulate --tracks 0 -o none.h5; driftlock reco none.h5 -o out.h5");
+  const json report = findings_of(
+      "driftlock qa out.h5 --require 'tracks.q_over_pt_half_width<=1;tracks.pulls.y.width<=2;'");
+  ASSERT_EQ(report["requirements"].size(), 2U);
+  for (const json& each : report["requirements"]) EXPECT_EQ(each["met"], false);
 }
 
 TEST_F(Pages, DisplayMakesWhatTheInputLacks) {
