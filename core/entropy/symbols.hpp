@@ -22,11 +22,6 @@ DRIFTLOCK_FORMULA std::uint32_t at_most(std::uint32_t value, std::uint32_t limit
 DRIFTLOCK_FORMULA std::uint32_t at_least(std::uint32_t value, std::uint32_t limit) {
   return value > limit ? value : limit;
 }
-/// `value - low`, held between 0 and `count - 1`.
-DRIFTLOCK_FORMULA std::uint32_t bin_of(std::uint32_t value, std::uint32_t low,
-                                       std::uint32_t count) {
-  return at_most(at_least(value, low) - low, count - 1);
-}
 
 /// A symbol holds a number's length and its leading `kBits` bits, so symbols ascend about as the
 /// logarithm does. The remaining bits are its tail.
@@ -50,6 +45,7 @@ struct Scale {
   }
   /// With a tail of zeros.
   DRIFTLOCK_FORMULA static std::uint32_t value_of(std::uint32_t symbol) {
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): symbol < kSymbols.
     return (symbol - tail_bits(symbol) * kPerOctave) << tail_bits(symbol);
   }
 

@@ -181,7 +181,7 @@ fs::path ProgramBuilder::build_as_set(unsigned warp_size) {
   const std::string flags = "@" + (support_folder() / "check").string() + "/";
   const fs::path folder = folder_ / std::to_string(warp_size);
   fs::create_directories(folder);
-  const fs::path program = folder / "program";
+  fs::path program = folder / "program";
 
   std::vector<Words> compiles;
   Words link{sources_.compiler, "-pthread", "-pie", "-o", program};

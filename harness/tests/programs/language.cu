@@ -51,9 +51,9 @@ struct Counted {
   std::shared_ptr<int> owner;
   int* data;
 };
-__global__ void increment(Counted counted) {
+__global__ void increment(Counted counted) {  // NOLINT(performance-unnecessary-value-param)
   ++counted.data[threadIdx.x];
-}  // NOLINT(performance-unnecessary-value-param)
+}
 
 struct Vector {
   __device__ Vector() {
