@@ -6,5 +6,5 @@ driftlock_library(core
   tracking_model.cpp tracks.cpp truth.cpp)
 target_link_libraries(driftlock_core PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
 
-driftlock_test(core SOURCES tests/formulas_test.cpp tests/merging_formulas_test.cpp
+driftlock_test(core SOURCES tests/formulas_test.cpp tests/entropy_test.cpp tests/merging_formulas_test.cpp
                             tests/products_test.cpp tests/settings_test.cpp)

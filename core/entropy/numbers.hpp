@@ -71,7 +71,8 @@ class Numbers {
     const std::uint32_t value = number(field, table, load(column, i));
     sound_ &= value < limit;
     store(column, i, value);
-    return value;
+    // The walk goes on, and a row chooses tables, so what is out of range must go no further.
+    return value < limit ? value : 0;
   }
   /// Coded as its distance from `base`, modulo 2^kBits.
   template <std::uint32_t kBits, class T>
