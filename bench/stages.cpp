@@ -59,7 +59,7 @@ class Subject {
 
   void measure(benchmark::State& state, Stage stage, bool with_labels) {
     // The first run of a stage is also its warm-up.
-    for (; prepared_ <= static_cast<std::size_t>(stage); ++prepared_) {
+    for (; prepared_ < kStages.size() && kStages[prepared_] <= stage; ++prepared_) {
       harness::run_stages(*backend_, {kStages[prepared_]}, frame_);
     }
     Frame frame = frame_;

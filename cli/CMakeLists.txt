@@ -1,9 +1,11 @@
 add_executable(driftlock
   check.cpp command_line.cpp compare.cpp findings.cpp fixture.cpp inspect.cpp main.cpp
-  make_frames.cpp qa.cpp report.cpp setup.cpp verify.cpp verify_plan.cpp
+  campaign.cpp convert.cpp progress.cpp reco.cpp shard.cpp simulate.cpp verify_campaign.cpp
+  qa.cpp report.cpp setup.cpp verify.cpp verify_plan.cpp
   display.cpp qa_figures.cpp qa_plots.cpp)
 driftlock_headers(driftlock PRIVATE cli)
-target_link_libraries(driftlock PRIVATE driftlock::harness driftlock::simulator CLI11::CLI11 TBB::tbb)
+target_link_libraries(driftlock PRIVATE driftlock::harness driftlock::simulator CLI11::CLI11 PkgConfig::xxhash
+                                        TBB::tbb)
 target_compile_definitions(driftlock PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
 add_dependencies(driftlock driftlock_modules driftlock_hooks)
 

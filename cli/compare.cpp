@@ -1,6 +1,7 @@
 // The compare command.
 
 #include <driftlock/cli/findings.hpp>
+#include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/setup.hpp>
 
 namespace driftlock::cli {
@@ -8,10 +9,12 @@ namespace driftlock::cli {
 ExitStatus compare(const Options& options) {
   Report report("compare", options);
   const harness::Tolerance tolerance = tolerance_of(options);
-  const Frame a = read_with_columns(options.input);
-  const Frame b = read_with_columns(options.second_input);
-  const auto results = in_context(options.input + " and " + options.second_input,
-                                  [&] { return harness::compare_frames(a, b, tolerance); });
+  Frame a = open_decoded(options.input);
+  Frame b = open_decoded(options.second_input);
+  const auto results = in_context(options.input + " and " + options.second_input, [&] {
+    return harness::compare_frames(std::move(a), std::move(b), tolerance,
+                                   progress_bar(options, "comparing"));
+  });
   for (const harness::Comparison& result : results) {
     report.say("{:<15}{:<18}{}", result.name, name_of(result.verdict), records_text(result));
   }

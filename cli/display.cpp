@@ -179,10 +179,11 @@ Frame frame_of(const Options& options, Layers wanted) {
   Frame frame = io::read_frame(options.input,
                                {.truth = wants(wanted, LayerKind::kTruth), .digit_labels = false});
   if (const std::string& path = options.display.digits; !path.empty()) {
-    frame.digits = io::read_frame(path, {false, true, false, false}).digits;
+    frame.digits = open_decoded(path, {false, true, false, false}).digits;
     if (!frame.digits) throw InputError(path + " holds no digits");
   }
   configure(frame, options);
+  unpack_when_needed(frame, options.input);
   frame.conditions.settings.cluster.labels = false;
   allow_threads(frame.conditions.settings.processing);
   return frame;

@@ -88,7 +88,7 @@ void save_fixture(const harness::Verifier& verifier, const Run& run, const Failu
   const std::size_t records = harness::input_records(input);
   const int seconds =
       options.shrink_seconds.value_or(options.schedules ? kDefaultShrinkSeconds : 0);
-  if (seconds == 0) return;
+  if (seconds == 0 || failure.part == Stage::kUnpacking) return;
   const char* const unit = input.digits ? "digits" : "clusters";
   report.say("\nShrinking the input for up to {} s", seconds);
 
@@ -110,7 +110,7 @@ void save_fixture(const harness::Verifier& verifier, const Run& run, const Failu
                                        failure.part ? name_of(*failure.part) : "chained");
   try {
     const fs::path path =
-        free_name(options.fixtures.empty() ? "driftlock-failures" : options.fixtures, stem);
+        free_name(options.fixtures.empty() ? kDefaultFixtureFolder : options.fixtures, stem);
     const std::string replay =
         replay_command(options, run, path, write_fixture(shrunk.frame, path));
     report.print(fmt::format("\nShrunk from {} to {} {} in {} trials{}: {}\nReplay: {}",

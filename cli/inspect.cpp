@@ -35,7 +35,6 @@ io::FrameParts parts_for(const Options& options) {
 }
 
 io::Table table_to_export(const Frame& frame, const Options& options) {
-  if (options.table == "digits") return io::table_of(held(frame.digits, options));
   if (options.table == "clusters") return io::table_of(held(frame.clusters, options));
   if (options.table == "sector-tracks") return io::table_of(held(frame.sector_tracks, options));
   if (options.table == "calibration") return io::pad_table(frame.conditions.calibration);
@@ -47,6 +46,10 @@ io::Table table_to_export(const Frame& frame, const Options& options) {
 
 void write_table(const Frame& frame, const Options& options, std::ostream& out) {
   if (options.table == "compressed") return dump_text(held(frame.compressed, options), out);
+  if (options.table == "digits") {
+    if (!frame.digits) held(frame.digits, options);
+    return in_context(options.input, [&] { io::write_csv(*frame.digits, options.labels, out); });
+  }
   io::Table table = table_to_export(frame, options);
   const bool has_labels = table.fields.back().name == "labels";
   if (options.labels && !has_labels) {
@@ -101,9 +104,7 @@ ExitStatus export_table(const Options& options) {
   }
   std::optional<io::OutputFile> file;
   if (options.output != "-") file.emplace(options.output);
-  write_table(options.table == "compressed" ? read_with_columns(options.input, parts)
-                                            : io::read_frame(options.input, parts),
-              options, file ? file->stream() : std::cout);
+  write_table(open_decoded(options.input, parts), options, file ? file->stream() : std::cout);
   if (file) file->commit();
   if (!std::cout.flush()) throw InputError("cannot write to standard output");
   return kSuccess;
@@ -111,34 +112,17 @@ ExitStatus export_table(const Options& options) {
 
 ExitStatus info(const Options& options) {
   Report report("info", options);
-  const Frame frame = read_with_columns(options.input);
+  Frame whole = open_decoded(options.input);
+  const Frame frame{
+      .conditions = whole.conditions, .compressed = whole.compressed, .encoded = whole.encoded};
+  const std::vector<io::ProductSummary> products = io::summarise(std::move(whole));
   report.say("{:<15}{:>12}  hash", "product", "records");
-  const auto show = [&](const char* name, std::size_t records,
-                        const std::vector<io::Table>& tables) {
-    const std::string hash = io::content_hash(tables);
-    const bool labelled = tables[0].fields.back().name == "labels";
+  for (const auto& [name, records, hash, labelled] : products) {
     report.say("{:<15}{:>12}  {}{}", name, grouped(records), hash,
                labelled ? "  with truth labels" : "");
     report.json()["products"][name] = {{"records", records}, {"hash", hash}};
-  };
-  const auto show_table = [&](const char* name, const auto& product) {
-    if (product) show(name, product->host().size(), {io::table_of(product->host())});
-  };
-  if (frame.truth)
-    show("truth", frame.truth->host().particles.size(), io::tables_of(frame.truth->host()));
-  show_table("digits", frame.digits);
-  show_table("clusters", frame.clusters);
-  show_table("sector_tracks", frame.sector_tracks);
-  if (frame.sector_output)
-    show("sector_output", kSectors, io::tables_of(frame.sector_output->host()));
-  if (frame.tracks)
-    show("tracks", frame.tracks->host().size(), io::tables_of(frame.tracks->host()));
-  if (frame.compressed)
-    show("compressed", frame.compressed->host().size(), io::tables_of(frame.compressed->host()));
-  if (frame.encoded) {
-    show("encoded", frame.encoded->host().size(), io::tables_of(frame.encoded->host()));
-    report_bits(frame, report);
   }
+  if (frame.encoded) report_bits(frame, report);
 
   const Calibration& calibration = frame.conditions.calibration;
   const bool calibrated = !calibration.gain_code.empty() || !calibration.dead.empty();

@@ -1,8 +1,11 @@
 #include <driftlock/cli/options.hpp>
 
+#include <driftlock/cli/progress.hpp>
 #include <driftlock/core/errors.hpp>
 #include <driftlock/core/text.hpp>
+#include <driftlock/io/output_file.hpp>
 
+#include <unistd.h>
 #include <CLI/CLI.hpp>
 
 #include <csignal>
@@ -58,9 +61,13 @@ class Command {
   }
   Command& simulation(const char* preset_help) {
     return option("--preset", o_.preset, "NAME", preset_help)
-        .number("--tracks", o_.tracks, "Number of particles")
+        .number("--tracks", o_.tracks, "Number of primary particles")
         .number("--orbits", o_.orbits, "Length of a continuous frame, in LHC orbits")
-        .number("--seed", o_.seed, "Seed of the simulation (default 1)");
+        .number("--seed", o_.seed, "Seed of the simulation (default 1)")
+        .number("--frames", o_.frames,
+                "Run a campaign of N frames, of which a rerun does only the missing")
+        .option("--shard", o_.shard, "I/N",
+                "This task's share of the frames, from 0/N (default: from Slurm or MPI, or all)");
   }
   Command& settings() {
     return number("--threads", o_.threads, "CPU threads (default: all)")
@@ -94,26 +101,33 @@ class Command {
 };
 
 void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Options&)) {
-  constexpr const char* kFrame = "A timeframe file, or digits or clusters as CSV";
+  constexpr const char* kFrame =
+      "A timeframe file, raw pages (.raw or .bin), or digits or clusters as CSV";
   constexpr const char* kOneBackend = "cpu (default), emu, cuda, hip, or a module's path";
   // clang-format off
   Command(app, "simulate", "Make a timeframe of digits and truth from a seed", o)
-      .simulation("gun (default) or benchmark").output("The timeframe file to write")
+      .simulation("pp, pbpb, gun (default) or benchmark").output("The timeframe file to write; with --frames, the folder")
+      .option("--particles", o.particles, "FILE", "Simulate these particles: HepMC or CSV")
+      .option("--from", o.from, "FILE", "Simulate this file again, from the settings and inputs that it records")
       .calibration().settings().report().runs(simulate, chosen);
   Command(app, "reco", "Reconstruct a timeframe on one back end", o)
       .input(kFrame).output("The timeframe file to write").backend(kOneBackend)
       .option("--steps", o.steps, "LIST", "Any of clustering,tracking,merging,compression (default: all that the input allows)")
       .flag("--compressed-only", o.compressed_only, "Write the compressed clusters and their conditions, and nothing else")
       .calibration().settings().report().runs(reco, chosen);
+  Command(app, "convert", "Move digits between timeframe files, raw pages and CSV", o)
+      .input(kFrame).output("The file to write: .h5, .raw, .bin or .csv").backend("Unpacks raw pages: cpu (default), emu, cuda, hip, or a module's path")
+      .calibration().settings().report().runs(convert, chosen);
   Command(app, "verify", "Check back ends against the reference, stage by stage", o)
-      .input("A timeframe file or CSV; without one, a frame is simulated", false)
+      .input("A timeframe file, raw pages or CSV; without one, a frame is simulated", false)
       .backend("May be repeated (default: all that can run here)")
       .number("--schedules", o.schedules, "Run each back end under N schedules, check the emulator's for hazards, and shrink a failure")
       .flag("--unchecked", o.unchecked, "Vary the schedules without the hazard checks, which is faster")
       .number("--shrink", o.shrink_seconds, "Seconds to spend on shrinking a failure (default: 60 with --schedules, else 0)")
       .option("--fixtures", o.fixtures, "FOLDER", "Where a shrunk input goes (default driftlock-failures)")
       .flag("--in-process", o.in_process, "Start no child processes, for a debugger; a crash or hang is then fatal")
-      .tolerance().simulation("benchmark (default, with 500 particles) or gun")
+      .tolerance().simulation("pp, pbpb, gun or benchmark (default, with 500 particles)")
+      .option("-o,--output", o.output, "FOLDER", "With --frames: where each frame's report is kept, and merged")
       .calibration().settings().findings("Seconds after which a stage counts as hung (default: by the input's size)")
       .option("--html", o.html, "FILE", "Also write the report as a page, with what lies around a difference")
       .runs(verify, chosen);
@@ -193,10 +207,26 @@ ExitStatus run(int argc, char** argv) {
     std::cerr << app.help();
     return kBadInput;
   }
-  return chosen(options);
+  const ExitStatus status = chosen(options);
+  erase_progress();
+  return status;
+}
+
+/// So that Ctrl-C, or a batch system's time limit, leaves no half-written file.
+void clean_up_on_signals() {
+  static const pid_t own_process = getpid();
+  const auto clean_up = [](int signal) {
+    if (getpid() == own_process) io::remove_unfinished_files();
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  };
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+    if (std::signal(signal, clean_up) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
 }
 
 ExitStatus complain(ExitStatus status, const char* message) {
+  erase_progress();
   std::cerr << "driftlock: " << message << '\n';
   return status;
 }
@@ -207,6 +237,7 @@ ExitStatus complain(ExitStatus status, const char* message) {
 int main(int argc, char** argv) {
   using namespace driftlock;
   std::signal(SIGXFSZ, SIG_IGN);  // So that a file size limit is an error like a full disk.
+  cli::clean_up_on_signals();
   try {
     return cli::run(argc, argv);
   } catch (const BackendUnavailable& error) {

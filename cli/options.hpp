@@ -34,8 +34,8 @@ struct Options {
   std::string json, junit, sarif, html;
   bool quiet = false;
 
-  std::string preset;
-  std::optional<int> tracks, orbits;
+  std::string preset, particles, from, shard;
+  std::optional<int> tracks, orbits, frames;
   std::optional<std::uint64_t> seed;
 
   std::vector<std::string> backends;
@@ -57,6 +57,7 @@ struct Options {
 // Each throws InputError for kBadInput and BackendUnavailable for kUnavailable.
 ExitStatus simulate(const Options& options);
 ExitStatus reco(const Options& options);
+ExitStatus convert(const Options& options);
 ExitStatus decompress(const Options& options);
 ExitStatus verify(const Options& options);
 ExitStatus check(const Options& options);

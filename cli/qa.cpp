@@ -140,7 +140,7 @@ void score(const Options& options, bool with_plots, Report& report) {
                                                      : ": --clusters is only for tracks as CSV"));
   }
   const std::string& source = tracks_are_csv ? options.clusters : options.input;
-  const Frame frame = io::read_frame(source, {.digits = false});
+  const Frame frame = io::open_frame(source, {.digits = false});
   if (!frame.clusters) throw InputError(source + " holds no clusters; run reco first");
   const Clusters& clusters = frame.clusters->host();
   const Product<Truth> truth = truth_for(frame, options);
@@ -187,7 +187,7 @@ void score(const Options& options, bool with_plots, Report& report) {
 Json overlay_of(const Options& options, bool with_plots) {
   if (!io::is_hdf5(options.overlay)) return read_qa_report(options.overlay);
   Options second{.input = options.overlay, .quiet = true};
-  if (!io::read_frame(second.input, {.digits = false, .reconstruction = false}).truth) {
+  if (!io::open_frame(second.input, {.digits = false, .reconstruction = false}).truth) {
     second.truth = options.truth;
     second.truth_hits = options.truth_hits;
   }

@@ -1,5 +1,6 @@
 #include <driftlock/cli/report.hpp>
 
+#include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/setup.hpp>
 
 #include <cerrno>
@@ -11,6 +12,7 @@ namespace driftlock::cli {
 Report::Report(const char* command, const Options& options)
     : quiet_(options.quiet),
       json_on_stdout_(options.json == "-"),
+      prints_to_errors_(json_on_stdout_),
       json_{{"command", command}, {"report_version", 1}} {
   refuse_overwriting_inputs(options);
   if (options.output == "-") throw InputError("a timeframe file cannot go to standard output");
@@ -26,7 +28,8 @@ Report::Report(const char* command, const Options& options)
 }
 
 void Report::print(const std::string& line) {
-  (json_on_stdout_ ? std::cerr : std::cout) << line << std::endl;
+  erase_progress();
+  (prints_to_errors_ ? std::cerr : std::cout) << line << std::endl;
   if (!std::cout && errno == EPIPE) std::cout.clear();
   if (!std::cout) throw InputError("cannot write to standard output");
 }
@@ -58,6 +61,7 @@ void Report::set_page(harness::Page page, Json extras) {
 }
 
 ExitStatus Report::finish(ExitStatus status) {
+  erase_progress();
   const std::string text = json_.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
   const auto write = [](io::OutputFile& file, const std::string& content) {
     file.stream() << content << std::flush;
@@ -76,6 +80,16 @@ ExitStatus Report::finish(ExitStatus status) {
     if (*file) (*file)->commit();
   }
   return status;
+}
+
+std::unique_ptr<Backend> open_backend(const Options& options, Report& report) {
+  const std::string name = single_backend(options);
+  const ProcessingSettings processing = with_options({}, options).processing;
+  allow_threads(processing);
+  auto backend = on_backend(name, [&] { return load_backend(name).create(processing); });
+  report.json()["backend"] = name;
+  report.json()["device"] = backend->device();
+  return backend;
 }
 
 std::string page_text(harness::Page page, const Json& data) {

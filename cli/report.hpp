@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/cli/options.hpp>
+#include <driftlock/core/backend.hpp>
 #include <driftlock/harness/page.hpp>
 #include <driftlock/harness/report_formats.hpp>
 #include <driftlock/io/output_file.hpp>
@@ -26,8 +27,12 @@ class Report {
   /// For findings, which are always printed.
   void print(const std::string& line);
 
+  /// To the stream that `other` prints to.
+  void print_like(const Report& other) { prints_to_errors_ = other.prints_to_errors_; }
+
   /// For --junit and --sarif.
   void add_case(harness::TestCase each) { cases_.push_back(std::move(each)); }
+  [[nodiscard]] const std::vector<harness::TestCase>& cases() const { return cases_; }
   /// Puts them in every form of the report. Returns how many are not suppressed.
   std::size_t add_findings(const std::vector<harness::Finding>& findings, const std::string& suite,
                            const harness::Suppressions& suppressions);
@@ -43,7 +48,7 @@ class Report {
 
  private:
   bool quiet_;
-  bool json_on_stdout_;
+  bool json_on_stdout_, prints_to_errors_;
   Json json_;
   std::vector<harness::TestCase> cases_;
   std::vector<harness::Finding> findings_;
@@ -51,6 +56,10 @@ class Report {
   std::optional<harness::Page> page_;
   Json page_extras_;
 };
+
+/// The one back end of --backend, which the report names. It is opened before the input is read, so
+/// that one that cannot run says so at once.
+std::unique_ptr<Backend> open_backend(const Options& options, Report& report);
 
 std::string page_text(harness::Page page, const Json& data);
 

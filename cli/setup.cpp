@@ -61,6 +61,7 @@ Settings simulation_settings(Settings preset, const Options& options) {
   if (options.orbits)
     in_context("--orbits", [&] { simulator::set_orbits(settings, *options.orbits); });
   assign_if_given(settings, "--tracks", "sim.tracks", options.tracks);
+  if (options.tracks) settings.sim.multiplicity = {0, 0};
   assign_if_given(settings, "--seed", "sim.seed", options.seed);
   return settings;
 }
@@ -140,12 +141,35 @@ harness::Module load_backend(const std::string& name) {
   return harness::Module(name);
 }
 
-Frame read_with_columns(const std::string& path, io::FrameParts parts) {
-  Frame frame = io::read_frame(path, parts);
+void unpack_when_needed(Frame& frame, const std::string& path, std::shared_ptr<Backend> backend) {
+  if (!frame.pages) return;
+  if (!backend) backend = on_backend(kReference, [] { return load_backend(kReference).create(); });
+  harness::require_stages(*backend, {Stage::kUnpacking});
+  frame.digits = harness::unpack_on_demand(std::move(backend), frame, path);
+  frame.pages.reset();
+  harness::resolve_settings(frame);
+}
+
+Frame open_decoded(const std::string& path, io::FrameParts parts) {
+  Frame frame = io::open_frame(path, parts);
+  unpack_when_needed(frame, path);
   if (!frame.encoded) return frame;
-  const auto reference = on_backend(kReference, [] { return load_backend(kReference).create(); });
-  frame.compressed = in_context(path, [&] { return reference->decode(*frame.encoded); });
+  frame.compressed = deferred<CompressedClusters>([path, encoded = *frame.encoded] {
+    const auto reference = on_backend(kReference, [] { return load_backend(kReference).create(); });
+    return in_context(path, [&] { return reference->decode(encoded).host(); });
+  });
   return frame;
+}
+
+std::size_t count_digits(const Product<Digits>& digits) {
+  std::size_t count = 0;
+  for (std::uint32_t sector = 0; sector < kSectors; ++sector)
+    count += estimated_digits(digits, sector);
+  return count;
+}
+
+void refuse_lone_shard(const Options& options) {
+  if (!options.shard.empty() && !options.frames) throw InputError("--shard needs --frames");
 }
 
 std::string single_backend(const Options& options) {
@@ -157,7 +181,7 @@ void refuse_overwriting_inputs(const Options& o) {
   std::vector<std::string> inputs = o.check.files;
   inputs.insert(inputs.end(), {o.input, o.second_input, o.config, o.calibration, o.distortion,
                                o.tolerance, o.truth, o.truth_hits, o.clusters, o.suppressions,
-                               o.check.input, o.overlay, o.display.digits});
+                               o.check.input, o.overlay, o.display.digits, o.particles, o.from});
   const std::array outputs{o.output, o.json, o.junit, o.sarif, o.html};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     for (const std::string& input : inputs) {

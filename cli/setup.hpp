@@ -13,6 +13,7 @@
 namespace driftlock::cli {
 
 inline constexpr const char* kReference = "cpu";
+inline constexpr const char* kDefaultFixtureFolder = "driftlock-failures";
 
 /// `base` with --config, --set and --threads applied, in that order.
 Settings with_options(Settings base, const Options& options);
@@ -45,8 +46,18 @@ std::vector<std::string> known_backends();
 void require_known_backend(const std::string& name);
 harness::Module load_backend(const std::string& name);
 
-/// Reads a frame, and has the reference decode its compressed clusters into their columns.
-Frame read_with_columns(const std::string& path, io::FrameParts parts = {});
+/// Replaces the raw pages that a frame from `path` may have by digits, which the back end, or else
+/// the reference, unpacks as they are asked for.
+void unpack_when_needed(Frame& frame, const std::string& path,
+                        std::shared_ptr<Backend> backend = nullptr);
+
+/// Opens a frame whose pages and compressed clusters the reference decodes as they are asked for.
+Frame open_decoded(const std::string& path, io::FrameParts parts = {});
+
+/// Of digits in memory, in a file or in pages.
+std::size_t count_digits(const Product<Digits>& digits);
+
+void refuse_lone_shard(const Options& options);
 
 /// The one back end of --backend, or the reference.
 std::string single_backend(const Options& options);

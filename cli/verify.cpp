@@ -1,10 +1,14 @@
 // The verify command.
 
+#include <driftlock/cli/verify.hpp>
+
 #include <driftlock/cli/findings.hpp>
 #include <driftlock/cli/fixture.hpp>
+#include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/setup.hpp>
 #include <driftlock/harness/neighbourhood_json.hpp>
 #include <driftlock/harness/shrink.hpp>
+#include <driftlock/harness/wedges.hpp>
 #include <driftlock/io/frame_file.hpp>
 #include <driftlock/simulator/simulator.hpp>
 
@@ -19,26 +23,39 @@ using harness::PartResult;
 using harness::TestCase;
 using harness::Verdict;
 
+bool has_labels(const Product<Digits>& digits) {
+  return digits_of_sectors(digits, 0, 0).labels.present();
+}
+
 /// Truth labels are verified too, unless the input has none or the options turn them off.
 Frame input_frame(const Options& options) {
   if (options.input.empty()) {
-    Settings preset = simulator::preset(options.preset.empty() ? "benchmark" : options.preset);
-    if (options.preset.empty()) preset.sim.tracks = 500;
-    preset.cluster.labels = true;
-    Frame frame = simulator::simulate(simulation_settings(preset, options));
+    show_progress(options, "simulating", 0, 1);
+    Frame frame = simulator::simulate_on_demand(verified_settings(options));
+    frame.truth.reset();
     const RunSettings as_simulated = frame.conditions.settings.run;
     configure(frame, options);
     frame.conditions.settings.run = as_simulated;
     return frame;
   }
-  if (!options.preset.empty() || options.tracks || options.orbits || options.seed) {
-    throw InputError(
-        "--preset, --tracks, --orbits and --seed describe a simulation, not a given INPUT");
-  }
-  Frame frame = io::read_frame(options.input, {.truth = false});
-  frame.conditions.settings.cluster.labels = frame.digits && frame.digits->host().labels.present();
+  Frame frame = io::open_frame(options.input, {.truth = false});
+  frame.conditions.settings.cluster.labels = frame.digits && has_labels(*frame.digits);
   configure(frame, options);
-  return frame;
+  if (frame.pages) {  // All wedges need the same last time bin.
+    Frame unpacked = frame;
+    unpack_when_needed(unpacked, options.input);
+    frame.conditions = unpacked.conditions;
+  }
+  if (!frame.digits && !frame.pages)
+    return {.conditions = frame.conditions, .clusters = frame.clusters};
+  return {.conditions = frame.conditions, .digits = frame.digits, .pages = frame.pages};
+}
+
+std::string simulation_name(const SimSettings& sim) {
+  return fmt::format("{}, seed {}{}",
+                     sim.multiplicity[0] > 0 ? "simulated collisions"
+                                             : grouped(sim.tracks) + " simulated particles",
+                     sim.seed, sim.frame > 0 ? fmt::format(", frame {}", sim.frame) : "");
 }
 
 /// The isolated stages in order, and then the chain.
@@ -87,25 +104,30 @@ Json neighbourhoods_of(const std::vector<Comparison>& comparisons) {
 /// The runs of one command, and what they add up to.
 class Runs {
  public:
-  Runs(const harness::Verifier& verifier, const harness::Suppressions& suppressions,
-       const Options& options, Report& report)
-      : verifier_(verifier), suppressions_(suppressions), options_(options), report_(report) {}
+  using Verifier = std::shared_ptr<const harness::Verifier>;
 
-  void add(const Run& run) {
+  Runs(const harness::Suppressions& suppressions, const Options& options, std::size_t planned,
+       Report& report)
+      : runs_planned_(planned), suppressions_(suppressions), options_(options), report_(report) {}
+
+  /// `wedge` is empty for a whole frame.
+  void add(const Verifier& verifier, const Run& run, const std::string& wedge) {
     if (hung_.contains(run.backend)) {
       return skip(run.backend, fmt::format("schedule {} was left out after a hang",
                                            run.processing.schedule_seed));
     }
     const harness::Probe probe = probe_of(run, options_);
     const std::string title =
-        fmt::format("{} ({}{})", run.backend, probe.device,
+        fmt::format("{} ({}{}){}", run.backend, probe.device,
                     options_.schedules && run.backend != kReference
                         ? fmt::format(", blocks of {}", run.processing.block_size)
-                        : "");
+                        : "",
+                    wedge.empty() ? "" : ", " + wedge);
     report_.say("\n{}", title);
+    show_progress(options_, "verifying", runs_done_++, runs_planned_);
     const std::vector<PartResult> parts = check_all_parts(
-        verifier_, run,
-        supervision_of(options_, harness::input_records(verifier_.expected()), probe.emulated));
+        *verifier, run,
+        supervision_of(options_, harness::input_records(verifier->expected()), probe.emulated));
     harness::Verification result{{}, parts.back().comparisons};
     for (const PartResult& part : parts) {
       if (part.part) result.isolated.push_back(part.comparisons[0]);
@@ -131,11 +153,12 @@ class Runs {
                                       {"replay", replay},
                                       {"isolated", to_json(result.isolated)},
                                       {"chained", to_json(result.chained)}});
+    if (!wedge.empty()) report_.json()["runs"].back()["wedge"] = wedge;
     neighbourhoods_.push_back({{"isolated", neighbourhoods_of(result.isolated)},
                                {"chained", neighbourhoods_of(result.chained)}});
     worst_ = std::max(worst_, result.verdict());
     if (const auto failure = first_failure(parts, suppressions_); failure && !first_)
-      first_.emplace(run, *failure);
+      first_ = {verifier, run, *failure};
   }
 
   void skip(const std::string& backend, const std::string& reason) {
@@ -148,7 +171,8 @@ class Runs {
     report_.json()["not_run"] = not_run_;
     const std::size_t hazards = report_.add_findings(findings_, "hazards", suppressions_);
     if (first_)
-      save_fixture(verifier_, first_->first, first_->second, suppressions_, options_, report_);
+      save_fixture(*first_->verifier, first_->run, first_->failure, suppressions_, options_,
+                   report_);
     Json hazard_texts = Json::array();
     for (const harness::Finding& finding : findings_) hazard_texts.push_back(text_of(finding));
     report_.set_page(harness::Page::kVerify,
@@ -209,13 +233,19 @@ class Runs {
     }
   }
 
-  const harness::Verifier& verifier_;
+  struct FirstFailure {
+    Verifier verifier;
+    Run run;
+    Failure failure;
+  };
+
+  std::size_t runs_planned_, runs_done_ = 0;
   const harness::Suppressions& suppressions_;
   const Options& options_;
   Report& report_;
   Verdict worst_ = Verdict::kSkipped;
   std::vector<harness::Finding> findings_;
-  std::optional<std::pair<Run, Failure>> first_;
+  std::optional<FirstFailure> first_;
   std::set<std::string> hung_;
   Json not_run_ = Json::array();
   Json neighbourhoods_ = Json::array();  ///< Of each run.
@@ -223,8 +253,14 @@ class Runs {
 
 }  // namespace
 
-ExitStatus verify(const Options& options) {
-  Report report("verify", options);
+Settings verified_settings(const Options& options) {
+  Settings preset = simulator::preset(options.preset.empty() ? "benchmark" : options.preset);
+  if (options.preset.empty()) preset.sim.tracks = 500;
+  preset.cluster.labels = true;
+  return simulation_settings(preset, options);
+}
+
+ExitStatus verify_frame(const Options& options, Report& report) {
   if (options.shrink_seconds.value_or(0) < 0) throw InputError("--shrink must not be negative");
   ProcessingSettings processing = with_options({}, options).processing;
   allow_threads(processing);
@@ -237,21 +273,49 @@ ExitStatus verify(const Options& options) {
   const std::string reference_device =
       on_backend(kReference, [&] { return reference()->device(); });
   const Frame input = input_frame(options);
-  const SimSettings& sim = input.conditions.settings.sim;
-  const std::string source = options.input.empty() ? fmt::format("{} simulated particles, seed {}",
-                                                                 grouped(sim.tracks), sim.seed)
-                                                   : options.input;
-  const auto verifier =
-      in_context(source, [&] { return harness::Verifier(reference, input, tolerance); });
-  report.say("input      {}: {}", source,
-             input.digits ? grouped(input.digits->host().size()) + " digits" : "clusters");
-  report.say("reference  {} ({})", kReference, reference_device);
+  const std::string source =
+      options.input.empty() ? simulation_name(input.conditions.settings.sim) : options.input;
   report.json()["input"] = source;
+  const std::vector<harness::Wedge> wedges = harness::wedges_of(input);
+  if (wedges.size() > 1) {
+    report.say(
+        "The frame is verified in {} wedges, so no track is followed from one into the next.\n"
+        "A higher processing.sliceDigits takes it whole, and more memory.\n",
+        wedges.size());
+  }
+  report.say("reference  {} ({})", kReference, reference_device);
 
-  Runs runs(verifier, suppressions, options, report);
-  for (const Run& run : plan.runs) runs.add(run);
+  Runs runs(suppressions, options, wedges.size() * plan.runs.size(), report);
+  for (const harness::Wedge& wedge : wedges) {
+    const std::string name = wedges.size() > 1 ? wedge.name() : "";
+    const std::string place = name.empty() ? source : fmt::format("{}, {}", source, name);
+    show_progress(options, "running the reference", &wedge - wedges.data(), wedges.size());
+    const auto verifier = in_context(source, [&] {
+      return std::make_shared<const harness::Verifier>(
+          reference, name.empty() ? input : harness::frame_of(input, wedge), tolerance);
+    });
+    const Frame& expected = verifier->expected();
+    report.say("{}input      {}: {}", name.empty() ? "" : "\n", place,
+               expected.digits ? grouped(expected.digits->host().size()) + " digits" : "clusters");
+    for (const Run& run : plan.runs) runs.add(verifier, run, name);
+  }
   for (const auto& [backend, reason] : plan.not_run) runs.skip(backend, reason);
   return runs.finish();
+}
+
+ExitStatus verify(const Options& options) {
+  refuse_lone_shard(options);
+  if (!options.input.empty() && (!options.preset.empty() || options.tracks || options.orbits ||
+                                 options.seed || options.frames)) {
+    throw InputError(
+        "--preset, --tracks, --orbits, --seed and --frames describe a simulation, not a given "
+        "INPUT");
+  }
+  if (options.frames) return verify_campaign(options);
+  if (!options.output.empty())
+    throw InputError("--output is the folder of a campaign, so it needs --frames");
+  Report report("verify", options);
+  return verify_frame(options, report);
 }
 
 }  // namespace driftlock::cli

@@ -10,6 +10,8 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy>=1.0)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+find_library(DRIFTLOCK_HEPMC3_LIBRARY HepMC3 REQUIRED)
+find_path(DRIFTLOCK_HEPMC3_INCLUDE HepMC3/GenEvent.h REQUIRED)
 find_path(DRIFTLOCK_RANDOM123_INCLUDE Random123/philox.h REQUIRED)
 # libbacktrace comes with g++, in a folder of the compiler's own.
 find_library(DRIFTLOCK_BACKTRACE_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} REQUIRED)

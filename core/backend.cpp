@@ -14,10 +14,14 @@ namespace {
 }  // namespace
 
 std::string_view name_of(Stage stage) {
-  constexpr std::array<std::string_view, kStages.size()> kNames{
-      "clustering",  "tracking", "sector-output", "merging",
-      "compression", "encoding", "decoding",      "decompression"};
+  constexpr std::array<std::string_view, kStages.size() + 1> kNames{
+      "unpacking",   "clustering", "tracking", "sector-output", "merging",
+      "compression", "encoding",   "decoding", "decompression"};
   return kNames[static_cast<std::size_t>(stage)];
+}
+
+Product<Digits> Backend::unpack(const Product<Pages>&, const Conditions&) {
+  refuse(Stage::kUnpacking);
 }
 
 Product<Clusters> Backend::cluster(const Product<Digits>&, const Conditions&) {

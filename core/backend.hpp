@@ -5,6 +5,7 @@
 #include <driftlock/core/encoded.hpp>
 #include <driftlock/core/hazard.hpp>
 #include <driftlock/core/merged_tracks.hpp>
+#include <driftlock/core/pages.hpp>
 #include <driftlock/core/product.hpp>
 #include <driftlock/core/sector_output.hpp>
 #include <driftlock/core/settings.hpp>
@@ -14,6 +15,7 @@
 namespace driftlock {
 
 enum class Stage {
+  kUnpacking,
   kClustering,
   kTracking,
   kSectorOutput,
@@ -24,6 +26,7 @@ enum class Stage {
   kDecompression
 };
 
+/// The chain from digits on. Raw pages are unpacked before it.
 inline constexpr std::array kStages{Stage::kClustering, Stage::kTracking,     Stage::kSectorOutput,
                                     Stage::kMerging,    Stage::kCompression,  Stage::kEncoding,
                                     Stage::kDecoding,   Stage::kDecompression};
@@ -51,6 +54,8 @@ class Backend {
   /// What a checked module has found in the work that its device has done so far.
   [[nodiscard]] virtual std::vector<Hazard> hazards() const { return {}; }
 
+  /// Throws InputError for the first page that is corrupt. `run.lastTimeBin` may be automatic.
+  virtual Product<Digits> unpack(const Product<Pages>& pages, const Conditions& conditions);
   /// Throws InputError for the first digit that is out of order, duplicated or out of range.
   virtual Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions);
   virtual Product<SectorTracks> track(const Product<Clusters>& clusters,
@@ -77,7 +82,7 @@ class Backend {
 void check_clustering_input(const Digits& digits, const Conditions& conditions);
 
 /// Changes whenever a module built against older headers would misread this interface.
-inline constexpr std::uint32_t kModuleInterfaceVersion = 2;
+inline constexpr std::uint32_t kModuleInterfaceVersion = 3;
 
 /// What a back end's shared library offers. See DRIFTLOCK_MODULE.
 struct ModuleDescription {

@@ -77,6 +77,14 @@ std::string fault_of(const Digit& digit, std::uint32_t time_limit) {
   return {};
 }
 
+BadDigit::BadDigit(std::size_t index, const std::string& rest)
+    : InputError(fmt::format("digit {} {}", index, rest)), index_(index) {}
+
+BadDigit BadDigit::after(std::size_t earlier) const {
+  const std::string message = what();
+  return {earlier + index_, message.substr(message.find('('))};
+}
+
 void refuse_digit(const Digits& digits, std::uint32_t index, std::uint32_t time_limit) {
   const std::uint32_t row = group_of(digits.row_start, index);
   const Cell cell = digits.cell[index];
@@ -90,8 +98,8 @@ void refuse_digit(const Digits& digits, std::uint32_t index, std::uint32_t time_
     fault = digits.cell[index - 1] == cell ? "duplicate digit: the cell already has one"
                                            : "out of order: digits go by sector, row, time and pad";
   }
-  throw InputError(fmt::format("digit {} ({}, pad {}, time bin {}): {}", index, describe_row(row),
-                               pad_of(cell), time_bin_of(cell), fault));
+  throw BadDigit(index, fmt::format("({}, pad {}, time bin {}): {}", describe_row(row),
+                                    pad_of(cell), time_bin_of(cell), fault));
 }
 
 void resolve_last_time_bin(RunSettings& run, const Digits& digits) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <driftlock/core/errors.hpp>
 #include <driftlock/core/geometry.hpp>
 #include <driftlock/core/lists.hpp>
 #include <driftlock/core/settings.hpp>
@@ -53,7 +54,17 @@ void check_layout(const Digits& digits);
 /// What is wrong with a digit's address or charge, or nothing. Time bins end before `time_limit`.
 std::string fault_of(const Digit& digit, std::uint32_t time_limit);
 
-/// Throws the InputError for digit `index`, which a back end has found to be the first bad one.
+class BadDigit : public InputError {
+ public:
+  BadDigit(std::size_t index, const std::string& rest);
+  /// The same error, for a slice that has `earlier` digits of the frame before it.
+  [[nodiscard]] BadDigit after(std::size_t earlier) const;
+
+ private:
+  std::size_t index_;
+};
+
+/// Throws the BadDigit for digit `index`, which a back end has found to be the first bad one.
 [[noreturn]] void refuse_digit(const Digits& digits, std::uint32_t index, std::uint32_t time_limit);
 
 /// Replaces an automatic `run.lastTimeBin` by the time bin of the last digit.

@@ -18,6 +18,12 @@ class BackendUnavailable : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A piece of work that does not fit the device. A smaller one may.
+class OutOfDeviceMemory : public BackendUnavailable {
+ public:
+  using BackendUnavailable::BackendUnavailable;
+};
+
 /// A device or the emulator refused or failed a piece of work.
 class DeviceFault : public std::runtime_error {
  public:
@@ -38,7 +44,8 @@ class CapacityError : public InputError {
 
 [[noreturn]] void abort_on_broken_invariant(const char* condition, const char* file, int line);
 
-/// Runs `action`, and puts `place` in front of the message of any InputError that it throws.
+/// Runs `action`, and puts `place` in front of the message of any InputError that it throws,
+/// unless it stands there already.
 template <class Action>
 decltype(auto) in_context(const std::string& place, Action&& action) {
   try {
@@ -46,6 +53,7 @@ decltype(auto) in_context(const std::string& place, Action&& action) {
   } catch (const CapacityError&) {
     throw;
   } catch (const InputError& error) {
+    if (std::string_view(error.what()).starts_with(place + ": ")) throw;
     throw InputError(place + ": " + error.what());
   }
 }

@@ -20,6 +20,22 @@ struct Frame {
   /// The way back, which files do not hold.
   std::optional<Product<CompressedClusters>> decoded;
   std::optional<Product<Clusters>> decompressed;
+  /// What the digits are unpacked from, if the input is raw data.
+  std::optional<Product<Pages>> pages;
 };
+
+/// Calls `visit` with each product that the frame has.
+template <class Visit>
+void for_each_product(Frame& f, Visit visit) {
+  const auto visit_all = [&](auto&... products) { ((products ? visit(*products) : void()), ...); };
+  visit_all(f.truth, f.pages, f.digits, f.clusters, f.sector_tracks, f.sector_output, f.tracks,
+            f.compressed, f.encoded, f.decoded, f.decompressed);
+}
+
+/// The same frame with all its products on the host, and without any tie to a device or file.
+inline Frame detached(Frame frame) {
+  for_each_product(frame, [](auto& product) { product = product.detached(); });
+  return frame;
+}
 
 }  // namespace driftlock

@@ -12,16 +12,16 @@ struct Region {
   float pad_width_cm;
 };
 
-constexpr std::array<Region, 10> kRegions{{{17, 852250, 7500, 0.416F},
-                                           {15, 979750, 7500, 0.420F},
-                                           {16, 1092250, 7500, 0.420F},
-                                           {15, 1212250, 7500, 0.436F},
-                                           {18, 1352000, 10000, 0.600F},
-                                           {16, 1532000, 10000, 0.600F},
-                                           {16, 1714000, 12000, 0.608F},
-                                           {14, 1906000, 12000, 0.588F},
-                                           {13, 2096500, 15000, 0.604F},
-                                           {12, 2291500, 15000, 0.607F}}};
+constexpr std::array<Region, kRegions> kRegionList{{{17, 852250, 7500, 0.416F},
+                                                    {15, 979750, 7500, 0.420F},
+                                                    {16, 1092250, 7500, 0.420F},
+                                                    {15, 1212250, 7500, 0.436F},
+                                                    {18, 1352000, 10000, 0.600F},
+                                                    {16, 1532000, 10000, 0.600F},
+                                                    {16, 1714000, 12000, 0.608F},
+                                                    {14, 1906000, 12000, 0.588F},
+                                                    {13, 2096500, 15000, 0.604F},
+                                                    {12, 2291500, 15000, 0.607F}}};
 
 constexpr std::array<std::uint8_t, kRows> kPadsInRow{
     66,  66,  66,  68,  68,  68,  70,  70,  70,  72,  72,  72,  74,  74,  74,  74,  76,  76,  76,
@@ -37,7 +37,7 @@ constexpr std::array<RowGeometry, kRows> make_rows() {
   std::array<RowGeometry, kRows> rows{};
   std::uint32_t row = 0;
   std::uint32_t first_pad = 0;
-  for (const Region& region : kRegions) {
+  for (const Region& region : kRegionList) {
     for (std::uint32_t i = 0; i < region.rows; ++i, ++row) {
       const int x_um = region.first_x_um + static_cast<int>(i) * region.pad_height_um;
       const auto x_cm = static_cast<float>(x_um / 1e4);
@@ -59,6 +59,12 @@ static_assert(kRowGeometry.back().first_pad + kRowGeometry.back().pads == kPadsP
 }  // namespace
 
 const std::array<RowGeometry, kRows>& row_geometry() { return kRowGeometry; }
+
+std::uint32_t first_row_of_region(std::uint32_t region) {
+  std::uint32_t row = 0;
+  for (std::uint32_t i = 0; i < region; ++i) row += kRegionList[i].rows;
+  return row;
+}
 
 std::string describe_row(std::uint32_t global_row) {
   return fmt::format("sector {}, row {}", global_row / kRows, global_row % kRows);

@@ -15,6 +15,8 @@ inline constexpr std::uint32_t kSectorsPerSide = 18;
 inline constexpr std::uint32_t kRows = 152;
 /// Rows of the whole detector, numbered sector after sector.
 inline constexpr std::uint32_t kGlobalRows = kSectors * kRows;
+/// A sector's rows fall into regions, each with one size of pad and one read-out unit.
+inline constexpr std::uint32_t kRegions = 10;
 inline constexpr std::uint32_t kMaxPadsPerRow = 138;
 inline constexpr std::uint32_t kPadsPerSector = 14560;
 inline constexpr std::uint32_t kPads = kSectors * kPadsPerSector;
@@ -39,6 +41,9 @@ struct RowGeometry {
 
 /// The rows of one sector, from the inside out. All sectors are alike.
 const std::array<RowGeometry, kRows>& row_geometry();
+
+/// Of the region after the last, kRows.
+std::uint32_t first_row_of_region(std::uint32_t region);
 
 /// +1 on side A (z > 0), -1 on side C.
 DRIFTLOCK_HOST_DEVICE constexpr float side_sign(std::uint32_t sector) {

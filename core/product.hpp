@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -40,6 +41,11 @@ class Product {
     return std::dynamic_pointer_cast<const Form>(state_->resident);
   }
 
+  /// The same data on the host, without any tie to a device or file.
+  [[nodiscard]] Product detached() const {
+    return state_->resident ? Product(state_->resident->download()) : *this;
+  }
+
  private:
   struct State {
     std::mutex mutex;
@@ -48,5 +54,17 @@ class Product {
   };
   std::shared_ptr<State> state_;
 };
+
+/// A product that is made only if it is asked for, such as one in a file.
+template <class T>
+Product<T> deferred(std::function<T()> make) {
+  struct Deferred final : Resident<T> {
+    explicit Deferred(std::function<T()> given) : make(std::move(given)) {}
+    [[nodiscard]] T download() const override { return make(); }
+
+    std::function<T()> make;
+  };
+  return Product<T>(std::make_shared<const Deferred>(std::move(make)));
+}
 
 }  // namespace driftlock

@@ -14,12 +14,14 @@ enum class TrackletLaunch { kAllSectors, kSingleSector };
 enum class SimdTarget { kAuto, kPortable, kSsse3, kSse4, kAvx2, kAvx512, kNeon };
 
 using Floats2 = std::array<float, 2>;
+using Floats3 = std::array<float, 3>;
 using Floats4 = std::array<float, 4>;
 
 inline constexpr int kTriggered = 0;
 inline constexpr int kAutomaticLastTimeBin = -1;
 inline constexpr int kMaxLastTimeBin = 114049;
 inline constexpr int kMaxBlockSize = 256;
+inline constexpr int kMaxFrames = 1000000;
 
 // clang-format off
 #define DRIFTLOCK_RUN_SETTINGS(X) \
@@ -27,7 +29,10 @@ inline constexpr int kMaxBlockSize = 256;
   X(int, last_time_bin, kAutomaticLastTimeBin, -1, kMaxLastTimeBin, "Last time bin of a continuous frame; 0 means triggered read-out, -1 the last digit's bin") \
   X(float, drift_per_bin, 0.514984F, 0.01F, 10, "Drift distance per time bin, in cm") \
   X(float, time_origin, 0.97692F, -1000, 1000, "Delay from an electron's arrival to its cluster's centre, in time bins") \
-  X(float, material, 1, 0, 100, "Density of the gas in which the merger's fits scatter and slow tracks, relative to ALICE's")
+  X(float, material, 1, 0, 100, "Density of the gas that scatters and slows tracks, relative to ALICE's, for the merger's fits and for sim.fullFlight")
+
+#define DRIFTLOCK_RAW_SETTINGS(X) \
+  X(std::int64_t, first_orbit, -1, -1, UINT32_MAX, "The orbit at which time bin 0 of raw pages starts; -1 takes that of the first page of a sector's first stream")
 
 #define DRIFTLOCK_CLUSTER_SETTINGS(X) \
   X(int, peak_cut, 3, 0, 255, "A peak's whole ADC counts must exceed this") \
@@ -127,15 +132,24 @@ inline constexpr int kMaxBlockSize = 256;
 
 #define DRIFTLOCK_SIM_SETTINGS(X) \
   X(std::uint64_t, seed, 1, 0, UINT64_MAX, "Seed of all random numbers") \
-  X(int, tracks, 500, 0, 10000000, "Particles in the frame") \
-  X(int, collisions, 1, 1, 1000000, "Collisions that share the particles") \
-  X(float, collision_span, 0, 0, kMaxLastTimeBin, "Collisions are spread over this many bins from the start of a continuous frame") \
+  X(int, frame, 0, 0, kMaxFrames - 1, "The frame's index in a campaign; frames of one seed share the detector's imperfections") \
+  X(int, tracks, 500, 0, 50000000, "Primary particles in the frame; 0 if sim.multiplicity decides") \
+  X(int, collisions, 1, 1, 1000000, "Collisions that share the particles, if sim.rate is 0") \
+  X(float, collision_span, 0, 0, kMaxLastTimeBin, "If sim.rate is 0, collisions are spread over this many bins from the start of a continuous frame") \
+  X(float, rate, 0, 0, 10000, "Collision rate in kHz, at Poisson-distributed times; a triggered frame has one collision") \
+  X(Floats2, multiplicity, (Floats2{0, 0}), 0, 10000, "Mean and highest expected number of primaries in a unit of pseudorapidity, in one collision") \
+  X(bool, given_particles, false, 0, 1, "Whether the primaries came from a file; simulate --particles sets this") \
   X(float, vertex_sigma, 5, 0, 50, "Spread of the collision points along z, in cm") \
   X(Floats2, eta, (Floats2{-1, 1}), -3, 3, "Range of the uniform pseudorapidity") \
   X(Floats2, phi, (Floats2{0, 360}), -360, 720, "Range of the uniform azimuth, in degrees") \
   X(float, pt_min, 0.1F, 0.01F, 1000, "Lowest transverse momentum, in GeV/c") \
-  X(float, pt_mean, 0.64F, 0.01F, 1000, "Mean transverse momentum, in GeV/c; exponential above the lowest") \
-  X(bool, by_electron, true, 0, 1, "Follow single electrons; otherwise each row crossing gives one smooth cloud") \
+  X(float, pt_mean, 0.64F, 0.01F, 1000, "Mean transverse momentum, in GeV/c") \
+  X(float, pt_tail, 0, 0, 100, "Power n, at least 5, of the spectrum pT (1 + pT / p0)^-n; 0 makes it exponential above the lowest") \
+  X(Floats2, species, (Floats2{0, 0}), 0, 1, "Shares of kaons and of protons among the hadrons; the others are pions") \
+  X(Floats3, secondaries, (Floats3{0, 0, 0}), 0, 10, "Per primary: hadrons and electrons made inside the inner wall, and slow electrons made in the gas") \
+  X(bool, full_flight, false, 0, 1, "Scatter and slow particles, and follow all their turns; otherwise they fly an exact outgoing half turn") \
+  X(float, inner_material, 0.1F, 0, 1, "Radiation lengths between the beam and the gas, with sim.fullFlight") \
+  X(bool, by_electron, true, 0, 1, "Follow single electrons; otherwise the way across each row gives a smooth cloud") \
   X(float, cloud_jitter, 1, 0, 10, "Scales the scatter of a cloud's centre, if electrons are not followed") \
   X(float, collisions_per_cm, 14, 0.1F, 1000, "Ionising collisions of a minimum-ionising particle") \
   X(float, energy_exponent, 2.2F, 1.1F, 10, "A collision's energy follows 1 / E to this power; lower gives a longer tail") \
@@ -148,8 +162,12 @@ inline constexpr int kMaxBlockSize = 256;
   X(float, pad_response, 0, 0, 1, "Width of the Gaussian pad response, in cm; 0 gives an electron to one pad") \
   X(float, gain_spread, 0, 0, 1, "Gaussian spread of the pads' relative gains, which are kept within 0.52 to 1.96") \
   X(float, dead_pads, 0, 0, 1, "Share of the pads that give no digits") \
+  X(float, noisy_pads, 0, 0, 1, "Share of the pads whose baseline lies 4 ADC counts too high, with a noise of 2") \
   X(float, distortion, 0, 0, 10, "Longest shift of a smooth space-charge distortion, in cm") \
   X(float, noise, 1, 0, 100, "Gaussian noise, in ADC counts") \
+  X(float, pedestal, 0, 0, 500, "Mean pedestal, by which a pad saturates below 1023, in ADC counts") \
+  X(float, ion_tail, 0, 0, 1, "Share of each sample that reappears in the pad's later bins; 0.1276 in ALICE before its correction") \
+  X(float, common_mode, 0, 0, 1, "Share of a chamber's mean signal that each of its pads loses; 0.5 in ALICE before its correction") \
   X(bool, noise_everywhere, false, 0, 1, "Add noise to all cells, not only to those with signal") \
   X(float, threshold, 3, 0.25F, 1023, "Zero suppression: the lowest charge kept, in ADC counts")
 
@@ -159,6 +177,8 @@ inline constexpr int kMaxBlockSize = 256;
   X(TrackletLaunch, tracklet_launch, TrackletLaunch::kAllSectors, 0, 0, "One dynamically scheduled launch of the tracklet constructor, or one per sector") \
   X(int, block_size, kMaxBlockSize, 64, kMaxBlockSize, "Threads per GPU block; a multiple of 64") \
   X(int, device, 0, 0, 1023, "Which GPU to use") \
+  X(int, device_memory, 0, 0, 16777216, "The most that a GPU back end or the emulator may allocate, in MiB; 0 means all that the device has") \
+  X(int, slice_digits, 40000000, 1, INT32_MAX, "A frame with more digits is read and clustered in slices of whole sectors, and verified in wedges") \
   X(int, warp_size, 32, 32, 64, "Lanes per warp in the emulator: 32 or 64") \
   X(int, resident_blocks, 4, 1, 64, "Blocks that the emulator interleaves") \
   X(std::uint64_t, schedule_seed, 1, 0, UINT64_MAX, "Seed of the emulator's order of blocks and threads") \
@@ -166,6 +186,7 @@ inline constexpr int kMaxBlockSize = 256;
 
 #define DRIFTLOCK_SETTING_GROUPS(G) \
   G(RunSettings, run, DRIFTLOCK_RUN_SETTINGS) \
+  G(RawSettings, raw, DRIFTLOCK_RAW_SETTINGS) \
   G(ClusterSettings, cluster, DRIFTLOCK_CLUSTER_SETTINGS) \
   G(LinkSettings, link, DRIFTLOCK_LINK_SETTINGS) \
   G(FollowSettings, follow, DRIFTLOCK_FOLLOW_SETTINGS) \

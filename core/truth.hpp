@@ -4,7 +4,15 @@
 
 namespace driftlock {
 
-/// A generated particle at its vertex on the beam line. Its position in the list is its label.
+/// A particle's place, in the global frame, and its momentum.
+struct Kinematics {
+  float x_cm, y_cm, z_cm;
+  float pt_gev, phi_rad, eta;
+
+  bool operator==(const Kinematics&) const = default;
+};
+
+/// A generated particle at its vertex. Its position in the list is its label.
 struct Particle {
   std::int32_t charge;
   float pt_gev;
@@ -13,7 +21,17 @@ struct Particle {
   float vertex_z_cm;
   float collision_time_bin;
   std::uint32_t rows_crossed;
+  float vertex_x_cm = 0, vertex_y_cm = 0;
+  std::int32_t pdg = 0;  ///< The species, in the Particle Data Group's numbering; 0 if unknown.
+  std::uint32_t primary = 1;  ///< 0 or 1.
+  /// Where it enters the gas, if it has crossed material on its way there, and else all zero.
+  Kinematics entry{};
 
+  [[nodiscard]] Kinematics at_vertex() const {
+    return {vertex_x_cm, vertex_y_cm, vertex_z_cm, pt_gev, phi_rad, eta};
+  }
+  /// A point on the helix that a fit should find.
+  [[nodiscard]] Kinematics in_gas() const { return entry.pt_gev > 0 ? entry : at_vertex(); }
   bool operator==(const Particle&) const = default;
 };
 

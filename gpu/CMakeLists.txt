@@ -24,7 +24,7 @@ set(exact_kernels
   kernels/merging/attachment.cu kernels/merging/energy_loss.cu kernels/merging/fit.cu
   kernels/merging/loopers.cu kernels/merging/matching.cu kernels/merging/merge_tracks.cu
   kernels/sector_output/write_sectors.cu kernels/tracking/find_tracks.cu
-  kernels/tracking/selection.cu primitives/indexing.cu)
+  kernels/tracking/selection.cu kernels/unpacking/unpack.cu primitives/indexing.cu)
 set(vendor_sources
   ${tolerant_kernels} ${exact_kernels} primitives/scan_sort_vendor.cu runtime/driver_vendor.cu)
 set(emulated_sources primitives/scan_sort_emulated.cpp runtime/driver_emulated.cpp)

@@ -1,5 +1,6 @@
 #include <driftlock/gpu/backend.hpp>
 
+#include <driftlock/core/slices.hpp>
 #include <driftlock/gpu/kernels/stages.hpp>
 
 namespace driftlock::gpu {
@@ -20,6 +21,29 @@ struct OnDevice final : Resident<Host> {
   Form form;
 };
 
+/// Gives `work(first, end)` for all `parts`, which hold `size_of(first, end)` records. A run of
+/// parts that does not fit the device is cut into ever smaller ones, whose results are joined on
+/// the host.
+template <class Host, class SizeOf, class Work>
+Product<Host> in_slices(std::uint32_t parts, SizeOf size_of, Work work) {
+  Host joined;
+  std::size_t most = size_of(0, parts);
+  for (std::uint32_t first = 0; first < parts;) {
+    std::uint32_t end = first + 1;
+    while (end < parts && size_of(first, end + 1) <= most) ++end;
+    try {
+      Product<Host> slice = work(first, end);
+      if (end - first == parts) return slice;
+      append_rows(joined, slice.host());
+      first = end;
+    } catch (const OutOfDeviceMemory&) {
+      if (end - first == 1 || size_of(first, end) == 0) throw;
+      most = size_of(first, end) / 2;
+    }
+  }
+  return joined;
+}
+
 class GpuBackend final : public Backend {
  public:
   explicit GpuBackend(const ProcessingSettings& processing)
@@ -31,8 +55,31 @@ class GpuBackend final : public Backend {
   void wait() override { stream().synchronize(); }
   [[nodiscard]] std::vector<Hazard> hazards() const override { return stream_->hazards(); }
 
+  Product<Digits> unpack(const Product<Pages>& pages, const Conditions& conditions) override {
+    const Pages& all = pages.host();
+    const auto unpack_all = [&](const Pages& some) {
+      return keep(gpu::unpack(stream(), geometry_, some, conditions.settings));
+    };
+    return in_slices<Digits>(
+        kSectors, [&](std::uint32_t first, std::uint32_t end) { return all.samples(first, end); },
+        [&](std::uint32_t first, std::uint32_t end) {
+          if (end - first == kSectors) return unpack_all(all);
+          return unpack_all(all.of_sectors(
+              [&](std::uint32_t sector) { return sector >= first && sector < end; }));
+        });
+  }
+
   Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
-    return keep(find_clusters(stream(), geometry_, digits.host(), conditions));
+    const auto resident = digits.resident<OnDevice<Digits, DeviceDigits>>();
+    if (resident && resident->stream == stream_ && !conditions.settings.cluster.labels) {
+      validate(conditions.calibration);
+      try {
+        return keep(find_clusters(stream(), geometry_, resident->form, conditions));
+      } catch (const OutOfDeviceMemory&) {
+        // Slices are cut on the host.
+      }
+    }
+    return cluster_from_host(digits.host(), conditions);
   }
 
   Product<SectorTracks> track(const Product<Clusters>& clusters,
@@ -82,6 +129,28 @@ class GpuBackend final : public Backend {
   Stream& stream() {
     stream_->activate();
     return *stream_;
+  }
+
+  Product<Clusters> cluster_from_host(const Digits& all, const Conditions& conditions) {
+    check_clustering_input(all, conditions);
+    const auto cluster_all = [&](const Digits& some) {
+      return keep(find_clusters(stream(), geometry_,
+                                upload(stream(), some, conditions.settings.cluster.labels),
+                                conditions));
+    };
+    return in_slices<Clusters>(
+        kGlobalRows,
+        [&](std::uint32_t first, std::uint32_t end) {
+          return all.row_start[end] - all.row_start[first];
+        },
+        [&](std::uint32_t first, std::uint32_t end) {
+          if (end - first == kGlobalRows) return cluster_all(all);
+          try {
+            return cluster_all(digits_of_rows(all, first, end));
+          } catch (const BadDigit& error) {
+            throw error.after(all.row_start[first]);
+          }
+        });
   }
 
   template <class Form, class Host = decltype(download(std::declval<Form>()))>

@@ -47,6 +47,9 @@ Tables tracking_tables(const SectorTracks& tracks, bool with_trace) {
 
 Tables result_tables(Stage stage, const Frame& frame, bool with_trace) {
   switch (stage) {
+    case Stage::kUnpacking:
+      check_layout(frame.digits->host());
+      return {io::table_of(frame.digits->host())};
     case Stage::kClustering: return {io::table_of(readable(frame.clusters->host()))};
     case Stage::kTracking: return tracking_tables(frame.sector_tracks->host(), with_trace);
     case Stage::kSectorOutput: return io::tables_of(frame.sector_output->host());
@@ -61,16 +64,52 @@ Tables result_tables(Stage stage, const Frame& frame, bool with_trace) {
   return {};
 }
 
+Comparison only_in(std::string_view name, bool in_a) {
+  return {std::string(name), Verdict::kSkipped, {}, in_a ? "only in A" : "only in B"};
+}
+
 /// Labels that only one side has are skipped, like a product that only one side has.
-template <class T>
-void set_aside_lone_labels(std::optional<Product<T>>& a, std::optional<Product<T>>& b,
-                           const char* name, std::vector<Comparison>& results) {
-  if (!a || !b || a->host().labels.present() == b->host().labels.present()) return;
-  const bool in_a = a->host().labels.present();
-  T bare = (in_a ? a : b)->host();
-  bare.labels = {};
-  (in_a ? a : b) = std::move(bare);
-  results.push_back({name, Verdict::kSkipped, {}, in_a ? "only in A" : "only in B"});
+void set_aside_lone_labels(Product<Clusters>& a, Product<Clusters>& b,
+                           std::vector<Comparison>& results) {
+  const bool in_a = a.host().labels.present();
+  if (in_a == b.host().labels.present()) return;
+  const Clusters& labelled = (in_a ? a : b).host();
+  (in_a ? a : b) = Clusters{labelled.row_start, labelled.records};
+  results.push_back(only_in("cluster labels", in_a));
+}
+
+void compare_digits(const Product<Digits>& a, const Product<Digits>& b, const Progress& progress,
+                    std::vector<Comparison>& results) {
+  TableComparison all{"digits"};
+  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+    Digits of_a = digits_of_sectors(a, sector, sector + 1);
+    Digits of_b = digits_of_sectors(b, sector, sector + 1);
+    if (of_a.labels.present() != of_b.labels.present()) {
+      if (sector == 0) results.push_back(only_in("digit labels", of_a.labels.present()));
+      of_a.labels = of_b.labels = {};
+    }
+    const TableComparison some = compare_bitwise(io::table_of(of_a), io::table_of(of_b));
+    if (some.first && !all.first) {
+      all.first = some.first;
+      all.first->record += all.records;
+    }
+    all.records += some.records;
+    all.differing += some.differing;
+    if (progress) progress(sector + 1, kSectors);
+  }
+  results.push_back({"digits", all.passed() ? Verdict::kIdentical : Verdict::kDiffers, {all}});
+}
+
+/// Their tables would be a second copy of the largest product.
+Comparison of_equal_outputs(const SectorOutput& output) {
+  Comparison comparison{std::string(name_of(Stage::kSectorOutput)),
+                        Verdict::kIdentical,
+                        {{"output_headers", kSectors}, {"output_tracks"}, {"output_clusters"}}};
+  for (const SectorBuffer& buffer : output.sectors()) {
+    comparison.tables[1].records += buffer.header().tracks;
+    comparison.tables[2].records += buffer.header().clusters;
+  }
+  return comparison;
 }
 
 }  // namespace
@@ -105,6 +144,8 @@ bool StageComparer::tolerates(Stage stage) const {
 }
 
 Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
+  if (stage == Stage::kSectorOutput && a.sector_output->host() == b.sector_output->host())
+    return of_equal_outputs(a.sector_output->host());
   const bool with_trace =
       stage == Stage::kTracking && a.sector_tracks->host().trace && b.sector_tracks->host().trace;
   const Tables tables_a = result_tables(stage, a, with_trace);
@@ -133,28 +174,29 @@ void StageComparer::match_within_tolerance(Stage stage, const Frame& a, const Fr
   }
 }
 
-std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolerance) {
+std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolerance,
+                                       const Progress& progress) {
   std::vector<Comparison> results;
-  set_aside_lone_labels(a.digits, b.digits, "digit labels", results);
-  set_aside_lone_labels(a.clusters, b.clusters, "cluster labels", results);
   const auto in_both = [&](auto product, std::string_view name) {
     const bool in_a = (a.*product).has_value();
     if (in_a == (b.*product).has_value()) return in_a;
-    results.push_back({std::string(name), Verdict::kSkipped, {}, in_a ? "only in A" : "only in B"});
+    results.push_back(only_in(name, in_a));
     return false;
   };
   if (in_both(&Frame::truth, "truth")) {
     results.push_back(
         compare_tables("truth", io::tables_of(a.truth->host()), io::tables_of(b.truth->host())));
   }
-  if (in_both(&Frame::digits, "digits")) {
-    results.push_back(compare_tables("digits", {io::table_of(a.digits->host())},
-                                     {io::table_of(b.digits->host())}));
-  }
+  if (in_both(&Frame::digits, "digits")) compare_digits(*a.digits, *b.digits, progress, results);
+  a.truth = b.truth = std::nullopt;
+  a.digits = b.digits = std::nullopt;
+  if (a.clusters && b.clusters) set_aside_lone_labels(*a.clusters, *b.clusters, results);
 
   StageComparer comparer(tolerance);
   bool inexact = false;
   const auto compare_stage = [&](auto product, Stage stage) {
+    if (progress)
+      progress(static_cast<std::size_t>(stage) - 1, static_cast<std::size_t>(Stage::kEncoding));
     if (!in_both(product, name_of(stage))) return;
     if (inexact && !comparer.tolerates(stage)) {
       results.push_back({std::string(name_of(stage)),
@@ -165,6 +207,7 @@ std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolera
     }
     results.push_back(comparer.compare(stage, a, b));
     inexact |= results.back().verdict == Verdict::kWithinTolerance;
+    a.*product = b.*product = std::nullopt;
   };
   compare_stage(&Frame::clusters, Stage::kClustering);
   compare_stage(&Frame::sector_tracks, Stage::kTracking);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <driftlock/core/slices.hpp>
 #include <driftlock/harness/neighbourhood.hpp>
 #include <driftlock/harness/tolerance.hpp>
 
@@ -48,7 +49,8 @@ class StageComparer {
 
 /// Compares what two frames hold. A product or labels that only one has are skipped, and so is an
 /// exact stage whose inputs agree only within the tolerance. Throws InputError if nothing is left
-/// to compare.
-std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolerance);
+/// to compare. Digits are taken sector by sector, and other products are let go one by one.
+std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolerance,
+                                       const Progress& progress = {});
 
 }  // namespace driftlock::harness

@@ -13,10 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path path_of(const std::string& backend) {
-  return is_module_path(backend) ? fs::path(backend) : backend_folder() / (backend + ".so");
-}
-
 const ModuleDescription* load(const fs::path& path) {
   // A library linked with fast math turns on flush-to-zero as it loads, which would change the
   // reference's results too.
@@ -62,13 +58,17 @@ bool is_module_path(std::string_view backend) {
   return backend.find('/') != std::string_view::npos || backend.ends_with(".so");
 }
 
+fs::path module_path(const std::string& backend) {
+  return is_module_path(backend) ? fs::path(backend) : backend_folder() / (backend + ".so");
+}
+
 std::optional<std::string> checked_twin(const std::string& backend) {
-  const fs::path twin = path_of(backend).replace_extension(".checked.so");
+  const fs::path twin = module_path(backend).replace_extension(".checked.so");
   return fs::is_regular_file(twin) ? std::optional(twin.string()) : std::nullopt;
 }
 
 Module::Module(std::string backend) : name_(std::move(backend)) {
-  const fs::path path = path_of(name_);
+  const fs::path path = module_path(name_);
   if (!fs::is_regular_file(path)) {
     if (is_module_path(name_)) throw InputError(name_ + ": there is no such back-end module");
     throw BackendUnavailable(fmt::format("it was not built: there is no {}", path.string()));

@@ -14,6 +14,8 @@ std::vector<std::string> installed_backends();
 
 bool is_module_path(std::string_view backend);
 
+std::filesystem::path module_path(const std::string& backend);
+
 /// The path of the module that does the same with hazard checks, if there is one.
 std::optional<std::string> checked_twin(const std::string& backend);
 

@@ -17,11 +17,86 @@ const Product<T>& needed(const std::optional<Product<T>>& input, Stage stage, co
   return *input;
 }
 
+class UnpackedDigits final : public DigitSource {
+ public:
+  UnpackedDigits(std::shared_ptr<Backend> backend, Product<Pages> pages, Conditions conditions,
+                 std::string name)
+      : backend_(std::move(backend)),
+        pages_(std::move(pages)),
+        conditions_(std::move(conditions)),
+        name_(std::move(name)) {}
+
+  [[nodiscard]] std::size_t estimate(std::uint32_t sector) const override {
+    return pages_.host().samples(sector, sector + 1);
+  }
+  [[nodiscard]] Digits sectors(std::uint32_t first, std::uint32_t end) const override {
+    const auto is_wanted = [&](std::uint32_t sector) { return sector >= first && sector < end; };
+    return in_context(name_, [&] {
+      return backend_->unpack(pages_.host().of_sectors(is_wanted), conditions_).host();
+    });
+  }
+
+ private:
+  std::shared_ptr<Backend> backend_;
+  Product<Pages> pages_;
+  Conditions conditions_;
+  std::string name_;
+};
+
+double seconds_of(Backend& backend, Stage stage, Frame& frame) {
+  const auto start = std::chrono::steady_clock::now();
+  run_stage(backend, stage, frame);
+  backend.wait();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+std::vector<std::uint32_t> slices_of(const Frame& frame) {
+  return slice_starts(
+      kSectors, frame.conditions.settings.processing.slice_digits,
+      [&](std::uint32_t sector) { return estimated_digits(*frame.digits, sector); });
+}
+
+double cluster_in_slices(Backend& backend, Frame& frame, const Progress& progress) {
+  const std::vector<std::uint32_t> starts = slices_of(frame);
+  Clusters joined;
+  double seconds = 0;
+  std::size_t earlier = 0;
+  for (std::size_t i = 1; i < starts.size(); ++i) {
+    Frame slice{.conditions = frame.conditions,
+                .digits = digits_of_sectors(*frame.digits, starts[i - 1], starts[i])};
+    try {
+      seconds += seconds_of(backend, Stage::kClustering, slice);
+    } catch (const BadDigit& error) {
+      throw error.after(earlier);
+    }
+    if (starts.size() == 2) {
+      frame.clusters = slice.clusters;
+      return seconds;
+    }
+    earlier += slice.digits->host().size();
+    slice.digits.reset();
+    append_rows(joined, slice.clusters->host());
+    if (progress) progress(starts[i], kSectors);
+  }
+  frame.clusters = std::move(joined);
+  return seconds;
+}
+
 }  // namespace
+
+Product<Digits> unpack_on_demand(std::shared_ptr<Backend> backend, const Frame& frame,
+                                 const std::string& name) {
+  return Product<Digits>(std::make_shared<const UnpackedDigits>(
+      std::move(backend), needed(frame.pages, Stage::kUnpacking, "raw pages"), frame.conditions,
+      name));
+}
 
 void run_stage(Backend& backend, Stage stage, Frame& frame) {
   const Conditions& conditions = frame.conditions;
   switch (stage) {
+    case Stage::kUnpacking:
+      frame.digits = backend.unpack(needed(frame.pages, stage, "raw pages"), conditions);
+      return;
     case Stage::kClustering:
       frame.clusters = backend.cluster(needed(frame.digits, stage, "digits"), conditions);
       return;
@@ -60,7 +135,7 @@ void run_stage(Backend& backend, Stage stage, Frame& frame) {
 }
 
 void drop_replaced_products(Stage stage, Frame& frame) {
-  if (stage == Stage::kClustering) frame.clusters.reset();
+  if (stage <= Stage::kClustering) frame.clusters.reset();
   if (stage <= Stage::kTracking) frame.sector_tracks.reset();
   if (stage <= Stage::kSectorOutput) frame.sector_output.reset();
   if (stage <= Stage::kTracking || stage == Stage::kMerging) frame.tracks.reset();
@@ -70,26 +145,38 @@ void drop_replaced_products(Stage stage, Frame& frame) {
   if (stage <= Stage::kDecoding) frame.decoded.reset();
 }
 
-StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Frame& frame) {
+void require_stages(const Backend& backend, const std::vector<Stage>& stages) {
   for (const Stage stage : stages) {
     if (backend.provides(stage)) continue;
     throw BackendUnavailable(fmt::format("it has no {} stage", name_of(stage)));
   }
+}
+
+StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Frame& frame,
+                        const Progress& progress) {
+  require_stages(backend, stages);
   StageSeconds seconds;
   for (const Stage stage : stages) {
     drop_replaced_products(stage, frame);
-    const auto start = std::chrono::steady_clock::now();
-    run_stage(backend, stage, frame);
-    backend.wait();
+    const bool is_sliced =
+        stage == Stage::kClustering && frame.digits && frame.digits->resident<DigitSource>();
     seconds[stage] =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+        is_sliced ? cluster_in_slices(backend, frame, progress) : seconds_of(backend, stage, frame);
+    if (stage == Stage::kUnpacking) resolve_settings(frame);
   }
   return seconds;
 }
 
 void resolve_settings(Frame& frame) {
   RunSettings& run = frame.conditions.settings.run;
-  if (frame.digits) resolve_last_time_bin(run, frame.digits->host());
+  if (run.last_time_bin != kAutomaticLastTimeBin || (frame.pages && !frame.digits)) return;
+  if (frame.digits) {
+    for_each_sector(*frame.digits, {}, [&](std::uint32_t /*sector*/, const Digits& some) {
+      RunSettings own;
+      resolve_last_time_bin(own, some);
+      run.last_time_bin = std::max(run.last_time_bin, own.last_time_bin);
+    });
+  }
   if (run.last_time_bin != kAutomaticLastTimeBin) return;
   std::uint32_t last = 1;
   if (frame.clusters) {

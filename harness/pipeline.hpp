@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/core/frame.hpp>
+#include <driftlock/core/slices.hpp>
 
 #include <map>
 
@@ -16,11 +17,21 @@ void drop_replaced_products(Stage stage, Frame& frame);
 /// Wall-clock seconds by stage, with the device's work but without downloads.
 using StageSeconds = std::map<Stage, double>;
 
-/// Runs the stages in order. Products that they replace are dropped from the frame. Throws
-/// BackendUnavailable before any work if the back end lacks one of them.
-StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Frame& frame);
+/// Throws BackendUnavailable if the back end lacks one of the stages.
+void require_stages(const Backend& backend, const std::vector<Stage>& stages);
 
-/// Settles `run.lastTimeBin`, if it is automatic, from the frame's digits or clusters.
+/// Requires the stages, and runs them in order. Products that they replace are dropped from the
+/// frame. The digits of a DigitSource are clustered in slices of `processing.sliceDigits`, which
+/// `progress` is told of; fetching them does not count as the stage's time.
+StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Frame& frame,
+                        const Progress& progress = {});
+
+/// The frame's pages as a DigitSource whose estimates are exact. Its errors begin with `name`.
+Product<Digits> unpack_on_demand(std::shared_ptr<Backend> backend, const Frame& frame,
+                                 const std::string& name);
+
+/// Settles `run.lastTimeBin`, if it is automatic, from the frame's digits or clusters. With raw
+/// pages, that waits until they are unpacked.
 void resolve_settings(Frame& frame);
 
 }  // namespace driftlock::harness

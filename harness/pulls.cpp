@@ -11,22 +11,25 @@ using Parameters = std::array<double, kPullNames.size()>;
 /// The particle at the plane `x` of a sector, with z along the whole frame, if it gets there.
 std::optional<Parameters> true_parameters(const Particle& particle, std::uint32_t sector, double x,
                                           const RunSettings& run) {
-  const double q_over_pt = particle.charge / double{particle.pt_gev};
+  const Kinematics known = particle.in_gas();
+  const double q_over_pt = particle.charge / double{known.pt_gev};
   const double curvature = -double{kCurvaturePerKg} * run.bz * q_over_pt;
-  const double start =
-      std::remainder(particle.phi_rad - (sector % kSectorsPerSide + 0.5) * std::numbers::pi / 9,
-                     2 * std::numbers::pi);
-  const double sin_phi = std::sin(start) + curvature * x;
+  const double frame = (sector % kSectorsPerSide + 0.5) * std::numbers::pi / 9;
+  const double start = std::remainder(known.phi_rad - frame, 2 * std::numbers::pi);
+  const double dx = x - (known.x_cm * std::cos(frame) + known.y_cm * std::sin(frame));
+  const double sin_phi = std::sin(start) + curvature * dx;
   if (std::fabs(sin_phi) >= 1) return std::nullopt;
-  const double y = x * std::tan((start + std::asin(sin_phi)) / 2);
-  const double path = curvature != 0 ? (std::asin(sin_phi) - start) / curvature : std::hypot(x, y);
-  const double dz_ds = std::sinh(double{particle.eta});
+  const double y = known.y_cm * std::cos(frame) - known.x_cm * std::sin(frame) +
+                   dx * std::tan((start + std::asin(sin_phi)) / 2);
+  const double path =
+      curvature != 0 ? (std::asin(sin_phi) - start) / curvature : dx / std::cos(start);
+  const double dz_ds = std::sinh(double{known.eta});
 
   const double drift_per_bin = run.drift_per_bin;
   const double at_time_zero =
       run.last_time_bin == kTriggered ? 0 : run.last_time_bin * drift_per_bin - kPadPlaneZCm;
   const double offset = at_time_zero - particle.collision_time_bin * drift_per_bin;
-  const double z = particle.vertex_z_cm + dz_ds * path + side_sign(sector) * offset;
+  const double z = known.z_cm + dz_ds * path + side_sign(sector) * offset;
   return Parameters{y, z, sin_phi, dz_ds, q_over_pt};
 }
 

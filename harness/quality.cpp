@@ -34,12 +34,12 @@ Ownership ownership_of(std::uint32_t track, ConstSpan<ClusterId> clusters, const
 
 }  // namespace
 
-bool crosses_enough_rows(const Particle& particle) {
-  return particle.rows_crossed >= kFindableRows;
+bool is_long_primary(const Particle& particle) {
+  return particle.primary != 0 && particle.rows_crossed >= kFindableRows;
 }
 
 bool is_findable(const Particle& particle) {
-  return particle.pt_gev > kFindablePtGev && crosses_enough_rows(particle);
+  return particle.pt_gev > kFindablePtGev && is_long_primary(particle);
 }
 
 ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& truth) {
@@ -111,7 +111,8 @@ TrackQuality score_tracks(const io::TrackSummary& tracks, const Truth& truth,
     if (!tracks.sector.empty()) owners_by_sector.emplace(*owner, tracks.sector[i]);
     const Particle& particle = truth.particles[*owner];
     if (tracks.clusters[i].size() >= kResolutionClusters && particle.charge != 0) {
-      residuals.push_back(double{tracks.q_over_pt[i]} * particle.pt_gev / particle.charge - 1);
+      residuals.push_back(double{tracks.q_over_pt[i]} * particle.in_gas().pt_gev / particle.charge -
+                          1);
       quality.measured.emplace_back(i, *owner);
     }
   }

@@ -9,8 +9,9 @@ namespace driftlock::harness {
 inline constexpr double kMatchPads = 1.5;
 inline constexpr double kMatchTimeBins = 2;
 
-bool crosses_enough_rows(const Particle& particle);
-/// It crosses enough rows, and has enough pT.
+/// A primary particle that crosses enough rows.
+bool is_long_primary(const Particle& particle);
+/// It also has enough pT.
 bool is_findable(const Particle& particle);
 
 /// For each cluster the particles that cross its row within 1.5 pads and 2 time bins, ascending.

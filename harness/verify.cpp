@@ -21,7 +21,7 @@ Comparison or_failure(Stage stage, Work work) {
 
 /// Runs the reference on a candidate's products, which it would otherwise trust.
 void run_on_unchecked(Backend& reference, Stage stage, Frame& frame) {
-  if (stage != Stage::kClustering) validate(frame.clusters->host());
+  if (stage > Stage::kClustering) validate(frame.clusters->host());
   if (stage > Stage::kTracking)
     validate(frame.sector_tracks->host(), frame.clusters->host().size());
   if (stage == Stage::kCompression) {
@@ -47,7 +47,8 @@ Verifier::Verifier(BackendFactory make_reference, Frame input, Tolerance toleran
     : make_reference_(std::move(make_reference)),
       tolerance_(std::move(tolerance)),
       stages_(kStages.begin() + (input.digits || !input.clusters ? 0 : 1), kStages.end()),
-      expected_(std::move(input)) {
+      expected_(detached(std::move(input))) {
+  if (expected_.pages) stages_.insert(stages_.begin(), Stage::kUnpacking);
   resolve_settings(expected_);
   expected_.conditions.settings.processing.trace = true;
   run_stages(*make_reference_(), stages_, expected_);

@@ -23,8 +23,9 @@ using BackendFactory = std::function<std::unique_ptr<Backend>()>;
 /// Holds the reference's results for one frame, and checks back ends against them.
 class Verifier {
  public:
-  /// Runs the reference from the frame's digits or, without any, from its clusters. Throws
-  /// InputError if the reference refuses them. It keeps no back end, so the process may fork.
+  /// Runs the reference from the frame's raw pages, or else its digits, or else its clusters.
+  /// Throws InputError if the reference refuses them. It keeps no back end, so the process may
+  /// fork.
   Verifier(BackendFactory make_reference, Frame input, Tolerance tolerance = {});
   [[nodiscard]] Verifier for_input(Frame input) const {
     return {make_reference_, std::move(input), tolerance_};

@@ -1,9 +1,11 @@
 driftlock_library(io
   calibration_tables.cpp csv_reader.cpp csv_tables.cpp frame_reader.cpp frame_writer.cpp hdf5.cpp line_reader.cpp
-  output_file.cpp settings_file.cpp table.cpp)
+  byte_source.cpp hashes.cpp hepmc_reader.cpp output_file.cpp page_encoder.cpp page_file.cpp
+  particle_files.cpp settings_file.cpp table.cpp)
 target_link_libraries(driftlock_io
   PUBLIC driftlock::core nlohmann_json::nlohmann_json
-  PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::zstd ZLIB::ZLIB)
+  PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::zstd ZLIB::ZLIB ${DRIFTLOCK_HEPMC3_LIBRARY})
+target_include_directories(driftlock_io SYSTEM PRIVATE ${DRIFTLOCK_HEPMC3_INCLUDE})
 target_compile_definitions(driftlock_io PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
 
 driftlock_test(io SOURCES tests/csv_test.cpp tests/frame_file_test.cpp

@@ -21,6 +21,12 @@ std::string_view unquoted(std::string_view cell) {
 
 }  // namespace
 
+bool may_group_thousands(std::string_view number) {
+  if (number.starts_with('-')) number.remove_prefix(1);
+  const std::size_t comma = number.find(',');
+  return comma >= 1 && comma <= 3 && number.size() - comma == 4 && number[0] != '0';
+}
+
 CsvReader::CsvReader(const std::filesystem::path& path, const std::vector<Names>& layouts)
     : lines_(path) {
   std::string first_line;
@@ -117,9 +123,7 @@ std::optional<T> CsvReader::number(std::size_t column) const {
   const std::string_view cell = text(column);
   const std::size_t comma = cell.find(',');
   if (comma == std::string_view::npos) return parse_number<T>(cell);
-  const std::size_t whole_digits = comma - (cell.starts_with('-') ? 1 : 0);
-  if (cell.size() - comma == 4 && whole_digits >= 1 && whole_digits <= 3 &&
-      cell[comma - whole_digits] != '0' && (separator_ != ';' || std::is_same_v<T, double>)) {
+  if (may_group_thousands(cell) && (separator_ != ';' || std::is_same_v<T, double>)) {
     fail(
         fmt::format("{} is {}, where the comma may group thousands or start decimals; write it "
                     "without a comma",
@@ -134,6 +138,12 @@ float CsvReader::real(std::size_t column) const {
   if (const auto value = number<float>(column)) return *value;
   fail(fmt::format("{} is {}, not a number in the range of a float", header_[columns_[column]],
                    quoted_excerpt(text(column))));
+}
+
+float CsvReader::finite(std::size_t column) const {
+  const float value = real(column);
+  if (!std::isfinite(value)) fail(quoted_excerpt(text(column)) + " is not a finite number");
+  return value;
 }
 
 std::int64_t CsvReader::integer(std::size_t column, std::int64_t lowest,

@@ -8,6 +8,9 @@
 
 namespace driftlock::io {
 
+/// Whether a number with one comma, such as 1,023, could be a whole one.
+bool may_group_thousands(std::string_view number);
+
 /// Reads a table by the names of its columns, as people and spreadsheets save it: with commas,
 /// semicolons or tabs, with quotes, blank rows, a title above the header, extra columns, and any
 /// order and letter case of the names. Failures throw InputError, naming the file and the line.
@@ -27,6 +30,7 @@ class CsvReader {
   bool next();
   [[nodiscard]] std::string_view text(std::size_t column) const { return cells_[columns_[column]]; }
   [[nodiscard]] float real(std::size_t column) const;
+  [[nodiscard]] float finite(std::size_t column) const;
   [[nodiscard]] std::int64_t integer(std::size_t column, std::int64_t lowest,
                                      std::int64_t highest) const;
   template <class T>

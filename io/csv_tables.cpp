@@ -19,12 +19,6 @@ std::uint32_t read_global_row(const CsvReader& csv, std::size_t column) {
   return sector * kRows + csv.up_to(column + 1, kRows - 1);
 }
 
-float read_finite(const CsvReader& csv, std::size_t column) {
-  const float value = csv.real(column);
-  if (!std::isfinite(value)) csv.fail(quoted_excerpt(csv.text(column)) + " is not a finite number");
-  return value;
-}
-
 Digits read_digits(CsvReader& csv) {
   HostArray<Digit> list;
   HostArray<std::uint32_t> line_of;
@@ -90,14 +84,18 @@ Truth read_truth_csv(const std::filesystem::path& particles,
   std::map<std::uint32_t, Particle> by_id;
   CsvReader list(particles,
                  {{"id", "charge", "pt", "phi", "eta", "vertex_z", "t0", "rows_crossed"}});
+  const std::optional<std::size_t> primary = list.optional_column("primary");
+  const std::optional<std::size_t> entry_pt = list.optional_column("entry_pt");
   while (list.next()) {
-    const Particle particle{static_cast<std::int32_t>(list.integer(1, -100, 100)),
-                            read_finite(list, 2),
-                            read_finite(list, 3),
-                            read_finite(list, 4),
-                            read_finite(list, 5),
-                            read_finite(list, 6),
-                            list.up_to(7, kNoIndex)};
+    Particle particle{static_cast<std::int32_t>(list.integer(1, -100, 100)),
+                      list.finite(2),
+                      list.finite(3),
+                      list.finite(4),
+                      list.finite(5),
+                      list.finite(6),
+                      list.up_to(7, kNoIndex)};
+    if (primary) particle.primary = list.up_to(*primary, 1U);
+    if (entry_pt) particle.entry.pt_gev = list.finite(*entry_pt);
     if (particle.pt_gev <= 0) list.fail("pt must be positive");
     if (!by_id.emplace(list.up_to(0, kNoIndex), particle).second) list.fail("the id is used twice");
   }
@@ -114,8 +112,8 @@ Truth read_truth_csv(const std::filesystem::path& particles,
     const auto particle = index_of.find(hits.up_to(0, kNoIndex));
     if (particle == index_of.end()) hits.fail("the id is not in " + particles.string());
     truth.crossings.push_back({particle->second, hits.up_to<std::uint16_t>(1, kSectors - 1),
-                               hits.up_to<std::uint16_t>(2, kRows - 1), read_finite(hits, 3),
-                               read_finite(hits, 4)});
+                               hits.up_to<std::uint16_t>(2, kRows - 1), hits.finite(3),
+                               hits.finite(4)});
   }
   return truth;
 }
@@ -131,7 +129,7 @@ Calibration read_calibration_csv(const std::filesystem::path& path) {
     const std::uint32_t pad = pad_index(row / kRows, geometry, csv.up_to(2, geometry.pads - 1));
     if (listed[pad]) csv.fail("the pad is listed twice");
     listed[pad] = true;
-    const float gain = read_finite(csv, 3);
+    const float gain = csv.finite(3);
     if (gain < 0) csv.fail("the gain is negative");
     calibration.set_gain(pad, gain);
     if (dead && csv.up_to(*dead, 1) == 1) calibration.set_dead(pad);
@@ -146,7 +144,7 @@ TrackSummary read_tracks_csv(const std::filesystem::path& path, std::uint32_t cl
       csv.optional_column("leg") ? std::nullopt : csv.optional_column("sector");
   TrackSummary tracks;
   while (csv.next()) {
-    tracks.q_over_pt.push_back(read_finite(csv, 0));
+    tracks.q_over_pt.push_back(csv.finite(0));
     if (sector) tracks.sector.push_back(csv.up_to(*sector, kSectors - 1));
     std::vector<ClusterId> ids;
     for (const std::string_view word : split(csv.text(1), ' ')) {
@@ -163,7 +161,7 @@ TrackSummary read_tracks_csv(const std::filesystem::path& path, std::uint32_t cl
   return tracks;
 }
 
-void write_csv(const Table& table, std::ostream& out) {
+void write_csv(const Table& table, std::ostream& out, bool with_header) {
   std::vector<Values> columns;
   std::string text;
   for (const Field& field : table.fields) {
@@ -171,6 +169,7 @@ void write_csv(const Table& table, std::ostream& out) {
     text += field.name + ',';
   }
   text.back() = '\n';
+  if (!with_header) text.clear();
   for (std::size_t record = 0; record < table.size && out; ++record) {
     for (const Values& column : columns) {
       append_text(text, column, record);
@@ -180,6 +179,15 @@ void write_csv(const Table& table, std::ostream& out) {
     if (text.size() > 1 << 16) out << std::exchange(text, {});
   }
   out << text;
+}
+
+void write_csv(const Product<Digits>& digits, bool with_labels, std::ostream& out,
+               const Progress& progress) {
+  for_each_sector(digits, progress, [&](std::uint32_t sector, Digits some) {
+    if (with_labels && !some.labels.present()) throw InputError("the digits have no truth labels");
+    if (!with_labels) some.labels = {};
+    write_csv(table_of(some), out, sector == 0);
+  });
 }
 
 }  // namespace driftlock::io

@@ -3,6 +3,7 @@
 // The products as CSV. docs/formats.md lists the columns. Readers throw InputError, naming the file
 // and the line.
 
+#include <driftlock/core/slices.hpp>
 #include <driftlock/io/table.hpp>
 
 #include <filesystem>
@@ -29,6 +30,9 @@ struct TrackSummary {
 /// Columns `q_over_pt,clusters` and, for sector tracks, `sector` but no `leg`.
 TrackSummary read_tracks_csv(const std::filesystem::path& path, std::uint32_t cluster_count);
 
-void write_csv(const Table& table, std::ostream& out);
+void write_csv(const Table& table, std::ostream& out, bool with_header = true);
+/// Sector by sector.
+void write_csv(const Product<Digits>& digits, bool with_labels, std::ostream& out,
+               const Progress& progress = {});
 
 }  // namespace driftlock::io

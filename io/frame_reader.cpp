@@ -4,7 +4,8 @@
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/csv_tables.hpp>
-#include <driftlock/io/hdf5.hpp>
+#include <driftlock/io/page_file.hpp>
+#include <driftlock/io/table_reader.hpp>
 
 #include <fmt/core.h>
 #include <cstring>
@@ -12,91 +13,61 @@
 namespace driftlock::io {
 namespace {
 
-/// The columns of one group, which must all be as long as `first`.
-class TableReader {
+/// An open file, which the products that are still to be read from it share.
+struct Stored {
+  std::string name;
+  hdf5::Handle file;
+};
+using Shared = std::shared_ptr<const Stored>;
+
+template <class Read, class T = std::invoke_result_t<Read, hid_t>>
+Product<T> read_later(const Shared& stored, Read read) {
+  return deferred<T>([=] { return in_context(stored->name, [&] { return read(stored->file); }); });
+}
+
+class StoredDigits final : public DigitSource {
  public:
-  TableReader(hid_t file, std::string name, const char* first)
-      : file_(file), name_(std::move(name)), size_(hdf5::column_size(file, path(first))) {
-    if (size_ >= kNoIndex) {
-      throw InputError(
-          fmt::format("{} has {} records; the limit is {}", name_, size_, kNoIndex - 1));
-    }
+  StoredDigits(Shared stored, bool with_labels)
+      : stored_(std::move(stored)),
+        table_(stored_->file, "digits", "adc"),
+        row_start_(table_.starts(kRows)),
+        with_labels_(with_labels) {}
+
+  [[nodiscard]] std::size_t estimate(std::uint32_t sector) const override {
+    return start_of(sector + 1) - start_of(sector);
   }
 
-  [[nodiscard]] std::size_t size() const { return size_; }
-
-  template <class T>
-  [[nodiscard]] HostArray<T> column(const std::string& field) const {
-    const std::size_t size = hdf5::column_size(file_, path(field));
-    if (size != size_) {
-      throw InputError(fmt::format("{} has {} values, not {}", path(field), size, size_));
-    }
-    return hdf5::read_column<T>(file_, path(field));
-  }
-
-  template <class Record, class T>
-  void fill(HostArray<Record>& records, T Record::*member, const std::string& field) const {
-    const HostArray<T> values = column<T>(field);
-    records.resize(size_);
-    for (std::size_t i = 0; i < size_; ++i) records[i].*member = values[i];
-  }
-
-  /// Absent if the group has no such field.
-  [[nodiscard]] Lists lists(const std::string& field) const {
-    if (!hdf5::exists(file_, path(field))) return {};
-    Lists lists{{hdf5::read_column<std::uint32_t>(file_, path(field + "_start")),
-                 hdf5::read_column<std::uint32_t>(file_, path(field))}};
-    check_starts(path(field + "_start"), lists.start, size_, lists.value.size());
-    return lists;
-  }
-
-  /// Where each sector starts or, with `rows` of kRows, each global row.
-  [[nodiscard]] HostArray<std::uint32_t> starts(std::uint32_t rows) const {
-    const auto sector = column<std::uint8_t>("sector");
-    const auto row = rows > 1 ? column<std::uint8_t>("row") : HostArray<std::uint8_t>(size_, 0);
-    HostArray<std::uint32_t> start{0};
-    for (std::uint32_t i = 0; i < size_; ++i) {
-      const std::size_t group = std::size_t{sector[i]} * rows + row[i];
-      if (sector[i] >= kSectors || row[i] >= rows || group + 1 < start.size()) {
-        throw InputError(
-            fmt::format("{} record {}: sector {}, row {} is out of range or out of order", name_, i,
-                        sector[i], row[i]));
+  [[nodiscard]] Digits sectors(std::uint32_t first, std::uint32_t end) const override {
+    return in_context(stored_->name, [&] {
+      const TableReader table = table_.part(start_of(first), start_of(end));
+      Digits digits{row_start_, table.times("time")};
+      for (std::uint32_t& start : digits.row_start)
+        start = std::clamp(start, start_of(first), start_of(end)) - start_of(first);
+      {
+        const auto pad = table.column<std::uint8_t>("pad");
+        for (std::size_t i = 0; i < pad.size(); ++i)
+          digits.cell[i] = make_cell(digits.cell[i], pad[i]);
       }
-      if (group >= start.size()) start.resize(group + 1, i);
-    }
-    start.resize(kSectors * rows + 1, size_);
-    return start;
-  }
-
-  /// The packed times or time bins of a column, which must fit their 24 bits.
-  [[nodiscard]] HostArray<std::uint32_t> times(const std::string& field) const {
-    HostArray<std::uint32_t> values = column<std::uint32_t>(field);
-    for (std::size_t i = 0; i < size_; ++i) {
-      if (values[i] <= kMaxTimeBin) continue;
-      throw InputError(
-          fmt::format("{} record {}: {} is above {}", path(field), i, values[i], kMaxTimeBin));
-    }
-    return values;
+      digits.charge_adc = table.column<float>("adc");
+      if (with_labels_) digits.labels = table.lists("labels");
+      return digits;
+    });
   }
 
  private:
-  [[nodiscard]] std::string path(const std::string& field) const { return name_ + "/" + field; }
+  [[nodiscard]] std::uint32_t start_of(std::size_t sector) const {
+    return row_start_[sector * kRows];
+  }
 
-  hid_t file_;
-  std::string name_;
-  std::size_t size_;
+  Shared stored_;
+  TableReader table_;
+  HostArray<std::uint32_t> row_start_;
+  bool with_labels_;
 };
 
-Digits read_digits(hid_t file, bool with_labels) {
-  const TableReader table(file, "digits", "adc");
-  Digits digits{table.starts(kRows), table.times("time")};
-  {
-    const auto pad = table.column<std::uint8_t>("pad");
-    for (std::size_t i = 0; i < pad.size(); ++i) digits.cell[i] = make_cell(digits.cell[i], pad[i]);
-  }
-  digits.charge_adc = table.column<float>("adc");
-  if (with_labels) digits.labels = table.lists("labels");
-  return digits;
+/// kNoIndex if the file has none.
+std::uint32_t cluster_count(hid_t file) {
+  return hdf5::exists(file, "clusters") ? TableReader(file, "clusters", "qtot").size() : kNoIndex;
 }
 
 Clusters read_clusters(hid_t file) {
@@ -125,13 +96,13 @@ void read_states(const TableReader& table, HostArray<Record>& records) {
   }
 }
 
-SectorTracks read_tracks(hid_t file, std::uint32_t cluster_count) {
+SectorTracks read_tracks(hid_t file) {
   const TableReader table(file, "sector_tracks", "id");
   SectorTracks tracks{table.starts(1), {}, table.lists("clusters")};
   table.fill(tracks.records, &SectorTrack::id, "id");
   table.fill(tracks.records, &SectorTrack::extrapolated, "extrapolated");
   read_states(table, tracks.records);
-  validate(tracks, cluster_count);
+  validate(tracks, cluster_count(file));
   return tracks;
 }
 
@@ -155,7 +126,38 @@ MergedTracks read_merged_tracks(hid_t file) {
     }
   }
   validate(tracks);
+  if (const std::uint32_t count = cluster_count(file);
+      count != kNoIndex && count != tracks.attachment.size()) {
+    throw InputError(fmt::format("attachment/claim has {} values, but there are {} clusters",
+                                 tracks.attachment.size(), count));
+  }
   return tracks;
+}
+
+SectorOutput read_sector_output(hid_t file) {
+  SectorOutput output(hdf5::read_column<std::byte>(file, "sector_output/bytes"));
+  std::ignore = output.sectors();  // Checks them.
+  return output;
+}
+
+/// The columns that a file may leave out.
+void read_particle_details(const TableReader& table, HostArray<Particle>& particles) {
+  const auto fill = [&](auto member, const char* field) {
+    if (table.has(field)) table.fill(particles, member, field);
+  };
+  const auto entry = [](float Kinematics::*member) {
+    return [member](Particle& particle) -> float& { return particle.entry.*member; };
+  };
+  fill(&Particle::vertex_x_cm, "vertex_x");
+  fill(&Particle::vertex_y_cm, "vertex_y");
+  fill(&Particle::pdg, "pdg");
+  fill(&Particle::primary, "primary");
+  fill(entry(&Kinematics::x_cm), "entry_x");
+  fill(entry(&Kinematics::y_cm), "entry_y");
+  fill(entry(&Kinematics::z_cm), "entry_z");
+  fill(entry(&Kinematics::pt_gev), "entry_pt");
+  fill(entry(&Kinematics::phi_rad), "entry_phi");
+  fill(entry(&Kinematics::eta), "entry_eta");
 }
 
 Truth read_truth(hid_t file) {
@@ -168,6 +170,7 @@ Truth read_truth(hid_t file) {
   particles.fill(truth.particles, &Particle::vertex_z_cm, "vertex_z");
   particles.fill(truth.particles, &Particle::collision_time_bin, "t0");
   particles.fill(truth.particles, &Particle::rows_crossed, "rows_crossed");
+  read_particle_details(particles, truth.particles);
   const TableReader crossings(file, "truth_hits", "id");
   crossings.fill(truth.crossings, &Crossing::particle, "id");
   crossings.fill(truth.crossings, &Crossing::sector, "sector");
@@ -203,31 +206,25 @@ Conditions read_conditions(hid_t file) {
   return conditions;
 }
 
-void read_reconstruction(hid_t file, Frame& frame) {
-  if (hdf5::exists(file, "clusters")) frame.clusters = read_clusters(file);
-  if (hdf5::exists(file, "sector_tracks")) {
-    frame.sector_tracks =
-        read_tracks(file, frame.clusters ? frame.clusters->host().size() : kNoIndex);
-  }
-  if (hdf5::exists(file, "sector_output")) {
-    frame.sector_output = SectorOutput(hdf5::read_column<std::byte>(file, "sector_output/bytes"));
-    std::ignore = frame.sector_output->host().sectors();  // Checks them.
-  }
-  if (hdf5::exists(file, "tracks")) {
-    frame.tracks = read_merged_tracks(file);
-    const std::size_t claims = frame.tracks->host().attachment.size();
-    if (frame.clusters && claims != frame.clusters->host().size()) {
-      throw InputError(fmt::format("attachment/claim has {} values, but there are {} clusters",
-                                   claims, frame.clusters->host().size()));
-    }
-  }
-  if (hdf5::exists(file, "compressed")) {
-    HostArray<std::byte> bytes = hdf5::read_column<std::byte>(file, "compressed/bytes");
-    if (bytes.size() >= 4 && std::memcmp(bytes.data(), &kCompressedMagic, 4) == 0) {
-      frame.compressed = CompressedClusters::open(std::move(bytes));
-    } else {
-      frame.encoded = EncodedClusters::open(std::move(bytes));
-    }
+template <class T>
+T read_compressed(hid_t file) {
+  return T::open(hdf5::read_column<std::byte>(file, "compressed/bytes"));
+}
+
+void open_reconstruction(const Shared& stored, Frame& frame) {
+  const hid_t file = stored->file;
+  if (hdf5::exists(file, "clusters")) frame.clusters = read_later(stored, read_clusters);
+  if (hdf5::exists(file, "sector_tracks")) frame.sector_tracks = read_later(stored, read_tracks);
+  if (hdf5::exists(file, "sector_output"))
+    frame.sector_output = read_later(stored, read_sector_output);
+  if (hdf5::exists(file, "tracks")) frame.tracks = read_later(stored, read_merged_tracks);
+  if (!hdf5::exists(file, "compressed")) return;
+  if (hdf5::column_size(file, "compressed/bytes") >= 4 &&
+      std::memcmp(hdf5::read_column<std::byte>(file, "compressed/bytes", 0, 4).data(),
+                  &kCompressedMagic, 4) == 0) {
+    frame.compressed = read_later(stored, read_compressed<CompressedClusters>);
+  } else {
+    frame.encoded = read_later(stored, read_compressed<EncodedClusters>);
   }
 }
 
@@ -244,17 +241,24 @@ bool is_hdf5(const std::filesystem::path& path) {
   return std::string_view(magic.data(), magic.size()) == "\x89HDF";
 }
 
-Frame read_frame(const std::filesystem::path& path, FrameParts parts) {
+Frame open_frame(const std::filesystem::path& path, FrameParts parts) {
+  if (is_named_raw(path)) return {.pages = read_pages(path)};
   if (!is_hdf5(path)) return read_csv_frame(path);
   return in_context(path.string(), [&] {
-    const hdf5::Handle file = hdf5::open_file(path);
-    Frame frame{read_conditions(file)};
-    if (parts.digits && hdf5::exists(file, "digits"))
-      frame.digits = read_digits(file, parts.digit_labels);
-    if (parts.truth && hdf5::exists(file, "truth")) frame.truth = read_truth(file);
-    if (parts.reconstruction) read_reconstruction(file, frame);
+    const auto stored =
+        std::make_shared<const Stored>(Stored{path.string(), hdf5::open_file(path)});
+    Frame frame{read_conditions(stored->file)};
+    if (parts.digits && hdf5::exists(stored->file, "digits"))
+      frame.digits.emplace(std::make_shared<const StoredDigits>(stored, parts.digit_labels));
+    if (parts.truth && hdf5::exists(stored->file, "truth"))
+      frame.truth = read_later(stored, read_truth);
+    if (parts.reconstruction) open_reconstruction(stored, frame);
     return frame;
   });
+}
+
+Frame read_frame(const std::filesystem::path& path, FrameParts parts) {
+  return detached(open_frame(path, parts));
 }
 
 }  // namespace driftlock::io

@@ -5,16 +5,13 @@
 #include <driftlock/io/calibration_tables.hpp>
 #include <driftlock/io/hdf5.hpp>
 
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
 namespace driftlock::io {
 namespace {
-
-std::string settings_text(const Frame& frame) {
-  std::string text;
-  for (const SettingDescription& setting : describe(frame.conditions.settings)) {
-    if (has_shaped(setting.group, frame)) text += setting.key + "=" + setting.value + ";\n";
-  }
-  return text;
-}
 
 void write_table(hid_t file, const Table& table) {
   const hdf5::Handle group = hdf5::create_group(file, table.name);
@@ -36,35 +33,72 @@ void write_bytes(hid_t file, const std::string& name, ConstSpan<std::byte> bytes
   hdf5::write_column(hdf5::create_group(file, name), "bytes", bytes, "");
 }
 
-void write_products(hid_t file, const Frame& frame) {
-  const Calibration& calibration = frame.conditions.calibration;
+void write_calibration(hid_t file, const Calibration& calibration) {
   if (!calibration.gain_code.empty() || !calibration.dead.empty()) {
     const hdf5::Handle group = hdf5::create_group(file, "calibration");
     hdf5::write_column<std::uint16_t>(group, "gain_code", calibration.gain_code, "2/65534");
     hdf5::write_column<std::uint8_t>(group, "dead", calibration.dead, "");
   }
   if (!calibration.distortion.empty()) write_table(file, distortion_table(calibration));
-  if (frame.truth) {
-    for (const Table& table : tables_of(frame.truth->host())) write_table(file, table);
+}
+
+/// A table that comes in pieces.
+class GrowingTable {
+ public:
+  GrowingTable(hid_t file, const std::string& name) : group_(hdf5::create_group(file, name)) {}
+
+  void append(const Table& piece) {
+    for (const Field& field : piece.fields)
+      std::visit([&](auto&& values) { append(field.name, field.unit, values); }, field.values());
   }
-  if (frame.digits) write_table(file, table_of(frame.digits->host()));
-  if (frame.clusters) write_table(file, table_of(frame.clusters->host()));
-  if (frame.sector_tracks) write_table(file, table_of(frame.sector_tracks->host()));
-  if (frame.sector_output) write_bytes(file, "sector_output", frame.sector_output->host().bytes());
-  if (frame.tracks) {
-    for (const Table& table : tables_of(frame.tracks->host())) write_table(file, table);
+  void finish() {
+    for (auto& [name, column] : columns_) column.finish();
   }
-  if (frame.encoded) {
-    write_bytes(file, "compressed", frame.encoded->host().bytes());
-  } else if (frame.compressed) {
-    write_bytes(file, "compressed", frame.compressed->host().bytes());
+
+ private:
+  template <class T>
+  void append(const std::string& name, const std::string& unit, const HostArray<T>& values) {
+    columns_.try_emplace(name, group_, name, hdf5::native_type<T>(), unit)
+        .first->second.append(values.data(), values.size());
   }
+
+  void append(const std::string& name, const std::string& unit, Lists& lists) {
+    const bool is_first = !entries_.contains(name);
+    std::size_t& before = entries_[name];
+    if (before + lists.value.size() >= kNoIndex) {
+      throw InputError(fmt::format("the {} exceed the limit of {}", name, kNoIndex - 1));
+    }
+    if (is_first) append(name + "_start", "", HostArray<std::uint32_t>{0});
+    for (std::size_t i = 1; i < lists.start.size(); ++i)
+      lists.start[i - 1] = lists.start[i] + before;
+    lists.start.pop_back();
+    append(name + "_start", "", lists.start);
+    append(name, unit, lists.value);
+    before += lists.value.size();
+  }
+
+  hdf5::Handle group_;
+  std::map<std::string, hdf5::GrowingColumn> columns_;
+  std::map<std::string, std::size_t> entries_;
+};
+
+void write_digits(hid_t file, const std::string& name, const Product<Digits>& digits,
+                  const Progress& progress) {
+  GrowingTable table = in_context(name, [&] { return GrowingTable(file, "digits"); });
+  std::size_t total = 0;
+  for_each_sector(digits, progress, [&](std::uint32_t /*sector*/, const Digits& some) {
+    if ((total += some.size()) >= kNoIndex) {
+      throw InputError(fmt::format("the digits exceed the limit of {}", kNoIndex - 1));
+    }
+    in_context(name, [&] { table.append(table_of(some)); });
+  });
+  in_context(name, [&] { table.finish(); });
 }
 
 }  // namespace
 
 bool has_shaped(const std::string& group, const Frame& frame) {
-  if (group == "processing") return false;
+  if (group == "processing" || group == "raw") return false;
   if (group == "run") return true;
   if (group == "sim") return frame.truth.has_value();
   if (group == "cluster" || group == "decode") return frame.clusters.has_value();
@@ -75,16 +109,79 @@ bool has_shaped(const std::string& group, const Frame& frame) {
   return frame.sector_tracks.has_value();
 }
 
-void write_frame(const Frame& frame, OutputFile& file) {
-  in_context(file.path().string(), [&] {
-    hdf5::Handle handle = hdf5::create_file(file.working_path());
-    hdf5::write_text(handle, "format", "driftlock-timeframe");
-    hdf5::write_text(handle, "format_version", std::to_string(kFrameFormatVersion));
-    hdf5::write_text(handle, "producer", "driftlock " DRIFTLOCK_VERSION);
-    hdf5::write_text(handle, "settings", settings_text(frame));
-    write_products(handle, frame);
-    handle.close("cannot finish the file");
+struct FrameWriter::State {
+  std::string name;
+  hdf5::Handle file;
+  bool has_calibration = false;
+  std::set<std::string> shaping_groups{"run"};
+};
+
+FrameWriter::FrameWriter(OutputFile& file)
+    : state_(in_context(file.path().string(), [&] {
+        return std::make_unique<State>(
+            State{file.path().string(), hdf5::create_file(file.working_path())});
+      })) {}
+
+FrameWriter::~FrameWriter() = default;
+
+void FrameWriter::add(Frame frame, const Progress& progress) {
+  for (const SettingDescription& setting : describe({})) {
+    if (has_shaped(setting.group, frame)) state_->shaping_groups.insert(setting.group);
+  }
+  const hid_t file = state_->file;
+  const auto write_once = [&](const char* name, auto& product, auto write) {
+    if (product && !hdf5::exists(file, name)) {
+      const auto& host = product->host();  // What fails in making it is not this file's fault.
+      in_context(state_->name, [&] { write(name, host); });
+    }
+    product.reset();
+  };
+  const auto one_table = [file](const char*, const auto& host) {
+    write_table(file, table_of(host));
+  };
+  const auto all_tables = [file](const char*, const auto& host) {
+    for (const Table& table : tables_of(host)) write_table(file, table);
+  };
+  const auto bytes = [file](const char* name, const auto& host) {
+    write_bytes(file, name, host.bytes());
+  };
+
+  if (!std::exchange(state_->has_calibration, true))
+    in_context(state_->name, [&] { write_calibration(file, frame.conditions.calibration); });
+  write_once("truth", frame.truth, all_tables);
+  if (frame.digits && !hdf5::exists(file, "digits"))
+    write_digits(file, state_->name, *frame.digits, progress);
+  write_once("clusters", frame.clusters, one_table);
+  write_once("sector_tracks", frame.sector_tracks, one_table);
+  write_once("sector_output", frame.sector_output, bytes);
+  write_once("tracks", frame.tracks, all_tables);
+  write_once("compressed", frame.encoded, bytes);
+  write_once("compressed", frame.compressed, bytes);
+}
+
+void FrameWriter::finish(const Settings& settings) {
+  std::string text;
+  for (const SettingDescription& setting : describe(settings)) {
+    if (state_->shaping_groups.contains(setting.group))
+      text += setting.key + "=" + setting.value + ";\n";
+  }
+  in_context(state_->name, [&] {
+    hdf5::Handle& file = state_->file;
+    hdf5::write_text(file, "format", "driftlock-timeframe");
+    hdf5::write_text(file, "format_version", std::to_string(kFrameFormatVersion));
+    hdf5::write_text(file, "producer", "driftlock " DRIFTLOCK_VERSION);
+    hdf5::write_text(file, "settings", text);
+    if (state_->shaping_groups.contains("sim"))
+      hdf5::write_text(file, "seed", std::to_string(settings.sim.seed));
+    file.close("cannot finish the file");
   });
+}
+
+void write_frame(Frame frame, OutputFile& file, const Progress& progress) {
+  const Settings settings = frame.conditions.settings;
+  FrameWriter writer(file);
+  writer.add(std::move(frame), progress);
+  writer.finish(settings);
 }
 
 }  // namespace driftlock::io

@@ -3,6 +3,7 @@
 #include <driftlock/core/errors.hpp>
 
 #include <algorithm>
+#include <cstring>
 
 namespace driftlock::io::hdf5 {
 namespace {
@@ -50,6 +51,30 @@ Handle access_properties() {
   // Files never change once they have their name, and some cluster file systems have no locks.
   check(H5Pset_file_locking(properties, false, true), "cannot set up HDF5");
   return properties;
+}
+
+Handle create_column(hid_t group, const std::string& name, hid_t type, hsize_t size, hsize_t chunk,
+                     const std::string& unit) {
+  const std::string action = "cannot write " + name;
+  const hsize_t limit = chunk > size ? H5S_UNLIMITED : size;
+  const Handle space(H5Screate_simple(1, &size, &limit), action);
+  const Handle creation = timeless_properties(H5P_DATASET_CREATE);
+  if (chunk > 0) {
+    check(H5Pset_chunk(creation, 1, &chunk), action);
+    check(H5Pset_fletcher32(creation), action);
+  }
+  Handle dataset(H5Dcreate2(group, name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT),
+                 action);
+  if (!unit.empty()) write_text(dataset, "unit", unit);
+  return dataset;
+}
+
+/// The spaces in memory and in the file for some of a column's values.
+std::pair<Handle, Handle> select(hid_t dataset, hsize_t first, hsize_t count,
+                                 const std::string& action) {
+  Handle in_file(H5Dget_space(dataset), action);
+  check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &first, nullptr, &count, nullptr), action);
+  return {Handle(H5Screate_simple(1, &count, nullptr), action), std::move(in_file)};
 }
 
 Handle open_column(hid_t file, const std::string& path) {
@@ -135,21 +160,55 @@ std::string read_text(hid_t object, const std::string& name) {
 void write_column(hid_t group, const std::string& name, hid_t type, const void* data,
                   std::size_t size, const std::string& unit) {
   const std::string action = "cannot write " + name;
-  const hsize_t extent = size;
-  const Handle space(H5Screate_simple(1, &extent, nullptr), action);
-  const Handle creation = timeless_properties(H5P_DATASET_CREATE);
-  if (size > 0) {
-    // Equal chunks, so that the last one is not mostly filling.
-    const hsize_t chunks = (extent + kChunkValues - 1) / kChunkValues;
-    const hsize_t chunk = (extent + chunks - 1) / chunks;
-    check(H5Pset_chunk(creation, 1, &chunk), action);
-    check(H5Pset_fletcher32(creation), action);
-  }
-  Handle dataset(H5Dcreate2(group, name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT),
-                 action);
+  // Equal chunks, so that the last one is not mostly filling.
+  const hsize_t chunks = (size + kChunkValues - 1) / kChunkValues;
+  Handle dataset =
+      create_column(group, name, type, size, size > 0 ? (size + chunks - 1) / chunks : 0, unit);
   if (size > 0) check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), action);
-  if (!unit.empty()) write_text(dataset, "unit", unit);
   dataset.close(action);
+}
+
+GrowingColumn::GrowingColumn(hid_t group, std::string name, hid_t type, std::string unit)
+    : group_(group),
+      type_(type),
+      name_(std::move(name)),
+      unit_(std::move(unit)),
+      value_bytes_(H5Tget_size(type)) {}
+
+void GrowingColumn::append(const void* values, std::size_t count) {
+  const std::size_t chunk_bytes = kChunkValues * value_bytes_;
+  const auto* next = static_cast<const std::byte*>(values);
+  for (std::size_t left = count * value_bytes_; left > 0;) {
+    const std::size_t taken = std::min(left, chunk_bytes - pending_.size());
+    if (taken == chunk_bytes) {
+      write(next, kChunkValues);
+    } else {
+      pending_.resize(pending_.size() + taken);
+      std::memcpy(&pending_[pending_.size() - taken], next, taken);
+    }
+    if (pending_.size() == chunk_bytes) {
+      write(pending_.data(), kChunkValues);
+      pending_.clear();
+    }
+    next += taken;
+    left -= taken;
+  }
+}
+
+void GrowingColumn::finish() {
+  const std::size_t count = pending_.size() / value_bytes_;
+  if (!dataset_) return write_column(group_, name_, type_, pending_.data(), count, unit_);
+  if (count > 0) write(pending_.data(), count);
+  dataset_->close("cannot write " + name_);
+}
+
+void GrowingColumn::write(const std::byte* values, std::size_t count) {
+  const std::string action = "cannot write " + name_;
+  if (!dataset_) dataset_.emplace(create_column(group_, name_, type_, 0, kChunkValues, unit_));
+  const hsize_t size = written_ + count;
+  check(H5Dset_extent(*dataset_, &size), action);
+  const auto [in_memory, in_file] = select(*dataset_, std::exchange(written_, size), count, action);
+  check(H5Dwrite(*dataset_, type_, in_memory, in_file, H5P_DEFAULT, values), action);
 }
 
 std::size_t column_size(hid_t file, const std::string& path) {
@@ -162,7 +221,8 @@ std::size_t column_size(hid_t file, const std::string& path) {
   return static_cast<std::size_t>(size);
 }
 
-void read_column(hid_t file, const std::string& path, hid_t type, void* data) {
+void read_column(hid_t file, const std::string& path, hid_t type, void* data, std::size_t first,
+                 std::size_t count) {
   const std::string action = "cannot read " + path;
   const Handle dataset = open_column(file, path);
   const Handle transfer(H5Pcreate(H5P_DATASET_XFER), action);
@@ -174,7 +234,8 @@ void read_column(hid_t file, const std::string& path, hid_t type, void* data) {
   };
   bool unfit = false;
   check(H5Pset_type_conv_cb(transfer, refuse, &unfit), action);
-  const herr_t status = H5Dread(dataset, type, H5S_ALL, H5S_ALL, transfer, data);
+  const auto [in_memory, in_file] = select(dataset, first, count, action);
+  const herr_t status = H5Dread(dataset, type, in_memory, in_file, transfer, data);
   if (unfit) throw InputError(path + " holds a value that does not fit the column's type");
   check(status, action);
 }

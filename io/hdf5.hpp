@@ -7,6 +7,7 @@
 #include <hdf5.h>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 namespace driftlock::io::hdf5 {
@@ -55,15 +56,41 @@ void write_column(hid_t group, const std::string& name, ConstSpan<T> values,
   write_column(group, name, native_type<T>(), values.data(), values.size(), unit);
 }
 
+/// Writes a column whose length is not known beforehand. It goes to the file in whole chunks.
+class GrowingColumn {
+ public:
+  GrowingColumn(hid_t group, std::string name, hid_t type, std::string unit);
+
+  void append(const void* values, std::size_t count);
+  void finish();
+
+ private:
+  void write(const std::byte* values, std::size_t count);
+
+  hid_t group_, type_;
+  std::string name_, unit_;
+  std::size_t value_bytes_;
+  std::optional<Handle> dataset_;
+  std::size_t written_ = 0;
+  HostArray<std::byte> pending_;  // Less than a chunk.
+};
+
 std::size_t column_size(hid_t file, const std::string& path);
 /// Refuses a value that `type` cannot hold.
-void read_column(hid_t file, const std::string& path, hid_t type, void* data);
+void read_column(hid_t file, const std::string& path, hid_t type, void* data, std::size_t first,
+                 std::size_t count);
+
+/// The values from `first` to before `end`.
+template <class T>
+HostArray<T> read_column(hid_t file, const std::string& path, std::size_t first, std::size_t end) {
+  HostArray<T> values(end - first);
+  if (!values.empty()) read_column(file, path, native_type<T>(), values.data(), first, end - first);
+  return values;
+}
 
 template <class T>
 HostArray<T> read_column(hid_t file, const std::string& path) {
-  HostArray<T> values(column_size(file, path));
-  if (!values.empty()) read_column(file, path, native_type<T>(), values.data());
-  return values;
+  return read_column<T>(file, path, 0, column_size(file, path));
 }
 
 }  // namespace driftlock::io::hdf5

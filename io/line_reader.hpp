@@ -1,7 +1,7 @@
 #pragma once
 
-#include <filesystem>
-#include <memory>
+#include <driftlock/io/byte_source.hpp>
+
 #include <optional>
 #include <string_view>
 
@@ -12,11 +12,9 @@ namespace driftlock::io {
 class LineReader {
  public:
   static constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
+  static constexpr std::uint64_t kMaxFileBytes = std::uint64_t{64} << 30;
 
-  explicit LineReader(const std::filesystem::path& path);
-  ~LineReader();
-  LineReader(const LineReader&) = delete;
-  LineReader& operator=(const LineReader&) = delete;
+  explicit LineReader(const std::filesystem::path& path, std::uint64_t max_bytes = kMaxFileBytes);
 
   /// The view lasts until the next call.
   std::optional<std::string_view> next();
@@ -30,11 +28,10 @@ class LineReader {
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
-  class Source;
   bool refill();
 
   std::string name_;
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<ByteSource> source_;
   std::string buffer_;
   std::size_t position_ = 0;
   std::size_t line_number_ = 0;

@@ -5,13 +5,35 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
+#include <xxhash.h>
 
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 
 namespace driftlock::io {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// The working paths of this process's files, for a signal handler.
+std::array<std::atomic<const char*>, 16> unfinished;
+
+void replace_unfinished(const char* old_path, const char* new_path) {
+  for (std::atomic<const char*>& slot : unfinished) {
+    if (const char* expected = old_path; slot.compare_exchange_strong(expected, new_path)) return;
+  }
+}
+
+/// Of the hidden names under which `path` is written.
+std::string hidden_prefix(const fs::path& path) {
+  const std::string name = path.filename().string();
+  return fmt::format(".driftlock-{:016x}-", XXH3_64bits(name.data(), name.size()));
+}
+
+}  // namespace
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)), working_path_(path_) {
   std::error_code ignored;
@@ -23,20 +45,22 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)), working_path_(pa
 
   final_path_ = fs::exists(status) ? fs::canonical(path_) : path_;  // Through symbolic links.
   for (int attempt = 0; !is_temporary_; ++attempt) {
-    working_path_ =
-        final_path_.parent_path() / fmt::format(".driftlock-{}-{}.part", getpid(), attempt);
+    working_path_ = final_path_.parent_path() /
+                    fmt::format("{}{}-{}.part", hidden_prefix(final_path_), getpid(), attempt);
     const int descriptor =
         open(working_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0 && errno != EEXIST) fail();
     is_temporary_ = descriptor >= 0;
     if (is_temporary_) close(descriptor);
   }
+  replace_unfinished(nullptr, working_path_.c_str());
   if (fs::exists(status))
     fs::permissions(working_path_, status.permissions() | fs::perms::owner_write, ignored);
 }
 
 OutputFile::~OutputFile() {
   if (is_temporary_) unlink(working_path_.c_str());
+  replace_unfinished(working_path_.c_str(), nullptr);
 }
 
 std::ostream& OutputFile::stream() {
@@ -58,6 +82,21 @@ void OutputFile::commit() {
 
 void OutputFile::fail() const {
   throw InputError(fmt::format("cannot write '{}': {}", path_.string(), std::strerror(errno)));
+}
+
+void remove_unfinished_files() {
+  for (const std::atomic<const char*>& slot : unfinished) {
+    if (const char* const path = slot) unlink(path);
+  }
+}
+
+void remove_leftovers_of(const fs::path& path) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(fs::absolute(path).parent_path(), ignored)) {
+    if (entry.path().filename().string().starts_with(hidden_prefix(path)))
+      fs::remove(entry.path(), ignored);
+  }
 }
 
 }  // namespace driftlock::io

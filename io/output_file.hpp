@@ -29,4 +29,10 @@ class OutputFile {
   bool is_temporary_ = false;
 };
 
+/// Removes the files that have not been committed. A signal handler may call it.
+void remove_unfinished_files();
+
+/// Removes what killed processes left as they wrote `path`. No other may be writing it now.
+void remove_leftovers_of(const std::filesystem::path& path);
+
 }  // namespace driftlock::io

@@ -2,6 +2,7 @@
 
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
+#include <driftlock/io/csv_reader.hpp>
 #include <driftlock/io/json_file.hpp>
 
 #include <fmt/core.h>
@@ -9,9 +10,22 @@
 namespace driftlock::io {
 namespace {
 
+/// A number may have a decimal comma, unless that could also group thousands.
+std::string with_decimal_point(std::string_view value) {
+  std::string text(value);
+  const std::size_t comma = text.find(',');
+  if (comma == std::string::npos) return text;
+  text[comma] = '.';
+  if (!parse_number<double>(text)) return std::string(value);
+  if (!may_group_thousands(value)) return text;
+  throw InputError(
+      fmt::format("in {} the comma may group thousands or start decimals; write it without a comma",
+                  quoted_excerpt(value)));
+}
+
 void apply_json(Settings& settings, const std::filesystem::path& path) {
   const auto text_of = [](const nlohmann::json& value) {
-    if (value.is_string()) return value.get<std::string>();
+    if (value.is_string()) return with_decimal_point(value.get<std::string>());
     const std::string text = value.dump();  // To JSON, 5.0 is the same number as 5.
     return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
   };
@@ -28,38 +42,65 @@ void apply_json(Settings& settings, const std::filesystem::path& path) {
   });
 }
 
+std::string_view unquoted(std::string_view text) {
+  text = trim(text);
+  const bool quoted = text.size() >= 2 && (text.front() == '"' || text.front() == '\'') &&
+                      text.back() == text.front();
+  return quoted ? trim(text.substr(1, text.size() - 2)) : text;
+}
+
+std::string_view without_comment(std::string_view line) {
+  line = line.substr(0, line.find('#'));
+  const std::size_t semicolon = line.find(';');
+  // A second assignment behind the semicolon would be lost.
+  if (semicolon != std::string_view::npos && !trim(line.substr(0, semicolon)).empty() &&
+      line.find('=', semicolon) != std::string_view::npos) {
+    throw InputError("put each setting on a line of its own; a semicolon starts a comment");
+  }
+  return trim(line.substr(0, semicolon));
+}
+
+bool is_group(std::string_view line) { return line.front() == '[' && line.back() == ']'; }
+
+/// Outside a group, an assignment starts with `group.key`.
+bool could_be_title(std::string_view line) {
+  const std::string_view word = line.substr(0, line.find_first_of(" \t:"));
+  return !is_group(line) && line.find('=') == std::string_view::npos &&
+         word.substr(0, word.size() - 1).find('.') == std::string_view::npos;
+}
+
 void apply_ini_line(Settings& settings, std::string_view line, std::string& prefix) {
-  line = trim(line.substr(0, line.find_first_of("#;")));
-  if (line.empty()) return;
-  if (line.front() == '[' && line.back() == ']') {
-    prefix = std::string(trim(line.substr(1, line.size() - 2))) + ".";
+  if (is_group(line)) {
+    prefix = std::string(unquoted(line.substr(1, line.size() - 2))) + ".";
     return;
   }
-  const std::size_t equals = line.find('=');
-  if (equals == std::string_view::npos) {
+  std::size_t separator = line.find_first_of("=:");
+  if (separator == std::string_view::npos) separator = line.find('\t');
+  if (separator == std::string_view::npos) {
     throw InputError(quoted_excerpt(line) + " is neither [group] nor key=value");
   }
-  std::string_view value = trim(line.substr(equals + 1));
-  if (value.size() >= 2 && value.front() == '"' && value.back() == '"') {
-    value = value.substr(1, value.size() - 2);
-  }
-  assign(settings, prefix + std::string(trim(line.substr(0, equals))), value);
+  assign(settings, prefix + std::string(unquoted(line.substr(0, separator))),
+         with_decimal_point(unquoted(line.substr(separator + 1))));
 }
 
 void apply_ini(Settings& settings, const std::filesystem::path& path) {
-  LineReader lines(path);
+  LineReader lines(path, LineReader::kMaxLineBytes);
   std::string prefix;
-  while (const auto line = lines.next()) {
+  std::string title_fault;
+  bool has_begun = false;
+  while (const auto whole = lines.next()) {
     in_context(lines.place(), [&] {
-      // A semicolon starts a comment here, so a second assignment behind one would be lost.
-      const std::size_t semicolon = line->substr(0, line->find('#')).find(';');
-      if (semicolon != std::string_view::npos && !trim(line->substr(0, semicolon)).empty() &&
-          line->find('=', semicolon) != std::string_view::npos) {
-        throw InputError("put each setting on a line of its own; a semicolon starts a comment");
+      const std::string_view line = without_comment(*whole);
+      if (line.empty()) return;
+      has_begun = has_begun || !could_be_title(line);
+      if (has_begun) return apply_ini_line(settings, line, prefix);
+      if (title_fault.empty()) {
+        title_fault = fmt::format("{}: {} is neither [group] nor group.key=value", lines.place(),
+                                  quoted_excerpt(line));
       }
-      apply_ini_line(settings, *line, prefix);
     });
   }
+  if (!has_begun && !title_fault.empty()) throw InputError(title_fault);
 }
 
 }  // namespace

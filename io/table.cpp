@@ -1,7 +1,6 @@
 #include <driftlock/io/table.hpp>
 
 #include <fmt/format.h>
-#include <xxhash.h>
 
 #include <algorithm>
 
@@ -159,19 +158,29 @@ std::vector<Table> tables_of(const Truth& truth) {
   const auto position = [first = p.data()](const Particle& particle) {
     return static_cast<std::uint32_t>(&particle - first);
   };
-  return {{"truth",
-           p.size(),
-           {field("id", "", p, position), field("charge", "e", p, &Particle::charge),
-            field("pt", "GeV/c", p, &Particle::pt_gev), field("phi", "rad", p, &Particle::phi_rad),
-            field("eta", "", p, &Particle::eta), field("vertex_z", "cm", p, &Particle::vertex_z_cm),
-            field("t0", "time bin", p, &Particle::collision_time_bin),
-            field("rows_crossed", "", p, &Particle::rows_crossed)}},
-          {"truth_hits",
-           c.size(),
-           {field("id", "", c, &Crossing::particle), field("sector", "", c, &Crossing::sector),
-            field("row", "", c, &Crossing::row), field("pad", "pad", c, &Crossing::pad),
-            field("time", "time bin", c, &Crossing::time_bin)},
-           3}};
+  const auto entry = [&p](const char* name, const char* unit, float Kinematics::*member) {
+    return field(name, unit, p, [member](const Particle& each) { return each.entry.*member; });
+  };
+  return {
+      {"truth",
+       p.size(),
+       {field("id", "", p, position), field("charge", "e", p, &Particle::charge),
+        field("pt", "GeV/c", p, &Particle::pt_gev), field("phi", "rad", p, &Particle::phi_rad),
+        field("eta", "", p, &Particle::eta), field("vertex_z", "cm", p, &Particle::vertex_z_cm),
+        field("t0", "time bin", p, &Particle::collision_time_bin),
+        field("rows_crossed", "", p, &Particle::rows_crossed),
+        field("vertex_x", "cm", p, &Particle::vertex_x_cm),
+        field("vertex_y", "cm", p, &Particle::vertex_y_cm), field("pdg", "", p, &Particle::pdg),
+        field("primary", "", p, &Particle::primary), entry("entry_x", "cm", &Kinematics::x_cm),
+        entry("entry_y", "cm", &Kinematics::y_cm), entry("entry_z", "cm", &Kinematics::z_cm),
+        entry("entry_pt", "GeV/c", &Kinematics::pt_gev),
+        entry("entry_phi", "rad", &Kinematics::phi_rad), entry("entry_eta", "", &Kinematics::eta)}},
+      {"truth_hits",
+       c.size(),
+       {field("id", "", c, &Crossing::particle), field("sector", "", c, &Crossing::sector),
+        field("row", "", c, &Crossing::row), field("pad", "pad", c, &Crossing::pad),
+        field("time", "time bin", c, &Crossing::time_bin)},
+       3}};
 }
 
 std::vector<Table> tables_of(const TrackingTrace& trace) {
@@ -294,28 +303,6 @@ void append_text(std::string& out, const Values& values, std::size_t record) {
         }
       },
       values);
-}
-
-std::string content_hash(const std::vector<Table>& tables) {
-  std::uint64_t hash = 0;
-  const auto absorb = [&hash](const auto& array) {
-    hash = XXH3_64bits_withSeed(array.data(), array.size() * sizeof array[0], hash);
-  };
-  for (const Table& table : tables) {
-    for (const Field& f : table.fields) {
-      std::visit(
-          [&]<class Column>(const Column& column) {
-            if constexpr (std::is_same_v<Column, Lists>) {
-              absorb(column.start);
-              absorb(column.value);
-            } else {
-              absorb(column);
-            }
-          },
-          f.values());
-    }
-  }
-  return fmt::format("{:016x}", hash);
 }
 
 }  // namespace driftlock::io

@@ -52,4 +52,15 @@ void append_text(std::string& out, const Values& values, std::size_t record);
 /// A hash of the tables' values, which is the same on every machine: 16 hexadecimal digits.
 std::string content_hash(const std::vector<Table>& tables);
 
+struct ProductSummary {
+  std::string name;
+  std::size_t records;
+  std::string hash;
+  bool labelled;
+};
+
+/// Of each product that the frame has. Those that no one else holds are let go one by one, and the
+/// digits are taken sector by sector.
+std::vector<ProductSummary> summarise(Frame frame);
+
 }  // namespace driftlock::io

@@ -6,7 +6,7 @@ driftlock_library(reference
   merging/routines.cpp
   sector_output/write_sectors.cpp simd/targets.cpp tracking/extrapolation.cpp
   tracking/find_tracks.cpp tracking/routines.cpp tracking/sector_hits.cpp tracking/selection.cpp
-  tracking/tracklets.cpp)
+  tracking/tracklets.cpp unpacking/page_reader.cpp unpacking/unpack.cpp)
 target_link_libraries(driftlock_reference PUBLIC driftlock::core PRIVATE TBB::tbb PkgConfig::hwy)
 # Vectors of unknown length (SVE, RVV) cannot be members of a track state.
 target_compile_definitions(driftlock_reference PRIVATE

@@ -20,6 +20,9 @@ class CpuBackend final : public Backend {
   }
   [[nodiscard]] bool provides(Stage /*stage*/) const override { return true; }
 
+  Product<Digits> unpack(const Product<Pages>& pages, const Conditions& conditions) override {
+    return arena_.execute([&] { return reference::unpack(pages.host(), conditions.settings); });
+  }
   Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
     return arena_.execute([&] { return find_clusters(digits.host(), conditions, simd_); });
   }

@@ -7,6 +7,8 @@
 
 namespace driftlock::reference {
 
+Digits unpack(const Pages& pages, const Settings& settings);
+
 Clusters find_clusters(const Digits& digits, const Conditions& conditions, SimdTarget simd);
 
 SectorTracks find_tracks(const Clusters& clusters, const Conditions& conditions, SimdTarget simd);

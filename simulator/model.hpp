@@ -14,8 +14,25 @@ inline constexpr double kMicrosecondsPerBin = 0.199606;
 /// From an electron's arrival to the centre of its cluster. The rest of `run.timeOrigin` is a delay
 /// in the electronics.
 inline constexpr float kShapingDelayBins = 0.97692F;
+/// Inside the first radius there is material but no gas to ionise; at the second a particle is
+/// lost.
+inline constexpr float kInnerWallCm = 83.5F;
+inline constexpr float kOuterWallCm = 255;
 
-HostArray<Particle> generate_particles(const Settings& settings);
+inline std::uint32_t time_bins_of(const RunSettings& run) {
+  return 1 + (run.last_time_bin == kTriggered ? kBinsAfterCollision : run.last_time_bin);
+}
+
+struct Collision {
+  float vertex_z_cm, time_bin;
+};
+
+/// The first `count` collisions at `sim.rate`, from `first_bin` on, but none after `last_bin`.
+std::vector<Collision> poisson_collisions(const SimSettings& sim, double first_bin, double last_bin,
+                                          std::size_t count = SIZE_MAX);
+
+HostArray<Particle> generate_primaries(const Settings& settings);
+void add_secondaries(HostArray<Particle>& particles, const SimSettings& sim);
 
 /// The maps of `given`, and those that it lacks as the settings ask for them.
 Calibration draw_imperfections(const SimSettings& sim, Calibration given);
@@ -24,36 +41,75 @@ struct Vector3 {
   float x, y, z;
 };
 
-/// A stretch of a helix within one sector, as points in that sector's frame that are kStepCm of
-/// transverse path apart.
-struct Stretch {
-  static constexpr double kStepCm = 0.5;
-
-  std::uint32_t particle;
-  std::uint32_t first_step;  ///< From the vertex.
-  std::vector<Vector3> points;
+/// How a particle ionises over a part of its way.
+struct Ioniser {
+  double ionisation;    ///< Relative to a minimum-ionising particle.
+  double step_path_cm;  ///< In space, from one point to the next.
+  float time_bin;       ///< When it is there.
 };
 
-/// A sector's share of a particle's flight; cheap to keep, and expanded by `trace`.
+/// A piece of a helix, in the frame of a sector.
+struct Arc {
+  Vector3 point;
+  float chord_x, chord_y, rise;  ///< The next step.
+  float cos_turn, sin_turn;      ///< From each step to the next.
+
+  void advance() {
+    point = {point.x + chord_x, point.y + chord_y, point.z + rise};
+    const float next_x = chord_x * cos_turn - chord_y * sin_turn;
+    chord_y = chord_x * sin_turn + chord_y * cos_turn;
+    chord_x = next_x;
+  }
+};
+
+/// A part of a particle's flight within one sector; cheap to keep, and expanded by `trace`.
 struct Passage {
-  std::uint32_t particle, sector, first_step, steps;
+  std::uint32_t particle, sector;
+  std::uint32_t first_step, steps;  ///< From the vertex.
+  Ioniser ioniser;
+  Arc arc;  ///< Only with `sim.fullFlight`.
 };
 
-/// The passages of the particle's outgoing half turn through the pad rows' volume.
-std::vector<Passage> fly(const Particle& particle, std::uint32_t index, const RunSettings& run);
-Stretch trace(const Passage& passage, const Particle& particle, const RunSettings& run);
+/// A passage as points in its sector's frame.
+struct Stretch {
+  std::uint32_t particle, first_step;
+  std::vector<Vector3> points;
+  Ioniser ioniser{};
+};
+
+/// The passages of the particle's exact outgoing half turn through the pad rows' volume.
+std::vector<Passage> fly_helix(const Particle& particle, std::uint32_t index,
+                               const RunSettings& run);
+Stretch trace_helix(const Passage& passage, const Particle& particle, const RunSettings& run);
+
+/// The passages through the gas until the particle leaves it or stops. Sets its `entry`.
+std::vector<Passage> fly_through_matter(Particle& particle, std::uint32_t index,
+                                        const Settings& settings);
+Stretch trace_arc(const Passage& passage);
 
 /// Moves each point to where its electrons will seem to come from. The map may be empty.
 void distort(Stretch& stretch, std::uint32_t sector, ConstSpan<Shift> map);
 
-/// A crossing, with the height and the direction of the particle there.
-struct RowCrossing {
-  Crossing crossing;
-  float z, dy_dx, dz_dx;
+/// A short, straight part of a stretch over one row.
+struct Deposit {
+  Crossing centre;
+  float z;
+  float extent_y_cm, extent_z_cm, path_cm;
 };
 
-std::vector<RowCrossing> find_crossings(const Stretch& stretch, std::uint32_t sector,
-                                        const Particle& particle, const RunSettings& run);
+/// Where the stretch crosses the rows' centre lines over their pads, each as the deposit of a
+/// straight line across the whole row.
+std::vector<Deposit> find_crossings(const Stretch& stretch, std::uint32_t sector,
+                                    const RunSettings& run);
+/// The whole stretch, cut at the rows' edges and wherever it runs along a row.
+std::vector<Deposit> cut_by_rows(const Stretch& stretch, std::uint32_t sector,
+                                 const RunSettings& run);
+
+/// The row under `x_cm`, or kRows.
+std::uint32_t row_under(float x_cm);
+constexpr std::uint32_t chamber_of(std::uint32_t row) {
+  return (row >= first_row_of(1)) + (row >= first_row_of(2)) + (row >= first_row_of(3));
+}
 
 /// Ionisation relative to a minimum-ionising particle, by the ALEPH form of the Bethe-Bloch curve.
 double relative_ionisation(double beta_gamma);
@@ -69,26 +125,44 @@ struct Avalanche {
 
 using RowAvalanches = std::array<std::vector<Avalanche>, kRows>;
 
+/// How many electrons the collisions of a particle with the gas set free.
+class ElectronYield {
+ public:
+  explicit ElectronYield(const SimSettings& sim);
+
+  std::uint32_t of_collision(Random& random) const;
+  /// Of a Poisson-distributed number of collisions, drawn one by one.
+  std::uint32_t one_by_one(float mean_collisions, Random& random) const;
+  /// The same distribution, from a table of sums.
+  std::uint32_t at_once(float mean_collisions, Random& random) const;
+
+ private:
+  [[nodiscard]] std::uint32_t at_rank(double rank) const;
+
+  /// Entry n is the probability that a collision frees at most n + 1 electrons.
+  std::vector<double> at_most_;
+  /// The share of collisions that the table of sums covers.
+  double soft_share_;
+  /// For each tabulated mean, and each sum, the probability of at most that sum.
+  std::vector<float> sum_at_most_;
+  /// Where to start searching that, for each mean and each range of probabilities.
+  std::vector<std::uint16_t> least_sum_;
+};
+
 class Gas {
  public:
   explicit Gas(const Settings& settings);
 
   /// Ionises the gas along a stretch, and drifts the electrons to the pad plane.
-  void ionise(const Stretch& stretch, std::uint32_t sector, const Particle& particle,
-              RowAvalanches& rows) const;
-
-  /// The same with one cloud for each crossing. Its charge and centre fluctuate as those of single
-  /// electrons would, but its shape does not.
-  void ionise(const Stretch& stretch, ConstSpan<RowCrossing> crossings, const Particle& particle,
-              RowAvalanches& rows) const;
+  void ionise(const Stretch& stretch, std::uint32_t sector, RowAvalanches& rows) const;
 
  private:
-  [[nodiscard]] float collisions_per_cm(const Particle& particle) const;
-  std::uint32_t electrons_of_collision(Random& random) const;
+  void by_electron(const Stretch& stretch, std::uint32_t sector, RowAvalanches& rows) const;
+  /// A cloud's charge and centre fluctuate as those of single electrons would, but not its shape.
+  void by_cloud(const Stretch& stretch, std::uint32_t sector, RowAvalanches& rows) const;
 
   Settings settings_;
-  /// Entry n is the probability that a collision frees at most n + 1 electrons.
-  std::vector<double> electrons_at_most_;
+  ElectronYield yield_;
   Distribution gain_;  ///< Of an amplified electron, with mean 1.
 };
 
@@ -99,8 +173,12 @@ struct RowDigits {
   Lists labels = Lists::none();
 };
 
+/// What each pad of a chamber loses in each time bin. It is empty without `sim.commonMode`.
+std::vector<float> common_mode(const RowAvalanches& rows, std::uint32_t chamber,
+                               const Settings& settings);
+
 /// Pad response, gain, shaping, noise and zero suppression. The avalanches are grouped by particle.
 RowDigits digitise(ConstSpan<Avalanche> avalanches, std::uint32_t global_row,
-                   const Conditions& conditions);
+                   const Conditions& conditions, ConstSpan<float> common_mode_adc = {});
 
 }  // namespace driftlock::simulator

@@ -1,6 +1,13 @@
+#include <driftlock/core/errors.hpp>
 #include <driftlock/core/portable_math.hpp>
+#include <driftlock/core/species.hpp>
 #include <driftlock/simulator/model.hpp>
-#include <driftlock/simulator/random.hpp>
+#include <driftlock/simulator/simulator.hpp>
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <optional>
 
 namespace driftlock::simulator {
 namespace {
@@ -9,25 +16,180 @@ double uniform_in(Floats2 range, Random& random) {
   return range[0] + (double{range[1]} - range[0]) * random.uniform();
 }
 
+/// What is drawn for a collision, but for a Poisson time.
+struct CollisionDraws {
+  CollisionDraws(const SimSettings& sim, std::uint32_t index)
+      : random(sim, Purpose::kCollision, index),
+        vertex_z_cm(sim.vertex_sigma * gaussian()(random)),
+        uniform_time_bin(static_cast<float>(sim.collision_span * random.uniform())) {}
+
+  /// With a uniform centrality u, the density is the highest one times a power of u.
+  std::uint32_t primaries(const SimSettings& sim) {
+    const auto [mean, highest] = sim.multiplicity;
+    const double density = highest * portable::pow(random.uniform(), highest / mean - 1);
+    return poisson(density * (sim.eta[1] - sim.eta[0]), random);
+  }
+
+  Random random;
+  float vertex_z_cm, uniform_time_bin;
+};
+
+std::vector<Collision> draw_collisions(const Settings& settings) {
+  const SimSettings& sim = settings.sim;
+  std::vector<Collision> collisions;
+  if (sim.rate > 0 && settings.run.last_time_bin != kTriggered) {
+    // Electrons of earlier collisions are still drifting when the frame starts. A fixed number of
+    // particles is meant to be seen whole.
+    const bool is_counted = sim.multiplicity[0] == 0;
+    collisions =
+        poisson_collisions(sim, is_counted ? 0 : -kBinsAfterCollision,
+                           settings.run.last_time_bin - (is_counted ? kBinsAfterCollision : 0));
+    if (!is_counted || !collisions.empty()) return collisions;
+  }
+  for (int i = 0; i < (sim.rate > 0 ? 1 : sim.collisions); ++i) {
+    const CollisionDraws draws(sim, i);
+    collisions.push_back({draws.vertex_z_cm, sim.rate > 0 ? 0 : draws.uniform_time_bin});
+  }
+  return collisions;
+}
+
+/// Draws a hadron's species, and its transverse momentum.
+class Hadrons {
+ public:
+  explicit Hadrons(const SimSettings& sim) : sim_(sim) {
+    if (sim.pt_tail == 0) return;
+    const double power = sim.pt_tail;
+    // In units of the mean, which is 2 p0 / (n - 3).
+    spectrum_.emplace(
+        0, 40, [power](double pt) { return pt * portable::pow(1 + 2 * pt / (power - 3), -power); });
+  }
+
+  [[nodiscard]] std::int32_t species(Random& random) const {
+    const double rank = random.uniform();
+    if (rank < sim_.species[0]) return kKaon;
+    return rank < sim_.species[0] + sim_.species[1] ? kProton : kPion;
+  }
+
+  /// Heavier species are faster, as in collective flow.
+  [[nodiscard]] float pt_gev(std::int32_t species, Random& random) const {
+    constexpr float kKaonFactor = 1.4F;
+    constexpr float kProtonFactor = 1.8F;
+    if (!spectrum_) return sim_.pt_min + (sim_.pt_mean - sim_.pt_min) * exponential()(random);
+    const float of_pions = sim_.pt_mean / (1 + (kKaonFactor - 1) * sim_.species[0] +
+                                           (kProtonFactor - 1) * sim_.species[1]);
+    const float mean = of_pions * (species == kKaon     ? kKaonFactor
+                                   : species == kProton ? kProtonFactor
+                                                        : 1);
+    const double below = spectrum_->cumulative(sim_.pt_min / mean);
+    return std::max(sim_.pt_min,
+                    mean * spectrum_->quantile(below + (1 - below) * random.uniform()));
+  }
+
+ private:
+  const SimSettings& sim_;
+  std::optional<Distribution> spectrum_;
+};
+
+void add(HostArray<Particle>& particles, const Particle& particle) {
+  if (particles.size() == kMaxParticles) {
+    throw InputError(fmt::format("the frame would have more than {} particles", kMaxParticles));
+  }
+  particles.push_back(particle);
+}
+
+void add_primary(const Collision& collision, const Hadrons& hadrons, const SimSettings& sim,
+                 HostArray<Particle>& particles) {
+  Random random(sim, Purpose::kParticle, particles.size());
+  Random of_species(sim, Purpose::kParticle, particles.size(), 1);
+  const std::int32_t species = hadrons.species(of_species);
+  Particle particle{.vertex_z_cm = collision.vertex_z_cm, .collision_time_bin = collision.time_bin};
+  particle.charge = random.uniform() < 0.5 ? -1 : 1;
+  particle.pdg = particle.charge * species;
+  particle.pt_gev = hadrons.pt_gev(species, random);
+  particle.phi_rad = static_cast<float>(uniform_in(sim.phi, random) * (portable::kPi / 180));
+  particle.eta = static_cast<float>(uniform_in(sim.eta, random));
+  add(particles, particle);
+}
+
+/// A kind of secondary. It starts where a neutral particle from the collision ends.
+struct Kind {
+  std::int32_t species;
+  Floats2 radius_cm;
+  float least_pt_gev, mean_pt_gev;
+  float spread;  ///< Of azimuth and pseudorapidity around the neutral particle's.
+};
+
+/// From decays and nuclear interactions; from photon conversions; and knocked on in the gas.
+constexpr std::array<Kind, 3> kKinds{{{kPion, {3, kInnerWallCm}, 0.03F, 0.3F, 0.4F},
+                                      {kPositron, {3, kInnerWallCm}, 0.005F, 0.12F, 0.02F},
+                                      {kPositron, {kInnerWallCm, 250}, 0.001F, 0.008F, 1}}};
+
+Particle secondary_of(const Particle& primary, const Kind& kind, const SimSettings& sim,
+                      Random& random) {
+  // More are made near the beam, where the flux is higher.
+  const double depth = random.uniform();
+  const double radius =
+      kind.radius_cm[0] + (kind.radius_cm[1] - kind.radius_cm[0]) * depth * (1 + depth) / 2;
+  const double phi = uniform_in(sim.phi, random) * (portable::kPi / 180);
+  const double eta = uniform_in(sim.eta, random);
+  const portable::SinCos direction = portable::sin_cos(phi);
+
+  Particle particle{.collision_time_bin = primary.collision_time_bin, .primary = 0};
+  particle.vertex_x_cm = static_cast<float>(radius * direction.cos);
+  particle.vertex_y_cm = static_cast<float>(radius * direction.sin);
+  particle.vertex_z_cm = static_cast<float>(
+      primary.vertex_z_cm + radius * (portable::exp(eta) - portable::exp(-eta)) / 2);
+  particle.charge = random.uniform() < 0.5 || &kind == &kKinds.back() ? -1 : 1;
+  particle.pdg = particle.charge * kind.species;
+  particle.pt_gev =
+      kind.least_pt_gev + (kind.mean_pt_gev - kind.least_pt_gev) * exponential()(random);
+  particle.phi_rad = static_cast<float>(phi + kind.spread * gaussian()(random));
+  particle.eta = static_cast<float>(eta + kind.spread * gaussian()(random));
+  return particle;
+}
+
 }  // namespace
 
-HostArray<Particle> generate_particles(const Settings& settings) {
-  const SimSettings& sim = settings.sim;
-  HostArray<Particle> particles(sim.tracks);
-  for (std::uint32_t i = 0; i < particles.size(); ++i) {
-    Particle& particle = particles[i];
-    Random collision(sim.seed, Purpose::kCollision, i % sim.collisions);
-    particle.vertex_z_cm = sim.vertex_sigma * gaussian()(collision);
-    particle.collision_time_bin = static_cast<float>(sim.collision_span * collision.uniform());
+std::vector<Collision> poisson_collisions(const SimSettings& sim, double first_bin, double last_bin,
+                                          std::size_t count) {
+  const double mean_gap_bins = 1000 / (sim.rate * kMicrosecondsPerBin);
+  Random gaps(sim, Purpose::kCollisionTimes, 0);
+  std::vector<Collision> collisions;
+  for (double time = first_bin; collisions.size() < count;) {
+    time += mean_gap_bins * exponential()(gaps);
+    if (time > last_bin) break;
+    collisions.push_back(
+        {CollisionDraws(sim, collisions.size()).vertex_z_cm, static_cast<float>(time)});
+  }
+  return collisions;
+}
 
-    Random random(sim.seed, Purpose::kParticle, i);
-    particle.charge = random.uniform() < 0.5 ? -1 : 1;
-    particle.pt_gev = sim.pt_min + (sim.pt_mean - sim.pt_min) * exponential()(random);
-    particle.phi_rad = static_cast<float>(uniform_in(sim.phi, random) * (portable::kPi / 180));
-    particle.eta = static_cast<float>(uniform_in(sim.eta, random));
-    particle.rows_crossed = 0;
+HostArray<Particle> generate_primaries(const Settings& settings) {
+  const SimSettings& sim = settings.sim;
+  const std::vector<Collision> collisions = draw_collisions(settings);
+  const Hadrons hadrons(sim);
+  HostArray<Particle> particles;
+  for (int i = 0; i < sim.tracks; ++i)
+    add_primary(collisions[i % collisions.size()], hadrons, sim, particles);
+  for (std::uint32_t i = 0; sim.multiplicity[0] > 0 && i < collisions.size(); ++i) {
+    for (std::uint32_t n = CollisionDraws(sim, i).primaries(sim); n > 0; --n)
+      add_primary(collisions[i], hadrons, sim, particles);
   }
   return particles;
+}
+
+void add_secondaries(HostArray<Particle>& particles, const SimSettings& sim) {
+  for (std::uint32_t i = 0, count = particles.size(); i < count; ++i) {
+    const Particle primary = particles[i];
+    if (primary.primary == 0) continue;
+    Random random(sim, Purpose::kSecondaries, i);
+    for (std::size_t k = 0; k < kKinds.size(); ++k) {
+      for (std::uint32_t n = poisson(sim.secondaries[k], random); n > 0; --n) {
+        const Particle secondary = secondary_of(primary, kKinds[k], sim, random);
+        if (std::fabs(secondary.vertex_z_cm) < kPadPlaneZCm) add(particles, secondary);
+      }
+    }
+  }
 }
 
 }  // namespace driftlock::simulator

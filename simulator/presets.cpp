@@ -14,13 +14,22 @@ namespace driftlock::simulator {
 namespace {
 
 struct Preset {
-  std::string_view name, overrides;
+  std::string_view name, overrides, shared = "";
 };
 
+/// Three orbits of a detector with matter and imperfections.
+constexpr std::string_view kRealistic =
+    "run.lastTimeBin=1338;sim.tracks=0;sim.eta=[-1.8,1.8];sim.ptMin=0.02;sim.ptTail=8;"
+    "sim.species=[0.12,0.05];sim.secondaries=[0.4,0.25,0.25];sim.fullFlight=true;"
+    "sim.byElectron=false;sim.gainSpread=0.12;sim.deadPads=0.002;sim.noisyPads=0.0001;"
+    "sim.pedestal=72.5";
+
 // The benchmark frame is frozen by a test of its hashes, so it spells out all that it depends on.
-// Particles fly exact helices, which `run.material` tells the fit.
-constexpr std::array<Preset, 2> kPresets{
-    {{"gun",
+// Its particles and the gun's fly exact helices, which `run.material` tells the fit.
+constexpr std::array<Preset, 4> kPresets{
+    {{"pp", "sim.rate=500;sim.multiplicity=[7,21];sim.ptMean=0.6", kRealistic},
+     {"pbpb", "sim.rate=50;sim.multiplicity=[550,2000];sim.ptMean=0.7", kRealistic},
+     {"gun",
       "run.lastTimeBin=0;run.material=0;"
       "sim.tracks=100;sim.ptMin=0.3;sim.ptMean=1.3;sim.eta=[-0.9,0.9]"},
      {"benchmark",
@@ -46,6 +55,7 @@ Settings preset(std::string_view name) {
   for (const Preset& entry : kPresets) {
     if (entry.name != name) continue;
     Settings settings;
+    apply_overrides(settings, entry.shared);
     apply_overrides(settings, entry.overrides);
     return settings;
   }
@@ -61,6 +71,7 @@ void set_orbits(Settings& settings, int orbits) {
   }
   settings.run.last_time_bin = (3564 * orbits + 14) / 8;
   SimSettings& sim = settings.sim;
+  if (sim.rate > 0) return;
   const auto span = static_cast<float>(settings.run.last_time_bin + 1 - kBinsAfterCollision);
   if (sim.collision_span > 0) {
     const double scale = double{span} / sim.collision_span;

@@ -35,4 +35,11 @@ const Distribution& exponential() {
   return distribution;
 }
 
+std::uint32_t poisson(double mean, Random& random) {
+  const Distribution& gap = exponential();
+  std::uint32_t count = 0;
+  for (mean -= gap(random); mean > 0; mean -= gap(random)) ++count;
+  return count;
+}
+
 }  // namespace driftlock::simulator

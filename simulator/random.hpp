@@ -1,5 +1,7 @@
 #pragma once
 
+#include <driftlock/core/settings.hpp>
+
 #include <Random123/philox.h>
 
 #include <cstdint>
@@ -15,7 +17,13 @@ enum class Purpose : std::uint32_t {
   kSignalNoise,
   kPureNoise,
   kPad,
-  kDistortion
+  kDistortion,
+  kCollisionTimes,
+  kSecondaries,
+  kScattering,
+  kNoisyPad,
+  kNoisyPadNoise,
+  kPedestal
 };
 
 /// The random numbers of one object. They depend on the seed, the purpose and the object's number,
@@ -25,6 +33,11 @@ class Random {
   Random(std::uint64_t seed, Purpose purpose, std::uint32_t object, std::uint32_t part = 0)
       : key_{{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}},
         counter_{{0, part, object, static_cast<std::uint32_t>(purpose)}} {}
+  /// For what differs from frame to frame.
+  Random(const SimSettings& sim, Purpose purpose, std::uint32_t object, std::uint32_t part = 0)
+      : Random(sim.seed, purpose, object, part) {
+    counter_[3] |= static_cast<std::uint32_t>(sim.frame) << 8;
+  }
 
   std::uint32_t bits() {
     if (used_ == 4) {
@@ -83,5 +96,7 @@ class Distribution {
 const Distribution& gaussian();
 /// Mean 1.
 const Distribution& exponential();
+
+std::uint32_t poisson(double mean, Random& random);
 
 }  // namespace driftlock::simulator

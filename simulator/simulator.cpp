@@ -1,27 +1,67 @@
 #include <driftlock/simulator/simulator.hpp>
 
-#include <driftlock/core/errors.hpp>
 #include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/slices.hpp>
+#include <driftlock/core/species.hpp>
 #include <driftlock/simulator/model.hpp>
 
 #include <fmt/core.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+#include <tbb/task_group.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace driftlock::simulator {
 namespace {
 
+constexpr std::size_t kParticlesPerBatch = 4096;
+
+void check_source(const SimSettings& sim) {
+  const auto require = [](bool condition, const std::string& message) {
+    if (!condition) throw InputError(message);
+  };
+  require(sim.pt_mean >= sim.pt_min,
+          fmt::format("sim.ptMean is {}, below sim.ptMin, {}", sim.pt_mean, sim.pt_min));
+  require(sim.pt_tail == 0 || sim.pt_tail >= 5, "sim.ptTail must be 0, or at least 5");
+  require(sim.eta[0] <= sim.eta[1] && sim.phi[0] <= sim.phi[1] &&
+              sim.multiplicity[0] <= sim.multiplicity[1],
+          "sim.eta, sim.phi and sim.multiplicity must each give the lower number first");
+  require(sim.species[0] + sim.species[1] <= 1, "the shares of sim.species add up to more than 1");
+  require(sim.tracks == 0 || sim.multiplicity[0] == 0,
+          "sim.tracks and sim.multiplicity both give the number of particles; set one to 0, or use "
+          "--tracks");
+  require(sim.full_flight || sim.secondaries == Floats3{},
+          "sim.secondaries start off the beam line, so they need sim.fullFlight");
+}
+
+void check_given(ConstSpan<Particle> particles, const SimSettings& sim) {
+  if (particles.size() != (sim.given_particles ? static_cast<std::size_t>(sim.tracks) : 0)) {
+    throw InputError(
+        fmt::format("sim.givenParticles is {} and sim.tracks {}, but {} particles are given",
+                    sim.given_particles, sim.tracks, particles.size()));
+  }
+  validate(Truth{{particles.begin(), particles.end()}});
+  for (const Particle& p : particles) {
+    const auto refuse = [&](const char* fault) {
+      throw InputError(fmt::format("particle {}: {}", &p - particles.data(), fault));
+    };
+    const std::optional<Species> species = species_of(p.pdg);
+    if (!species || species->charge == 0 || species->charge != p.charge)
+      refuse("its PDG code is not that of a known species of its charge");
+    if (!(std::fabs(p.eta) <= kMaxEta && std::fabs(p.phi_rad) < 100 && p.pt_gev >= kLeastPtGev &&
+          std::isfinite(p.vertex_x_cm + p.vertex_y_cm + p.vertex_z_cm + p.collision_time_bin)))
+      refuse("its vertex, time or momentum is out of range");
+    if (!sim.full_flight && (p.vertex_x_cm != 0 || p.vertex_y_cm != 0))
+      refuse("it starts off the beam line, so it needs sim.fullFlight");
+  }
+}
+
 Settings checked(Settings settings) {
   validate(settings);
   const SimSettings& sim = settings.sim;
-  if (sim.pt_mean < sim.pt_min) {
-    throw InputError(fmt::format("sim.ptMean is {}, below sim.ptMin, {}", sim.pt_mean, sim.pt_min));
-  }
-  if (sim.eta[0] > sim.eta[1] || sim.phi[0] > sim.phi[1]) {
-    throw InputError("sim.eta and sim.phi must each give the lower end first");
-  }
+  check_source(sim);
   int& last_bin = settings.run.last_time_bin;
   if (last_bin == kAutomaticLastTimeBin) {
     last_bin =
@@ -35,89 +75,182 @@ Settings checked(Settings settings) {
   return settings;
 }
 
-/// A particle's passages, and where each crosses rows.
-struct Flight {
-  std::vector<Passage> passages;
-  std::vector<HostArray<Crossing>> crossings;
-};
-
-void simulate_sector(std::uint32_t sector, ConstSpan<Particle> particles, Span<Flight> flights,
-                     const Gas& gas, const Conditions& conditions, Span<RowDigits> rows) {
-  const Settings& settings = conditions.settings;
-  RowAvalanches avalanches;
-  for (Flight& flight : flights) {
-    for (std::size_t i = 0; i < flight.passages.size(); ++i) {
-      const Passage& passage = flight.passages[i];
-      if (passage.sector != sector) continue;
-      const Particle& particle = particles[passage.particle];
-      Stretch stretch = trace(passage, particle, settings.run);
-      distort(stretch, sector, conditions.calibration.distortion);
-      const std::vector<RowCrossing> crossings =
-          find_crossings(stretch, sector, particle, settings.run);
-      for (const RowCrossing& c : crossings) flight.crossings[i].push_back(c.crossing);
-      if (settings.sim.by_electron) {
-        gas.ionise(stretch, sector, particle, avalanches);
-      } else {
-        gas.ionise(stretch, crossings, particle, avalanches);
-      }
-    }
-  }
-  for (std::uint32_t row = 0; row < kRows; ++row) {
-    rows[row] = digitise(avalanches[row], sector * kRows + row, conditions);
-  }
-}
-
-Digits join(Span<RowDigits> rows) {
+Digits join(Span<RowDigits> rows, std::uint32_t first_row) {
   Digits digits;
-  std::size_t labels = 0;
-  for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
-    digits.row_start[row] = static_cast<std::uint32_t>(rows[row].cell.size());
-    labels += rows[row].labels.value.size();
+  HostArray<std::uint32_t> label_start(rows.size() + 1);
+  for (std::uint32_t i = 0; i < rows.size(); ++i) {
+    digits.row_start[first_row + i] = static_cast<std::uint32_t>(rows[i].cell.size());
+    label_start[i] = rows[i].labels.value.size();
   }
   counts_to_starts(digits.row_start);
-  digits.cell.reserve(digits.row_start.back());
-  digits.charge_adc.reserve(digits.row_start.back());
-  digits.labels.start.reserve(digits.row_start.back() + std::size_t{1});
-  digits.labels.value.reserve(labels);
-  for (RowDigits& row : rows) {
-    digits.cell.insert(digits.cell.end(), row.cell.begin(), row.cell.end());
-    digits.charge_adc.insert(digits.charge_adc.end(), row.charge_adc.begin(), row.charge_adc.end());
-    digits.labels.append(row.labels);
-    row = {};
-  }
+  counts_to_starts(label_start);
+  digits.cell.resize(digits.row_start.back());
+  digits.charge_adc.resize(digits.row_start.back());
+  digits.labels.start.resize(digits.row_start.back() + std::size_t{1});
+  digits.labels.start.back() = label_start.back();
+  digits.labels.value.resize(label_start.back());
+  tbb::parallel_for(std::size_t{0}, rows.size(), [&](std::size_t i) {
+    const RowDigits row = std::move(rows[i]);
+    const std::uint32_t first = digits.row_start[first_row + i];
+    std::copy(row.cell.begin(), row.cell.end(), digits.cell.begin() + first);
+    std::copy(row.charge_adc.begin(), row.charge_adc.end(), digits.charge_adc.begin() + first);
+    std::transform(row.labels.start.begin(), row.labels.start.end() - 1,
+                   digits.labels.start.begin() + first,
+                   [&](std::uint32_t start) { return start + label_start[i]; });
+    std::copy(row.labels.value.begin(), row.labels.value.end(),
+              digits.labels.value.begin() + label_start[i]);
+  });
   return digits;
 }
 
-}  // namespace
-
-Frame simulate(const Settings& requested, const Calibration& given) {
-  const Settings settings = checked(requested);
-  validate(given);
-  const Conditions conditions{settings, draw_imperfections(settings.sim, given)};
-  Truth truth{generate_particles(settings), {}};
-  std::vector<Flight> flights(truth.particles.size());
-  std::vector<RowDigits> rows(kGlobalRows);
-  const Gas gas(settings);
-
-  const int threads = settings.processing.threads;
-  tbb::task_arena(threads > 0 ? threads : tbb::task_arena::automatic).execute([&] {
-    tbb::parallel_for(std::size_t{0}, flights.size(), [&](std::size_t i) {
-      flights[i].passages = fly(truth.particles[i], i, settings.run);
-      flights[i].crossings.resize(flights[i].passages.size());
+/// The flights of a frame's particles, from which any sector's digits can be made.
+class Flights final : public DigitSource {
+ public:
+  /// Adds the crossings to the truth, and what the flights tell of the particles.
+  Flights(Conditions conditions, Truth& truth)
+      : conditions_(std::move(conditions)),
+        gas_(conditions_.settings),
+        batches_(round_up(truth.particles.size(), kParticlesPerBatch) / kParticlesPerBatch) {
+    if (!conditions_.settings.sim.full_flight) helices_ = truth.particles;
+    std::vector<HostArray<Crossing>> crossings(batches_.size());
+    in_arena([&] {
+      tbb::parallel_for(std::size_t{0}, batches_.size(), [&](std::size_t batch) {
+        const std::size_t end = std::min((batch + 1) * kParticlesPerBatch, truth.particles.size());
+        for (std::size_t i = batch * kParticlesPerBatch; i < end; ++i)
+          fly(truth.particles[i], i, batches_[batch], crossings[batch]);
+        for (std::vector<Passage>& passages : batches_[batch]) passages.shrink_to_fit();
+      });
     });
-    tbb::parallel_for(0U, kSectors, [&](std::uint32_t sector) {
-      simulate_sector(sector, truth.particles, flights, gas, conditions,
-                      {&rows[std::size_t{sector} * kRows], kRows});
-    });
-  });
-
-  for (std::size_t i = 0; i < flights.size(); ++i) {
-    for (const HostArray<Crossing>& crossings : flights[i].crossings) {
-      truth.crossings.insert(truth.crossings.end(), crossings.begin(), crossings.end());
-      truth.particles[i].rows_crossed += crossings.size();
+    std::size_t total = 0;
+    for (const HostArray<Crossing>& some : crossings) total += some.size();
+    truth.crossings.reserve(total);
+    for (HostArray<Crossing>& some : crossings) {
+      for (const Crossing& crossing : some) ++crossings_[crossing.sector];
+      truth.crossings.insert(truth.crossings.end(), some.begin(), some.end());
+      some = HostArray<Crossing>();
     }
   }
-  return {.conditions = conditions, .truth = std::move(truth), .digits = join(rows)};
+
+  [[nodiscard]] std::size_t estimate(std::uint32_t sector) const override {
+    constexpr std::size_t kDigitsPerCrossing = 7;
+    return kDigitsPerCrossing * crossings_[sector];
+  }
+
+  [[nodiscard]] Digits sectors(std::uint32_t first, std::uint32_t end) const override {
+    Digits digits;
+    in_arena([&] { digits = make(first, end); });
+    return digits;
+  }
+
+  /// Other threads make the next sector while the visitor has this one.
+  void for_each_sector(const SectorVisitor& visit) const override {
+    in_arena([&] {
+      Digits next = make(0, 1);
+      for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+        Digits current = std::move(next);
+        tbb::task_group ahead;
+        if (sector + 1 < kSectors) ahead.run([&] { next = make(sector + 1, sector + 2); });
+        ahead.run_and_wait([&] { visit(sector, std::move(current)); });
+      }
+    });
+  }
+
+ private:
+  using BySector = std::array<std::vector<Passage>, kSectors>;
+
+  void in_arena(const std::function<void()>& work) const {
+    const int threads = conditions_.settings.processing.threads;
+    tbb::task_arena(threads > 0 ? threads : tbb::task_arena::automatic).execute(work);
+  }
+
+  [[nodiscard]] Stretch trace(const Passage& passage) const {
+    Stretch stretch =
+        conditions_.settings.sim.full_flight
+            ? trace_arc(passage)
+            : trace_helix(passage, helices_[passage.particle], conditions_.settings.run);
+    distort(stretch, passage.sector, conditions_.calibration.distortion);
+    return stretch;
+  }
+
+  void fly(Particle& particle, std::uint32_t index, BySector& passages,
+           HostArray<Crossing>& crossings) const {
+    const Settings& settings = conditions_.settings;
+    const std::size_t before = crossings.size();
+    for (const Passage& passage : settings.sim.full_flight
+                                      ? fly_through_matter(particle, index, settings)
+                                      : fly_helix(particle, index, settings.run)) {
+      passages[passage.sector].push_back(passage);
+      for (const Deposit& each : find_crossings(trace(passage), passage.sector, settings.run))
+        crossings.push_back(each.centre);
+    }
+    particle.rows_crossed = crossings.size() - before;
+  }
+
+  [[nodiscard]] Digits make(std::uint32_t first, std::uint32_t end) const {
+    std::vector<RowDigits> rows(std::size_t{end - first} * kRows);
+    tbb::parallel_for(first, end, [&](std::uint32_t sector) {
+      digitise_sector(sector, {&rows[std::size_t{sector - first} * kRows], kRows});
+    });
+    return join(rows, first * kRows);
+  }
+
+  void digitise_sector(std::uint32_t sector, Span<RowDigits> rows) const {
+    // A few large parts, so that each row's avalanches are in long runs.
+    const std::size_t count =
+        std::min<std::size_t>(batches_.size(), 4 * tbb::this_task_arena::max_concurrency());
+    std::vector<RowAvalanches> parts(count);
+    tbb::parallel_for(std::size_t{0}, count, [&](std::size_t part) {
+      for (std::size_t batch = part * batches_.size() / count;
+           batch < (part + 1) * batches_.size() / count; ++batch) {
+        for (const Passage& passage : batches_[batch][sector])
+          gas_.ionise(trace(passage), sector, parts[part]);
+      }
+    });
+    RowAvalanches avalanches;
+    tbb::parallel_for(0U, kRows, [&](std::uint32_t row) {
+      std::size_t total = 0;
+      for (const RowAvalanches& part : parts) total += part[row].size();
+      avalanches[row].reserve(total);
+      for (RowAvalanches& part : parts) {
+        const std::vector<Avalanche> some = std::move(part[row]);
+        avalanches[row].insert(avalanches[row].end(), some.begin(), some.end());
+      }
+    });
+
+    std::array<std::vector<float>, kChambers> lowered;
+    tbb::parallel_for(0U, kChambers, [&](std::uint32_t chamber) {
+      lowered[chamber] = common_mode(avalanches, chamber, conditions_.settings);
+    });
+    tbb::parallel_for(0U, kRows, [&](std::uint32_t row) {
+      const std::vector<Avalanche> own = std::move(avalanches[row]);
+      rows[row] = digitise(own, sector * kRows + row, conditions_, lowered[chamber_of(row)]);
+    });
+  }
+
+  Conditions conditions_;
+  Gas gas_;
+  HostArray<Particle> helices_;
+  std::vector<BySector> batches_;
+  std::array<std::size_t, kSectors> crossings_{};
+};
+
+}  // namespace
+
+Frame simulate_on_demand(const Settings& requested, const Given& given) {
+  const Settings settings = checked(requested);
+  validate(given.calibration);
+  check_given(given.particles, settings.sim);
+  const Conditions conditions{settings, draw_imperfections(settings.sim, given.calibration)};
+  Truth truth{settings.sim.given_particles ? given.particles : generate_primaries(settings), {}};
+  add_secondaries(truth.particles, settings.sim);
+  const Product<Digits> digits(std::make_shared<const Flights>(conditions, truth));
+  return {.conditions = conditions, .truth = std::move(truth), .digits = digits};
+}
+
+Frame simulate(const Settings& settings, const Given& given) {
+  Frame frame = simulate_on_demand(settings, given);
+  frame.digits = frame.digits->detached();
+  return frame;
 }
 
 }  // namespace driftlock::simulator

@@ -3,6 +3,7 @@
 // A toy simulation of the TPC: seed -> particles -> electrons -> digits. docs/simulator.md has the
 // model. The same settings give the same bytes on any machine and with any number of threads.
 
+#include <driftlock/core/events.hpp>
 #include <driftlock/core/frame.hpp>
 
 namespace driftlock::simulator {
@@ -16,9 +17,27 @@ Settings preset(std::string_view name);
 /// collisions and of particles.
 void set_orbits(Settings& settings, int orbits);
 
+/// Gives the events their times and vertices, and makes the settings describe them. An automatic
+/// `run.lastTimeBin` comes to hold them all. Throws InputError if another one does not.
+HostArray<Particle> place_events(Events events, Settings& settings);
+
+/// What a frame may be given in place of drawing it.
+struct Given {
+  /// Its maps take the place of those that the settings would draw.
+  Calibration calibration;
+  /// With `sim.givenParticles`, as `place_events` leaves them.
+  HostArray<Particle> particles;
+};
+
+/// What makes a simulated frame again, together with its settings. Throws InputError if it was not
+/// simulated.
+Given provenance_of(const Frame& frame);
+
 /// A frame with digits, their labels, truth, and the calibration that undoes the detector's
-/// imperfections. Maps in `given` take the place of those that the settings would draw. Throws
-/// InputError for settings that contradict each other.
-Frame simulate(const Settings& settings, const Calibration& given = {});
+/// imperfections. Throws InputError for settings that contradict each other.
+Frame simulate(const Settings& settings, const Given& given = {});
+
+/// The same, but the digits are a DigitSource, which makes each sector when it is asked for.
+Frame simulate_on_demand(const Settings& settings, const Given& given = {});
 
 }  // namespace driftlock::simulator

@@ -13,7 +13,9 @@ namespace {
 class Unstable final : public Backend {
  public:
   [[nodiscard]] std::string device() const override { return "unstable"; }
-  [[nodiscard]] bool provides(Stage stage) const override { return stage <= Stage::kTracking; }
+  [[nodiscard]] bool provides(Stage stage) const override {
+    return stage == Stage::kClustering || stage == Stage::kTracking;
+  }
 
   Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
     return reference_->cluster(digits, conditions);

@@ -138,6 +138,12 @@ void __ubsan_handle_type_mismatch_v1(const BadPointer* data, const void* address
   on_misaligned(DRIFTLOCK_THIS_FRAME, address, std::size_t{1} << data->alignment_bits);
 }
 
+/// `driftlock check` adds these calls to what clang makes of a copy of a struct.
+void __driftlock_check_alignment(const void* address, std::size_t alignment) {
+  if (reinterpret_cast<std::uintptr_t>(address) % alignment != 0)
+    on_misaligned(DRIFTLOCK_THIS_FRAME, address, alignment);
+}
+
 // The linker's --wrap sends the build's calls of these library functions here.
 
 void* __real_memmove(void* to, const void* from, std::size_t bytes);

@@ -51,6 +51,11 @@ DeviceCompressed upload(Stream& stream, const CompressedClusters& compressed) {
   return {compressed.header(), {stream, compressed.bytes(), "compressed clusters"}};
 }
 
+Digits download(const DeviceDigits& digits) {
+  return {digits.row_start.download(), digits.cell.download(), digits.charge_adc.download(),
+          download(digits.labels)};
+}
+
 Clusters download(const DeviceClusters& clusters) {
   return {clusters.row_start.download(), clusters.records.download(), download(clusters.labels)};
 }

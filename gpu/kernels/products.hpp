@@ -83,6 +83,7 @@ DeviceMergedTracks upload(Stream& stream, const MergedTracks& tracks);
 DeviceCompressed upload(Stream& stream, const CompressedClusters& compressed);
 DeviceEncoded upload(Stream& stream, const EncodedClusters& encoded);
 
+Digits download(const DeviceDigits& digits);
 Clusters download(const DeviceClusters& clusters);
 SectorTracks download(const DeviceTracks& tracks);
 SectorOutput download(const DeviceSectorOutput& output);

@@ -10,7 +10,11 @@ namespace driftlock::gpu {
 /// The rows of a sector, in device memory.
 using Geometry = ConstSpan<RowGeometry>;
 
-DeviceClusters find_clusters(Stream& stream, Geometry geometry, const Digits& digits,
+DeviceDigits unpack(Stream& stream, Geometry geometry, const Pages& pages,
+                    const Settings& settings);
+
+/// The digits have passed `check_clustering_input`.
+DeviceClusters find_clusters(Stream& stream, Geometry geometry, const DeviceDigits& digits,
                              const Conditions& conditions);
 
 DeviceTracks find_tracks(Stream& stream, Geometry geometry, const DeviceClusters& clusters,

@@ -16,7 +16,7 @@ class DeviceArray {
   /// The elements start out undefined. `name` is for error messages.
   DeviceArray(Stream& stream, std::size_t size, const char* name)
       : data_(size > 0 ? static_cast<T*>(stream.allocate(size * sizeof(T), name)) : nullptr,
-              Release{&stream}),
+              Release{&stream, size * sizeof(T)}),
         size_(size) {}
   /// A copy of host memory.
   DeviceArray(Stream& stream, ConstSpan<T> host, const char* name)
@@ -48,12 +48,13 @@ class DeviceArray {
  private:
   struct Release {
     Stream* stream;
-    void operator()(T* block) const { stream->release(block); }
+    std::size_t bytes;
+    void operator()(T* block) const { stream->release(block, bytes); }
   };
 
   [[nodiscard]] Stream& stream() const { return *data_.get_deleter().stream; }
 
-  std::unique_ptr<T, Release> data_{nullptr, Release{nullptr}};
+  std::unique_ptr<T, Release> data_{nullptr, Release{nullptr, 0}};
   std::size_t size_ = 0;
 };
 

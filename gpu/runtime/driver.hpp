@@ -27,7 +27,7 @@ class Driver {
   /// Makes this the calling thread's device.
   void activate() const;
 
-  /// Device memory, allocated and released in queue order.
+  /// Device memory, allocated and released in queue order. Throws OutOfDeviceMemory.
   void* allocate(std::size_t bytes, const char* name);
   void release(void* block) noexcept;
   /// Page-locked host memory, which lasts as long as the driver.

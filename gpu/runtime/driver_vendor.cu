@@ -107,7 +107,10 @@ void* Driver::allocate(std::size_t bytes, const char* name) {
   const auto status = DRIFTLOCK_VENDOR(MallocAsync)(&block, bytes, state_->stream);
   if (status != DRIFTLOCK_VENDOR(Success)) {
     (void)DRIFTLOCK_VENDOR(GetLastError)();  // Or the next launch would take the blame.
-    check(status, "allocating " + std::to_string(bytes) + " bytes for " + name);
+    const std::string what = std::to_string(bytes) + " bytes for " + name;
+    if (status == DRIFTLOCK_VENDOR(ErrorMemoryAllocation))
+      throw OutOfDeviceMemory("the device has no room for " + what);
+    check(status, "allocating " + what);
   }
   return block;
 }

@@ -1,5 +1,9 @@
 #include <driftlock/gpu/runtime/stream.hpp>
 
+#include <driftlock/core/errors.hpp>
+
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -11,9 +15,29 @@ constexpr std::size_t kStagingBytes = std::size_t{1} << 20;
 }  // namespace
 
 Stream::Stream(const ProcessingSettings& processing)
-    : Driver(processing), block_size_(processing.block_size) {
+    : Driver(processing),
+      block_size_(processing.block_size),
+      limit_bytes_(processing.device_memory > 0
+                       ? static_cast<std::size_t>(processing.device_memory) << 20
+                       : SIZE_MAX) {
   for (std::byte*& buffer : staging_)
     buffer = static_cast<std::byte*>(allocate_pinned(kStagingBytes));
+}
+
+void* Stream::allocate(std::size_t bytes, const char* name) {
+  if (bytes > limit_bytes_ - used_bytes_) {
+    throw OutOfDeviceMemory(
+        fmt::format("{} bytes for {}, beside the {} in use, exceed processing.deviceMemory, {} MiB",
+                    bytes, name, used_bytes_, limit_bytes_ >> 20));
+  }
+  void* const block = Driver::allocate(bytes, name);
+  used_bytes_ += bytes;
+  return block;
+}
+
+void Stream::release(void* block, std::size_t bytes) noexcept {
+  Driver::release(block);
+  used_bytes_ -= bytes;
 }
 
 void Stream::upload(void* device, const void* host, std::size_t bytes) {

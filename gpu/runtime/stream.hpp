@@ -12,6 +12,10 @@ class Stream : public Driver {
 
   [[nodiscard]] unsigned block_size() const { return block_size_; }
 
+  /// As the driver's, but within `processing.deviceMemory`.
+  void* allocate(std::size_t bytes, const char* name);
+  void release(void* block, std::size_t bytes) noexcept;
+
   /// `host` has been read when this returns, but the device may still be copying.
   void upload(void* device, const void* host, std::size_t bytes);
   /// Waits for all earlier work, and for the copy.
@@ -19,6 +23,7 @@ class Stream : public Driver {
 
  private:
   unsigned block_size_;
+  std::size_t limit_bytes_, used_bytes_ = 0;
   std::array<std::byte*, kMarks> staging_{};
   int next_staging_ = 0;
 };

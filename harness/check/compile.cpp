@@ -2,6 +2,7 @@
 
 #include <driftlock/core/errors.hpp>
 #include <driftlock/core/text.hpp>
+#include <driftlock/harness/check/aligned_copies.hpp>
 #include <driftlock/harness/check/translate.hpp>
 #include <driftlock/harness/check/unsupported.hpp>
 #include <driftlock/harness/child.hpp>
@@ -57,6 +58,11 @@ bool is_named_hip(const std::string& file) {
 
 ChildJob tool_job(Words command) {
   return command_job(std::move(command), kToolSeconds, {{"LC_ALL", "C"}});
+}
+
+void write_source(const std::string& path, const std::string& text) {
+  if (!(std::ofstream(path) << text << std::flush))
+    throw InputError(path + ": " + std::strerror(errno));
 }
 
 [[noreturn]] void refuse_feature(const std::string& feature) {
@@ -155,6 +161,25 @@ void ProgramBuilder::run_tools(const std::vector<Words>& commands) const {
   }
 }
 
+void ProgramBuilder::stop_at_checked_ir(std::vector<Words>& compiles) const {
+  const auto after = [](Words& command, const char* option) {
+    return std::find(command.begin(), command.end(), option) + 1;
+  };
+  std::vector<Words> to_ir = compiles;
+  for (Words& command : to_ir) {
+    *after(command, "-o") += ".ll";
+    command.insert(command.end(), {"-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"});
+  }
+  run_tools(to_ir);
+  for (Words& command : compiles) {
+    const std::string file = *after(command, "-o") + ".ll";
+    std::ifstream plain(file);
+    write_source(file + ".checked", with_aligned_copies(plain));
+    after(command, "-x")[0] = "ir";
+    after(command, "-x")[1] = file + ".checked";
+  }
+}
+
 fs::path ProgramBuilder::build(unsigned warp_size) {
   if (!std::exchange(may_fall_back_, false)) return build_as_set(warp_size);
   try {
@@ -190,9 +215,7 @@ fs::path ProgramBuilder::build_as_set(unsigned warp_size) {
     if (files[i].failed) refuse_program(files[i].errors);
     const bool c = is_c(sources_.files[i]);
     const std::string source = folder / fmt::format("{}.{}", i, c ? "i" : "ii");
-    if (!(std::ofstream(source) << (c ? files[i].text : translate(files[i].text)) << std::flush)) {
-      throw InputError(source + ": " + std::strerror(errno));
-    }
+    write_source(source, c ? files[i].text : translate(files[i].text));
     link.push_back(source + ".o");
     compiles.push_back({sources_.compiler, "-c", "-w", "-O0", "-fPIE", "-ffp-contract=off", "-o",
                         link.back(), "-x", c ? "cpp-output" : "c++-cpp-output", source});
@@ -201,6 +224,7 @@ fs::path ProgramBuilder::build_as_set(unsigned warp_size) {
                                                    flags + (is_clang ? "clang.flags" : "gnu.flags"),
                                                    is_clang ? "-Wno-register" : "-fpermissive"});
   }
+  if (is_clang) stop_at_checked_ir(compiles);
   run_tools(compiles);
 
   for (const std::string& library : sources_.libraries) {

@@ -43,6 +43,8 @@ class ProgramBuilder {
   std::vector<Preprocessed> preprocess(Language language, unsigned warp_size) const;
   std::filesystem::path build_as_set(unsigned warp_size);
   void run_tools(const std::vector<std::vector<std::string>>& commands) const;
+  /// Runs clang's commands up to the IR, adds checks to that, and makes them go on from there.
+  void stop_at_checked_ir(std::vector<std::vector<std::string>>& compiles) const;
 
   ProgramSources sources_;
   bool may_fall_back_;

@@ -57,7 +57,7 @@ void add_rates(Plots& plots, const TruthAxis& axis, const TrackQuality& quality,
                const Truth& truth) {
   const auto counts = [&](std::uint32_t id) {
     const Particle& particle = truth.particles[id];
-    return axis.name == "pt" ? crosses_enough_rows(particle) : is_findable(particle);
+    return axis.name == "pt" ? is_long_primary(particle) : is_findable(particle);
   };
   std::vector<bool> is_found(truth.particles.size());
   Values found, clones, fakes;
@@ -216,8 +216,8 @@ Plots plot_tracks(const io::TrackSummary& tracks, const TrackQuality& quality, c
   Values residuals;
   for (const auto& [track, id] : quality.measured) {
     const Particle& particle = truth.particles[id];
-    residuals.emplace_back(id,
-                           double{tracks.q_over_pt[track]} * particle.pt_gev / particle.charge - 1);
+    residuals.emplace_back(
+        id, double{tracks.q_over_pt[track]} * particle.in_gas().pt_gev / particle.charge - 1);
   }
   add_spread(plots, "residual/q_over_pt", "relative Δ(q/pT)", 0.05, residuals, truth);
   return plots;

@@ -17,6 +17,8 @@ using namespace entropy;
 
 /// No cluster, with its chain's own numbers, gives more symbols or raw words.
 constexpr std::size_t kMostPerCluster = 12;
+/// Notes take twice the memory of the columns, so those of any further clusters are made twice.
+constexpr std::uint32_t kMostKeptClusters = 1 << 24;
 
 /// A chunk's symbols, each as its place in the tables, and its raw bits.
 struct Noted {
@@ -199,32 +201,30 @@ struct Notes {
 };
 using NotesByThread = tbb::enumerable_thread_specific<Notes>;
 
-Tables note_symbols(const CompressedReader& columns, const ChunkLayout& layout,
-                    ConstSpan<std::uint32_t> cluster_start, NotesByThread& by_thread,
-                    std::vector<Noted>& chunks) {
-  for_each_batch(layout.chunks, kGroupLanes, [&](std::size_t first, std::size_t last) {
-    Notes& notes = by_thread.local();
-    std::vector<Cursor> cursors;
-    cursors.reserve(last - first);
-    for (std::size_t chunk = first, i = 0; chunk < last; ++chunk, ++i) {
-      const std::size_t room = kMostPerCluster * (cluster_start[chunk + 1] - cluster_start[chunk]) +
-                               std::size_t{2} * layout.rows_per_chunk + 2;
-      notes.symbols[i].resize(room);
-      notes.raw[i].resize(room);
-      cursors.emplace_back(Notary{notes.symbols[i].data(), notes.raw[i].data()}, columns, layout,
-                           chunk, cluster_start);
-    }
-    note_in_step(cursors, layout.rich);
-    for (std::size_t i = 0; i < cursors.size(); ++i) {
-      Notary& notary = cursors[i].coder();
-      notary.finish_bits();
-      for (const std::uint32_t* symbol = notes.symbols[i].data(); symbol != notary.next_symbol;
-           ++symbol)
-        ++notes.counts[*symbol];
-      std::uint32_t* const kept = notes.keep(notes.symbols[i].data(), notary.next_symbol);
-      chunks[first + i] = {kept, notes.next, {notes.raw[i].data(), notary.next_word}};
-    }
-  });
+/// Fills a group's `chunks`, whose symbols last until the thread notes another.
+void note_group(const CompressedReader& columns, const ChunkLayout& layout,
+                ConstSpan<std::uint32_t> cluster_start, std::size_t first, Notes& notes,
+                Span<Noted> chunks) {
+  std::vector<Cursor> cursors;
+  cursors.reserve(chunks.size());
+  for (std::size_t chunk = first, i = 0; i < chunks.size(); ++chunk, ++i) {
+    const std::size_t room = kMostPerCluster * (cluster_start[chunk + 1] - cluster_start[chunk]) +
+                             std::size_t{2} * layout.rows_per_chunk + 2;
+    notes.symbols[i].resize(room);
+    notes.raw[i].resize(room);
+    cursors.emplace_back(Notary{notes.symbols[i].data(), notes.raw[i].data()}, columns, layout,
+                         chunk, cluster_start);
+  }
+  note_in_step(cursors, layout.rich);
+  for (std::size_t i = 0; i < cursors.size(); ++i) {
+    Notary& notary = cursors[i].coder();
+    notary.finish_bits();
+    chunks[i] = {
+        notes.symbols[i].data(), notary.next_symbol, {notes.raw[i].data(), notary.next_word}};
+  }
+}
+
+Tables tables_of(const NotesByThread& by_thread) {
   std::vector<std::uint32_t> total(std::size_t{kTables} * kSymbols);
   for (const Notes& notes : by_thread)
     std::transform(total.begin(), total.end(), notes.counts.begin(), total.begin(), std::plus());
@@ -242,10 +242,29 @@ EncodedClusters encode(const CompressedClusters& compressed) {
                      HostArray<std::uint32_t>(layout.chunks + 1)};
   NotesByThread notes;
   std::vector<Noted> chunks(layout.chunks);
-  index.tables = note_symbols(columns, layout, index.cluster_start, notes, chunks);
+  const auto note = [&](std::size_t first, std::size_t last) {
+    const Span<Noted> group = Span<Noted>(chunks).slice(first, last);
+    note_group(columns, layout, index.cluster_start, first, notes.local(), group);
+    return group;
+  };
+  const auto is_kept = [&](std::size_t last) {
+    return index.cluster_start[last] <= kMostKeptClusters;
+  };
 
   for_each_batch(layout.chunks, kGroupLanes, [&](std::size_t first, std::size_t last) {
-    code_backwards(Span<Noted>(chunks).slice(first, last), index.tables.range.data());
+    Notes& own = notes.local();
+    for (Noted& chunk : note(first, last)) {
+      for (const std::uint32_t* symbol = chunk.symbols; symbol != chunk.symbols_end; ++symbol)
+        ++own.counts[*symbol];
+      if (!is_kept(last)) continue;
+      chunk.symbols = own.keep(chunk.symbols, chunk.symbols_end);
+      chunk.symbols_end = own.next;
+    }
+  });
+  index.tables = tables_of(notes);
+  for_each_batch(layout.chunks, kGroupLanes, [&](std::size_t first, std::size_t last) {
+    code_backwards(is_kept(last) ? Span<Noted>(chunks).slice(first, last) : note(first, last),
+                   index.tables.range.data());
   });
   for (std::uint32_t chunk = 0; chunk < layout.chunks; ++chunk)
     index.word_start[chunk] = chunks[chunk].words.size();

@@ -139,12 +139,10 @@ __global__ void place_canonically(CellsView cells, Layers layers,
 
 }  // namespace
 
-DeviceClusters find_clusters(Stream& stream, Geometry geometry, const Digits& host_digits,
+DeviceClusters find_clusters(Stream& stream, Geometry geometry, const DeviceDigits& digits,
                              const Conditions& conditions) {
-  check_clustering_input(host_digits, conditions);
   const ClusterSettings& settings = conditions.settings.cluster;
   const Fragments fragments(conditions.settings.run, settings);
-  const DeviceDigits digits = upload(stream, host_digits, settings.labels);
   const DeviceArray<std::uint16_t> gain_code(stream, conditions.calibration.gain_code, "gain map");
 
   DeviceArray<std::uint16_t> global_row(stream, digits.cell.size(), "digit rows");
@@ -154,12 +152,12 @@ DeviceClusters find_clusters(Stream& stream, Geometry geometry, const Digits& ho
          digits.cell, digits.charge_adc, gain_code, fragments.time_limit(), global_row, charge,
          first_bad);
   if (const std::uint32_t bad = first_bad.read(0); bad != kNoIndex) {
-    refuse_digit(host_digits, bad, fragments.time_limit());
+    refuse_digit(download(digits), bad, fragments.time_limit());
   }
   const CellsView cells{digits.row_start, digits.cell, global_row, charge};
 
-  const auto noisy_since =
-      find_noisy_pads(stream, geometry, cells, host_digits.row_start, fragments, settings);
+  const HostArray<std::uint32_t> row_start = digits.row_start.download();
+  const auto noisy_since = find_noisy_pads(stream, geometry, cells, row_start, fragments, settings);
   const Layers layers{!noisy_since.empty() && fragments.examined() > 1 ? 3U : 1U};
   const Peaks peaks = find_peaks(stream, geometry, cells, layers, noisy_since, fragments, settings);
 

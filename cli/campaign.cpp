@@ -1,0 +1,170 @@
+#include <driftlock/cli/campaign.hpp>
+
+#include <driftlock/core/settings_text.hpp>
+#include <driftlock/io/line_reader.hpp>
+
+#include <xxhash.h>
+
+namespace driftlock::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kCampaignVersion = 1;
+constexpr std::size_t kMaxRecordBytes = std::size_t{1} << 28;
+
+int frames_of(const Options& options) {
+  if (*options.frames < 1 || *options.frames > kMaxFrames) {
+    throw InputError(fmt::format("--frames must be from 1 to {}", kMaxFrames));
+  }
+  return *options.frames;
+}
+
+fs::path make_folder(const std::string& path) {
+  if (path == "-") throw InputError("a campaign needs a folder, not standard output");
+  std::error_code error;
+  if (!path.empty()) fs::create_directories(path, error);
+  if (error)
+    throw InputError(fmt::format("cannot make the folder '{}': {}", path, error.message()));
+  return path;
+}
+
+Options without_output(Options options) {
+  options.output.clear();
+  return options;
+}
+
+void require_same_campaign(const fs::path& path, const Json& record, const Json& identity) {
+  if (!record.is_object() || record.value("campaign_version", Json()) != kCampaignVersion ||
+      !record.contains("campaign") || !record.contains("result") || !record["result"].is_object()) {
+    throw InputError(
+        fmt::format("{}: it is not a campaign's record of version {}; remove it to redo the frame",
+                    path.string(), kCampaignVersion));
+  }
+  const nlohmann::json changes = nlohmann::json::diff(record["campaign"], identity);
+  if (changes.empty()) return;
+  const std::string place = changes[0]["path"];
+  throw InputError(
+      fmt::format("{}: it is of another campaign, which differs in {}; use another folder",
+                  path.string(), place.substr(place.rfind('/') + 1)));
+}
+
+}  // namespace
+
+std::string frame_name(int frame) { return fmt::format("frame-{:05}", frame); }
+
+Campaign::Campaign(const Options& options, const std::string& command)
+    : command_(command),
+      frames_(frames_of(options)),
+      shard_(shard_of(options.shard)),
+      folder_(make_folder(options.output)),
+      report_(command.c_str(), without_output(options)) {}
+
+const std::map<int, Json>& Campaign::run(const Work& given) {
+  Work work = given;
+  work.identity["command"] = command_;
+  read_new_records(work);
+  if (!shard_.source.empty())
+    report_.say("shard {}/{}, from {}", shard_.index, shard_.count, shard_.source);
+
+  Json done_now = Json::array();
+  for (int frame = shard_.index; frame < frames_; frame += shard_.count) {
+    if (records_.contains(frame)) continue;
+    records_[frame] = work.run(frame);
+    save(frame_name(frame) + ".json", {{"campaign_version", kCampaignVersion},
+                                       {"campaign", work.identity},
+                                       {"result", records_[frame]}});
+    done_now.push_back(frame);
+  }
+
+  // There are no locks. Whoever writes last has looked afterwards, and found nothing to add.
+  read_new_records(work);
+  do {
+    save("manifest.json", manifest(work));
+  } while (read_new_records(work));
+
+  report_.json().update(manifest(work));
+  report_.json()["done_now"] = done_now;
+  report_.say("{}{} of {} frames are done, {} by this run",
+              folder_.empty() ? "" : folder_.string() + ": ", records_.size(), frames_,
+              done_now.size());
+  return records_;
+}
+
+bool Campaign::read_new_records(const Work& work) {
+  const std::size_t before = records_.size();
+  for (int frame = 0; frame < frames_ && !folder_.empty(); ++frame) {
+    const fs::path path = folder_ / (frame_name(frame) + ".json");
+    if (records_.contains(frame) || !fs::exists(path)) continue;
+    const Json record = Json::parse(io::read_small_text(path, kMaxRecordBytes), nullptr, false);
+    require_same_campaign(path, record, work.identity);
+    if (work.is_intact(record["result"])) records_[frame] = record["result"];
+  }
+  return records_.size() > before;
+}
+
+Json Campaign::manifest(const Work& work) const {
+  Json manifest{{"campaign_version", kCampaignVersion},
+                {"campaign", work.identity},
+                {"frames", Json::array()},
+                {"missing", Json::array()}};
+  for (int frame = 0; frame < frames_; ++frame) {
+    if (!records_.contains(frame)) {
+      manifest["missing"].push_back(frame);
+      continue;
+    }
+    Json entry{{"frame", frame}};
+    entry.update(records_.at(frame));
+    entry.erase("details");
+    manifest["frames"].push_back(entry);
+  }
+  return manifest;
+}
+
+void Campaign::save(const std::string& name, const Json& json) const {
+  if (folder_.empty()) return;
+  io::OutputFile file(folder_ / name);
+  file.stream() << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+  file.commit();
+}
+
+Options options_for_frame(Options options, int frame) {
+  options.frames.reset();
+  options.shard = options.output = options.json = options.junit = "";
+  options.overrides.push_back(fmt::format("sim.frame={}", frame));
+  return options;
+}
+
+Json identity_of(Settings settings, const Options& options) {
+  if (settings.sim.frame != 0)
+    throw InputError("--frames counts from frame 0, so sim.frame cannot be set");
+  Json identity{{"version", DRIFTLOCK_VERSION}};
+  for (const SettingDescription& setting : describe(settings)) {
+    if (setting.group != "processing" && setting.value != setting.default_value)
+      identity[setting.key] = setting.value;
+  }
+  for (const auto& [option, path] : {std::pair("--particles", options.particles),
+                                     {"--from", options.from},
+                                     {"--calibration", options.calibration},
+                                     {"--distortion", options.distortion},
+                                     {"--tolerance", options.tolerance},
+                                     {"--suppressions", options.suppressions}}) {
+    if (!path.empty()) identity[option] = file_hash(path);
+  }
+  return identity;
+}
+
+std::string file_hash(const fs::path& path) {
+  std::error_code ignored;
+  std::ifstream file(path, std::ios::binary);
+  if (!fs::is_regular_file(path, ignored) || !file) {
+    throw InputError(path.string() + ": a campaign needs a file that it can read again and again");
+  }
+  std::uint64_t hash = 0;
+  for (std::string block(1 << 20, '\0');
+       file.read(block.data(), std::ssize(block)), file.gcount() > 0;)
+    hash = XXH3_64bits_withSeed(block.data(), file.gcount(), hash);
+  return fmt::format("{:016x}", hash);
+}
+
+}  // namespace driftlock::cli

@@ -1,0 +1,62 @@
+#pragma once
+
+// Many frames, shared out between tasks that have nothing in common but a folder. Each finished
+// frame has a record there, which appears whole or not at all. docs/campaigns.md has the files.
+
+#include <driftlock/cli/report.hpp>
+#include <driftlock/cli/shard.hpp>
+
+#include <map>
+
+namespace driftlock::cli {
+
+/// "frame-00007"
+std::string frame_name(int frame);
+
+class Campaign {
+ public:
+  struct Work {
+    /// All that decides a frame's result, but for its index. A folder holds one campaign only.
+    Json identity;
+    /// Does a frame, and returns its record. The member `details` stays out of the manifest.
+    std::function<Json(int frame)> run;
+    /// Whether a record's files are still there.
+    std::function<bool(const Json& record)> is_intact;
+  };
+
+  /// The folder is that of --output. Without one, records last only as long as this object.
+  Campaign(const Options& options, const std::string& command);
+
+  [[nodiscard]] Report& report() { return report_; }
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  [[nodiscard]] bool is_own(int frame) const { return frame % shard_.count == shard_.index; }
+
+  /// Does this shard's missing frames, and puts what all shards have done so far into the manifest
+  /// and the report. Returns those records.
+  const std::map<int, Json>& run(const Work& work);
+
+ private:
+  /// Returns whether there were any that it had not seen.
+  bool read_new_records(const Work& work);
+  [[nodiscard]] Json manifest(const Work& work) const;
+  void save(const std::string& name, const Json& json) const;
+
+  std::string command_;
+  int frames_;
+  Shard shard_;
+  std::filesystem::path folder_;
+  Report report_;
+  std::map<int, Json> records_;
+};
+
+/// The options for one frame of a campaign, which write no report files.
+Options options_for_frame(Options options, int frame);
+
+/// The frame's settings but for its index and `processing`, and hashes of the files that options
+/// name.
+Json identity_of(Settings settings, const Options& options);
+
+/// Of a file's bytes.
+std::string file_hash(const std::filesystem::path& path);
+
+}  // namespace driftlock::cli

@@ -1,0 +1,127 @@
+// The simulate command.
+
+#include <driftlock/cli/campaign.hpp>
+#include <driftlock/cli/progress.hpp>
+#include <driftlock/cli/setup.hpp>
+#include <driftlock/io/particle_files.hpp>
+#include <driftlock/io/table.hpp>
+#include <driftlock/simulator/simulator.hpp>
+
+namespace driftlock::cli {
+namespace {
+
+/// What the options ask for. Files are read once, for all the frames of a campaign.
+class Request {
+ public:
+  explicit Request(const Options& options) : options_(options) {
+    if (!options.from.empty() && (!options.preset.empty() || !options.particles.empty())) {
+      throw InputError("--from takes the place of --preset and --particles");
+    }
+    if (!options.particles.empty() && options.tracks)
+      throw InputError("--particles takes the place of --tracks");
+    settings_ = simulation_settings(options.from.empty() ? preset() : stored(), options);
+    allow_threads(settings_.processing);
+    given_.calibration = with_calibration_files(given_.calibration, options);
+    if (!options.particles.empty()) events_ = io::read_events(options.particles);
+  }
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+
+  /// Returns the counts.
+  Json write(int index, io::OutputFile& file) const {
+    show_progress(options_, "following the particles", 0, 1);
+    Frame frame = simulate(index);
+    const Truth& truth = frame.truth->host();
+    Json counts{{"particles", truth.particles.size()}, {"crossings", truth.crossings.size()}};
+    if (events_) counts["invisible_particles"] = events_->invisible;
+    io::write_frame(std::move(frame), file, progress_bar(options_, "making digits"));
+    counts["digits"] = count_digits(*io::open_frame(file.working_path()).digits);
+    return counts;
+  }
+
+  [[nodiscard]] std::string account_of(const Json& counts) const {
+    std::string origin = options_.from.empty() ? "preset " + preset_name() : "as " + options_.from;
+    if (events_) {
+      origin += fmt::format("; {} neutral or beam particles of {} left out",
+                            grouped(events_->invisible), options_.particles);
+    }
+    return fmt::format("{} particles and {} digits (seed {}, {})", grouped(counts["particles"]),
+                       grouped(counts["digits"]), settings_.sim.seed, origin);
+  }
+
+ private:
+  [[nodiscard]] std::string preset_name() const {
+    if (!options_.preset.empty()) return options_.preset;
+    return options_.particles.empty() ? "gun" : "pp";
+  }
+
+  [[nodiscard]] Settings preset() const {
+    Settings settings = simulator::preset(preset_name());
+    if (options_.particles.empty()) return settings;
+    if (settings.run.last_time_bin != kTriggered)
+      settings.run.last_time_bin = kAutomaticLastTimeBin;
+    if (options_.preset.empty()) settings.sim.secondaries = {};
+    return settings;
+  }
+
+  Settings stored() {
+    const Frame frame = io::open_frame(options_.from, {.digits = false, .reconstruction = false});
+    given_ = in_context(options_.from, [&] { return simulator::provenance_of(frame); });
+    return frame.conditions.settings;
+  }
+
+  [[nodiscard]] Frame simulate(int index) const {
+    Settings settings = settings_;
+    settings.sim.frame = index;
+    if (!events_) return simulator::simulate_on_demand(settings, given_);
+    const simulator::Given given{given_.calibration, in_context(options_.particles, [&] {
+                                   return simulator::place_events(*events_, settings);
+                                 })};
+    return simulator::simulate_on_demand(settings, given);
+  }
+
+  const Options& options_;
+  Settings settings_;
+  simulator::Given given_;
+  std::optional<Events> events_;
+};
+
+ExitStatus simulate_campaign(const Options& options) {
+  const Request request(options);
+  const Json identity = identity_of(request.settings(), options);
+  Campaign campaign(options, "simulate");
+  const auto run = [&](int frame) {
+    const std::string name = frame_name(frame) + ".h5";
+    const std::filesystem::path path = campaign.folder() / name;
+    io::remove_leftovers_of(path);
+    io::OutputFile file(path);
+    const Json counts = request.write(frame, file);
+    file.commit();
+    Json record{{"file", name}, {"bytes", std::filesystem::file_size(path)}, {"counts", counts}};
+    for (const io::ProductSummary& product : io::summarise(io::open_frame(path)))
+      record["hashes"][product.name] = product.hash;
+    campaign.report().say("{}: {}", path.string(), request.account_of(counts));
+    return record;
+  };
+  const auto is_intact = [&](const Json& record) {
+    std::error_code missing;
+    return std::filesystem::file_size(campaign.folder() / record.value("file", ""), missing) ==
+           record.value("bytes", std::uintmax_t{0});
+  };
+  campaign.run({identity, run, is_intact});
+  return campaign.report().finish();
+}
+
+}  // namespace
+
+ExitStatus simulate(const Options& options) {
+  refuse_lone_shard(options);
+  if (options.frames) return simulate_campaign(options);
+  Report report("simulate", options);
+  const Request request(options);
+  report.json()["counts"] = request.write(request.settings().sim.frame, report.output());
+  report.say("{}: {}", options.output, request.account_of(report.json()["counts"]));
+  return report.finish();
+}
+
+}  // namespace driftlock::cli
