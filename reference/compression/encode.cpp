@@ -3,6 +3,7 @@
 #include <driftlock/reference/parallel.hpp>
 #include <driftlock/reference/row_lookup.hpp>
 #include <driftlock/reference/stages.hpp>
+#include <driftlock/reference/time_order.hpp>
 
 #include <cmath>
 
@@ -54,9 +55,12 @@ Chains build_chains(const Clusters& clusters, const MergedTracks& tracks, const 
   chains.points.resize(tracks.clusters.value.size());
   chains.members.resize(tracks.clusters.value.size());
 
+  const HostArray<std::uint32_t> order = in_time_order(
+      clusters, tracks.size(), [&](std::uint32_t i) { return first_of(tracks.clusters[i]); });
   for_each_batch(tracks.size(), kChainsPerBatch, [&](std::size_t first, std::size_t last) {
     RowLookup row_of(clusters);
-    for (std::size_t track = first; track < last; ++track) {
+    std::vector<Chain> batch;
+    for (const std::uint32_t track : ConstSpan<std::uint32_t>(order).slice(first, last)) {
       const float code = formulas::curvature_code(tracks.records[track].state.q_over_pt);
       Chain chain{tracks.clusters.start[track], 0, static_cast<std::uint8_t>(code)};
       for (const ClusterId id : tracks.clusters[track]) {
@@ -71,11 +75,11 @@ Chains build_chains(const Clusters& clusters, const MergedTracks& tracks, const 
         chains.points[slot] = {clusters.records[id].time_packed(), clusters.records[id].pad_packed,
                                static_cast<std::uint16_t>(row_of(id))};
       }
-      chains.list[track] = chain;
+      batch.push_back(chain);
     }
-    const Span<Chain> batch = Span<Chain>(chains.list).slice(first, last);
     replay_chains(Replay::kPositionsToResiduals, batch, chains.points, settings.run.bz, simd);
-    for (const Chain& chain : batch) {
+    for (std::size_t i = first; i < last; ++i) {
+      const Chain& chain = chains.list[order[i]] = batch[i - first];
       for (std::uint32_t j = 0; j < chain.length; ++j) {
         chains.fate[chains.members[chain.first_point + j]] = kAttached;
       }
@@ -167,8 +171,11 @@ CompressedClusters compress(const Clusters& clusters, const MergedTracks& tracks
       chain_count, chain_start.back(), row_start.back(), settings.compress.modes, settings.run);
   HostArray<std::byte> bytes(header.total_bytes);
   const CompressedWriter out = columns_at(bytes.data(), header);
-  for_each_index(chain_count, [&](std::uint32_t i) {
-    write_chain(i, chain_start[i], chains, clusters, settings.compress, out);
+  const HostArray<std::uint32_t> order = in_time_order(clusters, chain_count, [&](std::uint32_t i) {
+    return chains.members[chains.list[i].first_point];
+  });
+  for_each_index(chain_count, [&](std::uint32_t k) {
+    write_chain(order[k], chain_start[order[k]], chains, clusters, settings.compress, out);
   });
   for_each_index(kGlobalRows, [&](std::uint32_t row) {
     write_row(row, row_start[row], chains, clusters, settings.compress, out);

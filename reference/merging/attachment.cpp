@@ -1,5 +1,6 @@
 #include <driftlock/reference/merging/steps.hpp>
 #include <driftlock/reference/parallel.hpp>
+#include <driftlock/reference/time_order.hpp>
 
 #include <tbb/parallel_sort.h>
 
@@ -125,8 +126,15 @@ HostArray<std::uint32_t> attach_clusters(const MergerInput& input, ConstSpan<con
   }
 
   Claims claims(input);
-  for_each_index(legs.size(), [&](std::uint32_t i) { claims.claim_listed(*legs[i], claim_of[i]); });
-  for_each_index(legs.size(), [&](std::uint32_t i) { claims.claim_gaps(*legs[i], claim_of[i]); });
+  const HostArray<std::uint32_t> order =
+      in_time_order(input.clusters, legs.size(), [&](std::uint32_t i) {
+        return legs[i]->first_row < kRows ? legs[i]->cluster[legs[i]->first_row] : kNoIndex;
+      });
+  for_each_index(legs.size(), [&](std::uint32_t k) {
+    claims.claim_listed(*legs[order[k]], claim_of[order[k]]);
+  });
+  for_each_index(legs.size(),
+                 [&](std::uint32_t k) { claims.claim_gaps(*legs[order[k]], claim_of[order[k]]); });
   HostArray<std::uint32_t>& words = claims.words();
   for_each_index(kGlobalRows, [&](std::uint32_t row) {
     claims.claim_beside_fitted(row);

@@ -2,6 +2,7 @@
 #include <driftlock/reference/parallel.hpp>
 #include <driftlock/reference/row_lookup.hpp>
 #include <driftlock/reference/stages.hpp>
+#include <driftlock/reference/time_order.hpp>
 
 namespace driftlock::reference {
 namespace {
@@ -32,38 +33,51 @@ void add_part(const MergerInput& input, std::uint32_t part, Leg& leg) {
 
 HostArray<LegFit> fit_segments(const MergerInput& input, FitLegs fit_legs) {
   HostArray<LegFit> fits(input.tracks.size());
+  const HostArray<std::uint32_t> order =
+      in_time_order(input.clusters, fits.size(),
+                    [&](std::uint32_t i) { return first_of(input.tracks.clusters[i]); });
   for_each_batch(fits.size(), kLegsPerBatch, [&](std::size_t first, std::size_t last) {
     std::vector<Leg> legs(last - first);
     for (std::size_t i = first; i < last; ++i) {
-      if (input.tracks.records[i].extrapolated == 0) add_part(input, i, legs[i - first]);
+      if (input.tracks.records[order[i]].extrapolated == 0)
+        add_part(input, order[i], legs[i - first]);
     }
     fit_legs(input, FitKind::kSegment, legs);
     for (std::size_t i = first; i < last; ++i) {
-      fits[i] = legs[i - first].is_usable(kMinSegmentHits) ? legs[i - first].fit : LegFit{};
+      fits[order[i]] = legs[i - first].is_usable(kMinSegmentHits) ? legs[i - first].fit : LegFit{};
     }
   });
   return fits;
 }
 
-/// The groups' legs, batch by batch.
-std::vector<HostArray<Leg>> fit_groups(const MergerInput& input, const Lists& groups,
-                                       ConstSpan<LegFit> segments, FitLegs fit_legs) {
+struct GroupLegs {
+  std::vector<HostArray<Leg>> batches;
+  std::vector<const Leg*> by_group;
+};
+
+GroupLegs fit_groups(const MergerInput& input, const Lists& groups, ConstSpan<LegFit> segments,
+                     FitLegs fit_legs) {
   const std::size_t count = groups.start.size() - 1;
-  std::vector<HostArray<Leg>> batches(round_up(count, kLegsPerBatch) / kLegsPerBatch);
+  const HostArray<std::uint32_t> order = in_time_order(input.clusters, count, [&](std::uint32_t i) {
+    return first_of(input.tracks.clusters[groups[i][0]]);
+  });
+  GroupLegs all{std::vector<HostArray<Leg>>(round_up(count, kLegsPerBatch) / kLegsPerBatch),
+                std::vector<const Leg*>(count)};
   for_each_batch(count, kLegsPerBatch, [&](std::size_t first, std::size_t last) {
-    HostArray<Leg>& legs = batches[first / kLegsPerBatch];
+    HostArray<Leg>& legs = all.batches[first / kLegsPerBatch];
     legs.resize(last - first);
     for (std::size_t i = first; i < last; ++i) {
-      for (const std::uint32_t part : groups[i]) add_part(input, part, legs[i - first]);
+      all.by_group[order[i]] = &legs[i - first];
+      for (const std::uint32_t part : groups[order[i]]) add_part(input, part, legs[i - first]);
       // The map needs the drift length, which a refitted segment knows better than the seed.
-      const LegFit& longest = segments[groups[i][0]];
+      const LegFit& longest = segments[groups[order[i]][0]];
       if (input.calibration.distortion.empty() || longest.fitted == 0) continue;
       formulas::set_offset(legs[i - first].fit.inner,
                            formulas::anchored(longest, input.model.tracking).z_offset);
     }
     fit_legs(input, FitKind::kFinal, legs);
   });
-  return batches;
+  return all;
 }
 
 void list_clusters(ConstSpan<const Leg*> legs, MergedTracks& merged) {
@@ -101,14 +115,12 @@ MergedTracks merge_tracks(const Clusters& clusters, const SectorTracks& tracks,
   const FitLegs fit_legs = leg_fitter(simd);
 
   const HostArray<LegFit> segments = fit_segments(input, fit_legs);
-  const std::vector<HostArray<Leg>> batches =
+  const GroupLegs fitted =
       fit_groups(input, group_segments(tracks, segments, model), segments, fit_legs);
   std::vector<const Leg*> legs;
-  for (const HostArray<Leg>& batch : batches) {
-    for (const Leg& leg : batch) {
-      const std::uint32_t min_hits = formulas::minimum_hits(leg.fit.inner, model.tracking);
-      if (leg.is_usable(min_hits - kSpareHits)) legs.push_back(&leg);
-    }
+  for (const Leg* leg : fitted.by_group) {
+    const std::uint32_t min_hits = formulas::minimum_hits(leg->fit.inner, model.tracking);
+    if (leg->is_usable(min_hits - kSpareHits)) legs.push_back(leg);
   }
   check_track_count(legs.size());
 

@@ -45,7 +45,7 @@ class SlopeIndex {
   };
 
   static int slab_of(float z) {
-    return static_cast<int>(std::floor(std::clamp(z / (2 * kMaxPartnerZCm), -1e6F, 1e6F)));
+    return static_cast<int>(std::floor(std::clamp(z / kMaxPartnerZCm, -1e6F, 1e6F)));
   }
 
   std::vector<Entry> entries_;

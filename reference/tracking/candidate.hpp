@@ -46,7 +46,7 @@ enum class Heading { kInward = -1, kOutward = 1 };
 struct TrackingRoutines {
   /// Links each hit of `row` to its straightest pair of partners.
   void (*link_row)(const SectorHits&, std::uint32_t row, const LinkSettings&, SectorLinks&);
-  /// Fits each candidate along the chain of links from its start hit.
+  /// Fits each candidate along the chain of links from its start hit. They ascend in start row.
   void (*fit_seeds)(const SectorHits&, const SectorLinks&, const TrackingModel&, Span<Candidate>);
   /// Follows each candidate from its `next_row` until it is lost or leaves the sector.
   void (*follow)(const SectorHits&, const TrackingModel&, Heading, Span<Candidate>);

@@ -5,9 +5,10 @@
 namespace driftlock::reference {
 namespace {
 
-TrackingTrace trace_of(const SectorLinks& links, ConstSpan<Candidate> tracklets, float side) {
+TrackingTrace trace_of(const SectorLinks& links, const Tracklets& tracklets, float side) {
   TrackingTrace trace{links.up, links.down, {}};
-  for (const Candidate& c : tracklets) {
+  for (const Candidate* tracklet : tracklets.ascending) {
+    const Candidate& c = *tracklet;
     const TrackState state = c.hits > 0 ? formulas::unmirror(c.state, side) : TrackState{};
     trace.tracklets.push_back({state, c.start_hit, c.hits, c.weight});
   }
@@ -77,8 +78,7 @@ SectorTracks find_tracks(const Clusters& clusters, const Conditions& conditions,
   for_each_index(kSectors, [&](std::uint32_t sector) {
     hits[sector] = store.convert(sector);
     const SectorLinks links = find_links(hits[sector], model, routines);
-    const std::vector<Candidate> tracklets =
-        construct_tracklets(hits[sector], links, model, routines);
+    const Tracklets tracklets = construct_tracklets(hits[sector], links, model, routines);
     local[sector] = select_tracks(hits[sector], tracklets, model);
     if (keep_trace) traces[sector] = trace_of(links, tracklets, side_sign(sector));
   });

@@ -56,13 +56,13 @@ void cut_into_tracks(const Candidate& c, ConstSpan<std::uint32_t> best, ClusterI
 
 }  // namespace
 
-TrackList select_tracks(const SectorHits& hits, ConstSpan<Candidate> tracklets,
+TrackList select_tracks(const SectorHits& hits, const Tracklets& tracklets,
                         const TrackingModel& model) {
-  const HostArray<std::uint32_t> best = best_weights(hits, tracklets);
+  const HostArray<std::uint32_t> best = best_weights(hits, tracklets.by_slab);
   TrackList tracks;
   tracks.clusters.value.reserve(hits.count());
-  for (const Candidate& c : tracklets) {
-    if (c.hits > 0) cut_into_tracks(c, best, hits.first_id(), model, tracks);
+  for (const Candidate* c : tracklets.ascending) {
+    if (c->hits > 0) cut_into_tracks(*c, best, hits.first_id(), model, tracks);
   }
   return tracks;
 }

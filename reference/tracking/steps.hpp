@@ -20,13 +20,17 @@ struct TrackList {
 SectorLinks find_links(const SectorHits& hits, const TrackingModel& model,
                        const TrackingRoutines& routines);
 
-/// One tracklet for each start hit, ascending. A rejected one has no hits.
-std::vector<Candidate> construct_tracklets(const SectorHits& hits, const SectorLinks& links,
-                                           const TrackingModel& model,
-                                           const TrackingRoutines& routines);
+/// One for each start hit. A rejected one has no hits.
+struct Tracklets {
+  HostArray<Candidate> by_slab;
+  std::vector<const Candidate*> ascending;
+};
+
+Tracklets construct_tracklets(const SectorHits& hits, const SectorLinks& links,
+                              const TrackingModel& model, const TrackingRoutines& routines);
 
 /// Shares out contested hits, and cuts the tracklets into local tracks.
-TrackList select_tracks(const SectorHits& hits, ConstSpan<Candidate> tracklets,
+TrackList select_tracks(const SectorHits& hits, const Tracklets& tracklets,
                         const TrackingModel& model);
 
 /// Continues the local tracks of the two neighbouring sectors into `target`.

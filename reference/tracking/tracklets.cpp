@@ -1,4 +1,5 @@
 #include <driftlock/reference/parallel.hpp>
+#include <driftlock/reference/time_order.hpp>
 #include <driftlock/reference/tracking/steps.hpp>
 
 namespace driftlock::reference {
@@ -7,8 +8,11 @@ namespace {
 /// Enough tracklets to fill the lanes of a sweep, and few enough to stay in cache.
 constexpr std::size_t kTrackletsPerSweep = 512;
 
-std::vector<Candidate> find_start_hits(const SectorHits& hits, const SectorLinks& links) {
-  std::vector<std::pair<std::uint32_t, ClusterId>> starts;
+/// A row and a hit.
+using Start = std::pair<std::uint32_t, ClusterId>;
+
+std::vector<Start> find_start_hits(const SectorHits& hits, const SectorLinks& links) {
+  std::vector<Start> starts;
   for (std::uint32_t row = 0; row < kRows; ++row) {
     const RowHits& row_hits = hits.rows[row];
     for (ClusterId id = row_hits.first_id; id < row_hits.first_id + row_hits.count; ++id) {
@@ -16,11 +20,7 @@ std::vector<Candidate> find_start_hits(const SectorHits& hits, const SectorLinks
       if (links.above(links.above(id)) != kNoIndex) starts.emplace_back(row, id);
     }
   }
-  std::vector<Candidate> candidates(starts.size());
-  for (std::size_t i = 0; i < starts.size(); ++i) {
-    std::tie(candidates[i].start_row, candidates[i].start_hit) = starts[i];
-  }
-  return candidates;
+  return starts;
 }
 
 /// From here on the seed's hits count only if the inward sweep confirms them.
@@ -60,19 +60,33 @@ SectorLinks find_links(const SectorHits& hits, const TrackingModel& model,
   return links;
 }
 
-std::vector<Candidate> construct_tracklets(const SectorHits& hits, const SectorLinks& links,
-                                           const TrackingModel& model,
-                                           const TrackingRoutines& routines) {
-  std::vector<Candidate> candidates = find_start_hits(hits, links);
-  for_each_batch(candidates.size(), kTrackletsPerSweep, [&](std::size_t first, std::size_t last) {
-    const Span<Candidate> batch = Span<Candidate>(candidates).slice(first, last);
+Tracklets construct_tracklets(const SectorHits& hits, const SectorLinks& links,
+                              const TrackingModel& model, const TrackingRoutines& routines) {
+  const std::vector<Start> starts = find_start_hits(hits, links);
+  // The slabs may wrap around.
+  constexpr std::uint32_t kSlabs = 1024;
+  HostArray<std::uint32_t> order = ordered_by(starts.size(), kSlabs, [&](std::uint32_t i) {
+    const float z = hits.point(starts[i].first, starts[i].second).z;
+    return static_cast<std::uint32_t>(std::fabs(z) / (kSlabBins * model.run.drift_per_bin)) %
+           kSlabs;
+  });
+  Tracklets tracklets{HostArray<Candidate>(starts.size()),
+                      std::vector<const Candidate*>(starts.size())};
+  for_each_batch(starts.size(), kTrackletsPerSweep, [&](std::size_t first, std::size_t last) {
+    std::sort(&order[first], order.data() + last);  // By start row, also where a slab ends.
+    for (std::size_t i = first; i < last; ++i) {
+      Candidate& c = tracklets.by_slab[i];
+      std::tie(c.start_row, c.start_hit) = starts[order[i]];
+      tracklets.ascending[order[i]] = &c;
+    }
+    const Span<Candidate> batch = Span<Candidate>(tracklets.by_slab).slice(first, last);
     routines.fit_seeds(hits, links, model, batch);
     routines.follow(hits, model, Heading::kOutward, batch);
     for (Candidate& c : batch) turn_around(c, hits.side, model);
     routines.follow(hits, model, Heading::kInward, batch);
     for (Candidate& c : batch) judge(c, model);
   });
-  return candidates;
+  return tracklets;
 }
 
 }  // namespace driftlock::reference
