@@ -5,15 +5,19 @@
 
 #include <driftlock/core/errors.hpp>
 #include <driftlock/core/settings_text.hpp>
+#include <driftlock/harness/frame_queue.hpp>
 #include <driftlock/harness/modules.hpp>
 #include <driftlock/harness/pipeline.hpp>
 #include <driftlock/io/frame_file.hpp>
+#include <driftlock/io/page_file.hpp>
 #include <driftlock/simulator/simulator.hpp>
 
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
 #include <set>
+#include <span>
+#include <sstream>
 #include <thread>
 
 namespace driftlock {
@@ -47,6 +51,10 @@ Frame make_input(const Arguments& arguments) {
   apply_overrides(frame.conditions.settings, arguments.overrides);
   if (arguments.input.empty()) frame = simulator::simulate(frame.conditions.settings);
   if (!frame.digits) throw InputError(arguments.input + " holds no digits");
+  std::ostringstream pages;
+  io::write_pages(*frame.digits, pages);
+  const auto bytes = std::as_bytes(std::span(pages.view()));
+  frame.pages = Pages::open({bytes.begin(), bytes.end()});
   harness::resolve_settings(frame);
   return frame;
 }
@@ -68,7 +76,7 @@ class Subject {
       harness::run_stage(*backend_, stage, frame);
       backend_->wait();
     }
-    const bool by_digit = stage == Stage::kClustering;
+    const bool by_digit = stage <= Stage::kClustering;
     const double items = by_digit ? frame_.digits->host().size() : frame_.clusters->host().size();
     state.counters[by_digit ? "per_digit" : "per_cluster"] = {
         items, benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
@@ -86,6 +94,7 @@ void register_stages(const std::string& prefix, std::unique_ptr<Backend> backend
   // A stage needs the results of those before it.
   std::size_t provided = 0;
   while (provided < kStages.size() && backend->provides(kStages[provided])) ++provided;
+  const bool unpacks = backend->provides(Stage::kUnpacking);
   const auto subject = std::make_shared<Subject>(std::move(backend), input);
   const auto add = [&](const std::string& name, Stage stage, bool with_labels) {
     // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns the benchmark.
@@ -95,6 +104,7 @@ void register_stages(const std::string& prefix, std::unique_ptr<Backend> backend
         ->UseRealTime()
         ->Unit(benchmark::kMillisecond);
   };
+  if (unpacks) add("unpacking", Stage::kUnpacking, false);
   for (std::size_t i = 0; i < provided; ++i)
     add(std::string(name_of(kStages[i])), kStages[i], false);
   if (provided > 0 && input.digits->host().labels.present()) {
@@ -102,9 +112,37 @@ void register_stages(const std::string& prefix, std::unique_ptr<Backend> backend
   }
 }
 
+/// The whole chain from the host and back to it, four frames in each iteration.
+void register_queues(const harness::Module& module, const Frame& input) {
+  const auto measure = [module, input](benchmark::State& state) {
+    const ProcessingSettings processing = input.conditions.settings.processing;
+    harness::FrameQueue queue(
+        [&] { return module.create(processing); },
+        {kStages.begin(), std::find(kStages.begin(), kStages.end(), Stage::kDecoding)},
+        static_cast<int>(state.range()));
+    const auto run_frames = [&] {
+      std::array<std::future<Frame>, 4> results;
+      for (std::future<Frame>& result : results) result = queue.submit(input);
+      for (std::future<Frame>& result : results) result.get();
+    };
+    run_frames();  // Each back end is made for its first frame.
+    for ([[maybe_unused]] auto iteration : state) run_frames();
+  };
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns the benchmark.
+  benchmark::RegisterBenchmark((module.name() + "/four-frames/in-flight").c_str(), measure)
+      ->DenseRange(1, 2)
+      ->UseRealTime()
+      ->Unit(benchmark::kMillisecond);
+}
+
 void register_backend(const std::string& name, const Frame& input) {
   const harness::Module module(name);
   ProcessingSettings processing = input.conditions.settings.processing;
+  const auto provides = [backend = module.create(processing)](Stage stage) {
+    return backend->provides(stage);
+  };
+  if (!module.emulated() && std::ranges::all_of(kStages, std::ref(provides)))
+    register_queues(module, input);
   if (name != "cpu") return register_stages(name + "/", module.create(processing), input);
   const int most = processing.threads > 0 ? processing.threads
                                           : static_cast<int>(std::thread::hardware_concurrency());

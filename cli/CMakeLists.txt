@@ -13,7 +13,8 @@ configure_file(${PROJECT_SOURCE_DIR}/cmake/driftlock-config.cmake
                ${PROJECT_BINARY_DIR}/lib/cmake/driftlock/driftlock-config.cmake COPYONLY)
 
 driftlock_test(cli
-  SOURCES tests/calibration_test.cpp tests/check_test.cpp tests/commands_test.cpp
+  SOURCES tests/campaign_test.cpp tests/long_frames_test.cpp
+          tests/calibration_test.cpp tests/check_test.cpp tests/commands_test.cpp
           tests/conformance_test.cpp tests/pages_test.cpp tests/program.cpp tests/schedules_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json)
 if(DRIFTLOCK_TESTS)

@@ -8,5 +8,5 @@ target_link_libraries(driftlock_io
 target_include_directories(driftlock_io SYSTEM PRIVATE ${DRIFTLOCK_HEPMC3_INCLUDE})
 target_compile_definitions(driftlock_io PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
 
-driftlock_test(io SOURCES tests/csv_test.cpp tests/frame_file_test.cpp
+driftlock_test(io SOURCES tests/csv_test.cpp tests/frame_file_test.cpp tests/particle_files_test.cpp
                LIBRARIES driftlock::io HDF5::HDF5 ZLIB::ZLIB)

@@ -5,4 +5,5 @@ target_include_directories(driftlock_simulator SYSTEM PRIVATE ${DRIFTLOCK_RANDOM
 target_link_libraries(driftlock_simulator PUBLIC driftlock::core PRIVATE TBB::tbb)
 
 driftlock_test(simulator SOURCES tests/imperfections_test.cpp tests/simulator_test.cpp
+                                 tests/statistics_test.cpp
                LIBRARIES driftlock::simulator)

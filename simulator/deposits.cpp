@@ -84,7 +84,7 @@ std::vector<Deposit> find_crossings(const Stretch& stretch, std::uint32_t sector
         c.time_bin > last_bin) {
       return;
     }
-    crossings.push_back({c, z, dy_dx * g.pad_height_cm, dz_dx * g.pad_height_cm,
+    crossings.push_back({c, z, g.pad_height_cm, dy_dx * g.pad_height_cm, dz_dx * g.pad_height_cm,
                          g.pad_height_cm * std::sqrt(1 + dy_dx * dy_dx + dz_dx * dz_dx)});
   };
 
@@ -115,7 +115,7 @@ std::vector<Deposit> cut_by_rows(const Stretch& stretch, std::uint32_t sector,
       const float z = (start.z + end.z) / 2;
       deposits.push_back(
           {place_of(stretch, sector, row, rows[row], (start.y + end.y) / 2, z, run), z,
-           end.y - start.y, end.z - start.z,
+           std::fabs(end.x - start.x), end.y - start.y, end.z - start.z,
            (end_step - start_step) * static_cast<float>(stretch.ioniser.step_path_cm)});
     }
     start = end;

@@ -28,26 +28,35 @@ class Drift {
     return portable::exp(-sim_.attachment * kMicrosecondsPerBin * length_from(z) * bins_per_cm_);
   }
 
-  void carry_cloud(const Deposit& c, std::uint32_t electrons, Random& random,
-                   RowAvalanches& rows) const {
+  void carry_cloud(const Deposit& c, float electrons, Random& random, RowAvalanches& rows) const {
     const RowGeometry& row = geometry_[c.centre.row];
-    const auto width_cm = [&](float diffusion, float extent) {
-      return std::sqrt(diffusion * diffusion * length_from(c.z) + extent * extent / 12);
-    };
-    const float sigma_pads = width_cm(sim_.diffusion[0], c.extent_y_cm) / row.pad_width_cm;
-    const float sigma_bins = width_cm(sim_.diffusion[1], c.extent_z_cm) * bins_per_cm_;
-
-    // Uneven gains make the electrons count for fewer, by this factor.
-    const float excess_noise = (1 + 1 / sim_.gain_shape) / sim_.amplified;
     const auto arriving = static_cast<float>(electrons * arriving_share(c.z));
     if (arriving <= 0) return;
-    const float jitter = std::min(sim_.cloud_jitter * std::sqrt(excess_noise / arriving), 1.0F);
-    const float pad = c.centre.pad + sigma_pads * jitter * gaussian_(random);
-    const float bin = c.centre.time_bin + sigma_bins * jitter * gaussian_(random);
-    const float charge = arriving + std::sqrt((excess_noise - 1) * arriving) * gaussian_(random);
+    const Spread y = spread_of(c, sim_.diffusion[0], c.extent_y_cm, row.pad_width_cm, arriving);
+    const Spread z = spread_of(c, sim_.diffusion[1], c.extent_z_cm, 0, arriving);
+    const float sigma_pads = y.width_cm / row.pad_width_cm;
+    const float sigma_bins = z.width_cm * bins_per_cm_;
+    const float pad = c.centre.pad + sigma_pads * y.jitter * gaussian_(random);
+    const float bin = c.centre.time_bin + sigma_bins * z.jitter * gaussian_(random);
+    const float charge = arriving + std::sqrt((excess_noise_ - 1) * arriving) * gaussian_(random);
     rows[c.centre.row].push_back({pad, bin - kShapingDelayBins,
                                   sim_.gain[chamber_of(c.centre.row)] * std::max(charge, 0.0F),
-                                  index_, sigma_pads, sigma_bins});
+                                  index_, sigma_pads * y.rest, sigma_bins * z.rest});
+  }
+
+  /// Of the electrons of two consecutive deposits, moves those that diffuse into the other's row.
+  void exchange(const Deposit& a, const Deposit& b, float& in_a, float& in_b,
+                Random& random) const {
+    constexpr float kMeanOvershoot = 0.39894F;  // Of a unit Gaussian, beyond its centre.
+    constexpr float kLargestShare = 0.3F;
+    const float reach = kMeanOvershoot * sim_.diffusion[0] * std::sqrt(length_from(a.z));
+    if (std::abs(a.centre.row - b.centre.row) != 1 || reach == 0) return;
+    const float from_a = in_a * reach / std::max(a.extent_x_cm, reach / kLargestShare);
+    const float from_b = in_b * reach / std::max(b.extent_x_cm, reach / kLargestShare);
+    const float moved =
+        std::clamp(from_a - from_b + std::sqrt(from_a + from_b) * gaussian_(random), -in_b, in_a);
+    in_a -= moved;
+    in_b += moved;
   }
 
   void carry_electron(const Vector3& from, Random& random, RowAvalanches& rows) const {
@@ -66,11 +75,43 @@ class Drift {
   }
 
  private:
+  /// A cloud along one axis. Its centre scatters by the share `jitter` of its width, which leaves
+  /// the share `rest` around that centre.
+  struct Spread {
+    float width_cm, jitter, rest;
+  };
+
+  [[nodiscard]] Spread spread_of(const Deposit& c, float diffusion, float extent, float cell_cm,
+                                 float arriving) const {
+    const float diffused = diffusion * diffusion * length_from(c.z);
+    const auto jitter_of = [&](float excess_noise) {
+      return std::min(sim_.cloud_jitter * std::sqrt(excess_noise / arriving), 1.0F);
+    };
+    // The frozen benchmark frame, whose flights are helices, was fitted without what follows.
+    if (!sim_.full_flight)
+      return {std::sqrt(diffused + extent * extent / 12), jitter_of(excess_noise_), 1};
+
+    // Electrons that diffuse across the row's edge come from further along the track.
+    const float across = sim_.diffusion[0] * sim_.diffusion[0] * length_from(c.z);
+    const float along =
+        extent * extent * (1.0F / 12 + across / (c.extent_x_cm * c.extent_x_cm + across + 1e-6F));
+    // The electrons of one collision start together, so along the track they count for fewer still.
+    // And each is rounded to its pad by itself, once they spread over several.
+    constexpr float kCompanions = 4;
+    const float variance = diffused + along + 1e-9F;
+    const float rounding = std::min(cell_cm * cell_cm / 12, variance);
+    const float jitter =
+        jitter_of(excess_noise_ + (kCompanions * along + excess_noise_ * rounding) / variance);
+    return {std::sqrt(diffused + along), jitter, std::sqrt(1 - jitter * jitter)};
+  }
+
   const Distribution& gain_;
   float side_;
   std::uint32_t index_;
   const SimSettings& sim_;
   float bins_per_cm_, start_bin_;
+  /// Uneven gains make the electrons count for fewer, by this factor.
+  float excess_noise_ = (1 + 1 / sim_.gain_shape) / sim_.amplified;
   const Distribution& gaussian_ = gaussian();
   const std::array<RowGeometry, kRows>& geometry_ = row_geometry();
 };
@@ -130,16 +171,24 @@ void Gas::by_cloud(const Stretch& stretch, std::uint32_t sector, RowAvalanches& 
   const float density = collisions_per_cm(stretch, settings_.sim);
   const Drift drift(stretch, sector, settings_, gain_);
   Random random(settings_.sim, Purpose::kIonisation, stretch.particle, stretch.first_step);
-  // The frozen benchmark frame depends on the way of a helix: whole crossings, and single
-  // collisions.
-  const bool is_helix = !settings_.sim.full_flight;
-  for (const Deposit& deposit :
-       (is_helix ? find_crossings : cut_by_rows)(stretch, sector, settings_.run)) {
-    const float collisions = density * deposit.path_cm;
-    const std::uint32_t electrons =
-        is_helix ? yield_.one_by_one(collisions, random) : yield_.at_once(collisions, random);
-    if (electrons > 0) drift.carry_cloud(deposit, electrons, random, rows);
+  if (!settings_.sim.full_flight) {
+    for (const Deposit& crossing : find_crossings(stretch, sector, settings_.run)) {
+      const std::uint32_t electrons = yield_.one_by_one(density * crossing.path_cm, random);
+      drift.carry_cloud(crossing, static_cast<float>(electrons), random, rows);
+    }
+    return;
   }
+  const std::vector<Deposit> deposits = cut_by_rows(stretch, sector, settings_.run);
+  float earlier = 0;
+  for (std::size_t i = 0; i < deposits.size(); ++i) {
+    auto own = static_cast<float>(yield_.at_once(density * deposits[i].path_cm, random));
+    if (i > 0) {
+      drift.exchange(deposits[i - 1], deposits[i], earlier, own, random);
+      drift.carry_cloud(deposits[i - 1], earlier, random, rows);
+    }
+    earlier = own;
+  }
+  if (!deposits.empty()) drift.carry_cloud(deposits.back(), earlier, random, rows);
 }
 
 }  // namespace driftlock::simulator

@@ -94,7 +94,7 @@ void distort(Stretch& stretch, std::uint32_t sector, ConstSpan<Shift> map);
 struct Deposit {
   Crossing centre;
   float z;
-  float extent_y_cm, extent_z_cm, path_cm;
+  float extent_x_cm, extent_y_cm, extent_z_cm, path_cm;
 };
 
 /// Where the stretch crosses the rows' centre lines over their pads, each as the deposit of a

@@ -122,8 +122,8 @@ TEST_F(Program, O2sCaseTakesFewerBitsThanO2sEntropyAndTheColumnsAddUp) {
 TEST_F(Program, TheBenchmarkFrameIsFrozenAndWellReconstructed) {
   succeed("driftlock simulate --preset benchmark -o frame.h5");
   const auto products = report_of("driftlock info frame.h5")["products"];
-  EXPECT_EQ(products["truth"]["hash"], "6633f05cd081bc35");
-  EXPECT_EQ(products["digits"]["hash"], "5584bce74143cc6c");
+  EXPECT_EQ(products["truth"]["hash"], "139edb9e487bdd75");
+  EXPECT_EQ(products["digits"]["hash"], "970f6edd9071b8f5");
 
   // The frame that O2 was measured on had 28.2 million digits and 2.58 million clusters.
   const auto counts =

@@ -120,6 +120,16 @@ TEST(SettingsFile, IniAndJsonChangeOnlyTheKeysThatTheyName) {
   }
 }
 
+TEST(SettingsFile, AsPeopleSaveItGivesTheCleanResult) {
+  const TemporaryFolder folder;
+  for (const char* content : {"\xEF\xBB\xBFLow field, v1.2\r\n\r\n[RUN]\r\nBZ = -2,5\r\n",
+                              "Settings: run 5\nrun.bz : -2.5  # kG\n", "\"run.bz\"\t'-2,50'\n"}) {
+    Settings settings;
+    io::apply_settings_file(settings, folder.write("my.ini", content));
+    EXPECT_EQ(settings.run.bz, -2.5F) << content;
+  }
+}
+
 TEST(SettingsFile, ABadOneChangesNothingAndIsNamed) {
   const TemporaryFolder folder;
   Settings settings;
@@ -128,6 +138,10 @@ TEST(SettingsFile, ABadOneChangesNothingAndIsNamed) {
   };
   EXPECT_THAT(fault("a.ini", "[run]\nbz=2\nbzz=1\n"),
               HasSubstr("a.ini, line 3: unknown setting 'run.bzz'"));
+  EXPECT_THAT(fault("a.ini", "run.bz=1,500\n"), HasSubstr("may group thousands"));
+  EXPECT_THAT(fault("a.ini", "run.bz 2\nrun.timeOrigin=0\n"),
+              HasSubstr("line 1: 'run.bz 2' is neither"));
+  EXPECT_THAT(fault("a.ini", "just words\n"), HasSubstr("line 1: 'just words' is neither"));
   EXPECT_THAT(fault("a.ini", "run.bz=2;run.timeOrigin=0\n"), HasSubstr("a line of its own"));
   EXPECT_THAT(fault("a.json", "{\"run\": {\"bz\": 2},\n"),
               HasSubstr("a.json: parse error at line 2"));

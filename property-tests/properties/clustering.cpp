@@ -1,8 +1,11 @@
 #include <driftlock/core/fragments.hpp>
+#include <driftlock/io/page_file.hpp>
 #include <driftlock/properties/generators/draw.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
 
 #include <cmath>
+#include <span>
+#include <sstream>
 
 namespace driftlock::test {
 namespace {
@@ -26,6 +29,24 @@ TEST_P(EveryBackend, ClustersEqualTheOracles) {
     cover("split clusters", 40, any_has_flag(expected, kFlagSplitPad));
     cover("edge clusters", 30, any_has_flag(expected, kFlagEdge));
     cover("labels", 20, !expected.labels.value.empty());
+  });
+}
+
+TEST_P(EveryBackend, RawPagesUnpackToTheDigitsThatWereWrittenInQuarterCounts) {
+  for_all([this] {
+    Digits digits = (*gen::digit_frame()).digits->host();
+    std::ostringstream out;
+    const io::PagesWritten written = io::write_pages(digits, out);
+    const std::string text = out.str();
+    const auto bytes = std::as_bytes(std::span(text));
+    const Frame raw{.pages = Pages::open({bytes.begin(), bytes.end()})};
+
+    digits.labels = {};
+    for (float& adc : digits.charge_adc) adc = std::min(std::floor(4 * adc + 0.5F) / 4, 1023.75F);
+    RC_ASSERT(first_difference(Stage::kUnpacking, {.digits = digits},
+                               run_anyhow({Stage::kUnpacking}, raw)) == "");
+    cover("several pages with data", 40, raw.pages->host().entries().size() > 1);
+    cover("rounding", 20, written.rounded > 0);
   });
 }
 

@@ -1,3 +1,4 @@
+#include <driftlock/harness/frame_queue.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
 #include <driftlock/simulator/simulator.hpp>
 
@@ -60,6 +61,42 @@ TEST_P(EveryBackend, FramesInFlightTogetherGiveWhatTheyGiveAlone) {
   for (const Frame& frame : frames) {
     expect_identical(run_reference(all_stages, {frame.conditions, {}, frame.digits}), frame);
   }
+}
+
+TEST_P(EveryBackend, AQueueTakesTheNextFrameWhileOneIsInFlightAndSurvivesABadOne) {
+  // The first back end starts only once the second frame is done.
+  std::promise<void> second_is_done;
+  std::promise<void> first_is_taken;
+  std::atomic<int> made = 0;
+  harness::FrameQueue queue(
+      [&] {
+        if (made++ == 0) {
+          first_is_taken.set_value();
+          second_is_done.get_future().wait();
+        }
+        return module_->create();
+      },
+      all_stages);
+  std::vector<Frame> inputs;
+  std::vector<std::future<Frame>> results;
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    results.push_back(queue.submit(inputs.emplace_back(simulated("benchmark", 40, seed))));
+    if (seed == 0) first_is_taken.get_future().wait();
+    if (seed != 1) continue;
+    results[1].wait();
+    second_is_done.set_value();
+    EXPECT_THAT(refusal([&] { queue.submit({}).get(); }), HasSubstr("needs digits"));
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    expect_identical(run_reference(all_stages, inputs[i]), results[i].get());
+}
+
+TEST_P(EveryBackend, DigitsThatDoNotFitTheDeviceAreClusteredInSlices) {
+  const Frame input = simulated("benchmark", 400, 6);
+  ASSERT_GT(input.digits->host().size() * (sizeof(Cell) + sizeof(float)), 4 << 20);
+  EXPECT_EQ(first_difference(Stage::kClustering, run_reference({Stage::kClustering}, input),
+                             run({Stage::kClustering}, input, {.device_memory = 4})),
+            "");
 }
 
 TEST_P(EveryBackend, ProductsOutlastTheirBackEndAndPassToAnother) {

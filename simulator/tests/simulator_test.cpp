@@ -1,6 +1,7 @@
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/simulator/model.hpp>
 #include <driftlock/simulator/simulator.hpp>
+#include <driftlock/simulator/tests/spread.hpp>
 #include <driftlock/testing/support.hpp>
 
 #include <cmath>
@@ -14,18 +15,6 @@ Frame simulate(const char* overrides) {
   apply_overrides(settings, overrides);
   return simulator::simulate(settings);
 }
-
-struct Spread {
-  double weight = 0, sum = 0, squares = 0;
-
-  void add(double value, double count = 1) {
-    weight += count;
-    sum += count * value;
-    squares += count * value * value;
-  }
-  [[nodiscard]] double mean() const { return sum / weight; }
-  [[nodiscard]] double width() const { return std::sqrt(squares / weight - mean() * mean()); }
-};
 
 TEST(Simulator, PhiloxGivesThePublishedVectorAndDistributionsTheirMoments) {
   simulator::Random random(0, simulator::Purpose{}, 0);
@@ -141,7 +130,10 @@ TEST(Simulator, OrbitsKeepTheRateAndContradictionsAreRefused) {
               0.01);
   EXPECT_THAT(refusal([] { simulate("sim.collisionSpan=10"); }), HasSubstr("triggered"));
   EXPECT_THAT(refusal([] { simulate("sim.ptMean=0.1"); }), HasSubstr("below sim.ptMin"));
-  EXPECT_THAT(refusal([] { simulator::preset("pbpb"); }), HasSubstr("gun, benchmark"));
+  EXPECT_THAT(refusal([] { simulator::preset("ppb"); }), HasSubstr("pp, pbpb, gun, benchmark"));
+  EXPECT_THAT(refusal([] { simulate("sim.multiplicity=[5,9]"); }), HasSubstr("set one to 0"));
+  EXPECT_THAT(refusal([] { simulate("sim.secondaries=[1,0,0]"); }),
+              HasSubstr("need sim.fullFlight"));
 }
 
 }  // namespace
