@@ -97,7 +97,6 @@ void register_stages(const std::string& prefix, std::unique_ptr<Backend> backend
   const bool unpacks = backend->provides(Stage::kUnpacking);
   const auto subject = std::make_shared<Subject>(std::move(backend), input);
   const auto add = [&](const std::string& name, Stage stage, bool with_labels) {
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns the benchmark.
     benchmark::RegisterBenchmark(
         (prefix + name).c_str(),
         [=](benchmark::State& state) { subject->measure(state, stage, with_labels); })
@@ -128,7 +127,6 @@ void register_queues(const harness::Module& module, const Frame& input) {
     run_frames();  // Each back end is made for its first frame.
     for ([[maybe_unused]] auto iteration : state) run_frames();
   };
-  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns the benchmark.
   benchmark::RegisterBenchmark((module.name() + "/four-frames/in-flight").c_str(), measure)
       ->DenseRange(1, 2)
       ->UseRealTime()

@@ -1,6 +1,7 @@
 #include <driftlock/cli/campaign.hpp>
 
 #include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/text.hpp>
 #include <driftlock/io/line_reader.hpp>
 
 #include <xxhash.h>
@@ -86,16 +87,21 @@ const std::map<int, Json>& Campaign::run(const Work& given) {
   report_.json().update(manifest(work));
   report_.json()["done_now"] = done_now;
   report_.say("{}{} of {} frames are done, {} by this run",
-              folder_.empty() ? "" : folder_.string() + ": ", records_.size(), frames_,
-              done_now.size());
+              folder_.empty() ? "" : folder_.string() + ": ",
+              frames_ - report_.json()["missing"].size(), frames_, done_now.size());
   return records_;
 }
 
 bool Campaign::read_new_records(const Work& work) {
   const std::size_t before = records_.size();
-  for (int frame = 0; frame < frames_ && !folder_.empty(); ++frame) {
-    const fs::path path = folder_ / (frame_name(frame) + ".json");
-    if (records_.contains(frame) || !fs::exists(path)) continue;
+  if (folder_.empty()) return false;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+    const fs::path& path = entry.path();
+    const std::string name = path.filename().string();
+    const int frame =
+        parse_number<int>(path.stem().string().substr(name.starts_with("frame-") ? 6 : 0))
+            .value_or(-1);
+    if (frame < 0 || name != frame_name(frame) + ".json" || records_.contains(frame)) continue;
     const Json record = Json::parse(io::read_small_text(path, kMaxRecordBytes), nullptr, false);
     require_same_campaign(path, record, work.identity);
     if (work.is_intact(record["result"])) records_[frame] = record["result"];
@@ -109,12 +115,11 @@ Json Campaign::manifest(const Work& work) const {
                 {"frames", Json::array()},
                 {"missing", Json::array()}};
   for (int frame = 0; frame < frames_; ++frame) {
-    if (!records_.contains(frame)) {
-      manifest["missing"].push_back(frame);
-      continue;
-    }
+    if (!records_.contains(frame)) manifest["missing"].push_back(frame);
+  }
+  for (const auto& [frame, record] : records_) {
     Json entry{{"frame", frame}};
-    entry.update(records_.at(frame));
+    entry.update(record);
     entry.erase("details");
     manifest["frames"].push_back(entry);
   }
@@ -144,7 +149,7 @@ Json identity_of(Settings settings, const Options& options) {
       identity[setting.key] = setting.value;
   }
   for (const auto& [option, path] : {std::pair("--particles", options.particles),
-                                     {"--from", options.from},
+
                                      {"--calibration", options.calibration},
                                      {"--distortion", options.distortion},
                                      {"--tolerance", options.tolerance},

@@ -58,6 +58,11 @@ ExitStatus convert(const Options& options) {
   if (!frame.digits && (!frame.clusters || format != Format::kTimeframe) && !frame.pages) {
     throw InputError(options.input + " holds no digits; export writes other tables as CSV");
   }
+  const Settings& stored = frame.conditions.settings;
+  if (frame.truth && format == Format::kTimeframe &&
+      changes_conditions(stored, with_options(stored, options), options)) {
+    throw InputError(options.input + " records how it was simulated, which no option may change");
+  }
   on_backend(single_backend(options), [&] {
     configure(frame, options);
     unpack_when_needed(frame, options.input, backend);

@@ -29,7 +29,7 @@ Report::Report(const char* command, const Options& options)
 
 void Report::print(const std::string& line) {
   erase_progress();
-  (prints_to_errors_ ? std::cerr : std::cout) << line << std::endl;
+  (prints_to_errors_ ? std::cerr : std::cout) << line << '\n' << std::flush;
   if (!std::cout && errno == EPIPE) std::cout.clear();
   if (!std::cout) throw InputError("cannot write to standard output");
 }

@@ -168,6 +168,13 @@ std::size_t count_digits(const Product<Digits>& digits) {
   return count;
 }
 
+bool changes_conditions(const Settings& stored, const Settings& wanted, const Options& options) {
+  return !options.calibration.empty() || !options.distortion.empty() ||
+         !overrides_between({.run = stored.run, .sim = stored.sim},
+                            {.run = wanted.run, .sim = wanted.sim})
+              .empty();
+}
+
 void refuse_lone_shard(const Options& options) {
   if (!options.shard.empty() && !options.frames) throw InputError("--shard needs --frames");
 }

@@ -57,6 +57,9 @@ Frame open_decoded(const std::string& path, io::FrameParts parts = {});
 /// Of digits in memory, in a file or in pages.
 std::size_t count_digits(const Product<Digits>& digits);
 
+/// Whether the options change how a frame was simulated: its `run` or `sim` settings, or its maps.
+bool changes_conditions(const Settings& stored, const Settings& wanted, const Options& options);
+
 void refuse_lone_shard(const Options& options);
 
 /// The one back end of --backend, or the reference.

@@ -57,8 +57,8 @@ Shard of_launcher() {
        {"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
   for (const Launcher& launcher : kLaunchers) {
     const std::optional<int> size = variable(launcher.size);
-    if (size && variable(launcher.rank))
-      return checked(*variable(launcher.rank), *size, launcher.name);
+    const std::optional<int> rank = size ? variable(launcher.rank) : std::nullopt;
+    if (rank) return checked(*rank, *size, launcher.name);
   }
   return {};
 }

@@ -3,9 +3,12 @@
 #include <driftlock/cli/campaign.hpp>
 #include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/setup.hpp>
+#include <driftlock/core/text.hpp>
 #include <driftlock/io/particle_files.hpp>
 #include <driftlock/io/table.hpp>
 #include <driftlock/simulator/simulator.hpp>
+
+#include <fmt/format.h>
 
 namespace driftlock::cli {
 namespace {
@@ -14,18 +17,23 @@ namespace {
 class Request {
  public:
   explicit Request(const Options& options) : options_(options) {
-    if (!options.from.empty() && (!options.preset.empty() || !options.particles.empty())) {
-      throw InputError("--from takes the place of --preset and --particles");
-    }
     if (!options.particles.empty() && options.tracks)
       throw InputError("--particles takes the place of --tracks");
-    settings_ = simulation_settings(options.from.empty() ? preset() : stored(), options);
+    settings_ = options.from.empty() ? simulation_settings(preset(), options) : stored();
     allow_threads(settings_.processing);
     given_.calibration = with_calibration_files(given_.calibration, options);
     if (!options.particles.empty()) events_ = io::read_events(options.particles);
   }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
+
+  void mention_ignored_columns(Report& report) const {
+    if (!events_ || events_->ignored_columns.empty()) return;
+    std::vector<std::string> names;
+    std::ranges::transform(events_->ignored_columns, std::back_inserter(names), quoted_excerpt);
+    report.say("{}: these columns are ignored: {}", options_.particles, fmt::join(names, ", "));
+    report.json()["ignored_columns"] = events_->ignored_columns;
+  }
 
   /// Returns the counts.
   Json write(int index, io::OutputFile& file) const {
@@ -65,9 +73,14 @@ class Request {
   }
 
   Settings stored() {
-    const Frame frame = io::open_frame(options_.from, {.digits = false, .reconstruction = false});
+    const Frame frame = io::open_frame(options_.from, {.reconstruction = false});
     given_ = in_context(options_.from, [&] { return simulator::provenance_of(frame); });
-    return frame.conditions.settings;
+    const Settings settings = simulation_settings(frame.conditions.settings, options_);
+    if (changes_conditions(frame.conditions.settings, settings, options_) || options_.frames ||
+        !options_.preset.empty() || !options_.particles.empty()) {
+      throw InputError("--from repeats a simulation as it was, so no option may change it");
+    }
+    return settings;
   }
 
   [[nodiscard]] Frame simulate(int index) const {
@@ -90,6 +103,7 @@ ExitStatus simulate_campaign(const Options& options) {
   const Request request(options);
   const Json identity = identity_of(request.settings(), options);
   Campaign campaign(options, "simulate");
+  request.mention_ignored_columns(campaign.report());
   const auto run = [&](int frame) {
     const std::string name = frame_name(frame) + ".h5";
     const std::filesystem::path path = campaign.folder() / name;
@@ -119,6 +133,7 @@ ExitStatus simulate(const Options& options) {
   if (options.frames) return simulate_campaign(options);
   Report report("simulate", options);
   const Request request(options);
+  request.mention_ignored_columns(report);
   report.json()["counts"] = request.write(request.settings().sim.frame, report.output());
   report.say("{}: {}", options.output, request.account_of(report.json()["counts"]));
   return report.finish();

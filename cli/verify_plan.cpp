@@ -52,7 +52,7 @@ void add_runs(const std::string& backend, const Options& options, Plan& plan) {
         probe(backend, with_options({}, options).processing, supervision_of(options, 0, false))
             .emulated;
   } catch (const DeviceFault&) {
-    // Its run will report that.
+    // Ignored: its run will report that.
   }
   const bool wants_checks = options.schedules && !options.unchecked;
   const std::string module =

@@ -2,6 +2,8 @@
 
 #include <driftlock/core/truth.hpp>
 
+#include <string>
+
 namespace driftlock {
 
 inline constexpr std::size_t kMaxParticles = 50000000;
@@ -18,6 +20,8 @@ struct Events {
   bool have_times = false, have_vertices = false;
   /// Those that were left out, as they leave no trace: neutral, or flying along the beam.
   std::size_t invisible = 0;
+  /// Of the file. One may be an optional column under another name.
+  std::vector<std::string> ignored_columns;
 };
 
 }  // namespace driftlock

@@ -160,6 +160,7 @@ inline constexpr int kMaxFrames = 1000000;
   X(Floats2, diffusion, (Floats2{0.0209F, 0.0221F}), 0, 0.1F, "Transverse and longitudinal diffusion, in cm per square root of a cm") \
   X(float, attachment, 0.00125F, 0, 1, "Share of the electrons lost per microsecond of drift") \
   X(float, pad_response, 0, 0, 1, "Width of the Gaussian pad response, in cm; 0 gives an electron to one pad") \
+  X(float, least_charge, 0.05F, 0.001F, 3, "A particle that adds less to a cell is left out of it and of its labels, in ADC counts") \
   X(float, gain_spread, 0, 0, 1, "Gaussian spread of the pads' relative gains, which are kept within 0.52 to 1.96") \
   X(float, dead_pads, 0, 0, 1, "Share of the pads that give no digits") \
   X(float, noisy_pads, 0, 0, 1, "Share of the pads whose baseline lies 4 ADC counts too high, with a noise of 2") \

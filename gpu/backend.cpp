@@ -76,7 +76,7 @@ class GpuBackend final : public Backend {
       try {
         return keep(find_clusters(stream(), geometry_, resident->form, conditions));
       } catch (const OutOfDeviceMemory&) {
-        // Slices are cut on the host.
+        // Ignored: slices are cut on the host.
       }
     }
     return cluster_from_host(digits.host(), conditions);

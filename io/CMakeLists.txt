@@ -1,6 +1,6 @@
 driftlock_library(io
   calibration_tables.cpp csv_reader.cpp csv_tables.cpp frame_reader.cpp frame_writer.cpp hdf5.cpp line_reader.cpp
-  byte_source.cpp hashes.cpp hepmc_reader.cpp output_file.cpp page_encoder.cpp page_file.cpp
+  byte_source.cpp hashes.cpp hepmc_check.cpp hepmc_reader.cpp output_file.cpp page_encoder.cpp page_file.cpp
   particle_files.cpp settings_file.cpp table.cpp)
 target_link_libraries(driftlock_io
   PUBLIC driftlock::core nlohmann_json::nlohmann_json

@@ -19,6 +19,14 @@ std::string_view unquoted(std::string_view cell) {
   return quoted ? trim(cell.substr(1, cell.size() - 2)) : cell;
 }
 
+/// "Vertex Z" is "vertex_z".
+std::string folded(std::string_view name) {
+  std::string text = to_lower(name);
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return c == ' ' || c == '-'; }, '_');
+  return text;
+}
+
 }  // namespace
 
 bool may_group_thousands(std::string_view number) {
@@ -68,9 +76,9 @@ bool CsvReader::split_line(std::string_view line) {
 
 bool CsvReader::take_as_header(const Names& names) {
   header_.clear();
-  for (const std::string_view cell : cells_) header_.push_back(to_lower(cell));
+  for (const std::string_view cell : cells_) header_.push_back(folded(cell));
   // NumPy writes its header as a comment.
-  if (header_[0].starts_with('#')) header_[0] = std::string(trim(header_[0].substr(1)));
+  if (header_[0].starts_with('#')) header_[0] = folded(trim(cells_[0].substr(1)));
   columns_.clear();
   return std::all_of(names.begin(), names.end(),
                      [this](const std::string& name) {
@@ -88,6 +96,15 @@ std::optional<std::size_t> CsvReader::optional_column(const std::string& name) {
   }
   columns_.push_back(found - header_.begin());
   return columns_.size() - 1;
+}
+
+CsvReader::Names CsvReader::unused_columns() const {
+  Names names;
+  for (std::size_t i = 0; i < header_.size(); ++i) {
+    if (!header_[i].empty() && std::count(columns_.begin(), columns_.end(), i) == 0)
+      names.push_back(header_[i]);
+  }
+  return names;
 }
 
 bool CsvReader::next() {

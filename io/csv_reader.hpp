@@ -25,6 +25,8 @@ class CsvReader {
   [[nodiscard]] std::size_t layout() const { return layout_; }
   /// The number of a column that is not in the layout, if the file has it.
   std::optional<std::size_t> optional_column(const std::string& name);
+  /// Those that have not been asked for.
+  [[nodiscard]] Names unused_columns() const;
 
   /// Moves to the next row that is not blank.
   bool next();

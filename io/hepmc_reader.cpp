@@ -2,6 +2,7 @@
 
 #include <driftlock/core/errors.hpp>
 #include <driftlock/core/text.hpp>
+#include <driftlock/io/hepmc_check.hpp>
 #include <driftlock/io/line_reader.hpp>
 #include <driftlock/io/particle_files.hpp>
 
@@ -10,9 +11,7 @@
 #include <HepMC3/GenVertex.h>
 #include <HepMC3/ReaderAscii.h>
 #include <HepMC3/ReaderAsciiHepMC2.h>
-#include <fmt/core.h>
 
-#include <cmath>
 #include <sstream>
 
 namespace driftlock::io {
@@ -22,23 +21,16 @@ constexpr int kFinalState = 1;
 /// A particle that starts nearer to the beam line counts as a primary.
 constexpr float kPrimaryRadiusCm = 1;
 
-/// The library would take any other word for 0, and unknown units for its defaults.
-void check_words(std::string_view line) {
-  std::vector<std::string_view> words = split(line, ' ');
-  std::erase(words, "");
-  if (line[0] == 'U') {
-    if (words.size() == 3 && (words[1] == "GEV" || words[1] == "MEV") &&
-        (words[2] == "MM" || words[2] == "CM"))
-      return;
-    throw InputError("the units must be GEV or MEV, and MM or CM");
+/// A vertex without a position of its own has that of its first parent. The library would follow a
+/// loop of parents for ever.
+HepMC3::FourVector start_of(HepMC3::GenParticlePtr particle, const HepMC3::GenEvent& event) {
+  for (std::size_t steps = 0; steps <= event.particles().size(); ++steps) {
+    const HepMC3::GenVertexPtr vertex = particle->production_vertex();
+    if (vertex && vertex->has_set_position()) return vertex->position();
+    if (!vertex || vertex->particles_in().empty()) return event.event_pos();
+    particle = vertex->particles_in()[0];
   }
-  for (std::size_t i = 1; i < words.size(); ++i) {
-    const std::optional<double> number = parse_number<double>(words[i]);
-    if ((number && std::isfinite(*number)) ||
-        (line[0] != 'P' && (words[i] == "@" || words[i][0] == '[')))
-      continue;
-    throw InputError(quoted_excerpt(words[i]) + " is not a finite number");
-  }
+  throw InputError("the event has a particle that descends from itself");
 }
 
 template <class Reader>
@@ -54,8 +46,7 @@ void add_event(const std::string& text, Events& events) {
   event.set_units(HepMC3::Units::GEV, HepMC3::Units::CM);
   for (const HepMC3::GenParticlePtr& each : event.particles()) {
     if (each->status() != kFinalState) continue;
-    const HepMC3::FourVector at =
-        each->production_vertex() ? each->production_vertex()->position() : event.event_pos();
+    const HepMC3::FourVector at = start_of(each, event);
     Particle particle{.vertex_z_cm = static_cast<float>(at.z()),
                       .vertex_x_cm = static_cast<float>(at.x()),
                       .vertex_y_cm = static_cast<float>(at.y()),
@@ -67,6 +58,26 @@ void add_event(const std::string& text, Events& events) {
   events.start.push_back(events.particles.size());
 }
 
+bool is_needed(std::string_view line) {
+  return line.starts_with("E ") || line.starts_with("U ") || line.starts_with("V ") ||
+         line.starts_with("P ");
+}
+
+struct OpenEvent {
+  int version;
+  std::string place;
+  HepMcCheck check;
+  std::string text;
+
+  void add_to(Events& events) const {
+    in_context(place, [&] {
+      check.finish();
+      (version == 3 ? add_event<HepMC3::ReaderAscii>
+                    : add_event<HepMC3::ReaderAsciiHepMC2>)(text, events);
+    });
+  }
+};
+
 }  // namespace
 
 Events read_hepmc_events(const std::filesystem::path& path) {
@@ -75,34 +86,27 @@ Events read_hepmc_events(const std::filesystem::path& path) {
   HepMC3::Setup::set_debug_level(0);
   LineReader lines(path);
   Events events;
-  std::string event, event_place;
-  // Set within a listing.
-  void (*add)(const std::string&, Events&) = nullptr;
+  int version = 0;  // Set within a listing.
+  std::optional<OpenEvent> event;
   while (const auto whole = lines.next()) {
     const std::string_view line = trim(*whole);
-    if (line.empty()) continue;
     const bool is_marker = line.starts_with("HepMC::");
-    if (!event.empty() && (is_marker || line.starts_with("E "))) {
-      in_context(event_place, [&] { add(std::exchange(event, {}), events); });
-    }
-    if (line == "HepMC::Asciiv3-START_EVENT_LISTING") add = add_event<HepMC3::ReaderAscii>;
-    if (line == "HepMC::IO_GenEvent-START_EVENT_LISTING")
-      add = add_event<HepMC3::ReaderAsciiHepMC2>;
-    if (is_marker && line.ends_with("-END_EVENT_LISTING")) add = nullptr;
-    if (is_marker) continue;
-    in_context(lines.place(), [&] {
-      if (add == nullptr) throw InputError("it lies outside a listing of HepMC version 2 or 3");
-      if (line.starts_with("E ")) event_place = lines.place();
-      // Weights, attributes and tools say nothing of the particles.
-      if (line.size() < 2 || line[1] != ' ' ||
-          std::string_view("EUVP").find(line[0]) == std::string_view::npos)
-        return;
-      if (event.empty() && line[0] != 'E') throw InputError("it lies outside an event");
-      check_words(line);
-      event.append(line).push_back('\n');
-    });
+    if (event && (is_marker || line.starts_with("E ")))
+      std::exchange(event, std::nullopt)->add_to(events);
+    if (line == "HepMC::Asciiv3-START_EVENT_LISTING") version = 3;
+    if (line == "HepMC::IO_GenEvent-START_EVENT_LISTING") version = 2;
+    if (is_marker && line.ends_with("-END_EVENT_LISTING")) version = 0;
+    if (is_marker || line.empty()) continue;
+    if (version == 0)
+      throw InputError(lines.place() + ": it lies outside a listing of HepMC version 2 or 3");
+    if (line.starts_with("E ")) event = OpenEvent{version, lines.place(), HepMcCheck(version)};
+    // Weights, attributes and tools say nothing of the particles.
+    if (!is_needed(line)) continue;
+    if (!event) throw InputError(lines.place() + ": it lies outside an event");
+    in_context(lines.place(), [&] { event->check.add(line); });
+    event->text.append(line).push_back('\n');
   }
-  if (add != nullptr || lines.line_number() == 0) {
+  if (version != 0 || lines.line_number() == 0) {
     throw InputError(lines.name() + ": its listing has no end; the file seems to be truncated");
   }
   return events;

@@ -46,13 +46,16 @@ class ParticleCsv {
   }
 
   Events read() {
-    Events events{.have_times = t0_.has_value(), .have_vertices = z_.has_value()};
+    Events events{.have_times = t0_.has_value(),
+                  .have_vertices = z_.has_value(),
+                  .ignored_columns = csv_.unused_columns()};
     std::map<std::string, std::uint32_t, std::less<>> number_of;
     std::vector<std::uint32_t> event_of;
     while (csv_.next()) {
       const Particle particle = read_particle();
       in_context(csv_.lines().place(), [&] { add_particle(events, particle); });
       const auto name = event_ ? std::string(csv_.text(*event_)) : std::string();
+      if (event_ && name.empty()) csv_.fail("the event is blank; give it on every line");
       event_of.resize(events.particles.size(),
                       number_of.emplace(name, number_of.size()).first->second);
     }
@@ -71,6 +74,13 @@ class ParticleCsv {
 
  private:
   using Column = std::optional<std::size_t>;
+
+  Column first_of(const CsvReader::Names& names) {
+    Column column;
+    for (auto name = names.begin(); name != names.end() && !column; ++name)
+      column = csv_.optional_column(*name);
+    return column;
+  }
 
   [[nodiscard]] float or_zero(Column column) const { return column ? csv_.finite(*column) : 0; }
 
@@ -113,10 +123,10 @@ class ParticleCsv {
   }
 
   CsvReader csv_;
-  Column pdg_ = csv_.optional_column("pdg"), charge_ = csv_.optional_column("charge");
-  Column event_ = csv_.optional_column("event"), t0_ = csv_.optional_column("t0");
-  Column x_ = csv_.optional_column("vertex_x"), y_ = csv_.optional_column("vertex_y");
-  Column z_ = csv_.optional_column("vertex_z"), primary_ = csv_.optional_column("primary");
+  Column pdg_ = first_of({"pdg", "pdg_id", "pdgid", "pid"}), charge_ = first_of({"charge"});
+  Column event_ = first_of({"event", "event_id"}), t0_ = first_of({"t0"});
+  Column x_ = first_of({"vertex_x", "vx"}), y_ = first_of({"vertex_y", "vy"});
+  Column z_ = first_of({"vertex_z", "vz"}), primary_ = first_of({"primary"});
 };
 
 }  // namespace

@@ -7,6 +7,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace driftlock::io {
 namespace {
 
@@ -49,12 +51,24 @@ std::string_view unquoted(std::string_view text) {
   return quoted ? trim(text.substr(1, text.size() - 2)) : text;
 }
 
+/// Whether the text's first word is a setting's key, with or without its group.
+bool starts_with_setting(std::string_view text) {
+  text = trim(text);
+  const std::string word = "." + to_lower(unquoted(text.substr(0, text.find_first_of(" \t:["))));
+  const std::vector<SettingDescription> all = describe({});
+  return std::any_of(all.begin(), all.end(), [&](const SettingDescription& setting) {
+    return ("." + to_lower(setting.key)).ends_with(word);
+  });
+}
+
 std::string_view without_comment(std::string_view line) {
   line = line.substr(0, line.find('#'));
   const std::size_t semicolon = line.find(';');
   // A second assignment behind the semicolon would be lost.
   if (semicolon != std::string_view::npos && !trim(line.substr(0, semicolon)).empty() &&
-      line.find('=', semicolon) != std::string_view::npos) {
+      (line.find('=', semicolon) != std::string_view::npos ||
+       (line.find_first_of(":\t", semicolon) != std::string_view::npos &&
+        starts_with_setting(line.substr(semicolon + 1))))) {
     throw InputError("put each setting on a line of its own; a semicolon starts a comment");
   }
   return trim(line.substr(0, semicolon));
@@ -65,7 +79,10 @@ bool is_group(std::string_view line) { return line.front() == '[' && line.back()
 /// Outside a group, an assignment starts with `group.key`.
 bool could_be_title(std::string_view line) {
   const std::string_view word = line.substr(0, line.find_first_of(" \t:"));
-  return !is_group(line) && line.find('=') == std::string_view::npos &&
+  const bool assigns =
+      line.find('=') != std::string_view::npos ||
+      (line.find_first_of(":\t") != std::string_view::npos && starts_with_setting(line));
+  return !is_group(line) && !assigns &&
          word.substr(0, word.size() - 1).find('.') == std::string_view::npos;
 }
 

@@ -16,7 +16,7 @@ constexpr std::uint32_t kNoParticle = kNoIndex;
 /// Rounds to the quarter counts of the read-out, and saturates.
 float sampled(float charge_adc) {
   return static_cast<float>(
-             floor_to_int(std::clamp(charge_adc, 0.0F, kMaxAdc) * kStepsPerAdc + 0.5F)) /
+             static_cast<int>(std::clamp(charge_adc, 0.0F, kMaxAdc) * kStepsPerAdc + 0.5F)) /
          kStepsPerAdc;
 }
 

@@ -36,6 +36,10 @@ HostArray<Particle> place_events(Events events, Settings& settings) {
       Particle& particle = events.particles[i];
       if (!events.have_times) particle.collision_time_bin = collisions[event].time_bin;
       if (!events.have_vertices) particle.vertex_z_cm += collisions[event].vertex_z_cm;
+      if (particle.collision_time_bin < -kBinsAfterCollision) {
+        throw InputError(fmt::format("a collision at time bin {} is over before the frame starts",
+                                     particle.collision_time_bin));
+      }
       latest = std::max(latest, particle.collision_time_bin);
     }
   }
@@ -58,7 +62,9 @@ HostArray<Particle> place_events(Events events, Settings& settings) {
 }
 
 Given provenance_of(const Frame& frame) {
-  if (!frame.truth) throw InputError("it holds no truth, so it does not tell how to simulate it");
+  // The results of reconstruction may record other conditions than the true ones.
+  if (!frame.truth || !frame.digits)
+    throw InputError("it lacks truth or digits, so it is no simulated frame");
   Given given{frame.conditions.calibration};
   const SimSettings& sim = frame.conditions.settings.sim;
   if (!sim.given_particles) return given;

@@ -11,8 +11,6 @@ namespace {
 
 constexpr int kPulseBins = 8;
 constexpr int kPhases = 128;
-/// A particle that adds less to a cell is left out of it, and out of its labels.
-constexpr float kLeastContributionAdc = 0.05F;
 
 /// Samples are added this many at a time, so a line of them has room behind it.
 constexpr int kLanes = 4;
@@ -36,6 +34,11 @@ const std::array<Pulse, kPhases>& pulses() {
     return all;
   }();
   return table;
+}
+
+int floor_to_int(float value) {
+  const auto whole = static_cast<int>(value);
+  return whole - (static_cast<float>(whole) > value ? 1 : 0);
 }
 
 int phase_of(float arrival, int bin) {
@@ -208,9 +211,10 @@ void Induction::list_cells(const Patch& patch, int first_bin, int end_bin,
   list.resize(before +
               static_cast<std::size_t>(box.end_pad - box.first_pad) * (end_bin - first_bin));
   Contribution* next = list.data() + before;
+  const float least_adc = sim_.least_charge;
   const auto offer = [&](int bin, int pad, float charge) {
     *next = {make_cell(bin, pad), charge, particle};
-    next += charge >= kLeastContributionAdc ? 1 : 0;
+    next += charge >= least_adc ? 1 : 0;
   };
   for (int pad = box.first_pad; pad < box.end_pad; ++pad) {
     const float* line = &charge_[static_cast<std::size_t>(pad - box.first_pad) * stride];

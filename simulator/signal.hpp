@@ -14,11 +14,6 @@ struct Contribution {
 /// A row is worked off in tiles of this many time bins, which stay in the cache.
 inline constexpr std::uint32_t kTileBins = 256;
 
-inline int floor_to_int(float value) {
-  const auto whole = static_cast<int>(value);
-  return whole - (static_cast<float>(whole) > value ? 1 : 0);
-}
-
 /// Spreads a row's avalanches over its pads and its `time_bins`.
 class Induction {
  public:

@@ -24,7 +24,10 @@ TEST_F(Program, ShardsGiveWhatOneProcessGivesAndARerunDoesOnlyWhatIsMissing) {
             report_of("driftlock info alone.h5")["products"]["digits"]["hash"]);
   EXPECT_NE(rerun["frames"][4]["hashes"], rerun["frames"][3]["hashes"]);
 
-  const Outcome other = shell(simulate + "-o parts --seed 2");
+  // Frames beyond those that are asked for count too.
+  EXPECT_EQ(report_of("driftlock simulate --tracks 3 --frames 2 -o parts")["frames"].size(), 6);
+  const Outcome other =
+      shell("rm parts/frame-00000.*; driftlock simulate --tracks 3 --frames 1 -o parts --seed 2");
   EXPECT_EQ(other.status, 2);
   EXPECT_THAT(other.output, HasSubstr("another campaign, which differs in sim.seed"));
 }

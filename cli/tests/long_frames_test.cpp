@@ -16,7 +16,7 @@ TEST_F(Program, ALeadFrameIsFrozenAndItsPrimariesAreFound) {
       "driftlock simulate --preset pbpb --orbits 2 -o frame.h5; driftlock reco frame.h5 -o out.h5");
   const auto products = report_of("driftlock info frame.h5")["products"];
   EXPECT_EQ(products["truth"]["hash"], "74ba1721718933cb");
-  EXPECT_EQ(products["digits"]["hash"], "6f39cecf993ce86b");
+  EXPECT_EQ(products["digits"]["hash"], "85e36a345849f06b");
   const auto scores = report_of("driftlock qa out.h5");
   EXPECT_GT(scores["particles"]["findable"], 3000);
   EXPECT_GE(scores["tracks"]["efficiency"], 0.98);
@@ -112,6 +112,12 @@ TEST_F(Program, AFileIsMadeAgainFromItsOwnProvenanceAndStockToolsReadIt) {
           "h5dump -a seed -a digits/adc/unit -d truth/pdg a.h5; h5dump -p -H -d digits/adc a.h5"),
       AllOf(HasSubstr("\"12\""), HasSubstr("ADC count"), HasSubstr("211, -321"),
             HasSubstr("FLETCHER32")));
+  EXPECT_THAT(shell("driftlock simulate --from a.h5 --seed 2 -o c.h5").output,
+              HasSubstr("no option may change it"));
+  EXPECT_THAT(shell("driftlock simulate --from out.h5 -o c.h5").output,
+              HasSubstr("it is no simulated frame"));
+  EXPECT_THAT(shell("driftlock convert a.h5 --set run.bz=1 -o c.h5").output,
+              HasSubstr("no option may change"));
   EXPECT_THAT(shell("driftlock simulate --preset gun --particles my.csv -o c.h5").output,
               HasSubstr("my.csv: its 2 events have no times"));
 }

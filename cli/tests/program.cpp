@@ -10,7 +10,7 @@ Outcome Program::shell(const std::string& command) const {
   setenv("FOLDER", (folder_ / ".").c_str(), 1);
   const std::string script =
       R"(exec 2>&1; set -e; cd "$FOLDER"; PATH="$BUILD/bin:$PATH"; )" + command;
-  FILE* pipe = popen(script.c_str(), "r");
+  FILE* pipe = popen(script.c_str(), "r");  // NOLINT(bugprone-command-processor): as a user would.
   DRIFTLOCK_CHECK(pipe != nullptr);
   std::string output;
   for (int c = 0; (c = std::fgetc(pipe)) != EOF;) output += static_cast<char>(c);

@@ -44,7 +44,8 @@ Program::Program()
       if (std::current_exception()) throw;
     } catch (const emulator::Fault& fault) {
       refuse_feature(fault.what());
-    } catch (...) {  // The usual handler tells of it.
+    } catch (...) {
+      // Ignored: the usual handler tells of it.
     }
     usual();
   });

@@ -10,7 +10,7 @@ namespace driftlock::emulator {
 
 /// T, without letting an argument choose it.
 template <class T>
-using Operand = typename std::remove_cv<T>::type;
+using Operand = std::remove_cv_t<T>;
 
 template <class T>
 Operand<T> apply(AtomicOperation operation, Scope scope, T* address, Operand<T> operand = {},

@@ -15,7 +15,7 @@ class DeviceArray {
   DeviceArray() = default;
   /// The elements start out undefined. `name` is for error messages.
   DeviceArray(Stream& stream, std::size_t size, const char* name)
-      : data_(size > 0 ? static_cast<T*>(stream.allocate(size * sizeof(T), name)) : nullptr,
+      : data_(size > 0 ? static_cast<T*>(stream.take(size * sizeof(T), name)) : nullptr,
               Release{&stream, size * sizeof(T)}),
         size_(size) {}
   /// A copy of host memory.
@@ -49,7 +49,7 @@ class DeviceArray {
   struct Release {
     Stream* stream;
     std::size_t bytes;
-    void operator()(T* block) const { stream->release(block, bytes); }
+    void operator()(T* block) const { stream->give_back(block, bytes); }
   };
 
   [[nodiscard]] Stream& stream() const { return *data_.get_deleter().stream; }

@@ -24,19 +24,19 @@ Stream::Stream(const ProcessingSettings& processing)
     buffer = static_cast<std::byte*>(allocate_pinned(kStagingBytes));
 }
 
-void* Stream::allocate(std::size_t bytes, const char* name) {
+void* Stream::take(std::size_t bytes, const char* name) {
   if (bytes > limit_bytes_ - used_bytes_) {
     throw OutOfDeviceMemory(
         fmt::format("{} bytes for {}, beside the {} in use, exceed processing.deviceMemory, {} MiB",
                     bytes, name, used_bytes_, limit_bytes_ >> 20));
   }
-  void* const block = Driver::allocate(bytes, name);
+  void* const block = allocate(bytes, name);
   used_bytes_ += bytes;
   return block;
 }
 
-void Stream::release(void* block, std::size_t bytes) noexcept {
-  Driver::release(block);
+void Stream::give_back(void* block, std::size_t bytes) noexcept {
+  release(block);
   used_bytes_ -= bytes;
 }
 

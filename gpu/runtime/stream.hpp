@@ -12,9 +12,9 @@ class Stream : public Driver {
 
   [[nodiscard]] unsigned block_size() const { return block_size_; }
 
-  /// As the driver's, but within `processing.deviceMemory`.
-  void* allocate(std::size_t bytes, const char* name);
-  void release(void* block, std::size_t bytes) noexcept;
+  /// The driver's memory, within `processing.deviceMemory`.
+  void* take(std::size_t bytes, const char* name);
+  void give_back(void* block, std::size_t bytes) noexcept;
 
   /// `host` has been read when this returns, but the device may still be copying.
   void upload(void* device, const void* host, std::size_t bytes);

@@ -141,6 +141,8 @@ TEST(SettingsFile, ABadOneChangesNothingAndIsNamed) {
   EXPECT_THAT(fault("a.ini", "run.bz=1,500\n"), HasSubstr("may group thousands"));
   EXPECT_THAT(fault("a.ini", "run.bz 2\nrun.timeOrigin=0\n"),
               HasSubstr("line 1: 'run.bz 2' is neither"));
+  EXPECT_THAT(fault("a.ini", "bz: -4\n[run]\n"), HasSubstr("line 1: unknown setting 'bz'"));
+  EXPECT_THAT(fault("a.ini", "[run]\nbz=-4; lastTimeBin: 7\n"), HasSubstr("a line of its own"));
   EXPECT_THAT(fault("a.ini", "just words\n"), HasSubstr("line 1: 'just words' is neither"));
   EXPECT_THAT(fault("a.ini", "run.bz=2;run.timeOrigin=0\n"), HasSubstr("a line of its own"));
   EXPECT_THAT(fault("a.json", "{\"run\": {\"bz\": 2},\n"),

@@ -65,6 +65,12 @@ TEST(ParticleCsv, FilesAsPeopleSaveThemGiveTheCleanResult) {
       "-2;;two;-321;-1,5;0\r\n;;;;;\r\n1;;one;22;1;1\r\n");
   EXPECT_TRUE(saved.particles == events_of("p.csv", kCsv).particles);
   EXPECT_THAT(saved.start, ElementsAre(0, 1, 2));
+  EXPECT_THAT(saved.ignored_columns, ElementsAre("note"));
+
+  const Events spelled =
+      events_of("p.csv", "PID;Px;Py;Pz;Vertex Z;Event ID\n211;1;0;0;100;a\n211;1;0;0;9;b\n");
+  EXPECT_EQ(spelled.particles.at(0).vertex_z_cm, 100);
+  EXPECT_THAT(spelled.start, ElementsAre(0, 1, 2));
 }
 
 TEST(ParticleCsv, WhatIsAmbiguousOrImpossibleIsNamed) {
@@ -75,6 +81,8 @@ TEST(ParticleCsv, WhatIsAmbiguousOrImpossibleIsNamed) {
               HasSubstr("may group thousands"));
   EXPECT_THAT(fault_of("p.csv", "pdg,charge,pt,phi,eta\n11,1,1,1,1\n"),
               HasSubstr("PDG code 11 has -1"));
+  EXPECT_THAT(fault_of("p.csv", "event,pdg,px,py,pz\n,11,1,1,1\n"),
+              HasSubstr("the event is blank"));
   EXPECT_THAT(fault_of("p.csv", "charge,pt,phi,eta\n1,1,90,1\n"), HasSubstr("must be in radians"));
   EXPECT_THAT(fault_of("p.csv", "charge,pt,phi,eta\n1,nan,1,1\n"),
               HasSubstr("not a finite number"));
@@ -117,6 +125,14 @@ TEST(HepMc, ADamagedFileIsRefusedWithItsLine) {
               HasSubstr("e.hepmc, line 4: the event"));
   EXPECT_THAT(changed("300 -400", "300,5 -400"),
               HasSubstr("line 11: '300,5' is not a finite number"));
+  EXPECT_THAT(changed("P 3 -1 211", "P 3 -7 211"), HasSubstr("has no vertex -7"));
+  EXPECT_THAT(changed("P 3 -1 211", "P 3 -1 211.7"), HasSubstr("'211.7' is not a whole number"));
+  EXPECT_THAT(changed("[1,2]", "[3]"), HasSubstr("descends from itself"));
+  const std::string old = "HepMC::IO_GenEvent-START_EVENT_LISTING\nE 1 -1 -1 -1 -1 0 0 1 1 0 0 0\n";
+  EXPECT_THAT(fault_of("e.hepmc", old + "P 2 -211 0.3 0.4 0 0.52 0.14 1 0 0 0 0\n"),
+              HasSubstr("line 3: no vertex counts"));
+  EXPECT_THAT(fault_of("e.hepmc", old + "V -1 0 0 0 0 0 1 1 200000000\n"),
+              HasSubstr("line 3: the line ends early"));
   EXPECT_THAT(changed("MEV", "TEV"), HasSubstr("line 5: the units"));
 }
 

@@ -19,7 +19,8 @@ namespace {
 
 constexpr float kAlongSectorZero = std::numbers::pi_v<float> / 18;
 constexpr const char* kNoMatter = "run.material=0;sim.innerMaterial=0;";
-constexpr const char* kStraightAndQuiet = "run.bz=0;sim.noise=0;sim.threshold=0.25;";
+constexpr const char* kStraightAndQuiet =
+    "run.bz=0;sim.noise=0;sim.threshold=0.25;sim.leastCharge=0.05;";
 
 Settings settings_of(const char* preset, const std::string& overrides) {
   Settings settings = simulator::preset(preset);
