@@ -25,12 +25,12 @@ int integer_of(std::string_view word) {
 
 void HepMcCheck::add(std::string_view line) {
   words_ = split(line, ' ');
-  require(std::count(words_.begin(), words_.end(), "") == 0,
-          "words must be separated by single spaces");
+  std::erase(words_, "");
   if (words_[0] == "U") {
-    return require(words_.size() == 3 && (words_[1] == "GEV" || words_[1] == "MEV") &&
-                       (words_[2] == "MM" || words_[2] == "CM"),
-                   "the units must be GEV or MEV, and MM or CM");
+    require(words_.size() == 3 && (words_[1] == "GEV" || words_[1] == "MEV") &&
+                (words_[2] == "MM" || words_[2] == "CM"),
+            "the units must be GEV or MEV, and MM or CM");
+    return keep(words_.size());
   }
   for (std::size_t i = 1; i < words_.size(); ++i) {
     const std::optional<double> number = parse_number<double>(words_[i]);
@@ -42,10 +42,14 @@ void HepMcCheck::add(std::string_view line) {
   version_ == 2 ? add_to_version_2() : add_to_version_3();
 }
 
+/// The library crashes on vertices' weights, and drops what does not descend from an incoming
+/// particle. Here every vertex has its own position, so each gets such a particle in place of its
+/// ancestors.
 void HepMcCheck::add_to_version_2() {
   if (words_[0] == "E") {
     vertices_due_ = integer(8);
     require(after_list(after_list(11)) == words_.size(), "the line is longer than its counts say");
+    keep(11, " 0 0");
   } else if (words_[0] == "V") {
     require(particles_due_ == 0, "the vertex before this one lacks particles");
     require(integer(1) < 0 && vertices_.insert(integer(1)).second,
@@ -53,11 +57,16 @@ void HepMcCheck::add_to_version_2() {
     require(integer(7) >= 0 && integer(8) >= 0, "a count is negative");
     require(after_list(9) == words_.size(), "the line is longer than its counts say");
     particles_due_ = static_cast<long long>(integer(7)) + integer(8);
+    vertex_ = integer(1);
+    keep(7, fmt::format(" {} {} 0\nP 0 22 0 0 1 1 0 4 0 0 {} 0", integer(7) + 1LL, integer(8),
+                        vertex_));
   } else {
     require(particles_due_-- > 0, "no vertex counts this particle");
     for (const std::size_t word : {1, 2, 8}) std::ignore = integer(word);
     if (integer(11) != 0) named_vertices_.insert(integer(11));
     require(after_list(12, 2) == words_.size(), "the line is longer than its counts say");
+    final_state_ += integer(8) == kHepMcFinalState ? 1 : 0;
+    keep(11, fmt::format(" {} 0", integer(11) == vertex_ ? vertex_ : 0));
   }
 }
 
@@ -86,10 +95,13 @@ void HepMcCheck::add_to_version_3() {
     for (const std::size_t word : {3, 9}) std::ignore = integer(word);
     if (integer(2) != 0) (integer(2) < 0 ? named_vertices_ : parents_).insert(integer(2));
     --particles_due_;
+    final_state_ += integer(9) == kHepMcFinalState ? 1 : 0;
   }
+  if (words_[0] == "V" && words_[3] == "[]") words_[3] = "[0]";
+  keep(words_.size());
 }
 
-void HepMcCheck::finish() const {
+const std::string& HepMcCheck::finish() const {
   for (const int vertex : named_vertices_) {
     if (!vertices_.contains(vertex))
       throw InputError(fmt::format("the event has no vertex {}", vertex));
@@ -101,6 +113,12 @@ void HepMcCheck::finish() const {
           "the event does not have the particles and vertices that it counts");
   require(incoming_.empty() || (*incoming_.begin() >= 0 && *incoming_.rbegin() <= particles_),
           "the event has a vertex that lists an unknown particle");
+  return text_;
+}
+
+void HepMcCheck::keep(std::size_t count, std::string_view rest) {
+  for (std::size_t i = 0; i < count; ++i) text_.append(i > 0 ? " " : "").append(words_[i]);
+  text_.append(rest).push_back('\n');
 }
 
 int HepMcCheck::integer(std::size_t word) const {

@@ -12,12 +12,13 @@
 #include <HepMC3/ReaderAscii.h>
 #include <HepMC3/ReaderAsciiHepMC2.h>
 
+#include <algorithm>
 #include <sstream>
+#include <utility>
 
 namespace driftlock::io {
 namespace {
 
-constexpr int kFinalState = 1;
 /// A particle that starts nearer to the beam line counts as a primary.
 constexpr float kPrimaryRadiusCm = 1;
 
@@ -34,18 +35,22 @@ HepMC3::FourVector start_of(HepMC3::GenParticlePtr particle, const HepMC3::GenEv
 }
 
 template <class Reader>
-void add_event(const std::string& text, Events& events) {
+void add_event(const HepMcCheck& check, Events& events) {
   // The reader needs to see the next event begin.
-  std::istringstream stream(text + "E\n");
+  std::istringstream stream(check.finish() + "E\n");
   HepMC3::GenEvent event;
   Reader reader(stream);
+  const auto is_final = [](const HepMC3::GenParticlePtr& each) {
+    return each->status() == kHepMcFinalState;
+  };
   if (!reader.read_event(event) ||
-      (event.particles().empty() && text.find("\nP ") != std::string::npos)) {
-    throw InputError("the event that starts here is malformed or incomplete");
+      std::cmp_not_equal(std::ranges::count_if(event.particles(), is_final),
+                         check.final_state_particles())) {
+    throw InputError("the HepMC library cannot read the event that starts here");
   }
   event.set_units(HepMC3::Units::GEV, HepMC3::Units::CM);
   for (const HepMC3::GenParticlePtr& each : event.particles()) {
-    if (each->status() != kFinalState) continue;
+    if (!is_final(each)) continue;
     const HepMC3::FourVector at = start_of(each, event);
     Particle particle{.vertex_z_cm = static_cast<float>(at.z()),
                       .vertex_x_cm = static_cast<float>(at.x()),
@@ -67,14 +72,21 @@ struct OpenEvent {
   int version;
   std::string place;
   HepMcCheck check;
-  std::string text;
 
   void add_to(Events& events) const {
+    const std::ptrdiff_t first = std::ssize(events.particles);
     in_context(place, [&] {
-      check.finish();
       (version == 3 ? add_event<HepMC3::ReaderAscii>
-                    : add_event<HepMC3::ReaderAsciiHepMC2>)(text, events);
+                    : add_event<HepMC3::ReaderAsciiHepMC2>)(check, events);
     });
+    if (version == 3) return;
+    // The order that the library gives these is its own, and the same file must give the same
+    // frame.
+    std::stable_sort(events.particles.begin() + first, events.particles.end(),
+                     [](const Particle& a, const Particle& b) {
+                       return std::tie(b.pt_gev, b.phi_rad, b.eta, b.pdg) <
+                              std::tie(a.pt_gev, a.phi_rad, a.eta, a.pdg);
+                     });
   }
 };
 
@@ -104,7 +116,6 @@ Events read_hepmc_events(const std::filesystem::path& path) {
     if (!is_needed(line)) continue;
     if (!event) throw InputError(lines.place() + ": it lies outside an event");
     in_context(lines.place(), [&] { event->check.add(line); });
-    event->text.append(line).push_back('\n');
   }
   if (version != 0 || lines.line_number() == 0) {
     throw InputError(lines.name() + ": its listing has no end; the file seems to be truncated");

@@ -102,14 +102,17 @@ TEST(HepMc, GivesTheFinalStateOfEachEventInBothVersions) {
   const Events old = events_of("old.hepmc", R"(
 HepMC::Version 2.06.09
 HepMC::IO_GenEvent-START_EVENT_LISTING
-E 1 -1 -1 -1 -1 0 0 1 1 0 0 1 1.0
+E 1 -1 -1 -1 -1 0 0 2 1 0 0 1 1.0
 U GEV MM
-V -1 0 30 40 -20 0 1 1 0
+V -1 0 30 40 -20 0 1 1 1 0.5
 P 1 310 0 0 1 1.1 0.5 2 0 0 -1 0
-P 2 -211 0.3 0.4 0 0.52 0.14 1 0 0 0 0
+P 2 -211  0.3  0.4 0 0.52 0.14 1 0 0 0 0
+V -2 0 0 0 0 0 0 1 0
+P 3 13 1 0 0 1 0.1 1 0 0 0 0
 HepMC::IO_GenEvent-END_EVENT_LISTING
 )");
-  const Particle& pion = old.particles.at(0);
+  ASSERT_EQ(old.particles.size(), 2);  // One is from a vertex that nothing enters.
+  const Particle& pion = old.particles[1];
   EXPECT_EQ(pion.at_vertex(), (Kinematics{3, 4, -2, 0.5F, std::atan2(4.0F, 3.0F), 0}));
   EXPECT_EQ(pion.primary, 0);
 }
