@@ -151,7 +151,8 @@ ChildJob command_job(std::vector<std::string> words, double timeout_seconds,
                      input = std::move(input)](int output) {
     for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
     for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_DFL);
-    require(dup2(open(input.c_str(), O_RDONLY), STDIN_FILENO) >= 0, input.c_str());
+    const int opened = open(input.c_str(), O_RDONLY);
+    require(opened >= 0 && dup2(opened, STDIN_FILENO) >= 0, input.c_str());
     dup2(output, STDOUT_FILENO);
     std::vector<char*> arguments;
     arguments.reserve(words.size() + 1);

@@ -23,13 +23,13 @@ void take_matching(Comparison& comparison, const Matching& matching) {
 }
 
 /// Order and range are for the comparison to find; this only makes the tables safe to read.
-const Clusters& readable(const Clusters& clusters) {
+io::Table readable_table(const Clusters& clusters) {
   check_starts("the clusters' row index", clusters.row_start, kGlobalRows, clusters.size());
   if (clusters.labels.present()) {
     check_starts("the clusters' label index", clusters.labels.start, clusters.size(),
                  clusters.labels.value.size());
   }
-  return clusters;
+  return io::table_of(clusters);
 }
 
 Tables tracking_tables(const SectorTracks& tracks, bool with_trace) {
@@ -50,7 +50,7 @@ Tables result_tables(Stage stage, const Frame& frame, bool with_trace) {
     case Stage::kUnpacking:
       check_layout(frame.digits->host());
       return {io::table_of(frame.digits->host())};
-    case Stage::kClustering: return {io::table_of(readable(frame.clusters->host()))};
+    case Stage::kClustering: return {readable_table(frame.clusters->host())};
     case Stage::kTracking: return tracking_tables(frame.sector_tracks->host(), with_trace);
     case Stage::kSectorOutput: return io::tables_of(frame.sector_output->host());
     case Stage::kMerging:
@@ -59,7 +59,7 @@ Tables result_tables(Stage stage, const Frame& frame, bool with_trace) {
     case Stage::kCompression: return io::tables_of(frame.compressed->host());
     case Stage::kEncoding: return io::tables_of(frame.encoded->host());
     case Stage::kDecoding: return io::tables_of(frame.decoded->host());
-    case Stage::kDecompression: return {io::table_of(readable(frame.decompressed->host()))};
+    case Stage::kDecompression: return {readable_table(frame.decompressed->host())};
   }
   return {};
 }

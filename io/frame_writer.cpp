@@ -87,7 +87,8 @@ void write_digits(hid_t file, const std::string& name, const Product<Digits>& di
   GrowingTable table = in_context(name, [&] { return GrowingTable(file, "digits"); });
   std::size_t total = 0;
   for_each_sector(digits, progress, [&](std::uint32_t /*sector*/, const Digits& some) {
-    if ((total += some.size()) >= kNoIndex) {
+    total += some.size();
+    if (total >= kNoIndex) {
       throw InputError(fmt::format("the digits exceed the limit of {}", kNoIndex - 1));
     }
     in_context(name, [&] { table.append(table_of(some)); });

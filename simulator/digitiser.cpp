@@ -15,9 +15,8 @@ constexpr std::uint32_t kNoParticle = kNoIndex;
 
 /// Rounds to the quarter counts of the read-out, and saturates.
 float sampled(float charge_adc) {
-  return static_cast<float>(
-             static_cast<int>(std::clamp(charge_adc, 0.0F, kMaxAdc) * kStepsPerAdc + 0.5F)) /
-         kStepsPerAdc;
+  const float steps = std::clamp(charge_adc, 0.0F, kMaxAdc) * kStepsPerAdc + 0.5F;
+  return static_cast<float>(static_cast<int>(steps)) / kStepsPerAdc;
 }
 
 /// The cells in which noise alone passes the threshold, ascending. Few do, so this draws the gaps

@@ -14,7 +14,7 @@ namespace driftlock::simulator {
 namespace {
 
 struct Preset {
-  std::string_view name, overrides, shared = "";
+  std::string_view name, overrides, shared;
 };
 
 /// Three orbits of a detector with matter and imperfections.

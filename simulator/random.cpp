@@ -38,7 +38,11 @@ const Distribution& exponential() {
 std::uint32_t poisson(double mean, Random& random) {
   const Distribution& gap = exponential();
   std::uint32_t count = 0;
-  for (mean -= gap(random); mean > 0; mean -= gap(random)) ++count;
+  double left = mean - gap(random);
+  while (left > 0) {
+    ++count;
+    left -= gap(random);
+  }
   return count;
 }
 

@@ -147,7 +147,7 @@ class Flights final : public DigitSource {
     in_arena([&] {
       Digits next = make(0, 1);
       for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
-        Digits current = std::move(next);
+        Digits current = std::exchange(next, {});
         tbb::task_group ahead;
         if (sector + 1 < kSectors) ahead.run([&] { next = make(sector + 1, sector + 2); });
         ahead.run_and_wait([&] { visit(sector, std::move(current)); });
@@ -196,8 +196,8 @@ class Flights final : public DigitSource {
 
   void digitise_sector(std::uint32_t sector, Span<RowDigits> rows) const {
     // A few large parts, so that each row's avalanches are in long runs.
-    const std::size_t count =
-        std::min<std::size_t>(batches_.size(), 4 * tbb::this_task_arena::max_concurrency());
+    const std::size_t count = std::min<std::size_t>(
+        batches_.size(), std::size_t{4} * tbb::this_task_arena::max_concurrency());
     std::vector<RowAvalanches> parts(count);
     tbb::parallel_for(std::size_t{0}, count, [&](std::size_t part) {
       for (std::size_t batch = part * batches_.size() / count;

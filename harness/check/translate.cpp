@@ -28,8 +28,9 @@ class Translator {
     std::string text;
     const char* copied = source_.data();
     for (const auto& [i, replacement] : edits_) {
-      text.append(copied, at(i).text.data()).append(replacement);
-      copied = at(i).text.data() + at(i).text.size();
+      const char* const replaced = at(i).text.data();
+      text.append(copied, replaced).append(replacement);
+      copied = replaced + at(i).text.size();
     }
     return text.append(copied, source_.data() + source_.size());
   }

@@ -90,6 +90,7 @@ class Tracker {
       if (track.sector != sector) continue;
       result.records.push_back({f::unmirror(track.t, side_sign(sector)), track.id, extrapolated});
       std::vector<ClusterId> ids;
+      ids.reserve(track.hits.size());
       for (const auto& [row, hit] : track.hits) ids.push_back(hit->id);
       result.clusters.push_back(ids);
     }
@@ -134,6 +135,7 @@ class Tracker {
 
   [[nodiscard]] TrackingTrace link_all() const {
     std::vector<std::tuple<float, ClusterId, ClusterId>> raw;
+    raw.reserve(hits_.size());
     for (const Hit& hit : hits_) raw.push_back(best_pair(hit));
     TrackingTrace trace{
         HostArray<ClusterId>(raw.size(), kNoIndex), HostArray<ClusterId>(raw.size(), kNoIndex), {}};

@@ -85,7 +85,10 @@ using ElementOf = std::enable_if_t<kIsVector<Vector>, decltype(Vector::x)>;
 
 template <class Vector, class Combine>
 Vector each_element(Vector a, Vector b, Combine combine) {
-  for (std::size_t i = 0; i < sizeof a / sizeof a.x; ++i) (&a.x)[i] = combine((&a.x)[i], (&b.x)[i]);
+  a.x = combine(a.x, b.x);
+  a.y = combine(a.y, b.y);
+  if constexpr (sizeof a / sizeof a.x > 2) a.z = combine(a.z, b.z);
+  if constexpr (sizeof a / sizeof a.x > 3) a.w = combine(a.w, b.w);
   return a;
 }
 

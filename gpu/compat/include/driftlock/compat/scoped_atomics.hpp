@@ -33,6 +33,9 @@ namespace detail {
 /// `Holder::address()` gives the object.
 template <class T, thread_scope kScope, class Holder>
 class AtomicOperations {
+  friend Holder;
+  AtomicOperations() = default;
+
   using Operation = driftlock::emulator::AtomicOperation;
 
   T apply(Operation operation, memory_order order, T operand = {}, T expected = {}) const {
