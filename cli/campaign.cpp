@@ -149,7 +149,6 @@ Json identity_of(Settings settings, const Options& options) {
       identity[setting.key] = setting.value;
   }
   for (const auto& [option, path] : {std::pair("--particles", options.particles),
-
                                      {"--calibration", options.calibration},
                                      {"--distortion", options.distortion},
                                      {"--tolerance", options.tolerance},
