@@ -61,8 +61,7 @@ Campaign::Campaign(const Options& options, const std::string& command)
       folder_(make_folder(options.output)),
       report_(command.c_str(), without_output(options)) {}
 
-const std::map<int, Json>& Campaign::run(const Work& given) {
-  Work work = given;
+const std::map<int, Json>& Campaign::run(Work work) {
   work.identity["command"] = command_;
   read_new_records(work);
   if (!shard_.source.empty())

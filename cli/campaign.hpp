@@ -33,7 +33,7 @@ class Campaign {
 
   /// Does this shard's missing frames, and puts what all shards have done so far into the manifest
   /// and the report. Returns those records.
-  const std::map<int, Json>& run(const Work& work);
+  const std::map<int, Json>& run(Work work);
 
  private:
   /// Returns whether there were any that it had not seen.

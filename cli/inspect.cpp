@@ -14,9 +14,14 @@ namespace driftlock::cli {
 namespace {
 
 template <class T>
-const T& held(const std::optional<Product<T>>& product, const Options& options) {
+const Product<T>& required(const std::optional<Product<T>>& product, const Options& options) {
   if (!product) throw InputError(fmt::format("{} has no table '{}'", options.input, options.table));
-  return product->host();
+  return *product;
+}
+
+template <class T>
+const T& held(const std::optional<Product<T>>& product, const Options& options) {
+  return required(product, options).host();
 }
 
 io::FrameParts parts_for(const Options& options) {
@@ -47,8 +52,8 @@ io::Table table_to_export(const Frame& frame, const Options& options) {
 void write_table(const Frame& frame, const Options& options, std::ostream& out) {
   if (options.table == "compressed") return dump_text(held(frame.compressed, options), out);
   if (options.table == "digits") {
-    if (!frame.digits) held(frame.digits, options);
-    return in_context(options.input, [&] { io::write_csv(*frame.digits, options.labels, out); });
+    const Product<Digits>& digits = required(frame.digits, options);
+    return in_context(options.input, [&] { io::write_csv(digits, options.labels, out); });
   }
   io::Table table = table_to_export(frame, options);
   const bool has_labels = table.fields.back().name == "labels";

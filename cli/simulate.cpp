@@ -42,8 +42,8 @@ class Request {
     const Truth& truth = frame.truth->host();
     Json counts{{"particles", truth.particles.size()}, {"crossings", truth.crossings.size()}};
     if (events_) counts["invisible_particles"] = events_->invisible;
-    io::write_frame(std::move(frame), file, progress_bar(options_, "making digits"));
-    counts["digits"] = count_digits(*io::open_frame(file.working_path()).digits);
+    counts["digits"] =
+        io::write_frame(std::move(frame), file, progress_bar(options_, "making digits"));
     return counts;
   }
 

@@ -42,6 +42,10 @@ bool is_findable(const Particle& particle) {
   return particle.pt_gev > kFindablePtGev && is_long_primary(particle);
 }
 
+double relative_residual(float q_over_pt, const Particle& particle) {
+  return double{q_over_pt} * particle.in_gas().pt_gev / particle.charge - 1;
+}
+
 ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& truth) {
   ClusterTruth result;
   std::vector<std::pair<ClusterId, std::uint32_t>> pairs;
@@ -111,8 +115,7 @@ TrackQuality score_tracks(const io::TrackSummary& tracks, const Truth& truth,
     if (!tracks.sector.empty()) owners_by_sector.emplace(*owner, tracks.sector[i]);
     const Particle& particle = truth.particles[*owner];
     if (tracks.clusters[i].size() >= kResolutionClusters && particle.charge != 0) {
-      residuals.push_back(double{tracks.q_over_pt[i]} * particle.in_gas().pt_gev / particle.charge -
-                          1);
+      residuals.push_back(relative_residual(tracks.q_over_pt[i], particle));
       quality.measured.emplace_back(i, *owner);
     }
   }

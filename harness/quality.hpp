@@ -14,6 +14,9 @@ bool is_long_primary(const Particle& particle);
 /// It also has enough pT.
 bool is_findable(const Particle& particle);
 
+/// A track's q/pT over that of its charged particle in the gas, less 1.
+double relative_residual(float q_over_pt, const Particle& particle);
+
 /// For each cluster the particles that cross its row within 1.5 pads and 2 time bins, ascending.
 struct ClusterTruth {
   Lists particles = Lists::none();

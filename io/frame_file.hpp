@@ -24,7 +24,8 @@ class FrameWriter {
 
   /// Writes the calibration and those products that are not in the file yet. Any that no one else
   /// holds are let go one by one. Digits go sector by sector, which `progress` is told of.
-  void add(Frame frame, const Progress& progress = {});
+  /// Returns how many digits it wrote.
+  std::size_t add(Frame frame, const Progress& progress = {});
   /// Adds those of the settings that shaped the products. The caller commits.
   void finish(const Settings& settings);
 
@@ -34,7 +35,7 @@ class FrameWriter {
 };
 
 /// All of that at once.
-void write_frame(Frame frame, OutputFile& file, const Progress& progress = {});
+std::size_t write_frame(Frame frame, OutputFile& file, const Progress& progress = {});
 
 /// Which parts of a file to load. Those that it lacks are left absent.
 struct FrameParts {

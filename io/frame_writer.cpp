@@ -82,8 +82,8 @@ class GrowingTable {
   std::map<std::string, std::size_t> entries_;
 };
 
-void write_digits(hid_t file, const std::string& name, const Product<Digits>& digits,
-                  const Progress& progress) {
+std::size_t write_digits(hid_t file, const std::string& name, const Product<Digits>& digits,
+                         const Progress& progress) {
   GrowingTable table = in_context(name, [&] { return GrowingTable(file, "digits"); });
   std::size_t total = 0;
   for_each_sector(digits, progress, [&](std::uint32_t /*sector*/, const Digits& some) {
@@ -94,6 +94,7 @@ void write_digits(hid_t file, const std::string& name, const Product<Digits>& di
     in_context(name, [&] { table.append(table_of(some)); });
   });
   in_context(name, [&] { table.finish(); });
+  return total;
 }
 
 }  // namespace
@@ -125,7 +126,7 @@ FrameWriter::FrameWriter(OutputFile& file)
 
 FrameWriter::~FrameWriter() = default;
 
-void FrameWriter::add(Frame frame, const Progress& progress) {
+std::size_t FrameWriter::add(Frame frame, const Progress& progress) {
   for (const SettingDescription& setting : describe({})) {
     if (has_shaped(setting.group, frame)) state_->shaping_groups.insert(setting.group);
   }
@@ -150,14 +151,16 @@ void FrameWriter::add(Frame frame, const Progress& progress) {
   if (!std::exchange(state_->has_calibration, true))
     in_context(state_->name, [&] { write_calibration(file, frame.conditions.calibration); });
   write_once("truth", frame.truth, all_tables);
+  std::size_t digits = 0;
   if (frame.digits && !hdf5::exists(file, "digits"))
-    write_digits(file, state_->name, *frame.digits, progress);
+    digits = write_digits(file, state_->name, *frame.digits, progress);
   write_once("clusters", frame.clusters, one_table);
   write_once("sector_tracks", frame.sector_tracks, one_table);
   write_once("sector_output", frame.sector_output, bytes);
   write_once("tracks", frame.tracks, all_tables);
   write_once("compressed", frame.encoded, bytes);
   write_once("compressed", frame.compressed, bytes);
+  return digits;
 }
 
 void FrameWriter::finish(const Settings& settings) {
@@ -178,11 +181,12 @@ void FrameWriter::finish(const Settings& settings) {
   });
 }
 
-void write_frame(Frame frame, OutputFile& file, const Progress& progress) {
+std::size_t write_frame(Frame frame, OutputFile& file, const Progress& progress) {
   const Settings settings = frame.conditions.settings;
   FrameWriter writer(file);
-  writer.add(std::move(frame), progress);
+  const std::size_t digits = writer.add(std::move(frame), progress);
   writer.finish(settings);
+  return digits;
 }
 
 }  // namespace driftlock::io

@@ -91,11 +91,11 @@ void remove_unfinished_files() {
 }
 
 void remove_leftovers_of(const fs::path& path) {
+  const std::string prefix = hidden_prefix(path);
   std::error_code ignored;
   for (const fs::directory_entry& entry :
        fs::directory_iterator(fs::absolute(path).parent_path(), ignored)) {
-    if (entry.path().filename().string().starts_with(hidden_prefix(path)))
-      fs::remove(entry.path(), ignored);
+    if (entry.path().filename().string().starts_with(prefix)) fs::remove(entry.path(), ignored);
   }
 }
 

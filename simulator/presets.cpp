@@ -69,7 +69,7 @@ void set_orbits(Settings& settings, int orbits) {
     throw InputError(
         fmt::format("{} orbits; expected 2 (one drift time) to {}", orbits, kMaxOrbits));
   }
-  settings.run.last_time_bin = (3564 * orbits + 14) / 8;
+  settings.run.last_time_bin = (kCrossingsPerOrbit * orbits + 14) / kCrossingsPerBin;
   SimSettings& sim = settings.sim;
   if (sim.rate > 0) return;
   const auto span = static_cast<float>(settings.run.last_time_bin + 1 - kBinsAfterCollision);

@@ -215,9 +215,7 @@ Plots plot_tracks(const io::TrackSummary& tracks, const TrackQuality& quality, c
 
   Values residuals;
   for (const auto& [track, id] : quality.measured) {
-    const Particle& particle = truth.particles[id];
-    residuals.emplace_back(
-        id, double{tracks.q_over_pt[track]} * particle.in_gas().pt_gev / particle.charge - 1);
+    residuals.emplace_back(id, relative_residual(tracks.q_over_pt[track], truth.particles[id]));
   }
   add_spread(plots, "residual/q_over_pt", "relative Δ(q/pT)", 0.05, residuals, truth);
   return plots;
