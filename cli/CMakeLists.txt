@@ -1,6 +1,6 @@
 add_executable(driftlock
   check.cpp command_line.cpp compare.cpp findings.cpp fixture.cpp inspect.cpp main.cpp
-  campaign.cpp convert.cpp progress.cpp reco.cpp shard.cpp simulate.cpp verify_campaign.cpp
+  campaign.cpp convert.cpp export_windows.cpp progress.cpp reco.cpp shard.cpp simulate.cpp verify_campaign.cpp
   qa.cpp report.cpp setup.cpp verify.cpp verify_plan.cpp
   display.cpp qa_figures.cpp qa_plots.cpp)
 driftlock_headers(driftlock PRIVATE cli)
@@ -13,10 +13,10 @@ configure_file(${PROJECT_SOURCE_DIR}/cmake/driftlock-config.cmake
                ${PROJECT_BINARY_DIR}/lib/cmake/driftlock/driftlock-config.cmake COPYONLY)
 
 driftlock_test(cli
-  SOURCES tests/campaign_test.cpp tests/long_frames_test.cpp
+  SOURCES tests/campaign_test.cpp tests/long_frames_test.cpp tests/neural_test.cpp
           tests/calibration_test.cpp tests/check_test.cpp tests/commands_test.cpp
           tests/conformance_test.cpp tests/pages_test.cpp tests/program.cpp tests/schedules_test.cpp
-  LIBRARIES nlohmann_json::nlohmann_json)
+  LIBRARIES nlohmann_json::nlohmann_json onnx_proto)
 if(DRIFTLOCK_TESTS)
   driftlock_module(unstable examples tests/unstable_module.cpp)
   target_link_libraries(driftlock_module_unstable PRIVATE driftlock::harness)

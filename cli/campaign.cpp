@@ -3,6 +3,7 @@
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/line_reader.hpp>
+#include <driftlock/io/onnx/models.hpp>
 
 #include <xxhash.h>
 
@@ -153,6 +154,11 @@ Json identity_of(Settings settings, const Options& options) {
                                      {"--tolerance", options.tolerance},
                                      {"--suppressions", options.suppressions}}) {
     if (!path.empty()) identity[option] = file_hash(path);
+  }
+  if (options.networks.empty()) return identity;
+  for (const auto& model : io::read_models(options.networks)) {
+    identity["--networks"].push_back(
+        model ? fmt::format("{:016x}", XXH3_64bits(model->onnx.data(), model->onnx.size())) : "");
   }
   return identity;
 }

@@ -20,8 +20,10 @@ std::string extent_text(const harness::TableComparison& table) {
   if (!table.allowed_share) {
     return fmt::format("{} of {} records differ", grouped(table.differing), grouped(table.records));
   }
-  return fmt::format("{} of {} records have no partner within the tolerance, which allows {:g} %",
-                     grouped(table.differing), grouped(table.records), 100 * *table.allowed_share);
+  return fmt::format("{} of {} {} the tolerance, which allows {:g} %", grouped(table.differing),
+                     grouped(table.records),
+                     table.decisions ? "peaks are beyond" : "records have no partner within",
+                     100 * *table.allowed_share);
 }
 
 Json to_json(const harness::TableComparison& table) {
@@ -30,6 +32,11 @@ Json to_json(const harness::TableComparison& table) {
             {"differing", table.differing},
             {"passed", table.passed()}};
   if (table.allowed_share) json["allowed_share"] = *table.allowed_share;
+  if (table.excused > 0) json["excused"] = table.excused;
+  if (table.decisions) {
+    json["borderline"] = table.decisions->borderline;
+    json["changed_decisions"] = table.decisions->changed;
+  }
   if (const auto& first = table.first) {
     json["first"] = {
         {"record", first->record}, {"address", first->address},
@@ -45,8 +52,13 @@ std::string records_text(const harness::Comparison& comparison) {
   std::vector<std::string> parts;
   for (const harness::TableComparison& table : comparison.tables) {
     parts.push_back(grouped(table.records) + " " + short_name(table.table));
-    if (table.allowed_share)
+    if (table.decisions) {
+      parts.back() +=
+          fmt::format(" ({} beyond; {} borderline, {} of them changed)", grouped(table.differing),
+                      grouped(table.decisions->borderline), grouped(table.decisions->changed));
+    } else if (table.allowed_share) {
       parts.back() += fmt::format(" ({} unmatched)", grouped(table.differing));
+    }
   }
   return parts.empty() ? comparison.note : fmt::format("{}", fmt::join(parts, ", "));
 }

@@ -92,16 +92,15 @@ void save_fixture(const harness::Verifier& verifier, const Run& run, const Failu
   const char* const unit = input.digits ? "digits" : "clusters";
   report.say("\nShrinking the input for up to {} s", seconds);
 
-  harness::Supervision supervision = supervision_of(options, records, false);
+  harness::Supervision supervision = supervision_of(options, work_of(input), false);
   const auto still_fails = [&](const Frame& frame) {
     if (failure.timed_out) {
       supervision.timeout_seconds =
-          kLeastSecondsOfAHang +
-          kSecondsOfAHangPerRecord * static_cast<double>(harness::input_records(frame));
+          kLeastSecondsOfAHang + kSecondsOfAHangPerRecord * static_cast<double>(work_of(frame));
     }
-    return failure.shows_in(
-        check_parts(verifier.for_input(frame), run.factory(), {failure.part}, supervision)[0],
-        suppressions);
+    return failure.shows_in(check_parts(verifier.for_input(frame).under(run.processing),
+                                        run.factory(), {failure.part}, supervision)[0],
+                            suppressions);
   };
   const harness::Shrunk shrunk = harness::shrink(input, still_fails, seconds);
   const std::size_t left = harness::input_records(shrunk.frame);

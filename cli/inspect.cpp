@@ -1,5 +1,6 @@
 // The commands that show what there is: export, info, backends and settings.
 
+#include <driftlock/cli/export_windows.hpp>
 #include <driftlock/cli/report.hpp>
 #include <driftlock/cli/setup.hpp>
 #include <driftlock/core/settings_text.hpp>
@@ -14,7 +15,7 @@ namespace driftlock::cli {
 namespace {
 
 template <class T>
-const Product<T>& required(const std::optional<Product<T>>& product, const Options& options) {
+const T& required(const std::optional<T>& product, const Options& options) {
   if (!product) throw InputError(fmt::format("{} has no table '{}'", options.input, options.table));
   return *product;
 }
@@ -27,19 +28,21 @@ const T& held(const std::optional<Product<T>>& product, const Options& options) 
 io::FrameParts parts_for(const Options& options) {
   const std::string& table = options.table;
   const bool truth = table == "truth" || table == "truth-hits";
-  const bool reconstruction = table == "clusters" || table == "sector-tracks" ||
+  const bool reconstruction = table == "peaks" || table == "clusters" || table == "sector-tracks" ||
                               table == "tracks" || table == "attachment" || table == "compressed";
   if (!truth && !reconstruction && table != "digits" && table != "calibration" &&
       table != "distortion") {
-    throw InputError(
-        fmt::format("--table {}: expected digits, clusters, truth, truth-hits, "
-                    "sector-tracks, tracks, attachment, calibration, distortion or compressed",
-                    quoted_excerpt(table)));
+    throw InputError(fmt::format(
+        "--table {}: expected digits, peaks, clusters, truth, truth-hits, "
+        "sector-tracks, tracks, attachment, calibration, distortion, compressed or nn-windows",
+        quoted_excerpt(table)));
   }
   return {truth, table == "digits", options.labels, reconstruction};
 }
 
 io::Table table_to_export(const Frame& frame, const Options& options) {
+  if (options.table == "peaks")
+    return io::table_of(required(held(frame.clusters, options).peaks, options));
   if (options.table == "clusters") return io::table_of(held(frame.clusters, options));
   if (options.table == "sector-tracks") return io::table_of(held(frame.sector_tracks, options));
   if (options.table == "calibration") return io::pad_table(frame.conditions.calibration);
@@ -101,12 +104,19 @@ void print_reference_page(Report& report) {
 }  // namespace
 
 ExitStatus export_table(const Options& options) {
-  const io::FrameParts parts = parts_for(options);
   refuse_overwriting_inputs(options);
   if (options.output.ends_with(".gz") || options.output.ends_with(".zst")) {
     throw InputError(options.output +
                      ": export writes plain text; use -o - and pipe it to a compressor");
   }
+  if (options.table == "nn-windows") {
+    if (options.labels) throw InputError("nn-windows always has its truth, and takes no --labels");
+    export_windows(options);
+    return kSuccess;
+  }
+  if (options.every || options.threads || !options.config.empty() || !options.overrides.empty())
+    throw InputError("--every, --threads, --config and --set are only for --table nn-windows");
+  const io::FrameParts parts = parts_for(options);
   std::optional<io::OutputFile> file;
   if (options.output != "-") file.emplace(options.output);
   write_table(open_decoded(options.input, parts), options, file ? file->stream() : std::cout);

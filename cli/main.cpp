@@ -55,6 +55,10 @@ class Command {
     option("--calibration", o_.calibration, "FILE", "Pad gains and dead pads, as CSV");
     return option("--distortion", o_.distortion, "FILE", "The distortion map, as CSV");
   }
+  Command& networks() {
+    return option("--networks", o_.networks, "FOLDER",
+                  "Cluster with its classifier.onnx, single.onnx and pair.onnx");
+  }
   Command& tolerance() {
     return option("--tolerance", o_.tolerance, "FILE",
                   "Match records within this tolerance, not bit for bit");
@@ -114,7 +118,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .input(kFrame).output("The timeframe file to write").backend(kOneBackend)
       .option("--steps", o.steps, "LIST", "Any of clustering,tracking,merging,compression (default: all that the input allows)")
       .flag("--compressed-only", o.compressed_only, "Write the compressed clusters and their conditions, and nothing else")
-      .calibration().settings().report().runs(reco, chosen);
+      .calibration().networks().settings().report().runs(reco, chosen);
   Command(app, "convert", "Move digits between timeframe files, raw pages and CSV", o)
       .input(kFrame).output("The file to write: .h5, .raw, .bin or .csv").backend("Unpacks raw pages: cpu (default), emu, cuda, hip, or a module's path")
       .calibration().settings().report().runs(convert, chosen);
@@ -128,7 +132,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .flag("--in-process", o.in_process, "Start no child processes, for a debugger; a crash or hang is then fatal")
       .tolerance().simulation("pp, pbpb, gun or benchmark (default, with 500 particles)")
       .option("-o,--output", o.output, "FOLDER", "With --frames: where each frame's report is kept, and merged")
-      .calibration().settings().findings("Seconds after which a stage counts as hung (default: by the input's size)")
+      .calibration().networks().settings().findings("Seconds after which a stage counts as hung (default: by the input's size)")
       .option("--html", o.html, "FILE", "Also write the report as a page, with what lies around a difference")
       .runs(verify, chosen);
   Command(app, "check", "Compile and run a CUDA or HIP program without a GPU, and report its hazards", o)
@@ -150,9 +154,10 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .tolerance().report().runs(compare, chosen);
   Command(app, "export", "Write one table of a file as CSV", o)
       .input(kFrame).output("The file to write; - for standard output")
-      .option("--table", o.table, "NAME", "digits, clusters, truth, truth-hits, sector-tracks, tracks, attachment, calibration, distortion, or compressed (a text dump)", true)
+      .option("--table", o.table, "NAME", "digits, peaks, clusters, truth, truth-hits, sector-tracks, tracks, attachment, calibration, distortion, compressed (a text dump), or nn-windows (training data; also as .h5)", true)
       .flag("--labels", o.labels, "Add the truth labels of digits or clusters")
-      .quiet().runs(export_table, chosen);
+      .number("--every", o.every, "Of nn-windows, write only every Nth")
+      .settings().quiet().runs(export_table, chosen);
   Command(app, "decompress", "Decode a file's compressed clusters", o)
       .input("A timeframe file with compressed clusters").output("The timeframe file to write")
       .backend(kOneBackend).settings().report().runs(decompress, chosen);

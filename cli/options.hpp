@@ -39,7 +39,7 @@ struct Options {
   std::optional<std::uint64_t> seed;
 
   std::vector<std::string> backends;
-  std::string steps, calibration, distortion, tolerance;
+  std::string steps, calibration, distortion, networks, tolerance;
   bool compressed_only = false;
   std::optional<int> schedules, timeout, shrink_seconds;
   std::string suppressions, fixtures;
@@ -47,6 +47,7 @@ struct Options {
   CheckOptions check;
 
   std::string table;
+  std::optional<int> every;
   bool labels = false;
   bool markdown = false;
   std::string truth, truth_hits, clusters, overlay;

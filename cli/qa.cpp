@@ -57,6 +57,19 @@ void report_clusters(const harness::ClusterQuality& q, Report& report) {
       {"qtot_mean", q.qtot_mean}};
 }
 
+void report_overlaps(const harness::OverlapQuality& q, Report& report) {
+  report.say("  overlapping, with one     {}",
+             fraction_text(q.crossings_with_cluster, q.crossings));
+  if (q.pad)
+    report.say("  their residuals           half-width {:.3f} pads, {:.3f} time bins",
+               q.pad->half_width, q.time->half_width);
+  report.json()["clusters"]["overlapping"] = {
+      {"crossings", q.crossings},
+      {"crossings_with_cluster", q.crossings_with_cluster},
+      {"pad_half_width", q.pad ? Json(q.pad->half_width) : Json()},
+      {"time_half_width", q.time ? Json(q.time->half_width) : Json()}};
+}
+
 void report_particles(const harness::TrackQuality& q, Report& report) {
   report.say("particles");
   report.say("  {} generated, {} above 0.2 GeV/c, {} findable", grouped(q.generated),
@@ -153,14 +166,25 @@ void score(const Options& options, bool with_plots, Report& report) {
   }
   const harness::ClusterTruth matches = harness::match_clusters_to_truth(clusters, truth.host());
   report_clusters(harness::score_clusters(clusters, truth.host(), matches), report);
-  if (with_plots)
-    plots["clusters"] = json_of(harness::plot_clusters(clusters, truth.host(), matches));
+  const harness::RowCrossings crossings(truth.host());
+  report_overlaps(harness::score_overlaps(clusters, truth.host(), crossings), report);
+  if (with_plots) {
+    harness::Plots all = harness::plot_clusters(clusters, truth.host(), matches);
+    all.add(harness::plot_clusters_by_occupancy(clusters, truth.host(), matches, crossings));
+    plots["clusters"] = json_of(all);
+  }
+  const auto plot_tracks = [&](const io::TrackSummary& summary,
+                               const harness::TrackQuality& quality) {
+    harness::Plots all = harness::plot_tracks(summary, quality, truth.host());
+    all.curves.push_back(harness::plot_efficiency_by_occupancy(quality, truth.host(), crossings));
+    return all;
+  };
   if (tracks) {
     const harness::TrackQuality quality = harness::score_tracks(*tracks, truth.host(), matches);
     report_tracks(quality, quality.clones_within_sector.has_value(), report);
     if (with_plots) {
       plots[quality.clones_within_sector ? "sector_tracks" : "tracks"] =
-          json_of(harness::plot_tracks(*tracks, quality, truth.host()));
+          json_of(plot_tracks(*tracks, quality));
     }
   }
   if (frame.tracks && !tracks_are_csv) {
@@ -175,7 +199,7 @@ void score(const Options& options, bool with_plots, Report& report) {
       report_no_pulls(report);
     }
     if (with_plots) {
-      harness::Plots all = harness::plot_tracks(summary, quality, truth.host());
+      harness::Plots all = plot_tracks(summary, quality);
       all.add(harness::plot_fits(merged, quality, truth.host(), matches, run));
       plots["tracks"] = json_of(all);
     }

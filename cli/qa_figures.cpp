@@ -103,12 +103,16 @@ void report_beside(const Json& other, Report& report) {
   const Figures ours = figures_of(report.json());
   const Figures theirs = figures_of(other);
   report.say("{:<40}{:>12}{:>12}", "beside the overlay", "this run", "overlay");
+  const auto show = [&](const std::string& name) {
+    if (ours.contains(name) && theirs.contains(name))
+      report.say("  {:<38}{:>12}{:>12}", name, text_of(ours.at(name)), text_of(theirs.at(name)));
+  };
+  for (const char* figure :
+       {"clusters", "overlapping.pad_half_width", "overlapping.time_half_width"})
+    show(std::string("clusters.") + figure);
   for (const char* group : {"sector_tracks.", "tracks."}) {
-    for (const char* figure : {"efficiency", "fake_rate", "clone_rate", "q_over_pt_half_width"}) {
-      const std::string name = std::string(group) + figure;
-      if (ours.contains(name) && theirs.contains(name))
-        report.say("  {:<38}{:>12}{:>12}", name, text_of(ours.at(name)), text_of(theirs.at(name)));
-    }
+    for (const char* figure : {"efficiency", "fake_rate", "clone_rate", "q_over_pt_half_width"})
+      show(std::string(group) + figure);
   }
 }
 

@@ -111,6 +111,8 @@ void refuse_idle_options(Frame kept, const Conditions& wanted, const std::vector
         fmt::format("{} holds results made with {}={}, and the steps to run do not redo them",
                     options.input, stored[i].key, stored[i].value));
   }
+  if (kept.clusters && !options.networks.empty())
+    throw InputError(options.input + " holds clusters, and clustering is not run with --networks");
   const auto gains = [](HostArray<std::uint16_t> codes) {
     codes.resize(kPads, kUnitGainCode);
     return codes;

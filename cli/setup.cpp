@@ -5,6 +5,7 @@
 #include <driftlock/harness/pipeline.hpp>
 #include <driftlock/io/calibration_tables.hpp>
 #include <driftlock/io/csv_tables.hpp>
+#include <driftlock/io/onnx/models.hpp>
 #include <driftlock/io/settings_file.hpp>
 #include <driftlock/simulator/simulator.hpp>
 
@@ -49,6 +50,7 @@ void refuse_reversed_ranges(const Settings& settings) {
 
 Settings with_options(Settings base, const Options& options) {
   if (!options.config.empty()) io::apply_settings_file(base, options.config);
+  if (!options.networks.empty()) base.nn.enabled = true;
   for (const std::string& overrides : options.overrides) {
     in_context("--set", [&] { apply_overrides(base, overrides); });
   }
@@ -83,6 +85,11 @@ void configure(Frame& frame, const Options& options) {
   settings.sim = as_simulated;
   refuse_reversed_ranges(settings);
   frame.conditions.calibration = with_calibration_files(frame.conditions.calibration, options);
+  if (!options.networks.empty()) {
+    if (!settings.nn.enabled || (!frame.digits && !frame.pages))
+      throw InputError("--networks needs digits to cluster, and nn.enabled left on");
+    frame.conditions.models = io::read_models(options.networks);
+  }
   harness::resolve_settings(frame);
 }
 
@@ -189,6 +196,9 @@ void refuse_overwriting_inputs(const Options& o) {
   inputs.insert(inputs.end(), {o.input, o.second_input, o.config, o.calibration, o.distortion,
                                o.tolerance, o.truth, o.truth_hits, o.clusters, o.suppressions,
                                o.check.input, o.overlay, o.display.digits, o.particles, o.from});
+  for (const char* role : nn::kRoleNames) {
+    if (!o.networks.empty()) inputs.push_back(fmt::format("{}/{}.onnx", o.networks, role));
+  }
   const std::array outputs{o.output, o.json, o.junit, o.sarif, o.html};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     for (const std::string& input : inputs) {

@@ -15,7 +15,7 @@ namespace driftlock::cli {
 inline constexpr const char* kReference = "cpu";
 inline constexpr const char* kDefaultFixtureFolder = "driftlock-failures";
 
-/// `base` with --config, --set and --threads applied, in that order.
+/// `base` with --config, --networks, --set and --threads applied, in that order.
 Settings with_options(Settings base, const Options& options);
 
 /// The settings of --preset, with --orbits, --tracks, --seed and the other options applied.

@@ -63,7 +63,8 @@ std::vector<PartResult> check_all_parts(const harness::Verifier& verifier, const
                                         const harness::Supervision& supervision) {
   std::vector<harness::Part> parts{std::nullopt};  // The longest starts first.
   parts.insert(parts.end(), verifier.stages().begin(), verifier.stages().end());
-  std::vector<PartResult> results = check_parts(verifier, run.factory(), parts, supervision);
+  std::vector<PartResult> results =
+      check_parts(verifier.under(run.processing), run.factory(), parts, supervision);
   std::rotate(results.begin(), results.begin() + 1, results.end());
   return results;
 }
@@ -126,8 +127,7 @@ class Runs {
     report_.say("\n{}", title);
     show_progress(options_, "verifying", runs_done_++, runs_planned_);
     const std::vector<PartResult> parts = check_all_parts(
-        *verifier, run,
-        supervision_of(options_, harness::input_records(verifier->expected()), probe.emulated));
+        *verifier, run, supervision_of(options_, work_of(verifier->expected()), probe.emulated));
     harness::Verification result{{}, parts.back().comparisons};
     for (const PartResult& part : parts) {
       if (part.part) result.isolated.push_back(part.comparisons[0]);

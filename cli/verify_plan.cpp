@@ -3,6 +3,7 @@
 #include <driftlock/cli/command_line.hpp>
 #include <driftlock/cli/setup.hpp>
 #include <driftlock/core/settings_text.hpp>
+#include <driftlock/harness/shrink.hpp>
 
 #include <fmt/core.h>
 
@@ -21,7 +22,8 @@ ProcessingSettings schedule_of(std::uint64_t seed) {
           .block_size = kBlockSizes[seed % kBlockSizes.size()],
           .warp_size = seed % 2 == 1 ? 32 : 64,
           .resident_blocks = static_cast<int>(2 + seed % 5),
-          .schedule_seed = seed};
+          .schedule_seed = seed,
+          .nn_batch_size = 5000 + static_cast<int>(seed % 1000) * 37};
 }
 
 /// What the options name stays as it is.
@@ -84,6 +86,12 @@ Plan plan_runs(const Options& options) {
   return plan;
 }
 
+std::size_t work_of(const Frame& frame) {
+  constexpr std::size_t kCostOfNetworks = 8;
+  return harness::input_records(frame) *
+         (frame.conditions.settings.nn.enabled ? kCostOfNetworks : 1);
+}
+
 harness::Supervision supervision_of(const Options& options, std::size_t records, bool emulated) {
   // The emulator has one thread. Other back ends have the whole processor or card.
   return {timeout_of(options, kLeastSeconds + kSecondsPerRecord * static_cast<double>(records)),
@@ -101,7 +109,8 @@ std::string replay_command(const Options& o, const Run& run, const std::string& 
   } else {
     command.add_file(fixture).add("--set", fixture_settings);
   }
-  command.add("--backend", run.backend)
+  command.add("--networks", o.networks)
+      .add("--backend", run.backend)
       .add("--tolerance", o.tolerance)
       .add("--suppressions", o.suppressions);
   command.add("--timeout", o.timeout);

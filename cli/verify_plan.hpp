@@ -24,7 +24,10 @@ struct Plan {
 /// A back end that was asked for must be able to run.
 Plan plan_runs(const Options& options);
 
-/// `records` is the size of the input, which the default time limit grows with.
+/// The frame's digits or clusters, counted several times if networks are to run on them.
+std::size_t work_of(const Frame& frame);
+
+/// The default time limit grows with `records`.
 harness::Supervision supervision_of(const Options& options, std::size_t records, bool emulated);
 
 /// The command that repeats one run, on the options' input or else on `fixture`.

@@ -2,11 +2,12 @@ driftlock_library(core
   backend.cpp calibration.cpp clusters.cpp compressed.cpp compressed_dump.cpp digits.cpp encoded.cpp
   entropy/tables.cpp errors.cpp
   fragments.cpp geometry.cpp hazard.cpp lists.cpp memory.cpp merged_tracks.cpp merging_model.cpp
-  pad_map.cpp pages.cpp slices.cpp species.cpp
+  nn/network.cpp nn/peaks.cpp pad_map.cpp pages.cpp slices.cpp species.cpp
   portable_math.cpp program_run.cpp sector_output.cpp settings_text.cpp text.cpp
   tracking_model.cpp tracks.cpp truth.cpp)
 target_link_libraries(driftlock_core PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
 driftlock_embed(driftlock_core pad_map.inc pad_map.txt)
 
-driftlock_test(core SOURCES tests/formulas_test.cpp tests/entropy_test.cpp tests/merging_formulas_test.cpp
+driftlock_test(core SOURCES tests/activation_test.cpp
+                            tests/formulas_test.cpp tests/entropy_test.cpp tests/merging_formulas_test.cpp
                             tests/products_test.cpp tests/settings_test.cpp)

@@ -5,6 +5,7 @@
 #include <driftlock/core/encoded.hpp>
 #include <driftlock/core/hazard.hpp>
 #include <driftlock/core/merged_tracks.hpp>
+#include <driftlock/core/nn/network.hpp>
 #include <driftlock/core/pages.hpp>
 #include <driftlock/core/product.hpp>
 #include <driftlock/core/sector_output.hpp>
@@ -38,6 +39,7 @@ std::string_view name_of(Stage stage);
 struct Conditions {
   Settings settings;
   Calibration calibration;
+  nn::Models models;  ///< For `nn.enabled`.
 };
 
 /// A possibly partial set of stages on one device. One thread uses it at a time. A stage that it
@@ -82,7 +84,7 @@ class Backend {
 void check_clustering_input(const Digits& digits, const Conditions& conditions);
 
 /// Changes whenever a module built against older headers would misread this interface.
-inline constexpr std::uint32_t kModuleInterfaceVersion = 3;
+inline constexpr std::uint32_t kModuleInterfaceVersion = 4;
 
 /// What a back end's shared library offers. See DRIFTLOCK_MODULE.
 struct ModuleDescription {

@@ -2,9 +2,11 @@
 
 #include <driftlock/core/geometry.hpp>
 #include <driftlock/core/lists.hpp>
+#include <driftlock/core/nn/peaks.hpp>
 #include <driftlock/core/settings.hpp>
 
 #include <bit>
+#include <optional>
 
 namespace driftlock {
 
@@ -58,6 +60,8 @@ struct Clusters {
   HostArray<Cluster> records;
   /// For each cluster the particles that made its digits.
   Lists labels;
+  /// From the neural finder, if `nn::keeps_peaks`.
+  std::optional<nn::Peaks> peaks;
 
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(records.size()); }
   [[nodiscard]] ConstSpan<Cluster> row(std::uint32_t global_row) const {

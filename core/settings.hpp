@@ -11,6 +11,8 @@
 namespace driftlock {
 
 enum class TrackletLaunch { kAllSectors, kSingleSector };
+enum class NnEngine { kBuiltIn, kOnnxRuntime };
+enum class NnFill { kWhole, kPerElement };
 enum class SimdTarget { kAuto, kPortable, kSsse3, kSse4, kAvx2, kAvx512, kNeon };
 
 using Floats2 = std::array<float, 2>;
@@ -54,6 +56,23 @@ inline constexpr int kMaxFrames = 1000000;
   X(bool, labels, false, 0, 1, "Give clusters the truth labels of their digits") \
   X(bool, o2_noisy_pads, false, 0, 1, "Skip the 458 pads per sector that O2's noisy-pad check never examines") \
   X(bool, o2_labels, false, 0, 1, "As O2 does, take labels also from outer cells whose charge went to another cluster")
+
+#define DRIFTLOCK_NN_SETTINGS(X) \
+  X(bool, enabled, false, 0, 1, "Let neural networks judge and measure the peaks") \
+  X(int, half_rows, 3, 0, 24, "Rows on each side of the peak in a network's window") \
+  X(int, half_pads, 3, 0, 24, "Pads on each side") \
+  X(int, half_bins, 3, 0, 24, "Time bins on each side") \
+  X(bool, index_data, true, 0, 1, "Append the peak's sector, row and pad to the window") \
+  X(int, boundary, -1, -65504, 65504, "The window's value outside the chamber and the frame") \
+  X(bool, share_first, false, 0, 1, "Fill the window with shares, and not with whole charges") \
+  X(bool, classify, true, 0, 1, "Ask the classifier; otherwise every peak is one cluster") \
+  X(float, threshold, 0.5F, -1000000, 1000000, "A peak is accepted if its only score exceeds this; unused with several scores") \
+  X(bool, logits, true, 0, 1, "That score is a logit, and the threshold a probability") \
+  X(bool, classical_estimate, false, 0, 1, "Measure accepted peaks as the classical finder does, without regressors") \
+  X(bool, pairs, true, 0, 1, "Make two clusters of an overlapping peak, if there is a regressor for that") \
+  X(bool, split_flags, true, 0, 1, "Count shared cells for the split flags, as the classical finder does") \
+  X(NnEngine, engine, NnEngine::kBuiltIn, 0, 0, "What evaluates the networks; only the built-in engine gives the same bits everywhere") \
+  X(bool, keep_scores, false, 0, 1, "Store each peak's raw scores and estimates beside the clusters")
 
 #define DRIFTLOCK_LINK_SETTINGS(X) \
   X(float, window, 3, 0, 100, "Half-width in y of the search two rows away, in cm") \
@@ -183,12 +202,16 @@ inline constexpr int kMaxFrames = 1000000;
   X(int, warp_size, 32, 32, 64, "Lanes per warp in the emulator: 32 or 64") \
   X(int, resident_blocks, 4, 1, 64, "Blocks that the emulator interleaves") \
   X(std::uint64_t, schedule_seed, 1, 0, UINT64_MAX, "Seed of the emulator's order of blocks and threads") \
-  X(bool, trace, false, 0, 1, "Keep links and tracklets beside the tracks; verify turns this on")
+  X(bool, trace, false, 0, 1, "Keep links and tracklets beside the tracks, and the networks' outputs beside the clusters; verify turns this on") \
+  X(bool, trace_windows, false, 0, 1, "Keep the networks' inputs beside the clusters too, for verify to compare") \
+  X(int, nn_batch_size, 262144, 1, 16777216, "The most peaks whose windows are filled and evaluated together") \
+  X(NnFill, nn_fill, NnFill::kWhole, 0, 0, "Fill a peak's window at once, or each of its elements apart")
 
 #define DRIFTLOCK_SETTING_GROUPS(G) \
   G(RunSettings, run, DRIFTLOCK_RUN_SETTINGS) \
   G(RawSettings, raw, DRIFTLOCK_RAW_SETTINGS) \
   G(ClusterSettings, cluster, DRIFTLOCK_CLUSTER_SETTINGS) \
+  G(NnSettings, nn, DRIFTLOCK_NN_SETTINGS) \
   G(LinkSettings, link, DRIFTLOCK_LINK_SETTINGS) \
   G(FollowSettings, follow, DRIFTLOCK_FOLLOW_SETTINGS) \
   G(TrackSettings, track, DRIFTLOCK_TRACK_SETTINGS) \

@@ -18,6 +18,16 @@ Names names_of(TrackletLaunch /*type*/) {
   return kNames;
 }
 
+Names names_of(NnEngine /*type*/) {
+  static constexpr std::array<std::string_view, 2> kNames{"builtIn", "onnxRuntime"};
+  return kNames;
+}
+
+Names names_of(NnFill /*type*/) {
+  static constexpr std::array<std::string_view, 2> kNames{"whole", "perElement"};
+  return kNames;
+}
+
 Names names_of(SimdTarget /*type*/) {
   static constexpr std::array<std::string_view, 7> kNames{"auto", "portable", "ssse3", "sse4",
                                                           "avx2", "avx512",   "neon"};

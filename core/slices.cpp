@@ -20,7 +20,13 @@ void append_index(Records& records, const Records& later) {
   }
   for (std::uint32_t row = 0; row <= kGlobalRows; ++row)
     records.row_start[row] += later.row_start[row];
-  records.labels.append(later.labels);
+}
+
+void append_peaks(nn::Peaks& peaks, const nn::Peaks& later) {
+  append_index(peaks, later);
+  append(peaks.records, later.records);
+  append(peaks.scores, later.scores);
+  append(peaks.windows, later.windows);
 }
 
 }  // namespace
@@ -93,13 +99,17 @@ Digits digits_of_rows(const Digits& digits, std::uint32_t first, std::uint32_t e
 
 void append_rows(Digits& digits, const Digits& later) {
   append_index(digits, later);
+  digits.labels.append(later.labels);
   append(digits.cell, later.cell);
   append(digits.charge_adc, later.charge_adc);
 }
 
 void append_rows(Clusters& clusters, const Clusters& later) {
   append_index(clusters, later);
+  clusters.labels.append(later.labels);
   append(clusters.records, later.records);
+  if (later.peaks)
+    append_peaks(clusters.peaks ? *clusters.peaks : clusters.peaks.emplace(), *later.peaks);
 }
 
 }  // namespace driftlock

@@ -1,7 +1,7 @@
 #pragma once
 
-// Frames whose digits are too many to hold at once. Rows are clustered independently, so a frame
-// may be cut between any two of them.
+// Frames whose digits are too many to hold at once. Sectors are clustered independently, and
+// without the neural finder so are rows, so a frame may be cut between any two of them.
 
 #include <driftlock/core/clusters.hpp>
 #include <driftlock/core/digits.hpp>

@@ -54,6 +54,14 @@ struct Truth {
   bool operator==(const Truth&) const = default;
 };
 
+/// The cluster that one pass of a particle over a row would give alone, without noise.
+struct Signal {
+  std::uint32_t particle;
+  float pad, time_bin;  ///< The centre of charge.
+  float sigma_pad, sigma_time;
+  float charge_adc;
+};
+
 /// Throws InputError if a value is not finite, or a crossing names no particle or row.
 void validate(const Truth& truth);
 

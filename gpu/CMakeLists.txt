@@ -16,18 +16,22 @@ target_link_libraries(driftlock_gpu_host PUBLIC driftlock::core driftlock_gpu_he
 set(tolerant_kernels
   kernels/clustering/find_clusters.cu kernels/tracking/constructor.cu
   kernels/tracking/extrapolation.cu kernels/tracking/hits.cu kernels/tracking/links.cu)
-# The others do little or no floating-point work, but for the merger and the codec, which have no
-# tolerance and must always be exact.
+# The others do little or no floating-point work, but for the networks, the merger and the codec,
+# which must always be exact.
 set(exact_kernels
   kernels/clustering/labels.cu kernels/clustering/noisy_pads.cu kernels/clustering/peaks.cu
   kernels/compression/decode.cu kernels/compression/encode.cu kernels/compression/entropy.cu
   kernels/merging/attachment.cu kernels/merging/energy_loss.cu kernels/merging/fit.cu
   kernels/merging/loopers.cu kernels/merging/matching.cu kernels/merging/merge_tracks.cu
+  kernels/nn/inference.cu kernels/nn/judge_peaks.cu kernels/nn/publish.cu kernels/nn/windows.cu
   kernels/sector_output/write_sectors.cu kernels/tracking/find_tracks.cu
   kernels/tracking/selection.cu kernels/unpacking/unpack.cu primitives/indexing.cu)
 set(vendor_sources
   ${tolerant_kernels} ${exact_kernels} primitives/scan_sort_vendor.cu runtime/driver_vendor.cu)
 set(emulated_sources primitives/scan_sort_emulated.cpp runtime/driver_emulated.cpp)
+
+add_library(driftlock_emulated_arithmetic STATIC primitives/multiply_add_emulated.cpp)
+target_link_libraries(driftlock_emulated_arithmetic PRIVATE driftlock::core driftlock_gpu_headers)
 
 # `kind` is device, emulated or checked.
 function(add_gpu_module name folder kind summary)
@@ -35,7 +39,7 @@ function(add_gpu_module name folder kind summary)
   target_compile_definitions(driftlock_module_${name} PRIVATE
     DRIFTLOCK_MODULE_SUMMARY="${summary}" DRIFTLOCK_MODULE_EMULATED=!$<STREQUAL:${kind},device>
     DRIFTLOCK_MODULE_CHECKED=$<STREQUAL:${kind},checked>)
-  target_link_libraries(driftlock_module_${name} PRIVATE ${ARGN})
+  target_link_libraries(driftlock_module_${name} PRIVATE ${ARGN} driftlock_emulated_arithmetic)
   if(NOT name STREQUAL "emu")
     set_target_properties(driftlock_module_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endif()
@@ -84,7 +88,8 @@ endif()
 set_source_files_properties(tests/emulator_test.cu PROPERTIES LANGUAGE CXX)
 driftlock_test(gpu
   SOURCES tests/audit_test.cpp tests/emulator_test.cu tests/modules_test.cpp tests/primitives_test.cpp
-  LIBRARIES driftlock_audit driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant)
+  LIBRARIES driftlock_audit driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant
+            driftlock_emulated_arithmetic)
 list(JOIN DRIFTLOCK_CUDA_TARGETS "," cuda_targets)
 list(JOIN DRIFTLOCK_HIP_TARGETS "," hip_targets)
 set_source_files_properties(tests/modules_test.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -138,17 +138,20 @@ class GpuBackend final : public Backend {
                                 upload(stream(), some, conditions.settings.cluster.labels),
                                 conditions));
     };
+    // A network's window reaches into other rows.
+    const std::uint32_t rows = conditions.settings.nn.enabled ? kRows : 1;
+    const auto start_of = [&](std::uint32_t part) {
+      return all.row_start[std::size_t{part} * rows];
+    };
     return in_slices<Clusters>(
-        kGlobalRows,
+        kGlobalRows / rows,
+        [&](std::uint32_t first, std::uint32_t end) { return start_of(end) - start_of(first); },
         [&](std::uint32_t first, std::uint32_t end) {
-          return all.row_start[end] - all.row_start[first];
-        },
-        [&](std::uint32_t first, std::uint32_t end) {
-          if (end - first == kGlobalRows) return cluster_all(all);
+          if ((end - first) * rows == kGlobalRows) return cluster_all(all);
           try {
-            return cluster_all(digits_of_rows(all, first, end));
+            return cluster_all(digits_of_rows(all, first * rows, end * rows));
           } catch (const BadDigit& error) {
-            throw error.after(all.row_start[first]);
+            throw error.after(start_of(first));
           }
         });
   }

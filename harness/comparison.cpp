@@ -17,11 +17,6 @@ Comparison compare_tables(std::string_view name, const Tables& a, const Tables& 
   return comparison;
 }
 
-void take_matching(Comparison& comparison, const Matching& matching) {
-  comparison.tables = {matching.comparison};
-  comparison.verdict = matching.comparison.passed() ? Verdict::kWithinTolerance : Verdict::kDiffers;
-}
-
 /// Order and range are for the comparison to find; this only makes the tables safe to read.
 io::Table readable_table(const Clusters& clusters) {
   check_starts("the clusters' row index", clusters.row_start, kGlobalRows, clusters.size());
@@ -30,6 +25,17 @@ io::Table readable_table(const Clusters& clusters) {
                  clusters.labels.value.size());
   }
   return io::table_of(clusters);
+}
+
+Tables clustering_tables(const Clusters& clusters, bool with_peaks) {
+  if (!with_peaks) return {readable_table(clusters)};
+  check_layout(*clusters.peaks);
+  return {io::table_of(*clusters.peaks), readable_table(clusters)};
+}
+
+bool has_trace(Stage stage, const Frame& frame) {
+  return (stage == Stage::kClustering && frame.clusters->host().peaks) ||
+         (stage == Stage::kTracking && frame.sector_tracks->host().trace);
 }
 
 Tables tracking_tables(const SectorTracks& tracks, bool with_trace) {
@@ -50,7 +56,7 @@ Tables result_tables(Stage stage, const Frame& frame, bool with_trace) {
     case Stage::kUnpacking:
       check_layout(frame.digits->host());
       return {io::table_of(frame.digits->host())};
-    case Stage::kClustering: return {readable_table(frame.clusters->host())};
+    case Stage::kClustering: return clustering_tables(frame.clusters->host(), with_trace);
     case Stage::kTracking: return tracking_tables(frame.sector_tracks->host(), with_trace);
     case Stage::kSectorOutput: return io::tables_of(frame.sector_output->host());
     case Stage::kMerging:
@@ -74,7 +80,7 @@ void set_aside_lone_labels(Product<Clusters>& a, Product<Clusters>& b,
   const bool in_a = a.host().labels.present();
   if (in_a == b.host().labels.present()) return;
   const Clusters& labelled = (in_a ? a : b).host();
-  (in_a ? a : b) = Clusters{labelled.row_start, labelled.records};
+  (in_a ? a : b) = Clusters{labelled.row_start, labelled.records, {}, labelled.peaks};
   results.push_back(only_in("cluster labels", in_a));
 }
 
@@ -139,15 +145,14 @@ Verdict verdict_of(const std::vector<Comparison>& comparisons) {
 }
 
 bool StageComparer::tolerates(Stage stage) const {
-  return (stage == Stage::kClustering && tolerance_.clusters) ||
+  return (stage == Stage::kClustering && (tolerance_.clusters || tolerance_.peaks)) ||
          (stage == Stage::kTracking && tolerance_.sector_tracks);
 }
 
 Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
   if (stage == Stage::kSectorOutput && a.sector_output->host() == b.sector_output->host())
     return of_equal_outputs(a.sector_output->host());
-  const bool with_trace =
-      stage == Stage::kTracking && a.sector_tracks->host().trace && b.sector_tracks->host().trace;
+  const bool with_trace = has_trace(stage, a) && has_trace(stage, b);
   const Tables tables_a = result_tables(stage, a, with_trace);
   const Tables tables_b = result_tables(stage, b, with_trace);
   Comparison comparison = compare_tables(name_of(stage), tables_a, tables_b);
@@ -165,13 +170,34 @@ Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
 void StageComparer::match_within_tolerance(Stage stage, const Frame& a, const Frame& b,
                                            Comparison& comparison) {
   if (stage == Stage::kClustering) {
-    Matching matching = match(a.clusters->host(), b.clusters->host(), *tolerance_.clusters);
-    take_matching(comparison, matching);
-    cluster_partner_in_a_ = std::move(matching.partner_in_a);
+    match_clusters(a, b, comparison.tables);
   } else {
-    take_matching(comparison, match(a.sector_tracks->host(), b.sector_tracks->host(),
-                                    *tolerance_.sector_tracks, cluster_partner_in_a_));
+    comparison.tables = {match(a.sector_tracks->host(), b.sector_tracks->host(),
+                               *tolerance_.sector_tracks, cluster_partner_in_a_)
+                             .comparison};
   }
+  comparison.verdict =
+      comparison.first_failure() == nullptr ? Verdict::kWithinTolerance : Verdict::kDiffers;
+}
+
+void StageComparer::match_clusters(const Frame& a, const Frame& b,
+                                   std::vector<TableComparison>& tables) {
+  const Clusters& of_a = a.clusters->host();
+  const Clusters& of_b = b.clusters->host();
+  Matching matching = match(of_a, of_b, tolerance_.clusters.value_or(TableTolerance{}));
+  tables.clear();
+  if (of_a.peaks && of_b.peaks) {
+    const PeakMatching peaks =
+        match(*of_a.peaks, *of_b.peaks, tolerance_.peaks.value_or(PeakTolerance{}),
+              a.conditions.settings.nn);
+    tables.push_back(peaks.comparison);
+    matching.comparison.excused = peaks.clusters_at_stake;
+  } else if (tolerance_.peaks && a.conditions.settings.nn.enabled) {
+    throw InputError(
+        "the tolerance is for the networks' scores too, which reco stores with nn.keepScores=true");
+  }
+  tables.push_back(matching.comparison);
+  cluster_partner_in_a_ = std::move(matching.partner_in_a);
 }
 
 std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolerance,
@@ -190,7 +216,11 @@ std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolera
   if (in_both(&Frame::digits, "digits")) compare_digits(*a.digits, *b.digits, progress, results);
   a.truth = b.truth = std::nullopt;
   a.digits = b.digits = std::nullopt;
-  if (a.clusters && b.clusters) set_aside_lone_labels(*a.clusters, *b.clusters, results);
+  if (a.clusters && b.clusters) {
+    set_aside_lone_labels(*a.clusters, *b.clusters, results);
+    const bool in_a = has_trace(Stage::kClustering, a);
+    if (in_a != has_trace(Stage::kClustering, b)) results.push_back(only_in("peaks", in_a));
+  }
 
   StageComparer comparer(tolerance);
   bool inexact = false;

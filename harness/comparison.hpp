@@ -42,6 +42,7 @@ class StageComparer {
 
  private:
   void match_within_tolerance(Stage stage, const Frame& a, const Frame& b, Comparison& comparison);
+  void match_clusters(const Frame& a, const Frame& b, std::vector<TableComparison>& tables);
 
   Tolerance tolerance_;
   HostArray<std::uint32_t> cluster_partner_in_a_;

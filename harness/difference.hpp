@@ -14,6 +14,12 @@ struct Difference {
   std::optional<std::uint64_t> ulps;
 };
 
+/// Of the peaks, under a tolerance for their scores.
+struct Decisions {
+  /// Those whose label could be another within that tolerance, and those of them where it is.
+  std::size_t borderline = 0, changed = 0;
+};
+
 struct TableComparison {
   std::string table;
   std::size_t records = 0;  ///< Of the longer side.
@@ -22,10 +28,13 @@ struct TableComparison {
   /// Set if the tables were matched under a tolerance.
   std::optional<double> allowed_share;
   std::optional<Difference> first;
+  std::optional<Decisions> decisions;
+  /// Records that may differ beyond the allowed share, as they follow from changed decisions.
+  std::size_t excused = 0;
 
   [[nodiscard]] bool passed() const {
     return static_cast<double>(differing) <=
-           allowed_share.value_or(0) * static_cast<double>(records);
+           allowed_share.value_or(0) * static_cast<double>(records) + static_cast<double>(excused);
   }
 };
 

@@ -16,10 +16,6 @@ struct FieldPair {
   io::Values a, b;
   FieldTolerance tolerance;
 
-  [[nodiscard]] double limit(double size) const {
-    return tolerance.absolute + tolerance.relative * std::fabs(size);
-  }
-
   /// The distance between two records as a share of the tolerance: above 1 is too far.
   [[nodiscard]] double excess(std::size_t i, std::size_t j) const {
     const auto [distance, size] =
@@ -27,7 +23,8 @@ struct FieldPair {
                        const Column& column) { return measure(column[i], std::get<Column>(b)[j]); },
                    a);
     if (distance == 0) return 0;
-    return distance <= limit(size) ? distance / limit(size) : kNever;  // NaN is too far.
+    const double limit = tolerance.limit(size);
+    return distance <= limit ? distance / limit : kNever;  // NaN is too far.
   }
 
   static std::pair<double, double> measure(double x, double y) {
@@ -105,7 +102,7 @@ class Matcher {
 
   bool pair_up(std::uint32_t i, const Candidates& candidates) {
     const double centre = number_at(fields_[search_].a, i);
-    const double reach = fields_[search_].limit(centre);
+    const double reach = fields_[search_].tolerance.limit(centre);
     double least = kNever;
     std::uint32_t closest = kNoIndex;
     for (auto next =

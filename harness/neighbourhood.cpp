@@ -97,6 +97,12 @@ Neighbourhood neighbourhood_of(Stage stage, std::size_t record, const Frame& a,
   const std::vector<Spot> own_a = spots_of(clusters_a, ids_of(a, table_a, record));
   const std::vector<Spot> own_b = spots_of(clusters_b, ids_of(b, table_b, record));
   near.centre = centre_of(own_a, own_b);
+  if (table_a.name == "peaks" && record < table_a.size) {
+    const nn::Peaks& peaks = *a.clusters->host().peaks;
+    const Cell cell = peaks.records[record].cell;
+    near.centre = Spot{group_of(peaks.row_start, record), static_cast<float>(pad_of(cell)),
+                       static_cast<float>(time_bin_of(cell))};
+  }
   if (!near.centre) return near;
   near.digits = spots_near(a.digits ? &a.digits->host() : nullptr, *near.centre);
   near.a.clusters = spots_near(clusters_a, *near.centre);

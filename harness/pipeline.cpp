@@ -1,6 +1,7 @@
 #include <driftlock/harness/pipeline.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/harness/nn/models.hpp>
 
 #include <fmt/core.h>
 
@@ -168,6 +169,7 @@ StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Fram
 }
 
 void resolve_settings(Frame& frame) {
+  if (frame.digits || frame.pages) resolve_models(frame.conditions);
   RunSettings& run = frame.conditions.settings.run;
   if (run.last_time_bin != kAutomaticLastTimeBin || (frame.pages && !frame.digits)) return;
   if (frame.digits) {

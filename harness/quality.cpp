@@ -21,6 +21,13 @@ double percentile(const std::vector<double>& sorted, double percent) {
   return sorted[below] + (position - std::floor(position)) * (sorted[above] - sorted[below]);
 }
 
+std::optional<Resolution> resolution_of(std::vector<double> residuals) {
+  if (residuals.empty()) return std::nullopt;
+  std::sort(residuals.begin(), residuals.end());
+  return Resolution{percentile(residuals, 50),
+                    (percentile(residuals, 84) - percentile(residuals, 16)) / 2};
+}
+
 Ownership ownership_of(std::uint32_t track, ConstSpan<ClusterId> clusters, const Lists& particles) {
   std::map<std::uint32_t, std::size_t> votes;
   for (const ClusterId id : clusters) {
@@ -73,6 +80,23 @@ ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& trut
   return result;
 }
 
+const Cluster* cluster_at(const Crossing& crossing, const Clusters& clusters) {
+  const ConstSpan<Cluster> row = clusters.row(crossing.sector * kRows + crossing.row);
+  const Cluster* next = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
+    return c.time_bin() < crossing.time_bin - kMatchTimeBins;
+  });
+  const Cluster* closest = nullptr;
+  double least = HUGE_VAL;
+  for (; next != row.end() && next->time_bin() <= crossing.time_bin + kMatchTimeBins; ++next) {
+    const double pads = double{next->pad()} - crossing.pad;
+    const double distance = std::hypot(pads, double{next->time_bin()} - crossing.time_bin);
+    if (std::fabs(pads) > kMatchPads || distance >= least) continue;
+    closest = next;
+    least = distance;
+  }
+  return closest;
+}
+
 ClusterQuality score_clusters(const Clusters& clusters, const Truth& truth,
                               const ClusterTruth& matches) {
   ClusterQuality quality{clusters.size(), 0, truth.crossings.size(),
@@ -89,6 +113,22 @@ ClusterQuality score_clusters(const Clusters& clusters, const Truth& truth,
   quality.qtot_mean /= clusters.size();
   quality.qmax_median = percentile(peaks, 50);
   return quality;
+}
+
+OverlapQuality score_overlaps(const Clusters& clusters, const Truth& truth,
+                              const RowCrossings& crossings) {
+  std::size_t overlapped = 0;
+  std::vector<double> pad, time;
+  for (const Crossing& crossing : truth.crossings) {
+    if (!is_findable(truth.particles[crossing.particle]) || !crossings.is_overlapped(crossing))
+      continue;
+    ++overlapped;
+    if (const Cluster* const cluster = cluster_at(crossing, clusters)) {
+      pad.push_back(cluster->pad() - crossing.pad);
+      time.push_back(cluster->time_bin() - crossing.time_bin);
+    }
+  }
+  return {overlapped, pad.size(), resolution_of(pad), resolution_of(time)};
 }
 
 TrackQuality score_tracks(const io::TrackSummary& tracks, const Truth& truth,
@@ -124,11 +164,7 @@ TrackQuality score_tracks(const io::TrackSummary& tracks, const Truth& truth,
   if (tracks.sector.size() == quality.tracks) {
     quality.clones_within_sector = quality.good_of_findable - owners_by_sector.size();
   }
-  if (!residuals.empty()) {
-    std::sort(residuals.begin(), residuals.end());
-    quality.q_over_pt = {percentile(residuals, 50),
-                         (percentile(residuals, 84) - percentile(residuals, 16)) / 2};
-  }
+  quality.q_over_pt = resolution_of(std::move(residuals));
   return quality;
 }
 

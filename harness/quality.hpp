@@ -2,6 +2,7 @@
 
 // Scores tracks against truth. docs/quality.md has the definitions.
 
+#include <driftlock/harness/row_crossings.hpp>
 #include <driftlock/io/csv_tables.hpp>
 
 namespace driftlock::harness {
@@ -25,6 +26,9 @@ struct ClusterTruth {
 
 ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& truth);
 
+/// The closest of the clusters that match the crossing, if any.
+const Cluster* cluster_at(const Crossing& crossing, const Clusters& clusters);
+
 struct ClusterQuality {
   std::size_t clusters = 0, clusters_with_particle = 0;
   std::size_t crossings = 0, crossings_with_cluster = 0;
@@ -34,10 +38,18 @@ struct ClusterQuality {
 ClusterQuality score_clusters(const Clusters& clusters, const Truth& truth,
                               const ClusterTruth& matches);
 
-/// Of the relative residual of q/pT.
 struct Resolution {
   double median, half_width;  ///< Half the distance from the 16th to the 84th percentile.
 };
+
+/// Of the findable particles' crossings that another overlaps.
+struct OverlapQuality {
+  std::size_t crossings = 0, crossings_with_cluster = 0;
+  std::optional<Resolution> pad, time;
+};
+
+OverlapQuality score_overlaps(const Clusters& clusters, const Truth& truth,
+                              const RowCrossings& crossings);
 
 struct Ownership {
   std::uint32_t track;
@@ -53,7 +65,7 @@ struct TrackQuality {
   std::size_t clones = 0;
   /// Only for tracks that each belong to a sector.
   std::optional<std::size_t> clones_within_sector;
-  std::optional<Resolution> q_over_pt;
+  std::optional<Resolution> q_over_pt;  ///< Relative.
   /// The tracks that resolutions are taken from, each with its particle.
   std::vector<std::pair<std::uint32_t, std::uint32_t>> measured;
   /// Of each counted track.

@@ -10,7 +10,9 @@
 namespace driftlock::harness {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, record, address, field, value_a, value_b, ulps)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableComparison, table, records, differing, allowed_share, first)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decisions, borderline, changed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableComparison, table, records, differing, allowed_share, first,
+                                   decisions, excused)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, name, verdict, tables, note, neighbourhood)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, device, emulated, checked)
 

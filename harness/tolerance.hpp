@@ -4,6 +4,7 @@
 
 #include <driftlock/harness/difference.hpp>
 
+#include <cmath>
 #include <filesystem>
 #include <map>
 
@@ -14,6 +15,8 @@ namespace driftlock::harness {
 struct FieldTolerance {
   double absolute = 0;
   double relative = 0;
+
+  [[nodiscard]] double limit(double a) const { return absolute + relative * std::fabs(a); }
 };
 
 struct TableTolerance {
@@ -23,9 +26,17 @@ struct TableTolerance {
   std::map<std::string, FieldTolerance> fields;
 };
 
+/// For the networks' raw outputs.
+struct PeakTolerance {
+  /// The largest share of the peaks that may be beyond it.
+  double unmatched_share = 0;
+  FieldTolerance scores, estimates;
+};
+
 /// A table without a tolerance is compared bit for bit.
 struct Tolerance {
   std::optional<TableTolerance> clusters, sector_tracks;
+  std::optional<PeakTolerance> peaks;
 };
 
 /// Throws InputError, naming the file and the key.
@@ -44,5 +55,15 @@ Matching match(const Clusters& a, const Clusters& b, const TableTolerance& toler
 /// `cluster_partner_in_a` relates them. Ids, which are positions, are not compared.
 Matching match(const SectorTracks& a, const SectorTracks& b, const TableTolerance& tolerance,
                ConstSpan<std::uint32_t> cluster_partner_in_a);
+
+struct PeakMatching {
+  TableComparison comparison;
+  /// Of the peaks whose borderline decision has changed.
+  std::size_t clusters_at_stake = 0;
+};
+
+/// Both sides must have the same peaks. `settings` are those of side A.
+PeakMatching match(const nn::Peaks& a, const nn::Peaks& b, const PeakTolerance& tolerance,
+                   const NnSettings& settings);
 
 }  // namespace driftlock::harness

@@ -1,6 +1,7 @@
 #include <driftlock/harness/verify.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/harness/nn/models.hpp>
 #include <driftlock/harness/pipeline.hpp>
 
 namespace driftlock::harness {
@@ -51,7 +52,19 @@ Verifier::Verifier(BackendFactory make_reference, Frame input, Tolerance toleran
   if (expected_.pages) stages_.insert(stages_.begin(), Stage::kUnpacking);
   resolve_settings(expected_);
   expected_.conditions.settings.processing.trace = true;
+  const Conditions of_candidates = expected_.conditions;
+  expected_.conditions = with_built_in_engine(of_candidates);
+  resolve_settings(expected_);
   run_stages(*make_reference_(), stages_, expected_);
+  expected_.conditions.settings.nn = of_candidates.settings.nn;
+  expected_.conditions.models = of_candidates.models;
+}
+
+Verifier Verifier::under(ProcessingSettings processing) const {
+  Verifier changed = *this;
+  processing.trace = true;
+  changed.expected_.conditions.settings.processing = processing;
+  return changed;
 }
 
 Verification Verifier::check(Backend& candidate) const {

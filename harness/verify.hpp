@@ -25,11 +25,14 @@ class Verifier {
  public:
   /// Runs the reference from the frame's raw pages, or else its digits, or else its clusters.
   /// Throws InputError if the reference refuses them. It keeps no back end, so the process may
-  /// fork.
+  /// fork. The reference uses the built-in engine where it can, whatever `nn.engine` gives the
+  /// candidates.
   Verifier(BackendFactory make_reference, Frame input, Tolerance tolerance = {});
   [[nodiscard]] Verifier for_input(Frame input) const {
     return {make_reference_, std::move(input), tolerance_};
   }
+  /// The same expectation, for stages that are told to work in another way.
+  [[nodiscard]] Verifier under(ProcessingSettings processing) const;
 
   [[nodiscard]] const std::vector<Stage>& stages() const { return stages_; }
   [[nodiscard]] const Frame& expected() const { return expected_; }

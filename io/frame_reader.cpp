@@ -4,6 +4,7 @@
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/csv_tables.hpp>
+#include <driftlock/io/onnx/models.hpp>
 #include <driftlock/io/page_file.hpp>
 #include <driftlock/io/table_reader.hpp>
 
@@ -70,6 +71,32 @@ std::uint32_t cluster_count(hid_t file) {
   return hdf5::exists(file, "clusters") ? TableReader(file, "clusters", "qtot").size() : kNoIndex;
 }
 
+nn::Peaks read_peaks(hid_t file) {
+  const TableReader table(file, "peaks", "label");
+  nn::Peaks peaks{table.starts(kRows)};
+  table.fill(peaks.records, &nn::Peak::charge, "charge");
+  table.fill(peaks.records, &nn::Peak::label, "label");
+  table.fill(peaks.records, &nn::Peak::estimated, "estimated");
+  const auto time = table.times("time");
+  const auto pad = table.column<std::uint8_t>("pad");
+  for (std::size_t i = 0; i < table.size(); ++i) peaks.records[i].cell = make_cell(time[i], pad[i]);
+  for (const std::size_t which : {0, 1}) {
+    for (std::size_t m = 0; m < nn::kEstimateFields; ++m) {
+      table.fill(
+          peaks.records,
+          [=](nn::Peak& peak) -> float& { return peak.estimates[which].*nn::kEstimateMembers[m]; },
+          estimate_field_name(which, m));
+    }
+  }
+  std::vector<HostArray<float>> scores;
+  while (table.has(fmt::format("score_{}", scores.size())))
+    scores.push_back(table.column<float>(fmt::format("score_{}", scores.size())));
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    for (const HostArray<float>& column : scores) peaks.scores.push_back(column[i]);
+  }
+  return peaks;
+}
+
 Clusters read_clusters(hid_t file) {
   const TableReader table(file, "clusters", "qtot");
   Clusters clusters{table.starts(kRows), {}, table.lists("labels")};
@@ -83,6 +110,7 @@ Clusters read_clusters(hid_t file) {
   for (std::size_t i = 0; i < table.size(); ++i)
     clusters.records[i].set_time_and_flags(time[i], flags[i]);
   validate(clusters);
+  if (hdf5::exists(file, "peaks")) clusters.peaks = read_peaks(file);
   return clusters;
 }
 
@@ -203,6 +231,14 @@ Conditions read_conditions(hid_t file) {
     table.fill(conditions.calibration.distortion, &Shift::z, "dz");
   }
   validate(conditions.calibration);
+  for (std::size_t role = 0; hdf5::exists(file, "networks") && role < conditions.models.size();
+       ++role) {
+    const std::string path = fmt::format("networks/{}", nn::kRoleNames[role]);
+    if (!hdf5::exists(file, path)) continue;
+    const HostArray<char> onnx = hdf5::read_column<char>(file, path);
+    conditions.models[role] =
+        std::make_shared<const nn::Model>(parse_model(path, {onnx.begin(), onnx.end()}));
+  }
   return conditions;
 }
 

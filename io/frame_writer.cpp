@@ -3,11 +3,10 @@
 #include <driftlock/core/errors.hpp>
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/io/calibration_tables.hpp>
-#include <driftlock/io/hdf5.hpp>
+#include <driftlock/io/growing_table.hpp>
 
 #include <fmt/core.h>
 
-#include <map>
 #include <set>
 
 namespace driftlock::io {
@@ -42,45 +41,21 @@ void write_calibration(hid_t file, const Calibration& calibration) {
   if (!calibration.distortion.empty()) write_table(file, distortion_table(calibration));
 }
 
-/// A table that comes in pieces.
-class GrowingTable {
- public:
-  GrowingTable(hid_t file, const std::string& name) : group_(hdf5::create_group(file, name)) {}
-
-  void append(const Table& piece) {
-    for (const Field& field : piece.fields)
-      std::visit([&](auto&& values) { append(field.name, field.unit, values); }, field.values());
+void write_clusters(hid_t file, const Clusters& clusters, const Conditions& conditions) {
+  write_table(file, table_of(clusters));
+  if (!conditions.settings.nn.enabled) return;
+  if (clusters.peaks && conditions.settings.nn.keep_scores) {
+    Table table = table_of(*clusters.peaks);
+    table.fields.resize(table.fields.size() - clusters.peaks->width_of(clusters.peaks->windows));
+    write_table(file, table);
   }
-  void finish() {
-    for (auto& [name, column] : columns_) column.finish();
+  const hdf5::Handle group = hdf5::create_group(file, "networks");
+  for (std::size_t role = 0; role < conditions.models.size(); ++role) {
+    if (!conditions.models[role]) continue;
+    const std::string& onnx = conditions.models[role]->onnx;
+    hdf5::write_column<char>(group, nn::kRoleNames[role], onnx, "");
   }
-
- private:
-  template <class T>
-  void append(const std::string& name, const std::string& unit, const HostArray<T>& values) {
-    columns_.try_emplace(name, group_, name, hdf5::native_type<T>(), unit)
-        .first->second.append(values.data(), values.size());
-  }
-
-  void append(const std::string& name, const std::string& unit, Lists& lists) {
-    const bool is_first = !entries_.contains(name);
-    std::size_t& before = entries_[name];
-    if (before + lists.value.size() >= kNoIndex) {
-      throw InputError(fmt::format("the {} exceed the limit of {}", name, kNoIndex - 1));
-    }
-    if (is_first) append(name + "_start", "", HostArray<std::uint32_t>{0});
-    for (std::size_t i = 1; i < lists.start.size(); ++i)
-      lists.start[i - 1] = lists.start[i] + before;
-    lists.start.pop_back();
-    append(name + "_start", "", lists.start);
-    append(name, unit, lists.value);
-    before += lists.value.size();
-  }
-
-  hdf5::Handle group_;
-  std::map<std::string, hdf5::GrowingColumn> columns_;
-  std::map<std::string, std::size_t> entries_;
-};
+}
 
 std::size_t write_digits(hid_t file, const std::string& name, const Product<Digits>& digits,
                          const Progress& progress) {
@@ -103,7 +78,7 @@ bool has_shaped(const std::string& group, const Frame& frame) {
   if (group == "processing" || group == "raw") return false;
   if (group == "run") return true;
   if (group == "sim") return frame.truth.has_value();
-  if (group == "cluster" || group == "decode") return frame.clusters.has_value();
+  if (group == "cluster" || group == "nn" || group == "decode") return frame.clusters.has_value();
   if (group == "compress") return frame.compressed || frame.encoded;
   if (group == "merge" || group == "fit" || group == "tube" || group == "dedx") {
     return frame.tracks.has_value();
@@ -154,7 +129,9 @@ std::size_t FrameWriter::add(Frame frame, const Progress& progress) {
   std::size_t digits = 0;
   if (frame.digits && !hdf5::exists(file, "digits"))
     digits = write_digits(file, state_->name, *frame.digits, progress);
-  write_once("clusters", frame.clusters, one_table);
+  write_once("clusters", frame.clusters, [&](const char*, const Clusters& clusters) {
+    write_clusters(file, clusters, frame.conditions);
+  });
   write_once("sector_tracks", frame.sector_tracks, one_table);
   write_once("sector_output", frame.sector_output, bytes);
   write_once("tracks", frame.tracks, all_tables);

@@ -89,6 +89,10 @@ std::vector<ProductSummary> summarise(Frame frame) {
   };
   add("truth", frame.truth);
   if (frame.digits) summaries.push_back(summary_of(*frame.digits));
+  if (frame.clusters && frame.clusters->host().peaks) {
+    const nn::Peaks& peaks = *frame.clusters->host().peaks;
+    summaries.push_back({"peaks", peaks.size(), content_hash({table_of(peaks)}), false});
+  }
   add("clusters", frame.clusters);
   add("sector_tracks", frame.sector_tracks);
   add("sector_output", frame.sector_output);

@@ -31,6 +31,8 @@ struct Table {
 Table table_of(const Digits& digits);
 Table table_of(const Clusters& clusters);
 Table table_of(const SectorTracks& tracks);
+/// With its scores and windows as one field for each place in a line.
+Table table_of(const nn::Peaks& peaks);
 /// Particles, and then their crossings.
 std::vector<Table> tables_of(const Truth& truth);
 /// Links, and then tracklets.
@@ -45,6 +47,9 @@ std::vector<Table> tables_of(const EncodedClusters& encoded);
 
 /// The name of a merged track's field of dE/dx: `kind` is "total" or "peak".
 std::string dedx_field_name(const char* kind, std::uint32_t index);
+
+/// The name of a field of the peaks: of an estimate, such as "second_sigma_pad".
+std::string estimate_field_name(std::size_t which, std::size_t member);
 
 /// A value as text that reads back exactly. A list's entries are separated by spaces.
 void append_text(std::string& out, const Values& values, std::size_t record);

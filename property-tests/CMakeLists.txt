@@ -1,12 +1,13 @@
 driftlock_library(properties
   generators/clusters.cpp generators/digits.cpp generators/execution.cpp generators/flight.cpp
+  generators/networks.cpp
   oracles/clustering.cpp oracles/compression.cpp oracles/leg_fit.cpp oracles/merging.cpp
-  oracles/tracking.cpp)
+  oracles/neural.cpp oracles/tracking.cpp)
 target_link_libraries(driftlock_properties PUBLIC driftlock::harness rapidcheck)
 
 driftlock_test(property
   SOURCES properties/backend_test.cpp properties/clustering.cpp properties/compression.cpp
           properties/entropy.cpp
-          properties/merged_particles.cpp properties/merging.cpp
+          properties/merged_particles.cpp properties/merging.cpp properties/neural.cpp
           properties/sector_output.cpp properties/tracking.cpp properties/whole_chain.cpp
   LIBRARIES driftlock::properties driftlock::simulator)

@@ -1,6 +1,8 @@
 driftlock_library(reference
   clustering/find_clusters.cpp clustering/labels.cpp clustering/noisy_pads.cpp
-  clustering/row_finder.cpp compression/chains.cpp compression/decode.cpp compression/encode.cpp
+  clustering/row_finder.cpp clustering/survey.cpp
+  nn/inference.cpp nn/neural_finder.cpp nn/publish.cpp nn/windows.cpp
+  compression/chains.cpp compression/decode.cpp compression/encode.cpp
   compression/entropy_decoder.cpp compression/entropy_encoder.cpp
   merging/attachment.cpp merging/loopers.cpp merging/matching.cpp merging/merge_tracks.cpp
   merging/routines.cpp
@@ -15,3 +17,5 @@ target_compile_definitions(driftlock_reference PRIVATE
 
 driftlock_module(cpu backends module.cpp)
 target_link_libraries(driftlock_module_cpu PRIVATE driftlock::reference TBB::tbb)
+
+driftlock_test(reference SOURCES tests/inference_test.cpp LIBRARIES driftlock::reference driftlock::io onnx_proto)

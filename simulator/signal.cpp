@@ -116,6 +116,24 @@ bool share_a_patch(const Avalanche& a, const Avalanche& b) {
          std::fabs(a.arrival_bin - b.arrival_bin) < 12;
 }
 
+Signal signal_of(ConstSpan<Contribution> cells) {
+  double charge = 0;
+  for (const Contribution& c : cells) charge += c.charge_adc;
+  const auto moments = [&](std::uint32_t (*position_of)(Cell)) {
+    double mean = 0;
+    double variance = 0;
+    for (const Contribution& c : cells) mean += c.charge_adc / charge * position_of(c.cell);
+    for (const Contribution& c : cells) {
+      const double offset = position_of(c.cell) - mean;
+      variance += c.charge_adc / charge * offset * offset;
+    }
+    return std::pair(static_cast<float>(mean), static_cast<float>(std::sqrt(variance)));
+  };
+  const auto [pad, sigma_pad] = moments(pad_of);
+  const auto [time_bin, sigma_time] = moments(time_bin_of);
+  return {cells[0].particle, pad, time_bin, sigma_pad, sigma_time, static_cast<float>(charge)};
+}
+
 }  // namespace
 
 Induction::Induction(ConstSpan<Avalanche> avalanches, const RowGeometry& row,
@@ -145,13 +163,34 @@ Induction::Induction(ConstSpan<Avalanche> avalanches, const RowGeometry& row,
 void Induction::induce(std::uint32_t tile, HostArray<Contribution>& list) {
   const auto first_bin = static_cast<int>(tile * kTileBins);
   for (const Patch& patch : patches_by_tile_[tile]) {
-    const Box& box = patch.box;
-    charge_.assign(static_cast<std::size_t>(box.end_pad - box.first_pad) *
-                       stride_of(box.end_bin - box.first_bin),
-                   0.0F);
-    for (std::uint32_t i = patch.first; i < patch.end; ++i) add(avalanches_[i], box);
+    draw(patch);
     list_cells(patch, first_bin, std::min<int>(first_bin + kTileBins, time_bins_), list);
   }
+}
+
+std::vector<Signal> Induction::signals() {
+  std::vector<Signal> all;
+  HostArray<Contribution> cells;
+  for (std::size_t tile = 0; tile < patches_by_tile_.size(); ++tile) {
+    for (const Patch& patch : patches_by_tile_[tile]) {
+      if (std::max(patch.box.first_bin, 0) / kTileBins != tile) continue;
+      cells.clear();
+      draw(patch);
+      list_cells(patch, 0, time_bins_, cells);
+      std::erase_if(cells, [&](const Contribution& c) { return c.charge_adc < sim_.threshold; });
+      if (!cells.empty()) all.push_back(signal_of(cells));
+    }
+  }
+  std::ranges::stable_sort(all, {}, &Signal::particle);
+  return all;
+}
+
+void Induction::draw(const Patch& patch) {
+  const Box& box = patch.box;
+  charge_.assign(static_cast<std::size_t>(box.end_pad - box.first_pad) *
+                     stride_of(box.end_bin - box.first_bin),
+                 0.0F);
+  for (std::uint32_t i = patch.first; i < patch.end; ++i) add(avalanches_[i], box);
 }
 
 float Induction::width_in_pads(const Avalanche& a) const {

@@ -24,6 +24,9 @@ class Induction {
   /// several times in a cell.
   void induce(std::uint32_t tile, HostArray<Contribution>& list);
 
+  /// Of all tiles, in the order of the particles.
+  std::vector<Signal> signals();
+
  private:
   struct Box {
     int first_pad, end_pad, first_bin, end_bin;
@@ -37,6 +40,7 @@ class Induction {
   [[nodiscard]] float width_in_pads(const Avalanche& a) const;
   [[nodiscard]] Box box_of(const Avalanche& a) const;
   void add(const Avalanche& a, const Box& patch);
+  void draw(const Patch& patch);
   void list_cells(const Patch& patch, int first_bin, int end_bin,
                   HostArray<Contribution>& list) const;
 

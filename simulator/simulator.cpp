@@ -3,7 +3,7 @@
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/slices.hpp>
 #include <driftlock/core/species.hpp>
-#include <driftlock/simulator/model.hpp>
+#include <driftlock/simulator/signal.hpp>
 
 #include <fmt/core.h>
 #include <tbb/parallel_for.h>
@@ -155,6 +155,20 @@ class Flights final : public DigitSource {
     });
   }
 
+  [[nodiscard]] std::vector<std::vector<Signal>> signals(std::uint32_t sector) const {
+    std::vector<std::vector<Signal>> rows(kRows);
+    const Settings& settings = conditions_.settings;
+    in_arena([&] {
+      const RowAvalanches avalanches = avalanches_of(sector);
+      tbb::parallel_for(0U, kRows, [&](std::uint32_t row) {
+        rows[row] = Induction(avalanches[row], row_geometry()[row], time_bins_of(settings.run),
+                              settings.sim)
+                        .signals();
+      });
+    });
+    return rows;
+  }
+
  private:
   using BySector = std::array<std::vector<Passage>, kSectors>;
 
@@ -194,7 +208,7 @@ class Flights final : public DigitSource {
     return join(rows, first * kRows);
   }
 
-  void digitise_sector(std::uint32_t sector, Span<RowDigits> rows) const {
+  [[nodiscard]] RowAvalanches avalanches_of(std::uint32_t sector) const {
     // A few large parts, so that each row's avalanches are in long runs.
     const std::size_t count = std::min<std::size_t>(
         batches_.size(), std::size_t{4} * tbb::this_task_arena::max_concurrency());
@@ -216,7 +230,11 @@ class Flights final : public DigitSource {
         avalanches[row].insert(avalanches[row].end(), some.begin(), some.end());
       }
     });
+    return avalanches;
+  }
 
+  void digitise_sector(std::uint32_t sector, Span<RowDigits> rows) const {
+    RowAvalanches avalanches = avalanches_of(sector);
     std::array<std::vector<float>, kChambers> lowered;
     tbb::parallel_for(0U, kChambers, [&](std::uint32_t chamber) {
       lowered[chamber] = common_mode(avalanches, chamber, conditions_.settings);
@@ -245,6 +263,15 @@ Frame simulate_on_demand(const Settings& requested, const Given& given) {
   add_secondaries(truth.particles, settings.sim);
   const Product<Digits> digits(std::make_shared<const Flights>(conditions, truth));
   return {.conditions = conditions, .truth = std::move(truth), .digits = digits};
+}
+
+SignalSource signals_of(const Frame& frame) {
+  const Frame again = simulate_on_demand(frame.conditions.settings, provenance_of(frame));
+  if (again.truth->host() != frame.truth->host())
+    throw InputError("its truth is not what its settings simulate");
+  return [flights = again.digits->resident<Flights>()](std::uint32_t sector) {
+    return flights->signals(sector);
+  };
 }
 
 Frame simulate(const Settings& settings, const Given& given) {

@@ -40,4 +40,11 @@ Frame simulate(const Settings& settings, const Given& given = {});
 /// The same, but the digits are a DigitSource, which makes each sector when it is asked for.
 Frame simulate_on_demand(const Settings& settings, const Given& given = {});
 
+/// Gives each row's signals in a sector, in the order of the particles.
+using SignalSource = std::function<std::vector<std::vector<Signal>>(std::uint32_t sector)>;
+
+/// No file holds the signals, so this follows the frame's particles again. Throws InputError if it
+/// was not simulated.
+SignalSource signals_of(const Frame& frame);
+
 }  // namespace driftlock::simulator

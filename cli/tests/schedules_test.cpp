@@ -33,6 +33,14 @@ TEST_F(Schedules, OurKernelsAreCleanAtBothWidthsAndSeveralBlockSizes) {
   EXPECT_THAT(block_sizes, ElementsAre(64, 256));
 }
 
+TEST_F(Schedules, ASchedulesLaunchModeReachesTheStages) {
+  const auto runs = findings_of(
+      "DRIFTLOCK_TEST_MISBEHAVIOUR=launch driftlock verify --tracks 5 --schedules 2 --shrink 0" +
+      example("unstable"))["runs"];
+  EXPECT_EQ(runs[0]["verdict"], "identical");
+  EXPECT_EQ(runs[1]["verdict"], "failed");
+}
+
 TEST_F(Schedules, APlantedTieShrinksToAFewDigitsThatTheCommandReplays) {
   succeed("driftlock simulate --preset benchmark --tracks 55 -o frame.h5");
   const auto report =

@@ -27,6 +27,9 @@ class Unstable final : public Backend {
         given != nullptr && clusters.host().size() >= 3 ? given : "";
     if (misbehaviour == "crash") std::raise(SIGSEGV);
     if (misbehaviour == "exit") _exit(0);
+    if (misbehaviour == "launch" &&
+        conditions.settings.processing.tracklet_launch == TrackletLaunch::kSingleSector)
+      throw DeviceFault("a launch for one sector");
     if (misbehaviour == "hang") pause();
     return reference_->track(clusters, conditions);
   }

@@ -39,6 +39,7 @@ void read_ptx(std::string_view text, Audit& audit) {
     if (opcode.starts_with('.') || (!contains(opcode, ".f32") && !contains(opcode, ".f64")))
       continue;
     ++audit.float_instructions[".ptx"];
+    if (opcode == "fma.rn.f32" && contains(function, "fused")) continue;  // It is spelled out.
     if (const auto kind = fault_of(opcode)) {
       audit.violations.push_back({*kind, std::string(function), number, std::string(line)});
     }

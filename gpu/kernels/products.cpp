@@ -57,7 +57,13 @@ Digits download(const DeviceDigits& digits) {
 }
 
 Clusters download(const DeviceClusters& clusters) {
-  return {clusters.row_start.download(), clusters.records.download(), download(clusters.labels)};
+  Clusters host{clusters.row_start.download(), clusters.records.download(),
+                download(clusters.labels)};
+  if (const auto& peaks = clusters.peaks) {
+    host.peaks = nn::Peaks{peaks->row_start.download(), peaks->records.download(),
+                           peaks->scores.download(), peaks->windows.download()};
+  }
+  return host;
 }
 
 SectorTracks download(const DeviceTracks& tracks) {

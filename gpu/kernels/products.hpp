@@ -23,10 +23,17 @@ struct ClustersView {
   ConstSpan<Cluster> records;
 };
 
+struct DevicePeaks {
+  DeviceArray<std::uint32_t> row_start;
+  DeviceArray<nn::Peak> records;
+  DeviceArray<float> scores, windows;
+};
+
 struct DeviceClusters {
   DeviceArray<std::uint32_t> row_start;
   DeviceArray<Cluster> records;
   DeviceLists labels;
+  std::optional<DevicePeaks> peaks;
 
   [[nodiscard]] ClustersView view() const { return {row_start, records}; }
 };
@@ -76,7 +83,7 @@ struct DeviceEncoded {
 };
 
 DeviceDigits upload(Stream& stream, const Digits& digits, bool with_labels);
-/// Leaves the labels behind, as no later stage reads them.
+/// Leaves the labels and peaks behind, as no later stage reads them.
 DeviceClusters upload(Stream& stream, const Clusters& clusters);
 DeviceTracks upload(Stream& stream, const SectorTracks& tracks);
 DeviceMergedTracks upload(Stream& stream, const MergedTracks& tracks);

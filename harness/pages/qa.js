@@ -9,6 +9,7 @@ const GROUPS = {
 };
 /** Titles, the plots that fall under them, and whether they start open. The first match wins. */
 const TOPICS = [
+  ['Against occupancy', /\/occupancy(\/width)?$/, true],
   ['Rates', /^(efficiency|clone_rate|fake_rate|purity)\//, true],
   ['Residuals', /^residual\/\w+$/, true],
   ['Resolutions', /^residual\/.*\/width$/, true],

@@ -109,24 +109,6 @@ void add_attachment(Plots& plots, const MergedTracks& tracks, const TrackQuality
   add(kUnattached, "none", "clusters on no track");
 }
 
-/// The closest of the clusters that match the crossing, if any.
-const Cluster* cluster_at(const Crossing& crossing, const Clusters& clusters) {
-  const ConstSpan<Cluster> row = clusters.row(crossing.sector * kRows + crossing.row);
-  const Cluster* next = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
-    return c.time_bin() < crossing.time_bin - kMatchTimeBins;
-  });
-  const Cluster* closest = nullptr;
-  double least = HUGE_VAL;
-  for (; next != row.end() && next->time_bin() <= crossing.time_bin + kMatchTimeBins; ++next) {
-    const double pads = double{next->pad()} - crossing.pad;
-    const double distance = std::hypot(pads, double{next->time_bin()} - crossing.time_bin);
-    if (std::fabs(pads) > kMatchPads || distance >= least) continue;
-    closest = next;
-    least = distance;
-  }
-  return closest;
-}
-
 void add_crossings(Plots& plots, const Axis& rows, const Clusters& clusters, const Truth& truth) {
   std::vector<Sample> found, pad, time;
   for (const Crossing& crossing : truth.crossings) {

@@ -28,4 +28,10 @@ Plots plot_tracks(const io::TrackSummary& tracks, const TrackQuality& quality, c
 Plots plot_fits(const MergedTracks& tracks, const TrackQuality& quality, const Truth& truth,
                 const ClusterTruth& matches, const RunSettings& run);
 
+// Against the density of true crossings nearby, which is the same for any finder.
+Plots plot_clusters_by_occupancy(const Clusters& clusters, const Truth& truth,
+                                 const ClusterTruth& matches, const RowCrossings& crossings);
+Curve plot_efficiency_by_occupancy(const TrackQuality& quality, const Truth& truth,
+                                   const RowCrossings& crossings);
+
 }  // namespace driftlock::harness

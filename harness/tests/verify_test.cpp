@@ -176,5 +176,40 @@ TEST(Difference, UlpsCountTheFloatsBetween) {
   EXPECT_EQ(harness::ulps_between(-1e-45F, 1e-45F), 3);
 }
 
+/// One peak for each score, in one row. A score above 0 is accepted.
+nn::Peaks peaks_with(const HostArray<float>& scores) {
+  nn::Peaks peaks{.scores = scores};
+  for (const float score : scores)
+    peaks.records.push_back({peaks.size(), 100, score > 0 ? nn::kOneCluster : nn::kRejected});
+  std::fill(peaks.row_start.begin() + 1, peaks.row_start.end(), peaks.size());
+  return peaks;
+}
+
+TEST(PeakTolerance, OnlyABorderlineDecisionMayChangeAndEachIsCounted) {
+  const nn::Peaks a = peaks_with({-3, -0.05F, 0.05F, 3});
+  const auto against = [&](const nn::Peaks& b) {
+    return harness::match(a, b, {.scores = {0.1}}, {});
+  };
+  const harness::PeakMatching near = against(peaks_with({-3.05F, 0.02F, 0.1F, 3}));
+  EXPECT_TRUE(near.comparison.passed());
+  EXPECT_EQ(near.comparison.decisions->borderline, 2);
+  EXPECT_EQ(near.comparison.decisions->changed, 1);
+  EXPECT_EQ(near.clusters_at_stake, 1);
+
+  nn::Peaks mislabelled = a;
+  mislabelled.records[3].label = nn::kRejected;
+  nn::Peaks moved = a;
+  ++moved.records[3].cell;
+  for (const auto& [b, field] : {std::pair(mislabelled, "label"),
+                                 {moved, "pad"},
+                                 {peaks_with({-3, -0.05F, 0.05F, 3.2F}), "score_0"},
+                                 {peaks_with({-3, -0.05F, 0.05F, NAN}), "score_0"}}) {
+    const harness::TableComparison result = against(b).comparison;
+    EXPECT_FALSE(result.passed());
+    EXPECT_EQ(result.first->field, field);
+    EXPECT_EQ(result.first->record, 3);
+  }
+}
+
 }  // namespace
 }  // namespace driftlock::test

@@ -46,8 +46,11 @@ float draw_charge(const ClusterSettings& s) {
 }
 
 /// The corner of a patch: at the ends of a row, of the frame or of a fragment, or anywhere.
-Digit draw_corner(const Fragments& fragments) {
-  const std::uint32_t row = one_of({0, 2, 151, between(0, kRows - 1)});
+Digit draw_corner(const Fragments& fragments, int rows) {
+  const int last_row = kRows - rows;
+  // Several rows are also laid across the borders of chambers.
+  const std::uint32_t row = rows > 1 && chance(40) ? one_of({63, 97}) - between(1, rows - 1)
+                                                   : one_of({0, 2, last_row, between(0, last_row)});
   const int last_pad = static_cast<int>(row_geometry()[row].pads) - kPatchPads;
   const int last_bin = std::max(static_cast<int>(fragments.time_limit()) - kPatchBins, 0);
   const auto border =
@@ -64,24 +67,27 @@ struct Sample {
   std::vector<std::uint32_t> labels;
 };
 
-std::vector<Sample> draw_patch(const Fragments& fragments, const ClusterSettings& settings) {
-  const Digit corner = draw_corner(fragments);
+std::vector<Sample> draw_patch(const Fragments& fragments, const ClusterSettings& settings,
+                               int rows) {
+  const Digit corner = draw_corner(fragments, rows);
   const int bins = std::min(one_of({8, kPatchBins}), static_cast<int>(fragments.time_limit()));
   return list_of(150, [=] {
     Sample sample{corner, list_of(3, [] { return static_cast<std::uint32_t>(between(0, 9)); })};
     sample.digit.pad += between(0, kPatchPads - 1);
     sample.digit.time_bin += between(0, bins - 1);
     sample.digit.charge_adc = draw_charge(settings);
+    if (rows > 1) sample.digit.row += between(0, rows - 1);
+    sample.digit.pad = std::min(sample.digit.pad, row_geometry()[sample.digit.row].pads - 1);
     return sample;
   });
 }
 
-Frame draw_frame() {
+Frame draw_frame(int rows) {
   Frame frame{{draw_settings()}};
   const Settings& settings = frame.conditions.settings;
   const Fragments fragments(settings.run, settings.cluster);
-  const auto patches =
-      list_of(5, [fragments, s = settings.cluster] { return draw_patch(fragments, s); });
+  const auto patches = list_of(
+      5, [fragments, s = settings.cluster, rows] { return draw_patch(fragments, s, rows); });
 
   std::map<std::array<std::uint32_t, 4>, Sample> by_cell;
   for (const std::vector<Sample>& patch : patches) {
@@ -108,6 +114,8 @@ Frame draw_frame() {
 
 }  // namespace
 
-rc::Gen<Frame> digit_frame() { return rc::gen::exec(draw_frame); }
+rc::Gen<Frame> digit_frame(int rows) {
+  return rc::gen::exec([rows] { return draw_frame(rows); });
+}
 
 }  // namespace driftlock::gen

@@ -15,7 +15,10 @@ rc::Gen<ProcessingSettings> gen::processing(std::vector<SimdTarget> simd_targets
         .warp_size = one_of({32, 64}),
         .resident_blocks = between(1, 5),
         .schedule_seed = static_cast<std::uint64_t>(between(1, 1000000)),
-        .trace = true};
+        .trace = true,
+        .trace_windows = true,
+        .nn_batch_size = one_of({262144, 1, 7, 32, 33}),
+        .nn_fill = one_of({NnFill::kWhole, NnFill::kPerElement})};
   });
 }
 
@@ -23,6 +26,9 @@ void showValue(const Frame& frame, std::ostream& out) {
   out << overrides_between({}, frame.conditions.settings) << '\n';
   if (!frame.conditions.calibration.gain_code.empty()) out << "with a gain map\n";
   if (!frame.conditions.calibration.dead.empty()) out << "with dead pads\n";
+  for (const auto& model : frame.conditions.models) {
+    if (model) out << "with " << model->name << '\n';
+  }
   if (frame.digits) io::write_csv(io::table_of(frame.digits->host()), out);
   if (frame.clusters) io::write_csv(io::table_of(frame.clusters->host()), out);
   if (frame.sector_tracks) io::write_csv(io::table_of(frame.sector_tracks->host()), out);

@@ -12,7 +12,12 @@
 namespace driftlock::gen {
 
 /// Digits with labels, in a few crowded patches, under random clustering settings and gains.
-rc::Gen<Frame> digit_frame();
+/// A patch spans up to `rows` rows.
+rc::Gen<Frame> digit_frame(int rows = 1);
+
+/// Such digits over several rows, under random `nn` settings, with random networks whose outputs
+/// tie, leave every range, and are not always finite.
+rc::Gen<Frame> neural_frame();
 
 /// Clusters along helices that cross sector borders, with gaps, twins and strays, under random
 /// tracking settings and dead pads.
@@ -28,8 +33,8 @@ rc::Gen<Frame> arbitrary_cluster_frame();
 
 rc::Gen<CompressSettings> compress_settings();
 
-/// Settings that must change no result: threads, SIMD target, warp width, block size, schedule and
-/// launch mode. The SIMD target is one of `simd_targets`.
+/// Settings that must change no result: threads, SIMD target, warp width, block size, schedule,
+/// launch mode, batch size and fill kernel. The SIMD target is one of `simd_targets`.
 rc::Gen<ProcessingSettings> processing(std::vector<SimdTarget> simd_targets);
 
 }  // namespace driftlock::gen

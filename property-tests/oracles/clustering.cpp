@@ -1,189 +1,8 @@
-#include <driftlock/properties/oracles/oracles.hpp>
-
 #include <driftlock/core/fragments.hpp>
-
-#include <algorithm>
-#include <cmath>
-#include <map>
-#include <set>
+#include <driftlock/properties/oracles/image.hpp>
 
 namespace driftlock::oracle {
 namespace {
-
-struct At {
-  int time, pad;
-
-  [[nodiscard]] At plus(int a, int b) const { return {time + b, pad + a}; }
-  bool operator<(const At& other) const {
-    return std::tie(time, pad) < std::tie(other.time, other.pad);
-  }
-};
-
-int sgn(int value) { return (value > 0) - (value < 0); }
-bool is_inner(int a, int b) { return std::abs(a) <= 1 && std::abs(b) <= 1; }
-
-struct Sample {
-  int charge;
-  std::vector<std::uint32_t> labels;
-};
-
-struct Found {
-  Cluster record;
-  std::vector<std::uint32_t> labels;
-};
-
-/// One fragment of one row, with everything outside it absent.
-struct Image {
-  const ClusterSettings& s;
-  int pads;
-  const std::set<int>& noisy;
-  std::map<At, Sample> cells;
-  std::set<At> peaks;
-
-  [[nodiscard]] int q(At c) const { return cells.contains(c) ? cells.at(c).charge : 0; }
-
-  [[nodiscard]] bool is_candidate(At c) const {
-    const int own = q(c);
-    return !noisy.contains(c.pad) && own / 16 > s.peak_cut && own >= q(c.plus(-1, -1)) &&
-           own >= q(c.plus(-1, 0)) && own >= q(c.plus(-1, 1)) && own >= q(c.plus(0, -1)) &&
-           own > q(c.plus(0, 1)) && own > q(c.plus(1, -1)) && own > q(c.plus(1, 0)) &&
-           own > q(c.plus(1, 1));
-  }
-
-  [[nodiscard]] bool is_peak(At c) const {
-    const auto is_valley = [&](int a, int b) {
-      const int depth = q(c) - q(c.plus(a, b));
-      return depth > 16 * s.valley_depth && 255 * depth > s.valley_fraction * q(c);
-    };
-    bool peak = is_candidate(c);
-    for (int a = -2; peak && a <= 2; ++a) {
-      for (int b = -3; b <= 3; ++b) {
-        if (!is_candidate(c.plus(a, b)) || q(c.plus(a, b)) <= q(c)) continue;
-        peak &= is_valley(sgn(a), sgn(b)) || (std::abs(b) == 3 && is_valley(sgn(a), 2 * sgn(b)));
-      }
-    }
-    return peak;
-  }
-
-  [[nodiscard]] bool is_bridge(At c) const {
-    return is_candidate(c) || (!noisy.contains(c.pad) && q(c) > 16 * s.bridge_threshold);
-  }
-
-  /// The number of peaks that share a cell, and whether they are near it.
-  [[nodiscard]] std::pair<int, bool> sharers(At c) const {
-    if (!cells.contains(c)) return {0, false};
-    int inner = 0;
-    int outer = 0;
-    for (int a = -2; a <= 2; ++a) {
-      for (int b = -2; b <= 2; ++b) {
-        if (!peaks.contains(c.plus(a, b))) continue;
-        if (is_inner(a, b)) ++inner;
-        if (!is_inner(a, b) && is_bridge(c.plus(a - sgn(a), b - sgn(b)))) ++outer;
-      }
-    }
-    return inner > 0 ? std::pair(inner, true) : std::pair(outer, false);
-  }
-
-  [[nodiscard]] int share(At c) const { return q(c) / std::max(sharers(c).first, 1); }
-  [[nodiscard]] bool is_reached(At peak, int a, int b) const {
-    return is_inner(a, b) || share(peak.plus(sgn(a), sgn(b))) > 16 * s.bridge_threshold;
-  }
-  [[nodiscard]] bool is_member(At peak, int a, int b) const {
-    return is_inner(a, b) || (is_reached(peak, a, b) && !sharers(peak.plus(a, b)).second);
-  }
-
-  [[nodiscard]] std::vector<std::uint32_t> labels_of(At peak) const {
-    const std::vector<std::pair<int, int>> order{
-        {0, 0},   {-1, -1}, {-1, 0},  {-1, 1}, {0, -1}, {0, 1},  {1, -1}, {1, 0},  {1, 1},
-        {-2, -1}, {-2, -2}, {-1, -2}, {-2, 0}, {-2, 1}, {-2, 2}, {-1, 2}, {0, -2}, {0, 2},
-        {2, -1},  {2, -2},  {1, -2},  {2, 0},  {2, 1},  {2, 2},  {1, 2}};
-    std::vector<std::uint32_t> labels;
-    for (const auto& [a, b] : order) {
-      if (share(peak.plus(a, b)) == 0) continue;
-      if (!(s.o2_labels ? is_reached(peak, a, b) : is_member(peak, a, b))) continue;
-      for (const std::uint32_t label : cells.at(peak.plus(a, b)).labels) {
-        if (std::count(labels.begin(), labels.end(), label) == 0) labels.push_back(label);
-      }
-    }
-    return labels;
-  }
-
-  struct Axis {
-    float centre, sigma;
-    int split;
-  };
-
-  /// Along pads or along time. Also sets `total`.
-  Axis axis_of(At peak, bool along_pads, int& total) const {
-    int first = 0;
-    int second = 0;
-    int split = 0;
-    total = 0;
-    for (int a = -2; a <= 2; ++a) {
-      for (int b = -2; b <= 2; ++b) {
-        if (!is_member(peak, a, b)) continue;
-        const int offset = along_pads ? a : b;
-        total += share(peak.plus(a, b));
-        first += share(peak.plus(a, b)) * offset;
-        second += share(peak.plus(a, b)) * offset * offset;
-        split += sharers(peak.plus(a, b)).first > 1 && offset != 0 ? 1 : 0;
-      }
-    }
-    const float mean = static_cast<float>(first) / static_cast<float>(total);
-    return {mean + static_cast<float>(along_pads ? peak.pad : peak.time),
-            std::sqrt(static_cast<float>(second) / static_cast<float>(total) - mean * mean), split};
-  }
-
-  [[nodiscard]] std::optional<Found> cluster_at(At peak) const {
-    int sum = 0;
-    Axis pad = axis_of(peak, true, sum);
-    const Axis time = axis_of(peak, false, sum);
-    const bool low =
-        peak.pad == 0 || (s.wide_edge && peak.pad == 1 && share(peak.plus(-1, 0)) >= 16);
-    const bool high = peak.pad == pads - 1 ||
-                      (s.wide_edge && peak.pad == pads - 2 && share(peak.plus(1, 0)) >= 16);
-    if (s.wide_edge && low) pad.centre = std::min(pad.centre, static_cast<float>(peak.pad));
-    if (s.wide_edge && high) pad.centre = std::max(pad.centre, static_cast<float>(peak.pad));
-
-    const int total = (sum + 8) / 16;
-    if (total <= s.total_cut || time.centre < s.time_shift ||
-        (time.sigma == 0 && q(peak) <= 16 * s.single_time_cut) ||
-        (pad.sigma == 0 && q(peak) <= 16 * s.single_pad_cut)) {
-      return std::nullopt;
-    }
-    const auto packed = [](double units, float value) {
-      return static_cast<std::uint32_t>(std::floor(units * value + 0.5));
-    };
-    Cluster record{0,
-                   static_cast<std::uint16_t>(packed(64, pad.centre)),
-                   static_cast<std::uint8_t>(std::min(255U, packed(32, time.sigma))),
-                   static_cast<std::uint8_t>(std::min(255U, packed(32, pad.sigma))),
-                   static_cast<std::uint16_t>(q(peak) / 16),
-                   static_cast<std::uint16_t>(total)};
-    record.set_time_and_flags(packed(64, time.centre - s.time_shift),
-                              (pad.split >= s.split_minimum ? 1 : 0) +
-                                  (time.split >= s.split_minimum ? 2 : 0) + (low || high ? 4 : 0) +
-                                  (pad.sigma == 0 || time.sigma == 0 ? 8 : 0));
-    return Found{record, labels_of(peak)};
-  }
-
-  [[nodiscard]] bool is_noisy(int pad, int first_bin, int end_bin) const {
-    int bins = 0;
-    int longest = 0;
-    int largest = 0;
-    for (const auto& [c, sample] : cells) {
-      if (c.pad != pad || c.time < first_bin || c.time >= end_bin || sample.charge == 0) continue;
-      int run = 0;
-      while (c.time + run < end_bin && q(c.plus(0, run)) > 0) ++run;
-      ++bins;
-      longest = std::max(longest, run);
-      largest = std::max(largest, sample.charge);
-    }
-    const int limit = s.noisy_occupancy * (end_bin - first_bin) / 1000;
-    return (s.noisy_exemption == 0 || largest < 16 * s.noisy_exemption) &&
-           ((limit > 0 && bins >= limit) || (s.noisy_run > 0 && longest >= s.noisy_run));
-  }
-};
 
 std::map<At, Sample> quantise(const Digits& digits, std::uint32_t row,
                               const Calibration& calibration) {
@@ -203,55 +22,67 @@ std::map<At, Sample> quantise(const Digits& digits, std::uint32_t row,
   return cells;
 }
 
-std::vector<Found> cluster_row(const std::map<At, Sample>& cells, std::uint32_t row,
-                               const Settings& settings) {
-  const ClusterSettings& s = settings.cluster;
-  const int length = s.fragment_length;
+}  // namespace
+
+int time_limit_of(const Settings& settings) {
+  const int length = settings.cluster.fragment_length;
   const int last_bin = settings.run.last_time_bin;
-  const int range = last_bin == 0 ? std::max(601, length) : std::max(last_bin, length) + 1;
+  return last_bin == 0 ? std::max(601, length) : std::max(last_bin, length) + 1;
+}
+
+std::vector<Image> images_of(const Digits& digits, std::uint32_t row,
+                             const Conditions& conditions) {
+  const std::map<At, Sample> cells = quantise(digits, row, conditions.calibration);
+  const ClusterSettings& s = conditions.settings.cluster;
+  const int range = time_limit_of(conditions.settings);
   std::set<int> noisy;
-  std::vector<Found> found;
-  for (int start = 0, end = 0; end < range; start += length - 16) {
-    end = std::min(start + length, range);
-    const int owned_start = start == 0 ? 0 : start + 8;
-    const int owned_end = end == range ? end : end - 8;
+  std::vector<Image> images;
+  for (int start = 0, end = 0; end < range && !cells.empty(); start += s.fragment_length - 16) {
+    end = std::min(start + s.fragment_length, range);
     Image image{s,
-                static_cast<int>(row_geometry()[row].pads),
-                noisy,
+                static_cast<int>(row_geometry()[row % kRows].pads),
+                start == 0 ? 0 : start + 8,
+                end == range ? end : end - 8,
                 {cells.lower_bound({start, 0}), cells.lower_bound({end, 0})}};
+    if (image.cells.empty()) continue;
     for (const auto& [c, sample] : image.cells) {
       const bool examined = s.noisy_check && (start == 0 || !s.noisy_first_fragment_only) &&
-                            !(s.o2_noisy_pads && o2_overlooks_pad(row, c.pad));
-      if (examined && image.is_noisy(c.pad, owned_start, owned_end)) noisy.insert(c.pad);
+                            !(s.o2_noisy_pads && o2_overlooks_pad(row % kRows, c.pad));
+      if (examined && image.is_noisy(c.pad, image.owned_start, image.owned_end))
+        noisy.insert(c.pad);
     }
+    image.noisy = noisy;
     for (const auto& [c, sample] : image.cells) {
       if (image.is_peak(c)) image.peaks.insert(c);
     }
-    for (const At peak : image.peaks) {
-      if (peak.time < owned_start || peak.time >= owned_end) continue;
-      if (const auto cluster = image.cluster_at(peak)) found.push_back(*cluster);
-    }
+    images.push_back(std::move(image));
   }
+  return images;
+}
+
+void add_row(std::vector<Found> found, std::uint32_t row, Clusters& clusters) {
   std::stable_sort(found.begin(), found.end(), [](const Found& a, const Found& b) {
     return canonical_key(a.record) < canonical_key(b.record);
   });
-  return found;
+  for (const Found& each : found) {
+    clusters.records.push_back(each.record);
+    if (clusters.labels.present()) clusters.labels.push_back(each.labels);
+  }
+  clusters.row_start[row + 1] = clusters.size();
 }
-
-}  // namespace
 
 Clusters cluster(const Digits& digits, const Conditions& conditions) {
   Clusters clusters;
   if (conditions.settings.cluster.labels) clusters.labels = Lists::none();
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
-    const std::map<At, Sample> cells = quantise(digits, row, conditions.calibration);
-    if (!cells.empty()) {
-      for (const Found& found : cluster_row(cells, row % kRows, conditions.settings)) {
-        clusters.records.push_back(found.record);
-        if (clusters.labels.present()) clusters.labels.push_back(found.labels);
+    std::vector<Found> found;
+    for (const Image& image : images_of(digits, row, conditions)) {
+      for (const At peak : image.peaks) {
+        if (!image.owns(peak)) continue;
+        if (const auto cluster = image.cluster_at(peak)) found.push_back(*cluster);
       }
     }
-    clusters.row_start[row + 1] = clusters.size();
+    add_row(std::move(found), row, clusters);
   }
   return clusters;
 }

@@ -10,6 +10,9 @@ namespace driftlock::oracle {
 /// Shares no formula with the back ends either.
 Clusters cluster(const Digits& digits, const Conditions& conditions);
 
+/// Shares only the activation functions. The result includes the peaks and their windows.
+Clusters cluster_neurally(const Digits& digits, const Conditions& conditions);
+
 /// Uses the shared formulas, which the tests of core/ hold against double precision. The result
 /// includes the trace.
 SectorTracks track(const Clusters& clusters, const Conditions& conditions);

@@ -1,28 +1,29 @@
-#include <driftlock/reference/clustering/row_image.hpp>
+#include <driftlock/reference/nn/neural_finder.hpp>
 #include <driftlock/reference/parallel.hpp>
 #include <driftlock/reference/stages.hpp>
 
 #include <tbb/enumerable_thread_specific.h>
 
 namespace driftlock::reference {
+namespace {
 
-Clusters find_clusters(const Digits& digits, const Conditions& conditions, SimdTarget simd) {
-  check_clustering_input(digits, conditions);
-  const Fragments fragments(conditions.settings.run, conditions.settings.cluster);
-
-  std::vector<RowResult> rows(kGlobalRows);
-  tbb::enumerable_thread_specific<RowScratch> scratch;
-  for_each_index(kGlobalRows, [&](std::uint32_t row) {
-    if (digits.row_start[row] == digits.row_start[row + 1]) return;
-    find_row_clusters({digits, conditions, fragments, row}, scratch.local(), rows[row], simd);
-  });
-
-  Clusters clusters;
-  if (conditions.settings.cluster.labels) clusters.labels = Lists::none();
+nn::Peaks join_peaks(const std::vector<RowResult>& rows) {
+  nn::Peaks peaks;
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
-    if (rows[row].first_bad_digit != kNoIndex) {
-      refuse_digit(digits, rows[row].first_bad_digit, fragments.time_limit());
-    }
+    const RowResult& own = rows[row];
+    peaks.records.insert(peaks.records.end(), own.peaks.begin(), own.peaks.end());
+    peaks.scores.insert(peaks.scores.end(), own.scores.begin(), own.scores.end());
+    peaks.windows.insert(peaks.windows.end(), own.windows.begin(), own.windows.end());
+    peaks.row_start[row + 1] = peaks.size();
+  }
+  return peaks;
+}
+
+Clusters join(std::vector<RowResult>& rows, const Settings& settings) {
+  Clusters clusters;
+  if (settings.cluster.labels) clusters.labels = Lists::none();
+  if (settings.nn.enabled && nn::keeps_peaks(settings)) clusters.peaks = join_peaks(rows);
+  for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
     clusters.row_start[row] = static_cast<std::uint32_t>(rows[row].records.size());
     clusters.labels.append(rows[row].labels);
   }
@@ -34,6 +35,35 @@ Clusters find_clusters(const Digits& digits, const Conditions& conditions, SimdT
     rows[row] = {};  // Freed here, and not by one thread at the end.
   });
   return clusters;
+}
+
+}  // namespace
+
+Clusters find_clusters(const Digits& digits, const Conditions& conditions, SimdTarget simd) {
+  check_clustering_input(digits, conditions);
+  const Fragments fragments(conditions.settings.run, conditions.settings.cluster);
+  std::optional<NeuralFinder> neural;
+  if (conditions.settings.nn.enabled) neural.emplace(conditions, simd);
+
+  std::vector<RowResult> rows(kGlobalRows);
+  std::vector<RowSurvey> surveys(neural ? kGlobalRows : 0);
+  tbb::enumerable_thread_specific<RowScratch> scratch;
+  for_each_index(kGlobalRows, [&](std::uint32_t row) {
+    if (digits.row_start[row] == digits.row_start[row + 1]) return;
+    find_row_clusters({digits, conditions, fragments, row}, scratch.local(), rows[row],
+                      neural ? &surveys[row] : nullptr, simd);
+  });
+  for (const RowResult& row : rows) {
+    if (row.first_bad_digit != kNoIndex)
+      refuse_digit(digits, row.first_bad_digit, fragments.time_limit());
+  }
+
+  tbb::enumerable_thread_specific<NeuralScratch> neural_scratch;
+  for_each_index(surveys.size(), [&](std::uint32_t row) {
+    if (surveys[row].peaks.empty()) return;
+    neural->find({digits, conditions, fragments, row}, surveys, neural_scratch.local(), rows[row]);
+  });
+  return join(rows, conditions.settings);
 }
 
 }  // namespace driftlock::reference

@@ -17,18 +17,14 @@ constexpr std::array<Offset, 25> kLabelOrder{
      {-2, -1}, {-2, -2}, {-1, -2}, {-2, 0}, {-2, 1}, {-2, 2}, {-1, 2}, {0, -2}, {0, 2},
      {2, -1},  {2, -2},  {1, -2},  {2, 0},  {2, 1},  {2, 2},  {1, 2}}};
 
-std::int32_t share_of(std::int32_t cell) {
-  const std::int32_t inner = (cell & cell_bits::kInnerPeaks) >> cell_bits::kInnerShift;
-  return charge_of(cell) / std::max(inner > 0 ? inner : cell & cell_bits::kOuterPeaks, 1);
-}
-
-bool gives_labels(const std::int32_t* peak, Offset offset, const ClusterSettings& settings) {
+bool gives_labels(const std::int32_t* peak, Offset offset, const Settings& settings) {
+  const bool shared = nn::labels_follow_shares(settings);
   const std::int32_t cell = peak[offset.time * kStride + offset.pad];
-  if (share_of(cell) == 0) return false;
+  if (value_of(cell, shared) == 0) return false;
   if (std::abs(offset.pad) < 2 && std::abs(offset.time) < 2) return true;
   const std::int32_t gate = peak[sign_of(offset.time) * kStride + sign_of(offset.pad)];
-  return share_of(gate) > settings.bridge_threshold * formulas::kChargeUnits &&
-         (settings.o2_labels || (cell & cell_bits::kInnerPeaks) == 0);
+  return value_of(gate, shared) > settings.cluster.bridge_threshold * formulas::kChargeUnits &&
+         (settings.cluster.o2_labels || (cell & cell_bits::kInnerPeaks) == 0);
 }
 
 }  // namespace
@@ -40,7 +36,7 @@ void collect_labels(const RowTask& task, const std::int32_t* peak, std::int32_t 
   const std::int32_t* last = std::upper_bound(first, places.end(), place + 2 * kStride + 2);
   const std::uint32_t list_start = labels.start.back();
   for (const Offset offset : kLabelOrder) {
-    if (!gives_labels(peak, offset, task.conditions.settings.cluster)) continue;
+    if (!gives_labels(peak, offset, task.conditions.settings)) continue;
     const std::int32_t* digit =
         std::lower_bound(first, last, place + offset.time * kStride + offset.pad);
     for (const std::uint32_t label :

@@ -4,7 +4,7 @@
 #include <driftlock/reference/canonical_order.hpp>
 #include <driftlock/reference/clustering/labels.hpp>
 #include <driftlock/reference/clustering/noisy_pads.hpp>
-#include <driftlock/reference/clustering/row_image.hpp>
+#include <driftlock/reference/clustering/survey.hpp>
 #include <driftlock/reference/simd/targets.hpp>
 
 #include <algorithm>
@@ -38,8 +38,9 @@ ConstSpan<std::int32_t> between(ConstSpan<std::int32_t> list, std::int32_t first
 }
 
 /// Appends to `scratch.found` the clusters whose peaks lie from `first_bin` to before `end_bin`.
-void find_in_tile(const RowTask& task, const Tile& tile, std::int32_t first_bin,
-                  std::int32_t end_bin, RowScratch& scratch) {
+/// Returns those peaks.
+ConstSpan<std::int32_t> find_in_tile(const RowTask& task, const Tile& tile, std::int32_t first_bin,
+                                     std::int32_t end_bin, RowScratch& scratch) {
   if (scratch.survivors.size() < tile.count + kListSlack) {
     for (auto* list : {&scratch.survivors, &scratch.candidates, &scratch.peaks}) {
       list->resize(tile.count + kListSlack);
@@ -64,6 +65,7 @@ void find_in_tile(const RowTask& task, const Tile& tile, std::int32_t first_bin,
   }
   scratch.found_count += measure_clusters(image, owned, tile.origin / kStride, task,
                                           &scratch.found[scratch.found_count]);
+  return owned;
 }
 
 void paint(const Tile tile, std::int32_t* image) {
@@ -100,7 +102,7 @@ void sort_canonically(Span<FoundCluster> found) {
   }
 }
 
-void find_in_row(const RowTask& task, RowScratch& scratch, RowResult& result) {
+void find_in_row(const RowTask& task, RowScratch& scratch, RowResult& result, RowSurvey* survey) {
   result.first_bad_digit = quantise_row(task, scratch);
   if (result.first_bad_digit != kNoIndex) return;
   const ConstSpan<Cell> cells = ConstSpan<Cell>(task.digits.cell)
@@ -126,14 +128,20 @@ void find_in_row(const RowTask& task, RowScratch& scratch, RowResult& result) {
 
     paint(tile, scratch.image.data());
     const std::size_t found_before = scratch.found_count;
-    find_in_tile(task, tile, first_bin, end_bin, scratch);
+    const ConstSpan<std::int32_t> peaks = find_in_tile(task, tile, first_bin, end_bin, scratch);
+    const ConstSpan<std::int32_t> own = between(seen, first_bin * kStride, end_bin * kStride);
+    if (survey != nullptr) {
+      const ConstSpan<FoundCluster> found(scratch.found.data(),
+                                          std::exchange(scratch.found_count, 0));
+      survey_tile(task, {scratch.image.data(), tile.origin, places, own, peaks, found}, *survey);
+    }
     for (std::size_t i = found_before; with_labels && i < scratch.found_count; ++i) {
       const std::int32_t peak =
           std::exchange(scratch.found[i].source, static_cast<std::int32_t>(i));
       collect_labels(task, &scratch.image[peak], peak + tile.origin, places, labels);
     }
     wipe(tile, scratch.image.data());
-    next = std::lower_bound(next, seen.end(), end_bin * kStride);
+    next = own.end();
   }
 
   const Span<FoundCluster> found(scratch.found.data(), scratch.found_count);
@@ -152,8 +160,8 @@ HWY_AFTER_NAMESPACE();
 namespace driftlock::reference {
 
 void find_row_clusters(const RowTask& task, RowScratch& scratch, RowResult& result,
-                       SimdTarget simd) {
-  DRIFTLOCK_SIMD_VERSION(simd, find_in_row)(task, scratch, result);
+                       RowSurvey* survey, SimdTarget simd) {
+  DRIFTLOCK_SIMD_VERSION(simd, find_in_row)(task, scratch, result, survey);
 }
 
 }  // namespace driftlock::reference

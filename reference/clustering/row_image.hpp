@@ -37,6 +37,20 @@ constexpr std::int32_t charge_of(std::int32_t cell) {
   return (cell & cell_bits::kCharge) >> cell_bits::kChargeShift;
 }
 
+/// How many peaks the cell's charge is divided among.
+constexpr std::int32_t sharers_of(std::int32_t cell) {
+  const std::int32_t inner = (cell & cell_bits::kInnerPeaks) >> cell_bits::kInnerShift;
+  return inner > 0 ? inner : cell & cell_bits::kOuterPeaks;
+}
+
+constexpr std::int32_t share_of(std::int32_t cell) {
+  return sharers_of(cell) > 1 ? charge_of(cell) / sharers_of(cell) : charge_of(cell);
+}
+
+constexpr std::int32_t value_of(std::int32_t cell, bool shared) {
+  return shared ? share_of(cell) : charge_of(cell);
+}
+
 constexpr std::int32_t sign_of(std::int32_t value) { return (value > 0) - (value < 0); }
 
 /// A cluster, and its position among the row's label lists.
@@ -72,10 +86,16 @@ struct RowResult {
   std::vector<Cluster> records;
   Lists labels;
   std::uint32_t first_bad_digit = kNoIndex;
+  /// The row's part of nn::Peaks.
+  std::vector<nn::Peak> peaks;
+  HostArray<float> scores, windows;
 };
 
-/// Throws nothing for bad digits, so that the caller can report the frame's first.
+struct RowSurvey;
+
+/// With a `survey`, it fills that and makes no clusters. It throws nothing for bad digits, so that
+/// the caller can report the frame's first.
 void find_row_clusters(const RowTask& task, RowScratch& scratch, RowResult& result,
-                       SimdTarget simd);
+                       RowSurvey* survey, SimdTarget simd);
 
 }  // namespace driftlock::reference

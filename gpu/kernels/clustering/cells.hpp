@@ -46,6 +46,9 @@ struct Sharing {
   __device__ std::int32_t share_of(std::uint32_t charge) const {
     return static_cast<std::int32_t>(peaks() > 1 ? charge / peaks() : charge);
   }
+  __device__ std::int32_t value_of(std::uint32_t charge, bool shared) const {
+    return shared ? share_of(charge) : static_cast<std::int32_t>(charge);
+  }
 
   std::uint32_t byte;
 };
@@ -98,6 +101,8 @@ struct SharedCells {
   CellsView cells;
   Layers layers;
   ConstSpan<std::uint32_t> sharing;
+  /// Otherwise a cell's whole charge decides whether it leads to the outer ring.
+  bool follows_shares = true;
 
   /// Calls `visit(digit, offset, sharing)` for the inner ring of the peak in `slot`, the peak, and
   /// the outer cells that the inner ring leads to.
@@ -108,7 +113,8 @@ struct SharedCells {
     std::uint64_t gates = 0;
     for_each_near(cells, peak, {1, 1}, [&](std::uint32_t i, Offset offset) {
       const Sharing shared(sharing, layers.slot(i, layer));
-      if (shared.share_of(cells.charge[i]) > bridge_threshold * formulas::kChargeUnits) {
+      if (shared.value_of(cells.charge[i], follows_shares) >
+          bridge_threshold * formulas::kChargeUnits) {
         gates |= offset.bit();
       }
     });
@@ -135,6 +141,13 @@ struct Peaks {
 Peaks find_peaks(Stream& stream, Geometry geometry, const CellsView& cells, Layers layers,
                  ConstSpan<std::uint32_t> noisy_since, const Fragments& fragments,
                  const ClusterSettings& settings);
+
+/// Clusters in canonical order, and the slot of each one's peak.
+struct PlacedClusters {
+  DeviceArray<std::uint32_t> row_start;
+  DeviceArray<Cluster> records;
+  DeviceArray<std::uint32_t> peak_slots;
+};
 
 /// The label list of the cluster around each of `peak_slots`.
 DeviceLists collect_labels(Stream& stream, const SharedCells& shared, ListsView digit_labels,

@@ -1,5 +1,5 @@
 #include <driftlock/gpu/kernels/canonical_key.hpp>
-#include <driftlock/gpu/kernels/clustering/cells.hpp>
+#include <driftlock/gpu/kernels/nn/steps.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
 
 namespace driftlock::gpu {
@@ -34,77 +34,31 @@ __global__ void quantise_digits(Geometry geometry, ConstSpan<std::uint32_t> row_
   charge[i] = static_cast<std::uint16_t>(formulas::scaled_charge(charge_adc[i], gain));
 }
 
-struct Sums {
-  int charge, pad, pad2, time, time2;
-  int split_pad, split_time;
-  int share_left, share_right;  ///< Of the two cells beside the peak.
-};
-
-__device__ Sums sum_members(const SharedCells& shared, std::uint32_t slot, int bridge_threshold) {
-  Sums sums{};
-  shared.for_each_reached(slot, bridge_threshold, [&](std::uint32_t i, Offset at, Sharing sharing) {
-    if (!at.is_inner() && sharing.near()) return;
-    const int share = sharing.share_of(shared.cells.charge[i]);
-    sums.charge += share;
-    sums.pad += share * at.pad;
-    sums.pad2 += share * at.pad * at.pad;
-    sums.time += share * at.time;
-    sums.time2 += share * at.time * at.time;
-    if (sharing.peaks() > 1 && at.pad != 0) ++sums.split_pad;
-    if (sharing.peaks() > 1 && at.time != 0) ++sums.split_time;
-    if (at.time == 0 && at.pad == -1) sums.share_left = share;
-    if (at.time == 0 && at.pad == 1) sums.share_right = share;
-  });
-  return sums;
-}
-
 __device__ formulas::Moments<float> moments(int charge, int first, int second, std::uint32_t peak) {
   return formulas::moments_of(static_cast<float>(charge), static_cast<float>(first),
                               static_cast<float>(second), static_cast<float>(peak));
 }
 
-__global__ void measure_clusters(Geometry geometry, SharedCells shared,
-                                 ConstSpan<std::uint32_t> peak_slots, ClusterSettings settings,
-                                 Span<Cluster> clusters, Span<std::uint8_t> passes_cuts) {
+/// With the neural finder's `verdicts`, this is its classical fallback.
+__global__ void measure_clusters(PeakSites sites, ConstSpan<nn::Peak> verdicts,
+                                 ClusterSettings settings, Span<Cluster> clusters,
+                                 Span<std::uint8_t> passes_cuts) {
   const std::size_t k = global_thread_index();
-  if (k >= peak_slots.size()) return;
-  const std::uint32_t digit = peak_slots[k] / shared.layers.count;
-  const std::uint32_t peak_pad = pad_of(shared.cells.cell[digit]);
-  const int peak_charge = shared.cells.charge[digit];
-  const Sums sums = sum_members(shared, peak_slots[k], settings.bridge_threshold);
-  auto pad = moments(sums.charge, sums.pad, sums.pad2, peak_pad);
-  const auto time =
-      moments(sums.charge, sums.time, sums.time2, time_bin_of(shared.cells.cell[digit]));
-
-  const int total = (sums.charge + kChargeUnits / 2) / kChargeUnits;
-  const bool passes = total > settings.total_cut && time.centre >= settings.time_shift &&
-                      (sums.time2 > 0 || peak_charge > settings.single_time_cut * kChargeUnits) &&
-                      (sums.pad2 > 0 || peak_charge > settings.single_pad_cut * kChargeUnits);
+  if (k >= clusters.size()) return;
+  const CellsView& cells = sites.shared.cells;
+  const std::uint32_t digit = sites.digit(k);
+  const Sums sums = sum_members(sites.shared, sites.slots[k], settings.bridge_threshold);
+  const Measurement measurement{
+      moments(sums.charge, sums.pad, sums.pad2, pad_of(cells.cell[digit])),
+      moments(sums.charge, sums.time, sums.time2, time_bin_of(cells.cell[digit])),
+      (sums.charge + kChargeUnits / 2) / kChargeUnits,
+      {static_cast<std::uint8_t>(sums.split_pad), static_cast<std::uint8_t>(sums.split_time),
+       sums.pad2 == 0, sums.time2 == 0, sums.share_left >= kChargeUnits,
+       sums.share_right >= kChargeUnits}};
+  const bool passes =
+      (verdicts.empty() || verdicts[k].label != nn::kRejected) &&
+      pack_cluster(measurement, sites.geometry, cells, digit, settings, clusters[k]);
   passes_cuts[k] = passes ? 1 : 0;
-  if (!passes) return;
-
-  const std::uint32_t last_pad = geometry[shared.cells.global_row[digit] % kRows].pads - 1;
-  bool edge = peak_pad == 0 || peak_pad == last_pad;
-  if (settings.wide_edge) {
-    edge = edge || (peak_pad == 1 && sums.share_left >= kChargeUnits) ||
-           (peak_pad == last_pad - 1 && sums.share_right >= kChargeUnits);
-    const auto at_peak = static_cast<float>(peak_pad);
-    if (edge && (peak_pad <= 1 ? pad.centre > at_peak : pad.centre < at_peak)) pad.centre = at_peak;
-  }
-  const std::uint32_t flags = (sums.split_pad >= settings.split_minimum ? kFlagSplitPad : 0) |
-                              (sums.split_time >= settings.split_minimum ? kFlagSplitTime : 0) |
-                              (edge ? kFlagEdge : 0) |
-                              (sums.pad2 == 0 || sums.time2 == 0 ? kFlagSingle : 0);
-  Cluster cluster{0,
-                  static_cast<std::uint16_t>(formulas::pack_position(pad.centre)),
-                  static_cast<std::uint8_t>(formulas::pack_width(time.sigma)),
-                  static_cast<std::uint8_t>(formulas::pack_width(pad.sigma)),
-                  static_cast<std::uint16_t>(peak_charge / kChargeUnits),
-                  static_cast<std::uint16_t>(total)};
-  cluster.set_time_and_flags(
-      static_cast<std::uint32_t>(formulas::pack_position(time.centre - settings.time_shift)),
-      flags);
-  clusters[k] = cluster;
 }
 
 /// A centre lies within two bins of its peak, so only clusters whose peaks are at most four bins
@@ -137,6 +91,24 @@ __global__ void place_canonically(CellsView cells, Layers layers,
   peak_digits[k] = digit_of(k);
 }
 
+PlacedClusters measure_classically(Stream& stream, const PeakSites& sites,
+                                   ConstSpan<nn::Peak> verdicts, const ClusterSettings& settings) {
+  DeviceArray<Cluster> measured(stream, sites.slots.size(), "measured clusters");
+  DeviceArray<std::uint8_t> passes_cuts(stream, sites.slots.size(), "passes cuts");
+  launch(measure_clusters, one_thread_per(measured.size()), stream, sites, verdicts, settings,
+         measured, passes_cuts);
+  const auto kept = indices_of_set_flags(stream, passes_cuts);
+
+  PlacedClusters placed{
+      {}, {stream, kept.size(), "clusters"}, {stream, kept.size(), "cluster peak slots"}};
+  DeviceArray<std::uint32_t> peak_digits(stream, kept.size(), "peak digits");
+  launch(place_canonically, one_thread_per(kept.size()), stream, sites.shared.cells,
+         sites.shared.layers, sites.slots, measured, kept, placed.records, placed.peak_slots,
+         peak_digits);
+  placed.row_start = count_below(stream, peak_digits, sites.shared.cells.row_start);
+  return placed;
+}
+
 }  // namespace
 
 DeviceClusters find_clusters(Stream& stream, Geometry geometry, const DeviceDigits& digits,
@@ -161,23 +133,25 @@ DeviceClusters find_clusters(Stream& stream, Geometry geometry, const DeviceDigi
   const Layers layers{!noisy_since.empty() && fragments.examined() > 1 ? 3U : 1U};
   const Peaks peaks = find_peaks(stream, geometry, cells, layers, noisy_since, fragments, settings);
 
-  const SharedCells shared{cells, layers, peaks.sharing};
-  DeviceArray<Cluster> measured(stream, peaks.slots.size(), "measured clusters");
-  DeviceArray<std::uint8_t> passes_cuts(stream, peaks.slots.size(), "passes cuts");
-  launch(measure_clusters, one_thread_per(measured.size()), stream, geometry, shared, peaks.slots,
-         settings, measured, passes_cuts);
-  const auto kept = indices_of_set_flags(stream, passes_cuts);
+  const PeakSites sites{
+      geometry, {cells, layers, peaks.sharing}, peaks.slots, fragments.time_limit()};
+  const NnSettings& neural = conditions.settings.nn;
+  NeuralVerdicts verdicts =
+      neural.enabled ? judge_peaks(stream, sites, conditions) : NeuralVerdicts{};
+  PlacedClusters placed =
+      neural.enabled && !neural.classical_estimate
+          ? sort_published(stream, sites, verdicts)
+          : measure_classically(stream, sites, verdicts.peaks.records, settings);
 
-  DeviceClusters clusters;
-  clusters.records = {stream, kept.size(), "clusters"};
-  DeviceArray<std::uint32_t> cluster_slots(stream, kept.size(), "cluster peak slots");
-  DeviceArray<std::uint32_t> peak_digits(stream, kept.size(), "peak digits");
-  launch(place_canonically, one_thread_per(kept.size()), stream, cells, layers, peaks.slots,
-         measured, kept, clusters.records, cluster_slots, peak_digits);
-  clusters.row_start = count_below(stream, peak_digits, digits.row_start);
+  DeviceClusters clusters{std::move(placed.row_start), std::move(placed.records)};
   if (settings.labels) {
-    clusters.labels = collect_labels(stream, shared, digits.labels.view(), cluster_slots, settings);
+    const SharedCells seen{cells, layers, peaks.sharing,
+                           nn::labels_follow_shares(conditions.settings)};
+    clusters.labels =
+        collect_labels(stream, seen, digits.labels.view(), placed.peak_slots, settings);
   }
+  if (neural.enabled && nn::keeps_peaks(conditions.settings))
+    clusters.peaks = std::move(verdicts.peaks);
   return clusters;
 }
 

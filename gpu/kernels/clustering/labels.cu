@@ -21,12 +21,12 @@ __device__ Donors find_donors(const SharedCells& shared, std::uint32_t slot,
                               const ClusterSettings& settings) {
   Donors donors;
   for (std::uint32_t& donor : donors) donor = kNoIndex;
-  shared.for_each_reached(slot, settings.bridge_threshold,
-                          [&](std::uint32_t i, Offset offset, Sharing sharing) {
-                            if (sharing.share_of(shared.cells.charge[i]) == 0) return;
-                            if (!offset.is_inner() && sharing.near() && !settings.o2_labels) return;
-                            donors[label_turn(offset)] = i;
-                          });
+  shared.for_each_reached(
+      slot, settings.bridge_threshold, [&](std::uint32_t i, Offset offset, Sharing sharing) {
+        if (sharing.value_of(shared.cells.charge[i], shared.follows_shares) == 0) return;
+        if (!offset.is_inner() && sharing.near() && !settings.o2_labels) return;
+        donors[label_turn(offset)] = i;
+      });
   return donors;
 }
 

@@ -1,0 +1,38 @@
+#include <driftlock/core/nn/activation.hpp>
+#include <driftlock/testing/support.hpp>
+
+namespace driftlock::test {
+namespace {
+
+using nn::Activation;
+
+TEST(Activations, AgreeWithDoublePrecisionAndPassOnNaN) {
+  const std::vector<std::pair<Activation, double (*)(double)>> exact{
+      {Activation::kRelu, [](double x) { return std::max(x, 0.0); }},
+      {Activation::kLeakyRelu, [](double x) { return x < 0 ? x / 4 : x; }},
+      {Activation::kElu, [](double x) { return x < 0 ? std::expm1(x) / 4 : x; }},
+      {Activation::kSigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }},
+      {Activation::kTanh, [](double x) { return std::tanh(x); }},
+      {Activation::kSilu, [](double x) { return x / (1 + std::exp(-x)); }},
+      {Activation::kGelu, [](double x) { return x * std::erfc(-x / std::sqrt(2.0)) / 2; }}};
+  for (const auto& [activation, function] : exact) {
+    for (int step = -40000; step <= 20000; ++step) {
+      const auto x = static_cast<float>((step % 2 == 0 ? 1 : -1) * std::exp2(step / 1000.0));
+      const double limit = 5e-7 * std::fabs(activation == Activation::kGelu ? x : function(x));
+      ASSERT_NEAR(formulas::finished(x, {activation, 0.25F}), function(x), limit + 1e-30)
+          << static_cast<int>(activation) << " at " << x;
+    }
+    EXPECT_EQ(std::bit_cast<std::uint32_t>(formulas::finished(-NAN, {activation})), 0x7FC00000);
+  }
+}
+
+TEST(Activations, ASoftmaxTakesLargeScores) {
+  std::vector<float> line{1000, 1001, -1000};
+  formulas::apply_softmax(line, false);
+  EXPECT_NEAR(line[0], 1 / (1 + std::exp(1.0)), 1e-7);
+  EXPECT_NEAR(line[1], 1 / (1 + std::exp(-1.0)), 1e-7);
+  EXPECT_NEAR(line[2], 0, 1e-30);
+}
+
+}  // namespace
+}  // namespace driftlock::test

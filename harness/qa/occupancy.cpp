@@ -1,0 +1,70 @@
+// How cluster finding and tracking fare as the detector fills.
+
+#include <driftlock/harness/qa/plots.hpp>
+
+namespace driftlock::harness {
+namespace {
+
+Axis occupancy_axis() { return {"crossings per 1000 cells", 20, 1, 200, true}; }
+
+}  // namespace
+
+Plots plot_clusters_by_occupancy(const Clusters& clusters, const Truth& truth,
+                                 const ClusterTruth& matches, const RowCrossings& crossings) {
+  const Axis axis = occupancy_axis();
+  Plots plots;
+  std::vector<double> occupancies(clusters.size());
+  std::vector<Sample> matched(clusters.size());
+  for (ClusterId id = 0; id < clusters.size(); ++id) {
+    occupancies[id] =
+        crossings.occupancy(group_of(clusters.row_start, id), clusters.records[id].time_bin());
+    matched[id] = {occupancies[id], matches.particles[id].empty() ? 0.0 : 1.0};
+  }
+  plots.histograms.push_back(make_histogram("count/occupancy", axis, occupancies));
+  plots.curves.push_back(
+      make_rate("purity/occupancy", "clusters matching a particle", axis, matched));
+
+  std::vector<Sample> found, pad, time, overlapped_pad, overlapped_time;
+  for (const Crossing& crossing : truth.crossings) {
+    if (!is_findable(truth.particles[crossing.particle])) continue;
+    const double occupancy = crossings.occupancy(global_row_of(crossing), crossing.time_bin);
+    const Cluster* const cluster = cluster_at(crossing, clusters);
+    found.push_back({occupancy, cluster != nullptr ? 1.0 : 0.0});
+    if (cluster == nullptr) continue;
+    pad.push_back({occupancy, cluster->pad() - crossing.pad});
+    time.push_back({occupancy, cluster->time_bin() - crossing.time_bin});
+    if (!crossings.is_overlapped(crossing)) continue;
+    overlapped_pad.push_back(pad.back());
+    overlapped_time.push_back(time.back());
+  }
+  plots.curves.push_back(make_rate("efficiency/occupancy",
+                                   "findable particles' crossings with a cluster", axis, found));
+  plots.add(make_profile("residual/pad/occupancy", "Δpad", axis, pad));
+  plots.add(make_profile("residual/time/occupancy", "Δtime (bins)", axis, time));
+  plots.add(make_profile("residual/overlapping_pad/occupancy", "Δpad, overlapping", axis,
+                         overlapped_pad));
+  plots.add(make_profile("residual/overlapping_time/occupancy", "Δtime (bins), overlapping", axis,
+                         overlapped_time));
+  return plots;
+}
+
+Curve plot_efficiency_by_occupancy(const TrackQuality& quality, const Truth& truth,
+                                   const RowCrossings& crossings) {
+  std::vector<Sample> particles(truth.particles.size(), {0, 0});
+  for (const Crossing& crossing : truth.crossings) {
+    const Particle& particle = truth.particles[crossing.particle];
+    if (!is_findable(particle)) continue;
+    particles[crossing.particle].position +=
+        crossings.occupancy(global_row_of(crossing), crossing.time_bin) / particle.rows_crossed;
+  }
+  for (const Ownership& track : quality.owners) {
+    if (track.good) particles[track.particle].value = 1;
+  }
+  std::vector<Sample> findable;
+  for (std::size_t i = 0; i < particles.size(); ++i) {
+    if (is_findable(truth.particles[i])) findable.push_back(particles[i]);
+  }
+  return make_rate("efficiency/occupancy", "efficiency", occupancy_axis(), findable);
+}
+
+}  // namespace driftlock::harness

@@ -1,0 +1,94 @@
+#include <driftlock/properties/generators/draw.hpp>
+#include <driftlock/properties/generators/generators.hpp>
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <random>
+
+namespace driftlock::gen {
+namespace {
+
+using nn::Activation;
+
+enum class Weights {
+  kSmooth,  ///< Sums whose last bits depend on their order.
+  kCoarse,  ///< Few and whole, so that scores tie and lie on the threshold.
+  kWild     ///< Some so large that sums overflow.
+};
+
+float draw_weight(Weights kind, std::uint32_t inputs, std::mt19937& random) {
+  const float unit = static_cast<float>(random() % 20001) / 10000 - 1;
+  if (kind == Weights::kCoarse) return random() % inputs < 2 ? std::round(unit) : 0;
+  if (kind == Weights::kWild && random() % inputs < 2)
+    return unit * (random() % 2 == 0 ? 3e38F : 1e4F);
+  return 3 * unit / std::sqrt(static_cast<float>(inputs));
+}
+
+nn::Finish draw_finish() {
+  return {one_of({Activation::kRelu, Activation::kNone, Activation::kLeakyRelu, Activation::kElu,
+                  Activation::kSigmoid, Activation::kTanh, Activation::kSilu, Activation::kGelu,
+                  Activation::kSoftmax}),
+          0.2F, chance(10)};
+}
+
+/// The last layer's biases are `centres`, around which the outputs then scatter.
+std::shared_ptr<const nn::Model> draw_model(const char* role, std::uint32_t inputs,
+                                            const HostArray<float>& centres) {
+  const Weights kind =
+      one_of({Weights::kSmooth, Weights::kSmooth, Weights::kCoarse, Weights::kWild});
+  std::mt19937 random(between(0, 1000000));
+  nn::Model model{role, {}, inputs, static_cast<std::uint32_t>(centres.size())};
+  nn::Network& network = model.network.emplace(nn::Network{chance(20)});
+  for (int hidden = between(0, 2); hidden >= 0; --hidden) {
+    const std::uint32_t outputs =
+        hidden > 0 ? one_of({4U, 1U, 15U, 17U, 32U, 33U, 64U, 65U}) : model.outputs;
+    nn::Layer layer{inputs, outputs, HostArray<float>(std::size_t{inputs} * outputs),
+                    hidden > 0 ? HostArray<float>(outputs) : centres,
+                    hidden > 0 ? draw_finish() : nn::Finish{.to_half = chance(20)}};
+    for (float& weight : layer.weights) weight = draw_weight(kind, inputs, random);
+    for (std::uint32_t j = 0; hidden > 0 && j < outputs; ++j)
+      layer.bias[j] = draw_weight(kind, 16, random);
+    model.name += fmt::format(" {}", outputs);
+    network.layers.push_back(std::move(layer));
+    inputs = outputs;
+  }
+  return std::make_shared<const nn::Model>(std::move(model));
+}
+
+NnSettings draw_nn_settings() {
+  NnSettings s{.enabled = true,
+               .half_rows = one_of({1, 0, 3, 5}),
+               .half_pads = one_of({1, 0, 2, 3, 9}),
+               .half_bins = one_of({1, 0, 2, 3, 9}),
+               .share_first = chance(40),
+               .classify = !chance(15),
+               .classical_estimate = chance(15)};
+  sometimes(s.index_data, {false});
+  sometimes(s.boundary, {0, 7});
+  sometimes(s.logits, {false});
+  sometimes(s.threshold, {0.1F, 0.9F});
+  sometimes(s.pairs, {false});
+  sometimes(s.split_flags, {false});
+  return s;
+}
+
+Frame draw_neural_frame() {
+  Frame frame = *digit_frame(one_of({2, 4}));
+  const std::uint32_t inputs = nn::Window(frame.conditions.settings.nn = draw_nn_settings()).size();
+  HostArray<float> single{0, 0, 1, 1, 4};
+  HostArray<float> pair{0, 0, 0, 0, 1, 1, 1, 1, 4, 4};
+  single.resize(one_of({5, 7}), 0);
+  pair.resize(one_of({10, 11}), 0);
+  frame.conditions.models = {
+      draw_model("a classifier", inputs, HostArray<float>(one_of({3, 1, 3, 2, 5}), 0)),
+      draw_model("a single-cluster regressor", inputs, single),
+      chance(15) ? nullptr : draw_model("a two-cluster regressor", inputs, pair)};
+  return frame;
+}
+
+}  // namespace
+
+rc::Gen<Frame> neural_frame() { return rc::gen::exec(draw_neural_frame); }
+
+}  // namespace driftlock::gen

@@ -1,0 +1,153 @@
+#include <driftlock/core/nn/activation.hpp>
+#include <driftlock/properties/oracles/image.hpp>
+
+namespace driftlock::oracle {
+namespace {
+
+using Line = std::vector<float>;
+
+Line evaluate(const nn::Network& network, Line values) {
+  for (float& value : values) value = network.half_input ? formulas::rounded_to_half(value) : value;
+  for (const nn::Layer& layer : network.layers) {
+    Line sums(layer.bias.begin(), layer.bias.end());
+    for (std::size_t j = 0; j < layer.outputs; ++j) {
+      for (std::size_t k = 0; k < layer.inputs; ++k)
+        sums[j] = std::fma(values[k], layer.weights[k * layer.outputs + j], sums[j]);
+      sums[j] = formulas::finished(sums[j], layer.finish);
+    }
+    if (layer.finish.activation == nn::Activation::kSoftmax)
+      formulas::apply_softmax(sums, layer.finish.to_half);
+    values = sums;
+  }
+  return values;
+}
+
+int pads_in(int row) { return static_cast<int>(row_geometry()[row].pads); }
+
+struct Finder {
+  const Settings& settings;
+  const nn::Models& models;
+  std::vector<std::vector<Image>> images;  ///< By global row.
+
+  [[nodiscard]] float element(int sector, int row, At peak, int charge, int i, int j, int k) const {
+    const auto boundary = static_cast<float>(settings.nn.boundary);
+    if (row + i < 0 || row + i > 151 || (row <= 62) != (row + i <= 62)) return boundary;
+    const At cell = peak.plus(j + (pads_in(row + i) - pads_in(row)) / 2, k);
+    if (cell.pad < 0 || cell.pad >= pads_in(row + i) || cell.time < 0 ||
+        cell.time >= time_limit_of(settings)) {
+      return boundary;
+    }
+    for (const Image& image : images[sector * 152 + row + i]) {
+      if (image.owns(cell))
+        return static_cast<float>(image.value(cell, settings.nn.share_first)) /
+               static_cast<float>(charge);
+    }
+    return 0;
+  }
+
+  [[nodiscard]] Line window_of(int sector, int row, At peak, int charge) const {
+    const NnSettings& s = settings.nn;
+    Line window;
+    for (int i = -s.half_rows; i <= s.half_rows; ++i) {
+      for (int j = -s.half_pads; j <= s.half_pads; ++j) {
+        for (int k = -s.half_bins; k <= s.half_bins; ++k)
+          window.push_back(element(sector, row, peak, charge, i, j, k));
+      }
+    }
+    if (!s.index_data) return window;
+    for (const auto& [part, whole] : {std::pair(sector, 36), {row, 152}, {peak.pad, pads_in(row)}})
+      window.push_back(static_cast<float>(part) / static_cast<float>(whole));
+    return window;
+  }
+
+  [[nodiscard]] int label_of(const Line& scores) const {
+    if (scores.empty()) return 1;
+    if (std::ranges::any_of(scores, [](float score) { return std::isnan(score); })) return 0;
+    const double threshold = settings.nn.threshold;
+    if (scores.size() == 1) {
+      return scores[0] > static_cast<float>(
+                             settings.nn.logits ? std::log(threshold / (1 - threshold)) : threshold)
+                 ? 1
+                 : 0;
+    }
+    return std::min<int>(std::ranges::find(scores, std::ranges::max(scores)) - scores.begin(), 2);
+  }
+
+  [[nodiscard]] Image::Axis axis_of(const Image& image, At at, const nn::Peak& peak,
+                                    bool along_pads, float offset, float sigma) const {
+    int total = 0;
+    int split = settings.nn.split_flags ? image.axis_of(at, along_pads, total).split : 0;
+    if (peak.label == 2) split = 1;
+    int beside = 0;
+    for (const int across : {-1, 1}) {
+      for (const int along : {-1, 0, 1})
+        beside += image.value(along_pads ? at.plus(across, along) : at.plus(along, across),
+                              settings.nn.share_first);
+    }
+    const int last = (along_pads ? image.pads : time_limit_of(settings)) - 1;
+    return {std::clamp(static_cast<float>(along_pads ? at.pad : at.time) + offset, 0.0F,
+                       static_cast<float>(last)),
+            peak.estimated == 1 && beside == 0 ? 0 : std::max(sigma, 0.0F), split};
+  }
+
+  void publish(const Image& image, At at, const Line& window, nn::Peak& peak,
+               std::vector<Found>& found) const {
+    const bool two = peak.label == 2 && settings.nn.pairs && models[nn::kPairRegressor];
+    const Line y =
+        evaluate(*models[two ? nn::kPairRegressor : nn::kSingleRegressor]->network, window);
+    peak.estimated = two ? 2 : 1;
+    peak.estimates[0] = {y[0], y[1], y[2], y[3], y[4]};
+    if (two) peak.estimates = {{{y[0], y[2], y[4], y[6], y[8]}, {y[1], y[3], y[5], y[7], y[9]}}};
+    for (int which = 0; which < peak.estimated; ++which) {
+      const nn::Estimate& e = peak.estimates[which];
+      if (!std::isfinite(double{e.pad_offset} + e.time_offset + e.sigma_pad + e.sigma_time +
+                         e.charge_ratio))
+        continue;
+      const float total = std::floor(static_cast<float>(peak.charge) / 16 * e.charge_ratio + 0.5F);
+      const auto cluster = image.finished(
+          at, axis_of(image, at, peak, true, e.pad_offset, e.sigma_pad),
+          axis_of(image, at, peak, false, e.time_offset, e.sigma_time),
+          static_cast<int>(std::clamp(total, 0.0F, 65535.0F)), settings.nn.share_first);
+      if (cluster) found.push_back(*cluster);
+    }
+  }
+
+  void judge(int global_row, const Image& image, At at, nn::Peaks& peaks,
+             std::vector<Found>& found) const {
+    const Line window = window_of(global_row / 152, global_row % 152, at, image.q(at));
+    const Line scores =
+        settings.nn.classify ? evaluate(*models[nn::kClassifier]->network, window) : Line();
+    peaks.windows.insert(peaks.windows.end(), window.begin(), window.end());
+    peaks.scores.insert(peaks.scores.end(), scores.begin(), scores.end());
+    peaks.records.push_back({make_cell(at.time, at.pad), static_cast<std::uint16_t>(image.q(at)),
+                             static_cast<std::uint8_t>(label_of(scores))});
+    if (peaks.records.back().label == 0) return;
+    if (!settings.nn.classical_estimate)
+      return publish(image, at, window, peaks.records.back(), found);
+    if (const auto cluster = image.cluster_at(at)) found.push_back(*cluster);
+  }
+};
+
+}  // namespace
+
+Clusters cluster_neurally(const Digits& digits, const Conditions& conditions) {
+  Finder finder{conditions.settings, conditions.models};
+  for (std::uint32_t row = 0; row < kGlobalRows; ++row)
+    finder.images.push_back(images_of(digits, row, conditions));
+  Clusters clusters;
+  if (conditions.settings.cluster.labels) clusters.labels = Lists::none();
+  nn::Peaks& peaks = clusters.peaks.emplace();
+  for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
+    std::vector<Found> found;
+    for (const Image& image : finder.images[row]) {
+      for (const At at : image.peaks) {
+        if (image.owns(at)) finder.judge(static_cast<int>(row), image, at, peaks, found);
+      }
+    }
+    add_row(std::move(found), row, clusters);
+    peaks.row_start[row + 1] = peaks.size();
+  }
+  return clusters;
+}
+
+}  // namespace driftlock::oracle
