@@ -83,11 +83,32 @@ class Subject {
     state.SetLabel(backend_->device());
   }
 
+  /// From digits that the back end has unpacked itself, so that nothing is transferred.
+  void measure_resident(benchmark::State& state, const std::vector<Stage>& stages) {
+    Frame input{.conditions = frame_.conditions, .pages = frame_.pages};
+    harness::run_stages(*backend_, {Stage::kUnpacking}, input);
+    const auto run = [&] {
+      Frame frame = input;
+      for (const Stage stage : stages) harness::run_stage(*backend_, stage, frame);
+      backend_->wait();
+    };
+    run();
+    for ([[maybe_unused]] auto iteration : state) run();
+    state.SetLabel(backend_->device());
+  }
+
  private:
   std::unique_ptr<Backend> backend_;
   Frame frame_;
   std::size_t prepared_ = 0;
 };
+
+benchmark::internal::Benchmark* register_timed(
+    const std::string& name, const std::function<void(benchmark::State&)>& measure) {
+  return benchmark::RegisterBenchmark(name.c_str(), measure)
+      ->UseRealTime()
+      ->Unit(benchmark::kMillisecond);
+}
 
 void register_stages(const std::string& prefix, std::unique_ptr<Backend> backend,
                      const Frame& input) {
@@ -97,11 +118,8 @@ void register_stages(const std::string& prefix, std::unique_ptr<Backend> backend
   const bool unpacks = backend->provides(Stage::kUnpacking);
   const auto subject = std::make_shared<Subject>(std::move(backend), input);
   const auto add = [&](const std::string& name, Stage stage, bool with_labels) {
-    benchmark::RegisterBenchmark(
-        (prefix + name).c_str(),
-        [=](benchmark::State& state) { subject->measure(state, stage, with_labels); })
-        ->UseRealTime()
-        ->Unit(benchmark::kMillisecond);
+    register_timed(prefix + name,
+                   [=](benchmark::State& state) { subject->measure(state, stage, with_labels); });
   };
   if (unpacks) add("unpacking", Stage::kUnpacking, false);
   for (std::size_t i = 0; i < provided; ++i)
@@ -109,6 +127,14 @@ void register_stages(const std::string& prefix, std::unique_ptr<Backend> backend
   if (provided > 0 && input.digits->host().labels.present()) {
     add("clustering-with-labels", Stage::kClustering, true);
   }
+  if (!unpacks || provided < kStages.size()) return;
+  const auto add_resident = [&](const std::string& name, const std::vector<Stage>& stages) {
+    register_timed(prefix + "resident/" + name,
+                   [=](benchmark::State& state) { subject->measure_resident(state, stages); });
+  };
+  add_resident("clustering", {Stage::kClustering});
+  add_resident("chain",
+               {Stage::kClustering, Stage::kTracking, Stage::kMerging, Stage::kCompression});
 }
 
 /// The whole chain from the host and back to it, four frames in each iteration.
@@ -127,10 +153,7 @@ void register_queues(const harness::Module& module, const Frame& input) {
     run_frames();  // Each back end is made for its first frame.
     for ([[maybe_unused]] auto iteration : state) run_frames();
   };
-  benchmark::RegisterBenchmark((module.name() + "/four-frames/in-flight").c_str(), measure)
-      ->DenseRange(1, 2)
-      ->UseRealTime()
-      ->Unit(benchmark::kMillisecond);
+  register_timed(module.name() + "/four-frames/in-flight", measure)->DenseRange(1, 2);
 }
 
 void register_backend(const std::string& name, const Frame& input) {
