@@ -156,10 +156,10 @@ Json identity_of(Settings settings, const Options& options) {
     if (!path.empty()) identity[option] = file_hash(path);
   }
   if (options.networks.empty()) return identity;
-  for (const auto& model : io::read_models(options.networks)) {
-    identity["--networks"].push_back(
-        model ? fmt::format("{:016x}", XXH3_64bits(model->onnx.data(), model->onnx.size())) : "");
-  }
+  std::string models;
+  for (const auto& model : io::read_models(options.networks))
+    models += (model ? model->onnx : "") + '\n';
+  identity["--networks"] = fmt::format("{:016x}", XXH3_64bits(models.data(), models.size()));
   return identity;
 }
 

@@ -191,7 +191,7 @@ void StageComparer::match_clusters(const Frame& a, const Frame& b,
         match(*of_a.peaks, *of_b.peaks, tolerance_.peaks.value_or(PeakTolerance{}),
               a.conditions.settings.nn);
     tables.push_back(peaks.comparison);
-    matching.comparison.excused = peaks.clusters_at_stake;
+    excuse_clusters(matching, of_a, of_b, peaks.changed, a.conditions.settings.cluster);
   } else if (tolerance_.peaks && a.conditions.settings.nn.enabled) {
     throw InputError(
         "the tolerance is for the networks' scores too, which reco stores with nn.keepScores=true");

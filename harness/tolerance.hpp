@@ -16,7 +16,10 @@ struct FieldTolerance {
   double absolute = 0;
   double relative = 0;
 
-  [[nodiscard]] double limit(double a) const { return absolute + relative * std::fabs(a); }
+  /// Nothing is near an infinity.
+  [[nodiscard]] double limit(double a) const {
+    return std::isfinite(a) ? absolute + relative * std::fabs(a) : 0;
+  }
 };
 
 struct TableTolerance {
@@ -58,12 +61,16 @@ Matching match(const SectorTracks& a, const SectorTracks& b, const TableToleranc
 
 struct PeakMatching {
   TableComparison comparison;
-  /// Of the peaks whose borderline decision has changed.
-  std::size_t clusters_at_stake = 0;
+  /// The peaks whose borderline decision has changed.
+  std::vector<std::uint32_t> changed;
 };
 
 /// Both sides must have the same peaks. `settings` are those of side A.
 PeakMatching match(const nn::Peaks& a, const nn::Peaks& b, const PeakTolerance& tolerance,
                    const NnSettings& settings);
+
+/// Excuses the unmatched clusters that the `changed` peaks have given on either side.
+void excuse_clusters(Matching& matching, const Clusters& a, const Clusters& b,
+                     ConstSpan<std::uint32_t> changed, const ClusterSettings& settings);
 
 }  // namespace driftlock::harness

@@ -1,5 +1,6 @@
 #include <driftlock/io/table_file.hpp>
 
+#include <driftlock/core/text.hpp>
 #include <driftlock/io/csv_tables.hpp>
 #include <driftlock/io/growing_table.hpp>
 #include <driftlock/io/output_file.hpp>
@@ -20,7 +21,8 @@ TableFile::TableFile(const std::filesystem::path& path, const std::string& setti
     : state_(std::make_unique<State>()) {
   state_->name = path.string();
   if (path != "-") state_->file.emplace(path);
-  if (path.extension() != ".h5") return;
+  const std::string ending = to_lower(path.extension().string());
+  if (ending != ".h5" && ending != ".hdf5") return;
   in_context(state_->name, [&] {
     const hid_t file = state_->hdf5.emplace(hdf5::create_file(state_->file->working_path()));
     hdf5::write_text(file, "format", "driftlock-table");

@@ -6,7 +6,8 @@
 
 namespace driftlock::io {
 
-/// Writes one table that comes in pieces: as HDF5 if the name ends in .h5, and else as CSV, which
+/// Writes one table that comes in pieces: as HDF5 if the name ends in .h5 or .hdf5, and else as
+/// CSV, which
 /// `-` sends to standard output. Failures throw InputError.
 class TableFile {
  public:

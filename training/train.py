@@ -187,7 +187,7 @@ def report_decisions(labels: Tensor, windows: Windows) -> None:
         print(f"  {name:22}{sum(counts):10}{shares}")
 
 
-def onnx_of(network: nn.Sequential, settings: str, dtype: torch.dtype) -> bytes:
+def onnx_of(network: nn.Sequential, metadata: dict[str, str], dtype: torch.dtype) -> bytes:
     example = torch.zeros(2, network[0].get_parameter("weight").shape[1], dtype=dtype)
     file = io.BytesIO()
     torch.onnx.export(
@@ -201,7 +201,7 @@ def onnx_of(network: nn.Sequential, settings: str, dtype: torch.dtype) -> bytes:
         dynamo=False,
     )
     model = onnx.load_from_string(file.getvalue())
-    onnx.helper.set_model_props(model, {"driftlock.settings": settings})
+    onnx.helper.set_model_props(model, metadata)
     return bytes(model.SerializeToString())
 
 
@@ -232,7 +232,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--pairs", type=share, default=0.5, help="least probability of two clusters against one")
     add("--seed", type=int, default=1, help="of the first weights and the batches")
     add("--device", default="cpu", help="such as cuda")
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if arguments.steps < 20:
+        parser.error("--steps must be at least 20, for the learning rate to rise and fall")
+    try:
+        torch.zeros(1, device=arguments.device)
+    except (AssertionError, RuntimeError) as error:
+        parser.error(f"--device {arguments.device}: {error}")
+    return arguments
 
 
 def train(arguments: argparse.Namespace) -> None:
@@ -257,8 +264,9 @@ def train(arguments: argparse.Namespace) -> None:
         if name == "classifier":
             set_working_point(network, own, arguments.rejected, arguments.pairs)
             report_decisions(outputs_of(network, held_out).argmax(dim=1), held_out)
-        files[Path(f"{name}.onnx")] = onnx_of(network, settings, torch.float32)
-        files[Path("fp16", f"{name}.onnx")] = onnx_of(network, settings, torch.float16)
+        metadata = {"driftlock.settings": settings, "driftlock.role": name}
+        files[Path(f"{name}.onnx")] = onnx_of(network, metadata, torch.float32)
+        files[Path("fp16", f"{name}.onnx")] = onnx_of(network, metadata, torch.float16)
     for path, content in files.items():
         unfinished = (arguments.output / path).with_suffix(".part")
         unfinished.write_bytes(content)

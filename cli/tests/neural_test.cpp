@@ -133,6 +133,10 @@ TEST_F(Neural, NetworksThatCannotBeUsedAreRefusedByName) {
   expect_refusal(reco + "--set 'nn.enabled=true;nn.threshold=1'", "between 0 and 1");
   succeed("cp \"$SOURCE/fixtures/networks/classifier.onnx\" own");
   expect_refusal(reco + "--networks own", "lack single.onnx");
+  expect_refusal(reco + "--set 'nn.enabled=true;nn.threshold=0.1'",
+                 "needs a classifier with one score");
+  succeed("cp \"$SOURCE/fixtures/networks/pair.onnx\" own/single.onnx");
+  expect_refusal(reco + "--networks own", "trained for the role 'pair'");
   succeed("echo weights > own/single.onnx");
   expect_refusal(reco + "--networks own", "own/single.onnx: it is not an ONNX model");
 }

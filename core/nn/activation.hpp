@@ -86,7 +86,7 @@ DRIFTLOCK_FORMULA float finished(float sum, nn::Finish finish) {
     case Activation::kNone: break;
   }
   if (finish.to_half) y = rounded_to_half(y);
-  return choose(is_nan(sum) | is_nan(y), std::bit_cast<float>(0x7FC00000U), y);
+  return choose(is_nan(choose(is_nan(sum), sum, y)), std::bit_cast<float>(0x7FC00000U), y);
 }
 
 DRIFTLOCK_FORMULA void apply_softmax(Span<float> line, bool to_half) {

@@ -4,6 +4,7 @@
 #include <driftlock/core/nn/peaks.hpp>
 #include <driftlock/core/portable_math.hpp>
 #include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/text.hpp>
 
 #include <fmt/core.h>
 
@@ -30,14 +31,15 @@ void check(const Model& model, Role role, const NnSettings& settings) {
   if (!model.network && !model.engine) {
     throw InputError(model.obstacle + "; nn.engine=onnxRuntime runs any model");
   }
+  if (!model.trained_as.empty() && model.trained_as != kRoleNames[role])
+    throw InputError("it was trained for the role " + quoted_excerpt(model.trained_as));
   check_window(model, settings);
   const std::uint32_t least = role == kClassifier ? 1 : role * kEstimateFields;
   if (model.outputs < least) {
     throw InputError(
         fmt::format("it gives {} values, but needs at least {} in its role", model.outputs, least));
   }
-  if (role == kClassifier && model.outputs == 1 && settings.logits && model.network &&
-      model.network->layers.back().finish.activation == Activation::kSigmoid) {
+  if (role == kClassifier && model.outputs == 1 && settings.logits && model.ends_in_sigmoid) {
     throw InputError("it ends in a sigmoid, so it needs nn.logits=false");
   }
 }

@@ -47,8 +47,9 @@ struct Model {
   std::string name;  ///< For messages.
   std::string onnx;  ///< The file's bytes.
   std::uint32_t inputs = 0, outputs = 0;
-  /// The `nn` settings that it was trained with, as `--set` takes them, if it tells.
-  std::string trained_with;
+  bool ends_in_sigmoid = false;
+  /// If its metadata tell: the `nn` settings, as `--set` takes them, and one of kRoleNames.
+  std::string trained_with, trained_as;
   /// Absent if the model is not fully connected, for the reason in `obstacle`.
   std::optional<Network> network;
   std::string obstacle;

@@ -17,8 +17,12 @@ void resolve_models(Conditions& conditions) {
     changed.engine = wants_engine ? io::make_onnx_runtime_engine(changed) : nullptr;
     model = std::make_shared<const nn::Model>(std::move(changed));
   }
-  std::ignore = nn::models_in_use(conditions.models, settings);
-  std::ignore = nn::score_threshold(settings);
+  const auto classifier = nn::models_in_use(conditions.models, settings)[nn::kClassifier];
+  if (nn::score_threshold(settings) != nn::score_threshold({.logits = settings.logits}) &&
+      (!classifier || classifier->outputs > 1)) {
+    throw InputError(
+        "nn.threshold needs a classifier with one score; of several, the highest wins");
+  }
 }
 
 Conditions with_built_in_engine(Conditions conditions) {

@@ -66,6 +66,30 @@ std::string field_beyond(const nn::Peaks& a, const nn::Peaks& b, std::size_t i, 
   return {};
 }
 
+/// Marks those of a side's clusters that lie where a changed peak has put one, and returns how many
+/// stay unmarked.
+std::size_t unexplained(std::vector<bool> is_marked, const Clusters& clusters,
+                        ConstSpan<std::uint32_t> changed, float time_shift) {
+  constexpr float kReach = 2;  // Of a classical centre from its peak.
+  for (const std::uint32_t i : changed) {
+    const nn::Peak& peak = clusters.peaks->records[i];
+    const std::uint32_t row = group_of(clusters.peaks->row_start, i);
+    for (int which = 0; which < std::max<int>(peak.estimated, peak.label > 0 ? 1 : 0); ++which) {
+      const float pad = static_cast<float>(pad_of(peak.cell)) + peak.estimates.at(which).pad_offset;
+      const float time = static_cast<float>(time_bin_of(peak.cell)) +
+                         peak.estimates.at(which).time_offset - time_shift;
+      for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id) {
+        if (is_marked[id] || !(std::fabs(clusters.records[id].pad() - pad) <= kReach &&
+                               std::fabs(clusters.records[id].time_bin() - time) <= kReach))
+          continue;
+        is_marked[id] = true;
+        break;
+      }
+    }
+  }
+  return std::count(is_marked.begin(), is_marked.end(), false);
+}
+
 }  // namespace
 
 PeakMatching match(const nn::Peaks& a, const nn::Peaks& b, const PeakTolerance& tolerance,
@@ -87,10 +111,11 @@ PeakMatching match(const nn::Peaks& a, const nn::Peaks& b, const PeakTolerance& 
   for (std::size_t i = 0; i < a.size(); ++i) {
     const unsigned labels = possible_labels(line_of(a, a.scores, i), threshold, tolerance.scores);
     decisions.borderline += std::popcount(labels) > 1 ? 1 : 0;
-    const std::string name = field_beyond(a, b, i, labels, tolerance);
+    const unsigned own_labels = possible_labels(line_of(b, b.scores, i), threshold, {});
+    const std::string name = field_beyond(a, b, i, labels & own_labels, tolerance);
     if (name.empty() && a.records[i].label != b.records[i].label) {
       ++decisions.changed;
-      matching.clusters_at_stake += std::max(a.records[i].label, b.records[i].label);
+      matching.changed.push_back(i);
     }
     if (name.empty() || ++result.differing > 1) continue;
     const auto f =
@@ -100,6 +125,20 @@ PeakMatching match(const nn::Peaks& a, const nn::Peaks& b, const PeakTolerance& 
     result.first->address = address_of(table_a, i);
   }
   return matching;
+}
+
+void excuse_clusters(Matching& matching, const Clusters& a, const Clusters& b,
+                     ConstSpan<std::uint32_t> changed, const ClusterSettings& settings) {
+  if (!matching.comparison.allowed_share) return;
+  std::vector<bool> matched_in_a(a.size()), matched_in_b(b.size());
+  for (ClusterId id = 0; id < b.size(); ++id) {
+    if (matching.partner_in_a[id] != kNoIndex)
+      matched_in_a[matching.partner_in_a[id]] = matched_in_b[id] = true;
+  }
+  matching.comparison.excused =
+      matching.comparison.differing -
+      std::max(unexplained(matched_in_a, a, changed, settings.time_shift),
+               unexplained(matched_in_b, b, changed, settings.time_shift));
 }
 
 }  // namespace driftlock::harness

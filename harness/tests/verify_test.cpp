@@ -194,7 +194,12 @@ TEST(PeakTolerance, OnlyABorderlineDecisionMayChangeAndEachIsCounted) {
   EXPECT_TRUE(near.comparison.passed());
   EXPECT_EQ(near.comparison.decisions->borderline, 2);
   EXPECT_EQ(near.comparison.decisions->changed, 1);
-  EXPECT_EQ(near.clusters_at_stake, 1);
+  EXPECT_THAT(near.changed, ElementsAre(1));
+  EXPECT_FALSE(harness::match(peaks_with({INFINITY}), peaks_with({1}), {.scores = {0, 0.1}}, {})
+                   .comparison.passed());
+  nn::Peaks against_its_score = a;
+  against_its_score.records[1].label = nn::kOneCluster;
+  EXPECT_FALSE(against(against_its_score).comparison.passed());
 
   nn::Peaks mislabelled = a;
   mislabelled.records[3].label = nn::kRejected;
@@ -209,6 +214,21 @@ TEST(PeakTolerance, OnlyABorderlineDecisionMayChangeAndEachIsCounted) {
     EXPECT_EQ(result.first->field, field);
     EXPECT_EQ(result.first->record, 3);
   }
+}
+
+TEST(PeakTolerance, AChangedDecisionExcusesOnlyItsOwnCluster) {
+  const auto verdict = [](std::uint16_t pad_of_the_extra_cluster) {
+    Clusters b{.records = {{.pad_packed = static_cast<std::uint16_t>(pad_of_the_extra_cluster *
+                                                                     kPositionUnits)}},
+               .peaks = peaks_with({0.01F})};
+    b.row_start = b.peaks->row_start;
+    return harness::StageComparer({.peaks = harness::PeakTolerance{.scores = {0.1}}})
+        .compare(Stage::kClustering, {.clusters = Clusters{.peaks = peaks_with({-0.01F})}},
+                 {.clusters = b})
+        .verdict;
+  };
+  EXPECT_EQ(verdict(1), harness::Verdict::kWithinTolerance);
+  EXPECT_EQ(verdict(30), harness::Verdict::kDiffers);
 }
 
 }  // namespace

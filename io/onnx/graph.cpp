@@ -20,9 +20,10 @@ template <class Iterator>
 std::int64_t product_of(Iterator first, Iterator last) {
   std::int64_t product = 1;
   for (; first != last; ++first) {
-    if (*first < 0 || *first > kMaxElements || (product *= *first) > kMaxElements) {
+    if (*first < 0 || *first > kMaxElements || product * *first > kMaxElements) {
       throw InputError(fmt::format("a shape is negative, or has over {} elements", kMaxElements));
     }
+    product *= *first;
   }
   return product;
 }
@@ -69,6 +70,7 @@ Constant constant_of(const Tensor& tensor) {
 
 Constant constant_of(const onnx::AttributeProto& value) {
   if (value.has_t()) return constant_of(value.t());
+  if (value.has_i()) return {{}, {static_cast<double>(value.i())}};
   if (value.has_f()) return {{}, {value.f()}};
   if (value.ints_size() > 0)
     return {{value.ints_size()}, {value.ints().begin(), value.ints().end()}};
@@ -165,10 +167,27 @@ Constant Graph::constant(const std::string& value) const {
       throw NotFullyConnected(describe(*node) + " transposes something other than a matrix");
     return order.empty() || order[0] == 1 ? transposed(result) : result;
   }
-  if (node->op_type() == "Cast" && int_attribute(*node, "to", 0) == Tensor::FLOAT16) {
-    for (double& each : result.values) each = formulas::rounded_to_half(static_cast<float>(each));
+  const std::int64_t type = int_attribute(*node, "to", Tensor::DOUBLE);
+  for (double& each : result.values) {
+    if (type == Tensor::FLOAT16) {
+      each = formulas::rounded_to_half(static_cast<float>(each));
+    } else if (type == Tensor::INT32 || type == Tensor::INT64) {
+      each = std::trunc(each);
+    } else if (type != Tensor::FLOAT && type != Tensor::DOUBLE) {
+      throw NotFullyConnected(describe(*node) + " casts to a type that the built-in engine lacks");
+    }
   }
   return result;
+}
+
+const onnx::NodeProto* Graph::last_operation() const {
+  constexpr std::array kPassive{"Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"};
+  const onnx::NodeProto* node = producer(output_.name);
+  for (int left = model_.graph().node_size(); node != nullptr && left > 0; --left) {
+    if (node->input().empty() || std::ranges::count(kPassive, node->op_type()) == 0) return node;
+    node = producer(node->input(0));
+  }
+  return nullptr;
 }
 
 std::string describe(const onnx::NodeProto& node) {

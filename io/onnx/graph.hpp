@@ -45,6 +45,8 @@ class Graph {
 
   /// Null for the input and for initialisers.
   [[nodiscard]] const onnx::NodeProto* producer(const std::string& value) const;
+  /// The last node that does more to the output than cast or reshape it, if any.
+  [[nodiscard]] const onnx::NodeProto* last_operation() const;
   [[nodiscard]] bool is_constant(const std::string& value) const;
   [[nodiscard]] Constant constant(const std::string& value) const;
 

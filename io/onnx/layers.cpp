@@ -11,16 +11,15 @@ namespace {
 /// A scaling that no matrix can take up becomes a matrix of its own.
 constexpr std::uint32_t kMaxDiagonal = 4096;
 
-bool is_open(const nn::Network& network) {
-  if (network.layers.empty()) return false;
-  const nn::Finish& finish = network.layers.back().finish;
-  return finish.activation == nn::Activation::kNone && !finish.to_half;
-}
+/// Standardising an input that hardly varies gives a huge scale and a huge shift, which cancel.
+/// Folded into a sum, they would drown its other terms.
+constexpr double kMaxFoldedShift = 16;
 
 }  // namespace
 
 void LayerBuilder::multiply(const Constant& matrix) {
-  if (is_open(network_)) open_layer();
+  if (is_open_) open_layer();
+  split_off_large_shifts();
   nn::Layer layer{width(), static_cast<std::uint32_t>(matrix.shape[1])};
   std::vector<double> bias(layer.outputs, 0);
   for (std::size_t i = 0; i < matrix.values.size(); ++i) {
@@ -31,6 +30,7 @@ void LayerBuilder::multiply(const Constant& matrix) {
   scale_.assign(layer.outputs, 1);
   shift_ = std::move(bias);
   network_.layers.push_back(std::move(layer));
+  is_open_ = true;
 }
 
 void LayerBuilder::scale(const std::vector<double>& factors) {
@@ -47,11 +47,13 @@ void LayerBuilder::shift(const std::vector<double>& terms) {
 void LayerBuilder::activate(nn::Activation activation, float alpha) {
   open_layer();
   network_.layers.back().finish = {activation, alpha};
+  is_open_ = false;
 }
 
 void LayerBuilder::round_to_half() {
   if (has_pending()) open_layer();
   (network_.layers.empty() ? network_.half_input : network_.layers.back().finish.to_half) = true;
+  is_open_ = false;
 }
 
 nn::Network LayerBuilder::finish() && {
@@ -70,17 +72,31 @@ bool LayerBuilder::has_pending() const {
   return std::ranges::count(scale_, 1.0) != width() || std::ranges::count(shift_, 0.0) != width();
 }
 
+void LayerBuilder::add_identity(const std::vector<double>& terms) {
+  if (width() > kMaxDiagonal) {
+    throw NotFullyConnected(
+        fmt::format("the built-in engine cannot fold an operation on over {} values into a matrix",
+                    kMaxDiagonal));
+  }
+  nn::Layer identity{width(), width(), HostArray<float>(std::size_t{width()} * width(), 0),
+                     HostArray<float>(terms.begin(), terms.end())};
+  for (std::size_t i = 0; i < width(); ++i) identity.weights[i * width() + i] = 1;
+  network_.layers.push_back(std::move(identity));
+}
+
+void LayerBuilder::split_off_large_shifts() {
+  std::vector<double> terms(width(), 0);
+  for (std::uint32_t i = 0; i < width(); ++i) {
+    if (std::fabs(shift_[i]) > kMaxFoldedShift && scale_[i] != 0)
+      terms[i] = std::exchange(shift_[i], 0) / scale_[i];
+  }
+  if (std::ranges::count(terms, 0.0) != width()) add_identity(terms);
+}
+
 void LayerBuilder::open_layer() {
-  if (!is_open(network_)) {
-    if (width() > kMaxDiagonal) {
-      throw NotFullyConnected(
-          fmt::format("the built-in engine needs a matrix beside an operation on over {} values",
-                      kMaxDiagonal));
-    }
-    nn::Layer identity{width(), width(), HostArray<float>(std::size_t{width()} * width(), 0),
-                       HostArray<float>(width(), 0)};
-    for (std::size_t i = 0; i < width(); ++i) identity.weights[i * width() + i] = 1;
-    network_.layers.push_back(std::move(identity));
+  if (!std::exchange(is_open_, true)) {
+    split_off_large_shifts();
+    add_identity(std::vector<double>(width(), 0));
   }
   nn::Layer& layer = network_.layers.back();
   for (std::size_t i = 0; i < layer.weights.size(); ++i)

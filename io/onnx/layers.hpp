@@ -27,10 +27,15 @@ class LayerBuilder {
 
  private:
   [[nodiscard]] bool has_pending() const;
-  /// Leaves nothing pending, and a last layer that has neither activation nor rounding.
+  /// Adds a layer that only adds `terms`.
+  void add_identity(const std::vector<double>& terms);
+  void split_off_large_shifts();
+  /// Leaves nothing pending, and the last layer open.
   void open_layer();
 
   nn::Network network_;
+  /// Whether the last layer can still take up a scaling, a shift or an activation.
+  bool is_open_ = false;
   /// Pending: the values by now are the last layer's results times `scale_`, plus `shift_`.
   std::vector<double> scale_, shift_;
 };

@@ -36,7 +36,8 @@ class WeightFiles {
     if (offset > file.size() || length > file.size() - offset)
       throw InputError(
           fmt::format("it lies beyond the end of {}", quoted_excerpt(keys["location"])));
-    if ((total_ += length) > kMaxModelBytes)
+    total_ += length;
+    if (total_ > kMaxModelBytes)
       throw InputError(fmt::format("the weights exceed {} bytes", kMaxModelBytes));
     return file.substr(offset, length);
   }
@@ -84,9 +85,17 @@ nn::Model parse_model(std::string name, std::string onnx) {
     model.inputs = graph.input().width();
     for (const auto& entry : graph.model().metadata_props()) {
       if (entry.key() == "driftlock.settings") model.trained_with = entry.value();
+      if (entry.key() == "driftlock.role") model.trained_as = entry.value();
     }
+    const onnx::NodeProto* last = graph.last_operation();
+    model.ends_in_sigmoid = last != nullptr && last->op_type() == "Sigmoid";
     try {
       model.outputs = model.network.emplace(network_of(graph)).layers.back().outputs;
+      // scikit-learn's regressors declare one column, however many they have.
+      if (const std::uint32_t declared = graph.output().width();
+          declared > 1 && declared != model.outputs)
+        throw InputError(
+            fmt::format("it declares {} outputs, but computes {}", declared, model.outputs));
     } catch (const NotFullyConnected& error) {
       model.obstacle = error.what();
       model.outputs = graph.output().width();

@@ -27,10 +27,15 @@ struct Step {
   std::string input;
 };
 
+bool is_standard(const Node& node) {
+  return node.domain().empty() || node.domain() == "ai.onnx" || node.domain() == "ai.onnx.ml";
+}
+
 bool is_made_by(const Graph& graph, const std::string& value, std::string_view operation,
                 int inputs) {
   const Node* node = graph.producer(value);
-  return node != nullptr && node->op_type() == operation && node->input_size() == inputs;
+  return node != nullptr && is_standard(*node) && node->op_type() == operation &&
+         node->input_size() == inputs;
 }
 
 /// x * sigmoid(x), and the scores [1 - p, p] of scikit-learn's binary classifiers.
@@ -53,6 +58,7 @@ std::optional<Step> group_ending_in(const Graph& graph, const Node& node) {
 }
 
 Step step_ending_in(const Graph& graph, const Node& node) {
+  if (!is_standard(node)) give_up(node, " of the domain " + quoted_excerpt(node.domain()));
   if (const auto group = group_ending_in(graph, node)) return *group;
   std::vector<std::string> variables;
   for (const std::string& value : node.input()) {
@@ -113,13 +119,12 @@ class Reader {
 
   /// A value for each of a peak's, from one for all or a line of them.
   [[nodiscard]] std::vector<double> spread(Constant line) const {
-    if (line.values.size() == 1)
+    if (line.values.size() == 1) {
       line.values.resize(layers_.width(), double{line.values[0]});
-    else
-      require_flat();
-    const bool is_line =
-        line.shape.empty() || line.shape.back() == 1 || line.shape.back() == layers_.width();
-    if (line.values.size() != layers_.width() || !is_line) {
+      return std::move(line.values);
+    }
+    require_flat();
+    if (line.values.size() != layers_.width() || line.shape.back() != layers_.width()) {
       throw InputError(fmt::format("{} has an operand of shape [{}] for {} values",
                                    describe(node()), fmt::join(line.shape, ", "), layers_.width()));
     }
@@ -142,17 +147,23 @@ class Reader {
     }
     if (op == "Flatten") return is_flat_ = int_attribute(node(), "axis", 1) == 1;
     if (op == "Reshape" && has_operand(1)) {
-      is_flat_ = graph_.is_constant(node().input(1))
-                     ? keeps_lines(operand(1).values)
-                     : is_made_by(graph_, node().input(1), "Concat", 2);
+      is_flat_ = keeps_lines(node().input(1));
       return true;
     }
+    if (op == "Dropout" && has_operand(2)) give_up(node(), " with a training mode");
     if (op == "Squeeze" || op == "Unsqueeze") is_flat_ = false;
     return op == "Identity" || op == "Dropout" || op == "Squeeze" || op == "Unsqueeze";
   }
 
-  [[nodiscard]] bool keeps_lines(const std::vector<double>& shape) const {
-    return shape.size() == 2 && (shape[1] == -1 || shape[1] == layers_.width());
+  /// Whether a shape, constant or put together from the batch's size, is that of a line for each
+  /// peak.
+  [[nodiscard]] bool keeps_lines(const std::string& shape) const {
+    const bool is_joined = is_made_by(graph_, shape, "Concat", 2);
+    const std::string& end = is_joined ? graph_.producer(shape)->input(1) : shape;
+    if (!graph_.is_constant(end)) return false;
+    const std::vector<double> extents = graph_.constant(end).values;
+    return extents.size() == (is_joined ? 1U : 2U) &&
+           (extents.back() == -1 || extents.back() == layers_.width());
   }
 
   bool read_activation() {
@@ -221,8 +232,11 @@ class Reader {
     return {{values.size()}, {values.begin(), values.end()}};
   }
 
-  void multiply(const Constant& matrix) {
+  void multiply(Constant matrix) {
     require_flat();
+    if (matrix.shape.size() > 2) give_up(node(), " with a stack of matrices");
+    is_flat_ = matrix.shape.size() == 2;
+    if (matrix.shape.size() == 1) matrix.shape.push_back(1);
     if (matrix.shape.size() != 2 || matrix.shape[0] != layers_.width() || matrix.shape[1] == 0) {
       throw InputError(fmt::format("{} has weights of shape [{}] for {} inputs", describe(node()),
                                    fmt::join(matrix.shape, ", "), layers_.width()));

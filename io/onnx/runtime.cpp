@@ -17,6 +17,7 @@ using namespace ort;
 
 void* open_library() {
   if (const char* const chosen = std::getenv("DRIFTLOCK_ONNXRUNTIME")) {
+    // NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the choice is the user's.
     if (void* const library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL)) return library;
     throw BackendUnavailable(fmt::format("DRIFTLOCK_ONNXRUNTIME cannot be loaded ({})", dlerror()));
   }

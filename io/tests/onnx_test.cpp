@@ -35,6 +35,19 @@ TEST(Onnx, ScalingsAndShiftsAreFoldedIntoTheMatrixBetweenThem) {
   EXPECT_THAT(model.network->layers[0].bias, ElementsAre(-9));
 }
 
+TEST(Onnx, AShiftThatAHugeScaleFollowsIsNotFolded) {
+  OnnxBuilder builder(2);
+  builder.add("Sub", {builder.constant({2}, {1, 0})})
+      .add("Div", {builder.constant({2}, {0x1p-30F, 1})});
+  const nn::Model model =
+      parsed(builder.add("MatMul", {builder.constant({2, 1}, {3, 4})}).finish(1));
+  ASSERT_EQ(model.network->layers.size(), 2);
+  EXPECT_THAT(model.network->layers[0].weights, ElementsAre(1, 0, 0, 1));
+  EXPECT_THAT(model.network->layers[0].bias, ElementsAre(-1, 0));
+  EXPECT_THAT(model.network->layers[1].weights, ElementsAre(0x3p30F, 4));
+  EXPECT_THAT(model.network->layers[1].bias, ElementsAre(0));
+}
+
 TEST(Onnx, WhatIsNotFullyConnectedIsNamed) {
   EXPECT_THAT(parsed(two_to_one().add("Softplus").finish(1)).obstacle,
               HasSubstr("operator 'Softplus' (node 'v2')"));
@@ -44,6 +57,11 @@ TEST(Onnx, WhatIsNotFullyConnectedIsNamed) {
               HasSubstr("'Add' (node 'v3') with an operand that is not constant"));
   EXPECT_THAT(parsed(two_to_one().add("Softmax").attribute("axis", 0).finish(1)).obstacle,
               HasSubstr("'Softmax'"));
+  onnx::ModelProto foreign = two_to_one().add("Relu").finish(1);
+  foreign.mutable_graph()->mutable_node(1)->set_domain("other");
+  EXPECT_THAT(parsed(foreign).obstacle, HasSubstr("of the domain 'other'"));
+  EXPECT_TRUE(parsed(two_to_one().add("Softplus").add("Sigmoid").add("Identity").finish(1))
+                  .ends_in_sigmoid);
 }
 
 TEST(Onnx, ShapesAndValuesAreCheckedOnLoading) {
@@ -53,6 +71,10 @@ TEST(Onnx, ShapesAndValuesAreCheckedOnLoading) {
   OnnxBuilder bias = two_to_one();
   EXPECT_THAT(refusal_of(bias.add("Add", {bias.constant({3}, {1, 2, 3})}).finish(1)),
               HasSubstr("operand of shape [3] for 1 values"));
+  OnnxBuilder column(2);
+  EXPECT_THAT(refusal_of(column.add("Add", {column.constant({2, 1}, {1, 2})}).finish(2)),
+              HasSubstr("operand of shape [2, 1]"));
+  EXPECT_THAT(refusal_of(two_to_one().finish(7)), HasSubstr("declares 7 outputs, but computes 1"));
   OnnxBuilder cut(2);
   EXPECT_THAT(refusal_of(cut.add("MatMul", {cut.constant({2, 2}, {1, 2, 3})}).finish(2)),
               HasSubstr("tensor 'c1' has 3 values, but the shape [2, 2]"));
