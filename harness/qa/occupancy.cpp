@@ -5,7 +5,8 @@
 namespace driftlock::harness {
 namespace {
 
-Axis occupancy_axis() { return {"crossings per 1000 cells", 20, 1, 200, true}; }
+/// A lone crossing in the widest row gives 0.14.
+Axis occupancy_axis() { return {"crossings per 1000 cells", 28, 0.1, 200, true}; }
 
 }  // namespace
 
