@@ -9,5 +9,6 @@ driftlock_test(property
   SOURCES properties/backend_test.cpp properties/clustering.cpp properties/compression.cpp
           properties/entropy.cpp
           properties/merged_particles.cpp properties/merging.cpp properties/neural.cpp
+          properties/relations.cpp
           properties/sector_output.cpp properties/tracking.cpp properties/whole_chain.cpp
   LIBRARIES driftlock::properties driftlock::simulator)

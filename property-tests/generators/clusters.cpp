@@ -147,8 +147,10 @@ std::pair<std::uint32_t, Cluster> draw_any_cluster() {
       0,        static_cast<std::uint16_t>(one_of({2000, 2003, 0, last_pad, between(0, last_pad)})),
       width(),  width(),
       charge(), charge()};
-  cluster.set_time_and_flags(one_of({640, 643, 0, int{kPackedTimeMask}, between(0, 40000)}),
-                             between(0, 255));
+  // The largest time alone would hide a wrap-around, as it stays the largest.
+  cluster.set_time_and_flags(
+      one_of({640, 643, 0, int{kPackedTimeMask}, between(0, 40000), between(0, kPackedTimeMask)}),
+      between(0, 255));
   return {one_of({0U, 0U, 1U, 17U, 18U, 35U}) * kRows + row, cluster};
 }
 

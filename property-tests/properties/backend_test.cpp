@@ -1,5 +1,8 @@
 #include <driftlock/properties/properties/backend_test.hpp>
 
+#include <driftlock/core/text.hpp>
+#include <driftlock/harness/report_formats.hpp>
+
 #include <fmt/core.h>
 
 namespace driftlock::test {
@@ -33,7 +36,24 @@ void EveryBackend::TearDown() {
 
 void EveryBackend::for_all(const std::function<void()>& property) {
   const std::string name = ::testing::UnitTest::GetInstance()->current_test_info()->name();
-  EXPECT_TRUE(rc::check(name, [&] { property(); }));
+  // RapidCheck shrinks for as long as a smaller case fails, so once the time is up, none does.
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point end_of_shrinking = Clock::time_point::max();
+  const auto note_failure = [&] {
+    end_of_shrinking = std::min(end_of_shrinking, Clock::now() + std::chrono::seconds(20));
+  };
+  EXPECT_TRUE(rc::check(name, [&] {
+    if (Clock::now() > end_of_shrinking) return;
+    try {
+      property();
+    } catch (const rc::detail::CaseResult& result) {
+      if (result.type == rc::detail::CaseResult::Type::Failure) note_failure();
+      throw;
+    } catch (const std::exception&) {
+      note_failure();
+      throw;
+    }
+  }));
 }
 
 void EveryBackend::cover(const std::string& kind, int percent, bool is_of_kind) {
@@ -44,8 +64,29 @@ void EveryBackend::cover(const std::string& kind, int percent, bool is_of_kind) 
 Frame EveryBackend::run(const std::vector<Stage>& stages, Frame frame,
                         const ProcessingSettings& processing) {
   frame.conditions.settings.processing = processing;
-  harness::run_stages(*module_->create(processing), stages, frame);
+  const std::unique_ptr<Backend> backend = module_->create(processing);
+  harness::run_stages(*backend, stages, frame);
+  require_no_hazard(*backend);
   return frame;
+}
+
+void require_no_hazard(Backend& backend) {
+  backend.wait();
+  for (const Hazard& hazard : backend.hazards()) throw DeviceFault(harness::text_of({hazard}));
+}
+
+std::vector<std::string> backends_under_test() {
+  const char* const chosen = std::getenv("DRIFTLOCK_BACKENDS");
+  const std::vector<std::string_view> names =
+      split(chosen != nullptr ? chosen : "cpu,emu,cuda,hip", ',');
+  return {names.begin(), names.end()};
+}
+
+std::string name_of_backend(const ::testing::TestParamInfo<std::string>& backend) {
+  std::string name = std::filesystem::path(backend.param).filename();
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return name;
 }
 
 Frame EveryBackend::run_anyhow(const std::vector<Stage>& stages, Frame frame) {
@@ -67,7 +108,7 @@ std::string first_difference(Stage stage, const Frame& expected, const Frame& ac
                      first.address, first.field, first.value_a, first.value_b);
 }
 
-INSTANTIATE_TEST_SUITE_P(, EveryBackend, ::testing::Values("cpu", "emu", "cuda", "hip"),
-                         [](const auto& backend) { return backend.param; });
+INSTANTIATE_TEST_SUITE_P(, EveryBackend, ::testing::ValuesIn(backends_under_test()),
+                         name_of_backend);
 
 }  // namespace driftlock::test

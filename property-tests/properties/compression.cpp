@@ -177,8 +177,7 @@ TEST_P(Codec, SpoiledChunksAreDecodedOrRefusedAsByTheReference) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(, Codec, ::testing::Values("cpu", "emu", "cuda", "hip"),
-                         [](const auto& backend) { return backend.param; });
+INSTANTIATE_TEST_SUITE_P(, Codec, ::testing::ValuesIn(backends_under_test()), name_of_backend);
 
 }  // namespace
 }  // namespace driftlock::test
