@@ -147,6 +147,13 @@ TEST_F(Program, TheBenchmarkFrameIsFrozenAndWellReconstructed) {
   }
 }
 
+TEST_F(Program, EveryStageGivesItsGoldenHash) {
+  for (const std::string backend : {"cpu", "emu"}) {
+    EXPECT_THAT(succeed(R"(DRIFTLOCK=driftlock "$SOURCE/ci/golden" --backend )" + backend),
+                HasSubstr("33 hashes are unchanged"));
+  }
+}
+
 /// A round trip within one build would not notice a change to the predictor or to a layout.
 TEST_F(Program, StoredFilesOfFormatOneStillOpenAndDecode) {
   for (const std::string backend : {"cpu", "emu"}) {
