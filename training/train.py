@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import argparse
 import copy
-import io
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -144,7 +144,7 @@ def make_network(widths: Sequence[int]) -> nn.Sequential:
 
 @torch.no_grad()
 def outputs_of(network: nn.Module, windows: Windows) -> Tensor:
-    return torch.cat([network(some.float()) for some in windows.inputs.split(65536)])
+    return torch.cat([network(some.float()) for some in torch.split(windows.inputs, 65536)])
 
 
 def fit(network: nn.Module, loss: Loss, windows: Windows, steps: int, batch: int) -> None:
@@ -155,7 +155,7 @@ def fit(network: nn.Module, loss: Loss, windows: Windows, steps: int, batch: int
     for _ in range(steps):
         some = windows[torch.randint(len(windows), (batch,), device=windows.kind.device)]
         optimiser.zero_grad()
-        loss(network(some.inputs.float()), some).backward()
+        torch.autograd.backward(loss(network(some.inputs.float()), some))
         optimiser.step()
         schedule.step()
 
@@ -189,18 +189,18 @@ def report_decisions(labels: Tensor, windows: Windows) -> None:
 
 def onnx_of(network: nn.Sequential, metadata: dict[str, str], dtype: torch.dtype) -> bytes:
     example = torch.zeros(2, network[0].get_parameter("weight").shape[1], dtype=dtype)
-    file = io.BytesIO()
-    torch.onnx.export(
-        copy.deepcopy(network).to("cpu", dtype),
-        (example,),
-        file,
-        input_names=["windows"],
-        output_names=["outputs"],
-        dynamic_axes={"windows": {0: "peaks"}, "outputs": {0: "peaks"}},
-        opset_version=17,
-        dynamo=False,
-    )
-    model = onnx.load_from_string(file.getvalue())
+    with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
+        torch.onnx.export(
+            copy.deepcopy(network).to("cpu", dtype),
+            (example,),
+            file.name,
+            input_names=["windows"],
+            output_names=["outputs"],
+            dynamic_axes={"windows": {0: "peaks"}, "outputs": {0: "peaks"}},
+            opset_version=17,
+            dynamo=False,
+        )
+        model = onnx.load(file.name)
     onnx.helper.set_model_props(model, metadata)
     return bytes(model.SerializeToString())
 
