@@ -1,6 +1,11 @@
 #include <driftlock/gpu/emulator/fibers.hpp>
 
 #include <sys/mman.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
+#include <mutex>
 
 namespace driftlock::emulator {
 namespace {
@@ -15,16 +20,55 @@ struct KeepStack {
   void deallocate(boost::context::stack_context& /*stack*/) noexcept {}
 };
 
-}  // namespace
+/// Mapping stacks anew would take most of the time of a small frame, so those of finished devices
+/// are kept, up to this many.
+constexpr std::size_t kKeptStacks = 2048;
 
-Fiber::Fiber(std::size_t number, const Body& body) {
+struct SpareStacks {
+  std::mutex mutex;
+  std::vector<std::byte*> guarded;
+};
+
+SpareStacks& spare_stacks() {
+  static SpareStacks& spare = *new SpareStacks;  // Devices may end while the program exits.
+  return spare;
+}
+
+std::byte* take_stack(bool guarded) {
+  {
+    SpareStacks& spare = spare_stacks();
+    const std::lock_guard lock(spare.mutex);
+    if (!spare.guarded.empty()) {
+      std::byte* const stack = spare.guarded.back();
+      spare.guarded.pop_back();
+      return stack;
+    }
+  }
   void* const pages = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
   madvise(pages, kStackBytes, MADV_NOHUGEPAGE);
-  if (number < kGuardedStacks) mprotect(pages, kGuardBytes, PROT_NONE);
-  stack_ = {static_cast<std::byte*>(pages), kStackBytes};
+  if (guarded) mprotect(pages, kGuardBytes, PROT_NONE);
+  return static_cast<std::byte*>(pages);
+}
 
+void give_back_stack(std::byte* stack, bool guarded) {
+#ifdef __SANITIZE_ADDRESS__
+  __asan_unpoison_memory_region(stack, kStackBytes);  // Its frames were never unwound.
+#endif
+  SpareStacks& spare = spare_stacks();
+  const std::lock_guard lock(spare.mutex);
+  if (guarded && spare.guarded.size() < kKeptStacks) {
+    spare.guarded.push_back(stack);
+  } else {
+    munmap(stack, kStackBytes);
+  }
+}
+
+}  // namespace
+
+Fiber::Fiber(std::size_t number, const Body& body)
+    : guarded_(number < kGuardedStacks), stack_(take_stack(guarded_), kStackBytes) {
   // Stacks that all began at the same offset in a page would fight over the same cache sets.
   boost::context::stack_context stack;
   stack.size = kStackBytes - number % 16 * 256;
@@ -38,7 +82,7 @@ Fiber::Fiber(std::size_t number, const Body& body) {
                                           });
 }
 
-Fiber::~Fiber() { munmap(stack_.data(), stack_.size()); }
+Fiber::~Fiber() { give_back_stack(stack_.data(), guarded_); }
 
 Fiber* FiberPool::take() {
   if (idle_.empty()) return all_.emplace_back(std::make_unique<Fiber>(all_.size(), body_)).get();

@@ -31,6 +31,7 @@ class Fiber {
   const void* base_frame = nullptr;
 
  private:
+  bool guarded_;
   std::span<std::byte> stack_;
   union {
     boost::context::fiber other_side;  // NOLINT(readability-identifier-naming)

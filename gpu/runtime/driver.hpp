@@ -30,6 +30,8 @@ class Driver {
   /// Device memory, allocated and released in queue order. Throws OutOfDeviceMemory.
   void* allocate(std::size_t bytes, const char* name);
   void release(void* block) noexcept;
+  /// The size of the pieces in which data should cross to and from this device.
+  static std::size_t transfer_bytes();
   /// Page-locked host memory, which lasts as long as the driver.
   void* allocate_pinned(std::size_t bytes);
 

@@ -50,6 +50,9 @@ void* Driver::allocate(std::size_t bytes, const char* name) {
 
 void Driver::release(void* block) noexcept { state_->stream.release(block); }
 
+/// Small, so that small frames take several pieces too, and a context is cheap.
+std::size_t Driver::transfer_bytes() { return std::size_t{1} << 14; }
+
 void* Driver::allocate_pinned(std::size_t bytes) {
   return state_->device.allocate(bytes, "staging buffer", emulator::Space::kPinned);
 }

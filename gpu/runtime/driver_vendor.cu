@@ -119,6 +119,8 @@ void Driver::release(void* block) noexcept {
   (void)DRIFTLOCK_VENDOR(FreeAsync)(block, state_->stream);
 }
 
+std::size_t Driver::transfer_bytes() { return std::size_t{1} << 20; }
+
 void* Driver::allocate_pinned(std::size_t bytes) {
   void* block = nullptr;
   check(allocate_host(&block, bytes), "allocating page-locked memory");

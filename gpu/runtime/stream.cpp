@@ -8,11 +8,6 @@
 #include <cstring>
 
 namespace driftlock::gpu {
-namespace {
-
-constexpr std::size_t kStagingBytes = std::size_t{1} << 20;
-
-}  // namespace
 
 Stream::Stream(const ProcessingSettings& processing)
     : Driver(processing),
@@ -21,7 +16,7 @@ Stream::Stream(const ProcessingSettings& processing)
                        ? static_cast<std::size_t>(processing.device_memory) << 20
                        : SIZE_MAX) {
   for (std::byte*& buffer : staging_)
-    buffer = static_cast<std::byte*>(allocate_pinned(kStagingBytes));
+    buffer = static_cast<std::byte*>(allocate_pinned(transfer_bytes()));
 }
 
 void* Stream::take(std::size_t bytes, const char* name) {
@@ -41,8 +36,8 @@ void Stream::give_back(void* block, std::size_t bytes) noexcept {
 }
 
 void Stream::upload(void* device, const void* host, std::size_t bytes) {
-  for (std::size_t done = 0; done < bytes; done += kStagingBytes) {
-    const std::size_t piece = std::min(kStagingBytes, bytes - done);
+  for (std::size_t done = 0; done < bytes; done += transfer_bytes()) {
+    const std::size_t piece = std::min(transfer_bytes(), bytes - done);
     wait_for_mark(next_staging_);
     std::memcpy(staging_[next_staging_], static_cast<const std::byte*>(host) + done, piece);
     copy_to_device(static_cast<std::byte*>(device) + done, staging_[next_staging_], piece);
@@ -52,21 +47,21 @@ void Stream::upload(void* device, const void* host, std::size_t bytes) {
 }
 
 void Stream::download(void* host, const void* device, std::size_t bytes) {
-  const std::size_t pieces = (bytes + kStagingBytes - 1) / kStagingBytes;
+  const std::size_t pieces = (bytes + transfer_bytes() - 1) / transfer_bytes();
   const auto size_of = [bytes](std::size_t i) {
-    return std::min(kStagingBytes, bytes - i * kStagingBytes);
+    return std::min(transfer_bytes(), bytes - i * transfer_bytes());
   };
   for (std::size_t i = 0; i <= pieces; ++i) {
     if (i < pieces) {
       const auto buffer = static_cast<int>(i % kMarks);
-      copy_to_host(staging_[buffer], static_cast<const std::byte*>(device) + i * kStagingBytes,
+      copy_to_host(staging_[buffer], static_cast<const std::byte*>(device) + i * transfer_bytes(),
                    size_of(i));
       set_mark(buffer);
     }
     if (i > 0) {
       const auto buffer = static_cast<int>((i - 1) % kMarks);
       wait_for_mark(buffer);
-      std::memcpy(static_cast<std::byte*>(host) + (i - 1) * kStagingBytes, staging_[buffer],
+      std::memcpy(static_cast<std::byte*>(host) + (i - 1) * transfer_bytes(), staging_[buffer],
                   size_of(i - 1));
     }
   }
