@@ -13,5 +13,5 @@ driftlock_embed(driftlock_harness page_files.inc
 target_compile_definitions(driftlock_harness PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
 
 driftlock_test(harness SOURCES tests/hazards_test.cpp tests/pulls_test.cpp tests/verify_test.cpp
-                               tests/plots_test.cpp tests/unpacking_test.cpp tests/views_test.cpp
+                               tests/plots_test.cpp tests/views_test.cpp
                LIBRARIES driftlock::harness driftlock::simulator)

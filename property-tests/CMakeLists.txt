@@ -6,9 +6,10 @@ driftlock_library(properties
 target_link_libraries(driftlock_properties PUBLIC driftlock::harness rapidcheck)
 
 driftlock_test(property
-  SOURCES properties/backend_test.cpp properties/clustering.cpp properties/compression.cpp
-          properties/entropy.cpp
-          properties/merged_particles.cpp properties/merging.cpp properties/neural.cpp
-          properties/relations.cpp
-          properties/sector_output.cpp properties/tracking.cpp properties/whole_chain.cpp
+  SOURCES properties/backend_test.cpp properties/clustering.cpp properties/cluster_relations.cpp
+          properties/compression.cpp properties/entropy.cpp properties/large_counts.cpp
+          properties/merged_particles.cpp
+          properties/merging.cpp properties/neural.cpp properties/sector_output.cpp
+          properties/sequences.cpp properties/track_relations.cpp properties/tracking.cpp
+          properties/unpacking.cpp properties/whole_chain.cpp
   LIBRARIES driftlock::properties driftlock::simulator)

@@ -9,8 +9,6 @@
 namespace driftlock::gen {
 namespace {
 
-using ClusterList = std::vector<std::pair<std::uint32_t, Cluster>>;
-
 Settings draw_tracking_settings() {
   Settings s;
   s.run.last_time_bin = one_of({899, kTriggered, kMaxLastTimeBin});
@@ -178,6 +176,23 @@ Frame draw_arbitrary_frame() {
 }
 
 }  // namespace
+
+ClusterList listed(const Clusters& clusters) {
+  ClusterList list;
+  for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
+    for (const Cluster& cluster : clusters.row(row)) list.emplace_back(row, cluster);
+  }
+  return list;
+}
+
+Clusters moved(const Clusters& clusters, int sectors, std::uint32_t bins) {
+  ClusterList list = listed(clusters);
+  for (auto& [row, cluster] : list) {
+    row = neighbour_sector(row / kRows, sectors) * kRows + row % kRows;
+    cluster.time_and_flags += bins * kPositionUnits;
+  }
+  return oracle::frame_of(list);
+}
 
 rc::Gen<Frame> helix_frame() { return rc::gen::exec(draw_helix_frame); }
 

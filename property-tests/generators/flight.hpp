@@ -2,7 +2,7 @@
 
 // Clusters along a whole helix, through any number of sectors, sides and turns.
 
-#include <driftlock/core/clusters.hpp>
+#include <driftlock/properties/generators/generators.hpp>
 
 namespace driftlock::gen {
 
@@ -25,9 +25,6 @@ struct Flight {
 /// Unless a flight is `varied`, its charges are these for each cm of its way across a row.
 inline constexpr double kTotalChargePerCm = 200;
 inline constexpr double kPeakChargePerCm = 40;
-
-/// Clusters with their global rows.
-using ClusterList = std::vector<std::pair<std::uint32_t, Cluster>>;
 
 /// Adds the flight's clusters in the order flown.
 void add_flight(const Flight& flight, const RunSettings& run, ClusterList& list);

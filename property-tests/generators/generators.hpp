@@ -31,6 +31,14 @@ rc::Gen<Frame> flight_frame();
 /// compression settings.
 rc::Gen<Frame> arbitrary_cluster_frame();
 
+/// Clusters with their global rows.
+using ClusterList = std::vector<std::pair<std::uint32_t, Cluster>>;
+
+ClusterList listed(const Clusters& clusters);
+
+/// The clusters, turned by whole sectors within their side and delayed by whole time bins.
+Clusters moved(const Clusters& clusters, int sectors, std::uint32_t bins);
+
 rc::Gen<CompressSettings> compress_settings();
 
 /// Settings that must change no result: threads, SIMD target, warp width, block size, schedule,

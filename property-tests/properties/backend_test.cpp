@@ -5,12 +5,32 @@
 
 #include <fmt/core.h>
 
+#include <sstream>
+
 namespace driftlock::test {
+namespace {
+
+/// Ours, or the names and paths in DRIFTLOCK_BACKENDS, separated by commas.
+std::vector<std::string> backends_under_test() {
+  const char* const chosen = std::getenv("DRIFTLOCK_BACKENDS");
+  const std::vector<std::string_view> names =
+      split(chosen != nullptr ? chosen : "cpu,emu,cuda,hip", ',');
+  return {names.begin(), names.end()};
+}
+
+std::string name_of_backend(const ::testing::TestParamInfo<std::string>& backend) {
+  std::string name = std::filesystem::path(backend.param).filename();
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return name;
+}
+
+}  // namespace
 
 void EveryBackend::SetUp() {
   setenv("RC_PARAMS", "seed=1", 0);
   try {
-    std::ignore = module_.emplace(GetParam()).create();
+    harness::require_stages(*module_.emplace(GetParam()).create(), stages_);
   } catch (const BackendUnavailable& error) {
     GTEST_SKIP() << error.what();
   }
@@ -26,23 +46,24 @@ void EveryBackend::SetUp() {
   }
 }
 
-void EveryBackend::TearDown() {
-  if (HasFailure()) return;
+std::string EveryBackend::shortfall() const {
   for (const auto& [kind, coverage] : coverage_) {
-    EXPECT_GE(100 * coverage.hits, coverage.percent * coverage.cases)
-        << "only " << coverage.hits << " of " << coverage.cases << " cases had " << kind;
+    if (100 * coverage.hits < coverage.percent * coverage.cases)
+      return fmt::format("only {} of {} cases had {}", coverage.hits, coverage.cases, kind);
   }
+  return {};
 }
 
 void EveryBackend::for_all(const std::function<void()>& property) {
-  const std::string name = ::testing::UnitTest::GetInstance()->current_test_info()->name();
+  const ::testing::TestInfo& test = *::testing::UnitTest::GetInstance()->current_test_info();
+  const std::string name = fmt::format("{}.{}", test.test_suite_name(), test.name());
   // RapidCheck shrinks for as long as a smaller case fails, so once the time is up, none does.
   using Clock = std::chrono::steady_clock;
   Clock::time_point end_of_shrinking = Clock::time_point::max();
   const auto note_failure = [&] {
     end_of_shrinking = std::min(end_of_shrinking, Clock::now() + std::chrono::seconds(20));
   };
-  EXPECT_TRUE(rc::check(name, [&] {
+  const auto one_case = [&] {
     if (Clock::now() > end_of_shrinking) return;
     try {
       property();
@@ -53,7 +74,24 @@ void EveryBackend::for_all(const std::function<void()>& property) {
       note_failure();
       throw;
     }
-  }));
+  };
+
+  constexpr int kMostCases = 1000;
+  rc::detail::TestParams parameters = rc::detail::configuration().testParams;
+  int cases = 0;
+  do {
+    const rc::detail::TestResult result =
+        rc::detail::checkTestable(one_case, rc::detail::TestMetadata{name, name}, parameters);
+    if (!result.is<rc::detail::SuccessResult>()) {
+      std::ostringstream message;
+      rc::detail::printResultMessage(result, message);
+      FAIL() << message.str();
+    }
+    cases += parameters.maxSuccess;
+    parameters.seed += std::uint64_t{1} << 32;
+  } while (!shortfall().empty() && cases < kMostCases);
+  EXPECT_EQ(shortfall(), "");
+  fmt::print("{} held in {} cases\n", name, cases);
 }
 
 void EveryBackend::cover(const std::string& kind, int percent, bool is_of_kind) {
@@ -75,28 +113,22 @@ void require_no_hazard(Backend& backend) {
   for (const Hazard& hazard : backend.hazards()) throw DeviceFault(harness::text_of({hazard}));
 }
 
-std::vector<std::string> backends_under_test() {
-  const char* const chosen = std::getenv("DRIFTLOCK_BACKENDS");
-  const std::vector<std::string_view> names =
-      split(chosen != nullptr ? chosen : "cpu,emu,cuda,hip", ',');
-  return {names.begin(), names.end()};
-}
-
-std::string name_of_backend(const ::testing::TestParamInfo<std::string>& backend) {
-  std::string name = std::filesystem::path(backend.param).filename();
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  return name;
-}
-
 Frame EveryBackend::run_anyhow(const std::vector<Stage>& stages, Frame frame) {
   return run(stages, std::move(frame), *gen::processing(simd_targets_));
 }
 
-Frame EveryBackend::run_reference(const std::vector<Stage>& stages, Frame frame) {
+Frame run_reference(const std::vector<Stage>& stages, Frame frame) {
   frame.conditions.settings.processing.trace = true;
   harness::run_stages(*harness::Module("cpu").create(), stages, frame);
   return frame;
+}
+
+std::string outcome_of(const std::function<std::string()>& action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    return error.what();
+  }
 }
 
 std::string first_difference(Stage stage, const Frame& expected, const Frame& actual) {
@@ -108,7 +140,15 @@ std::string first_difference(Stage stage, const Frame& expected, const Frame& ac
                      first.address, first.field, first.value_a, first.value_b);
 }
 
-INSTANTIATE_TEST_SUITE_P(, EveryBackend, ::testing::ValuesIn(backends_under_test()),
-                         name_of_backend);
+#define DRIFTLOCK_ON_EVERY_BACKEND(suite) \
+  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::ValuesIn(backends_under_test()), name_of_backend)
+DRIFTLOCK_ON_EVERY_BACKEND(Unpacking);
+DRIFTLOCK_ON_EVERY_BACKEND(Clustering);
+DRIFTLOCK_ON_EVERY_BACKEND(Neural);
+DRIFTLOCK_ON_EVERY_BACKEND(Tracking);
+DRIFTLOCK_ON_EVERY_BACKEND(SectorBuffers);
+DRIFTLOCK_ON_EVERY_BACKEND(Merging);
+DRIFTLOCK_ON_EVERY_BACKEND(Codec);
+DRIFTLOCK_ON_EVERY_BACKEND(Chain);
 
 }  // namespace driftlock::test

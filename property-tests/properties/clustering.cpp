@@ -1,11 +1,8 @@
 #include <driftlock/core/fragments.hpp>
-#include <driftlock/io/page_file.hpp>
 #include <driftlock/properties/generators/draw.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
 
 #include <cmath>
-#include <span>
-#include <sstream>
 
 namespace driftlock::test {
 namespace {
@@ -15,7 +12,7 @@ bool any_has_flag(const Clusters& clusters, std::uint32_t flag) {
                      [flag](const Cluster& c) { return (c.flags() & flag) != 0; });
 }
 
-TEST_P(EveryBackend, ClustersEqualTheOracles) {
+TEST_P(Clustering, ClustersEqualTheOracles) {
   for_all([this] {
     const Frame input = *gen::digit_frame();
     const Clusters expected = oracle::cluster(input.digits->host(), input.conditions);
@@ -32,25 +29,7 @@ TEST_P(EveryBackend, ClustersEqualTheOracles) {
   });
 }
 
-TEST_P(EveryBackend, RawPagesUnpackToTheDigitsThatWereWrittenInQuarterCounts) {
-  for_all([this] {
-    Digits digits = (*gen::digit_frame()).digits->host();
-    std::ostringstream out;
-    const io::PagesWritten written = io::write_pages(digits, out);
-    const std::string text = out.str();
-    const auto bytes = std::as_bytes(std::span(text));
-    const Frame raw{.pages = Pages::open({bytes.begin(), bytes.end()})};
-
-    digits.labels = {};
-    for (float& adc : digits.charge_adc) adc = std::min(std::floor(4 * adc + 0.5F) / 4, 1023.75F);
-    RC_ASSERT(first_difference(Stage::kUnpacking, {.digits = digits},
-                               run_anyhow({Stage::kUnpacking}, raw)) == "");
-    cover("several pages with data", 40, raw.pages->host().entries().size() > 1);
-    cover("rounding", 20, written.rounded > 0);
-  });
-}
-
-TEST_P(EveryBackend, FragmentLengthChangesNoClusterWithoutTheNoisyPadCheck) {
+TEST_P(Clustering, FragmentLengthChangesNoClusterWithoutTheNoisyPadCheck) {
   for_all([this] {
     Frame input = *gen::digit_frame();
     Settings& settings = input.conditions.settings;
@@ -86,7 +65,7 @@ std::string spoil(Digits& digits, std::uint32_t i, const Settings& settings) {
   return "must be finite and not negative";
 }
 
-TEST_P(EveryBackend, TheFirstBadDigitIsRefusedByName) {
+TEST_P(Clustering, TheFirstBadDigitIsRefusedByName) {
   for_all([this] {
     Frame input = *gen::digit_frame();
     Digits digits = input.digits->host();

@@ -27,46 +27,35 @@ Frame draw_arbitrary_frame() {
   return frame;
 }
 
-class Codec : public EveryBackend {
- protected:
-  /// The back end gives the reference's bytes, and decodes them, so every encoder suits every
-  /// decoder.
-  CompressedClusters assert_round_trip(const Frame& input) {
-    const std::vector<Stage> there{Stage::kCompression, Stage::kEncoding};
-    const Frame expected = run_reference(there, input);
-    const Frame encoded = run_anyhow(there, input);
-    for (const Stage stage : there) RC_ASSERT(first_difference(stage, expected, encoded) == "");
+/// The back end gives the reference's bytes, and decodes them, so every encoder suits every
+/// decoder.
+CompressedClusters assert_round_trip(EveryBackend& test, const Frame& input) {
+  const std::vector<Stage> there{Stage::kCompression, Stage::kEncoding};
+  const Frame expected = run_reference(there, input);
+  const Frame encoded = test.run_anyhow(there, input);
+  for (const Stage stage : there) RC_ASSERT(first_difference(stage, expected, encoded) == "");
 
-    Frame stored{input.conditions};
-    stored.conditions.settings.run = {};  // The decoder must take these from the header.
-    stored.encoded = EncodedClusters::open(encoded.encoded->host().bytes());
-    const Frame back = run_anyhow({Stage::kDecoding, Stage::kDecompression}, stored);
-    RC_ASSERT(first_difference(Stage::kDecoding, {.decoded = expected.compressed}, back) == "");
-    const Clusters kept =
-        oracle::round_trip(input.clusters->host(), input.tracks->host(), input.conditions.settings);
-    RC_ASSERT(first_difference(Stage::kDecompression, {.decompressed = kept}, back) == "");
-    return CompressedClusters::open(back.decoded->host().bytes());
-  }
+  Frame stored{input.conditions};
+  stored.conditions.settings.run = {};  // The decoder must take these from the header.
+  stored.encoded = EncodedClusters::open(encoded.encoded->host().bytes());
+  const Frame back = test.run_anyhow({Stage::kDecoding, Stage::kDecompression}, stored);
+  RC_ASSERT(first_difference(Stage::kDecoding, {.decoded = expected.compressed}, back) == "");
+  const Clusters kept =
+      oracle::round_trip(input.clusters->host(), input.tracks->host(), input.conditions.settings);
+  RC_ASSERT(first_difference(Stage::kDecompression, {.decompressed = kept}, back) == "");
+  return CompressedClusters::open(back.decoded->host().bytes());
+}
 
-  static Frame draw_tracked_frame() {
-    return run_reference({Stage::kTracking, Stage::kMerging}, *gen::helix_frame());
-  }
-
-  static std::string outcome_of(const std::function<std::string()>& decode) {
-    try {
-      return decode();
-    } catch (const InputError& error) {
-      return error.what();
-    }
-  }
-};
+Frame draw_tracked_frame() {
+  return run_reference({Stage::kTracking, Stage::kMerging}, *gen::helix_frame());
+}
 
 TEST_P(Codec, EveryModeMaskGivesBackTheTruncatedClustersOfTracks) {
   for_all([this] {
     Frame input = draw_tracked_frame();
     input.conditions.settings.compress = *gen::compress_settings();
     const int modes = input.conditions.settings.compress.modes;
-    const CompressedClusters compressed = assert_round_trip(input);
+    const CompressedClusters compressed = assert_round_trip(*this, input);
     for (int mask = 0; mask < 8; ++mask)
       cover("mode mask " + std::to_string(mask), 3, modes == mask);
     cover("chains", 20, compressed.header().steps > 0);
@@ -77,7 +66,7 @@ TEST_P(Codec, EveryModeMaskGivesBackTheTruncatedClustersOfTracks) {
 TEST_P(Codec, AnyClustersAndAnyTracksRoundTrip) {
   for_all([this] {
     const Frame input = draw_arbitrary_frame();
-    const CompressedClusters compressed = assert_round_trip(input);
+    const CompressedClusters compressed = assert_round_trip(*this, input);
     for (const int mode : {1, 2}) {
       cover("clusters dropped in mode " + std::to_string(mode), 10,
             input.conditions.settings.compress.reject == mode &&
@@ -176,8 +165,6 @@ TEST_P(Codec, SpoiledChunksAreDecodedOrRefusedAsByTheReference) {
     cover("a change in raw bits, which no decoder can notice", 3, !is_refused);
   });
 }
-
-INSTANTIATE_TEST_SUITE_P(, Codec, ::testing::ValuesIn(backends_under_test()), name_of_backend);
 
 }  // namespace
 }  // namespace driftlock::test

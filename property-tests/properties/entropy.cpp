@@ -43,7 +43,7 @@ CompressedClusters made_up_columns(std::uint32_t chains) {
 }
 
 /// A round trip would not notice a change to the model. The larger frame uses the finer contexts.
-TEST_P(EveryBackend, TheEntropyCodersBytesAreFrozen) {
+TEST_P(Codec, TheEntropyCodersBytesAreFrozen) {
   for (const auto& [chains, hash] :
        {std::pair{30U, "6961badf6fcb7c69"}, {2700U, "8afeed0a5d347637"}}) {
     const Frame frame =
@@ -53,7 +53,7 @@ TEST_P(EveryBackend, TheEntropyCodersBytesAreFrozen) {
   }
 }
 
-TEST_P(EveryBackend, AStreamThatIsCutOrHasAnyByteChangedIsRefused) {
+TEST_P(Codec, AStreamThatIsCutOrHasAnyByteChangedIsRefused) {
   const HostArray<std::byte> good =
       run({Stage::kEncoding}, {.compressed = made_up_columns(3)}).encoded->host().bytes();
   const auto decode = [this](const HostArray<std::byte>& bytes) {

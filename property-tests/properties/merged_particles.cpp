@@ -15,7 +15,9 @@ using gen::Flight;
 using ::testing::Each;
 using ::testing::FloatNear;
 
-const std::vector<Stage> both_stages{Stage::kTracking, Stage::kMerging};
+Frame merged(EveryBackend& test, const Frame& input) {
+  return test.run({Stage::kMerging}, run_reference({Stage::kTracking}, input));
+}
 
 Frame frame_with(const std::vector<Flight>& flights, int last_time_bin = 899) {
   Frame frame;
@@ -28,7 +30,7 @@ Frame frame_with(const std::vector<Flight>& flights, int last_time_bin = 899) {
   return frame;
 }
 
-TEST_P(EveryBackend, AParticleThroughSeveralSectorsAndTheElectrodeIsOneTrack) {
+TEST_P(Merging, AParticleThroughSeveralSectorsAndTheElectrodeIsOneTrack) {
   for (const int last_time_bin : {899, kTriggered}) {
     const Flight flight{.z_cm = 7.2,
                         .phi_rad = -0.37,
@@ -36,7 +38,7 @@ TEST_P(EveryBackend, AParticleThroughSeveralSectorsAndTheElectrodeIsOneTrack) {
                         .dz_ds = -0.04,
                         .collision_bin = last_time_bin / 3.0};
     Frame input = frame_with({flight}, last_time_bin);
-    const Frame frame = run(both_stages, input);
+    const Frame frame = merged(*this, input);
     const MergedTracks& tracks = frame.tracks->host();
     ASSERT_EQ(tracks.size(), 1);
     std::set<std::uint32_t> sectors;
@@ -55,17 +57,17 @@ TEST_P(EveryBackend, AParticleThroughSeveralSectorsAndTheElectrodeIsOneTrack) {
     EXPECT_NEAR(track.state.z, 7.2 - 0.04 * 83.8, 0.15);
 
     input.conditions.settings.merge.electrode = false;
-    EXPECT_EQ(run(both_stages, input).tracks->host().size(), 2);
+    EXPECT_EQ(merged(*this, input).tracks->host().size(), 2);
   }
 }
 
-TEST_P(EveryBackend, ALoopersLegsAreNumberedAwayFromTheElectrode) {
+TEST_P(Merging, ALoopersLegsAreNumberedAwayFromTheElectrode) {
   // The second has the same circle, but is not a whole number of turns from the first.
   const Flight looper{.z_cm = 2, .q_over_pt = 6, .dz_ds = 0.1, .path_cm = 1400};
   Flight other = looper;
   other.z_cm += 25;
   other.path_cm = 350;
-  const MergedTracks tracks = run(both_stages, frame_with({looper, other})).tracks->host();
+  const MergedTracks tracks = merged(*this, frame_with({looper, other})).tracks->host();
 
   std::vector<MergedTrack> upward(tracks.records.begin(), tracks.records.end());
   const auto height = [](const MergedTrack& t) { return t.state.z + t.state.z_offset; };
@@ -80,9 +82,9 @@ TEST_P(EveryBackend, ALoopersLegsAreNumberedAwayFromTheElectrode) {
   EXPECT_THAT(legs, ElementsAre(0, 0, 1, 2, 3));
 }
 
-TEST_P(EveryBackend, DisplacedClustersAreRejectedButStayAttached) {
+TEST_P(Merging, DisplacedClustersAreRejectedButStayAttached) {
   const Flight flight{.z_cm = 2, .phi_rad = 0.05, .jitter_cm = 0.02, .displaced_percent = 8};
-  const Frame frame = run(both_stages, frame_with({flight}));
+  const Frame frame = merged(*this, frame_with({flight}));
   const MergedTracks& tracks = frame.tracks->host();
   ASSERT_EQ(tracks.size(), 1);
 
@@ -103,18 +105,18 @@ TEST_P(EveryBackend, DisplacedClustersAreRejectedButStayAttached) {
   EXPECT_NEAR(tracks.records[0].state.q_over_pt, 1, 0.01);
 }
 
-TEST_P(EveryBackend, EnergyLossIsTheChargePerPathInEveryChamber) {
+TEST_P(Merging, EnergyLossIsTheChargePerPathInEveryChamber) {
   const Flight flight{.z_cm = 2, .phi_rad = -0.1, .q_over_pt = 3, .dz_ds = 0.7};
-  const MergedTracks tracks = run(both_stages, frame_with({flight})).tracks->host();
+  const MergedTracks tracks = merged(*this, frame_with({flight})).tracks->host();
   ASSERT_EQ(tracks.size(), 1);
   EXPECT_THAT(tracks.records[0].dedx_total, Each(FloatNear(gen::kTotalChargePerCm, 1)));
   EXPECT_THAT(tracks.records[0].dedx_peak, Each(FloatNear(gen::kPeakChargePerCm, 0.5)));
 }
 
-TEST_P(EveryBackend, AMissingRowLowersTheEnergyLossUnlessItsPadIsDead) {
+TEST_P(Merging, AMissingRowLowersTheEnergyLossUnlessItsPadIsDead) {
   Frame input = frame_with({{.z_cm = 2, .phi_rad = 0.05, .missing_percent = 15, .varied = true}});
   const auto energy_loss = [&] {
-    return run(both_stages, input).tracks->host().records.at(0).dedx_total.back();
+    return merged(*this, input).tracks->host().records.at(0).dedx_total.back();
   };
   const float with_live_pads = energy_loss();
   for (std::uint32_t pad = 0; pad < kPads; ++pad) input.conditions.calibration.set_dead(pad);
@@ -122,7 +124,7 @@ TEST_P(EveryBackend, AMissingRowLowersTheEnergyLossUnlessItsPadIsDead) {
 }
 
 /// The simulator has no material, so this is what holds the fit's against scattered particles.
-TEST_P(EveryBackend, TheErrorsOfScatteredParticlesAreRightOnlyWithTheMaterial) {
+TEST_P(Merging, TheErrorsOfScatteredParticlesAreRightOnlyWithTheMaterial) {
   constexpr int kParticles = 360;
   constexpr double kMaterial = 3;
   std::vector<Flight> flights;
@@ -137,7 +139,7 @@ TEST_P(EveryBackend, TheErrorsOfScatteredParticlesAreRightOnlyWithTheMaterial) {
 
   using Three = std::array<float, 3>;
   const auto mean_and_rms_pulls = [&] {
-    const MergedTracks tracks = run(both_stages, input).tracks->host();
+    const MergedTracks tracks = merged(*this, input).tracks->host();
     EXPECT_EQ(tracks.size(), kParticles);
     Three mean{}, rms{};
     for (const MergedTrack& track : tracks.records) {

@@ -20,7 +20,7 @@ bool has_track(const MergedTracks& tracks, Predicate predicate) {
   return std::any_of(tracks.records.begin(), tracks.records.end(), predicate);
 }
 
-TEST_P(EveryBackend, MergedTracksEqualTheOracles) {
+TEST_P(Merging, MergedTracksEqualTheOracles) {
   for_all([this] {
     const Frame input = run_reference({Stage::kTracking}, *gen::flight_frame());
     const MergedTracks expected = expected_of(input);
@@ -68,7 +68,7 @@ SectorTracks spoiled(const SectorTracks& tracks, std::uint32_t cluster_count) {
   return result;
 }
 
-TEST_P(EveryBackend, SpoiledSectorTracksGiveTheOraclesTracksAndOnlyFiniteOnes) {
+TEST_P(Merging, SpoiledSectorTracksGiveTheOraclesTracksAndOnlyFiniteOnes) {
   for_all([this] {
     Frame input = run_reference({Stage::kTracking}, *gen::flight_frame());
     input.sector_tracks = spoiled(input.sector_tracks->host(), input.clusters->host().size());
@@ -87,9 +87,10 @@ bool lists(ConstSpan<ClusterId> list, ClusterId id) {
   return std::find(list.begin(), list.end(), id) != list.end();
 }
 
-TEST_P(EveryBackend, TracksRunOutwardAndEachClaimIsTrueOfItsTrack) {
+TEST_P(Merging, TracksRunOutwardAndEachClaimIsTrueOfItsTrack) {
   for_all([this] {
-    const Frame frame = run_anyhow({Stage::kTracking, Stage::kMerging}, *gen::helix_frame());
+    const Frame frame =
+        run_anyhow({Stage::kMerging}, run_reference({Stage::kTracking}, *gen::helix_frame()));
     const MergedTracks& tracks = frame.tracks->host();
     validate(tracks);
     const auto row_of = [&](ClusterId id) {

@@ -21,7 +21,7 @@ bool has_tie(const nn::Peaks& peaks) {
   return false;
 }
 
-TEST_P(EveryBackend, NeuralWindowsScoresAndClustersEqualTheOracles) {
+TEST_P(Neural, NeuralWindowsScoresAndClustersEqualTheOracles) {
   for_all([this] {
     const Frame input = *gen::neural_frame();
     const Clusters expected = oracle::cluster_neurally(input.digits->host(), input.conditions);
@@ -40,7 +40,7 @@ TEST_P(EveryBackend, NeuralWindowsScoresAndClustersEqualTheOracles) {
   });
 }
 
-TEST_P(EveryBackend, BatchSizeAndFillKernelChangeNoNeuralResult) {
+TEST_P(Neural, BatchSizeAndFillKernelChangeNoNeuralResult) {
   for_all([this] {
     const Frame input = *gen::neural_frame();
     const Frame whole = run({Stage::kClustering}, input, {.trace = true});
@@ -53,7 +53,7 @@ TEST_P(EveryBackend, BatchSizeAndFillKernelChangeNoNeuralResult) {
   });
 }
 
-TEST_P(EveryBackend, TheFallbackGivesTheClassicalClustersOfTheAcceptedPeaks) {
+TEST_P(Neural, TheFallbackGivesTheClassicalClustersOfTheAcceptedPeaks) {
   for_all([this] {
     Frame input = *gen::neural_frame();
     NnSettings& settings = input.conditions.settings.nn;

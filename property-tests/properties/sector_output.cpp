@@ -41,7 +41,7 @@ void assert_track(const OutputTrack& out, const SectorTrack& track) {
   }
 }
 
-TEST_P(EveryBackend, ASectorBufferCopiedElsewhereReadsBackAsTheTracks) {
+TEST_P(SectorBuffers, ASectorBufferCopiedElsewhereReadsBackAsTheTracks) {
   for_all([this] {
     const Frame frame =
         run_anyhow({Stage::kSectorOutput}, run_reference({Stage::kTracking}, *gen::helix_frame()));
@@ -72,7 +72,7 @@ TEST_P(EveryBackend, ASectorBufferCopiedElsewhereReadsBackAsTheTracks) {
   });
 }
 
-TEST_P(EveryBackend, ARegionIsFilledExactlyOrLeftUntouched) {
+TEST_P(SectorBuffers, ARegionIsFilledExactlyOrLeftUntouched) {
   for_all([this] {
     const Frame frame =
         run_reference({Stage::kTracking, Stage::kSectorOutput}, *gen::helix_frame());
@@ -100,7 +100,7 @@ TEST_P(EveryBackend, ARegionIsFilledExactlyOrLeftUntouched) {
   });
 }
 
-TEST_P(EveryBackend, AnAllocatorTakesPrecedenceOverARegion) {
+TEST_P(SectorBuffers, AnAllocatorTakesPrecedenceOverARegion) {
   Frame frame{.clusters = Clusters{}, .sector_tracks = SectorTracks{}};
   frame.conditions.settings.run.last_time_bin = 100;
   const auto write = [&](OutputRegion region) {

@@ -3,7 +3,7 @@
 namespace driftlock::test {
 namespace {
 
-TEST_P(EveryBackend, LinksTrackletsAndTracksEqualTheOracles) {
+TEST_P(Tracking, LinksTrackletsAndTracksEqualTheOracles) {
   for_all([this] {
     const Frame input = *gen::helix_frame();
     const SectorTracks expected = oracle::track(input.clusters->host(), input.conditions);
@@ -23,29 +23,7 @@ TEST_P(EveryBackend, LinksTrackletsAndTracksEqualTheOracles) {
   });
 }
 
-TEST_P(EveryBackend, AFarAwayHitChangesNoTrack) {
-  for_all([this] {
-    Frame input = *gen::helix_frame();
-    RC_PRE(input.conditions.settings.run.last_time_bin != kTriggered);
-    const SectorTracks before = run_anyhow({Stage::kTracking}, input).sector_tracks->host();
-
-    // The last of each row, which stretches every row's index.
-    std::vector<std::pair<std::uint32_t, Cluster>> list;
-    for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
-      const ConstSpan<Cluster> clusters = input.clusters->host().row(row);
-      for (const Cluster& cluster : clusters) list.emplace_back(row, cluster);
-      if (!clusters.empty())
-        list.emplace_back(row, Cluster{kPackedTimeMask - row % 5 * 1000000, 0, 0, 0, 0, 0});
-    }
-    input.clusters = oracle::frame_of(list);
-    const SectorTracks after = run_anyhow({Stage::kTracking}, input).sector_tracks->host();
-    RC_ASSERT(before.records == after.records);
-    RC_ASSERT(before.clusters.start == after.clusters.start);
-    cover("tracks", 50, before.size() > 0);
-  });
-}
-
-TEST_P(EveryBackend, ATriggeredHitFarOutsideTheDetectorIsRefused) {
+TEST_P(Tracking, ATriggeredHitFarOutsideTheDetectorIsRefused) {
   Frame input{.clusters = oracle::frame_of(
                   {{3, Cluster{64 * 500}}, {200, Cluster{64 * 1100}}, {300, Cluster{64 * 1200}}})};
   input.conditions.settings.run.last_time_bin = kTriggered;

@@ -21,7 +21,7 @@ void expect_identical(const Frame& expected, const Frame& actual) {
   for (const Stage stage : kStages) EXPECT_EQ(first_difference(stage, expected, actual), "");
 }
 
-TEST_P(EveryBackend, EmptyInputWorksAtEveryStage) {
+TEST_P(Chain, EmptyInputWorksAtEveryStage) {
   Frame input{.digits = Digits{.labels = Lists::none()}};
   input.conditions.settings.cluster.labels = true;
   harness::resolve_settings(input);
@@ -36,7 +36,7 @@ TEST_P(EveryBackend, EmptyInputWorksAtEveryStage) {
 }
 
 /// So many start hits in so few sectors that the dynamic scheduler has batches to hand out.
-TEST_P(EveryBackend, ACrowdedFrameEqualsTheReferenceInBothLaunchModes) {
+TEST_P(Chain, ACrowdedFrameEqualsTheReferenceInBothLaunchModes) {
   for (const char* preset : {"benchmark", "gun"}) {
     const Frame input = simulated(preset, 300, 5);
     const Frame expected = run_reference(all_stages, input);
@@ -51,7 +51,7 @@ TEST_P(EveryBackend, ACrowdedFrameEqualsTheReferenceInBothLaunchModes) {
   }
 }
 
-TEST_P(EveryBackend, FramesInFlightTogetherGiveWhatTheyGiveAlone) {
+TEST_P(Chain, FramesInFlightTogetherGiveWhatTheyGiveAlone) {
   std::vector<Frame> frames{simulated("benchmark", 60, 1), simulated("gun", 0, 2),
                             simulated("gun", 20, 3)};
   const std::unique_ptr<Backend> backend = module_->create();
@@ -63,7 +63,7 @@ TEST_P(EveryBackend, FramesInFlightTogetherGiveWhatTheyGiveAlone) {
   }
 }
 
-TEST_P(EveryBackend, AQueueTakesTheNextFrameWhileOneIsInFlightAndSurvivesABadOne) {
+TEST_P(Chain, AQueueTakesTheNextFrameWhileOneIsInFlightAndSurvivesABadOne) {
   // The first back end starts only once the second frame is done.
   std::promise<void> second_is_done;
   std::promise<void> first_is_taken;
@@ -91,7 +91,7 @@ TEST_P(EveryBackend, AQueueTakesTheNextFrameWhileOneIsInFlightAndSurvivesABadOne
     expect_identical(run_reference(all_stages, inputs[i]), results[i].get());
 }
 
-TEST_P(EveryBackend, DigitsThatDoNotFitTheDeviceAreClusteredInSlices) {
+TEST_P(Clustering, DigitsThatDoNotFitTheDeviceAreClusteredInSlices) {
   const Frame input = simulated("benchmark", 400, 6);
   ASSERT_GT(input.digits->host().size() * (sizeof(Cell) + sizeof(float)), 4 << 20);
   EXPECT_EQ(first_difference(Stage::kClustering, run_reference({Stage::kClustering}, input),
@@ -99,7 +99,7 @@ TEST_P(EveryBackend, DigitsThatDoNotFitTheDeviceAreClusteredInSlices) {
             "");
 }
 
-TEST_P(EveryBackend, ProductsOutlastTheirBackEndAndPassToAnother) {
+TEST_P(Chain, ProductsOutlastTheirBackEndAndPassToAnother) {
   const Frame input = simulated("gun", 20, 4);
   Frame frame = input;
   for (const Stage stage : kStages) frame = run({stage}, frame);

@@ -1,13 +1,15 @@
-// O2's pages of all four versions, whole and spoiled, on the reference and the checked emulator.
+// Our own pages, and O2's of all four versions, whole and spoiled.
 
-#include <driftlock/harness/comparison.hpp>
-#include <driftlock/harness/modules.hpp>
 #include <driftlock/io/frame_file.hpp>
-#include <driftlock/testing/support.hpp>
+#include <driftlock/io/page_file.hpp>
+#include <driftlock/properties/properties/backend_test.hpp>
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <random>
+#include <span>
+#include <sstream>
 
 namespace driftlock::test {
 namespace {
@@ -17,53 +19,65 @@ Pages pages_of(int version) {
       .pages->host();
 }
 
-class Unpacking : public ::testing::Test {
- protected:
-  /// The hash of the digits, or the error, on which both back ends must agree.
-  std::string outcome_of(const HostArray<std::byte>& bytes, const Settings& settings = {}) {
-    const auto outcome_on = [&](Backend& backend) -> std::string {
-      try {
-        return io::content_hash(
-            {io::table_of(backend.unpack(Pages::open(bytes), {settings}).host())});
-      } catch (const InputError& error) {
-        return error.what();
-      }
-    };
-    std::string outcome = outcome_on(*reference_);
-    EXPECT_EQ(outcome_on(*emulator_), outcome);
-    return outcome;
-  }
+/// The hash of the digits, or the error, on which the back end must agree with the reference.
+std::string unpacked(EveryBackend& test, const HostArray<std::byte>& bytes,
+                     const Settings& settings = {}) {
+  const auto outcome = [&](const std::function<Frame(Frame)>& unpack) {
+    return outcome_of([&] {
+      return io::content_hash({io::table_of(
+          unpack(Frame{.conditions = {settings}, .pages = Pages::open(bytes)}).digits->host())});
+    });
+  };
+  std::string expected =
+      outcome([](Frame raw) { return run_reference({Stage::kUnpacking}, std::move(raw)); });
+  EXPECT_EQ(outcome([&](Frame raw) { return test.run({Stage::kUnpacking}, std::move(raw)); }),
+            expected);
+  return expected;
+}
 
-  void TearDown() override { EXPECT_TRUE(emulator_->hazards().empty()); }
+TEST_P(Unpacking, RawPagesUnpackToTheDigitsThatWereWrittenInQuarterCounts) {
+  for_all([this] {
+    Digits digits = (*gen::digit_frame()).digits->host();
+    std::ostringstream out;
+    const io::PagesWritten written = io::write_pages(digits, out);
+    const std::string text = out.str();
+    const auto bytes = std::as_bytes(std::span(text));
+    const Frame raw{.pages = Pages::open({bytes.begin(), bytes.end()})};
 
-  std::unique_ptr<Backend> reference_ = harness::Module("cpu").create();
-  std::unique_ptr<Backend> emulator_ = harness::Module(*harness::checked_twin("emu")).create();
-};
+    digits.labels = {};
+    for (float& adc : digits.charge_adc) adc = std::min(std::floor(4 * adc + 0.5F) / 4, 1023.75F);
+    RC_ASSERT(first_difference(Stage::kUnpacking, {.digits = digits},
+                               run_anyhow({Stage::kUnpacking}, raw)) == "");
+    cover("several pages with data", 40, raw.pages->host().entries().size() > 1);
+    cover("rounding", 20, written.rounded > 0);
+  });
+}
 
-TEST_F(Unpacking, O2sPagesGiveItsDigitsInEveryVersion) {
+TEST_P(Unpacking, O2sPagesGiveItsDigitsInEveryVersion) {
   for (int version = 1; version <= 4; ++version) {
     const Frame expected = io::read_frame(source_path(
         version == 1 ? "fixtures/o2/zs/digits_v1.csv.zst" : "fixtures/o2/zs/digits.csv.zst"));
-    EXPECT_EQ(outcome_of(pages_of(version).bytes()),
+    EXPECT_EQ(unpacked(*this, pages_of(version).bytes()),
               io::content_hash({io::table_of(expected.digits->host())}))
         << version;
   }
 }
 
-TEST_F(Unpacking, TheFirstOrbitAndTheLastBinAreHeeded) {
+TEST_P(Unpacking, TheFirstOrbitAndTheLastBinAreHeeded) {
   const HostArray<std::byte> good = pages_of(4).bytes();
   HostArray<std::byte> later = good;
   for (std::size_t page = 0; page < later.size(); page += kPageBytes)
     later[page + 23] = std::byte{0xF0};
-  EXPECT_EQ(outcome_of(later), outcome_of(good));
-  EXPECT_THAT(outcome_of(good, {.raw = {1}}),
+  EXPECT_EQ(unpacked(*this, later), unpacked(*this, good));
+  EXPECT_THAT(unpacked(*this, good, {.raw = {1}}),
               HasSubstr("page 0 (sector 0, stream 0): its orbit, 0, lies before"));
-  EXPECT_THAT(outcome_of(good, {.run = {.last_time_bin = 400}}), HasSubstr("beyond the last, 400"));
-  EXPECT_THAT(outcome_of(good, {.run = {.last_time_bin = kTriggered}}),
+  EXPECT_THAT(unpacked(*this, good, {.run = {.last_time_bin = 400}}),
+              HasSubstr("beyond the last, 400"));
+  EXPECT_THAT(unpacked(*this, good, {.run = {.last_time_bin = kTriggered}}),
               HasSubstr("beyond the last, 600"));
 }
 
-TEST_F(Unpacking, APageThatIsMissingRepeatedCutOrOfAnotherVersionIsNamed) {
+TEST_P(Unpacking, APageThatIsMissingRepeatedCutOrOfAnotherVersionIsNamed) {
   const HostArray<std::byte> good = pages_of(4).bytes();
   const auto without = [&](std::ptrdiff_t page) {
     HostArray<std::byte> bytes = good;
@@ -76,14 +90,15 @@ TEST_F(Unpacking, APageThatIsMissingRepeatedCutOrOfAnotherVersionIsNamed) {
     return bytes;
   };
   // Page 60 ends within a block.
-  EXPECT_THAT(outcome_of(without(61)),
+  EXPECT_THAT(unpacked(*this, without(61)),
               HasSubstr("page 60 (sector 29, stream 0): its last block continues"));
-  EXPECT_THAT(outcome_of(without(60)),
+  EXPECT_THAT(unpacked(*this, without(60)),
               HasSubstr("page 60 (sector 29, stream 0): it starts with the rest"));
   const std::string added = fmt::format("page {} (sector 0, stream 0): ", good.size() / kPageBytes);
-  EXPECT_THAT(outcome_of(with(good)), HasSubstr(added + "it delivers a cell"));
-  EXPECT_THAT(outcome_of(with(pages_of(2).bytes())), HasSubstr(added + "it has format version 2"));
-  EXPECT_THAT(outcome_of({good.begin(), good.begin() + 9000}),
+  EXPECT_THAT(unpacked(*this, with(good)), HasSubstr(added + "it delivers a cell"));
+  EXPECT_THAT(unpacked(*this, with(pages_of(2).bytes())),
+              HasSubstr(added + "it has format version 2"));
+  EXPECT_THAT(unpacked(*this, {good.begin(), good.begin() + 9000}),
               HasSubstr("page 1 has 808 of its 8192 bytes"));
 }
 
@@ -98,7 +113,7 @@ HostArray<std::byte> sample_of(const Pages& pages, bool continued, std::mt19937&
   return {page, page + std::size_t{continued ? 2U : 1U} * kPageBytes};
 }
 
-TEST_F(Unpacking, ASpoiledPageGivesTheSameErrorOnBothAndNoAccessOutsideIt) {
+TEST_P(Unpacking, ASpoiledPageGivesTheReferencesDigitsOrItsError) {
   std::mt19937 random(1);
   std::string outcomes;
   for (int version = 1; version <= 4; ++version) {
@@ -111,7 +126,8 @@ TEST_F(Unpacking, ASpoiledPageGivesTheSameErrorOnBothAndNoAccessOutsideIt) {
       std::size_t place = trial % 5 == 1 ? random() % 12 : kTransportHeaderBytes + random() % end;
       if (continued) place = kPageBytes - 1 - random() % 80;
       bytes[place % kPageBytes] ^= static_cast<std::byte>(1 << random() % 8);
-      const std::string outcome = outcome_of(bytes, {.run = {.last_time_bin = 999}, .raw = {0}});
+      const std::string outcome =
+          unpacked(*this, bytes, {.run = {.last_time_bin = 999}, .raw = {0}});
       EXPECT_TRUE(outcome.size() == 16 || outcome.starts_with("page ")) << outcome;
       outcomes += outcome;
     }

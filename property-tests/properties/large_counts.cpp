@@ -1,0 +1,134 @@
+// More than 65,535 of everything, even within one row, so that no index or count can be too narrow.
+
+#include <driftlock/io/page_file.hpp>
+#include <driftlock/properties/properties/backend_test.hpp>
+
+#include <random>
+#include <span>
+#include <sstream>
+
+namespace driftlock::test {
+namespace {
+
+constexpr std::uint32_t kMany = 68000;
+constexpr std::uint32_t kLastSector = kSectors - 1;
+
+/// Peaks of two digits in one row, with a noisy pad beside them.
+Frame many_digits() {
+  Frame frame{{{.run = {.last_time_bin = kMaxLastTimeBin},
+                .cluster = {.noisy_first_fragment_only = false, .labels = true}}}};
+  std::minstd_rand random(1);
+  std::vector<Digit> list;
+  for (std::uint32_t i = 0; i < kMany; ++i) {
+    const Digit peak{kLastSector, kRows - 1, 4 * (i % 30), i * 5 / 3,
+                     static_cast<float>(20 + random() % 60)};
+    list.insert(list.end(), {peak, peak});
+    list.back().pad += 1;
+    list.back().charge_adc = static_cast<float>(random() % 40);
+  }
+  for (std::uint32_t bin = 100000; bin < 100300; ++bin)
+    list.push_back({kLastSector, kRows - 1, 130, bin, 9});
+  Digits digits = sort_digits(list);
+  digits.labels = Lists::none();
+  for (std::uint32_t i = 0; i < digits.size(); ++i) digits.labels.push_back(std::vector{i});
+  frame.digits = std::move(digits);
+  return frame;
+}
+
+std::shared_ptr<const nn::Model> one_layer(std::uint32_t inputs, const HostArray<float>& bias) {
+  const auto outputs = static_cast<std::uint32_t>(bias.size());
+  nn::Layer layer{inputs, outputs, HostArray<float>(std::size_t{inputs} * outputs), bias};
+  for (std::size_t i = 0; i < layer.weights.size(); ++i)
+    layer.weights[i] = 0.1F * static_cast<float>(i % 7);
+  return std::make_shared<const nn::Model>(nn::Model{.name = "one layer",
+                                                     .inputs = inputs,
+                                                     .outputs = outputs,
+                                                     .network = nn::Network{false, {layer}}});
+}
+
+/// Tracks in one sector that are tight enough to need few hits, and a stray cluster for each.
+Frame many_tracks() {
+  Frame frame{{{.run = {.last_time_bin = kMaxLastTimeBin},
+                .merge = {.max_slope = 0.01F},
+                .fit = {.rounds = 1}}}};
+  gen::ClusterList list;
+  const auto add = [&](std::uint32_t row, std::uint32_t pad, std::uint32_t time) {
+    list.emplace_back(kLastSector * kRows + row,
+                      Cluster{time, static_cast<std::uint16_t>(pad), 16, 16, 40, 200});
+  };
+  for (std::uint32_t i = 0; i < kMany; ++i) {
+    for (std::uint32_t step = 0; step <= 10; ++step) {
+      const std::uint32_t row = 129 + 2 * step;
+      const std::uint32_t bend = 9 * (step - 5) * (step - 5);
+      add(row, kPositionUnits * (row_geometry()[row].pads / 2 - 50 + 12 * (i % 9)) + bend,
+          3000 + 106 * i - step * (i / 9 % 200));
+    }
+    add(100, 7 * (i % 800), 106 * i);
+  }
+  frame.clusters = oracle::frame_of(list);
+  return frame;
+}
+
+Frame expect_as_the_reference(EveryBackend& test, const std::vector<Stage>& stages,
+                              const Frame& input) {
+  const Frame expected = run_reference(stages, input);
+  Frame actual = test.run(stages, input, {.trace = true});
+  for (const Stage stage : stages) EXPECT_EQ(first_difference(stage, expected, actual), "");
+  return actual;
+}
+
+TEST_P(Unpacking, CountsBeyond16BitsGiveTheReferencesResult) {
+  std::ostringstream out;
+  io::write_pages(*many_digits().digits, out);
+  const std::string text = out.str();
+  const auto bytes = std::as_bytes(std::span(text));
+  const Frame raw{.pages = Pages::open({bytes.begin(), bytes.end()})};
+  EXPECT_GT(expect_as_the_reference(*this, {Stage::kUnpacking}, raw).digits->host().size(),
+            UINT16_MAX);
+}
+
+TEST_P(Clustering, CountsBeyond16BitsGiveTheReferencesResult) {
+  EXPECT_GT(
+      expect_as_the_reference(*this, {Stage::kClustering}, many_digits()).clusters->host().size(),
+      UINT16_MAX);
+}
+
+TEST_P(Neural, CountsBeyond16BitsGiveTheReferencesResult) {
+  Frame input = many_digits();
+  NnSettings& settings = input.conditions.settings.nn;
+  settings = {.enabled = true, .half_rows = 0, .half_pads = 1, .half_bins = 1, .pairs = false};
+  const std::uint32_t inputs = nn::Window(settings).size();
+  input.conditions.models = {one_layer(inputs, {1}), one_layer(inputs, {-1, -1, 0, 0, 1}), nullptr};
+  EXPECT_GT(expect_as_the_reference(*this, {Stage::kClustering}, input).clusters->host().size(),
+            UINT16_MAX);
+}
+
+TEST_P(Tracking, CountsBeyond16BitsGiveTheReferencesResult) {
+  EXPECT_GT(expect_as_the_reference(*this, {Stage::kTracking}, many_tracks())
+                .sector_tracks->host()
+                .size(),
+            UINT16_MAX);
+}
+
+TEST_P(SectorBuffers, CountsBeyond16BitsGiveTheReferencesResult) {
+  const Frame frame = expect_as_the_reference(*this, {Stage::kSectorOutput},
+                                              run_reference({Stage::kTracking}, many_tracks()));
+  EXPECT_GT(frame.sector_output->host().sectors().back().header().tracks, UINT16_MAX);
+}
+
+TEST_P(Merging, CountsBeyond16BitsGiveTheReferencesResult) {
+  const Frame frame = expect_as_the_reference(*this, {Stage::kMerging},
+                                              run_reference({Stage::kTracking}, many_tracks()));
+  EXPECT_GT(frame.tracks->host().size(), UINT16_MAX);
+}
+
+TEST_P(Codec, CountsBeyond16BitsGiveTheReferencesResult) {
+  const Frame frame = expect_as_the_reference(
+      *this, {Stage::kCompression, Stage::kEncoding, Stage::kDecoding, Stage::kDecompression},
+      run_reference({Stage::kTracking, Stage::kMerging}, many_tracks()));
+  EXPECT_GT(frame.compressed->host().header().chains, UINT16_MAX);
+  EXPECT_GT(frame.compressed->host().header().unattached, UINT16_MAX);
+}
+
+}  // namespace
+}  // namespace driftlock::test
