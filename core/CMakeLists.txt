@@ -8,6 +8,7 @@ driftlock_library(core
 target_link_libraries(driftlock_core PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
 driftlock_embed(driftlock_core pad_map.inc pad_map.txt)
 
-driftlock_test(core SOURCES tests/activation_test.cpp
-                            tests/formulas_test.cpp tests/entropy_test.cpp tests/merging_formulas_test.cpp
-                            tests/products_test.cpp tests/settings_test.cpp)
+driftlock_test(core SOURCES
+  tests/activation_test.cpp tests/entropy_test.cpp tests/formula_limits_test.cpp tests/formulas_test.cpp
+  tests/hit_formulas_test.cpp tests/leg_formulas_test.cpp tests/merging_formulas_test.cpp
+  tests/products_test.cpp tests/settings_test.cpp)

@@ -26,6 +26,29 @@ TEST(Activations, AgreeWithDoublePrecisionAndPassOnNaN) {
   }
 }
 
+TEST(Activations, TheRectifiersLeaveAZeroAsItIs) {
+  for (const Activation activation : {Activation::kRelu, Activation::kLeakyRelu, Activation::kElu})
+    EXPECT_TRUE(std::signbit(formulas::finished(-0.0F, {activation, -0.25F})));
+}
+
+/// Every finite one, and the floats just around each midpoint.
+TEST(Activations, RoundingGoesToTheNearestHalfPrecisionNumberAndTiesToEven) {
+  const auto half = [](int bits) {
+    const int exponent = bits >> 10;
+    return std::ldexp(static_cast<float>(bits % 1024 + (exponent > 0 ? 1024 : 0)),
+                      std::max(exponent, 1) - 25);
+  };
+  for (int bits = 0; bits < 0x7C00; ++bits) {
+    const float middle = (half(bits) + half(bits + 1)) / 2;
+    const float next = bits + 1 < 0x7C00 ? half(bits + 1) : INFINITY;
+    ASSERT_EQ(formulas::rounded_to_half(-half(bits)), -half(bits));
+    ASSERT_EQ(formulas::rounded_to_half(std::nextafter(middle, 0.0F)), half(bits));
+    ASSERT_EQ(formulas::rounded_to_half(middle), bits % 2 == 0 ? half(bits) : next);
+    ASSERT_EQ(formulas::rounded_to_half(std::nextafter(middle, INFINITY)), next);
+  }
+  EXPECT_FALSE(formulas::is_nan(INFINITY));
+}
+
 TEST(Activations, ASoftmaxTakesLargeScores) {
   std::vector<float> line{1000, 1001, -1000};
   formulas::apply_softmax(line, false);

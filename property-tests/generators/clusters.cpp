@@ -24,12 +24,12 @@ Settings draw_tracking_settings() {
   sometimes(s.error.seed_extra, {Floats2{0, 0}});
   sometimes(s.select.shared_fraction, {0, 0.5F, 1});
   sometimes(s.select.shared_floor, {1});
-  sometimes(s.select.min_hits, {0, 3, 40});
+  sometimes(s.select.min_hits, {0, 3, 40, between(1, 20)});
   sometimes(s.extend.enabled, {false});
-  sometimes(s.extend.min_rows, {0});
-  sometimes(s.extend.row_range, {152});
-  sometimes(s.extend.edge, {Floats2{0.3F, 0.9F}});
-  sometimes(s.extend.min_hits, {1, 30});
+  sometimes(s.extend.min_rows, {0, between(5, 30)});
+  sometimes(s.extend.row_range, {152, between(10, 45)});
+  sometimes(s.extend.edge, {Floats2{0.3F, 0.9F}, Floats2{0.9F, 0.3F}});
+  sometimes(s.extend.min_hits, {1, 30, between(2, 20)});
   return s;
 }
 

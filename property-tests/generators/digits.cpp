@@ -30,7 +30,7 @@ Settings draw_settings() {
   sometimes(s.noisy_occupancy, {0, 2, 250});
   sometimes(s.noisy_exemption, {0, 20, 100});
   sometimes(s.o2_noisy_pads, {true});
-  s.noisy_run = one_of({200, 0, 3, 5});
+  s.noisy_run = one_of({200, 0, 3, 5, 1});
   s.noisy_first_fragment_only = !chance(50);
   s.o2_labels = chance(30);
   return settings;
@@ -93,6 +93,11 @@ Frame draw_frame(int rows) {
   for (const std::vector<Sample>& patch : patches) {
     for (const Sample& s : patch)
       by_cell[{s.digit.sector, s.digit.row, s.digit.time_bin, s.digit.pad}] = s;
+  }
+  // A whole number of the smallest blocks, or one digit fewer or more.
+  if (const std::size_t blocks = by_cell.size() / 64; blocks > 0 && chance(20)) {
+    const std::size_t count = std::min(64 * blocks + between(-1, 1), by_cell.size());
+    by_cell.erase(std::next(by_cell.begin(), static_cast<std::ptrdiff_t>(count)), by_cell.end());
   }
   const std::array gains{1.0F, 0.5F, 1.1F, 0.4F, 3.0F, 0.0F, 0.87F};
   const int gain_pattern = chance(30) ? between(1, 6) : 0;

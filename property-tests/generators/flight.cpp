@@ -122,8 +122,8 @@ Settings draw_merging_settings() {
   sometimes(s.fit.error_scale, {Floats2{1, 1}});
   sometimes(s.fit.reference_x, {51, 160});
   sometimes(s.tube.radius, {0, 10});
-  sometimes(s.dedx.low, {0, 40, 128});
-  sometimes(s.dedx.high, {0, 128});
+  sometimes(s.dedx.low, {0, 128, between(1, 60)});
+  sometimes(s.dedx.high, {0, 128, between(61, 127)});
   return s;
 }
 

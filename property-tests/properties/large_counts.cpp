@@ -35,15 +35,19 @@ Frame many_digits() {
   return frame;
 }
 
-std::shared_ptr<const nn::Model> one_layer(std::uint32_t inputs, const HostArray<float>& bias) {
-  const auto outputs = static_cast<std::uint32_t>(bias.size());
-  nn::Layer layer{inputs, outputs, HostArray<float>(std::size_t{inputs} * outputs), bias};
-  for (std::size_t i = 0; i < layer.weights.size(); ++i)
-    layer.weights[i] = 0.1F * static_cast<float>(i % 7);
-  return std::make_shared<const nn::Model>(nn::Model{.name = "one layer",
-                                                     .inputs = inputs,
-                                                     .outputs = outputs,
-                                                     .network = nn::Network{false, {layer}}});
+/// With a layer for each list of biases.
+std::shared_ptr<const nn::Model> model_of(std::uint32_t inputs,
+                                          const std::vector<HostArray<float>>& biases) {
+  nn::Model model{
+      .name = "a plain model", .inputs = inputs, .outputs = inputs, .network = nn::Network{}};
+  for (const HostArray<float>& bias : biases) {
+    const auto outputs = static_cast<std::uint32_t>(bias.size());
+    HostArray<float> weights(std::size_t{model.outputs} * outputs);
+    for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = 0.1F * static_cast<float>(i % 7);
+    model.network->layers.push_back(
+        {std::exchange(model.outputs, outputs), outputs, weights, bias});
+  }
+  return std::make_shared<const nn::Model>(std::move(model));
 }
 
 /// Tracks in one sector that are tight enough to need few hits, and a stray cluster for each.
@@ -98,9 +102,16 @@ TEST_P(Neural, CountsBeyond16BitsGiveTheReferencesResult) {
   NnSettings& settings = input.conditions.settings.nn;
   settings = {.enabled = true, .half_rows = 0, .half_pads = 1, .half_bins = 1, .pairs = false};
   const std::uint32_t inputs = nn::Window(settings).size();
-  input.conditions.models = {one_layer(inputs, {1}), one_layer(inputs, {-1, -1, 0, 0, 1}), nullptr};
+  input.conditions.models = {model_of(inputs, {{1}}), model_of(inputs, {{-1, -1, 0, 0, 1}}),
+                             nullptr};
   EXPECT_GT(expect_as_the_reference(*this, {Stage::kClustering}, input).clusters->host().size(),
             UINT16_MAX);
+
+  const std::array<Digit, 2> one_peak{{{0, 0, 5, 5, 30}, {0, 0, 6, 5, 20}}};
+  input.digits = sort_digits(one_peak);
+  input.conditions.settings.cluster.labels = false;
+  input.conditions.models[nn::kClassifier] = model_of(inputs, {HostArray<float>(kMany, 0), {0}});
+  EXPECT_EQ(expect_as_the_reference(*this, {Stage::kClustering}, input).clusters->host().size(), 1);
 }
 
 TEST_P(Tracking, CountsBeyond16BitsGiveTheReferencesResult) {

@@ -113,19 +113,31 @@ HostArray<std::byte> sample_of(const Pages& pages, bool continued, std::mt19937&
   return {page, page + std::size_t{continued ? 2U : 1U} * kPageBytes};
 }
 
+/// A changed bit seldom puts a count or an offset just beyond its limit, or makes two equal.
+void spoil(HostArray<std::byte>& bytes, std::size_t place, std::mt19937& random) {
+  const auto own = static_cast<int>(bytes[place]);
+  const std::array values{own ^ (1 << random() % 8),
+                          own ^ (1 << random() % 8),
+                          own + 1,
+                          own - 1,
+                          0,
+                          static_cast<int>(bytes[place < 2 ? place : place - 2])};
+  bytes[place] = static_cast<std::byte>(values[random() % values.size()]);
+}
+
 TEST_P(Unpacking, ASpoiledPageGivesTheReferencesDigitsOrItsError) {
   std::mt19937 random(1);
   std::string outcomes;
   for (int version = 1; version <= 4; ++version) {
     const Pages pages = pages_of(version);
-    for (int trial = 0; trial < 500; ++trial) {
+    for (int trial = 0; trial < 1000; ++trial) {
       const bool continued = version == 4 && trial % 10 == 0;
       HostArray<std::byte> bytes = sample_of(pages, continued, random);
       std::size_t end = kPageBytes;
       while (end > 1 && bytes[end - 1] == std::byte{0}) --end;
       std::size_t place = trial % 5 == 1 ? random() % 12 : kTransportHeaderBytes + random() % end;
       if (continued) place = kPageBytes - 1 - random() % 80;
-      bytes[place % kPageBytes] ^= static_cast<std::byte>(1 << random() % 8);
+      spoil(bytes, place % kPageBytes, random);
       const std::string outcome =
           unpacked(*this, bytes, {.run = {.last_time_bin = 999}, .raw = {0}});
       EXPECT_TRUE(outcome.size() == 16 || outcome.starts_with("page ")) << outcome;

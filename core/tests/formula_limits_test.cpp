@@ -1,0 +1,128 @@
+// Which side of each limit a value on it belongs to. Every back end has to decide alike.
+
+#include <driftlock/core/tests/helix_samples.hpp>
+
+namespace driftlock::test {
+namespace {
+
+float above(float x) { return std::nextafter(x, INFINITY); }
+float below(float x) { return std::nextafter(x, -INFINITY); }
+
+TEST(FormulaLimits, TheFirstOfTwoEqualNumbersIsTheLesserAndTheGreater) {
+  EXPECT_TRUE(std::signbit(f::lesser(-0.0F, 0.0F)));
+  EXPECT_TRUE(std::signbit(f::greater(-0.0F, 0.0F)));
+  EXPECT_FALSE(std::signbit(f::clamped(-0.0F, 0.0F, 1.0F)));
+  EXPECT_EQ(f::clamped(NAN, 2.0F, 3.0F), 2);
+}
+
+TEST(FormulaLimits, TransportGoesUpToTheSteepestAngleAndTheUpdateStopsShortOfIt) {
+  const auto arc = [](float sin_phi) {
+    TrackState t = some_track(sin_phi);
+    return f::transport_arc(t, t.x, kField, true);
+  };
+  EXPECT_TRUE(arc(-kMaxSinPhi));
+  EXPECT_FALSE(arc(above(kMaxSinPhi)));
+  const auto line = [](float sin_phi, float about_cos) {
+    TrackState t = some_track(sin_phi);
+    return f::transport_linear(t, t.x, {1, about_cos}, kField, 0.9F, true);
+  };
+  EXPECT_TRUE(line(0.9F, f::kMinCosPhi));
+  EXPECT_FALSE(line(above(0.9F), 1));
+  EXPECT_FALSE(line(0.9F, below(f::kMinCosPhi)));
+  const auto update = [](float sin_phi, f::YZ<float> variance) {
+    TrackState t{.sin_phi = sin_phi};
+    return f::kalman_update(t, {0, 0}, variance, true, true);
+  };
+  EXPECT_TRUE(update(below(kMaxSinPhiInSearch), {1e-8F, 1e-8F}));
+  EXPECT_FALSE(update(kMaxSinPhiInSearch, {1, 1}));
+  EXPECT_FALSE(update(0, {below(1e-8F), 1}));
+  EXPECT_FALSE(update(0, {1, below(1e-8F)}));
+}
+
+TEST(FormulaLimits, RotationGoesUpToTheSteepestAngleAndNeverBackwards) {
+  float steepest = 0;
+  for (float sin_phi = 0.923F; sin_phi < 0.924F;
+       sin_phi = above(sin_phi)) {  // NOLINT(*-float-loop-counter,*FloatLoopCounter)
+    TrackState t = some_track(sin_phi);
+    if (f::rotate_to_neighbour(t, -1, true)) steepest = std::max(steepest, t.sin_phi);
+  }
+  EXPECT_EQ(steepest, kMaxSinPhi);
+  TrackState t = some_track(0.99F);
+  EXPECT_FALSE(f::rotate_to_neighbour(t, -1, true));
+  t.sin_phi = 1;
+  EXPECT_FALSE(f::rotate_to_neighbour(t, 1, true));
+}
+
+TEST(FormulaLimits, TheFieldCagesTermsEndAtTheirReach) {
+  const ErrorSettings error{.cage_radius = {85, 80}, .cage_decay = 0.5F};
+  const auto variance = [&](float x, float z, float side) {
+    return f::cage_variance(TrackState{.x = x, .z = z}, side, error);
+  };
+  EXPECT_EQ(variance(below(85), 5, 1), 5);
+  EXPECT_THAT(variance(85, 5, 1), close_to(0.25 * std::exp(-5), 1e-4));
+  EXPECT_GT(variance(below(98), 5, 1), 0);
+  EXPECT_EQ(variance(98, 5, 1), 0);
+  EXPECT_GT(variance(below(99), 9, -1), 0);
+  EXPECT_EQ(variance(99, 9, -1), 0);
+}
+
+TEST(FormulaLimits, TightTracksNeedFewerHits) {
+  const TrackingModel model(Settings{.run = {.last_time_bin = 100}});
+  const auto hits = [&](float q) { return f::minimum_hits(some_track(0, -q), model); };
+  EXPECT_THAT((std::array{hits(5), hits(above(5)), hits(10), hits(above(10))}),
+              ElementsAre(29, 15, 15, 10));
+}
+
+TEST(FormulaLimits, ASaneStateIsFiniteWithPositiveVariancesBeyondHalfAMetre) {
+  const auto is_sane_with = [](float TrackState::*member, float value) {
+    TrackState t = some_track();
+    t.*member = value;
+    return f::is_sane(t);
+  };
+  for (const auto member : kStateMembers<float>) EXPECT_FALSE(is_sane_with(member, INFINITY));
+  for (const auto member : {&TrackState::c_yy, &TrackState::c_zz, &TrackState::c_ss,
+                            &TrackState::c_tt, &TrackState::c_qq}) {
+    EXPECT_TRUE(is_sane_with(member, above(0)));
+    EXPECT_FALSE(is_sane_with(member, 0));
+  }
+  EXPECT_TRUE(is_sane_with(&TrackState::x, above(50)));
+  EXPECT_FALSE(is_sane_with(&TrackState::x, 50));
+}
+
+TEST(FormulaLimits, StatesWithoutAnErrorInOneDirectionAreNoMatch) {
+  const TrackState a{.c_ss = 1, .c_qq = 1, .c_tt = 1};
+  EXPECT_EQ(f::state_chi2(a, a), 0);
+  for (const auto& [member, total] : {std::pair(&TrackState::c_ss, -1e-5F),
+                                      {&TrackState::c_qq, 0},
+                                      {&TrackState::c_tt, -1e-5F}}) {
+    TrackState b = a;
+    b.*member = total / 2;
+    EXPECT_EQ(f::state_chi2(b, b), f::kNoMatch);
+  }
+}
+
+TEST(FormulaLimits, EndsThatTouchMeetOverTheShorterArcAndSegmentsMatchUpToTheirReach) {
+  EXPECT_EQ(f::turn_chi2({0, 0, 0, 1, 0, 0.3F, 0.02F}, {0, 0, 0, -1, 0, -0.3F, -0.02F}), 0);
+  TrackState next = some_track();
+  next.z += 4;
+  EXPECT_LT(f::segment_chi2(some_track(), next, 0, false, kField), f::kNoMatch);
+  next.y += 20;  // At the same x it counts as further on.
+  next.z += 12;
+  EXPECT_LT(f::segment_chi2(some_track(), next, 0, false, kField), f::kNoMatch);
+}
+
+TEST(FormulaLimits, OfTwoEndsAtOneHeightTheInnerAnchorsATrack) {
+  TrackState t = some_track(0.9F);
+  f::reanchor(t, {110, 0, 400}, {120, 0, 400}, TrackingModel(uneven_settings()));
+  EXPECT_THAT(t.z_offset, close_to(400 - 0.5210953 * 110));
+}
+
+TEST(FormulaLimits, ATrackOnASectorsBorderStaysInThatSector) {
+  TrackState t = some_track();
+  t.x = 83;
+  t.y = 83 * kTanHalfSector;
+  EXPECT_EQ(f::finished_track({t, t}, 0, MergingModel(uneven_settings(kTriggered))).sector, 0);
+}
+
+}  // namespace
+}  // namespace driftlock::test
