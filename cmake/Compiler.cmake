@@ -33,6 +33,20 @@ add_compile_options(${DRIFTLOCK_EXACT_HOST_FLAGS} -Wall -Wextra -Wshadow
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # False alarms inside std::string: GCC bug 105329.
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # The stable sort of g++ 12's library calls a function that the same library deprecates.
+  add_compile_options(-Wno-deprecated-declarations)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  add_compile_options(-Wno-psabi)  # Notes on how g++ 9 passed a pair.
+endif()
 if(DRIFTLOCK_WERROR)
   add_compile_options(-Werror)
+endif()
+if(DRIFTLOCK_SANITIZE)
+  add_compile_options(-fsanitize=${DRIFTLOCK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    add_compile_options(-Wno-maybe-uninitialized)  # The instrumentation confuses it.
+  endif()
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${DRIFTLOCK_SANITIZE})
 endif()

@@ -14,6 +14,14 @@ target_link_libraries(driftlock_reference PUBLIC driftlock::core PRIVATE TBB::tb
 target_compile_definitions(driftlock_reference PRIVATE
   HWY_COMPILE_ALL_ATTAINABLE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_SSSE3|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+# With everything inlined and then instrumented, one file would take a compiler many minutes.
+if(DRIFTLOCK_SANITIZE)
+  target_compile_definitions(driftlock_reference PRIVATE always_inline=unused flatten=unused)
+endif()
+# Highway 1.0 gives its NEON code this attribute, and g++ cannot inline that into a std::array.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64" AND NOT CMAKE_CXX_FLAGS MATCHES "-m(arch|cpu)=")
+  target_compile_options(driftlock_reference PRIVATE -march=armv8-a+crypto)
+endif()
 
 driftlock_module(cpu backends module.cpp)
 target_link_libraries(driftlock_module_cpu PRIVATE driftlock::reference TBB::tbb)

@@ -90,8 +90,10 @@ Buffer& Arena::allocate(std::size_t bytes, Checker& owner) {
   Buffer& buffer = places_.emplace(first, Placed{units, {}}).first->second.buffer;
   buffer.memory = range_.subspan((first + gap) * kUnitBytes, bytes);
   buffer.owner = &owner;
+#ifdef MADV_POPULATE_WRITE
   // All of it is about to be poisoned, and one call is cheaper than a fault for each page.
   if (bytes > kUnitBytes / 4) madvise(buffer.memory.data(), bytes, MADV_POPULATE_WRITE);
+#endif
   std::fill_n(by_unit_ + first, units, &buffer);
   live_bytes_ += bytes;
   ++live_buffers_;

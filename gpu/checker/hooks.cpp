@@ -160,6 +160,12 @@ void* __wrap_memset(void* to, int byte, std::size_t bytes) {
   access(to, bytes, kWrite, false);
   return __real_memset(to, byte, bytes);
 }
+// What clang calls in their place, from version 16.
+void* __tsan_memmove(void* to, const void* from, std::size_t bytes)
+    __attribute__((alias("__wrap_memmove")));
+void* __tsan_memcpy(void* to, const void* from, std::size_t bytes)
+    __attribute__((alias("__wrap_memmove")));
+void* __tsan_memset(void* to, int byte, std::size_t bytes) __attribute__((alias("__wrap_memset")));
 
 #define DRIFTLOCK_HEAP_HOOKS(allocate, release)                                            \
   void* __real_##allocate(std::size_t bytes);                                              \

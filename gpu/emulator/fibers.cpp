@@ -5,6 +5,7 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
+#include <cstring>
 #include <mutex>
 
 namespace driftlock::emulator {
@@ -23,6 +24,9 @@ struct KeepStack {
 /// Mapping stacks anew would take most of the time of a small frame, so those of finished devices
 /// are kept, up to this many.
 constexpr std::size_t kKeptStacks = 2048;
+/// So that what an unset local variable holds does not depend on earlier devices, if it is no
+/// deeper.
+constexpr std::size_t kClearedBytes = std::size_t{12} << 10;
 
 struct SpareStacks {
   std::mutex mutex;
@@ -41,6 +45,7 @@ std::byte* take_stack(bool guarded) {
     if (!spare.guarded.empty()) {
       std::byte* const stack = spare.guarded.back();
       spare.guarded.pop_back();
+      std::memset(stack + kStackBytes - kClearedBytes, 0, kClearedBytes);
       return stack;
     }
   }
