@@ -6,14 +6,47 @@ Exit status: 0 all are caught, 1 one is not, 2 one cannot be planted or a check 
 from __future__ import annotations
 
 import argparse
-import subprocess
+import re
 import sys
-import tempfile
+import time
 import tomllib
+from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
-from checks import BrokenCheck, Catch, first_catch
-from planting import CannotPlant, Fault, copy_build, plant
+from checks import BrokenCheck, Catch, Check, Checks, catch_of, require_pass
+from planting import CHECKED, CPU, EMU, SOURCE, CannotPlant, Change, planted
+
+QUICKEST_FIRST: list[Check] = [
+    Checks.verify,
+    Checks.golden,
+    partial(Checks.properties, backend="emu"),
+    partial(Checks.properties, backend="emu.checked"),
+]
+
+
+@dataclass
+class Fault:
+    """An entry of catalogue.toml."""
+
+    name: str
+    title: str
+    after: str
+    file: str
+    edits: list[list[str]]
+    note: str = ""
+    only: list[str] = field(default_factory=list)
+    shared: bool = False
+
+    def change(self) -> Change:
+        if not (SOURCE / self.file).is_file():
+            raise CannotPlant(f"{self.name}: there is no {self.file}")
+        text = (SOURCE / self.file).read_text()
+        for right, wrong in self.edits:
+            if text.count(right) != 1:
+                raise CannotPlant(f"{self.name}: {self.file} has {text.count(right)} of {right!r}")
+            text = text.replace(right, wrong)
+        return Change(self.file, text, self.only)
 
 
 def read_catalogue() -> dict[str, Fault]:
@@ -21,12 +54,45 @@ def read_catalogue() -> dict[str, Fault]:
     return {name: Fault(name, **entry) for name, entry in entries.items()}
 
 
-def try_fault(fault: Fault | None, seed: int) -> Catch | None:
-    with tempfile.TemporaryDirectory(prefix="driftlock-fault-") as folder:
-        copy_build(Path(folder))
-        if fault:
-            plant(fault, Path(folder))
-        return first_catch(Path(folder), seed)
+@cache
+def confirm(check: Check, seed: int) -> None:
+    with planted(None) as tree:
+        require_pass(check, Checks(tree, seed))
+
+
+def try_fault(fault: Fault, seed: int) -> Catch | None:
+    """The time is that of all checks up to the catch, shrinking included."""
+    with planted(fault.change()) as tree:
+        for module in [EMU, CHECKED] + ([CPU] if fault.shared else []):
+            if not tree.rebuild(module):
+                raise CannotPlant(f"{fault.name}: {fault.file} is no part of {module}")
+        start = time.monotonic()
+        for check in QUICKEST_FIRST:
+            if catch := check(Checks(tree, seed)):
+                catch.seconds = time.monotonic() - start
+                confirm(check, seed)
+                return catch
+    return None
+
+
+def count_false_alarms(seeds: range, cases: int) -> int:
+    """Checks that take no seed are run once."""
+    alarms = 0
+    names = "*"
+    with planted(None) as tree:
+        for seed in seeds:
+            checks = Checks(tree, seed)
+            alarm = checks.verify() or (checks.golden() if seed == seeds[0] else None)
+            for backend in ("emu", "emu.checked"):
+                result = checks.run_properties(backend, names, cases)
+                alarm = alarm or catch_of(f"properties on {backend}", result)
+            if names == "*" and not alarm:
+                seeded = re.findall(r"^([\w.]+)/\w+ held in", result.stdout, re.MULTILINE)
+                names = ":".join(f"{name}/*" for name in seeded)
+            alarms += alarm is not None
+            outcome = f"FALSE ALARM: {alarm.check}: {alarm.finding}" if alarm else "no alarm"
+            print(f"Seed {seed}: {outcome}", flush=True)
+    return alarms
 
 
 def line_of(fault: Fault, catch: Catch | None) -> str:
@@ -42,22 +108,26 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1, help="of frames, schedules and properties")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--applies", action="store_true", help="only see that each still applies")
-    mode.add_argument("--none", action="store_true", help="run the checks on the true source")
+    mode.add_argument("--none", type=int, metavar="N", help="check the true source, with N seeds")
+    parser.add_argument("--cases", type=int, default=100, help="of each property, with --none")
     arguments = parser.parse_args()
     catalogue = read_catalogue()
     if unknown := set(arguments.names) - set(catalogue):
         parser.error(f"the catalogue has no {', '.join(sorted(unknown))}")
     faults = [catalogue[name] for name in arguments.names or catalogue]
 
-    for fault in faults:
-        fault.faulty_text()
+    for fault in catalogue.values():
+        fault.change()
     if arguments.applies:
-        print(f"{len(faults)} faults apply")
+        print(f"{len(catalogue)} faults apply")
         return 0
-    if arguments.none:
-        alarm = try_fault(None, arguments.seed)
-        print(f"FALSE ALARM: {alarm.check}: {alarm.finding}" if alarm else "No check has an alarm")
-        return 1 if alarm else 0
+    if arguments.none is not None:
+        if min(arguments.none, arguments.cases) < 1:
+            parser.error("--none and --cases take 1 or more")
+        seeds = range(arguments.seed, arguments.seed + arguments.none)
+        alarms = count_false_alarms(seeds, arguments.cases)
+        print(f"{alarms} false alarms in {len(seeds)} seeds")
+        return 1 if alarms > 0 else 0
 
     print("| | Fault | Caught by | Seconds | Shrunk to |\n|---|---|---|---|---|", flush=True)
     caught = 0
@@ -72,6 +142,6 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except (BrokenCheck, CannotPlant, OSError, subprocess.TimeoutExpired) as error:
+    except (BrokenCheck, CannotPlant, OSError) as error:
         print(f"ci/faults: {error}", file=sys.stderr)
         sys.exit(2)

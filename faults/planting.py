@@ -1,7 +1,7 @@
-"""Builds the back ends with a fault in a copy of one source file. The checkout is never written.
+"""Builds parts of the project with one source file changed. The checkout is never written.
 
 It repeats the build's own commands for the objects that the file goes into, and links them with
-the build's other objects. The result is a tree like the build's, with programs and back ends.
+the build's other objects, in a tree like the build's.
 """
 
 from __future__ import annotations
@@ -9,112 +9,145 @@ from __future__ import annotations
 import shlex
 import shutil
 import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = SOURCE / "build"
-BACKENDS = Path("lib/driftlock/backends")
+EMU, CHECKED, CPU = (f"lib/driftlock/backends/{name}.so" for name in ("emu", "emu.checked", "cpu"))
+PROGRAMS = ("bin/driftlock", "bin/property-tests", "bin/core-tests")
 
 
 class CannotPlant(Exception):
-    """The fault no longer applies to the source, or its copy does not build."""
+    """The change no longer applies to the source, or its copy does not build."""
+
+
+class DoesNotCompile(CannotPlant):
+    pass
 
 
 @dataclass
-class Fault:
-    """An entry of catalogue.toml."""
-
-    name: str
-    title: str
-    after: str
+class Change:
     file: str
-    edits: list[list[str]]
-    note: str = ""
+    text: str
     only: list[str] = field(default_factory=list)
-    shared: bool = False
-
-    def faulty_text(self) -> str:
-        if not (SOURCE / self.file).is_file():
-            raise CannotPlant(f"{self.name}: there is no {self.file}")
-        text = (SOURCE / self.file).read_text()
-        for right, wrong in self.edits:
-            if text.count(right) != 1:
-                raise CannotPlant(f"{self.name}: {self.file} has {text.count(right)} of {right!r}")
-            text = text.replace(right, wrong)
-        return text
+    """For a header: the sources that see the change, if not all."""
+    quick: bool = False
+    """Compile with little optimisation, and with the standard library precompiled."""
 
 
-def run(command: list[str]) -> str:
+def run(command: list[str], failure: type[CannotPlant] = CannotPlant) -> str:
     result = subprocess.run(command, cwd=BUILD, capture_output=True, text=True)
     if result.returncode != 0:
-        raise CannotPlant(f"{shlex.join(command)}\n{result.stdout}{result.stderr}")
+        raise failure(f"{shlex.join(command)}\n{result.stdout}{result.stderr}")
     return result.stdout
 
 
 @cache
-def commands_of(module: str) -> list[list[str]]:
-    """All that build the module, of which the last links it."""
-    text = run(["ninja", "-t", "commands", f"driftlock_module_{module}"])
-    lines = text.replace("\\$ORIGIN", "$ORIGIN").splitlines()
-    return [shlex.split(line.removeprefix(": && ").removesuffix(" && :")) for line in lines]
+def commands_of(target: str) -> list[list[str]]:
+    """Those that compile an object of the target or of its archives, and last its link."""
+    text = run(["ninja", "-t", "commands", target]).replace("\\$ORIGIN", "$ORIGIN")
+    *others, link = (
+        shlex.split(line.removeprefix(": && ").removesuffix(" && :")) for line in text.splitlines()
+    )
+    linked = set(link)
+    for command in others:
+        if "qc" in command and command[after("qc", command)] in link:
+            linked.update(command)
+    return [c for c in others if "-c" in c and "-o" in c and c[after("-o", c)] in linked] + [link]
+
+
+@cache
+def headers_of(output: str) -> str:
+    return run(["ninja", "-t", "deps", output])
 
 
 def after(option: str, command: list[str]) -> int:
     return command.index(option) + 1
 
 
-def reads(command: list[str], fault: Fault) -> bool:
-    if "-c" not in command:
-        return False
+def reads(command: list[str], change: Change) -> bool:
     source = command[after("-c", command)]
-    if not fault.file.endswith(".hpp"):
-        return source == str(SOURCE / fault.file)
-    if fault.only and not source.endswith(tuple(fault.only)):
+    if not change.file.endswith(".hpp"):
+        return source == str(SOURCE / change.file)
+    if change.only and not source.endswith(tuple(change.only)):
         return False
-    return f"/{fault.file}\n" in run(["ninja", "-t", "deps", command[after("-o", command)]])
+    return f"/{change.file}\n" in headers_of(command[after("-o", command)])
 
 
-def build_module(module: str, fault: Fault, tree: Path) -> bool:
-    """Returns whether the fault reaches the module."""
-    *others, link = (list(command) for command in commands_of(module))
-    affected = [command for command in others if reads(command, fault)]
-    for number, command in enumerate(affected):
-        original = command[after("-o", command)]
-        changed = str(tree / f"{module}-{number}.o")
-        command[after("-o", command)] = changed
-        command[after("-MF", command)] = changed + ".d"
-        if not fault.file.endswith(".hpp"):
-            command[after("-c", command)] = str(tree / "driftlock" / fault.file)
-        first_include = next(i for i, word in enumerate(command) if word.startswith("-I"))
-        command[first_include:first_include] = [f"-I{tree}", "-w"]
-        run(command)
-        if original in link:
-            link[link.index(original)] = changed
-        else:  # Ahead of the archive that holds the original, which is then left there.
-            link.insert(after("-o", link) + 1, changed)
-    if affected:
-        path = tree / BACKENDS / f"{module}.so"
-        path.unlink()
-        link[after("-o", link)] = str(path)
-        run(link)
-    return bool(affected)
+@cache
+def precompiled(command: tuple[str, ...]) -> str:
+    """A header of the standard library, for a command that lacks only its files."""
+    header = Path(tempfile.mkdtemp(dir=PRECOMPILED.name)) / "library.hpp"
+    header.write_text("#include <bits/stdc++.h>\n")
+    run([*command, "-x", "c++-header", "-c", str(header), "-o", f"{header}.gch"])
+    return str(header)
 
 
-def copy_build(tree: Path) -> None:
-    """The programs are real copies, because they look for the back ends beside themselves."""
-    (tree / "bin").mkdir()
-    for program in ("driftlock", "property-tests"):
-        shutil.copy(BUILD / "bin" / program, tree / "bin")
-    shutil.copytree(BUILD / "lib", tree / "lib", copy_function=lambda a, b: Path(b).symlink_to(a))
+PRECOMPILED = tempfile.TemporaryDirectory(prefix="driftlock-headers-")
+PRECOMPILING = threading.Lock()
 
 
-def plant(fault: Fault, tree: Path) -> None:
-    """Into a `tree` that `copy_build` has filled."""
-    copy = tree / "driftlock" / fault.file
-    copy.parent.mkdir(parents=True)
-    copy.write_text(fault.faulty_text())
-    for module in ["emu", "emu.checked"] + (["cpu"] if fault.shared else []):
-        if not build_module(module, fault, tree):
-            raise CannotPlant(f"{fault.name}: {fault.file} is no part of {module}")
+class Tree:
+    """Programs and back ends, each of which is the build's until `rebuild` is called for it."""
+
+    def __init__(self, path: Path, change: Change | None) -> None:
+        self.path = path
+        self.change = change
+        self.reached: dict[str, bool] = {}
+        (path / "bin").mkdir()
+        for program in PROGRAMS:  # Real copies, because they look for back ends beside themselves.
+            shutil.copy(BUILD / program, path / program)
+        shutil.copytree(
+            BUILD / "lib", path / "lib", copy_function=lambda a, b: Path(b).symlink_to(a)
+        )
+        if change:
+            copy = path / "driftlock" / change.file
+            copy.parent.mkdir(parents=True)
+            copy.write_text(change.text)
+
+    def rebuild(self, target: str) -> bool:
+        """Returns whether the change reaches the target."""
+        if self.change is None or target in self.reached:
+            return self.reached.get(target, False)
+        *compilations, link = (list(command) for command in commands_of(target))
+        affected = [command for command in compilations if reads(command, self.change)]
+        for number, command in enumerate(affected):
+            original = command[after("-o", command)]
+            changed = str(self.path / f"{target}-{number}.o")
+            self.compile(command, self.change, changed)
+            if original in link:
+                link[link.index(original)] = changed
+            else:  # Ahead of the archive that holds the original, which is then left there.
+                link.insert(after("-o", link) + 1, changed)
+        if affected:
+            (self.path / target).unlink()
+            link[after("-o", link)] = str(self.path / target)
+            run(link)
+        self.reached[target] = bool(affected)
+        return bool(affected)
+
+    def compile(self, original: list[str], change: Change, output: str) -> None:
+        source = original[after("-c", original)]
+        if not change.file.endswith(".hpp"):
+            source = str(self.path / "driftlock" / change.file)
+        compiler, *options = (
+            word for word in original[: original.index("-MD")] if not word.endswith("/ccache")
+        )
+        options.append("-w")
+        if change.quick:
+            options.append("-O1")
+            with PRECOMPILING:
+                options += ["-include", precompiled((compiler, *options))]
+        run([compiler, f"-I{self.path}", *options, "-o", output, "-c", source], DoesNotCompile)
+
+
+@contextmanager
+def planted(change: Change | None) -> Iterator[Tree]:
+    with tempfile.TemporaryDirectory(prefix="driftlock-fault-") as folder:
+        yield Tree(Path(folder), change)

@@ -13,3 +13,7 @@ driftlock_test(property
           properties/sequences.cpp properties/track_relations.cpp properties/tracking.cpp
           properties/unpacking.cpp properties/whole_chain.cpp
   LIBRARIES driftlock::properties driftlock::simulator)
+
+# A read beyond a spoiled page may well give the right error.
+add_test(NAME property/Unpacking/emu.checked COMMAND property-tests --gtest_filter=Unpacking.*-*.CountsBeyond*)
+set_tests_properties(property/Unpacking/emu.checked PROPERTIES ENVIRONMENT DRIFTLOCK_BACKENDS=emu.checked)

@@ -27,8 +27,11 @@ TEST(Activations, AgreeWithDoublePrecisionAndPassOnNaN) {
 }
 
 TEST(Activations, TheRectifiersLeaveAZeroAsItIs) {
-  for (const Activation activation : {Activation::kRelu, Activation::kLeakyRelu, Activation::kElu})
-    EXPECT_TRUE(std::signbit(formulas::finished(-0.0F, {activation, -0.25F})));
+  for (const Activation activation :
+       {Activation::kRelu, Activation::kLeakyRelu, Activation::kElu}) {
+    for (const float alpha : {-0.25F, 0.25F})
+      EXPECT_TRUE(std::signbit(formulas::finished(-0.0F, {activation, alpha})));
+  }
 }
 
 /// Every finite one, and the floats just around each midpoint.

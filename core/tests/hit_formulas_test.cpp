@@ -39,7 +39,8 @@ TEST(HitFormulas, KinksWindowsCostsAndWeights) {
   EXPECT_THAT(window.z, close_to(pow(6.3, 2) * 0.25));
   EXPECT_THAT(f::search_cost<float>({-0.5F, -0.25F}, follow), close_to(1.75));
   EXPECT_THAT(f::tracklet_weight(80, 250), close_to(80 * 5.5e9 / 960));
-  EXPECT_EQ(f::tracklet_weight(80, 3001), 0);
+  const volatile float too_large = 3001;  // A compiler would make 0 of a negative constant anyway.
+  EXPECT_EQ(f::tracklet_weight(80, too_large), 0);
 }
 
 TEST(HitFormulas, EachErrorSettingActsOnItsOwnAxis) {

@@ -185,11 +185,11 @@ ClusterList listed(const Clusters& clusters) {
   return list;
 }
 
-Clusters moved(const Clusters& clusters, int sectors, std::uint32_t bins) {
+Clusters moved(const Clusters& clusters, int sectors, int bins) {
   ClusterList list = listed(clusters);
   for (auto& [row, cluster] : list) {
     row = neighbour_sector(row / kRows, sectors) * kRows + row % kRows;
-    cluster.time_and_flags += bins * kPositionUnits;
+    cluster.time_and_flags += static_cast<std::uint32_t>(bins) * kPositionUnits;
   }
   return oracle::frame_of(list);
 }

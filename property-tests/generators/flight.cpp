@@ -143,7 +143,12 @@ Flight draw_flight(const RunSettings& run) {
            .varied = chance(70),
            .seed = between(1, 1000000)};
   if (run.last_time_bin != kTriggered) f.collision_bin = run.last_time_bin - between(600, 899);
-  if (kind == 2) f.dz_ds = -f.z_cm / between(110, 220);
+  if (kind == 2) {
+    const int crossing_cm = between(110, 220);
+    f.dz_ds = -f.z_cm / crossing_cm;
+    // It passes the seam at the same place.
+    if (chance(50)) f.phi_rad = 0.000299792458 * run.bz * f.q_over_pt * crossing_cm / 2;
+  }
   if (kind == 3) {
     f.q_over_pt = one_of({1, -1}) * between(550, 1000) / 100.0;
     f.dz_ds = side * between(0, 20) / 100;

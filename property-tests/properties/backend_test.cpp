@@ -103,7 +103,12 @@ Frame EveryBackend::run(const std::vector<Stage>& stages, Frame frame,
                         const ProcessingSettings& processing) {
   frame.conditions.settings.processing = processing;
   const std::unique_ptr<Backend> backend = module_->create(processing);
-  harness::run_stages(*backend, stages, frame);
+  try {
+    harness::run_stages(*backend, stages, frame);
+  } catch (const InputError&) {
+    require_no_hazard(*backend);  // The way to a refusal must be sound too.
+    throw;
+  }
   require_no_hazard(*backend);
   return frame;
 }

@@ -48,6 +48,7 @@ Frame draw_movable_frame() {
   return frame;
 }
 
+/// Back ends take digits in one order only, so this rests on the sort that every reader calls.
 TEST_P(Clustering, TheOrderInWhichDigitsAreListedChangesNoCluster) {
   for_all([this] {
     Frame input = *gen::digit_frame(2);
@@ -102,7 +103,7 @@ TEST_P(Clustering, TurningAndDelayingTheDigitsMovesTheirClusters) {
     const int room = kMaxLastTimeBin - std::max(settings.run.last_time_bin, 4000);
     settings.run.last_time_bin = kMaxLastTimeBin;
     const int sectors = gen::between(0, 17);
-    const auto bins = static_cast<std::uint32_t>(gen::between(0, room));
+    const int bins = gen::between(0, room);
     const Clusters here = run_anyhow({Stage::kClustering}, input).clusters->host();
     std::vector<Digit> list = list_of(input.digits->host());
     for (Digit& digit : list) {

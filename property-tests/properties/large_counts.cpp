@@ -1,11 +1,8 @@
 // More than 65,535 of everything, even within one row, so that no index or count can be too narrow.
 
-#include <driftlock/io/page_file.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
 
 #include <random>
-#include <span>
-#include <sstream>
 
 namespace driftlock::test {
 namespace {
@@ -82,11 +79,7 @@ Frame expect_as_the_reference(EveryBackend& test, const std::vector<Stage>& stag
 }
 
 TEST_P(Unpacking, CountsBeyond16BitsGiveTheReferencesResult) {
-  std::ostringstream out;
-  io::write_pages(*many_digits().digits, out);
-  const std::string text = out.str();
-  const auto bytes = std::as_bytes(std::span(text));
-  const Frame raw{.pages = Pages::open({bytes.begin(), bytes.end()})};
+  const Frame raw{.pages = Pages::open(gen::pages_of(many_digits().digits->host()).first)};
   EXPECT_GT(expect_as_the_reference(*this, {Stage::kUnpacking}, raw).digits->host().size(),
             UINT16_MAX);
 }

@@ -87,7 +87,10 @@ TEST_P(Tracking, MirroringTheClustersAtTheElectrodeMirrorsTheirTracks) {
 /// 64ths of a bin, nothing rounds before that difference is taken.
 void assert_a_delay_changes_nothing(EveryBackend& test, Stage stage, Frame input) {
   RunSettings& run = input.conditions.settings.run;
-  RC_PRE(run.last_time_bin == 899);
+  const int own_end = run.last_time_bin;
+  run.last_time_bin = 899;
+  if (own_end == kMaxLastTimeBin)
+    input.clusters = gen::moved(input.clusters->host(), 0, 899 - own_end);
   run.time_origin = 1;
   if (stage == Stage::kMerging) input = run_reference({Stage::kTracking}, input);
   const Frame early = test.run_anyhow({stage}, input);

@@ -1,7 +1,7 @@
 // Our own pages, and O2's of all four versions, whole and spoiled.
 
 #include <driftlock/io/frame_file.hpp>
-#include <driftlock/io/page_file.hpp>
+#include <driftlock/properties/generators/draw.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
 
 #include <fmt/core.h>
@@ -9,7 +9,6 @@
 #include <cmath>
 #include <random>
 #include <span>
-#include <sstream>
 
 namespace driftlock::test {
 namespace {
@@ -35,14 +34,14 @@ std::string unpacked(EveryBackend& test, const HostArray<std::byte>& bytes,
   return expected;
 }
 
-TEST_P(Unpacking, RawPagesUnpackToTheDigitsThatWereWrittenInQuarterCounts) {
+TEST_P(Unpacking, PagesInAnyOrderUnpackToTheDigitsThatWereWrittenInQuarterCounts) {
   for_all([this] {
     Digits digits = (*gen::digit_frame()).digits->host();
-    std::ostringstream out;
-    const io::PagesWritten written = io::write_pages(digits, out);
-    const std::string text = out.str();
-    const auto bytes = std::as_bytes(std::span(text));
-    const Frame raw{.pages = Pages::open({bytes.begin(), bytes.end()})};
+    auto [bytes, written] = gen::pages_of(digits);
+    const std::span pages(reinterpret_cast<std::array<std::byte, kPageBytes>*>(bytes.data()),
+                          written.pages);
+    std::shuffle(pages.begin(), pages.end(), std::minstd_rand(gen::between(1, 1000)));
+    const Frame raw{.conditions = {{.raw = {0}}}, .pages = Pages::open(bytes)};
 
     digits.labels = {};
     for (float& adc : digits.charge_adc) adc = std::min(std::floor(4 * adc + 0.5F) / 4, 1023.75F);
