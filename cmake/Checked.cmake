@@ -33,7 +33,7 @@ function(driftlock_checked_objects target)
   driftlock_emulated_objects(${target} ${ARGN})
   list(TRANSFORM DRIFTLOCK_CHECKED_${CMAKE_CXX_COMPILER_ID}_FLAGS
        REPLACE "^-mllvm=" "SHELL:-mllvm " OUTPUT_VARIABLE flags)
-  target_compile_options(${target} PRIVATE -O1 ${flags})
+  target_compile_options(${target} PRIVATE -O1 -fno-sanitize=all -fsanitize-recover=all ${flags})
   target_link_libraries(${target} PUBLIC driftlock_hooks)
   # The linters see these files in their plain build.
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

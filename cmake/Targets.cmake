@@ -36,6 +36,9 @@ function(driftlock_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name}-tests ${arg_SOURCES})
   target_link_libraries(${name}-tests PRIVATE ${arg_LIBRARIES} driftlock::testing GTest::gtest_main)
+  if(DRIFTLOCK_SANITIZE)
+    target_compile_options(${name}-tests PRIVATE -O0)  # Optimising them takes longer than running them.
+  endif()
   add_dependencies(${name}-tests driftlock_modules)
   gtest_discover_tests(${name}-tests TEST_PREFIX ${name}/ DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)

@@ -17,6 +17,7 @@ target_link_options(driftlock_emulator PRIVATE LINKER:-Bsymbolic-functions,--exc
 add_library(driftlock_hooks STATIC ../checker/hooks.cpp)
 set_target_properties(driftlock_hooks PROPERTIES
   OUTPUT_NAME driftlock-hooks ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_compile_options(driftlock_hooks PRIVATE -fno-sanitize=all)
 target_link_libraries(driftlock_hooks PUBLIC driftlock_emulator)
 target_link_options(driftlock_hooks INTERFACE ${DRIFTLOCK_CHECKED_LINK_FLAGS})
 set_source_files_properties(calls.cpp ../checker/hooks.cpp PROPERTIES

@@ -1,0 +1,30 @@
+#pragma once
+
+// Each of our parsers as a function of any bytes. It returns whether they were accepted, and aborts
+// if what it accepted is not sound. Only an InputError counts as a refusal.
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace driftlock::fuzzing {
+
+using Parser = bool(std::string_view input);
+
+/// Every reader of CSV, and that of HepMC text.
+Parser parse_csv;
+/// As INI, as JSON and as `--set` text.
+Parser parse_settings;
+Parser parse_pages;
+/// Entropy-coded or plain compressed clusters. The checksum is made to fit.
+Parser parse_streams;
+Parser parse_sectors;
+Parser parse_models;
+
+/// By the name of their folder in fixtures/fuzzing.
+inline std::map<std::string, Parser*> parsers() {
+  return {{"csv", parse_csv},         {"settings", parse_settings}, {"pages", parse_pages},
+          {"streams", parse_streams}, {"sectors", parse_sectors},   {"models", parse_models}};
+}
+
+}  // namespace driftlock::fuzzing
