@@ -12,7 +12,8 @@ HWY_INLINE Ints scan_starts(const RowHits& row, Floats at_z) {
 HWY_INLINE std::uint32_t closest_hit(const RowHits& row, std::uint32_t i, YZ<float> centre,
                                      YZ<float> window, float z_bottom,
                                      const FollowSettings& settings) {
-  constexpr float kNever = std::numeric_limits<float>::infinity();
+  // Not infinity: the minimum of Highway's emulated vectors starts from the largest finite number.
+  constexpr float kNever = std::numeric_limits<float>::max();
   float least = kNever;
   std::uint32_t closest = kNoIndex;
   do {
