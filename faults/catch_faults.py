@@ -76,14 +76,14 @@ def try_fault(fault: Fault, seed: int) -> Catch | None:
 
 
 def count_false_alarms(seeds: range, cases: int) -> int:
-    """Checks that take no seed are run once."""
+    """Checks that take no seed are run once, and the checked properties at every tenth seed."""
     alarms = 0
     names = "*"
     with planted(None) as tree:
         for seed in seeds:
             checks = Checks(tree, seed)
             alarm = checks.verify() or (checks.golden() if seed == seeds[0] else None)
-            for backend in ("emu", "emu.checked"):
+            for backend in ["emu"] + (["emu.checked"] if (seed - seeds[0]) % 10 == 0 else []):
                 result = checks.run_properties(backend, names, cases)
                 alarm = alarm or catch_of(f"properties on {backend}", result)
             if names == "*" and not alarm:

@@ -117,6 +117,31 @@ TEST(FormulaLimits, OfTwoEndsAtOneHeightTheInnerAnchorsATrack) {
   EXPECT_THAT(t.z_offset, close_to(400 - 0.5210953 * 110));
 }
 
+TEST(FormulaLimits, ATrackTooTightToComeFromTheBeamLineIsAnchoredByItsHits) {
+  TrackingModel model(uneven_settings());
+  model.field = 1.0F / 64;
+  const auto offset_at = [&](float q_over_pt) {
+    TrackState t{.x = 128, .sin_phi = 0.9F, .dz_ds = 0.1F, .q_over_pt = q_over_pt, .z_offset = 400};
+    f::reanchor(t, {110, 0, 400}, {120, 0, 401}, model);
+    return t.z_offset;
+  };
+  EXPECT_THAT(offset_at(1), close_to(400 - 0.5210953 * 110));
+  EXPECT_THAT(offset_at(below(1)), close_to(400 - 0.1 * 64 * std::numbers::pi, 1e-4));
+}
+
+TEST(FormulaLimits, EachFieldOfAClusterAndOfAPredictionStaysWithinItsOwnRange) {
+  const Cluster largest = f::truncated({0, 0, 255, 255, 65535, 65535}, CompressSettings{});
+  EXPECT_EQ(largest, (Cluster{0, 0, 255, 255, 1023, 25599}));
+  const f::ModelRow<float> row = f::model_row(row_geometry()[0], 0);
+  for (const float far : {-1e9F, 1e9F}) {
+    const f::PackedPosition<float> predicted = f::predict(TrackState{.y = far, .z = far}, row);
+    EXPECT_EQ(predicted.pad, far > 0 ? 138 * 64 : 0);
+    EXPECT_EQ(predicted.time, far > 0 ? -8388608 : 8388608);
+  }
+  EXPECT_THAT((std::array{f::by_chamber(133.0F, 1, 2, 3), f::by_chamber(170.0F, 1, 2, 3)}),
+              ElementsAre(2, 3));
+}
+
 TEST(FormulaLimits, ATrackOnASectorsBorderStaysInThatSector) {
   TrackState t = some_track();
   t.x = 83;

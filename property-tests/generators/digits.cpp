@@ -3,8 +3,6 @@
 #include <driftlock/properties/generators/generators.hpp>
 
 #include <map>
-#include <span>
-#include <sstream>
 
 namespace driftlock::gen {
 namespace {
@@ -120,13 +118,6 @@ Frame draw_frame(int rows) {
 }
 
 }  // namespace
-
-std::pair<HostArray<std::byte>, io::PagesWritten> pages_of(const Digits& digits) {
-  std::ostringstream out;
-  const io::PagesWritten written = io::write_pages(digits, out);
-  const auto bytes = std::as_bytes(std::span(out.view()));
-  return {{bytes.begin(), bytes.end()}, written};
-}
 
 rc::Gen<Frame> digit_frame(int rows) {
   return rc::gen::exec([rows] { return draw_frame(rows); });

@@ -73,6 +73,9 @@ class Flyer {
       const double drift = 250 - std::fabs(z) + f_.jitter_cm * gaussian();
       if (happens(f_.displaced_percent)) at_y += 0.7;
       add_cluster(global_row, at_y, drift, way, list);
+      if (2 * std::fabs(z) < f_.overlap_cm * std::fabs(f_.dz_ds)) {
+        add_cluster((global_row + kGlobalRows / 2) % kGlobalRows, at_y, 500 - drift, way, list);
+      }
       if (happens(f_.companion_percent)) {
         add_cluster(global_row, at_y + 1.2, drift + gaussian(), way, list);
       }
@@ -146,6 +149,7 @@ Flight draw_flight(const RunSettings& run) {
   if (kind == 2) {
     const int crossing_cm = between(110, 220);
     f.dz_ds = -f.z_cm / crossing_cm;
+    f.overlap_cm = one_of({0, 6, between(0, 12)});
     // It passes the seam at the same place.
     if (chance(50)) f.phi_rad = 0.000299792458 * run.bz * f.q_over_pt * crossing_cm / 2;
   }

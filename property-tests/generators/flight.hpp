@@ -20,6 +20,8 @@ struct Flight {
   int companion_percent = 0;  ///< These have another about 1.2 cm away.
   bool varied = false;        ///< Whether charges, widths and flags are random.
   int seed = 1;
+  double overlap_cm =
+      0;  ///< Along this much of its way at the electrode, both sides have clusters.
 };
 
 /// Unless a flight is `varied`, its charges are these for each cm of its way across a row.

@@ -4,7 +4,6 @@
 // shrink towards default settings and few records.
 
 #include <driftlock/core/frame.hpp>
-#include <driftlock/io/page_file.hpp>
 
 #include <rapidcheck/Gen.h>
 
@@ -39,9 +38,6 @@ ClusterList listed(const Clusters& clusters);
 
 /// The clusters, turned by whole sectors within their side and delayed by whole time bins.
 Clusters moved(const Clusters& clusters, int sectors, int bins);
-
-/// The digits as raw pages of version 2, and how they were rounded.
-std::pair<HostArray<std::byte>, io::PagesWritten> pages_of(const Digits& digits);
 
 rc::Gen<CompressSettings> compress_settings();
 

@@ -1,5 +1,6 @@
 // More than 65,535 of everything, even within one row, so that no index or count can be too narrow.
 
+#include <driftlock/properties/generators/pages.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
 
 #include <random>

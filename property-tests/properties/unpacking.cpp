@@ -2,6 +2,7 @@
 
 #include <driftlock/io/frame_file.hpp>
 #include <driftlock/properties/generators/draw.hpp>
+#include <driftlock/properties/generators/pages.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
 
 #include <fmt/core.h>
@@ -122,6 +123,35 @@ void spoil(HostArray<std::byte>& bytes, std::size_t place, std::mt19937& random)
                           0,
                           static_cast<int>(bytes[place < 2 ? place : place - 2])};
   bytes[place] = static_cast<std::byte>(values[random() % values.size()]);
+}
+
+TEST_P(Unpacking, ASmallPageThatIsWholeCutOrChangedGivesTheReferencesDigitsOrItsError) {
+  for_all([this] {
+    const gen::SmallPage page = gen::draw_small_page();
+    const Settings settings{.run = {.last_time_bin = gen::one_of({5, 2, 1})}};
+    const auto is_accepted = [&](const HostArray<std::byte>& bytes) {
+      const bool accepted = !unpacked(*this, bytes, settings).starts_with("page ");
+      RC_ASSERT_FALSE(HasFailure());
+      return accepted;
+    };
+    const bool is_in_time = page.blocks <= settings.run.last_time_bin + 1;
+    RC_ASSERT(is_accepted(gen::bytes_of(page)) || !is_in_time);
+
+    gen::SmallPage cut = page;
+    while (cut.payload.size() > page.last_block) {
+      cut.payload.resize(std::min(cut.payload.size() - 1, page.last_block + 17));
+      RC_ASSERT_FALSE(is_accepted(gen::bytes_of(cut)));
+      if (page.version == 4)
+        RC_ASSERT(is_accepted(gen::bytes_of(page, page.payload.size() - cut.payload.size())) ||
+                  !is_in_time);
+    }
+    std::mt19937 random(gen::between(0, 1000000));
+    for (int trial = 0; trial < 12; ++trial) {
+      HostArray<std::byte> bytes = gen::bytes_of(page);
+      spoil(bytes, kTransportHeaderBytes + random() % (page.payload.size() + 16), random);
+      cover("a change that is refused", 25, !is_accepted(bytes));
+    }
+  });
 }
 
 TEST_P(Unpacking, ASpoiledPageGivesTheReferencesDigitsOrItsError) {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <driftlock/io/page_file.hpp>
+
+namespace driftlock::gen {
+
+/// A sound page of sector 0, so small that a change to any byte is likely to touch a limit.
+struct SmallPage {
+  int version;
+  std::size_t stream;
+  std::vector<std::uint8_t> payload;
+  int blocks = 0, samples = 0;
+  std::size_t last_block = 0;  ///< Where in the payload it starts.
+};
+
+/// Inside a property. Its blocks are often empty, and use the first and last rows, pads and cards.
+SmallPage draw_small_page();
+
+/// With its headers. In version 4, the last `continued_bytes` go into a second page.
+HostArray<std::byte> bytes_of(SmallPage page, std::size_t continued_bytes = 0);
+
+/// The digits as raw pages of version 2, and how they were rounded.
+std::pair<HostArray<std::byte>, io::PagesWritten> pages_of(const Digits& digits);
+
+}  // namespace driftlock::gen
