@@ -41,9 +41,8 @@ TEST(FormulaLimits, TransportGoesUpToTheSteepestAngleAndTheUpdateStopsShortOfIt)
 
 TEST(FormulaLimits, RotationGoesUpToTheSteepestAngleAndNeverBackwards) {
   float steepest = 0;
-  for (float sin_phi = 0.923F; sin_phi < 0.924F;
-       sin_phi = above(sin_phi)) {  // NOLINT(*-float-loop-counter,*FloatLoopCounter)
-    TrackState t = some_track(sin_phi);
+  for (int step = 0; step < 1 << 14; ++step) {  // Every float from there on.
+    TrackState t = some_track(0.923F + std::ldexp(static_cast<float>(step), -24));
     if (f::rotate_to_neighbour(t, -1, true)) steepest = std::max(steepest, t.sin_phi);
   }
   EXPECT_EQ(steepest, kMaxSinPhi);

@@ -99,7 +99,7 @@ TEST_P(Merging, TracksRunOutwardAndEachClaimIsTrueOfItsTrack) {
     for (std::uint32_t i = 0; i < tracks.size(); ++i) {
       const ConstSpan<ClusterId> ids = tracks.clusters[i];
       for (std::size_t k = 0; k < ids.size(); ++k) {
-        RC_ASSERT(k == 0U || row_of(ids[k - 1]) < row_of(ids[k]));
+        if (k > 0) RC_ASSERT(row_of(ids[k - 1]) < row_of(ids[k]));
         RC_ASSERT((tracks.attachment[ids[k]] & kClaimFitted) != 0U);
       }
       RC_ASSERT((tracks.records[i].leg == 0) == (tracks.records[i].primary == i));
