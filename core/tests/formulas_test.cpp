@@ -2,22 +2,17 @@
 // nothing about the formulas. These tests hold them against geometry and algebra in double
 // precision.
 
-#include <driftlock/core/formulas/packing.hpp>
-#include <driftlock/core/formulas/tracklet.hpp>
 #include <driftlock/core/portable_math.hpp>
-#include <driftlock/testing/support.hpp>
+#include <driftlock/core/tests/helix_samples.hpp>
 
 #include <set>
 
 namespace driftlock::test {
 namespace {
 
-namespace f = formulas;
 using State = TrackStateOf<double>;
 using Vector = std::array<double, 5>;  // y, z, s, t, q
 using Matrix = std::array<Vector, 5>;
-
-constexpr float kField = -5 * kCurvaturePerKg;
 
 State some_state(double sin_phi, double q_over_pt) {
   return {100,  3,     40,   sin_phi, 0.6,  q_over_pt, 0,    0.04, 2e-3,

@@ -1,16 +1,11 @@
 // The merger's formulas against algebra and geometry in double precision.
 
-#include <driftlock/core/formulas/merging.hpp>
-#include <driftlock/testing/support.hpp>
+#include <driftlock/core/tests/helix_samples.hpp>
 
 #include <numbers>
 
 namespace driftlock::test {
 namespace {
-
-namespace f = formulas;
-
-constexpr float kField = -5 * kCurvaturePerKg;
 
 TrackState some_state(float sin_phi, float q_over_pt) {
   return {100,   3,      40,    sin_phi, 0.2F,  q_over_pt, 0,     0.04F, 2e-3F,
