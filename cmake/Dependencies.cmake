@@ -1,3 +1,4 @@
+find_package(benchmark REQUIRED)
 find_package(Boost REQUIRED COMPONENTS context)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -21,7 +22,6 @@ get_filename_component(backtrace_folder ${DRIFTLOCK_BACKTRACE_LIBRARY} DIRECTORY
 find_path(DRIFTLOCK_BACKTRACE_INCLUDE backtrace.h HINTS ${backtrace_folder}/include REQUIRED)
 
 if(DRIFTLOCK_TESTS)
-  find_package(benchmark REQUIRED)
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)
   include(GoogleTest)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/core/calibration.hpp>
+#include <driftlock/core/device_counts.hpp>
 #include <driftlock/core/digits.hpp>
 #include <driftlock/core/encoded.hpp>
 #include <driftlock/core/hazard.hpp>
@@ -55,6 +56,8 @@ class Backend {
   virtual void wait() {}
   /// What a checked module has found in the work that its device has done so far.
   [[nodiscard]] virtual std::vector<Hazard> hazards() const { return {}; }
+  /// What its device has done so far. A back end without one leaves this empty.
+  [[nodiscard]] virtual DeviceCounts counts() const { return {}; }
 
   /// Throws InputError for the first page that is corrupt. `run.lastTimeBin` may be automatic.
   virtual Product<Digits> unpack(const Product<Pages>& pages, const Conditions& conditions);
@@ -84,7 +87,7 @@ class Backend {
 void check_clustering_input(const Digits& digits, const Conditions& conditions);
 
 /// Changes whenever a module built against older headers would misread this interface.
-inline constexpr std::uint32_t kModuleInterfaceVersion = 4;
+inline constexpr std::uint32_t kModuleInterfaceVersion = 5;
 
 /// What a back end's shared library offers. See DRIFTLOCK_MODULE.
 struct ModuleDescription {

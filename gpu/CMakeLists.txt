@@ -80,15 +80,37 @@ else()
   file(REMOVE ${PROJECT_BINARY_DIR}/lib/driftlock/backends/hip.so)
 endif()
 
-if(DRIFTLOCK_TESTS)
+if(DRIFTLOCK_TESTS OR DRIFTLOCK_NVCC OR DRIFTLOCK_HIPCC)
   add_subdirectory(audit)
+endif()
+foreach(folder CUDA HIP)
+  string(TOLOWER ${folder} name)
+  set(resources ${PROJECT_BINARY_DIR}/lib/driftlock/backends/${name}.resources.json)
+  if(NOT TARGET driftlock_module_${name})
+    file(REMOVE ${resources})
+    continue()
+  endif()
+  add_custom_command(OUTPUT ${resources} DEPENDS driftlock-audit driftlock_module_${name}
+    COMMAND driftlock-audit --json ${CMAKE_CURRENT_BINARY_DIR}/${folder} > ${resources} VERBATIM)
+  add_custom_target(driftlock_resources_${name} DEPENDS ${resources})
+  add_dependencies(driftlock_modules driftlock_resources_${name})
+endforeach()
+
+if(DRIFTLOCK_TESTS)
   include(tests/Planted.cmake)
+  # A library of its own, as its instrumented templates must not replace the tests'.
+  driftlock_checked_objects(driftlock_counted_objects tests/counted_kernels.cu)
+  add_library(driftlock_counted_kernels SHARED $<TARGET_OBJECTS:driftlock_counted_objects>)
+  target_link_libraries(driftlock_counted_kernels PRIVATE driftlock_hooks)
+  target_link_options(driftlock_counted_kernels PRIVATE LINKER:-Bsymbolic,--exclude-libs,ALL)
+  set_target_properties(driftlock_counted_kernels PROPERTIES LINKER_LANGUAGE CXX)
 endif()
 
 set_source_files_properties(tests/emulator_test.cu PROPERTIES LANGUAGE CXX)
 driftlock_test(gpu
-  SOURCES tests/audit_test.cpp tests/emulator_test.cu tests/modules_test.cpp tests/primitives_test.cpp
-  LIBRARIES driftlock_audit driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant
+  SOURCES tests/audit_test.cpp tests/counters_test.cpp tests/emulator_test.cu tests/modules_test.cpp
+          tests/primitives_test.cpp
+  LIBRARIES driftlock_audit driftlock_counted_kernels driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant
             driftlock_emulated_arithmetic)
 list(JOIN DRIFTLOCK_CUDA_TARGETS "," cuda_targets)
 list(JOIN DRIFTLOCK_HIP_TARGETS "," hip_targets)

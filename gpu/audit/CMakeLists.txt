@@ -3,6 +3,10 @@ target_link_libraries(driftlock_audit PUBLIC driftlock::core driftlock_gpu_heade
 add_executable(driftlock-audit main.cpp)
 target_link_libraries(driftlock-audit PRIVATE driftlock_audit Boost::headers)
 
+if(NOT DRIFTLOCK_TESTS)
+  return()
+endif()
+
 # The canary, with the modules' flags and with those of two careless builds.
 add_custom_target(driftlock_canaries ALL)
 if(DRIFTLOCK_NVCC)

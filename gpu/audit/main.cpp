@@ -1,5 +1,6 @@
 // driftlock-audit PATH...: lists each kernel's resources as a Markdown table, and each inexact
 // instruction. It exits with 1 if there is one, and with 2 if there was nothing to read.
+// With --json first, it gives only the resources, in the form that `driftlock bench` reads.
 
 #include <driftlock/gpu/audit/audit.hpp>
 
@@ -7,6 +8,7 @@
 #include <boost/core/demangle.hpp>
 
 #include <span>
+#include <utility>
 
 namespace {
 
@@ -21,14 +23,39 @@ std::string short_name(const std::string& symbol) {
   return name.substr(start, end - start) + (name[end] == '<' ? "<...>" : "");
 }
 
+/// Instances of one template share a name, which gets the most of each.
+void print_json(const std::vector<driftlock::audit::Resources>& kernels) {
+  std::map<std::string, unsigned> figures;
+  for (const auto& each : kernels) {
+    for (const auto& [name, value] :
+         {std::pair("registers", each.registers), std::pair("spilled_bytes", each.spilled_bytes),
+          std::pair("stack_bytes", each.stack_bytes),
+          std::pair("shared_bytes", each.shared_bytes)}) {
+      unsigned& most = figures[fmt::format("{}/{}/{}", short_name(each.kernel), each.target, name)];
+      most = std::max(most, value);
+    }
+  }
+  fmt::print("{{");
+  for (const char* separator = ""; const auto& [name, value] : figures)
+    fmt::print("{}\n  \"{}\": {}", std::exchange(separator, ","), name, value);
+  fmt::print("\n}}\n");
+}
+
 int run(std::span<char*> paths) {
+  const bool as_json = !paths.empty() && std::string_view(paths.front()) == "--json";
+  if (as_json) paths = paths.subspan(1);
   driftlock::audit::Audit audit;
   for (const char* const path : paths) read_files(path, audit);
   if (audit.kernels.empty() && audit.float_instructions.empty()) {
-    fmt::print(stderr,
-               "Found no device code.\nUsage: driftlock-audit PATH...  (.ptx, .ptxas, .ll and .s "
-               "files, or folders)\n");
+    fmt::print(
+        stderr,
+        "Found no device code.\nUsage: driftlock-audit [--json] PATH...  (.ptx, .ptxas, .ll and .s "
+        "files, or folders)\n");
     return 2;
+  }
+  if (as_json) {
+    print_json(audit.kernels);
+    return 0;
   }
   fmt::print(
       "| Kernel | Target | Registers | Spilled bytes | Stack bytes | Shared bytes "

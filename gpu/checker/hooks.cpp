@@ -123,6 +123,7 @@ void __tsan_atomic_signal_fence(int /*order*/) {}
 
 /// At each basic block, so that no loop can keep the emulator from its other threads.
 void __sanitizer_cov_trace_pc() {
+  if (running.is_counted) on_counted_step(DRIFTLOCK_THIS_FRAME);
   if (--running.steps_left < 0) on_last_step(DRIFTLOCK_THIS_FRAME);
 }
 

@@ -103,6 +103,17 @@ const std::vector<SourceLine>& Sites::lines(Site site) {
   return entry->second;
 }
 
+std::string Sites::function_at(const void* address) {
+  std::string name = "unnamed";
+  const auto take = [](void* data, std::uintptr_t /*address*/, const char* symbol,
+                       std::uintptr_t /*start*/, std::uintptr_t /*bytes*/) {
+    if (symbol != nullptr) *static_cast<std::string*>(data) = plain_name(symbol);
+  };
+  backtrace_syminfo(debug_information_of(Image::containing(address)),
+                    reinterpret_cast<std::uintptr_t>(address), take, ignore_error, &name);
+  return name;
+}
+
 bool Sites::comes_before(Site a, Site b) const {
   return std::lexicographical_compare(stacks_[a].rbegin(), stacks_[a].rend(), stacks_[b].rbegin(),
                                       stacks_[b].rend());

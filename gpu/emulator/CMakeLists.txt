@@ -5,6 +5,7 @@ add_library(driftlock_emulator SHARED
   scheduler.cpp shared_memory.cpp stream.cpp
   ../checker/arena.cpp ../checker/checker.cpp ../checker/findings.cpp ../checker/knowledge.cpp
   ../checker/ordering.cpp ../checker/shadow.cpp ../checker/sites.cpp
+  ../counters/flow.cpp ../counters/requests.cpp ../counters/tally.cpp
   ../compat/device_api.cpp ../compat/memory_api.cpp ../compat/program.cpp ../compat/stream_api.cpp)
 set_target_properties(driftlock_emulator PROPERTIES OUTPUT_NAME driftlock-emulator)
 target_include_directories(driftlock_emulator PRIVATE ../compat/include)

@@ -59,6 +59,25 @@ inline void Scheduler::check(const Access& access) {
   }
 }
 
+void Scheduler::count(const StackFrame* frame, const void* address, std::size_t bytes,
+                      bool is_aligned) {
+  const bool is_shared = shared_memory_->is_near(static_cast<const std::byte*>(address));
+  const bool is_global = memory_.allocation_near(address) != nullptr ||
+                         (image_->contains(address) && !image_->is_constant(address));
+  if ((!is_shared && !is_global) || is_builtin_variable(address)) return;
+  const Site site = site_of(frame);
+  block_->record.paths[thread_->rank].push_back(site);
+  block_->record.accesses[thread_->rank].push_back({reinterpret_cast<std::uintptr_t>(address),
+                                                    is_shared, is_aligned,
+                                                    static_cast<std::uint32_t>(bytes), site});
+}
+
+void Scheduler::count_step(const StackFrame* frame) {
+  block_->record.paths[thread_->rank].push_back(site_of(frame));
+}
+
+void on_counted_step(const StackFrame* frame) { running.scheduler->count_step(frame); }
+
 inline bool Scheduler::accept_plain_read(const StackFrame* frame, const void* address,
                                          std::size_t bytes) {
   const auto* const byte = static_cast<const std::byte*>(address);
@@ -95,6 +114,8 @@ void Scheduler::access(const StackFrame* frame, Access& access) {
 void on_access(const StackFrame* frame, const void* address, std::size_t bytes, AccessKind kind,
                bool is_aligned) {
   Scheduler* const scheduler = running.scheduler;
+  if (scheduler != nullptr && running.is_counted)
+    scheduler->count(frame, address, bytes, is_aligned);
   if (scheduler != nullptr && kind == kRead && is_aligned &&
       scheduler->accept_plain_read(frame, address, bytes))
     return;
@@ -110,6 +131,10 @@ std::uint64_t Scheduler::atomic(const StackFrame* frame, void* address, const At
                       kind_of(what), checked_ ? site_of(frame) : kNoSite,
                       true,          what.operation == AtomicOperation::kCompareExchange};
   thread_->site = access.site;
+  if (tally_) {
+    count(frame, address, what.bytes, true);
+    tally_->note_atomic();
+  }
   before_strong_access();
   if (checked_) {
     // An exchange reads, and what it learns may be what orders it.

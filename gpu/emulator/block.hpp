@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/gpu/checker/findings.hpp>
+#include <driftlock/gpu/counters/tally.hpp>
 #include <driftlock/gpu/emulator/shared_memory.hpp>
 #include <driftlock/gpu/emulator/thread.hpp>
 
@@ -44,6 +45,7 @@ class Block {
   std::vector<Thread*> ready;
   BlockKnowledge knowledge;
   SharedCopies shared;
+  BlockRecord record;  ///< Only in a counted run.
   /// The scheduler's count of changes when this block last spent a turn on waiting for one.
   std::uint64_t stalled_at = 0;
 

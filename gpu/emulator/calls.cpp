@@ -1,5 +1,5 @@
-// The entries of calls.hpp and running.hpp, but for on_access. Each passes a GPU thread on to its
-// scheduler.
+// The entries of calls.hpp and running.hpp, but for on_access and on_counted_step. Each passes a
+// GPU thread on to its scheduler.
 
 #include <driftlock/gpu/emulator/atomics.hpp>
 #include <driftlock/gpu/emulator/calls.hpp>

@@ -123,6 +123,11 @@ std::vector<Hazard> Device::hazards() const {
   return machine_->checker.findings.hazards();
 }
 
+std::vector<KernelCounts> Device::counts() const {
+  const std::lock_guard lock(machine_->checker.mutex);
+  return machine_->scheduler.counts();
+}
+
 void Device::on_new_hazard(std::function<void()> listener) {
   machine_->checker.findings.on_new = std::move(listener);
 }

@@ -3,8 +3,8 @@
 // An emulated GPU. It runs CUDA source with a fiber for each GPU thread, in an order that a seed
 // chooses, and knows nothing about what the kernels compute.
 
+#include <driftlock/core/device_counts.hpp>
 #include <driftlock/core/errors.hpp>
-#include <driftlock/core/hazard.hpp>
 #include <driftlock/gpu/emulator/space.hpp>
 #include <driftlock/gpu/emulator/types.hpp>
 
@@ -24,6 +24,8 @@ struct Schedule {
   unsigned resident_blocks = 4;
   /// A launch in which no thread finishes for this many basic blocks counts as endless.
   std::uint64_t max_steps = 2'000'000'000;
+  /// Whether the accesses of instrumented kernels are counted.
+  bool counted = false;
 };
 
 /// How the kernels were built.
@@ -42,6 +44,8 @@ struct Launch {
   /// free.
   std::span<std::byte> dynamic_shared;
   std::size_t most_shared_bytes = kDefaultSharedBytes;
+  /// The function whose name the counts go under.
+  const void* kernel = nullptr;
 };
 
 /// The work that a stream had been given when this was recorded. Null stands for none.
@@ -79,6 +83,8 @@ class DRIFTLOCK_EMULATOR_API Device {
   /// Adds a hazard at the caller's line.
   void report(HazardKind kind, const char* action, const std::string& message);
   [[nodiscard]] std::vector<Hazard> hazards() const;
+  /// Of the launches that have run, by name, if the schedule is counted.
+  [[nodiscard]] std::vector<KernelCounts> counts() const;
   /// `listener` is called whenever there is a new hazard.
   void on_new_hazard(std::function<void()> listener);
 
@@ -103,7 +109,9 @@ class DRIFTLOCK_EMULATOR_API Stream {
   template <class... Parameters>
   void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block,
               std::type_identity_t<Parameters>... arguments) {
-    if (launch({grid, block, make_closure([=] { kernel(arguments...); })})) return;
+    Launch work{grid, block, make_closure([=] { kernel(arguments...); })};
+    work.kernel = reinterpret_cast<const void*>(kernel);
+    if (launch(work)) return;
     throw Fault("invalid-launch: " + refusal_of({grid, block}));
   }
 

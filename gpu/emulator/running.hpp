@@ -15,6 +15,7 @@ struct Running {
   std::size_t stack_bytes;
   /// Basic blocks until the thread has to give way.
   std::int64_t steps_left;
+  bool is_counted;
 };
 extern __thread Running running DRIFTLOCK_EMULATOR_STATE;
 
@@ -30,6 +31,7 @@ struct StackFrame {
 DRIFTLOCK_EMULATOR_API void on_access(const StackFrame* frame, const void* address,
                                       std::size_t bytes, AccessKind kind, bool is_aligned);
 DRIFTLOCK_EMULATOR_API void on_last_step(const StackFrame* frame);
+DRIFTLOCK_EMULATOR_API void on_counted_step(const StackFrame* frame);
 DRIFTLOCK_EMULATOR_API void on_bad_index(const StackFrame* frame, const char* array_type,
                                          std::int64_t index);
 DRIFTLOCK_EMULATOR_API void on_misaligned(const StackFrame* frame, const void* address,

@@ -49,7 +49,13 @@ Scheduler::Scheduler(const Schedule& schedule, Checks checks, Checker& checker, 
       fibers_([this](Fiber& fiber) {
         while (true) run_threads_on(fiber);
       }),
-      progress_(schedule.max_steps) {}
+      progress_(schedule.max_steps) {
+  if (checked_ && schedule.counted) tally_.emplace(schedule.warp_size);
+}
+
+std::vector<KernelCounts> Scheduler::counts() const {
+  return tally_ ? tally_->by_name(findings_.sites()) : std::vector<KernelCounts>{};
+}
 
 std::string Scheduler::run(const Launch& launch, Site site) {
   launch_ = &launch;
@@ -58,12 +64,20 @@ std::string Scheduler::run(const Launch& launch, Site site) {
   SharedMemory shared_memory(*image_, launch.dynamic_shared, checked_, poison_of(schedule_));
   shared_memory_ = &shared_memory;
   progress_ = Progress(schedule_.max_steps);
+  if (tally_) {
+    random_ =
+        Random(schedule_.seed);  // So that no kernel's counts depend on the kernels before it.
+    tally_->begin_launch(launch.kernel != nullptr
+                             ? launch.kernel
+                             : reinterpret_cast<const void*>(launch.closure.run));
+  }
   block_size = launch.block;
   grid_size = launch.grid;
   warp_size = static_cast<int>(schedule_.warp_size);
   {
     const OutsideKernel restores_the_host;
     running.scheduler = this;
+    running.is_counted = tally_.has_value();
     run_blocks();
   }
   findings_.settle();
@@ -106,6 +120,7 @@ void Scheduler::run_blocks() {
       const std::uint64_t rank = queue.take();
       block_->start(rank, index_in(launch_->grid, rank));
     }
+    if (fresh && tally_) block_->record.start(volume(launch_->block));
     shared_memory_->enter(block_->shared, fresh);
     block_index = block_->index();
     if (run_turn()) continue;
@@ -134,11 +149,14 @@ bool Scheduler::run_turn() {
     running.stack = reinterpret_cast<std::uintptr_t>(fiber.stack().data());
     running.stack_bytes = fiber.stack().size();
     fiber.resume();
+    if (tally_ && block_->barriers_passed() > block_->record.barriers_counted)
+      tally_->settle(block_->record, block_->barriers_passed());
   }
   if (findings_.has_fatal()) return true;
   block_->release_active_lanes();
   if (block_->finished()) {
     shared_memory_->vacate();
+    if (tally_) tally_->settle(block_->record, block_->barriers_passed());
   } else if (block_->ready.empty()) {
     block_->report_deadlock();
   }

@@ -23,6 +23,8 @@ class Scheduler {
   /// launched.
   std::string run(const Launch& launch, Site site);
 
+  [[nodiscard]] std::vector<KernelCounts> counts() const;
+
   // Called by the running thread, with the frame of its call into the emulator.
   unsigned barrier(const StackFrame* frame, bool predicate);
   std::uint64_t collective(const StackFrame* frame, const WarpCall& call, std::uint64_t value);
@@ -31,6 +33,8 @@ class Scheduler {
   void print(const char* text);
   void require_at_most_threads(unsigned threads);
   // These are in accesses.cpp.
+  void count_step(const StackFrame* frame);
+  void count(const StackFrame* frame, const void* address, std::size_t bytes, bool is_aligned);
   bool accept_plain_read(const StackFrame* frame, const void* address, std::size_t bytes);
   void access(const StackFrame* frame, Access& access);
   std::uint64_t atomic(const StackFrame* frame, void* address, const Atomic& what);
@@ -74,6 +78,7 @@ class Scheduler {
   Memory& memory_;
   Random random_;
   FiberPool fibers_;
+  std::optional<Tally> tally_;
 
   // Of the current launch.
   const Launch* launch_ = nullptr;

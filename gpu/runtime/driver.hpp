@@ -1,6 +1,6 @@
 #pragma once
 
-#include <driftlock/core/hazard.hpp>
+#include <driftlock/core/device_counts.hpp>
 #include <driftlock/core/settings.hpp>
 
 #include <cstddef>
@@ -48,6 +48,8 @@ class Driver {
   void check_launch();
   /// Only the checked emulator finds any.
   [[nodiscard]] std::vector<Hazard> hazards() const;
+  /// Only the checked emulator counts, with `processing.countKernels`.
+  [[nodiscard]] std::vector<KernelCounts> kernel_counts() const;
 
  private:
   struct State;

@@ -30,8 +30,10 @@ struct Driver::State {
 
 Driver::Driver(const ProcessingSettings& processing)
     : state_(std::make_unique<State>(
-          emulator::Schedule{processing.schedule_seed, static_cast<unsigned>(processing.warp_size),
-                             static_cast<unsigned>(processing.resident_blocks)})) {}
+          emulator::Schedule{.seed = processing.schedule_seed,
+                             .warp_size = static_cast<unsigned>(processing.warp_size),
+                             .resident_blocks = static_cast<unsigned>(processing.resident_blocks),
+                             .counted = processing.count_kernels})) {}
 
 Driver::~Driver() = default;
 
@@ -78,5 +80,7 @@ void Driver::synchronize() { state_->stream.synchronize(); }
 void Driver::check_launch() {}  // The emulator's launch throws by itself.
 
 std::vector<Hazard> Driver::hazards() const { return state_->device.hazards(); }
+
+std::vector<KernelCounts> Driver::kernel_counts() const { return state_->device.counts(); }
 
 }  // namespace driftlock::gpu

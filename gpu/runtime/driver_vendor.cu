@@ -160,4 +160,6 @@ void Driver::check_launch() { check(DRIFTLOCK_VENDOR(GetLastError)(), "launching
 
 std::vector<Hazard> Driver::hazards() const { return {}; }
 
+std::vector<KernelCounts> Driver::kernel_counts() const { return {}; }
+
 }  // namespace driftlock::gpu

@@ -27,6 +27,7 @@ void* Stream::take(std::size_t bytes, const char* name) {
   }
   void* const block = allocate(bytes, name);
   used_bytes_ += bytes;
+  peak_bytes_ = std::max(peak_bytes_, used_bytes_);
   return block;
 }
 

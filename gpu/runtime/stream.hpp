@@ -15,6 +15,8 @@ class Stream : public Driver {
   /// The driver's memory, within `processing.deviceMemory`.
   void* take(std::size_t bytes, const char* name);
   void give_back(void* block, std::size_t bytes) noexcept;
+  /// The most that has been taken at any one time.
+  [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
 
   /// `host` has been read when this returns, but the device may still be copying.
   void upload(void* device, const void* host, std::size_t bytes);
@@ -23,7 +25,7 @@ class Stream : public Driver {
 
  private:
   unsigned block_size_;
-  std::size_t limit_bytes_, used_bytes_ = 0;
+  std::size_t limit_bytes_, used_bytes_ = 0, peak_bytes_ = 0;
   std::array<std::byte*, kMarks> staging_{};
   int next_staging_ = 0;
 };
