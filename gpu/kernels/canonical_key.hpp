@@ -10,6 +10,7 @@ struct CanonicalKey {
   static constexpr int kRowShift = 40;
   static constexpr int kPlaceBits = kRowShift + 13;
   static constexpr int kShapeBits = 56;
+  static constexpr std::uint64_t kPlacesPerBin = std::uint64_t{kPositionUnits} << 16;
 
   __device__ CanonicalKey(const Cluster& c, std::uint64_t global_row)
       : place(global_row << kRowShift | std::uint64_t{c.time_packed()} << 16 | c.pad_packed),

@@ -1,11 +1,24 @@
 #include <driftlock/gpu/primitives/block_scan.hpp>
+#include <driftlock/gpu/primitives/coalescing.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
 #include <driftlock/gpu/primitives/search.hpp>
 
 namespace driftlock::gpu {
 namespace {
 
-constexpr unsigned kFlagsPerThread = 32;
+constexpr unsigned kFlagsPerThread = 16;
+using Flags = std::array<std::uint8_t, kFlagsPerThread>;
+
+/// Those beyond the end are not set.
+__device__ Flags load_flags(ConstSpan<std::uint8_t> flags, std::size_t first) {
+  if (first + kFlagsPerThread <= flags.size())
+    return reinterpret_cast<const Whole<Flags>&>(flags[first]).get();
+  Flags some{};
+  for (unsigned i = 0; i < kFlagsPerThread; ++i) {
+    if (first + i < flags.size()) some[i] = flags[first + i];
+  }
+  return some;
+}
 
 /// Packs each thread's flags into one word, and gives it its rank within the block.
 __global__ void pack_flags(ConstSpan<std::uint8_t> flags, std::uint8_t mask,
@@ -13,10 +26,10 @@ __global__ void pack_flags(ConstSpan<std::uint8_t> flags, std::uint8_t mask,
                            Span<std::uint32_t> block_count) {
   __shared__ BlockScanScratch scratch;
   const std::size_t word = global_thread_index();
+  const Flags own = load_flags(flags, word * kFlagsPerThread);
   std::uint32_t bits = 0;
   for (unsigned bit = 0; bit < kFlagsPerThread; ++bit) {
-    const std::size_t i = word * kFlagsPerThread + bit;
-    if (i < flags.size() && (flags[i] & mask) != 0) bits |= 1U << bit;
+    if ((own[bit] & mask) != 0) bits |= 1U << bit;
   }
   const std::uint32_t count = __popcll(bits);
   const std::uint32_t through = block_inclusive_sum(count, scratch);
@@ -63,7 +76,8 @@ std::uint32_t scan_to_starts(Stream& stream, DeviceArray<std::uint32_t>& counts)
   return total;
 }
 
-DeviceArray<std::uint32_t> indices_of_set_flags(Stream& stream, ConstSpan<std::uint8_t> flags,
+DeviceArray<std::uint32_t> indices_of_set_flags(Stream& stream,
+                                                const DeviceArray<std::uint8_t>& flags,
                                                 std::uint8_t mask) {
   if (flags.size() >= kNoIndex) refuse_count();
   const std::size_t word_count = (flags.size() + kFlagsPerThread - 1) / kFlagsPerThread;

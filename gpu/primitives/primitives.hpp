@@ -24,7 +24,8 @@ inline DeviceArray<std::uint32_t> make_counts(Stream& stream, std::size_t items,
 std::uint32_t scan_to_starts(Stream& stream, DeviceArray<std::uint32_t>& counts);
 
 /// The indices, ascending, of the flags that share a bit with `mask`. Waits for their number.
-DeviceArray<std::uint32_t> indices_of_set_flags(Stream& stream, ConstSpan<std::uint8_t> flags,
+DeviceArray<std::uint32_t> indices_of_set_flags(Stream& stream,
+                                                const DeviceArray<std::uint8_t>& flags,
                                                 std::uint8_t mask = 0xFF);
 
 /// For each of `bounds`, how many of the ascending `values` lie below it.

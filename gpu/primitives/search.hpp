@@ -29,4 +29,19 @@ __device__ inline std::uint32_t find_group(ConstSpan<std::uint32_t> start, std::
   return lower_bound(start, item + 1) - 1;
 }
 
+/// The same for one thread's items in ascending order, of which most share their group.
+struct GroupCursor {
+  ConstSpan<std::uint32_t> start;
+  std::uint32_t group = 0, first = 0, last = 0;
+
+  /// Returns whether the item lies in another group than the last one.
+  __device__ bool move_to(std::uint32_t item) {
+    if (item < last) return false;
+    group = find_group(start, item);
+    first = start[group];
+    last = start[group + 1];
+    return true;
+  }
+};
+
 }  // namespace driftlock::gpu

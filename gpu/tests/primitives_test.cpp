@@ -11,7 +11,8 @@ using namespace gpu;
 TEST(Primitives, SetFlagsAreListedInOrderAtAwkwardSizes) {
   for (const int warp_size : {32, 64}) {
     Stream stream({.block_size = 192, .warp_size = warp_size});
-    for (const std::uint32_t size : {0, 1, 31, 33, 192 * 32 - 1, 192 * 32, 192 * 32 + 1, 50000}) {
+    for (const std::uint32_t size :
+         {0, 1, 15, 16, 17, 192 * 16 - 1, 192 * 16, 192 * 16 + 1, 50000}) {
       HostArray<std::uint8_t> flags(size);
       HostArray<std::uint32_t> expected;
       for (std::uint32_t i = 0; i < size; ++i) {

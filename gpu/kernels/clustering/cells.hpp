@@ -10,18 +10,32 @@
 
 namespace driftlock::gpu {
 
-/// Digits that have been checked and quantised.
+struct DigitRange {
+  std::uint32_t first, last;
+};
+
+/// Digits that have been checked and quantised: those of a frame, or a run of them.
 struct CellsView {
-  ConstSpan<std::uint32_t> row_start;
+  ConstSpan<std::uint32_t> row_start;  ///< In the frame.
   ConstSpan<Cell> cell;
   ConstSpan<std::uint16_t> global_row;
   ConstSpan<std::uint16_t> charge;  ///< In formulas::kChargeUnits.
+  std::uint32_t origin = 0;         ///< The place in the frame of digit 0.
+
+  /// As much of a digit's row as the view has.
+  __device__ DigitRange row_of(std::uint32_t digit) const {
+    const std::uint32_t first = row_start[global_row[digit]];
+    const std::uint32_t last = row_start[global_row[digit] + 1] - origin;
+    const auto size = static_cast<std::uint32_t>(cell.size());
+    return {first > origin ? first - origin : 0, last < size ? last : size};
+  }
 };
 
 /// Where fragments overlap, a pad may be noisy in one and not yet in the other, so a digit has a
 /// state for each. Fragments that are three apart never overlap and share a layer. With one verdict
 /// for the whole frame, a single layer does.
 struct Layers {
+  static constexpr std::uint32_t kMost = 3;
   std::uint32_t count;
 
   __device__ std::uint32_t slot(std::uint32_t digit, std::uint32_t layer) const {
@@ -37,9 +51,14 @@ inline constexpr std::uint8_t kBridgeMark = 2;
 struct Sharing {
   static constexpr std::uint32_t kOuterPeak = 1;
   static constexpr std::uint32_t kInnerPeak = 16;
+  static constexpr std::uint32_t kSlotsPerWord = 4;
+
+  DRIFTLOCK_HOST_DEVICE static constexpr std::uint32_t words_for(std::size_t slots) {
+    return (slots + kSlotsPerWord - 1) / kSlotsPerWord;
+  }
 
   __device__ Sharing(ConstSpan<std::uint32_t> words, std::uint32_t slot)
-      : byte(words[slot / 4] >> slot % 4 * 8 & 0xFF) {}
+      : byte(words[slot / kSlotsPerWord] >> slot % kSlotsPerWord * 8 & 0xFF) {}
 
   __device__ bool near() const { return byte >= kInnerPeak; }
   __device__ std::uint32_t peaks() const { return near() ? byte / kInnerPeak : byte; }
@@ -81,8 +100,7 @@ __device__ inline std::uint32_t seek(const Cell* cells, std::uint32_t first, std
 template <class Visit>
 __device__ void for_each_near(const CellsView& cells, std::uint32_t centre, Offset reach,
                               Visit visit) {
-  const std::uint32_t first = cells.row_start[cells.global_row[centre]];
-  const std::uint32_t last = cells.row_start[cells.global_row[centre] + 1];
+  const auto [first, last] = cells.row_of(centre);
   const auto pad = static_cast<int>(pad_of(cells.cell[centre]));
   const auto time_bin = static_cast<int>(time_bin_of(cells.cell[centre]));
   std::uint32_t i = centre;
@@ -126,7 +144,7 @@ struct SharedCells {
 };
 
 /// For each pad of the detector the first fragment in which it is noisy, or kNoIndex. Empty if no
-/// row has enough digits for a noisy pad. `row_start` is the host's copy.
+/// pad is noisy. `row_start` is the host's copy.
 DeviceArray<std::uint32_t> find_noisy_pads(Stream& stream, Geometry geometry,
                                            const CellsView& cells,
                                            ConstSpan<std::uint32_t> row_start,

@@ -1,11 +1,16 @@
 #include <driftlock/gpu/kernels/canonical_key.hpp>
+#include <driftlock/gpu/kernels/clustering/tile.hpp>
 #include <driftlock/gpu/kernels/nn/steps.hpp>
+#include <driftlock/gpu/kernels/row_cluster.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
 
 namespace driftlock::gpu {
 namespace {
 
 using formulas::kChargeUnits;
+
+/// They share the search for their row.
+constexpr std::size_t kQuantisedPerThread = 16;
 
 /// Judged by its bits, which a fast-math build cannot assume away.
 __device__ bool is_valid_charge(float charge_adc) {
@@ -18,20 +23,25 @@ __global__ void quantise_digits(Geometry geometry, ConstSpan<std::uint32_t> row_
                                 ConstSpan<std::uint16_t> gain_code, std::uint32_t time_limit,
                                 Span<std::uint16_t> global_row, Span<std::uint16_t> charge,
                                 Span<std::uint32_t> first_bad) {
-  const std::size_t i = global_thread_index();
-  if (i >= cells.size()) return;
-  const std::uint32_t row = find_group(row_start, i);
-  const RowGeometry& pads = geometry[row % kRows];
-  const Cell cell = cells[i];
-  if (pad_of(cell) >= pads.pads || time_bin_of(cell) >= time_limit ||
-      !is_valid_charge(charge_adc[i]) || (i > row_start[row] && cells[i - 1] >= cell)) {
-    atomicMin(&first_bad[0], static_cast<std::uint32_t>(i));
-    return;
+  const BlockRun own(cells.size(), kQuantisedPerThread);
+  GroupCursor row{row_start};
+  RowGeometry pads{};
+  for (std::size_t i = own.first + threadIdx.x; i < own.last; i += blockDim.x) {
+    if (row.move_to(i)) pads = geometry[row.group % kRows];
+    const Cell cell = cells[i];
+    const float adc = charge_adc[i];
+    if (pad_of(cell) >= pads.pads || time_bin_of(cell) >= time_limit || !is_valid_charge(adc) ||
+        (i > row.first && cells[i - 1] >= cell)) {
+      atomicMin(&first_bad[0], static_cast<std::uint32_t>(i));
+      return;
+    }
+    const float gain =
+        gain_code.empty()
+            ? 1
+            : gain_factor(gain_code[pad_index(row.group / kRows, pads, pad_of(cell))]);
+    global_row[i] = row.group;
+    charge[i] = static_cast<std::uint16_t>(formulas::scaled_charge(adc, gain));
   }
-  const float gain =
-      gain_code.empty() ? 1 : gain_factor(gain_code[pad_index(row / kRows, pads, pad_of(cell))]);
-  global_row[i] = row;
-  charge[i] = static_cast<std::uint16_t>(formulas::scaled_charge(charge_adc[i], gain));
 }
 
 __device__ formulas::Moments<float> moments(int charge, int first, int second, std::uint32_t peak) {
@@ -39,72 +49,96 @@ __device__ formulas::Moments<float> moments(int charge, int first, int second, s
                               static_cast<float>(second), static_cast<float>(peak));
 }
 
-/// With the neural finder's `verdicts`, this is its classical fallback.
-__global__ void measure_clusters(PeakSites sites, ConstSpan<nn::Peak> verdicts,
-                                 ClusterSettings settings, Span<Cluster> clusters,
-                                 Span<std::uint8_t> passes_cuts) {
-  const std::size_t k = global_thread_index();
-  if (k >= clusters.size()) return;
-  const CellsView& cells = sites.shared.cells;
-  const std::uint32_t digit = sites.digit(k);
-  const Sums sums = sum_members(sites.shared, sites.slots[k], settings.bridge_threshold);
-  const Measurement measurement{
-      moments(sums.charge, sums.pad, sums.pad2, pad_of(cells.cell[digit])),
-      moments(sums.charge, sums.time, sums.time2, time_bin_of(cells.cell[digit])),
-      (sums.charge + kChargeUnits / 2) / kChargeUnits,
-      {static_cast<std::uint8_t>(sums.split_pad), static_cast<std::uint8_t>(sums.split_time),
-       sums.pad2 == 0, sums.time2 == 0, sums.share_left >= kChargeUnits,
-       sums.share_right >= kChargeUnits}};
-  const bool passes =
-      (verdicts.empty() || verdicts[k].label != nn::kRejected) &&
-      pack_cluster(measurement, sites.geometry, cells, digit, settings, clusters[k]);
-  passes_cuts[k] = passes ? 1 : 0;
+__device__ Measurement measure(const SharedCells& shared, std::uint32_t slot,
+                               int bridge_threshold) {
+  const Cell peak = shared.cells.cell[slot / shared.layers.count];
+  const Sums sums = sum_members(shared, slot, bridge_threshold);
+  return {moments(sums.charge, sums.pad, sums.pad2, pad_of(peak)),
+          moments(sums.charge, sums.time, sums.time2, time_bin_of(peak)),
+          (sums.charge + kChargeUnits / 2) / kChargeUnits,
+          {static_cast<std::uint8_t>(sums.split_pad), static_cast<std::uint8_t>(sums.split_time),
+           sums.pad2 == 0, sums.time2 == 0, sums.share_left >= kChargeUnits,
+           sums.share_right >= kChargeUnits}};
 }
 
-/// A centre lies within two bins of its peak, so only clusters whose peaks are at most four bins
-/// apart can be out of order. Each cluster counts those that it must overtake or let pass, and goes
-/// straight to its place. Identical records stay in the order of their peaks.
-__global__ void place_canonically(CellsView cells, Layers layers,
-                                  ConstSpan<std::uint32_t> peak_slots, ConstSpan<Cluster> measured,
+/// With the neural finder's `verdicts`, this is its classical fallback.
+__global__ void measure_clusters(PeakSites sites, ConstSpan<std::uint32_t> tile_start,
+                                 ConstSpan<nn::Peak> verdicts, ClusterSettings settings,
+                                 Span<Whole<RowCluster>> clusters, Span<std::uint8_t> passes_cuts) {
+  __shared__ DigitTile tile;
+  __shared__ SharingTile tile_sharing;
+  const Layers layers = sites.shared.layers;
+  const CellsView cells = tile.load(sites.shared.cells, layers);
+  const SharingWords words(cells, layers);
+  const SharedCells shared{
+      cells, layers,
+      stage(sites.shared.sharing.slice(words.first, words.first + words.count), tile_sharing)};
+  __syncthreads();
+
+  const std::uint32_t last = tile_start[blockIdx.x + 1];
+  for (std::uint32_t k = tile_start[blockIdx.x] + threadIdx.x; k < last; k += blockDim.x) {
+    const std::uint32_t slot = sites.slots[k] - layers.slot(cells.origin, 0);
+    const std::uint32_t digit = slot / layers.count;
+    Cluster cluster{};
+    const bool passes = (verdicts.empty() || verdicts[k].label != nn::kRejected) &&
+                        pack_cluster(measure(shared, slot, settings.bridge_threshold),
+                                     sites.geometry, cells, digit, settings, cluster);
+    clusters[k] = RowCluster{cluster, cells.global_row[digit]};
+    passes_cuts[k] = passes ? 1 : 0;
+  }
+}
+
+/// A centre lies within two bins of its peak, so clusters in the order of their peaks are nearly
+/// sorted. Each counts those that it must overtake or let pass, and goes straight to its place.
+/// Identical records stay in the order of their peaks.
+__global__ void place_canonically(Layers layers, ConstSpan<std::uint32_t> peak_slots,
+                                  ConstSpan<Whole<RowCluster>> measured,
                                   ConstSpan<std::uint32_t> kept, Span<Cluster> clusters,
                                   Span<std::uint32_t> cluster_slots,
                                   Span<std::uint32_t> peak_digits) {
-  constexpr std::uint32_t kDisorderBins = 4;
+  // Nothing is out of order beyond a centre that is four bins away, and one for rounding.
+  constexpr std::uint64_t kDisorder = CanonicalKey::kPlacesPerBin * 5;
   const std::size_t k = global_thread_index();
   if (k >= kept.size()) return;
-  const auto digit_of = [&](std::size_t j) { return peak_slots[kept[j]] / layers.count; };
-  const auto is_close = [&](std::size_t earlier, std::size_t later) {
-    return cells.global_row[digit_of(earlier)] == cells.global_row[digit_of(later)] &&
-           time_bin_of(cells.cell[digit_of(later)]) <=
-               time_bin_of(cells.cell[digit_of(earlier)]) + kDisorderBins;
+  const auto key_of = [&](std::size_t j) {
+    const RowCluster each = measured[kept[j]].get();
+    return CanonicalKey(each.record, each.global_row);
   };
-  const auto key_of = [&](std::size_t j) { return CanonicalKey(measured[kept[j]], 0); };
 
-  const CanonicalKey key = key_of(k);
+  const RowCluster own = measured[kept[k]].get();
+  const CanonicalKey key(own.record, own.global_row);
   std::size_t place = k;
-  for (std::size_t j = k; j > 0 && is_close(j - 1, k); --j) place -= key < key_of(j - 1) ? 1 : 0;
-  for (std::size_t j = k + 1; j < kept.size() && is_close(k, j); ++j) {
-    place += key_of(j) < key ? 1 : 0;
+  for (std::size_t j = k; j > 0; --j) {
+    const CanonicalKey earlier = key_of(j - 1);
+    if (earlier.place + kDisorder < key.place) break;
+    if (key < earlier) --place;
   }
-  clusters[place] = measured[kept[k]];
-  cluster_slots[place] = peak_slots[kept[k]];
-  peak_digits[k] = digit_of(k);
+  for (std::size_t j = k + 1; j < kept.size(); ++j) {
+    const CanonicalKey later = key_of(j);
+    if (key.place + kDisorder < later.place) break;
+    if (later < key) ++place;
+  }
+  const std::uint32_t slot = peak_slots[kept[k]];
+  clusters[place] = own.record;
+  cluster_slots[place] = slot;
+  peak_digits[k] = slot / layers.count;
 }
 
 PlacedClusters measure_classically(Stream& stream, const PeakSites& sites,
                                    ConstSpan<nn::Peak> verdicts, const ClusterSettings& settings) {
-  DeviceArray<Cluster> measured(stream, sites.slots.size(), "measured clusters");
+  const Layers layers = sites.shared.layers;
+  DeviceArray<Whole<RowCluster>> measured(stream, sites.slots.size(), "measured clusters");
   DeviceArray<std::uint8_t> passes_cuts(stream, sites.slots.size(), "passes cuts");
-  launch(measure_clusters, one_thread_per(measured.size()), stream, sites, verdicts, settings,
-         measured, passes_cuts);
+  const auto tile_start = split_by_tile(stream, sites.shared.cells, layers, sites.slots);
+  launch(measure_clusters, one_block_per_tile(sites.shared.cells, layers), stream, sites,
+         tile_start, verdicts, settings, measured, passes_cuts);
   const auto kept = indices_of_set_flags(stream, passes_cuts);
 
   PlacedClusters placed{
       {}, {stream, kept.size(), "clusters"}, {stream, kept.size(), "cluster peak slots"}};
   DeviceArray<std::uint32_t> peak_digits(stream, kept.size(), "peak digits");
-  launch(place_canonically, one_thread_per(kept.size()), stream, sites.shared.cells,
-         sites.shared.layers, sites.slots, measured, kept, placed.records, placed.peak_slots,
-         peak_digits);
+  launch(place_canonically, one_thread_per(kept.size()), stream, layers, sites.slots, measured,
+         kept, placed.records, placed.peak_slots, peak_digits);
   placed.row_start = count_below(stream, peak_digits, sites.shared.cells.row_start);
   return placed;
 }
@@ -120,9 +154,9 @@ DeviceClusters find_clusters(Stream& stream, Geometry geometry, const DeviceDigi
   DeviceArray<std::uint16_t> global_row(stream, digits.cell.size(), "digit rows");
   DeviceArray<std::uint16_t> charge(stream, digits.cell.size(), "cell charges");
   auto first_bad = no_indices(stream, 1, "first bad digit");
-  launch(quantise_digits, one_thread_per(charge.size()), stream, geometry, digits.row_start,
-         digits.cell, digits.charge_adc, gain_code, fragments.time_limit(), global_row, charge,
-         first_bad);
+  launch(quantise_digits, one_thread_per(charge.size(), kQuantisedPerThread), stream, geometry,
+         digits.row_start, digits.cell, digits.charge_adc, gain_code, fragments.time_limit(),
+         global_row, charge, first_bad);
   if (const std::uint32_t bad = first_bad.read(0); bad != kNoIndex) {
     refuse_digit(download(digits), bad, fragments.time_limit());
   }
@@ -130,7 +164,7 @@ DeviceClusters find_clusters(Stream& stream, Geometry geometry, const DeviceDigi
 
   const HostArray<std::uint32_t> row_start = digits.row_start.download();
   const auto noisy_since = find_noisy_pads(stream, geometry, cells, row_start, fragments, settings);
-  const Layers layers{!noisy_since.empty() && fragments.examined() > 1 ? 3U : 1U};
+  const Layers layers{!noisy_since.empty() && fragments.examined() > 1 ? Layers::kMost : 1};
   const Peaks peaks = find_peaks(stream, geometry, cells, layers, noisy_since, fragments, settings);
 
   const PeakSites sites{

@@ -39,7 +39,7 @@ __device__ bool is_noisy(const CellsView& cells, std::uint32_t first, std::uint3
 /// One block per row. For each fragment, its threads first share the digits and then the pads.
 __global__ void judge_pads(Geometry geometry, CellsView cells, ConstSpan<std::uint32_t> rows,
                            Fragments fragments, ClusterSettings settings,
-                           Span<std::uint32_t> noisy_since) {
+                           Span<std::uint32_t> noisy_since, Span<std::uint32_t> earliest) {
   __shared__ std::array<PadTotals, kMaxPadsPerRow> totals;
   const std::uint32_t global_row = rows[blockIdx.x];
   const RowGeometry row = geometry[global_row % kRows];
@@ -73,6 +73,7 @@ __global__ void judge_pads(Geometry geometry, CellsView cells, ConstSpan<std::ui
   for (std::uint32_t pad = threadIdx.x; pad < row.pads; pad += blockDim.x) {
     if (settings.o2_noisy_pads && o2_overlooks_pad(global_row % kRows, pad)) continue;
     noisy_since[pad_index(global_row / kRows, row, pad)] = totals[pad].noisy_since;
+    if (totals[pad].noisy_since != kNoIndex) atomicMin(&earliest[0], totals[pad].noisy_since);
   }
 }
 
@@ -105,8 +106,10 @@ DeviceArray<std::uint32_t> find_noisy_pads(Stream& stream, Geometry geometry,
 
   const DeviceArray<std::uint32_t> rows(stream, busy_rows, "busy rows");
   auto noisy_since = no_indices(stream, kPads, "noisy since");
+  auto earliest = no_indices(stream, 1, "first fragment with a noisy pad");
   launch(judge_pads, one_block_per(rows.size()), stream, geometry, cells, rows, fragments, settings,
-         noisy_since);
+         noisy_since, earliest);
+  if (earliest.read(0) == kNoIndex) return {};
   return noisy_since;
 }
 

@@ -1,22 +1,12 @@
-#include <driftlock/gpu/kernels/clustering/cells.hpp>
+#include <driftlock/gpu/kernels/clustering/tile.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
 
 namespace driftlock::gpu {
 namespace {
 
-/// No cell of a digit's inner ring is further from it in the list.
-constexpr std::uint32_t kListHalo = kMaxPadsPerRow + 1;
-
-/// A block's digits and their halo, in shared memory.
-struct ListTile {
-  std::array<Cell, kMaxBlockSize + 2 * kListHalo> cell;
-  std::array<std::uint16_t, kMaxBlockSize + 2 * kListHalo> charge;
-};
-
-/// Whether digit `i` of the tile beats its inner ring, which lies between `first` and `last`. Ties
-/// go to the higher pad, then to the later time.
-__device__ bool is_local_maximum(const ListTile& tile, std::uint32_t first, std::uint32_t last,
-                                 std::uint32_t i) {
+/// Whether digit `i` beats its inner ring. Ties go to the higher pad, then to the later time.
+__device__ bool is_local_maximum(const CellsView& tile, std::uint32_t i) {
+  const auto [first, last] = tile.row_of(i);
   const Cell own = tile.cell[i];
   const std::uint32_t charge = tile.charge[i];
   if (i > first && tile.cell[i - 1] == own - 1 && tile.charge[i - 1] > charge) return false;
@@ -39,42 +29,36 @@ __device__ std::int64_t fragment_in_layer(const Fragments& fragments, Layers lay
   return std::int64_t{latest} - (latest + layers.count - layer) % layers.count;
 }
 
-__global__ void mark_candidates(Geometry geometry, CellsView cells, Layers layers,
+__device__ std::uint8_t mark_of(const CellsView& tile, std::uint32_t i,
+                                const ClusterSettings& settings) {
+  const int charge = tile.charge[i];
+  if (charge / formulas::kChargeUnits > settings.peak_cut && is_local_maximum(tile, i))
+    return kCandidateMark | kBridgeMark;
+  return charge > settings.bridge_threshold * formulas::kChargeUnits ? kBridgeMark : 0;
+}
+
+__global__ void mark_candidates(Geometry geometry, CellsView frame, Layers layers,
                                 ConstSpan<std::uint32_t> noisy_since, Fragments fragments,
                                 ClusterSettings settings, Span<std::uint8_t> marks) {
-  __shared__ ListTile tile;
-  const std::size_t block_first = std::size_t{blockIdx.x} * blockDim.x;
-  const std::size_t tile_first = block_first > kListHalo ? block_first - kListHalo : 0;
-  const std::size_t block_last = block_first + blockDim.x + kListHalo;
-  const std::size_t tile_last = block_last < cells.cell.size() ? block_last : cells.cell.size();
-  for (std::size_t j = tile_first + threadIdx.x; j < tile_last; j += blockDim.x) {
-    tile.cell[j - tile_first] = cells.cell[j];
-    tile.charge[j - tile_first] = cells.charge[j];
-  }
+  __shared__ DigitTile tile;
+  const CellsView cells = tile.load(frame, layers);
   __syncthreads();
 
-  const std::size_t i = global_thread_index();
-  if (i >= cells.cell.size()) return;
-  const std::uint32_t row = cells.global_row[i];
-  const std::size_t first = cells.row_start[row] > tile_first ? cells.row_start[row] : tile_first;
-  const std::size_t last =
-      cells.row_start[row + 1] < tile_last ? cells.row_start[row + 1] : tile_last;
-  const int charge = tile.charge[i - tile_first];
-  std::uint8_t mark = charge > settings.bridge_threshold * formulas::kChargeUnits ? kBridgeMark : 0;
-  if (charge / formulas::kChargeUnits > settings.peak_cut &&
-      is_local_maximum(tile, first - tile_first, last - tile_first, i - tile_first)) {
-    mark = kCandidateMark | kBridgeMark;
-  }
-
-  const Cell cell = tile.cell[i - tile_first];
-  const std::uint32_t since =
-      noisy_since.empty()
-          ? kNoIndex
-          : noisy_since[pad_index(row / kRows, geometry[row % kRows], pad_of(cell))];
-  for (std::uint32_t layer = 0; layer < layers.count; ++layer) {
-    const bool noisy = since != kNoIndex &&
-                       since <= fragment_in_layer(fragments, layers, layer, time_bin_of(cell));
-    marks[layers.slot(i, layer)] = noisy ? 0 : mark;
+  const BlockRun own(frame.cell.size(), digits_per_thread(layers));
+  for (std::size_t digit = own.first + threadIdx.x; digit < own.last; digit += blockDim.x) {
+    const std::uint32_t i = digit - cells.origin;
+    const std::uint8_t mark = mark_of(cells, i, settings);
+    const std::uint32_t row = cells.global_row[i];
+    const Cell cell = cells.cell[i];
+    const std::uint32_t since =
+        noisy_since.empty()
+            ? kNoIndex
+            : noisy_since[pad_index(row / kRows, geometry[row % kRows], pad_of(cell))];
+    for (std::uint32_t layer = 0; layer < layers.count; ++layer) {
+      const bool noisy = since != kNoIndex &&
+                         since <= fragment_in_layer(fragments, layers, layer, time_bin_of(cell));
+      marks[layers.slot(digit, layer)] = noisy ? 0 : mark;
+    }
   }
 }
 
@@ -115,44 +99,89 @@ __device__ bool separated_from_rivals(const Surroundings& around) {
   return true;
 }
 
-/// Each candidate that is a peak adds itself to the counts of the cells that it shares.
-__global__ void suppress_and_share(CellsView cells, Layers layers, ConstSpan<std::uint8_t> marks,
-                                   ConstSpan<std::uint32_t> candidates, Fragments fragments,
-                                   ClusterSettings settings, Span<std::uint32_t> sharing,
-                                   Span<std::uint8_t> is_owned_peak) {
-  const std::size_t k = global_thread_index();
-  if (k >= candidates.size()) return;
-  const std::uint32_t digit = candidates[k] / layers.count;
-  const std::uint32_t layer = candidates[k] % layers.count;
+/// If the candidate in `slot` is a peak, this adds it to the counts of the cells that it shares.
+__device__ bool share_if_peak(const CellsView& cells, Layers layers, ConstSpan<std::uint8_t> marks,
+                              std::uint32_t slot, const ClusterSettings& settings,
+                              SharingTile& sharing) {
+  const std::uint32_t digit = slot / layers.count;
+  const std::uint32_t layer = slot % layers.count;
   const Surroundings around = survey(cells, layers, marks, digit, layer, settings);
-  if (!separated_from_rivals(around)) return;
+  if (!separated_from_rivals(around)) return false;
 
   for_each_near(cells, digit, {2, 2}, [&](std::uint32_t i, Offset offset) {
     if (!offset.is_inner() && (around.bridges & offset.towards().bit()) == 0) return;
-    const std::uint32_t slot = layers.slot(i, layer);
+    const std::uint32_t shared = layers.slot(i, layer);
     const std::uint32_t count = offset.is_inner() ? Sharing::kInnerPeak : Sharing::kOuterPeak;
-    atomicAdd(&sharing[slot / 4], count << slot % 4 * 8);
+    atomicAdd(&sharing[shared / Sharing::kSlotsPerWord],
+              count << shared % Sharing::kSlotsPerWord * 8);
   });
-  if (fragments.owner_of(time_bin_of(cells.cell[digit])) % layers.count == layer) {
-    is_owned_peak[candidates[k]] = 1;
+  return true;
+}
+
+/// A block sums its peaks' counts in shared memory, and then adds them to its neighbours'.
+__global__ void suppress_and_share(CellsView frame, Layers layers, ConstSpan<std::uint8_t> marks,
+                                   ListsView candidates, Fragments fragments,
+                                   ClusterSettings settings, Span<std::uint32_t> sharing,
+                                   Span<std::uint8_t> is_owned_peak) {
+  __shared__ DigitTile tile;
+  __shared__ std::array<std::uint8_t, kTileSlots> tile_marks;
+  __shared__ SharingTile tile_sharing;
+  const CellsView cells = tile.load(frame, layers);
+  const std::uint32_t first_slot = layers.slot(cells.origin, 0);
+  const ConstSpan<std::uint8_t> near_marks =
+      stage(marks.slice(first_slot, first_slot + cells.cell.size() * layers.count), tile_marks);
+  const SharingWords words(cells, layers);
+  for (std::uint32_t i = threadIdx.x; i < words.count; i += blockDim.x) tile_sharing[i] = 0;
+  __syncthreads();
+
+  const std::uint32_t last = candidates.start[blockIdx.x + 1];
+  for (std::uint32_t k = candidates.start[blockIdx.x] + threadIdx.x; k < last; k += blockDim.x) {
+    const std::uint32_t slot = candidates.value[k] - first_slot;
+    if (!share_if_peak(cells, layers, near_marks, slot, settings, tile_sharing)) continue;
+    const std::uint32_t owner = fragments.owner_of(time_bin_of(cells.cell[slot / layers.count]));
+    if (owner % layers.count == slot % layers.count) is_owned_peak[first_slot + slot] = 1;
+  }
+  __syncthreads();
+
+  for (std::uint32_t i = threadIdx.x; i < words.count; i += blockDim.x) {
+    if (tile_sharing[i] != 0) atomicAdd(&sharing[words.first + i], tile_sharing[i]);
   }
 }
 
+__global__ void find_tile_starts(ConstSpan<std::uint32_t> slots, std::uint32_t slots_per_tile,
+                                 Span<std::uint32_t> starts) {
+  const std::size_t tile = global_thread_index();
+  if (tile >= starts.size()) return;
+  starts[tile] =
+      tile + 1 < starts.size() ? lower_bound(slots, tile * slots_per_tile) : slots.size();
+}
+
 }  // namespace
+
+DeviceArray<std::uint32_t> split_by_tile(Stream& stream, const CellsView& cells, Layers layers,
+                                         ConstSpan<std::uint32_t> slots) {
+  const std::uint32_t digits = digits_per_thread(layers) * stream.block_size();
+  DeviceArray<std::uint32_t> starts(stream, (cells.cell.size() + digits - 1) / digits + 1,
+                                    "tile starts");
+  launch(find_tile_starts, one_thread_per(starts.size()), stream, slots, digits * layers.count,
+         starts);
+  return starts;
+}
 
 Peaks find_peaks(Stream& stream, Geometry geometry, const CellsView& cells, Layers layers,
                  ConstSpan<std::uint32_t> noisy_since, const Fragments& fragments,
                  const ClusterSettings& settings) {
   const std::size_t slots = cells.cell.size() * layers.count;
   DeviceArray<std::uint8_t> marks(stream, slots, "cell marks");
-  launch(mark_candidates, one_thread_per(cells.cell.size()), stream, geometry, cells, layers,
+  launch(mark_candidates, one_block_per_tile(cells, layers), stream, geometry, cells, layers,
          noisy_since, fragments, settings, marks);
   const auto candidates = indices_of_set_flags(stream, marks, kCandidateMark);
 
-  auto sharing = zeroed<std::uint32_t>(stream, (slots + 3) / 4, "sharing counts");
+  auto sharing = zeroed<std::uint32_t>(stream, Sharing::words_for(slots), "sharing counts");
   auto is_owned_peak = zeroed<std::uint8_t>(stream, slots, "is owned peak");
-  launch(suppress_and_share, one_thread_per(candidates.size()), stream, cells, layers, marks,
-         candidates, fragments, settings, sharing, is_owned_peak);
+  const auto tile_start = split_by_tile(stream, cells, layers, candidates);
+  launch(suppress_and_share, one_block_per_tile(cells, layers), stream, cells, layers, marks,
+         ListsView{tile_start, candidates}, fragments, settings, sharing, is_owned_peak);
   return {indices_of_set_flags(stream, is_owned_peak), std::move(sharing)};
 }
 

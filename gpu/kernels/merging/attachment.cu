@@ -23,63 +23,78 @@ __global__ void write_claims(ConstSpan<MergedTrack> tracks, ConstSpan<std::uint3
   claim_of[track] = kClaimAttached | (tracks[track].leg == 0 ? kClaimPrimaryLeg : 0) | rank;
 }
 
-/// Claims the clusters of `row` around the line between two fitted ones, which may be the same.
-__device__ void claim_tube(const LocatedClusters& located, ClusterId inner, ClusterId outer,
-                           std::uint32_t row, const RunSettings& run, float radius,
-                           std::uint32_t claim, Span<std::uint32_t> tube) {
-  const formulas::Point from = located.point(inner, run);
-  const formulas::YZ<float> centre =
-      inner == outer
-          ? formulas::YZ<float>{from.y, from.z}
-          : formulas::between(from, located.point(outer, run), located.geometry[row].x_cm);
-  const std::uint32_t sector = located.sector_of(inner);
-  const ConstSpan<Cluster> records = located.clusters.records;
-  const auto dz_of = [&](ClusterId id) {
-    return formulas::hit_z(records[id].time_bin(), run) - centre.z;
-  };
+/// One track's claim on the clusters that lie within a radius of it.
+struct Tube {
+  const LocatedClusters& located;
+  const RunSettings& run;
+  float radius;
+  std::uint32_t claim;
+  Span<std::uint32_t> claims;
 
-  const ClusterId end = located.clusters.row_start[sector * kRows + row + 1];
-  ClusterId id = located.clusters.row_start[sector * kRows + row];
-  for (ClusterId last = end; id < last;) {
-    const ClusterId middle = id + (last - id) / 2;
-    if (dz_of(middle) > radius) {
-      id = middle + 1;
-    } else {
-      last = middle;
-    }
+  /// Returns whether the cluster lies within the radius in z alone.
+  __device__ bool reach(ClusterId id, formulas::YZ<float> centre) const {
+    const formulas::Point point = located.point(located[id], run);
+    const float dz = point.z - centre.z;
+    if (squared(point.y - centre.y) + squared(dz) < squared(radius))
+      atomicMax(&claims[id], claim | kClaimTube);
+    return formulas::absolute(dz) <= radius;
   }
-  for (; id < end && dz_of(id) >= -radius; ++id) {
-    const float y = formulas::hit_y(records[id].pad(), located.geometry[row], side_sign(sector));
-    if (squared(y - centre.y) + squared(dz_of(id)) < squared(radius)) {
-      atomicMax(&tube[id], claim | kClaimTube);
-    }
-  }
-}
 
-/// A thread for each row of each track.
+  /// The row's clusters before `below` lie no lower than the centre, and from `from` on no higher.
+  __device__ void claim_outward(std::uint32_t global_row, formulas::YZ<float> centre,
+                                ClusterId below, ClusterId from) const {
+    const ClusterId first = located.row_start[global_row];
+    const ClusterId last = located.row_start[global_row + 1];
+    while (below > first && reach(below - 1, centre)) --below;
+    while (from < last && reach(from, centre)) ++from;
+  }
+
+  __device__ void claim_around(std::uint32_t global_row, formulas::YZ<float> centre) const {
+    ClusterId split = located.row_start[global_row];
+    for (ClusterId last = located.row_start[global_row + 1]; split < last;) {
+      const ClusterId middle = split + (last - split) / 2;
+      if (formulas::hit_z(located[middle].record.time_bin(), run) > centre.z) {
+        split = middle + 1;
+      } else {
+        last = middle;
+      }
+    }
+    claim_outward(global_row, centre, split, split);
+  }
+};
+
+/// A thread for each row of each track. That of a fitted cluster claims the tube around it, and in
+/// the rows up to the next one.
 __global__ void claim_rows(LocatedClusters located, LegsView legs, ConstSpan<std::uint32_t> kept,
                            ConstSpan<std::uint32_t> claim_of, RunSettings run, float radius,
-                           Span<std::uint32_t> listed, Span<std::uint32_t> tube) {
+                           Span<std::uint32_t> listed, Span<std::uint32_t> tube_claims) {
   const std::size_t i = global_thread_index();
   if (i >= kept.size() * kRows) return;
   const std::uint32_t row = i / kept.size();
   const std::uint32_t leg = kept[i % kept.size()];
+  const ClusterId id = legs.clusters(leg)[row];
+  if (id == kNoIndex) return;
   const std::uint32_t claim = claim_of[i % kept.size()];
-  const RowHits<const ClusterId> row_cluster = legs.clusters(leg);
-  if (row_cluster[row] != kNoIndex) {
-    const float path = legs.paths(leg)[row];
-    atomicMax(&listed[row_cluster[row]],
-              claim | (path > 0 ? kClaimFitted : 0) | (path == kUnreachedPath ? kClaimSteep : 0));
-  }
+  const float path = legs.paths(leg)[row];
+  atomicMax(&listed[id],
+            claim | (path > 0 ? kClaimFitted : 0) | (path == kUnreachedPath ? kClaimSteep : 0));
+  if (!(path > 0)) return;
 
-  std::uint32_t above = row;
+  const Tube tube{located, run, radius, claim, tube_claims};
+  const RowCluster inner = located[id];
+  const formulas::Point from = located.point(inner, run);
+  tube.claim_outward(inner.global_row, {from.y, from.z}, id, id + 1);
+
+  std::uint32_t above = row + 1;
   while (above < kRows && !legs.is_fitted(leg, above)) ++above;
-  if (above == kRows) return;
-  std::uint32_t below = row;
-  while (below < kRows && !legs.is_fitted(leg, below)) --below;
-  if (below >= kRows) return;
-  if (located.sector_of(row_cluster[below]) != located.sector_of(row_cluster[above])) return;
-  claim_tube(located, row_cluster[below], row_cluster[above], row, run, radius, claim, tube);
+  if (above == kRows || above == row + 1) return;
+  const RowCluster outer = located[legs.clusters(leg)[above]];
+  if (outer.sector() != inner.sector()) return;
+  const formulas::Point to = located.point(outer, run);
+  for (std::uint32_t gap = row + 1; gap < above; ++gap) {
+    tube.claim_around(inner.sector() * kRows + gap,
+                      formulas::between(from, to, located.geometry[gap].x_cm));
+  }
 }
 
 __global__ void settle_claims(ConstSpan<std::uint32_t> tube, ConstSpan<std::uint32_t> by_rank,
@@ -103,7 +118,7 @@ DeviceArray<std::uint32_t> attach_clusters(Stream& stream, const LocatedClusters
   DeviceArray<std::uint32_t> claim_of(stream, tracks.size(), "track claims");
   launch(write_claims, one_thread_per(tracks.size()), stream, tracks, by_rank, claim_of);
 
-  auto words = zeroed<std::uint32_t>(stream, located.global_row.size(), "attachment");
+  auto words = zeroed<std::uint32_t>(stream, located.clusters.size(), "attachment");
   auto tube = zeroed<std::uint32_t>(stream, words.size(), "tube claims");
   launch(claim_rows, one_thread_per(tracks.size() * kRows), stream, located, legs, kept, claim_of,
          model.tracking.run, model.tube.radius, words, tube);

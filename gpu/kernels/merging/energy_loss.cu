@@ -31,15 +31,14 @@ __device__ bool was_below_threshold(const LocatedClusters& located, const LegsVi
                                     std::uint32_t leg, std::uint32_t row,
                                     ConstSpan<std::uint8_t> dead_pads, const RunSettings& run) {
   if (!legs.is_fitted(leg, row - 1) || !legs.is_fitted(leg, row + 1)) return false;
-  const ClusterId before = legs.clusters(leg)[row - 1];
-  const ClusterId after = legs.clusters(leg)[row + 1];
-  const std::uint32_t sector = located.sector_of(before);
+  const RowCluster before = located[legs.clusters(leg)[row - 1]];
+  const RowCluster after = located[legs.clusters(leg)[row + 1]];
+  const std::uint32_t sector = before.sector();
   const RowGeometry& geometry = located.geometry[row];
   const float pad = formulas::pad_under(
       formulas::between(located.point(before, run), located.point(after, run), geometry.x_cm).y,
       geometry, side_sign(sector));
-  return sector == located.sector_of(after) && pad >= 0 &&
-         pad < static_cast<float>(geometry.pads) &&
+  return sector == after.sector() && pad >= 0 && pad < static_cast<float>(geometry.pads) &&
          (dead_pads.empty() ||
           dead_pads[pad_index(sector, geometry, static_cast<std::uint32_t>(pad))] == 0);
 }
@@ -67,7 +66,7 @@ __global__ void average_charges(LocatedClusters located, LegsView legs,
         missing += was_below_threshold(located, legs, leg, row, dead_pads, run) ? 1 : 0;
         continue;
       }
-      const Cluster cluster = located.clusters.records[id];
+      const Cluster cluster = located[id].record;
       const float path = legs.paths(leg)[row];
       if (!(path > 0) || (cluster.flags() & kFlagEdge) != 0) continue;
       const auto sample = static_cast<Sample>(

@@ -32,8 +32,9 @@ struct Fitter {
       const ClusterId id = row_cluster[row];
       if (id == kNoIndex) continue;
       const RowGeometry geometry = located.geometry[row];
-      const Hit hit = hit_of(id, geometry);
-      if (!move_to(hit.x, located.sector_of(id), gas)) {
+      const RowCluster cluster = located[id];
+      const Hit hit = hit_of(cluster, geometry);
+      if (!move_to(hit.x, cluster.sector(), gas)) {
         predictions[row] = formulas::no_prediction<float>();
         row_path[row] = kUnreachedPath;
         continue;
@@ -47,10 +48,10 @@ struct Fitter {
              formulas::adapted_scale(scale.z, chi2.z, static_cast<float>(fitted), model.fit)};
   }
 
-  __device__ Hit hit_of(ClusterId id, const RowGeometry& row) const {
-    const std::uint32_t own_sector = located.sector_of(id);
-    Hit hit = formulas::fit_hit(formulas::fields_of(located.clusters.records[id]), row,
-                                side_sign(own_sector), model);
+  __device__ Hit hit_of(const RowCluster& cluster, const RowGeometry& row) const {
+    const std::uint32_t own_sector = cluster.sector();
+    Hit hit =
+        formulas::fit_hit(formulas::fields_of(cluster.record), row, side_sign(own_sector), model);
     if (located.distortion.empty()) return hit;
     const formulas::Point point = formulas::undistorted({hit.x, hit.position.y, hit.position.z},
                                                         own_sector, t.z_offset, located.distortion);
@@ -104,9 +105,8 @@ struct Seed {
 };
 
 /// Fills each leg's column. The part with the innermost cluster gives the seed.
-__global__ void collect_clusters(ConstSpan<std::uint16_t> global_row, TracksView tracks,
-                                 ListsView parts, MergingModel model, Span<ClusterId> table,
-                                 Span<Seed> seeds) {
+__global__ void collect_clusters(LocatedClusters located, TracksView tracks, ListsView parts,
+                                 MergingModel model, Span<ClusterId> table, Span<Seed> seeds) {
   const std::size_t leg = global_thread_index();
   if (leg >= seeds.size()) return;
   const RowHits<ClusterId> row_cluster(table, leg);
@@ -116,7 +116,7 @@ __global__ void collect_clusters(ConstSpan<std::uint16_t> global_row, TracksView
   for (const std::uint32_t part : parts.value.slice(parts.start[leg], parts.start[leg + 1])) {
     for (const ClusterId id :
          track_clusters.value.slice(track_clusters.start[part], track_clusters.start[part + 1])) {
-      const std::uint32_t row = global_row[id] % kRows;
+      const std::uint32_t row = located[id].global_row % kRows;
       if (row_cluster[row] == kNoIndex) row_cluster[row] = id;
       if (row >= first_row) continue;
       first_row = row;
@@ -173,7 +173,7 @@ Legs fit_legs(Stream& stream, const LocatedClusters& located, const TracksView& 
             no_indices(stream, count * kRows, "leg clusters"),
             {stream, count * kRows, "leg paths"}};
   DeviceArray<Seed> seeds(stream, count, "leg seeds");
-  launch(collect_clusters, one_thread_per(count), stream, located.global_row, tracks, parts, model,
+  launch(collect_clusters, one_thread_per(count), stream, located, tracks, parts, model,
          legs.cluster_table, seeds);
   if (!located.distortion.empty() && !segments.empty()) {
     launch(anchor_seeds, one_thread_per(count), stream, parts, segments, model.tracking, seeds);

@@ -55,7 +55,8 @@ __global__ __launch_bounds__(kMaxBlockSize) void choose_partners(
     SlopeIndex index, MergingModel model, Span<std::uint32_t> links) {
   const std::size_t link = global_thread_index();
   if (link >= links.size()) return;
-  const std::uint32_t own = link % segments.size();
+  // In the order of the index, neighbouring lanes meet the same candidates.
+  const std::uint32_t own = index.items[link % segments.size()];
   const int turn = static_cast<int>(link / segments.size() % 3) - 1;
   const bool across = link / segments.size() >= 3;
   std::uint32_t best = kNoIndex;
@@ -76,7 +77,7 @@ __global__ __launch_bounds__(kMaxBlockSize) void choose_partners(
           best = other;
         });
   }
-  links[link] = best;
+  links[link / segments.size() * segments.size() + own] = best;
 }
 
 /// One round of handing the lowest label along the links. Without `before`, labels are indices.

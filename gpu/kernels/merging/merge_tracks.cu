@@ -5,10 +5,10 @@
 namespace driftlock::gpu {
 namespace {
 
-__global__ void locate_clusters(ConstSpan<std::uint32_t> row_start,
-                                Span<std::uint16_t> global_row) {
+__global__ void locate_clusters(ClustersView clusters, Span<Whole<RowCluster>> located) {
   const std::size_t id = global_thread_index();
-  if (id < global_row.size()) global_row[id] = find_group(row_start, id);
+  if (id >= located.size()) return;
+  located[id] = RowCluster{clusters.records[id], find_group(clusters.row_start, id)};
 }
 
 __global__ void flag_local_tracks(ConstSpan<SectorTrack> tracks, Span<std::uint8_t> is_local,
@@ -72,11 +72,10 @@ DeviceMergedTracks merge_tracks(Stream& stream, Geometry geometry, const DeviceC
   validate(conditions.calibration);
   const MergingModel model(conditions.settings);
   const TracksView tracks = sector_tracks.view();
-  DeviceArray<std::uint16_t> global_row(stream, clusters.records.size(), "cluster rows");
-  launch(locate_clusters, one_thread_per(global_row.size()), stream, clusters.row_start,
-         global_row);
+  DeviceArray<Whole<RowCluster>> with_rows(stream, clusters.records.size(), "located clusters");
+  launch(locate_clusters, one_thread_per(with_rows.size()), stream, clusters.view(), with_rows);
   const DeviceArray<Shift> distortion(stream, conditions.calibration.distortion, "distortion map");
-  const LocatedClusters located{geometry, clusters.view(), global_row, distortion};
+  const LocatedClusters located{geometry, clusters.row_start, with_rows, distortion};
 
   const DeviceArray<LegFit> segments = fit_segments(stream, located, tracks, model);
   const DeviceLists groups = group_segments(stream, tracks, segments, model);

@@ -4,25 +4,26 @@
 // that they follow.
 
 #include <driftlock/core/formulas/merging.hpp>
+#include <driftlock/gpu/kernels/row_cluster.hpp>
 #include <driftlock/gpu/kernels/row_table.hpp>
 #include <driftlock/gpu/kernels/stages.hpp>
+#include <driftlock/gpu/primitives/coalescing.hpp>
 
 namespace driftlock::gpu {
 
 /// The clusters, and all that is needed to tell where each one is.
 struct LocatedClusters {
   Geometry geometry;
-  ClustersView clusters;
-  ConstSpan<std::uint16_t> global_row;
+  ConstSpan<std::uint32_t> row_start;
+  ConstSpan<Whole<RowCluster>> clusters;
   ConstSpan<Shift> distortion;  ///< Empty if there is none.
 
-  __device__ std::uint32_t sector_of(ClusterId id) const { return global_row[id] / kRows; }
+  __device__ RowCluster operator[](ClusterId id) const { return clusters[id].get(); }
   /// As measured, with the distortion in it.
-  __device__ formulas::Point point(ClusterId id, const RunSettings& run) const {
-    const RowGeometry& row = geometry[global_row[id] % kRows];
-    const Cluster& cluster = clusters.records[id];
-    return {row.x_cm, formulas::hit_y(cluster.pad(), row, side_sign(sector_of(id))),
-            formulas::hit_z(cluster.time_bin(), run)};
+  __device__ formulas::Point point(const RowCluster& cluster, const RunSettings& run) const {
+    const RowGeometry& row = geometry[cluster.global_row % kRows];
+    return {row.x_cm, formulas::hit_y(cluster.record.pad(), row, side_sign(cluster.sector())),
+            formulas::hit_z(cluster.record.time_bin(), run)};
   }
 };
 

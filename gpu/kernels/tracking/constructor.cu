@@ -1,5 +1,5 @@
 // The tracklet constructor: a thread fits the seed of one start hit, follows it outward, turns
-// around and follows it inward. Its result goes to the start hit's rank, whichever thread had it,
+// around and follows it inward. Its result goes to the start hit's column, whichever thread had it,
 // so both launch modes give the same bytes.
 
 #include <driftlock/gpu/kernels/tracking/follower.hpp>
@@ -13,6 +13,7 @@ namespace {
 struct Seeds {
   ConstSpan<ClusterId> link_up;
   ConstSpan<ClusterId> start_hits;
+  ConstSpan<std::uint32_t> by_course;
 };
 
 struct Tracklets {
@@ -61,26 +62,34 @@ __device__ SeedEnd fit_seed(Follower& f, ConstSpan<ClusterId> link_up, ClusterId
   f.row_hit[row] = hit;
   f.count = 1;
   SeedEnd end{row, {f.t.y, formulas::frame_z(f.t)}, row};
-  while (link_up[hit] != kNoIndex && f.misses < f.model.follow.seed_misses) {
-    const Point previous = f.point(row, hit);
-    hit = link_up[hit];
+  Point previous = f.point(row, hit);
+  hit = link_up[hit];
+  // As in `follow`, a warp's lanes count through the rows together.
+  for (std::uint32_t pair = 0; pair < kRows / kLinkRows; ++pair) {
+    if (pair != row / kLinkRows || hit == kNoIndex || f.misses >= f.model.follow.seed_misses)
+      continue;
     row += kLinkRows;
-    const SeedStep step = fit_seed_hit(f, row, previous, f.hits.position[hit]);
+    const Point point = f.point(row, hit);
+    const SeedStep step = fit_seed_hit(f, row, previous, {point.y, point.z});
     if (step == SeedStep::kOutsideWindow) ++f.misses;
-    if (step != SeedStep::kAccepted) continue;
-    f.row_hit[row] = hit;
-    f.misses = 0;
-    end = {row, {f.t.y, formulas::frame_z(f.t)}, row};
-    if (++f.count == kAnchorHits) f.reanchor(f.start_row, row);
+    if (step == SeedStep::kAccepted) {
+      f.row_hit[row] = hit;
+      f.misses = 0;
+      end = {row, {f.t.y, formulas::frame_z(f.t)}, row};
+      if (++f.count == kAnchorHits) f.reanchor(f.start_row, row);
+    }
+    previous = point;
+    hit = link_up[hit];
   }
   end.last_visited_row = row;
   return end;
 }
 
-__device__ void construct(std::uint32_t rank, const HitsView& hits, const RowDescriptor* rows,
+__device__ void construct(std::uint32_t column, const HitsView& hits, const RowDescriptor* rows,
                           const Seeds& seeds, const TrackingModel& model, const Tracklets& out) {
+  const std::uint32_t rank = seeds.by_course[column];
   const ClusterId start_hit = seeds.start_hits[rank];
-  Follower f{hits, rows, hits.global_row[start_hit] / kRows, model, {out.table, rank}, {}};
+  Follower f{hits, rows, hits.global_row[start_hit] / kRows, model, {out.table, column}, {}};
   f.start_row = hits.global_row[start_hit] % kRows;
   const SeedEnd seed = fit_seed(f, seeds.link_up, start_hit);
 
@@ -97,9 +106,10 @@ __device__ void construct(std::uint32_t rank, const HitsView& hits, const RowDes
   const bool accepted = f.count >= formulas::minimum_hits(f.t, model) &&
                         formulas::nominal_q(f.t, model) <= model.track.max_q &&
                         formulas::is_sane(f.t);
-  Draft tracklet = f.draft(rank, accepted);
+  Draft tracklet = f.draft(column, accepted);
+  tracklet.id = rank;
   if (accepted) tracklet.weight = formulas::tracklet_weight(f.count, f.t.chi2);
-  out.list[rank] = tracklet;
+  out.list[column] = tracklet;
 }
 
 using SectorRows = std::array<RowDescriptor, kRows>;
@@ -119,15 +129,17 @@ __global__ void find_sector_seeds(ConstSpan<RowDescriptor> rows, ConstSpan<Clust
       sector < kSectors ? lower_bound(start_hits, rows[sector * kRows].first) : start_hits.size();
 }
 
-__global__ __launch_bounds__(kMaxBlockSize) void construct_in_sector(
+/// Asking for only two resident blocks keeps the compiler from spilling to make room for more.
+__global__ __launch_bounds__(kMaxBlockSize, 2) void construct_in_sector(
     std::uint32_t sector, HitsView hits, Seeds seeds, ConstSpan<std::uint32_t> sector_start,
     TrackingModel model, Tracklets out) {
   __shared__ SectorRows rows;
   load_rows(hits, sector, rows);
   __syncthreads();
-  for (std::size_t rank = sector_start[sector] + global_thread_index();
-       rank < sector_start[sector + 1]; rank += thread_count()) {
-    construct(rank, hits, rows.data(), seeds, model, out);
+  const std::uint32_t last = sector_start[sector + 1];
+  for (std::uint32_t column = sector_start[sector] + global_thread_index(); column < last;
+       column += thread_count()) {
+    construct(column, hits, rows.data(), seeds, model, out);
   }
 }
 
@@ -182,7 +194,7 @@ Drafts construct_tracklets(Stream& stream, const HitsView& hits, const Links& li
   const std::size_t count = links.start_hits.size();
   Drafts tracklets{{stream, count, "tracklets"},
                    no_indices(stream, count * kRows, "tracklet hits")};
-  const Seeds seeds{links.up, links.start_hits};
+  const Seeds seeds{links.up, links.start_hits, links.by_course};
   const Tracklets out{tracklets.list, tracklets.table};
   DeviceArray<std::uint32_t> sector_start(stream, kSectors + 1, "start hits by sector");
   launch(find_sector_seeds, one_thread_per(kSectors + 1), stream, hits.rows, links.start_hits,

@@ -11,7 +11,7 @@ struct TrackEnd {
       : track(tracks[end / 2]),
         outer(end % 2 == 1),
         row(outer ? track.last_row : track.first_row),
-        y(hits.position[RowHits<const ClusterId>(table, track.column)[row]].y) {}
+        y(hits.position(RowHits<const ClusterId>(table, track.column)[row]).y) {}
 
   const Draft& track;
   bool outer;

@@ -54,9 +54,9 @@ __global__ void trace_tracklets(ConstSpan<Draft> drafts, ConstSpan<ClusterId> st
   const std::size_t i = global_thread_index();
   if (i >= drafts.size()) return;
   const Draft& draft = drafts[i];
-  tracklets[i] = {
+  tracklets[draft.id] = {
       draft.hits > 0 ? formulas::unmirror(draft.state, side_sign(draft.sector)) : TrackState{},
-      start_hits[i], draft.hits, draft.weight};
+      start_hits[draft.id], draft.hits, draft.weight};
 }
 
 /// Both lists are in their final order already, so a stable sort by sector is all that is left.

@@ -25,7 +25,8 @@ struct Follower {
   std::uint32_t start_row = kNoIndex;
 
   __device__ Point point(std::uint32_t row, ClusterId id) const {
-    return {rows[row].geometry.x_cm, hits.position[id].y, hits.position[id].z};
+    const Position hit = hits.position(id);
+    return {rows[row].geometry.x_cm, hit.y, hit.z};
   }
   __device__ void reanchor(std::uint32_t inner_row, std::uint32_t outer_row) {
     formulas::reanchor(t, point(inner_row, row_hit[inner_row]),
@@ -35,30 +36,36 @@ struct Follower {
     return {t, sector, accepted ? count : 0, first_row, last_row, column, 0, 0};
   }
 
-  /// Goes on from `row` until the track is lost or leaves the sector.
-  __device__ void follow(std::uint32_t row, int heading) {
-    for (; row < kRows && misses <= model.follow.max_gap; row += heading) {
-      const RowGeometry& geometry = rows[row].geometry;
-      if (!formulas::transport_linear(t, geometry.x_cm, formulas::direction_of(t.sin_phi),
-                                      model.field, kMaxSinPhiInSearch, true)) {
-        return;
-      }
-      formulas::keep_in_volume(t, t.z, model, true);
-      const ClusterId hit = take_hit(row);
-      if (hit == kEmptyRow) {
-        const bool dead = is_over_dead_pad(geometry);
-        row_hit[row] = dead ? kDeadRow : kEmptyRow;
-        if (!dead) ++misses;
-        continue;
-      }
-      row_hit[row] = hit;
-      misses = 0;
-      if (row < first_row) first_row = row;
-      if (row > last_row) last_row = row;
-      if (++count == kAnchorHits && start_row != kNoIndex) {
-        reanchor(heading == kOutward ? start_row : row, last_row);
-      }
+  /// Goes on from `next` until the track is lost or leaves the sector. Every thread counts through
+  /// all rows, so that a warp's lanes are in the same one.
+  __device__ void follow(std::uint32_t next, int heading) {
+    for (std::uint32_t row = heading == kOutward ? 0 : kRows - 1; row < kRows; row += heading) {
+      if (row == next && misses <= model.follow.max_gap && cross(row, heading)) next += heading;
     }
+  }
+
+  /// Returns whether the track reaches the row.
+  __device__ bool cross(std::uint32_t row, int heading) {
+    const RowGeometry& geometry = rows[row].geometry;
+    if (!formulas::transport_linear(t, geometry.x_cm, formulas::direction_of(t.sin_phi),
+                                    model.field, kMaxSinPhiInSearch, true)) {
+      return false;
+    }
+    formulas::keep_in_volume(t, t.z, model, true);
+    const ClusterId hit = take_hit(row);
+    const bool dead = hit == kEmptyRow && is_over_dead_pad(geometry);
+    row_hit[row] = dead ? kDeadRow : hit;
+    if (hit == kEmptyRow) {
+      if (!dead) ++misses;
+      return true;
+    }
+    misses = 0;
+    if (row < first_row) first_row = row;
+    if (row > last_row) last_row = row;
+    if (++count == kAnchorHits && start_row != kNoIndex) {
+      reanchor(heading == kOutward ? start_row : row, last_row);
+    }
+    return true;
   }
 
   /// The hit of least cost in the track's window, or kEmptyRow. The lowest id wins a tie.
@@ -70,14 +77,17 @@ struct Follower {
     const float reach = 1.01F * formulas::square_root(window.z);
     ClusterId closest = kEmptyRow;
     float least = 0;
-    hits.for_each_between(row, z + reach, z - reach, [&](ClusterId id, Position hit) {
+    const auto is_inside = [&](Position hit) {
       const Position residual = formulas::residual_of(t, hit);
-      if (!(residual.y * residual.y < window.y && residual.z * residual.z < window.z)) return;
-      const float cost = formulas::search_cost(residual, model.follow);
-      if (closest != kEmptyRow && cost >= least) return;
+      return residual.y * residual.y < window.y && residual.z * residual.z < window.z;
+    };
+    for (HitScan scan(hits, row, z + reach, z - reach); scan.find(is_inside);) {
+      const float cost =
+          formulas::search_cost(formulas::residual_of(t, scan.position()), model.follow);
+      if (closest != kEmptyRow && cost >= least) continue;
       least = cost;
-      closest = id;
-    });
+      closest = scan.id();
+    }
     return closest;
   }
 
@@ -92,7 +102,7 @@ struct Follower {
     const ClusterId found = closest_hit(rows[row], variance);
     if (found == kEmptyRow) return trusts_seed ? seed_hit : kEmptyRow;
     if (found == seed_hit) return found;
-    const bool updated = formulas::kalman_update(t, formulas::residual_of(t, hits.position[found]),
+    const bool updated = formulas::kalman_update(t, formulas::residual_of(t, hits.position(found)),
                                                  variance, true, seed_hit == kEmptyRow);
     return updated || trusts_seed ? found : kEmptyRow;
   }

@@ -2,7 +2,7 @@
 
 #include <driftlock/core/formulas/tracklet.hpp>
 #include <driftlock/gpu/kernels/stages.hpp>
-#include <driftlock/gpu/runtime/launch.hpp>
+#include <driftlock/gpu/primitives/coalescing.hpp>
 
 namespace driftlock::gpu {
 
@@ -30,32 +30,54 @@ struct RowDescriptor {
 /// The clusters as hits, under the clusters' own ids.
 struct HitsView {
   ConstSpan<RowDescriptor> rows;  ///< By global row.
-  ConstSpan<Position> position;
+  ConstSpan<Whole<Position>> positions;
   ConstSpan<std::uint16_t> global_row;
   ConstSpan<ClusterId> bucket_start;
   ConstSpan<std::uint8_t> dead_pads;  ///< Empty if there is none.
 
-  /// Calls `visit(id, position)` for the row's hits from `top` down to `bottom`, by ascending id.
-  template <class Visit>
-  __device__ void for_each_between(const RowDescriptor& row, float top, float bottom,
-                                   Visit visit) const {
-    for (ClusterId id = bucket_start[row.bucket_of(top)]; id < row.last; ++id) {
-      const Position hit = position[id];
-      if (hit.z < bottom) return;
-      if (hit.z <= top) visit(id, hit);
+  __device__ Position position(ClusterId id) const { return positions[id].get(); }
+};
+
+/// Goes through a row's hits from `top` down to `bottom`, by ascending id.
+class HitScan {
+ public:
+  __device__ HitScan(const HitsView& hits, const RowDescriptor& row, float top, float bottom)
+      : positions_(hits.positions.data()),
+        next_(hits.bucket_start[row.bucket_of(top)]),
+        last_(row.last),
+        top_(top),
+        bottom_(bottom) {}
+
+  /// Moves to the next hit that `is_wanted(position)`, and returns whether there is one. Skipping
+  /// in here lets a warp's lanes do the work on their hits together.
+  template <class IsWanted>
+  __device__ bool find(IsWanted is_wanted) {
+    while (next_ < last_) {
+      position_ = positions_[next_++].get();
+      if (position_.z < bottom_) return false;
+      if (position_.z <= top_ && is_wanted(position_)) return true;
     }
+    return false;
   }
+  __device__ ClusterId id() const { return next_ - 1; }
+  __device__ Position position() const { return position_; }
+
+ private:
+  const Whole<Position>* positions_;
+  ClusterId next_, last_;
+  float top_, bottom_;
+  Position position_{};
 };
 
 struct Hits {
   DeviceArray<RowDescriptor> rows;
-  DeviceArray<Position> position;
+  DeviceArray<Whole<Position>> positions;
   DeviceArray<std::uint16_t> global_row;
   DeviceArray<ClusterId> bucket_start;
   DeviceArray<std::uint8_t> dead_pads;
 
   [[nodiscard]] HitsView view() const {
-    return {rows, position, global_row, bucket_start, dead_pads};
+    return {rows, positions, global_row, bucket_start, dead_pads};
   }
 };
 

@@ -18,7 +18,7 @@ struct LinkWindow {
     bottom = z - z_reach;
   }
 
-  __device__ bool spans(float y) const { return y >= left && y <= right; }
+  __device__ bool operator()(Position hit) const { return hit.y >= left && hit.y <= right; }
 
   float dx, left, right, top, bottom;
 };
@@ -31,26 +31,27 @@ __global__ void link_hits(HitsView hits, LinkSettings settings, Span<ClusterId> 
   ClusterId best_up = kNoIndex;
   ClusterId best_down = kNoIndex;
   if (row % kRows >= kLinkRows && row % kRows < kRows - kLinkRows) {
-    const Position hit = hits.position[id];
+    const Position hit = hits.position(id);
     const float x = hits.rows[row].geometry.x_cm;
     const RowDescriptor upper_row = hits.rows[row + kLinkRows];
     const RowDescriptor lower_row = hits.rows[row - kLinkRows];
     const LinkWindow upper(hit, x, upper_row.geometry.x_cm, settings);
     const LinkWindow lower(hit, x, lower_row.geometry.x_cm, settings);
     float least = kMaxKink * (upper.dx * upper.dx + lower.dx * lower.dx);
+    const HitScan from_top(hits, lower_row, lower.top, lower.bottom);
     // Both scans ascend, so the first pair of least cost has the lowest ids.
-    hits.for_each_between(upper_row, upper.top, upper.bottom, [&](ClusterId above, Position a) {
-      if (!upper.spans(a.y)) return;
-      hits.for_each_between(lower_row, lower.top, lower.bottom, [&](ClusterId below, Position b) {
-        if (!lower.spans(b.y)) return;
+    for (HitScan above(hits, upper_row, upper.top, upper.bottom); above.find(upper);) {
+      for (HitScan below = from_top; below.find(lower);) {
+        const Position a = above.position();
+        const Position b = below.position();
         const float cost = formulas::kink(Position{a.y - hit.y, a.z - hit.z},
                                           Position{b.y - hit.y, b.z - hit.z}, upper.dx, lower.dx);
-        if (cost >= least) return;
+        if (cost >= least) continue;
         least = cost;
-        best_up = above;
-        best_down = below;
-      });
-    });
+        best_up = above.id();
+        best_down = below.id();
+      }
+    }
   }
   up[id] = best_up;
   down[id] = best_down;
@@ -75,10 +76,34 @@ __global__ void clean_links(ConstSpan<ClusterId> raw_up, ConstSpan<ClusterId> ra
   is_start[id] = heads_chain ? 1 : 0;
 }
 
+constexpr int kCourseBits = 30;
+
+/// The key is the sector, the chain's z at the beam line in coarse bins, and its slope.
+__global__ void key_by_course(HitsView hits, ConstSpan<ClusterId> up,
+                              ConstSpan<ClusterId> start_hits, Span<std::uint64_t> keys,
+                              Span<std::uint32_t> ranks) {
+  constexpr int kMostSteps = 12;
+  constexpr float kBinCm = 64;
+  const std::size_t rank = global_thread_index();
+  if (rank >= keys.size()) return;
+  const ClusterId inner = start_hits[rank];
+  ClusterId outer = inner;
+  for (int step = 0; step < kMostSteps && up[outer] != kNoIndex; ++step) outer = up[outer];
+  const float x = hits.rows[hits.global_row[inner]].geometry.x_cm;
+  const float z = hits.position(inner).z;
+  const float slope =
+      (hits.position(outer).z - z) / (hits.rows[hits.global_row[outer]].geometry.x_cm - x);
+  const auto origin = static_cast<std::uint32_t>(
+      formulas::clamped((z - slope * x) / kBinCm + 32768, 0.0F, 65535.0F));
+  const auto tilt = static_cast<std::uint32_t>(formulas::clamped(64 * slope + 128, 0.0F, 255.0F));
+  keys[rank] = (hits.global_row[inner] / kRows) << 24 | origin << 8 | tilt;
+  ranks[rank] = rank;
+}
+
 }  // namespace
 
 Links find_links(Stream& stream, const HitsView& hits, const LinkSettings& settings) {
-  const std::size_t count = hits.position.size();
+  const std::size_t count = hits.positions.size();
   DeviceArray<ClusterId> raw_up(stream, count, "raw up links");
   DeviceArray<ClusterId> raw_down(stream, count, "raw down links");
   launch(link_hits, one_thread_per(count), stream, hits, settings, raw_up, raw_down);
@@ -88,6 +113,12 @@ Links find_links(Stream& stream, const HitsView& hits, const LinkSettings& setti
   launch(clean_links, one_thread_per(count), stream, raw_up, raw_down, links.up, links.down,
          is_start);
   links.start_hits = indices_of_set_flags(stream, is_start);
+
+  DeviceArray<std::uint64_t> keys(stream, links.start_hits.size(), "start hit courses");
+  links.by_course = {stream, keys.size(), "start hits by course"};
+  launch(key_by_course, one_thread_per(keys.size()), stream, hits, links.up, links.start_hits, keys,
+         links.by_course);
+  sort_pairs(stream, keys, links.by_course, kCourseBits);
   return links;
 }
 

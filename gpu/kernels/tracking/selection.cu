@@ -8,12 +8,19 @@ __global__ void claim_hits(ConstSpan<Draft> tracklets, ConstSpan<ClusterId> tabl
                            Span<std::uint32_t> best_weight) {
   const std::size_t i = global_thread_index();
   if (i >= tracklets.size() || tracklets[i].hits == 0) return;
-  const Draft& tracklet = tracklets[i];
+  const RowRange rows = tracklets[i].rows();
+  const std::uint32_t weight = tracklets[i].weight;
   const RowHits<const ClusterId> row_hit(table, i);
-  for (std::uint32_t row = tracklet.first_row; row <= tracklet.last_row; ++row) {
-    if (row_hit[row] < kDeadRow) atomicMax(&best_weight[row_hit[row]], tracklet.weight);
+  for (std::uint32_t row = 0; row < kRows; ++row) {
+    const ClusterId hit = rows.has(row) ? row_hit[row] : kEmptyRow;
+    if (hit < kDeadRow) atomicMax(&best_weight[hit], weight);
   }
 }
+
+struct Piece {
+  RowRange rows;
+  std::uint32_t hits;
+};
 
 /// Calls `give_up(row)` for each hit that the tracklet may not share, and `emit(piece)` for each
 /// piece that is long enough for a track.
@@ -27,28 +34,30 @@ __device__ void cut_into_pieces(const Draft& tracklet, ConstSpan<ClusterId> tabl
   const float floor = model.select.shared_floor * static_cast<float>(fewest);
   const RowHits<const ClusterId> row_hit(table, tracklet.column);
 
-  Draft piece = tracklet;
-  for (std::uint32_t row = tracklet.first_row; row <= tracklet.last_row;) {
-    piece.hits = 0;
-    std::uint32_t shared = 0;
-    for (int gap = 0; row <= tracklet.last_row && gap <= model.follow.max_gap; ++row) {
-      const ClusterId hit = row_hit[row];
-      if (hit == kDeadRow) continue;
-      ++gap;
-      if (hit == kEmptyRow) continue;
-      if (best_weight[hit] > tracklet.weight) {
-        const float basis = formulas::greater(static_cast<float>(piece.hits), floor);
-        if (static_cast<float>(shared) > model.select.shared_fraction * basis) {
-          give_up(row);
-          continue;
-        }
-        ++shared;
+  const RowRange rows = tracklet.rows();
+  const std::uint32_t weight = tracklet.weight;
+  Piece piece{};
+  std::uint32_t shared = 0;
+  int gap = 0;
+  for (std::uint32_t row = 0; row < kRows; ++row) {
+    if (!rows.has(row)) continue;
+    const ClusterId hit = row_hit[row];
+    if (hit != kDeadRow) ++gap;
+    if (hit < kDeadRow) {
+      const bool is_owned = best_weight[hit] <= weight;
+      const float basis = formulas::greater(static_cast<float>(piece.hits), floor);
+      if (!is_owned && static_cast<float>(shared) > model.select.shared_fraction * basis) {
+        give_up(row);
+      } else {
+        if (!is_owned) ++shared;
+        if (piece.hits++ == 0) piece.rows.first = row;
+        piece.rows.last = row;
+        gap = 0;
       }
-      if (piece.hits++ == 0) piece.first_row = row;
-      piece.last_row = row;
-      gap = 0;
     }
+    if (gap <= model.follow.max_gap && row != rows.last) continue;
     if (piece.hits >= fewest) emit(piece);
+    piece.hits = shared = gap = 0;
   }
 }
 
@@ -60,8 +69,8 @@ __global__ void count_pieces(ConstSpan<Draft> tracklets, ConstSpan<ClusterId> ta
   std::uint32_t count = 0;
   cut_into_pieces(
       tracklets[i], table, best_weight, model, [](std::uint32_t /*row*/) {},
-      [&](const Draft& /*piece*/) { ++count; });
-  counts[i] = count;
+      [&](const Piece& /*piece*/) { ++count; });
+  counts[tracklets[i].id] = count;
 }
 
 /// The first tracklet of a sector; tracklets ascend in sector.
@@ -82,15 +91,20 @@ __global__ void write_pieces(ConstSpan<Draft> tracklets, ConstSpan<std::uint32_t
                              TrackingModel model, ConstSpan<std::uint32_t> starts,
                              Span<ClusterId> table, Span<Draft> tracks) {
   const std::size_t i = global_thread_index();
-  if (i >= tracklets.size() || starts[i] == starts[i + 1]) return;
+  if (i >= tracklets.size()) return;
+  std::uint32_t slot = starts[tracklets[i].id];
+  if (slot == starts[tracklets[i].id + 1]) return;
   const std::uint32_t sector_start = starts[first_of_sector(tracklets, i)];
   const RowHits<ClusterId> row_hit(table, i);
-  std::uint32_t slot = starts[i];
   cut_into_pieces(
       tracklets[i], table, best_weight, model, [&](std::uint32_t row) { row_hit[row] = kEmptyRow; },
-      [&](Draft piece) {
-        piece.id = slot - sector_start;
-        tracks[slot++] = piece;
+      [&](const Piece& piece) {
+        Draft track = tracklets[i];
+        track.hits = piece.hits;
+        track.first_row = piece.rows.first;
+        track.last_row = piece.rows.last;
+        track.id = slot - sector_start;
+        tracks[slot++] = track;
       });
 }
 
@@ -99,7 +113,7 @@ __global__ void write_pieces(ConstSpan<Draft> tracklets, ConstSpan<std::uint32_t
 Drafts select_tracks(Stream& stream, const HitsView& hits, ConstSpan<Draft> tracklets,
                      DeviceArray<ClusterId> table, const TrackingModel& model) {
   const Grid grid = one_thread_per(tracklets.size());
-  auto best_weight = zeroed<std::uint32_t>(stream, hits.position.size(), "hit weights");
+  auto best_weight = zeroed<std::uint32_t>(stream, hits.positions.size(), "hit weights");
   launch(claim_hits, grid, stream, tracklets, table, best_weight);
 
   auto starts = make_counts(stream, tracklets.size(), "pieces per tracklet");

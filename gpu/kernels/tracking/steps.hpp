@@ -12,6 +12,13 @@ namespace driftlock::gpu {
 inline constexpr ClusterId kEmptyRow = kNoIndex;
 inline constexpr ClusterId kDeadRow = kNoIndex - 1;
 
+/// A loop over all rows that skips those outside keeps a warp's lanes in one line of a table.
+struct RowRange {
+  std::uint32_t first, last;
+
+  __device__ bool has(std::uint32_t row) const { return row >= first && row <= last; }
+};
+
 /// A tracklet or track, still mirrored on side C, whose hits lie in a table.
 struct Draft {
   TrackState state;
@@ -20,12 +27,17 @@ struct Draft {
   std::uint32_t first_row, last_row;
   std::uint32_t column;
   std::uint32_t weight;  ///< Of a tracklet.
-  std::uint32_t id;      ///< Of a track.
+  std::uint32_t id;      ///< A tracklet's is the rank of its start hit.
+
+  __device__ RowRange rows() const { return {first_row, last_row}; }
 };
 
 struct Links {
   DeviceArray<ClusterId> up, down;  ///< Mutual links only.
   DeviceArray<ClusterId> start_hits;
+  /// Their ranks by sector, and then so that neighbours fly side by side, and a warp that follows
+  /// them reads the same hits. No result depends on this order.
+  DeviceArray<std::uint32_t> by_course;
 };
 
 Links find_links(Stream& stream, const HitsView& hits, const LinkSettings& settings);
@@ -35,7 +47,7 @@ struct Drafts {
   DeviceArray<ClusterId> table;
 };
 
-/// One tracklet for each start hit.
+/// One tracklet for each start hit, in the order of their courses.
 Drafts construct_tracklets(Stream& stream, const HitsView& hits, const Links& links,
                            const TrackingModel& model, TrackletLaunch mode);
 
