@@ -63,11 +63,14 @@ class Command {
     return option("--tolerance", o_.tolerance, "FILE",
                   "Match records within this tolerance, not bit for bit");
   }
-  Command& simulation(const char* preset_help) {
+  Command& preset(const char* preset_help) {
     return option("--preset", o_.preset, "NAME", preset_help)
         .number("--tracks", o_.tracks, "Number of primary particles")
         .number("--orbits", o_.orbits, "Length of a continuous frame, in LHC orbits")
-        .number("--seed", o_.seed, "Seed of the simulation (default 1)")
+        .number("--seed", o_.seed, "Seed of the simulation (default 1)");
+  }
+  Command& simulation(const char* preset_help) {
+    return preset(preset_help)
         .number("--frames", o_.frames,
                 "Run a campaign of N frames, of which a rerun does only the missing")
         .option("--shard", o_.shard, "I/N",
@@ -91,6 +94,27 @@ class Command {
         .option("--sarif", o_.sarif, "FILE", "Also write the findings as SARIF")
         .report();
   }
+  Command& measurement(const char* rounds_help) {
+    return backend("May be repeated (default: all that can run here)")
+        .preset("pp, pbpb, gun or benchmark (default, with 2000 particles)")
+        .option("--only", o_.bench.only, "times|figures", "Only the times, or the exact figures")
+        .option("--filter", o_.bench.filter, "REGEX", "Only the times and figures of such names")
+        .number("--rounds", o_.bench.rounds, rounds_help)
+        .number("--timeout", o_.timeout, "Seconds that one step may take (default 1800)")
+        .settings();
+  }
+  Command& minimum_effect() {
+    return option("--min-effect", o_.bench.minimum_effect, "PERCENT",
+                  "The least change in time that counts (default 5)");
+  }
+  Command& origin() {
+    return option("--commit", o_.bench.commit, "TEXT", "Default: the current folder's")
+        .option("--hardware", o_.bench.hardware, "TEXT", "Default: the processor's name");
+  }
+  Command& summary() {
+    return option("--markdown", o_.summary, "FILE", "Also write a summary, as for a pull request")
+        .report();
+  }
   Command& files(const char* help) {
     app_.add_option("FILE", o_.check.files, help)->type_name("")->required();
     return *this;
@@ -103,6 +127,36 @@ class Command {
   CLI::App& app_;
   Options& o_;
 };
+
+void declare_bench(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Options&)) {
+  CLI::App& bench = *app.add_subcommand("bench", "Measure back ends, and find regressions");
+  bench.require_subcommand(1);
+  // clang-format off
+  Command(bench, "run", "Time each stage, and count what the kernels do", o)
+      .input("A timeframe file, raw pages or CSV; without one, a frame is simulated", false)
+      .option("-o,--output", o.output, "FILE", "The result file to write, as Google Benchmark's JSON")
+      .option("--history", o.bench.history, "FOLDER", "Add the result to this history")
+      .measurement("Fresh processes in which each stage is timed (default 6)")
+      .origin().summary().runs(bench_run, chosen);
+  Command(bench, "compare", "Tell whether B is faster or slower than A", o)
+      .option("A", o.bench.a, "", "A build folder, a back end's module, a git revision or a result file", true)
+      .option("B", o.bench.b, "", "Another", true)
+      .option("--input", o.input, "FILE", "The frame to measure on; without one, it is simulated")
+      .measurement("The most rounds, each in fresh processes (default 48)").minimum_effect()
+      .option("--accept", o.bench.accept, "REGEX", "Times and figures of such names may get worse")
+      .option("--build", o.bench.build, "COMMAND", "Builds a revision, in a shell at its root (default: CMake, into build)")
+      .option("--product", o.bench.product, "PATH", "The build folder or module that this leaves (default build)")
+      .option("--checkouts", o.bench.checkouts, "FOLDER", "Where built revisions are kept (default .driftlock-builds)")
+      .option("--junit", o.junit, "FILE", "Also write the report as JUnit XML")
+      .summary().runs(bench_compare, chosen);
+  Command(bench, "history", "Find the commits at which times and figures changed", o)
+      .option("FOLDER", o.bench.history, "", "The history", true)
+      .option("--add", o.bench.added, "FILE", "First add this result file; may be repeated")
+      .origin().minimum_effect()
+      .option("--html", o.html, "FILE", "Also write the series and their changes as a page")
+      .summary().runs(bench_history, chosen);
+  // clang-format on
+}
 
 void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Options&)) {
   constexpr const char* kFrame =
@@ -178,6 +232,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .option("--time", o.display.time, "FIRST-LAST", "Time bins (default: all)")
       .number("--limit", o.display.limit, "Points in a layer, beyond which it ends early and says so (default 1000000)")
       .calibration().settings().report().runs(display, chosen);
+  declare_bench(app, o, chosen);
   Command(app, "info", "Show what a file holds, with hashes", o)
       .input(kFrame).report().runs(info, chosen);
   Command(app, "backends", "List the back ends, and whether they can run here", o)

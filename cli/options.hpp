@@ -23,6 +23,16 @@ struct DisplayOptions {
   std::optional<int> limit;
 };
 
+/// Those that only `bench` has.
+struct BenchOptions {
+  std::string a, b, history;
+  std::string filter, only, accept, minimum_effect;
+  std::optional<int> rounds;
+  std::string build, product, checkouts;
+  std::string commit, hardware;
+  std::vector<std::string> added;
+};
+
 /// The arguments of all commands. An empty string is an option that was not given.
 struct Options {
   std::string program;  ///< As it was called.
@@ -31,7 +41,7 @@ struct Options {
   std::optional<int> threads;
   std::string config;
   std::vector<std::string> overrides;
-  std::string json, junit, sarif, html;
+  std::string json, junit, sarif, html, summary;
   bool quiet = false;
 
   std::string preset, particles, from, shard;
@@ -53,6 +63,7 @@ struct Options {
   std::string truth, truth_hits, clusters, overlay;
   std::vector<std::string> requirements;
   DisplayOptions display;
+  BenchOptions bench;
 };
 
 // Each throws InputError for kBadInput and BackendUnavailable for kUnavailable.
@@ -66,6 +77,9 @@ ExitStatus compare(const Options& options);
 ExitStatus export_table(const Options& options);
 ExitStatus qa(const Options& options);
 ExitStatus display(const Options& options);
+ExitStatus bench_run(const Options& options);
+ExitStatus bench_compare(const Options& options);
+ExitStatus bench_history(const Options& options);
 ExitStatus info(const Options& options);
 ExitStatus list_backends(const Options& options);
 ExitStatus list_settings(const Options& options);

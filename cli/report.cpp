@@ -15,15 +15,16 @@ Report::Report(const char* command, const Options& options)
       prints_to_errors_(json_on_stdout_),
       json_{{"command", command}, {"report_version", 1}} {
   refuse_overwriting_inputs(options);
-  if (options.output == "-") throw InputError("a timeframe file cannot go to standard output");
+  if (options.output == "-") throw InputError("the file of --output cannot go to standard output");
   if (!options.output.empty()) output_.emplace(options.output);
   if (!options.json.empty() && !json_on_stdout_) json_file_.emplace(options.json);
-  if (options.junit == "-" || options.sarif == "-" || options.html == "-")
+  if (options.junit == "-" || options.sarif == "-" || options.html == "-" || options.summary == "-")
     throw InputError("only --json can go to standard output");
   if (!options.junit.empty()) junit_file_.emplace(options.junit);
   if (!options.sarif.empty()) sarif_file_.emplace(options.sarif);
   if (!options.html.empty()) html_file_.emplace(options.html);
-  if (output_ || json_file_ || junit_file_ || sarif_file_ || html_file_)
+  if (!options.summary.empty()) markdown_file_.emplace(options.summary);
+  if (output_ || json_file_ || junit_file_ || sarif_file_ || html_file_ || markdown_file_)
     std::signal(SIGPIPE, SIG_IGN);  // `| head` must not cost the files.
 }
 
@@ -60,9 +61,13 @@ void Report::set_page(harness::Page page, Json extras) {
   page_extras_ = std::move(extras);
 }
 
+std::string Report::json_text() const {
+  return json_.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
 ExitStatus Report::finish(ExitStatus status) {
   erase_progress();
-  const std::string text = json_.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  const std::string text = json_text();
   const auto write = [](io::OutputFile& file, const std::string& content) {
     file.stream() << content << std::flush;
     file.stream();  // Throws if that failed, while all files can still go.
@@ -70,13 +75,15 @@ ExitStatus Report::finish(ExitStatus status) {
   if (json_file_) write(*json_file_, text);
   if (junit_file_) write(*junit_file_, junit_of(cases_));
   if (sarif_file_) write(*sarif_file_, sarif_of(findings_, cases_));
+  if (markdown_file_) write(*markdown_file_, markdown_);
   if (html_file_) {
     page_extras_["report"] = json_;
     write(*html_file_, page_text(page_.value(), page_extras_));
   }
   if (json_on_stdout_ && !(std::cout << text << std::flush))
     throw InputError("cannot write to standard output");
-  for (auto* file : {&output_, &json_file_, &junit_file_, &sarif_file_, &html_file_}) {
+  for (auto* file :
+       {&output_, &json_file_, &junit_file_, &sarif_file_, &html_file_, &markdown_file_}) {
     if (*file) (*file)->commit();
   }
   return status;

@@ -38,6 +38,9 @@ class Report {
                            const harness::Suppressions& suppressions);
 
   Json& json() { return json_; }
+  [[nodiscard]] std::string json_text() const;
+  /// For --markdown.
+  void set_markdown(std::string text) { markdown_ = std::move(text); }
   /// For --html: which page shows the JSON, and what it shows besides.
   void set_page(harness::Page page, Json extras);
   /// The file of --output.
@@ -52,7 +55,9 @@ class Report {
   Json json_;
   std::vector<harness::TestCase> cases_;
   std::vector<harness::Finding> findings_;
-  std::optional<io::OutputFile> output_, json_file_, junit_file_, sarif_file_, html_file_;
+  std::optional<io::OutputFile> output_, json_file_, junit_file_, sarif_file_, html_file_,
+      markdown_file_;
+  std::string markdown_;
   std::optional<harness::Page> page_;
   Json page_extras_;
 };

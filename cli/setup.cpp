@@ -193,13 +193,15 @@ std::string single_backend(const Options& options) {
 
 void refuse_overwriting_inputs(const Options& o) {
   std::vector<std::string> inputs = o.check.files;
-  inputs.insert(inputs.end(), {o.input, o.second_input, o.config, o.calibration, o.distortion,
-                               o.tolerance, o.truth, o.truth_hits, o.clusters, o.suppressions,
-                               o.check.input, o.overlay, o.display.digits, o.particles, o.from});
+  inputs.insert(inputs.end(),
+                {o.input, o.second_input, o.config, o.calibration, o.distortion, o.tolerance,
+                 o.truth, o.truth_hits, o.clusters, o.suppressions, o.check.input, o.overlay,
+                 o.display.digits, o.particles, o.from, o.bench.a, o.bench.b});
+  inputs.insert(inputs.end(), o.bench.added.begin(), o.bench.added.end());
   for (const char* role : nn::kRoleNames) {
     if (!o.networks.empty()) inputs.push_back(fmt::format("{}/{}.onnx", o.networks, role));
   }
-  const std::array outputs{o.output, o.json, o.junit, o.sarif, o.html};
+  const std::array outputs{o.output, o.json, o.junit, o.sarif, o.html, o.summary};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     for (const std::string& input : inputs) {
       if (same_file(outputs[i], input))

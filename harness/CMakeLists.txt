@@ -9,7 +9,7 @@ target_link_libraries(driftlock_harness PUBLIC driftlock::io PRIVATE TBB::tbb ${
 target_link_libraries(driftlock_harness PRIVATE Boost::headers)
 driftlock_embed(driftlock_harness page_files.inc
   pages/page.html pages/page.css pages/common.js pages/plot.js pages/row_view.js pages/space_view.js
-  pages/display.js pages/qa.js pages/verify.js)
+  pages/display.js pages/history.js pages/qa.js pages/verify.js)
 target_compile_definitions(driftlock_harness PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
 
 driftlock_test(harness SOURCES tests/hazards_test.cpp tests/pulls_test.cpp tests/verify_test.cpp

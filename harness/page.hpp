@@ -7,7 +7,7 @@
 
 namespace driftlock::harness {
 
-enum class Page { kQa, kDisplay, kVerify };
+enum class Page { kQa, kDisplay, kVerify, kHistory };
 
 /// The page that shows `json`, which is valid JSON text. Its strings never become markup.
 std::string page_of(Page page, std::string_view json);

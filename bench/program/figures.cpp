@@ -1,0 +1,120 @@
+#include <driftlock/bench/program/figures.hpp>
+
+#include <driftlock/bench/program/heap_meter.hpp>
+#include <driftlock/bench/program/subject.hpp>
+#include <driftlock/io/json_file.hpp>
+
+#include <fmt/core.h>
+
+namespace driftlock::bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Registers and spills, from what `driftlock-audit --json` has left beside the module.
+void add_resources(const std::string& label, const std::string& backend, Json& figures) {
+  const auto path = harness::module_path(backend).replace_extension(".resources.json");
+  if (!std::filesystem::exists(path)) return;
+  const nlohmann::json resources = io::read_json_object(path);
+  for (const auto& [name, value] : resources.items()) {
+    if (!value.is_number_unsigned())
+      throw InputError(path.string() + ": " + quoted_excerpt(name) + " is not a count");
+    figures[fmt::format("{}/{}", label, name)] = value;
+  }
+}
+
+/// The two neighbouring sectors with the most digits. They have the frame's density, on which
+/// coalescing depends, at an eighteenth of the emulator's time.
+Frame busiest_sectors(const Frame& input) {
+  const auto digits_from = [&](std::uint32_t first) {
+    return estimated_digits(*input.digits, first) + estimated_digits(*input.digits, first + 1);
+  };
+  std::uint32_t best = 0;
+  for (std::uint32_t first = 2; first < kSectors; first += 2) {
+    if (digits_from(first) > digits_from(best)) best = first;
+  }
+  return {.conditions = input.conditions,
+          .pages = input.pages->host().of_sectors(
+              [best](std::uint32_t sector) { return sector / 2 == best / 2; })};
+}
+
+void add_kernel(const std::string& label, const KernelCounts& kernel, Json& reply) {
+  const Json gated{{"launches", kernel.launches},
+                   {"bytes_moved", kernel.traffic.bytes_moved},
+                   {"requests", kernel.requests},
+                   {"idle_lanes", kernel.idle_lanes},
+                   {"bank_conflicts", kernel.bank_conflicts},
+                   {"atomics", kernel.atomics},
+                   {"barriers", kernel.barriers}};
+  Json& figures = reply["figures"];
+  for (const auto& [counter, value] : gated.items()) {
+    // The sums catch what moves into a kernel of another name.
+    const std::string sum = fmt::format("{}/all-kernels/{}", label, counter);
+    figures[sum] = figures.value(sum, std::uint64_t{0}) + value.get<std::uint64_t>();
+    figures[fmt::format("{}/{}/{}", label, kernel.name, counter)] = value;
+  }
+
+  Json entry{{"name", label + "/" + kernel.name},
+             {"bytes_used", kernel.traffic.bytes_used},
+             {"active_lanes", kernel.active_lanes}};
+  entry.update(gated);
+  entry["lines"] = Json::array();
+  for (const auto& [line, traffic] : kernel.lines) {
+    entry["lines"].push_back({{"file", line.file},
+                              {"line", line.line},
+                              {"bytes_moved", traffic.bytes_moved},
+                              {"bytes_used", traffic.bytes_used}});
+  }
+  reply["kernels"].push_back(entry);
+}
+
+void add_counts(const std::string& label, const harness::Module& module, const Frame& input,
+                Json& reply) {
+  ProcessingSettings processing = input.conditions.settings.processing;
+  processing.count_kernels = true;
+  Subject subject(module, processing);
+  Frame frame = busiest_sectors(input);
+  subject.run({Stage::kUnpacking}, frame);
+  subject.run({kStages.begin(), kStages.end()}, frame);
+  const DeviceCounts counts = subject.backend().counts();
+  reply["figures"][label + "/peak_device_bytes"] = counts.peak_bytes;
+  for (const KernelCounts& kernel : counts.kernels) add_kernel(label, kernel, reply);
+}
+
+void add_sizes(const std::string& label, const harness::Module& module, const Frame& input,
+               Json& figures) {
+  ProcessingSettings processing = input.conditions.settings.processing;
+  processing.threads = 1;
+  Subject subject(module, processing);
+  const auto run = [&] {
+    Frame frame{.conditions = input.conditions, .digits = input.digits};
+    subject.run(chain_stages, frame);
+    subject.run({Stage::kEncoding}, frame);
+    return frame;
+  };
+  const Frame first = run();  // It also sets up what is made only once.
+  if (const double clusters = first.clusters->host().size(); clusters > 0) {
+    figures[label + "/bits_per_cluster"] =
+        8 * static_cast<double>(first.encoded->host().bytes().size()) / clusters;
+  }
+  if (const std::uint64_t bytes = subject.backend().counts().peak_bytes; bytes > 0) {
+    figures[label + "/peak_device_bytes"] = bytes;
+  } else {
+    figures[label + "/peak_heap_bytes"] = peak_heap_bytes(run);
+  }
+}
+
+}  // namespace
+
+void add_figures(const std::string& label, const std::string& backend, const Frame& input,
+                 Json& reply) {
+  add_resources(label, backend, reply["figures"]);
+  const harness::Module module(backend);
+  if (!module.emulated()) return add_sizes(label, module, input, reply["figures"]);
+  const std::optional<std::string> twin =
+      module.checked() ? backend : harness::checked_twin(backend);
+  if (!twin) throw BackendUnavailable("it is emulated, and has no checked twin to count with");
+  add_counts(label, harness::Module(*twin), input, reply);
+}
+
+}  // namespace driftlock::bench

@@ -1,0 +1,16 @@
+#pragma once
+
+// The figures that have no noise. Less is better in each.
+
+#include <driftlock/core/frame.hpp>
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace driftlock::bench {
+
+/// Adds to `figures` and `kernels` of `reply`, under `label`. Throws BackendUnavailable after
+/// adding what the compilers said, which needs no device.
+void add_figures(const std::string& label, const std::string& backend, const Frame& input,
+                 nlohmann::ordered_json& reply);
+
+}  // namespace driftlock::bench

@@ -1,0 +1,170 @@
+// Times each stage on each back end. Beside Google Benchmark's own flags it takes:
+//   --input=FILE    a timeframe file or digit CSV, instead of the simulated benchmark frame
+//   --set=TEXT      settings, such as sim.tracks=2000 or processing.simd=sse4
+//   --backend=B     a back end's name or path, instead of all that are installed; may be repeated
+//   --label=NAME    what the one back end is called in the benchmarks' names
+//   --serve         work for `driftlock bench`, as bench/tracker/worker.hpp describes
+
+#include <driftlock/bench/program/figures.hpp>
+#include <driftlock/bench/program/timings.hpp>
+#include <driftlock/core/settings_text.hpp>
+#include <driftlock/harness/child.hpp>
+#include <driftlock/io/frame_file.hpp>
+#include <driftlock/io/page_file.hpp>
+#include <driftlock/simulator/simulator.hpp>
+
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+#include <unistd.h>
+#include <nlohmann/json.hpp>
+
+#include <iostream>
+#include <span>
+#include <sstream>
+
+namespace driftlock::bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Arguments {
+  std::string input, overrides, label;
+  std::vector<std::string> backends;
+  bool serve = false;
+};
+
+Arguments parse(const std::vector<std::string>& words) {
+  Arguments arguments;
+  for (const std::string& word : words) {
+    const std::string value = word.substr(word.find('=') + 1);
+    if (word.starts_with("--input=")) {
+      arguments.input = value;
+    } else if (word.starts_with("--set=")) {
+      arguments.overrides += value + ";";
+    } else if (word.starts_with("--backend=")) {
+      arguments.backends.push_back(value);
+    } else if (word.starts_with("--label=")) {
+      arguments.label = value;
+    } else if (word == "--serve") {
+      arguments.serve = true;
+    } else {
+      throw InputError("unknown argument " + word);
+    }
+  }
+  if (!arguments.label.empty() && arguments.backends.size() != 1)
+    throw InputError("--label needs one --backend");
+  return arguments;
+}
+
+Frame make_input(const Arguments& arguments) {
+  Frame frame = arguments.input.empty() ? Frame{{simulator::preset("benchmark")}}
+                                        : io::read_frame(arguments.input);
+  apply_overrides(frame.conditions.settings, arguments.overrides);
+  if (arguments.input.empty()) frame = simulator::simulate(frame.conditions.settings);
+  if (!frame.digits) throw InputError(arguments.input + " holds no digits");
+  std::ostringstream pages;
+  io::write_pages(*frame.digits, pages);
+  const auto bytes = std::as_bytes(std::span(pages.view()));
+  frame.pages = Pages::open({bytes.begin(), bytes.end()});
+  harness::resolve_settings(frame);
+  return frame;
+}
+
+/// Calls `use(label, backend)`, and returns the reasons of those that cannot run, by label.
+template <class Use>
+Json for_each_backend(const Arguments& arguments, Use use) {
+  Json not_run = Json::object();
+  for (const std::string& backend :
+       arguments.backends.empty() ? harness::installed_backends() : arguments.backends) {
+    const std::string label =
+        arguments.label.empty() ? harness::module_path(backend).stem().string() : arguments.label;
+    try {
+      use(label, backend);
+    } catch (const BackendUnavailable& error) {
+      not_run[label] = error.what();
+    }
+  }
+  return not_run;
+}
+
+Json time_one(const std::string& name) {
+  std::string pattern = "^";
+  for (const char c : name) {
+    if (std::string_view(R"(.[\()*+?{|^$)").find(c) != std::string_view::npos) pattern += '\\';
+    pattern += c;
+  }
+  std::ostringstream text;
+  benchmark::JSONReporter reporter;
+  reporter.SetOutputStream(&text);
+  benchmark::RunSpecifiedBenchmarks(&reporter, pattern + "/real_time$");
+  return Json::parse(text.str()).at("benchmarks").at(0);
+}
+
+void serve(const Arguments& arguments) {
+  // Whatever a back end prints must not be taken for a reply.
+  const int replies = dup(STDOUT_FILENO);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  const auto send = [replies](const Json& reply) {
+    harness::write_all(replies, reply.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
+  };
+
+  const Frame input = make_input(arguments);
+  std::vector<std::string> names;
+  const Json not_run = for_each_backend(arguments, [&](const auto& label, const auto& backend) {
+    const harness::Module module(backend);
+    if (module.emulated()) return;  // Its times say nothing of the kernels.
+    std::ranges::copy(register_timings(label, module, input, Suite::kStages),
+                      std::back_inserter(names));
+  });
+  send({{"protocol", 1}, {"compiler", __VERSION__}, {"benchmarks", names}, {"not_run", not_run}});
+
+  for (std::string line; std::getline(std::cin, line);) {
+    const Json request = Json::parse(line);
+    if (request.contains("time")) {
+      send(time_one(request["time"]));
+      continue;
+    }
+    Json reply{{"figures", Json::object()}, {"kernels", Json::array()}};
+    reply["not_run"] = for_each_backend(arguments, [&](const auto& label, const auto& backend) {
+      add_figures(label, backend, input, reply);
+    });
+    send(reply);
+  }
+}
+
+/// Returns the exit status.
+int run_alone(const Arguments& arguments) {
+  const Frame input = make_input(arguments);
+  benchmark::AddCustomContext("digits", std::to_string(input.digits->host().size()));
+  const Json not_run = for_each_backend(arguments, [&](const auto& label, const auto& backend) {
+    register_timings(label, harness::Module(backend), input, Suite::kAll);
+  });
+  for (const auto& [label, reason] : not_run.items())
+    fmt::print(stderr, "{} not run: {}\n", label, reason.get<std::string>());
+  if (!not_run.empty() && !arguments.backends.empty()) return 3;
+  benchmark::RunSpecifiedBenchmarks();
+  return 0;
+}
+
+}  // namespace
+}  // namespace driftlock::bench
+
+int main(int argc, char** argv) {
+  using namespace driftlock::bench;
+  int status = 0;
+  try {
+    benchmark::Initialize(&argc, argv);
+    const Arguments arguments = parse({argv + 1, argv + argc});
+    if (arguments.serve) {
+      serve(arguments);
+    } else {
+      status = run_alone(arguments);
+    }
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "driftlock-bench: %s\n", error.what());
+    status = 2;
+  }
+  benchmark::ClearRegisteredBenchmarks();  // While the device runtimes are still up.
+  benchmark::Shutdown();
+  return status;
+}

@@ -1,0 +1,139 @@
+#include <driftlock/bench/tracker/contestants.hpp>
+
+#include <driftlock/core/errors.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/harness/child.hpp>
+#include <driftlock/harness/modules.hpp>
+
+#include <fmt/chrono.h>
+#include <xxhash.h>
+
+#include <fstream>
+#include <optional>
+#include <thread>
+
+namespace driftlock::bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kProgram = "bin/driftlock-bench";
+
+harness::ChildResult run(std::vector<std::string> words) {
+  constexpr double kTimeoutSeconds = 4 * 3600;
+  return harness::run_children({harness::command_job(std::move(words), kTimeoutSeconds)}, 1)
+      .front();
+}
+
+/// Nothing if it fails, as it does outside a repository.
+std::optional<std::string> git(std::vector<std::string> words) {
+  words.insert(words.begin(), "git");
+  const harness::ChildResult result = run(std::move(words));
+  if (!result.failure.empty()) return std::nullopt;
+  return std::string(trim(result.output.substr(0, result.output.find('\n'))));
+}
+
+std::optional<std::string> commit_of(const std::string& revision) {
+  return git({"rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}"});
+}
+
+std::optional<Contestant> at_path(const fs::path& path) {
+  using enum Contestant::Kind;
+  if (fs::exists(path / kProgram)) return Contestant{kBuild, fs::absolute(path / kProgram)};
+  if (!fs::exists(path) || fs::is_directory(path)) return std::nullopt;
+  if (path.extension() == ".so") return Contestant{kModule, fs::absolute(path)};
+  return Contestant{kResultFile, path};
+}
+
+/// A checkout counts as built only once its log has been renamed.
+fs::path build(const std::string& commit, const Recipe& recipe) {
+  const fs::path checkout = fs::absolute(
+      recipe.folder /
+      fmt::format("{:.12}-{:08x}", commit, XXH32(recipe.command.data(), recipe.command.size(), 0)));
+  const fs::path done = checkout.string() + ".built";
+  const fs::path log = checkout.string() + ".log";
+  if (fs::exists(done) && fs::exists(checkout / recipe.product)) return checkout;
+
+  if (recipe.announce) recipe.announce(commit);
+  if (fs::create_directories(recipe.folder)) std::ofstream(recipe.folder / ".gitignore") << "*\n";
+  fs::remove(done);
+  fs::remove_all(checkout);
+  constexpr const char* kScript = R"sh(exec >"$4" 2>&1
+    git clone --shared --no-checkout "$(git rev-parse --git-common-dir)" "$1" && cd "$1" &&
+    git checkout --detach "$2" && git submodule update --init --recursive && eval "$3")sh";
+  const harness::ChildResult result =
+      run({"sh", "-c", kScript, "sh", checkout, commit, recipe.command, log});
+  if (!result.failure.empty()) {
+    throw InputError(fmt::format("the build of {:.12} {}; its output is in {}", commit,
+                                 result.failure, log.string()));
+  }
+  fs::rename(log, done);
+  return checkout;
+}
+
+std::string processor() {
+  std::map<std::string, std::string> fields;
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line) && !line.empty();) {
+    const std::vector<std::string_view> parts = split(line, ':');
+    fields.emplace(parts.front(), parts.back());
+  }
+  // Virtual machines give several generations one name. Arm has only numbers.
+  const std::string model =
+      fields.contains("model name")
+          ? fmt::format("{} ({}-{})", fields["model name"], fields["cpu family"], fields["model"])
+          : fmt::format("CPU {}-{}", fields["CPU implementer"], fields["CPU part"]);
+  return fmt::format("{} x {}", std::thread::hardware_concurrency(), model);
+}
+
+}  // namespace
+
+Recipe default_recipe() {
+  return {
+      "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release -DDRIFTLOCK_TESTS=OFF && "
+      "cmake --build build --parallel \"$(nproc)\"",
+      "build", ".driftlock-builds"};
+}
+
+void require_contestant(const std::string& name) {
+  if (at_path(name) || commit_of(name)) return;
+  if (fs::is_directory(name))
+    throw InputError(fmt::format("{}: this folder is no build, as it has no {}", name, kProgram));
+  throw InputError(name + ": there is no such result file, build folder, module or git revision");
+}
+
+Contestant find_contestant(const std::string& name, const Recipe& recipe) {
+  require_contestant(name);
+  if (const auto found = at_path(name)) return *found;
+  const std::string commit = commit_of(name).value_or(name);
+  const fs::path product = build(commit, recipe) / recipe.product;
+  std::optional<Contestant> found = at_path(product);
+  if (!found) {
+    throw InputError(fmt::format("{}: the build left no module at {}, nor a {} below it", name,
+                                 product.string(), kProgram));
+  }
+  found->commit = commit;
+  return *found;
+}
+
+fs::path own_program() {
+  return fs::canonical("/proc/self/exe").replace_filename("driftlock-bench");
+}
+
+Origin origin_here(const std::string& commit) {
+  Origin origin{.date = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
+                .hardware = processor()};
+  const std::optional<std::string> known = commit_of(commit.empty() ? "HEAD" : commit);
+  origin.commit = known.value_or(commit);
+  if (!known) return origin;
+  // A shallow clone has lost the count, and leaves the order to the dates.
+  if (git({"rev-parse", "--is-shallow-repository"}) == "false") {
+    origin.ancestors =
+        parse_number<std::int64_t>(git({"rev-list", "--count", *known}).value_or("")).value_or(0);
+  }
+  if (commit.empty() && git({"status", "--porcelain", "--untracked-files=no"}) != "")
+    origin.commit += '+';
+  return origin;
+}
+
+}  // namespace driftlock::bench

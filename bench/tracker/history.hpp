@@ -1,0 +1,42 @@
+#pragma once
+
+// Results over many commits. A history is a folder of result files, with a subfolder for each kind
+// of hardware. Files are only ever added, so it merges in git without conflicts.
+
+#include <driftlock/bench/tracker/result.hpp>
+
+namespace driftlock::bench {
+
+/// Throws InputError unless it names a commit and hardware, as all results in a history do.
+void require_origin(const Origin& origin);
+
+/// Returns the file.
+std::filesystem::path add_to_history(const std::filesystem::path& folder, const Result& result);
+
+struct Series {
+  struct Point {
+    std::size_t commit;  ///< Its place in the track's.
+    double value, low, high;
+  };
+  struct Change {
+    std::size_t commit;  ///< The first on the new level.
+    double before, after;
+  };
+
+  std::string name, device;
+  bool is_time;
+  std::vector<Point> points;
+  std::vector<Change> changes;
+};
+
+/// What can be compared: one workload on one kind of hardware.
+struct Track {
+  std::string hardware, workload;
+  std::vector<std::string> commits;
+  std::vector<Series> series;
+};
+
+/// Results of one commit are pooled. Throws InputError, naming the file.
+std::vector<Track> read_history(const std::filesystem::path& folder, double minimum_effect);
+
+}  // namespace driftlock::bench

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <driftlock/bench/tracker/result.hpp>
+#include <driftlock/bench/tracker/statistics.hpp>
+
+namespace driftlock::bench {
+
+struct TimeVerdict {
+  std::string name;
+  double seconds_a, seconds_b;  ///< Medians.
+  Ratio ratio;
+  std::size_t rounds;
+  Speed speed;
+};
+
+struct FigureChange {
+  std::string name;
+  double a, b;
+  /// For a kernel's bytes: the source line whose waste has grown most. May be empty.
+  std::string place;
+
+  [[nodiscard]] bool is_worse() const { return b > a; }
+};
+
+/// B against A.
+struct Verdicts {
+  std::vector<TimeVerdict> times;
+  std::vector<FigureChange> changes;
+  std::size_t figures_compared = 0;
+  /// What only one side has.
+  std::vector<std::string> only_a, only_b;
+  /// What weakens the comparison.
+  std::vector<std::string> notes;
+};
+
+/// For benchmarks whose rounds were not interleaved.
+std::vector<TimeVerdict> judge_stored_times(const Result& a, const Result& b,
+                                            double minimum_effect);
+
+/// Throws InputError if the two are known to be of different digits or settings.
+void require_same_work(const Origin& a, const Origin& b);
+
+/// Adds the figures and the notes to the times' verdicts. Throws InputError if the two have nothing
+/// in common.
+Verdicts conclude(const Result& a, const Result& b, std::vector<TimeVerdict> times);
+
+}  // namespace driftlock::bench

@@ -1,0 +1,47 @@
+#pragma once
+
+// A running `driftlock-bench --serve`, which may be that of another release. It takes and gives
+// JSON, one object on a line:
+//
+//   at first           {"protocol": 1, "compiler": ..., "benchmarks": [names], "not_run": {...}}
+//   {"time": name}     an entry of Google Benchmark's `benchmarks`
+//   {"figures": true}  {"figures": {...}, "kernels": [...], "not_run": {...}}, as in a result file
+
+#include <sys/types.h>
+#include <nlohmann/json.hpp>
+
+namespace driftlock::bench {
+
+/// Failures throw InputError. The worker's own complaints go to standard error.
+class Worker {
+ public:
+  /// Returns when it is ready. `timeout_seconds` holds for each reply.
+  Worker(std::vector<std::string> command, double timeout_seconds);
+
+  [[nodiscard]] const nlohmann::ordered_json& greeting() const { return greeting_; }
+  nlohmann::ordered_json ask(const nlohmann::ordered_json& request);
+
+ private:
+  /// Ends it when it goes.
+  struct Process {
+    explicit Process(std::vector<std::string> command);
+    ~Process();
+    Process(const Process&) = delete;
+    Process& operator=(const Process&) = delete;
+
+    /// Waits for it, and says how it ended.
+    std::string reap();
+
+    pid_t id = 0;
+    int socket = -1;
+  };
+
+  nlohmann::ordered_json receive(const std::string& task);
+
+  std::string program_;
+  double timeout_seconds_;
+  Process process_;
+  nlohmann::ordered_json greeting_;
+};
+
+}  // namespace driftlock::bench

@@ -1,0 +1,91 @@
+#include <driftlock/cli/bench_workload.hpp>
+
+#include <driftlock/cli/progress.hpp>
+#include <driftlock/cli/setup.hpp>
+#include <driftlock/core/settings_text.hpp>
+#include <driftlock/simulator/simulator.hpp>
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+namespace driftlock::cli {
+namespace {
+
+/// A tenth of the benchmark frame keeps a comparison within a minute or two.
+constexpr int kDefaultTracks = 2000;
+
+Frame given_frame(const Options& options) {
+  if (options.input.empty()) {
+    Settings preset = simulator::preset(options.preset.empty() ? "benchmark" : options.preset);
+    if (options.preset.empty()) preset.sim.tracks = kDefaultTracks;
+    show_progress(options, "simulating", 0, 1);
+    return simulator::simulate_on_demand(simulation_settings(preset, options));
+  }
+  if (!options.preset.empty() || options.tracks || options.orbits || options.seed)
+    throw InputError("--preset, --tracks, --orbits and --seed do not apply to an input file");
+  Frame frame = open_decoded(options.input, {.truth = false, .digit_labels = false});
+  if (!frame.digits) throw InputError(options.input + " holds no digits");
+  return frame;
+}
+
+template <class... Columns>
+std::uint64_t hash_of(const Columns&... columns) {
+  std::uint64_t hash = 0;
+  ((hash = XXH3_64bits_withSeed(columns.data(), columns.size() * sizeof columns[0], hash)), ...);
+  return hash;
+}
+
+}  // namespace
+
+Workload::Workload(const Options& options)
+    : options_(options), file_(std::filesystem::temp_directory_path() / "driftlock-bench.h5") {
+  for (const std::string& backend : options.backends) require_known_backend(backend);
+  // Only what the user has set is passed on, so that each build works with its own defaults.
+  Settings chosen = with_options({}, options);
+  if (chosen.cluster.labels)
+    throw InputError("bench leaves out truth labels; unset cluster.labels");
+  chosen.sim = {};
+  overrides_ = overrides_between({}, chosen);
+  chosen.processing = {};
+
+  const Frame given = given_frame(options);
+  Digits digits = digits_of_sectors(*given.digits, 0, kSectors);
+  digits.labels = {};
+  const Calibration& calibration = given.conditions.calibration;
+  const std::string settings = overrides_between({}, chosen);
+  const std::string run = overrides_between({}, {.run = given.conditions.settings.run});
+  hash_ = fmt::format("{:016x}",
+                      hash_of(digits.row_start, digits.cell, digits.charge_adc, settings, run,
+                              calibration.gain_code, calibration.dead, calibration.distortion));
+  description_ = fmt::format(
+      "{}, {} digits{}{}",
+      options.input.empty()
+          ? fmt::format("preset {}, seed {}", options.preset.empty() ? "benchmark" : options.preset,
+                        given.conditions.settings.sim.seed)
+          : std::filesystem::path(options.input).filename().string(),
+      digits.size(), settings.empty() ? "" : ", ", settings);
+  io::write_frame({.conditions = given.conditions, .digits = std::move(digits)}, file_);
+}
+
+bench::Command Workload::command_for(const bench::Contestant& contestant) const {
+  const bool is_module = contestant.kind == bench::Contestant::Kind::kModule;
+  bench::Command command{is_module ? bench::own_program() : contestant.path, "--serve",
+                         "--input=" + file_.working_path().string(), "--set=" + overrides_,
+                         "--benchmark_min_time=0.005"};
+  if (is_module) {
+    if (!options_.backends.empty()) throw InputError("--backend does not apply to modules");
+    command.insert(command.end(), {"--backend=" + contestant.path.string(), "--label=module"});
+  }
+  for (const std::string& backend : options_.backends) command.push_back("--backend=" + backend);
+  return command;
+}
+
+bench::Origin Workload::origin(const std::string& commit) const {
+  bench::Origin origin = bench::origin_here(commit);
+  if (!options_.bench.hardware.empty()) origin.hardware = options_.bench.hardware;
+  origin.workload = description_;
+  origin.workload_hash = hash_;
+  return origin;
+}
+
+}  // namespace driftlock::cli

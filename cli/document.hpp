@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace driftlock::cli {
+
+/// Paragraphs and tables, for a terminal and as Markdown. What is put in stays text.
+class Document {
+ public:
+  using Row = std::vector<std::string>;
+
+  void add(std::string paragraph) { parts_.push_back({{std::move(paragraph)}}); }
+  /// A table without rows is left out.
+  void add(Row header, std::vector<Row> rows);
+
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string markdown() const;
+
+ private:
+  std::vector<std::vector<Row>> parts_;  // One with a single row is a paragraph.
+};
+
+}  // namespace driftlock::cli
