@@ -36,6 +36,13 @@ HostArray<std::uint32_t> in_time_order(const Clusters& clusters, std::uint32_t c
   });
 }
 
+/// A track's clusters lie a row apart in memory, where no hardware foresees them. Asked for all at
+/// once, their cache misses overlap.
+template <class... Columns>
+void prefetch(ConstSpan<ClusterId> track, const Columns*... columns) {
+  for (const ClusterId id : track) (__builtin_prefetch(columns + id), ...);
+}
+
 inline ClusterId first_of(ConstSpan<ClusterId> track) {
   return track.empty() ? kNoIndex : track[0];
 }

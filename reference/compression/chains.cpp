@@ -17,108 +17,119 @@ namespace driftlock::reference::HWY_NAMESPACE {
 namespace {
 
 #include <driftlock/reference/simd/lanes.inl.hpp>
+#include <driftlock/reference/simd/quads.inl.hpp>
 
-using Lanes = std::array<float, kLanes>;
+/// The two words of each lane's ChainPoint.
+struct Step {
+  LaneInts time, place;
+};
 
-/// Up to kLanes chains of similar length, which advance together.
-class ChainGroup {
+/// Replays up to kLanes chains of similar length together.
+class Replayer {
  public:
-  ChainGroup(Replay replay, ConstSpan<Chain*> chains, Span<ChainPoint> points, float field)
-      : replay_(replay), chains_(chains), points_(points), field_(field) {}
-
-  void run() {
-    Lanes code{};
-    for (std::size_t lane = 0; lane < chains_.size(); ++lane) {
-      set_row(lane, point(lane, 0));
-      pad_[lane] = point(lane, 0).pad;
-      code[lane] = chains_[lane]->curvature_code;
+  Replayer(Replay replay, Span<ChainPoint> points, float field, std::uint32_t longest)
+      : replay_(replay), points_(points), field_(field), steps_(longest) {
+    for (std::uint32_t i = 0; i < 2 * kRows; ++i) {
+      const auto row = formulas::model_row(row_geometry()[i % kRows], i / kRows * kSectorsPerSide);
+      model_rows_[i] = std::bit_cast<Quad>(std::array{row.x, row.pad_width, row.half_pads, 0.0F});
     }
-    TrackStateOf<Floats> t = start_chain(load(pad_.data()), load(code.data()), row(), field_);
+  }
 
-    for (std::uint32_t step = 1; aim(step); ++step) {
-      const ModelRow<Floats> next = row();
-      const Mask moved =
-          advance_chain(t, next, load(turn_.data()), field_, load(active_.data()) > 0.0F);
-      const PackedPosition<Floats> predicted = predict(t, next);
-      store(predicted.pad, pad_.data());
-      store(predicted.time, time_.data());
-      convert(step, lane_bits(moved));
-      const Mask updated = update_chain(t, next, {load(pad_.data()), load(time_.data())}, moved);
-      for (std::uint32_t lost = lane_bits(moved && !updated); lost != 0; lost &= lost - 1) {
-        chains_[std::countr_zero(lost)]->length = step + 1;
+  void run(ConstSpan<Chain*> chains) {
+    Floats length = 0.0F;
+    Floats code = 0.0F;
+    for (std::uint32_t lane = 0; lane < chains.size(); ++lane) {
+      const Chain chain = *chains[lane];
+      length.set_lane(lane, static_cast<float>(chain.length));
+      code.set_lane(lane, chain.curvature_code);
+      for (std::uint32_t i = 0; i < chain.length; ++i) {
+        const auto words = std::bit_cast<Words>(points_[chain.first_point + i]);
+        steps_[i].time[lane] = words[0];
+        steps_[i].place[lane] = words[1];
       }
+    }
+    length = convert(length, code);
+    for (std::uint32_t lane = 0; lane < chains.size(); ++lane) {
+      const auto reached = static_cast<std::uint32_t>(length.lane(lane));
+      ChainPoint* points = &points_[chains[lane]->first_point];
+      for (std::uint32_t i = 1; i < reached; ++i) {
+        points[i] = std::bit_cast<ChainPoint>(Words{steps_[i].time[lane], steps_[i].place[lane]});
+      }
+      chains[lane]->length = reached;
     }
   }
 
  private:
-  ChainPoint& point(std::size_t lane, std::uint32_t step) {
-    return points_[chains_[lane]->first_point + step];
-  }
-  [[nodiscard]] HWY_INLINE ModelRow<Floats> row() const {
-    return {load(x_.data()), load(pad_width_.data()), load(half_pads_.data())};
-  }
-  HWY_INLINE void set_row(std::size_t lane, const ChainPoint& at) {
-    const auto model = formulas::model_row(geometry_[at.global_row % kRows], at.global_row / kRows);
-    x_[lane] = model.x;
-    pad_width_[lane] = model.pad_width;
-    half_pads_[lane] = model.half_pads;
+  using Words = std::array<std::int32_t, 2>;
+  using Quad = std::array<std::int32_t, 4>;
+
+  static HWY_INLINE Ints pad_in(Ints place) { return place & ints(0xFFFF); }
+  static HWY_INLINE Ints sector_in(Ints place) { return hn::ShiftRight<24>(place); }
+  static HWY_INLINE IntMask on_side_c(Ints sector) { return sector > ints(kSectorsPerSide - 1); }
+
+  [[nodiscard]] HWY_INLINE ModelRow<Floats> row_at(Ints place) const {
+    const Ints row = (hn::ShiftRight<16>(place) & ints(0xFF)) +
+                     hn::IfThenElseZero(on_side_c(sector_in(place)), ints(kRows));
+    LaneInts index;
+    store(hn::ShiftLeft<2>(row), index.data());
+    const std::array<Ints, 4> quad = load_quads(model_rows_[0].data(), index.data(), 0);
+    return {as_floats(quad[0]), as_floats(quad[1]), as_floats(quad[2])};
   }
 
-  /// Sets up the lanes for their points at `step`, and returns whether any has one. A chain ends
-  /// before a sector that is not its last one or a neighbour.
-  HWY_INLINE bool aim(std::uint32_t step) {
-    bool some = false;
-    for (std::size_t lane = 0; lane < chains_.size(); ++lane) {
-      active_[lane] = 0;
-      if (step >= chains_[lane]->length) continue;
-      const std::uint32_t from = point(lane, step - 1).global_row / kRows;
-      const std::uint32_t to = point(lane, step).global_row / kRows;
-      turn_[lane] = 0;
-      if (to != from) {
-        turn_[lane] = to == neighbour_sector(from, 1) ? 1.0F : -1.0F;
-        if (to != neighbour_sector(from, static_cast<int>(turn_[lane]))) {
-          chains_[lane]->length = step;
-          continue;
-        }
-      }
-      set_row(lane, point(lane, step));
-      active_[lane] = 1;
-      some = true;
-    }
-    return some;
+  /// -1, 0 or +1 for the same sector and its neighbours, and more in size for any other.
+  static HWY_INLINE Floats turn_between(Ints from, Ints to) {
+    constexpr float kAround = kSectorsPerSide - 1;
+    const Floats ahead = to_floats(to - from);
+    const Floats turn = choose(absolute(ahead) >= kAround, ahead / -kAround, ahead);
+    return choose(as_mask(hn::Xor(on_side_c(from), on_side_c(to))), kAround, turn);
   }
 
-  /// Converts the points at `step`, and replaces the predictions by the true positions.
-  HWY_INLINE void convert(std::uint32_t step, std::uint32_t moved) {
-    for (std::size_t lane = 0; lane < chains_.size(); ++lane) {
-      if ((moved >> lane & 1) == 0) {
-        chains_[lane]->length = std::min(chains_[lane]->length, step);
-        continue;
+  /// Converts the steps in place, and returns how many points of each chain that has reached.
+  HWY_NOINLINE Floats convert(Floats length, Floats code) {
+    const Ints first_time = load(steps_[0].time.data());
+    Ints place = load(steps_[0].place.data());
+    TrackStateOf<Floats> t = start_chain(to_floats(pad_in(place)), code, row_at(place), field_);
+    Floats reached = 1.0F;
+    Mask active = length > reached;
+    for (Step* step = &steps_[1]; any(active); ++step) {
+      const Ints last_sector = sector_in(place);
+      place = load(step->place.data());
+      const ModelRow<Floats> row = row_at(place);
+      Floats turn = 0.0F;
+      if (any(active && !as_mask(sector_in(place) == last_sector))) {
+        turn = turn_between(last_sector, sector_in(place));
       }
-      ChainPoint& at = point(lane, step);
-      const std::uint32_t first_time = point(lane, 0).time;
-      const auto pad = static_cast<std::uint16_t>(pad_[lane]);
-      const std::uint32_t time = formulas::predicted_time(first_time, time_[lane]);
+      active = advance_chain(t, row, turn, field_, active && absolute(turn) <= 1.0F);
+      reached = choose(active, reached + 1.0F, reached);
+
+      const PackedPosition<Floats> predicted = predict(t, row);
+      const Ints predicted_pad = to_ints(predicted.pad);
+      const Ints predicted_time = hn::Max(first_time + to_ints(predicted.time), ints(0));
+      Ints pad = pad_in(place);
+      Ints time = load(step->time.data());
       if (replay_ == Replay::kResidualsToPositions) {
-        at.pad += pad;
-        at.time = (at.time + time) & kPackedTimeMask;
+        pad = pad_in(pad + predicted_pad);
+        time = (time + predicted_time) & ints(kPackedTimeMask);
+        put(pad, time, *step);
+      } else {
+        put(pad_in(pad - predicted_pad), (time - predicted_time) & ints(kPackedTimeMask), *step);
       }
-      const auto actual = formulas::chain_position(at.pad, at.time, first_time);
-      pad_[lane] = actual.pad;
-      time_[lane] = actual.time;
-      if (replay_ == Replay::kPositionsToResiduals) {
-        at.pad -= pad;
-        at.time = (at.time - time) & kPackedTimeMask;
-      }
+      const PackedPosition<Floats> actual{to_floats(pad), to_floats(time) - to_floats(first_time)};
+      active = update_chain(t, row, actual, active) && length > reached;
     }
+    return reached;
+  }
+
+  static HWY_INLINE void put(Ints pad, Ints time, Step& step) {
+    store(hn::AndNot(ints(0xFFFF), load(step.place.data())) | pad, step.place.data());
+    store(time, step.time.data());
   }
 
   Replay replay_;
-  ConstSpan<Chain*> chains_;
   Span<ChainPoint> points_;
   float field_;
-  const std::array<RowGeometry, kRows>& geometry_ = row_geometry();
-  Lanes x_{}, pad_width_{}, half_pads_{}, turn_{}, active_{}, pad_{}, time_{};
+  std::vector<Step> steps_;
+  std::array<Quad, std::size_t{2} * kRows> model_rows_;  ///< By side and row.
 };
 
 void replay_all(Replay replay, Span<Chain> chains, Span<ChainPoint> points, float bz) {
@@ -126,11 +137,12 @@ void replay_all(Replay replay, Span<Chain> chains, Span<ChainPoint> points, floa
   for (Chain& chain : chains) {
     if (chain.length > 1) by_length.push_back(&chain);
   }
+  if (by_length.empty()) return;
   std::sort(by_length.begin(), by_length.end(),
             [](const Chain* a, const Chain* b) { return a->length > b->length; });
+  Replayer replayer(replay, points, kCurvaturePerKg * bz, by_length[0]->length);
   for (std::size_t i = 0; i < by_length.size(); i += kLanes) {
-    const std::size_t count = std::min<std::size_t>(kLanes, by_length.size() - i);
-    ChainGroup(replay, {&by_length[i], count}, points, kCurvaturePerKg * bz).run();
+    replayer.run({&by_length[i], std::min<std::size_t>(kLanes, by_length.size() - i)});
   }
 }
 

@@ -9,7 +9,9 @@ namespace driftlock::reference {
 struct ChainPoint {
   std::uint32_t time;
   std::uint16_t pad;
-  std::uint16_t global_row;
+  std::uint8_t row, sector;
+
+  [[nodiscard]] std::uint32_t global_row() const { return sector * kRows + row; }
 };
 
 struct Chain {

@@ -6,22 +6,20 @@
 namespace driftlock::reference {
 namespace {
 
-bool on_the_pads(std::uint32_t pad_packed, std::uint32_t global_row) {
-  return pad_packed < row_geometry()[global_row % kRows].pads * kPositionUnits;
+bool on_the_pads(std::uint32_t pad_packed, std::uint32_t row) {
+  return pad_packed < row_geometry()[row].pads * kPositionUnits;
 }
 
 void read_chain(std::uint32_t index, const Chain& chain, const CompressedReader& in,
                 bool differences, ChainPoint* points) {
-  std::uint32_t row = in.chain_row[index];
-  std::uint32_t sector = in.chain_sector[index];
-  points[0] = {in.chain_time[index], in.chain_pad[index],
-               static_cast<std::uint16_t>(sector * kRows + row)};
+  std::uint8_t row = in.chain_row[index];
+  std::uint8_t sector = in.chain_sector[index];
+  points[0] = {in.chain_time[index], in.chain_pad[index], row, sector};
   for (std::uint32_t j = 1; j < chain.length; ++j) {
     const std::uint32_t step = chain.first_point - index + j - 1;
     row = ((differences ? row : 0) + in.row_step[step]) % kRows;
     sector = ((differences ? sector : 0) + in.sector_step[step]) % kSectors;
-    points[j] = {in.time_residual[step], in.pad_residual[step],
-                 static_cast<std::uint16_t>(sector * kRows + row)};
+    points[j] = {in.time_residual[step], in.pad_residual[step], row, sector};
   }
 }
 
@@ -46,7 +44,7 @@ HostArray<ChainPoint> decode_chains(const CompressedHeader& header, const Compre
       is_sound[i] = static_cast<std::uint8_t>(
           chains[i].length == in.chain_length[i] &&
           std::all_of(begin, begin + chains[i].length,
-                      [](const ChainPoint& p) { return on_the_pads(p.pad, p.global_row); }));
+                      [](const ChainPoint& p) { return on_the_pads(p.pad, p.row); }));
     }
   });
   const auto bad = std::find(is_sound.begin(), is_sound.end(), 0);
@@ -67,13 +65,13 @@ Clusters decompress(const CompressedClusters& compressed, const DecodeSettings& 
 
   Clusters clusters;
   std::copy(in.row_count.begin(), in.row_count.end(), clusters.row_start.begin());
-  for (const ChainPoint& point : points) ++clusters.row_start[point.global_row];
+  for (const ChainPoint& point : points) ++clusters.row_start[point.global_row()];
   counts_to_starts(clusters.row_start);
   clusters.records.resize(compressed.size());
 
   HostArray<std::uint32_t> next = clusters.row_start;
   for (std::uint32_t i = 0; i < header.attached; ++i) {
-    clusters.records[next[points[i].global_row]++] =
+    clusters.records[next[points[i].global_row()]++] =
         in.attached.load(i, shifted(points[i].time), points[i].pad);
   }
   const bool differences = (header.modes & kModeDifferences) != 0;
@@ -83,7 +81,7 @@ Clusters decompress(const CompressedClusters& compressed, const DecodeSettings& 
     for (std::uint32_t j = 0; j < in.row_count[row]; ++j, ++i) {
       pad = (differences ? pad : 0) + in.pad_difference[i];
       time = ((differences ? time : 0) + in.time_difference[i]) & kPackedTimeMask;
-      if (!on_the_pads(pad, row)) refuse_unattached_row(row);
+      if (!on_the_pads(pad, row % kRows)) refuse_unattached_row(row);
       clusters.records[next[row]++] = in.unattached.load(i, shifted(time), pad);
     }
   }

@@ -1,5 +1,6 @@
 #include <driftlock/core/tracking_model.hpp>
 #include <driftlock/reference/compression/chains.hpp>
+#include <driftlock/reference/compression/truncator.hpp>
 #include <driftlock/reference/parallel.hpp>
 #include <driftlock/reference/row_lookup.hpp>
 #include <driftlock/reference/stages.hpp>
@@ -12,11 +13,17 @@ namespace {
 
 enum Fate : std::uint8_t { kUnattached, kAttached, kDropped };
 
+/// What is left of an attached cluster without its place, truncated.
+struct Shape {
+  std::uint16_t qtot, qmax;
+  std::uint8_t flags, sigma_pad, sigma_time;
+};
+
 /// One chain per track, perhaps empty, in scratch slots that mirror the tracks' cluster lists.
 struct Chains {
   std::vector<Chain> list;
   HostArray<ChainPoint> points;
-  HostArray<ClusterId> members;
+  HostArray<Shape> shapes;
   HostArray<Fate> fate;  ///< For each cluster.
 };
 
@@ -47,73 +54,107 @@ HostArray<Fate> reject(const Clusters& clusters, const MergedTracks& tracks,
   return fate;
 }
 
+bool is_won_by(std::uint32_t track, std::uint32_t claim) {
+  return (claim & (kClaimAttached | kClaimTrackMask)) == (kClaimAttached | track);
+}
+
+/// Copies the clusters that `track` has won, and marks them. No other track looks at their fate.
+Chain gather_chain(std::uint32_t track, const Clusters& clusters, const MergedTracks& tracks,
+                   const Truncator& truncated, Chains& chains) {
+  const std::uint32_t first_point = tracks.clusters.start[track];
+  const std::uint32_t* attachment = tracks.attachment.data();
+  const Cluster* records = clusters.records.data();
+  Fate* fate = chains.fate.data();
+  Shape* shapes = chains.shapes.data() + first_point;
+  ChainPoint* points = chains.points.data() + first_point;
+  prefetch(tracks.clusters[track], records, attachment, fate);
+  RowLookup row_of(clusters);
+  std::uint32_t length = 0;
+  for (const ClusterId id : tracks.clusters[track]) {
+    const std::uint32_t global_row = row_of(id);
+    if (!is_won_by(track, attachment[id]) || fate[id] == kDropped || length == kMaxChainLength) {
+      continue;
+    }
+    fate[id] = kAttached;
+    const Cluster c = truncated(records[id]);
+    shapes[length] = {c.qtot, c.qmax, c.flags(), c.sigma_pad_packed, c.sigma_time_packed};
+    points[length++] = {c.time_packed(), c.pad_packed, static_cast<std::uint8_t>(global_row % kRows),
+                        static_cast<std::uint8_t>(global_row / kRows)};
+  }
+  const float code = formulas::curvature_code(tracks.records[track].state.q_over_pt);
+  return {first_point, length, static_cast<std::uint8_t>(code)};
+}
+
+/// Gives back the clusters after the first `length`, which the predictor has not reached.
+void shorten_chain(std::uint32_t track, std::uint32_t length, const MergedTracks& tracks,
+                   Chains& chains) {
+  Chain& chain = chains.list[track];
+  for (const ClusterId* next = tracks.clusters[track].end(); chain.length > length;) {
+    const ClusterId id = *--next;
+    if (!is_won_by(track, tracks.attachment[id]) || chains.fate[id] != kAttached) continue;
+    chains.fate[id] = kUnattached;
+    --chain.length;
+  }
+}
+
 Chains build_chains(const Clusters& clusters, const MergedTracks& tracks, const Settings& settings,
-                    SimdTarget simd) {
+                    const Truncator& truncated, SimdTarget simd) {
   Chains chains{.fate = reject(clusters, tracks, settings)};
   if ((settings.compress.modes & kModeTrackModel) == 0) return chains;
   chains.list.resize(tracks.size());
   chains.points.resize(tracks.clusters.value.size());
-  chains.members.resize(tracks.clusters.value.size());
+  chains.shapes.resize(tracks.clusters.value.size());
 
   const HostArray<std::uint32_t> order = in_time_order(
       clusters, tracks.size(), [&](std::uint32_t i) { return first_of(tracks.clusters[i]); });
   for_each_batch(tracks.size(), kChainsPerBatch, [&](std::size_t first, std::size_t last) {
-    RowLookup row_of(clusters);
     std::vector<Chain> batch;
     for (const std::uint32_t track : ConstSpan<std::uint32_t>(order).slice(first, last)) {
-      const float code = formulas::curvature_code(tracks.records[track].state.q_over_pt);
-      Chain chain{tracks.clusters.start[track], 0, static_cast<std::uint8_t>(code)};
-      for (const ClusterId id : tracks.clusters[track]) {
-        // Only the track that has won a cluster looks at its fate.
-        if ((tracks.attachment[id] & (kClaimAttached | kClaimTrackMask)) !=
-                (kClaimAttached | track) ||
-            chains.fate[id] == kDropped || chain.length == kMaxChainLength) {
-          continue;
-        }
-        const std::uint32_t slot = chain.first_point + chain.length++;
-        chains.members[slot] = id;
-        chains.points[slot] = {clusters.records[id].time_packed(), clusters.records[id].pad_packed,
-                               static_cast<std::uint16_t>(row_of(id))};
-      }
-      batch.push_back(chain);
+      chains.list[track] = gather_chain(track, clusters, tracks, truncated, chains);
+      batch.push_back(chains.list[track]);
     }
     replay_chains(Replay::kPositionsToResiduals, batch, chains.points, settings.run.bz, simd);
     for (std::size_t i = first; i < last; ++i) {
-      const Chain& chain = chains.list[order[i]] = batch[i - first];
-      for (std::uint32_t j = 0; j < chain.length; ++j) {
-        chains.fate[chains.members[chain.first_point + j]] = kAttached;
-      }
+      shorten_chain(order[i], batch[i - first].length, tracks, chains);
     }
   });
   std::erase_if(chains.list, [](const Chain& chain) { return chain.length == 0; });
   return chains;
 }
 
+/// How far `to` lies ahead of `from` on a ring of `size` places.
+std::uint8_t steps_ahead(std::uint8_t from, std::uint8_t to, std::uint8_t size) {
+  return to - from + (to < from ? size : 0);
+}
+
 void write_chain(std::uint32_t index, std::uint32_t first_attached, const Chains& chains,
-                 const Clusters& clusters, const CompressSettings settings,
-                 const CompressedWriter out) {
+                 bool differences, const CompressedWriter out) {
   const Chain chain = chains.list[index];
   const ChainPoint* points = &chains.points[chain.first_point];
-  const ClusterId* members = &chains.members[chain.first_point];
+  const Shape* shapes = &chains.shapes[chain.first_point];
   out.chain_curvature[index] = chain.curvature_code;
-  out.chain_row[index] = points[0].global_row % kRows;
-  out.chain_sector[index] = points[0].global_row / kRows;
+  out.chain_row[index] = points[0].row;
+  out.chain_sector[index] = points[0].sector;
   out.chain_time[index] = points[0].time;
   out.chain_pad[index] = points[0].pad;
   out.chain_length[index] = chain.length;
 
-  for (std::uint32_t j = 0; j < chain.length; ++j) {
-    out.attached.store(first_attached + j,
-                       formulas::truncated(clusters.records[members[j]], settings));
+  for (std::size_t j = 0, slot = first_attached; j < chain.length; ++j, ++slot) {
+    const Shape shape = shapes[j];
+    out.attached.qtot[slot] = shape.qtot;
+    out.attached.qmax[slot] = shape.qmax;
+    out.attached.flags[slot] = shape.flags;
+    out.attached.sigma_pad[slot] = shape.sigma_pad;
+    out.attached.sigma_time[slot] = shape.sigma_time;
   }
-  const bool differences = (settings.modes & kModeDifferences) != 0;
-  for (std::uint32_t j = 1; j < chain.length; ++j) {
-    const std::uint32_t step = first_attached - index + j - 1;
-    const std::uint32_t base = differences ? points[j - 1].global_row : 0;
-    out.row_step[step] = (points[j].global_row % kRows + kRows - base % kRows) % kRows;
-    out.sector_step[step] = (points[j].global_row / kRows + kSectors - base / kRows) % kSectors;
-    out.pad_residual[step] = points[j].pad;
-    out.time_residual[step] = points[j].time;
+  ChainPoint base = differences ? points[0] : ChainPoint{};
+  for (std::size_t j = 1, step = first_attached - index; j < chain.length; ++j, ++step) {
+    const ChainPoint point = points[j];
+    out.row_step[step] = steps_ahead(base.row, point.row, kRows);
+    out.sector_step[step] = steps_ahead(base.sector, point.sector, kSectors);
+    out.pad_residual[step] = point.pad;
+    out.time_residual[step] = point.time;
+    if (differences) base = point;
   }
 }
 
@@ -131,11 +172,16 @@ void sort_unattached(std::vector<Cluster>& row, int order) {
 
 void write_row(std::uint32_t row, std::uint32_t first_unattached, const Chains& chains,
                const Clusters& clusters, const CompressSettings& settings,
-               const CompressedWriter& out) {
-  std::vector<Cluster> kept;
-  for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id) {
-    if (chains.fate[id] == kUnattached) kept.push_back(clusters.records[id]);
+               const Truncator& truncated, const CompressedWriter& out) {
+  HostArray<ClusterId> ids(clusters.row(row).size());
+  std::size_t count = 0;
+  const Fate* fate = chains.fate.data();
+  for (ClusterId id = clusters.row_start[row], end = clusters.row_start[row + 1]; id < end; ++id) {
+    ids[count] = id;
+    count += static_cast<std::size_t>(fate[id] == kUnattached);
   }
+  std::vector<Cluster> kept(count);
+  for (std::size_t i = 0; i < count; ++i) kept[i] = clusters.records[ids[i]];
   const bool differences = (settings.modes & kModeDifferences) != 0;
   if (differences) sort_unattached(kept, settings.order);
 
@@ -143,7 +189,7 @@ void write_row(std::uint32_t row, std::uint32_t first_unattached, const Chains& 
   std::uint32_t slot = first_unattached;
   Cluster base{};
   for (const Cluster& cluster : kept) {
-    out.unattached.store(slot, formulas::truncated(cluster, settings));
+    out.unattached.store(slot, truncated(cluster));
     out.pad_difference[slot] = cluster.pad_packed - base.pad_packed;
     out.time_difference[slot++] = (cluster.time_packed() - base.time_packed()) & kPackedTimeMask;
     if (differences) base = cluster;
@@ -154,7 +200,8 @@ void write_row(std::uint32_t row, std::uint32_t first_unattached, const Chains& 
 
 CompressedClusters compress(const Clusters& clusters, const MergedTracks& tracks,
                             const Settings& settings, SimdTarget simd) {
-  const Chains chains = build_chains(clusters, tracks, settings, simd);
+  const Truncator truncated(settings.compress);
+  const Chains chains = build_chains(clusters, tracks, settings, truncated, simd);
   const auto chain_count = static_cast<std::uint32_t>(chains.list.size());
 
   HostArray<std::uint32_t> chain_start(chain_count + 1);
@@ -171,14 +218,12 @@ CompressedClusters compress(const Clusters& clusters, const MergedTracks& tracks
       chain_count, chain_start.back(), row_start.back(), settings.compress.modes, settings.run);
   HostArray<std::byte> bytes(header.total_bytes);
   const CompressedWriter out = columns_at(bytes.data(), header);
-  const HostArray<std::uint32_t> order = in_time_order(clusters, chain_count, [&](std::uint32_t i) {
-    return chains.members[chains.list[i].first_point];
-  });
-  for_each_index(chain_count, [&](std::uint32_t k) {
-    write_chain(order[k], chain_start[order[k]], chains, clusters, settings.compress, out);
+  const bool differences = (settings.compress.modes & kModeDifferences) != 0;
+  for_each_index(chain_count, [&](std::uint32_t i) {
+    write_chain(i, chain_start[i], chains, differences, out);
   });
   for_each_index(kGlobalRows, [&](std::uint32_t row) {
-    write_row(row, row_start[row], chains, clusters, settings.compress, out);
+    write_row(row, row_start[row], chains, clusters, settings.compress, truncated, out);
   });
   return CompressedClusters::seal(header, std::move(bytes));
 }
