@@ -4,8 +4,6 @@
 /// Above every sample.
 inline constexpr std::int32_t kNoSample = 1 << kSampleBits;
 
-using LaneInts = std::array<std::int32_t, kLanes>;
-
 HWY_INLINE Ints count_below(ConstSpan<LaneInts> samples, Ints limit) {
   Ints count = ints(0);
   for (const LaneInts& row : samples) {

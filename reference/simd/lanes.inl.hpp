@@ -13,6 +13,9 @@ inline constexpr FloatTag kFloat;
 inline constexpr IntTag kInt;
 inline constexpr std::uint32_t kLanes = hn::MaxLanes(kFloat);
 
+/// One value for each lane, in memory.
+using LaneInts = std::array<std::int32_t, kLanes>;
+
 struct Mask {
   hn::Mask<FloatTag> raw;
 };
@@ -62,6 +65,7 @@ HWY_INLINE Mask all_lanes() { return {hn::FirstN(kFloat, kLanes)}; }
 HWY_INLINE Mask as_mask(IntMask mask) { return {hn::RebindMask(kFloat, mask)}; }
 HWY_INLINE IntMask as_int_mask(Mask mask) { return hn::RebindMask(kInt, mask.raw); }
 HWY_INLINE Floats to_floats(Ints value) { return hn::ConvertTo(kFloat, value); }
+HWY_INLINE Floats as_floats(Ints bits) { return hn::BitCast(kFloat, bits); }
 /// Drops the fraction.
 HWY_INLINE Ints to_ints(Floats value) { return hn::ConvertTo(kInt, value.raw); }
 HWY_INLINE Ints ints(std::int32_t value) { return hn::Set(kInt, value); }
@@ -71,12 +75,33 @@ HWY_INLINE Ints load(const std::int32_t* from) { return hn::LoadU(kInt, from); }
 HWY_INLINE void store(Floats value, float* to) { hn::StoreU(value.raw, kFloat, to); }
 HWY_INLINE void store(Ints value, std::int32_t* to) { hn::StoreU(value, kInt, to); }
 
+HWY_INLINE Ints choose(Mask mask, Ints yes, Ints no) {
+  return hn::IfThenElse(as_int_mask(mask), yes, no);
+}
+
+/// Writes no more than the first `count` lanes.
+HWY_INLINE void store_first(Ints values, std::uint32_t count, std::uint32_t* to) {
+  if (count == kLanes) return store(values, reinterpret_cast<std::int32_t*>(to));
+  LaneInts lanes;
+  store(values, lanes.data());
+  std::copy_n(lanes.begin(), count, to);
+}
+
 /// Bit i is set if lane i is.
 HWY_INLINE std::uint32_t lane_bits(Mask mask) {
+  static_assert(std::endian::native == std::endian::little);
   std::array<std::uint8_t, 8> bytes{};
   hn::StoreMaskBits(kFloat, mask.raw, bytes.data());
-  return bytes[0] | (kLanes > 8 ? std::uint32_t{bytes[1]} << 8 : 0);
+  std::uint16_t bits = 0;
+  std::memcpy(&bits, bytes.data(), sizeof bits);
+  return bits;
 }
+
+/// The number of each lane's lowest set bit, which is below 31; negative if there is none.
+HWY_INLINE Ints lowest_bit(Ints bits) {
+  return hn::ShiftRight<23>(hn::BitCast(kInt, to_floats(bits & hn::Neg(bits)).raw)) - ints(127);
+}
+HWY_INLINE Ints without_lowest_bit(Ints bits) { return bits & (bits - ints(1)); }
 
 /// For each set of lanes, their numbers in ascending order.
 alignas(64) inline constexpr auto kLanesOfBits = [] {
@@ -90,9 +115,13 @@ alignas(64) inline constexpr auto kLanesOfBits = [] {
 }();
 
 /// Writes the chosen lanes one after another, and returns their number. It may write a whole
-/// vector. Highway 1.0's CompressStore, with GCC, copies its table to the stack on every call.
+/// vector. Highway 1.0's CompressStore, with GCC, copies its table to the stack on every call, and
+/// its AVX-512 instruction is microcode on Zen 4.
 HWY_INLINE std::uint32_t store_chosen(Ints values, IntMask chosen, std::int32_t* to) {
-  if constexpr (kLanes == 1 || kLanes > 8) return hn::CompressStore(values, chosen, kInt, to);
+  if constexpr (kLanes == 1 || kLanes > 8) {
+    store(hn::Compress(values, chosen), to);
+    return hn::CountTrue(kInt, chosen);
+  }
   const std::uint32_t bits = lane_bits(as_mask(chosen));
   store(hn::TableLookupLanes(values, hn::SetTableIndices(kInt, kLanesOfBits[bits].data())), to);
   return std::popcount(bits);

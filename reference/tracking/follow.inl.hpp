@@ -1,10 +1,9 @@
 // Following tracks row by row: the constructor's outward and inward stages, and extrapolation.
 
-/// RowHits::scan_start for each lane.
-HWY_INLINE Ints scan_starts(const RowHits& row, Floats at_z) {
-  const Ints bucket = to_ints(
+/// RowHits::bucket_of for each lane.
+HWY_INLINE Ints buckets_of(const RowHits& row, Floats at_z) {
+  return to_ints(
       clamped((row.top_z - at_z) * row.buckets_per_cm, 0.0F, static_cast<float>(row.buckets)));
-  return hn::GatherIndex(kInt, reinterpret_cast<const std::int32_t*>(row.bucket_start), bucket);
 }
 
 /// The index in `row` of the hit of least cost in a window, or kNoIndex. The lowest wins a tie.
@@ -40,19 +39,24 @@ class FollowSweep {
   void step(std::uint32_t row) {
     const std::uint32_t size = front_.size();
     const RowHits row_hits = hits_.rows[row];
-    for (std::uint32_t slot = 0; slot < size; ++slot) {
-      const Candidate& c = front_.owner(slot);
-      settled_[slot] = static_cast<float>(c.hits >= kSettledHits);
-      seed_hit_[slot] = static_cast<std::int32_t>(c.row_hit[row]);
-    }
     for (std::uint32_t slot = 0; slot < size; slot += kLanes) {
       predict_hit(slot, row_geometry()[row], row_hits);
     }
     search(size, row_hits);
-    for (std::uint32_t slot = 0; slot < size; slot += kLanes) update(slot, row_hits);
-    for (std::uint32_t slot = size; slot-- > 0;) {
-      if (!moved_.is_set(slot) || !record(slot, row)) front_.leave(slot);
+    for (std::uint32_t slot = 0; slot < size; ++slot) {
+      seed_hit_[slot] = static_cast<std::int32_t>(front_.owner(slot).row_hit[row]);
+      const std::int32_t readable = index_[slot] + static_cast<std::int32_t>(index_[slot] < 0);
+      hit_y_[slot] = row_hits.y[readable];
+      hit_z_[slot] = row_hits.z[readable];
     }
+    for (std::uint32_t slot = 0; slot < size; slot += kLanes) {
+      record(slot, row, update(slot, row_hits.first_id));
+    }
+    for (std::uint32_t slot = 0; slot < size; ++slot) {
+      front_.owner(slot).row_hit[row] = static_cast<ClusterId>(index_[slot]);
+    }
+    while (!anchoring_.empty()) reanchor(anchoring_.take(), row);
+    while (!leaving_.empty()) front_.leave(leaving_.take());
   }
 
   void finish() {
@@ -61,14 +65,15 @@ class FollowSweep {
 
  private:
   HWY_INLINE void predict_hit(std::uint32_t slot, const RowGeometry& row, const RowHits& row_hits) {
-    TrackStateOf<Floats>& t = front_.block(slot);
+    TrackStateOf<Floats>& t = front_.block(slot).state;
+    const Mask settled = front_.block(slot).hits >= float{kSettledHits};
     const Mask moved = transport_linear(t, row.x_cm, direction_of(t.sin_phi), model_.field,
                                         kMaxSinPhiInSearch, all_lanes());
     keep_in_volume(t, t.z, model_, moved);
     const YZ<Floats> variance =
-        hit_variance(t, t.sin_phi, row, hits_.side, model_, settled_.mask(slot));
+        hit_variance(t, t.sin_phi, row, hits_.side, model_, settled && front_.in_use(slot));
     const YZ<Floats> window = squared_window(t, variance, kSearchWindowSigmas, model_.follow);
-    moved_.put(slot, moved);
+    moved_.put(slot, choose(moved, 1.0F, 0.0F));
     y_.put(slot, t.y);
     z_.put(slot, frame_z(t));
     window_y_.put(slot, choose(moved && absolute(t.y) < row.half_width_cm, window.y, 0.0F));
@@ -78,79 +83,92 @@ class FollowSweep {
 
     const Floats z_reach = square_root(window.z) * 1.001F;  // Beyond any rounding.
     z_bottom_.put(slot, frame_z(t) - z_reach);
-    store(scan_starts(row_hits, frame_z(t) + z_reach), &index_[slot]);
+    index_.put(slot, buckets_of(row_hits, frame_z(t) + z_reach));
   }
 
-  /// Turns each slot's `index_` from where its scan starts into its hit, or -1. Most windows lie
+  /// Turns each slot's `index_` from its window's top bucket into its hit, or -1. Most windows lie
   /// within one vector of hits and hold at most one, which needs neither costs nor branches.
   HWY_INLINE void search(std::uint32_t size, const RowHits row) {
-    std::int32_t* const index = index_.data();
-    std::int32_t* crowded = crowded_.data();
     for (std::uint32_t slot = 0; slot < size; ++slot) {
-      const std::int32_t i = index[slot];
-      const std::uint32_t inside =
+      const std::uint32_t i = row.bucket_start[index_[slot]];
+      scan_start_[slot] = static_cast<std::int32_t>(i);
+      last_z_[slot] = row.z[i + kLanes - 1];
+      inside_[slot] = static_cast<std::int32_t>(
           lane_bits(squared(load(row.y + i) - y_[slot]) < window_y_[slot] &&
-                    squared(load(row.z + i) - z_[slot]) < window_z_[slot]);
-      const int is_crowded = static_cast<int>((inside & (inside - 1)) != 0) |
-                             static_cast<int>(row.z[i + kLanes - 1] >= z_bottom_[slot]);
-      crowded[0] = static_cast<std::int32_t>(slot);
-      crowded[1] = i;
-      crowded += std::ptrdiff_t{2} * is_crowded;
-      index[slot] = (i + std::countr_zero(inside)) | -static_cast<int>(inside == 0);
+                    squared(load(row.z + i) - z_[slot]) < window_z_[slot]));
     }
-    for (const std::int32_t* pair = crowded_.data(); pair != crowded; pair += 2) {
-      const std::uint32_t slot = pair[0];
-      index[slot] = static_cast<std::int32_t>(closest_hit(row, pair[1], {y_[slot], z_[slot]},
-                                                          {window_y_[slot], window_z_[slot]},
-                                                          z_bottom_[slot], model_.follow));
+    for (std::uint32_t slot = 0; slot < size; slot += kLanes) {
+      const Ints inside = inside_.vector(slot);
+      index_.put(slot, choose(as_mask(inside == ints(0)), ints(-1),
+                              scan_start_.vector(slot) + lowest_bit(inside)));
+      crowded_.add(slot, front_.in_use(slot) && (as_mask(without_lowest_bit(inside) > ints(0)) ||
+                                                 last_z_.vector(slot) >= z_bottom_.vector(slot)));
+    }
+    while (!crowded_.empty()) {
+      const std::uint32_t slot = crowded_.take();
+      index_[slot] = static_cast<std::int32_t>(
+          closest_hit(row, scan_start_[slot], {y_[slot], z_[slot]},
+                      {window_y_[slot], window_z_[slot]}, z_bottom_[slot], model_.follow));
     }
   }
 
   /// A hit of the seed has been fitted already, so finding it again changes nothing, and another
-  /// in its place moves the state alone. Turns `index_` into the hit's id, or kEmptyRow.
-  HWY_INLINE void update(std::uint32_t slot, const RowHits& row) {
-    const Ints index = load(&index_[slot]);
-    const Ints seed_hit = load(&seed_hit_[slot]);
+  /// in its place moves the state alone. Returns the id of the hit that is taken, or kEmptyRow.
+  HWY_INLINE Ints update(std::uint32_t slot, ClusterId first_id) {
     const Ints none = ints(static_cast<std::int32_t>(kEmptyRow));
-    const Ints id =
-        hn::IfThenElse(index == none, none, index + ints(static_cast<std::int32_t>(row.first_id)));
-    store(id, &index_[slot]);
+    const Ints index = index_.vector(slot);
+    const Ints seed_hit = seed_hit_.vector(slot);
+    const Mask found = !as_mask(index == none);
+    const Mask has_seed_hit = !as_mask(seed_hit == none);
+    const Ints id = choose(found, index + ints(static_cast<std::int32_t>(first_id)), none);
 
-    const Ints readable = hn::Max(index, ints(0));
-    const YZ<Floats> hit{hn::GatherIndex(kFloat, row.y, readable),
-                         hn::GatherIndex(kFloat, row.z, readable)};
-    const Mask due = !as_mask(hn::Or(id == none, id == seed_hit));
-    TrackStateOf<Floats>& t = front_.block(slot);
+    const Mask due = found && !as_mask(id == seed_hit);
+    TrackStateOf<Floats>& t = front_.block(slot).state;
     const Mask done =
-        kalman_update(t, residual_of(t, hit), {variance_y_.vector(slot), variance_z_.vector(slot)},
-                      due, as_mask(seed_hit == none));
-    failed_.put(slot, due && !done);
+        kalman_update(t, residual_of(t, {hit_y_.vector(slot), hit_z_.vector(slot)}),
+                      {variance_y_.vector(slot), variance_z_.vector(slot)}, due, !has_seed_hit);
+    // Before the first hit, nothing better is known than the seed.
+    const Mask trusts_seed = has_seed_hit && front_.block(slot).hits < 1.0F;
+    return choose(trusts_seed, choose(found, id, seed_hit), choose(due && !done, none, id));
   }
 
-  /// Returns whether the track goes on.
-  HWY_INLINE bool record(std::uint32_t slot, std::uint32_t row) {
-    Candidate& c = front_.owner(slot);
-    auto hit = static_cast<ClusterId>(index_[slot]);
-    if (c.hits == 0 && c.row_hit[row] != kEmptyRow) {
-      if (hit == kEmptyRow) hit = c.row_hit[row];  // Nothing better is known yet than the seed.
-    } else if (failed_.is_set(slot)) {
-      hit = kEmptyRow;
+  /// Counts hits and misses, and leaves in `index_` what each candidate has in this row.
+  HWY_INLINE void record(std::uint32_t slot, std::uint32_t row, Ints hit) {
+    Runners& r = front_.block(slot);
+    const Mask moved = front_.in_use(slot) && moved_.vector(slot) > 0.0F;
+    const Mask taken = moved && !as_mask(hit == ints(static_cast<std::int32_t>(kEmptyRow)));
+    const Mask dead = over_dead_pads(slot, row, moved && !taken);
+    const Mask missed = moved && !taken && !dead;
+    hit = choose(dead, ints(static_cast<std::int32_t>(kDeadRow)), hit);
+    index_.put(slot, choose(moved, hit, seed_hit_.vector(slot)));
+
+    const auto here = static_cast<float>(row);
+    r.misses = choose(taken, 0.0F, choose(missed, r.misses + 1.0F, r.misses));
+    r.hits = choose(taken, r.hits + 1.0F, r.hits);
+    r.first_row = choose(taken, lesser(r.first_row, here), r.first_row);
+    r.last_row = choose(taken, greater(r.last_row, here), r.last_row);
+    anchoring_.add(slot, taken && as_mask(to_ints(r.hits) == ints(kAnchorHits)));
+    const Mask lost = missed && r.misses > static_cast<float>(model_.follow.max_gap);
+    leaving_.add(slot, lost || (front_.in_use(slot) && !moved));
+  }
+
+  HWY_INLINE Mask over_dead_pads(std::uint32_t slot, std::uint32_t row, Mask asked) {
+    if (hits_.dead_pads.empty()) return !all_lanes();
+    Floats dead = 0.0F;
+    for (std::uint32_t bits = lane_bits(asked); bits != 0; bits &= bits - 1) {
+      const int lane = std::countr_zero(bits);
+      dead.set_lane(lane, static_cast<float>(hits_.is_dead(row, y_[slot + lane])));
     }
-    if (hit == kEmptyRow) {
-      const bool dead = hits_.is_dead(row, y_[slot]);
-      c.row_hit[row] = dead ? kDeadRow : kEmptyRow;
-      return dead || std::cmp_less_equal(++c.misses, model_.follow.max_gap);
-    }
-    c.row_hit[row] = hit;
-    c.misses = 0;
-    c.first_row = std::min(c.first_row, row);
-    c.last_row = std::max(c.last_row, row);
-    if (++c.hits == kAnchorHits && c.start_hit != kNoIndex) {
-      const std::uint32_t inner = heading_ == Heading::kOutward ? c.start_row : row;
-      front_.reanchor(slot, hits_.point(inner, c.row_hit[inner]),
-                      hits_.point(c.last_row, c.row_hit[c.last_row]), model_);
-    }
-    return true;
+    return dead > 0.0F;
+  }
+
+  void reanchor(std::uint32_t slot, std::uint32_t row) {
+    const Candidate& c = front_.owner(slot);
+    if (c.start_hit == kNoIndex) return;
+    const std::uint32_t inner = heading_ == Heading::kOutward ? c.start_row : row;
+    const auto outer = static_cast<std::uint32_t>(front_.block(slot).last_row.lane(slot % kLanes));
+    front_.reanchor(slot, hits_.point(inner, c.row_hit[inner]), hits_.point(outer, c.row_hit[outer]),
+                    model_);
   }
 
   const SectorHits& hits_;
@@ -158,34 +176,31 @@ class FollowSweep {
   Heading heading_;
   std::size_t capacity_;
   Front front_{capacity_};
-  HostArray<std::int32_t> index_ = HostArray<std::int32_t>(capacity_ + kLanes, 0);
-  HostArray<std::int32_t> seed_hit_ = index_;
-  HostArray<std::int32_t> crowded_ = HostArray<std::int32_t>(2 * capacity_);  // Slot, scan start.
-  SlotColumn settled_{capacity_}, moved_{capacity_}, failed_{capacity_};
-  SlotColumn y_{capacity_}, z_{capacity_}, z_bottom_{capacity_};
-  SlotColumn window_y_{capacity_}, window_z_{capacity_};
-  SlotColumn variance_y_{capacity_}, variance_z_{capacity_};
+  SlotList crowded_{capacity_}, anchoring_{capacity_}, leaving_{capacity_};
+  SlotColumn<std::int32_t> scan_start_{capacity_}, inside_{capacity_};
+  SlotColumn<std::int32_t> index_{capacity_}, seed_hit_{capacity_};
+  SlotColumn<float> moved_{capacity_}, y_{capacity_}, z_{capacity_}, z_bottom_{capacity_};
+  SlotColumn<float> window_y_{capacity_}, window_z_{capacity_};
+  SlotColumn<float> variance_y_{capacity_}, variance_z_{capacity_};
+  SlotColumn<float> hit_y_{capacity_}, hit_z_{capacity_}, last_z_{capacity_};
 };
 
 inline void follow(const SectorHits& hits, const TrackingModel& model, Heading heading,
                    Span<Candidate> candidates) {
-  const auto direction = static_cast<std::int32_t>(heading);
-  std::vector<Candidate*> waiting;  // The next to join is the last.
-  for (Candidate& c : candidates) {
-    if (c.next_row >= 0 && std::cmp_less(c.next_row, kRows)) waiting.push_back(&c);
-  }
-  if (waiting.empty()) return;
-  std::sort(waiting.begin(), waiting.end(), [direction](const Candidate* a, const Candidate* b) {
-    return a->next_row * direction > b->next_row * direction;
-  });
+  const auto row_at = [heading](std::uint32_t step) {
+    return heading == Heading::kOutward ? step : kRows - 1 - step;
+  };
+  const auto first_step = [&](std::uint32_t i) {
+    return std::min(row_at(static_cast<std::uint32_t>(candidates[i].next_row)), kRows);
+  };
+  const HostArray<std::uint32_t> order = ordered_by(candidates.size(), kRows + 1, first_step);
+  if (order.empty()) return;
 
-  FollowSweep sweep(hits, model, heading, waiting.size());
-  for (std::int32_t row = waiting.back()->next_row; row >= 0 && std::cmp_less(row, kRows);
-       row += direction) {
-    for (; !waiting.empty() && waiting.back()->next_row == row; waiting.pop_back()) {
-      sweep.join(*waiting.back());
-    }
-    sweep.step(row);
+  FollowSweep sweep(hits, model, heading, order.size());
+  auto next = order.begin();
+  for (std::uint32_t step = first_step(*next); step < kRows; ++step) {
+    for (; next != order.end() && first_step(*next) == step; ++next) sweep.join(candidates[*next]);
+    sweep.step(row_at(step));
   }
   sweep.finish();
 }

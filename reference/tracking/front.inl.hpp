@@ -1,6 +1,36 @@
 // A sweep moves many tracks through a sector together, row by row, one track to a lane. Tracks join
 // at their own row and leave when they end, so the lanes stay full and all work on one row's hits.
 
+/// What changes of a Candidate from row to row, for kLanes of them.
+struct Runners {
+  TrackStateOf<Floats> state;
+  Floats hits, misses, first_row, last_row, seed_end_row;
+  YZ<Floats> seed_end;
+
+  void set(std::uint32_t lane, Candidate& c) {
+    for_each_member(c, [lane](Floats& all, auto own) HWY_ATTR { all.set_lane(lane, own); });
+  }
+  void get(std::uint32_t lane, Candidate& c) {
+    for_each_member(c, [lane]<class T>(Floats all, T& own) HWY_ATTR { own = T(all.lane(lane)); });
+  }
+
+ private:
+  template <class Visit>
+  HWY_INLINE void for_each_member(Candidate& c, Visit visit) {
+#pragma GCC unroll 32
+    for (std::size_t m = 0; m < kStateMembers<float>.size(); ++m) {
+      visit(state.*kStateMembers<Floats>[m], c.state.*kStateMembers<float>[m]);
+    }
+    visit(hits, c.hits);
+    visit(misses, c.misses);
+    visit(first_row, c.first_row);
+    visit(last_row, c.last_row);
+    visit(seed_end_row, c.seed_end_row);
+    visit(seed_end.y, c.seed_end.y);
+    visit(seed_end.z, c.seed_end.z);
+  }
+};
+
 /// The tracks that are under way, packed into the first `size()` slots.
 class Front {
  public:
@@ -8,61 +38,76 @@ class Front {
 
   [[nodiscard]] std::uint32_t size() const { return size_; }
   [[nodiscard]] Candidate& owner(std::uint32_t slot) const { return *owners_[slot]; }
-  /// The states of the slots from `first_slot`, which is a multiple of kLanes.
-  TrackStateOf<Floats>& block(std::uint32_t first_slot) { return blocks_[first_slot / kLanes]; }
+  /// The block that `slot` lies in.
+  Runners& block(std::uint32_t slot) { return blocks_[slot / kLanes]; }
+  /// Which lanes of the block from `first_slot` hold a track.
+  [[nodiscard]] HWY_INLINE Mask in_use(std::uint32_t first_slot) const {
+    return {hn::FirstN(kFloat, std::min(kLanes, size_ - first_slot))};
+  }
 
   void join(Candidate& candidate) {
     owners_[size_] = &candidate;
-    set_state(size_++, candidate.state);
+    block(size_).set(size_ % kLanes, candidate);
+    ++size_;
   }
-  /// Hands the state back to its candidate, and moves the last track into the slot.
+  /// Brings the slot's candidate up to date, and moves the last track into the slot.
   void leave(std::uint32_t slot) {
-    owners_[slot]->state = state(slot);
-    owners_[slot] = owners_[--size_];
-    set_state(slot, state(size_));
-  }
-
-  [[nodiscard]] TrackState state(std::uint32_t slot) const {
-    TrackState t;
-    for (std::size_t m = 0; m < kStateMembers<float>.size(); ++m) {
-      t.*kStateMembers<float>[m] =
-          (blocks_[slot / kLanes].*kStateMembers<Floats>[m]).lane(slot % kLanes);
-    }
-    return t;
-  }
-  void set_state(std::uint32_t slot, const TrackState& t) {
-    for (std::size_t m = 0; m < kStateMembers<float>.size(); ++m) {
-      (blocks_[slot / kLanes].*kStateMembers<Floats>[m])
-          .set_lane(slot % kLanes, t.*kStateMembers<float>[m]);
-    }
+    hand_back(slot);
+    if (slot == --size_) return;
+    owners_[slot] = &hand_back(size_);
+    block(slot).set(slot % kLanes, owner(slot));
   }
 
   void reanchor(std::uint32_t slot, const formulas::Point& inner, const formulas::Point& outer,
                 const TrackingModel& model) {
-    TrackState t = state(slot);
+    TrackState& t = hand_back(slot).state;
     formulas::reanchor(t, inner, outer, model);
-    block(slot).z.set_lane(slot % kLanes, t.z);
-    block(slot).z_offset.set_lane(slot % kLanes, t.z_offset);
+    block(slot).state.z.set_lane(slot % kLanes, t.z);
+    block(slot).state.z_offset.set_lane(slot % kLanes, t.z_offset);
   }
 
  private:
-  std::vector<TrackStateOf<Floats>> blocks_;
+  Candidate& hand_back(std::uint32_t slot) {
+    block(slot).get(slot % kLanes, owner(slot));
+    return owner(slot);
+  }
+
+  std::vector<Runners> blocks_;
   std::vector<Candidate*> owners_;
   std::uint32_t size_ = 0;
 };
 
 /// One value per slot, for passing between a sweep's vector and scalar phases.
+template <class T>
 class SlotColumn {
  public:
-  explicit SlotColumn(std::size_t capacity) : values_(capacity + kLanes, 0.0F) {}
+  explicit SlotColumn(std::size_t capacity) : values_(capacity + kLanes, 0) {}
 
-  float& operator[](std::uint32_t slot) { return values_[slot]; }
-  [[nodiscard]] HWY_INLINE Floats vector(std::uint32_t slot) const { return load(&values_[slot]); }
-  [[nodiscard]] HWY_INLINE Mask mask(std::uint32_t slot) const { return vector(slot) > 0.0F; }
-  [[nodiscard]] bool is_set(std::uint32_t slot) const { return values_[slot] > 0; }
-  HWY_INLINE void put(std::uint32_t slot, Floats values) { store(values, &values_[slot]); }
-  HWY_INLINE void put(std::uint32_t slot, Mask mask) { put(slot, choose(mask, 1.0F, 0.0F)); }
+  T& operator[](std::uint32_t slot) { return values_[slot]; }
+  [[nodiscard]] HWY_INLINE auto vector(std::uint32_t slot) const { return load(&values_[slot]); }
+  template <class Vector>
+  HWY_INLINE void put(std::uint32_t slot, Vector values) {
+    store(values, &values_[slot]);
+  }
 
  private:
-  HostArray<float> values_;
+  HostArray<T> values_;
+};
+
+/// The few slots that need more work after a row, in ascending order.
+class SlotList {
+ public:
+  explicit SlotList(std::size_t capacity) : slots_(capacity + kLanes) {}
+
+  HWY_INLINE void add(std::uint32_t first_slot, Mask lanes) {
+    size_ += store_chosen(hn::Iota(kInt, 0) + ints(static_cast<std::int32_t>(first_slot)),
+                          as_int_mask(lanes), &slots_[size_]);
+  }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  /// Takes the highest, so that a track that leaves disturbs none of the others.
+  std::uint32_t take() { return slots_[--size_]; }
+
+ private:
+  HostArray<std::int32_t> slots_;
+  std::uint32_t size_ = 0;
 };

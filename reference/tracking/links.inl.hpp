@@ -1,6 +1,13 @@
-// Links, vectorised across the possible partners of one hit.
+// Links, one hit to a lane. Neighbours in a row lie at about the same z, so the windows of all
+// lanes together cover one short run of another row.
 
-/// The hits of another row that lie in a hit's window, as offsets from it, by ascending id.
+/// For each lane one hit in its window, as an offset from its own. That is infinite for none.
+struct Partner {
+  YZ<Floats> offset;
+  Ints id;
+};
+
+/// The hits of another row that lie in each lane's window, by ascending id.
 class Partners {
  public:
   Partners(const SectorHits& hits, std::uint32_t row, std::uint32_t other_row,
@@ -10,39 +17,46 @@ class Partners {
         y_scale_(row_geometry()[other_row].x_cm / row_geometry()[row].x_cm),
         z_scale_(settings.slope > 0 ? 1 : y_scale_),
         y_reach_(settings.window),
-        z_reach_(settings.slope > 0 ? settings.slope * std::fabs(dx_) : settings.window),
-        index_(row_.count + 2 * kLanes) {}
+        z_reach_(settings.slope > 0 ? settings.slope * std::fabs(dx_) : settings.window) {}
 
-  HWY_INLINE void collect(float y, float z) {
-    const float y_centre = y * y_scale_;
-    const float z_top = z * z_scale_ + z_reach_;
-    const float z_bottom = z * z_scale_ - z_reach_;
-    std::uint32_t count = 0;
-    std::uint32_t i = row_.scan_start(z_top);
-    do {
-      const Floats other_y = load(row_.y + i);
-      const Floats other_z = load(row_.z + i);
-      const Mask inside = other_y >= y_centre - y_reach_ && other_y <= y_centre + y_reach_ &&
-                          other_z >= z_bottom && other_z <= z_top;
-      count += store_chosen(hn::Iota(kInt, 0) + ints(static_cast<std::int32_t>(i)),
-                            as_int_mask(inside), &index_[count]);
-      i += kLanes;
-    } while (row_.z[i - 1] >= z_bottom);
-    count_ = count;
+  /// The first `lanes` lanes hold hits.
+  HWY_INLINE void collect(const YZ<Floats>& own, std::uint32_t lanes) {
+    const YZ<Floats> low{own.y * y_scale_ - y_reach_, own.z * z_scale_ - z_reach_};
+    const YZ<Floats> high{own.y * y_scale_ + y_reach_, own.z * z_scale_ + z_reach_};
+    const float z_bottom = low.z.lane(lanes - 1);
+    list_.clear();
+    for (std::uint32_t first = row_.scan_start(high.z.lane(0));
+         first < row_.count && row_.z[first] >= z_bottom; first += kLanes) {
+      Ints inside = ints(0);  // Bit k is set where hit `first + k` is.
+      for (std::uint32_t k = 0; k < kLanes; ++k) {
+        const YZ<Floats> hit{row_.y[first + k], row_.z[first + k]};
+        const Mask is_in = hit.y >= low.y && hit.y <= high.y && hit.z >= low.z && hit.z <= high.z;
+        inside = hn::IfThenElse(as_int_mask(is_in), inside | ints(1 << k), inside);
+      }
+      append(first, hn::IfThenElseZero(hn::FirstN(kInt, lanes), inside), own);
+    }
   }
 
   [[nodiscard]] float dx() const { return dx_; }
-  [[nodiscard]] std::uint32_t size() const { return count_; }
-  [[nodiscard]] ClusterId id(std::uint32_t k) const { return row_.first_id + index_[k]; }
-  [[nodiscard]] HWY_INLINE formulas::YZ<float> offset(std::uint32_t k, float y, float z) const {
-    return {row_.y[index_[k]] - y, row_.z[index_[k]] - z};
-  }
+  [[nodiscard]] ConstSpan<Partner> list() const { return list_; }
 
  private:
+  HWY_INLINE void append(std::uint32_t first, Ints inside, const YZ<Floats>& own) {
+    for (; !hn::AllTrue(kInt, inside == ints(0)); inside = without_lowest_bit(inside)) {
+      const Ints k = hn::Max(lowest_bit(inside), ints(0));
+      const auto pick = hn::IndicesFromVec(kFloat, k);
+      const YZ<Floats> hit{hn::TableLookupLanes(load(row_.y + first).raw, pick),
+                           hn::TableLookupLanes(load(row_.z + first).raw, pick)};
+      const Mask none = as_mask(inside == ints(0));
+      list_.push_back(
+          {{choose(none, std::numeric_limits<float>::infinity(), hit.y - own.y), hit.z - own.z},
+           k + ints(static_cast<std::int32_t>(row_.first_id + first))});
+    }
+  }
+
   RowHits row_;
   float dx_, y_scale_, z_scale_, y_reach_, z_reach_;
-  HostArray<std::int32_t> index_;
-  std::uint32_t count_ = 0;
+  std::vector<Partner> list_;
 };
 
 inline void link_row(const SectorHits& hits, std::uint32_t row, const LinkSettings& settings,
@@ -51,26 +65,25 @@ inline void link_row(const SectorHits& hits, std::uint32_t row, const LinkSettin
   Partners upper(hits, row, row + kLinkRows, settings);
   Partners lower(hits, row, row - kLinkRows, settings);
   const float max_cost = kMaxKink * (upper.dx() * upper.dx() + lower.dx() * lower.dx());
-  for (std::uint32_t i = 0; i < middle.count; ++i) {
-    const float y = middle.y[i];
-    const float z = middle.z[i];
-    upper.collect(y, z);
-    lower.collect(y, z);
-    float least = max_cost;
-    ClusterId up = kNoIndex;
-    ClusterId down = kNoIndex;
-    for (std::uint32_t u = 0; u < upper.size(); ++u) {
-      for (std::uint32_t l = 0; l < lower.size(); ++l) {
-        const float cost =
-            formulas::kink(upper.offset(u, y, z), lower.offset(l, y, z), upper.dx(), lower.dx());
-        if (cost < least) {
-          least = cost;
-          up = upper.id(u);
-          down = lower.id(l);
-        }
+  for (std::uint32_t i = 0; i < middle.count; i += kLanes) {
+    const std::uint32_t lanes = std::min(kLanes, middle.count - i);
+    const YZ<Floats> own{load(middle.y + i), load(middle.z + i)};
+    upper.collect(own, lanes);
+    lower.collect(own, lanes);
+    Floats least = max_cost;
+    Ints up = ints(static_cast<std::int32_t>(kNoIndex));
+    Ints down = up;
+    for (const Partner& above : upper.list()) {
+      for (const Partner& below : lower.list()) {
+        const Floats cost = kink(above.offset, below.offset, upper.dx(), lower.dx());
+        const Mask better = cost < least;
+        least = choose(better, cost, least);
+        up = choose(better, above.id, up);
+        down = choose(better, below.id, down);
       }
     }
-    links.up[middle.first_id - links.first_id + i] = up;
-    links.down[middle.first_id - links.first_id + i] = down;
+    const std::uint32_t slot = middle.first_id - links.first_id + i;
+    store_first(up, lanes, &links.up[slot]);
+    store_first(down, lanes, &links.down[slot]);
   }
 }

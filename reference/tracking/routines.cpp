@@ -1,6 +1,7 @@
 // The vectorised parts of tracking. Highway compiles this file once per instruction set.
 
 #include <driftlock/reference/simd/targets.hpp>
+#include <driftlock/reference/time_order.hpp>
 #include <driftlock/reference/tracking/candidate.hpp>
 
 #include <algorithm>

@@ -4,17 +4,7 @@ class SeedSweep {
  public:
   SeedSweep(const SectorHits& hits, const SectorLinks& links, const TrackingModel& model,
             std::size_t capacity)
-      : hits_(hits),
-        links_(links),
-        model_(model),
-        front_(capacity),
-        chain_hit_(capacity),
-        previous_y_(capacity),
-        hit_y_(capacity),
-        hit_z_(capacity),
-        settled_(capacity),
-        outside_(capacity),
-        accepted_(capacity) {}
+      : hits_(hits), links_(links), model_(model), capacity_(capacity) {}
 
   /// The candidate's second hit lies in the row of the next step.
   void join(Candidate& c) {
@@ -26,30 +16,39 @@ class SeedSweep {
     c.hits = 1;
     c.seed_end_row = c.start_row;
     c.seed_end = {c.state.y, formulas::frame_z(c.state)};
-    chain_hit_[front_.size()] = c.start_hit;
+    next_hit_[front_.size()] = static_cast<std::int32_t>(links_.above(c.start_hit));
+    hit_y_[front_.size()] = hits_.point(c.start_row, c.start_hit).y;
     front_.join(c);
   }
 
   void step(std::uint32_t row) {
-    const RowHits& previous = hits_.rows[row - kLinkRows];
-    const RowHits& current = hits_.rows[row];
-    for (std::uint32_t slot = 0; slot < front_.size(); ++slot) {
-      previous_y_[slot] = previous.y[chain_hit_[slot] - previous.first_id];
-      chain_hit_[slot] = links_.above(chain_hit_[slot]);
-      hit_y_[slot] = current.y[chain_hit_[slot] - current.first_id];
-      hit_z_[slot] = current.z[chain_hit_[slot] - current.first_id];
-      settled_[slot] = static_cast<float>(front_.owner(slot).hits >= kSettledHits);
+    const std::uint32_t size = front_.size();
+    const RowHits row_hits = hits_.rows[row];
+    for (std::uint32_t slot = 0; slot < size; ++slot) {
+      const auto hit = static_cast<ClusterId>(hit_[slot] = next_hit_[slot]);
+      next_hit_[slot] = static_cast<std::int32_t>(links_.above(hit));
+      previous_y_[slot] = std::exchange(hit_y_[slot], row_hits.y[hit - row_hits.first_id]);
+      hit_z_[slot] = row_hits.z[hit - row_hits.first_id];
     }
-    for (std::uint32_t slot = 0; slot < front_.size(); slot += kLanes) fit(slot, row);
-    for (std::uint32_t slot = front_.size(); slot-- > 0;) record(slot, row);
+    for (std::uint32_t slot = 0; slot < size; slot += kLanes) fit(slot, row);
+    for (std::uint32_t slot = 0; slot < size; ++slot) {
+      front_.owner(slot).row_hit[row] = static_cast<ClusterId>(hit_[slot]);
+    }
+    while (!anchoring_.empty()) {
+      const std::uint32_t slot = anchoring_.take();
+      const Candidate& c = front_.owner(slot);
+      front_.reanchor(slot, hits_.point(c.start_row, c.start_hit), hits_.point(row, c.row_hit[row]),
+                      model_);
+    }
+    while (!leaving_.empty()) leave(leaving_.take(), row);
   }
 
  private:
   HWY_INLINE void fit(std::uint32_t slot, std::uint32_t row) {
     const RowGeometry& geometry = row_geometry()[row];
-    TrackStateOf<Floats>& t = front_.block(slot);
+    TrackStateOf<Floats>& t = front_.block(slot).state;
     const YZ<Floats> hit{hit_y_.vector(slot), hit_z_.vector(slot)};
-    const Mask settled = settled_.mask(slot);
+    const Mask settled = front_.in_use(slot) && front_.block(slot).hits >= float{kSettledHits};
     keep_in_volume(t, hit.z - t.z_offset, model_, all_lanes());
 
     const Direction<Floats> chord = direction_of_chord(
@@ -60,7 +59,7 @@ class SeedSweep {
     const Direction<Floats> about{choose(steers, own.sin_phi, chord.sin_phi),
                                   choose(steers, own.cos_phi, chord.cos_phi)};
     const Mask moved =
-        transport_linear(t, geometry.x_cm, about, model_.field, kMaxSinPhi, all_lanes());
+        transport_linear(t, geometry.x_cm, about, model_.field, kMaxSinPhi, front_.in_use(slot));
 
     const YZ<Floats> variance =
         hit_variance(t, about.sin_phi, geometry, hits_.side, model_, settled);
@@ -68,40 +67,42 @@ class SeedSweep {
     const YZ<Floats> residual = residual_of(t, hit);
     const Mask outside =
         moved && settled && !(squared(residual.y) <= window.y && squared(residual.z) <= window.z);
-    outside_.put(slot, outside);
-    accepted_.put(slot, kalman_update(t, residual, variance, moved && !outside, all_lanes()));
+    record(slot, row, kalman_update(t, residual, variance, moved && !outside, all_lanes()), outside);
   }
 
-  void record(std::uint32_t slot, std::uint32_t row) {
+  HWY_INLINE void record(std::uint32_t slot, std::uint32_t row, Mask accepted, Mask outside) {
+    Runners& r = front_.block(slot);
+    const Ints none = ints(static_cast<std::int32_t>(kNoIndex));
+    hit_.put(slot, choose(accepted, hit_.vector(slot), none));
+    r.hits = choose(accepted, r.hits + 1.0F, r.hits);
+    r.misses = choose(accepted, 0.0F, choose(outside, r.misses + 1.0F, r.misses));
+    r.seed_end_row = choose(accepted, static_cast<float>(row), r.seed_end_row);
+    r.seed_end = {choose(accepted, r.state.y, r.seed_end.y),
+                  choose(accepted, frame_z(r.state), r.seed_end.z)};
+    anchoring_.add(slot, accepted && as_mask(to_ints(r.hits) == ints(kAnchorHits)));
+    const Mask ended = as_mask(next_hit_.vector(slot) == none) ||
+                       r.misses >= static_cast<float>(model_.follow.seed_misses);
+    leaving_.add(slot, ended && front_.in_use(slot));
+  }
+
+  void leave(std::uint32_t slot, std::uint32_t row) {
     Candidate& c = front_.owner(slot);
-    const ClusterId hit = chain_hit_[slot];
-    if (accepted_.is_set(slot)) {
-      const TrackStateOf<Floats>& t = front_.block(slot);
-      const std::uint32_t lane = slot % kLanes;
-      c.row_hit[row] = hit;
-      c.misses = 0;
-      c.seed_end_row = row;
-      c.seed_end = {t.y.lane(lane), t.z.lane(lane) + t.z_offset.lane(lane)};
-      if (++c.hits == kAnchorHits) {
-        front_.reanchor(slot, hits_.point(c.start_row, c.start_hit), hits_.point(row, hit), model_);
-      }
-    } else if (outside_.is_set(slot)) {
-      ++c.misses;
-    }
-    if (links_.above(hit) != kNoIndex && std::cmp_less(c.misses, model_.follow.seed_misses)) return;
+    front_.leave(slot);
+    next_hit_[slot] = next_hit_[front_.size()];
+    hit_y_[slot] = hit_y_[front_.size()];
     c.seed_hits = c.hits;
     const bool lost = std::cmp_greater(c.misses, model_.follow.max_gap);
     c.next_row = lost ? -1 : static_cast<std::int32_t>(row) + 1;
-    front_.leave(slot);
-    chain_hit_[slot] = chain_hit_[front_.size()];
   }
 
   const SectorHits& hits_;
   const SectorLinks& links_;
   const TrackingModel model_;
-  Front front_;
-  std::vector<ClusterId> chain_hit_;
-  SlotColumn previous_y_, hit_y_, hit_z_, settled_, outside_, accepted_;
+  std::size_t capacity_;
+  Front front_{capacity_};
+  SlotList anchoring_{capacity_}, leaving_{capacity_};
+  SlotColumn<std::int32_t> hit_{capacity_}, next_hit_{capacity_};
+  SlotColumn<float> previous_y_{capacity_}, hit_y_{capacity_}, hit_z_{capacity_};
 };
 
 /// The candidates ascend in their start row.

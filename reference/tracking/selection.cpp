@@ -5,15 +5,22 @@
 namespace driftlock::reference {
 namespace {
 
+ConstSpan<ClusterId> rows_of(const Candidate& c) {
+  return ConstSpan<ClusterId>(c.row_hit).slice(c.first_row, c.last_row + 1);
+}
+
 /// For each hit of the sector, the greatest weight among the tracklets that use it.
 HostArray<std::uint32_t> best_weights(const SectorHits& hits, ConstSpan<Candidate> tracklets) {
-  HostArray<std::uint32_t> best(hits.count(), 0);
+  // Rows without a hit go to a spare place, which is quicker than a branch.
+  const std::uint32_t spare = hits.count();
+  HostArray<std::uint32_t> best(spare + std::size_t{1}, 0);
   const ClusterId first_id = hits.first_id();
   for (const Candidate& c : tracklets) {
     if (c.hits == 0) continue;
-    for (std::uint32_t row = c.first_row; row <= c.last_row; ++row) {
-      const ClusterId hit = c.row_hit[row];
-      if (hit < kDeadRow) best[hit - first_id] = std::max(best[hit - first_id], c.weight);
+    const std::uint32_t weight = c.weight;
+    for (const ClusterId hit : rows_of(c)) {
+      std::uint32_t& greatest = best[std::min(hit - first_id, spare)];
+      greatest = std::max(greatest, weight);
     }
   }
   return best;
@@ -28,14 +35,20 @@ void cut_into_tracks(const Candidate& c, ConstSpan<std::uint32_t> best, ClusterI
   const std::uint32_t least = model.select.min_hits < 0 ? formulas::minimum_hits(c.state, model)
                                                         : std::max(model.select.min_hits, 1);
   const float floor = model.select.shared_floor * static_cast<float>(least);
+  const std::uint32_t weight = c.weight;
+  const std::uint32_t last_row = c.last_row;
+  const std::int32_t max_gap = model.follow.max_gap;
   std::array<ClusterId, kRows> taken;
   Piece piece;
-  for (std::uint32_t row = c.first_row; row <= c.last_row; ++row) {
+  const auto may_share = [&] {
+    return static_cast<float>(piece.shared) <=
+           model.select.shared_fraction * std::max(static_cast<float>(piece.hits), floor);
+  };
+  // It ends as soon as too few rows are left for a track.
+  for (std::uint32_t row = c.first_row; piece.hits + (last_row + 1 - row) >= least; ++row) {
     const ClusterId hit = c.row_hit[row];
-    const bool owned = hit < kDeadRow && best[hit - first_id] <= c.weight;
-    const float allowance =
-        model.select.shared_fraction * std::max(static_cast<float>(piece.hits), floor);
-    if (owned || (hit < kDeadRow && static_cast<float>(piece.shared) <= allowance)) {
+    const bool owned = hit < kDeadRow && best[hit - first_id] <= weight;
+    if (owned || (hit < kDeadRow && may_share())) {
       if (piece.hits == 0) piece.first_row = row;
       taken[piece.hits++] = hit;
       piece.shared += owned ? 0 : 1;
@@ -44,7 +57,7 @@ void cut_into_tracks(const Candidate& c, ConstSpan<std::uint32_t> best, ClusterI
     } else if (hit != kDeadRow) {
       ++piece.gap;
     }
-    if (std::cmp_less_equal(piece.gap, model.follow.max_gap) && row < c.last_row) continue;
+    if (static_cast<std::int32_t>(piece.gap) <= max_gap && row < last_row) continue;
     if (piece.hits >= least) {
       const auto id = static_cast<std::uint32_t>(tracks.entries.size());
       tracks.entries.push_back({{c.state, id, 0}, piece.first_row, piece.last_row});

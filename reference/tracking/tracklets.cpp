@@ -11,12 +11,21 @@ constexpr std::size_t kTrackletsPerSweep = 512;
 /// A row and a hit.
 using Start = std::pair<std::uint32_t, ClusterId>;
 
+/// Removes the links that `back` does not return. It has no branch, as no link foretells the next.
+void keep_mutual(Span<ClusterId> links, ConstSpan<ClusterId> back, ClusterId first_id) {
+  const auto count = static_cast<std::uint32_t>(links.size());
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const ClusterId answer = back[std::min(links[i] - first_id, count - 1)];
+    links[i] |= -static_cast<ClusterId>(answer != first_id + i);
+  }
+}
+
 std::vector<Start> find_start_hits(const SectorHits& hits, const SectorLinks& links) {
   std::vector<Start> starts;
   for (std::uint32_t row = 0; row < kRows; ++row) {
     const RowHits& row_hits = hits.rows[row];
     for (ClusterId id = row_hits.first_id; id < row_hits.first_id + row_hits.count; ++id) {
-      if (links.below(id) != kNoIndex || links.above(id) == kNoIndex) continue;
+      if ((links.below(id) == kNoIndex ? links.above(id) : kNoIndex) == kNoIndex) continue;
       if (links.above(links.above(id)) != kNoIndex) starts.emplace_back(row, id);
     }
   }
@@ -52,11 +61,8 @@ SectorLinks find_links(const SectorHits& hits, const TrackingModel& model,
       routines.link_row(hits, kLinkRows + i, model.link, links);
   });
   // A mutual link is never removed, so cleaning in place gives what cleaning a copy would.
-  for (std::uint32_t i = 0; i < hits.count(); ++i) {
-    const ClusterId id = links.first_id + i;
-    if (links.up[i] != kNoIndex && links.below(links.up[i]) != id) links.up[i] = kNoIndex;
-    if (links.down[i] != kNoIndex && links.above(links.down[i]) != id) links.down[i] = kNoIndex;
-  }
+  keep_mutual(links.up, links.down, links.first_id);
+  keep_mutual(links.down, links.up, links.first_id);
   return links;
 }
 
