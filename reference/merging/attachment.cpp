@@ -12,6 +12,59 @@ namespace {
 using formulas::squared;
 using Position = formulas::YZ<float>;
 
+/// Where a leg crosses a row between two of its fitted clusters.
+struct Gap {
+  Position place;
+  std::uint32_t global_row, claim;
+};
+
+void list_gaps(const Leg& leg, std::uint32_t claim, const MergerInput& input,
+               std::vector<Gap>& gaps) {
+  const RunSettings& run = input.model.tracking.run;
+  std::array<std::pair<std::uint8_t, std::uint8_t>, kRows> ends;
+  std::uint32_t count = 0;
+  for (std::uint32_t after = leg.first_row, before = kRows; after < leg.end_row; ++after) {
+    if (leg.use[after] != RowUse::kFitted) continue;
+    if (before + 1 < after && leg.sector[before] == leg.sector[after]) {
+      ends[count++] = {before, after};
+      __builtin_prefetch(&input.clusters.records[leg.cluster[before]]);
+      __builtin_prefetch(&input.clusters.records[leg.cluster[after]]);
+    }
+    before = after;
+  }
+  for (const auto& [before, after] : ConstSpan<decltype(ends)::value_type>(ends.data(), count)) {
+    const formulas::Point from = leg.point(before, input.clusters, run);
+    const formulas::Point to = leg.point(after, input.clusters, run);
+    for (std::uint32_t row = before + 1; row < after; ++row) {
+      gaps.push_back({formulas::between(from, to, row_geometry()[row].x_cm),
+                      leg.sector[after] * kRows + row, claim | kClaimTube});
+    }
+  }
+}
+
+class GapsByRow {
+ public:
+  explicit GapsByRow(ConstSpan<std::vector<Gap>> batches) {
+    for (const std::vector<Gap>& batch : batches) {
+      for (const Gap& gap : batch) ++start_[gap.global_row];
+    }
+    counts_to_starts(start_);
+    gaps_.resize(start_.back());
+    HostArray<std::uint32_t> next = start_;
+    for (const std::vector<Gap>& batch : batches) {
+      for (const Gap& gap : batch) gaps_[next[gap.global_row]++] = gap;
+    }
+  }
+
+  ConstSpan<Gap> operator[](std::uint32_t row) const {
+    return ConstSpan<Gap>(gaps_).slice(start_[row], start_[row + 1]);
+  }
+
+ private:
+  HostArray<std::uint32_t> start_ = HostArray<std::uint32_t>(kGlobalRows + 1, 0);
+  HostArray<Gap> gaps_;
+};
+
 /// The winning claims so far, with the ranks of their tracks.
 class Claims {
  public:
@@ -24,26 +77,23 @@ class Claims {
   void claim_listed(const Leg& leg, std::uint32_t claim) {
     constexpr std::array<std::uint32_t, 4> kBitsOfUse{0, kClaimSteep, 0, kClaimFitted};
     for (std::uint32_t row = leg.first_row; row < leg.end_row; ++row) {
+      if (leg.use[row] != RowUse::kEmpty) __builtin_prefetch(&words_[leg.cluster[row]], 1);
+    }
+    for (std::uint32_t row = leg.first_row; row < leg.end_row; ++row) {
       if (leg.use[row] == RowUse::kEmpty) continue;
       raise(leg.cluster[row], claim | kBitsOfUse[static_cast<std::size_t>(leg.use[row])]);
     }
   }
 
-  /// The tube in the rows between two fitted clusters. All listed clusters have been claimed.
-  void claim_gaps(const Leg& leg, std::uint32_t claim) {
-    std::uint32_t before = kNoIndex;
-    for (std::uint32_t after = leg.first_row; after < leg.end_row; ++after) {
-      if (leg.use[after] != RowUse::kFitted) continue;
-      if (before != kNoIndex && before + 1 < after && leg.sector[before] == leg.sector[after]) {
-        const formulas::Point from = leg.point(before, clusters_, run_);
-        const formulas::Point to = leg.point(after, clusters_, run_);
-        for (std::uint32_t row = before + 1; row < after; ++row) {
-          claim_around(leg.sector[after] * kRows + row,
-                       formulas::between(from, to, row_geometry()[row].x_cm), claim | kClaimTube);
-        }
-      }
-      before = after;
-    }
+  /// All listed clusters have been claimed, and no other thread works on the gap's row.
+  void claim_around(const Gap& gap) {
+    const ConstSpan<Cluster> row = clusters_.row(gap.global_row);
+    const Cluster* split = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
+      return formulas::hit_z(c.time_bin(), run_) > gap.place.z;
+    });
+    for_each_near(gap.global_row, gap.place, split - clusters_.records.data(), [&](ClusterId id) {
+      if (!is_listed(words_[id])) words_[id] = std::max(words_[id], gap.claim);
+    });
   }
 
   /// The tubes around one row's fitted clusters. Few clusters are on no list, so it is they that
@@ -69,7 +119,6 @@ class Claims {
   void raise(ClusterId id, std::uint32_t claim) {
     const std::atomic_ref word(words_[id]);
     std::uint32_t old = word.load(std::memory_order_relaxed);
-    if ((claim & kClaimTube) != 0 && is_listed(old)) return;
     while (old < claim && !word.compare_exchange_weak(old, claim, std::memory_order_relaxed)) {
     }
   }
@@ -92,15 +141,6 @@ class Claims {
     };
     for (ClusterId id = split; id < clusters_.row_start[global_row + 1] && is_within_z(id);) ++id;
     for (ClusterId id = split; id > clusters_.row_start[global_row] && is_within_z(id - 1);) --id;
-  }
-
-  void claim_around(std::uint32_t global_row, Position centre, std::uint32_t claim) {
-    const ConstSpan<Cluster> row = clusters_.row(global_row);
-    const Cluster* split = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
-      return formulas::hit_z(c.time_bin(), run_) > centre.z;
-    });
-    for_each_near(global_row, centre, split - clusters_.records.data(),
-                  [&](ClusterId id) { raise(id, claim); });
   }
 
   const Clusters& clusters_;
@@ -130,14 +170,20 @@ HostArray<std::uint32_t> attach_clusters(const MergerInput& input, ConstSpan<con
       in_time_order(input.clusters, legs.size(), [&](std::uint32_t i) {
         return legs[i]->first_row < kRows ? legs[i]->cluster[legs[i]->first_row] : kNoIndex;
       });
-  for_each_index(legs.size(), [&](std::uint32_t k) {
-    claims.claim_listed(*legs[order[k]], claim_of[order[k]]);
+  constexpr std::size_t kLegsPerBatch = 256;
+  std::vector<std::vector<Gap>> batches(round_up(legs.size(), kLegsPerBatch) / kLegsPerBatch);
+  for_each_batch(legs.size(), kLegsPerBatch, [&](std::size_t first, std::size_t last) {
+    for (const std::uint32_t i : ConstSpan<std::uint32_t>(order).slice(first, last)) {
+      claims.claim_listed(*legs[i], claim_of[i]);
+      list_gaps(*legs[i], claim_of[i], input, batches[first / kLegsPerBatch]);
+    }
   });
-  for_each_index(legs.size(),
-                 [&](std::uint32_t k) { claims.claim_gaps(*legs[order[k]], claim_of[order[k]]); });
+  const GapsByRow gaps(batches);
   HostArray<std::uint32_t>& words = claims.words();
+  // The tubes go row by row, so that each row's clusters are fetched once.
   for_each_index(kGlobalRows, [&](std::uint32_t row) {
     claims.claim_beside_fitted(row);
+    for (const Gap& gap : gaps[row]) claims.claim_around(gap);
     for (ClusterId id = input.clusters.row_start[row]; id < input.clusters.row_start[row + 1];
          ++id) {
       if (words[id] == 0) continue;

@@ -14,6 +14,7 @@ constexpr std::size_t kLegsPerBatch = 256;
 /// innermost cluster gives the seed.
 void add_part(const MergerInput& input, std::uint32_t part, Leg& leg) {
   const std::uint32_t first_row_before = leg.first_row;
+  prefetch(input.tracks.clusters[part], input.clusters.records.data());
   RowLookup row_of(input.clusters);
   for (const ClusterId id : input.tracks.clusters[part]) {
     const std::uint32_t global_row = row_of(id);

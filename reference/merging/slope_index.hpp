@@ -18,6 +18,13 @@ class SlopeIndex {
     std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
       return std::pair(a.slab, a.item.dz_ds) < std::pair(b.slab, b.item.dz_ds);
     });
+    for (std::uint32_t i = 0; i < entries_.size(); ++i) {
+      slopes_.push_back(entries_[i].item.dz_ds);
+      if (slabs_.empty() || slabs_.back().number != entries_[i].slab) {
+        slabs_.push_back({entries_[i].slab, i, 0});
+      }
+      ++slabs_.back().count;
+    }
   }
 
   /// Calls `visit(item, id)`, in no fixed order, for those within `max_slope` and kMaxPartnerZCm
@@ -25,14 +32,21 @@ class SlopeIndex {
   template <class Predicate, class Visit>
   void for_each_near(float dz_ds, float z, float max_slope, Predicate is_alike, Visit visit) const {
     const int last_slab = slab_of(z + (kMaxPartnerZCm + 1));
-    for (int slab = slab_of(z - (kMaxPartnerZCm + 1)); slab <= last_slab; ++slab) {
-      auto next = std::partition_point(entries_.begin(), entries_.end(), [&](const Entry& e) {
-        return e.slab != slab ? e.slab < slab : dz_ds - e.item.dz_ds > max_slope;
-      });
-      for (; next != entries_.end() && next->slab == slab && next->item.dz_ds - dz_ds <= max_slope;
-           ++next) {
-        if (is_alike(next->item) && std::fabs(z - next->item.z) <= kMaxPartnerZCm)
-          visit(next->item, next->id);
+    auto slab = std::ranges::lower_bound(slabs_, slab_of(z - (kMaxPartnerZCm + 1)), {}, &Slab::number);
+    for (; slab != slabs_.end() && slab->number <= last_slab; ++slab) {
+      std::uint32_t next = first_not(*slab, [=](float s) { return dz_ds - s > max_slope; });
+      const std::uint32_t end = first_not(*slab, [=](float s) { return s - dz_ds <= max_slope; });
+      while (next < end) {
+        // Listed first and visited afterwards, so that the many that fail cost no branch.
+        std::array<std::uint32_t, 64> alike;
+        std::uint32_t count = 0;
+        for (const auto last = std::min<std::uint32_t>(end, next + alike.size()); next < last; ++next) {
+          const Item& item = entries_[next].item;
+          alike[count] = next;
+          count += static_cast<std::uint32_t>(is_alike(item)) &
+                   static_cast<std::uint32_t>(std::fabs(z - item.z) <= kMaxPartnerZCm);
+        }
+        for (std::uint32_t i = 0; i < count; ++i) visit(entries_[alike[i]].item, entries_[alike[i]].id);
       }
     }
   }
@@ -44,11 +58,28 @@ class SlopeIndex {
     Item item;
   };
 
+  struct Slab {
+    int number;
+    std::uint32_t first, count;
+  };
+
+  /// std::partition_point over a slab's slopes, without its unforeseeable branches.
+  template <class Predicate>
+  [[nodiscard]] std::uint32_t first_not(const Slab& slab, Predicate holds) const {
+    std::uint32_t first = slab.first;
+    for (std::uint32_t count = slab.count; count > 1; count -= count / 2) {
+      first += count / 2 * static_cast<std::uint32_t>(holds(slopes_[first + count / 2 - 1]));
+    }
+    return first + static_cast<std::uint32_t>(holds(slopes_[first]));
+  }
+
   static int slab_of(float z) {
     return static_cast<int>(std::floor(std::clamp(z / kMaxPartnerZCm, -1e6F, 1e6F)));
   }
 
   std::vector<Entry> entries_;
+  std::vector<float> slopes_;
+  std::vector<Slab> slabs_;  ///< Those that are not empty.
 };
 
 }  // namespace driftlock::reference
