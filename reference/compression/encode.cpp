@@ -78,7 +78,8 @@ Chain gather_chain(std::uint32_t track, const Clusters& clusters, const MergedTr
     fate[id] = kAttached;
     const Cluster c = truncated(records[id]);
     shapes[length] = {c.qtot, c.qmax, c.flags(), c.sigma_pad_packed, c.sigma_time_packed};
-    points[length++] = {c.time_packed(), c.pad_packed, static_cast<std::uint8_t>(global_row % kRows),
+    points[length++] = {c.time_packed(), c.pad_packed,
+                        static_cast<std::uint8_t>(global_row % kRows),
                         static_cast<std::uint8_t>(global_row / kRows)};
   }
   const float code = formulas::curvature_code(tracks.records[track].state.q_over_pt);

@@ -32,7 +32,8 @@ class SlopeIndex {
   template <class Predicate, class Visit>
   void for_each_near(float dz_ds, float z, float max_slope, Predicate is_alike, Visit visit) const {
     const int last_slab = slab_of(z + (kMaxPartnerZCm + 1));
-    auto slab = std::ranges::lower_bound(slabs_, slab_of(z - (kMaxPartnerZCm + 1)), {}, &Slab::number);
+    auto slab =
+        std::ranges::lower_bound(slabs_, slab_of(z - (kMaxPartnerZCm + 1)), {}, &Slab::number);
     for (; slab != slabs_.end() && slab->number <= last_slab; ++slab) {
       std::uint32_t next = first_not(*slab, [=](float s) { return dz_ds - s > max_slope; });
       const std::uint32_t end = first_not(*slab, [=](float s) { return s - dz_ds <= max_slope; });
@@ -40,13 +41,15 @@ class SlopeIndex {
         // Listed first and visited afterwards, so that the many that fail cost no branch.
         std::array<std::uint32_t, 64> alike;
         std::uint32_t count = 0;
-        for (const auto last = std::min<std::uint32_t>(end, next + alike.size()); next < last; ++next) {
+        for (const auto last = std::min<std::uint32_t>(end, next + alike.size()); next < last;
+             ++next) {
           const Item& item = entries_[next].item;
           alike[count] = next;
           count += static_cast<std::uint32_t>(is_alike(item)) &
                    static_cast<std::uint32_t>(std::fabs(z - item.z) <= kMaxPartnerZCm);
         }
-        for (std::uint32_t i = 0; i < count; ++i) visit(entries_[alike[i]].item, entries_[alike[i]].id);
+        for (std::uint32_t i = 0; i < count; ++i)
+          visit(entries_[alike[i]].item, entries_[alike[i]].id);
       }
     }
   }

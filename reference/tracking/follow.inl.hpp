@@ -167,8 +167,8 @@ class FollowSweep {
     if (c.start_hit == kNoIndex) return;
     const std::uint32_t inner = heading_ == Heading::kOutward ? c.start_row : row;
     const auto outer = static_cast<std::uint32_t>(front_.block(slot).last_row.lane(slot % kLanes));
-    front_.reanchor(slot, hits_.point(inner, c.row_hit[inner]), hits_.point(outer, c.row_hit[outer]),
-                    model_);
+    front_.reanchor(slot, hits_.point(inner, c.row_hit[inner]),
+                    hits_.point(outer, c.row_hit[outer]), model_);
   }
 
   const SectorHits& hits_;

@@ -67,7 +67,8 @@ class SeedSweep {
     const YZ<Floats> residual = residual_of(t, hit);
     const Mask outside =
         moved && settled && !(squared(residual.y) <= window.y && squared(residual.z) <= window.z);
-    record(slot, row, kalman_update(t, residual, variance, moved && !outside, all_lanes()), outside);
+    record(slot, row, kalman_update(t, residual, variance, moved && !outside, all_lanes()),
+           outside);
   }
 
   HWY_INLINE void record(std::uint32_t slot, std::uint32_t row, Mask accepted, Mask outside) {

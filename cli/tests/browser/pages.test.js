@@ -159,6 +159,19 @@ pageTest('verify marks the first difference on both sides', async ({browser, ope
   }
 });
 
+pageTest('a history draws its series, and marks the change', async ({browser, run, open}) => {
+  for (let commit = 0; commit < 8; ++commit) {
+    const benchmarks = [{name: '<img src=x>', real_time: commit < 5 ? 10 : 12, time_unit: 'ms'}];
+    run(`echo '${JSON.stringify({benchmarks})}' >result.json
+         driftlock bench history perf --add result.json --commit c${commit}`);
+  }
+  await open('driftlock bench history perf --html page.html');
+  assert.equal(await browser.value(count('figure')), 1);
+  assert.equal(await browser.value(text('td.bad')), '20 %');
+  assert.match(await browser.value(text('table')), /6: c5<img src=x>/);
+  assert.equal(await browser.value(count('img')), 0);
+});
+
 pageTest('a file name stays text on every page', async ({browser, run, open}) => {
   run(`cp tracks.h5 '${ODD_NAME}'`);
   for (const command

@@ -36,8 +36,12 @@ __global__ void reject_clusters(ClaimedTracks tracks, CompressSettings settings,
   if (is_dropped) is_unattached[id] = 0;
 }
 
-__device__ ClusterPlace place_of(const ClustersView& clusters, ClusterId id) {
-  const std::uint32_t row = find_group(clusters.row_start, id);
+/// A cluster mostly lies in the row after that of the one `before` it, which saves the search.
+__device__ ClusterPlace place_of(const ClustersView& clusters, ClusterId id,
+                                 const ClusterPlace& before) {
+  std::uint32_t row = before.sector * kRows + before.row + 1;
+  if (id < clusters.row_start[row] || id >= clusters.row_start[row + 1])
+    row = find_group(clusters.row_start, id);
   return {row / kRows, row % kRows, clusters.records[id].pad_packed,
           clusters.records[id].time_packed()};
 }
@@ -69,14 +73,14 @@ __global__ __launch_bounds__(kMaxBlockSize) void predict_chains(
   has_chain[track] = i < last ? 1 : 0;
   if (i == last) return;
 
-  const ClusterPlace head = place_of(clusters, ids[i]);
-  Predictor predictor(geometry, bz, code_of(tracks.records[track]), head);
-  links[first] = make_link(ids[i], head, {});
+  ClusterPlace actual = place_of(clusters, ids[i], {});
+  Predictor predictor(geometry, bz, code_of(tracks.records[track]), actual);
+  links[first] = make_link(ids[i], actual, {});
   is_unattached[ids[i]] = 0;
   std::uint32_t length = 1;
   for (++i; i < last && length < kMaxChainLength; ++i) {
     if (!is_member(ids[i])) continue;
-    const ClusterPlace actual = place_of(clusters, ids[i]);
+    actual = place_of(clusters, ids[i], actual);
     ClusterPlace predicted = actual;
     if (!predictor.predict(predicted)) break;
     links[first + length++] = make_link(ids[i], actual, predicted);

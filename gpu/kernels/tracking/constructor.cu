@@ -130,9 +130,11 @@ __global__ void find_sector_seeds(ConstSpan<RowDescriptor> rows, ConstSpan<Clust
 }
 
 /// Asking for only two resident blocks keeps the compiler from spilling to make room for more.
-__global__ __launch_bounds__(kMaxBlockSize, 2) void construct_in_sector(
-    std::uint32_t sector, HitsView hits, Seeds seeds, ConstSpan<std::uint32_t> sector_start,
-    TrackingModel model, Tracklets out) {
+__global__ __launch_bounds__(kMaxBlockSize,
+                             2) void construct_in_sector(std::uint32_t sector, HitsView hits,
+                                                         Seeds seeds,
+                                                         ConstSpan<std::uint32_t> sector_start,
+                                                         TrackingModel model, Tracklets out) {
   __shared__ SectorRows rows;
   load_rows(hits, sector, rows);
   __syncthreads();

@@ -12,22 +12,51 @@ struct PagesView {
   ConstSpan<PageEntry> entries;
   ConstSpan<StreamLayout> layouts;
   std::uint32_t version;
+};
 
-  /// Beyond its end, a page goes on in the next one's payload.
-  __device__ std::uint32_t byte(std::uint32_t entry, std::uint32_t offset) const {
-    if (offset >= entries[entry].end) {
-      offset += kTransportHeaderBytes - entries[entry].end;
-      ++entry;
+/// Where a page's bytes lie among those of all pages. Beyond its end, a page goes on in the next
+/// one's payload.
+class PagePlace {
+ public:
+  __device__ PagePlace(ConstSpan<PageEntry> entries, std::uint32_t entry)
+      : slot_(entries[entry].slot),
+        next_slot_(entries[entry + entries[entry].continues].slot),
+        end_(entries[entry].end) {}
+
+  __device__ std::size_t operator[](std::uint32_t offset) const {
+    if (offset < end_) return std::size_t{slot_} * kPageBytes + offset;
+    return std::size_t{next_slot_} * kPageBytes + kTransportHeaderBytes + (offset - end_);
+  }
+
+ private:
+  std::uint32_t slot_, next_slot_, end_;
+};
+
+/// One thread's reads of bytes. It fetches as many at once as an instruction can, and keeps them.
+class ByteWindow {
+ public:
+  __device__ explicit ByteWindow(ConstSpan<std::uint8_t> bytes)
+      : pieces_(reinterpret_cast<const Piece*>(bytes.data())) {}
+
+  __device__ std::uint8_t operator[](std::size_t index) {
+    if (index / sizeof(Piece) != held_) {
+      held_ = index / sizeof(Piece);
+      piece_ = pieces_[held_];
     }
-    return bytes[std::size_t{entries[entry].slot} * kPageBytes + offset];
+    return static_cast<std::uint8_t>(piece_ >> 8 * (index % sizeof(Piece)));
   }
-  __device__ std::uint32_t word(std::uint32_t entry, std::uint32_t offset) const {
-    return byte(entry, offset) | byte(entry, offset + 1) << 8;
-  }
+
+ private:
+  using Piece = __uint128_t;
+
+  const Piece* pieces_;
+  std::size_t held_ = ~std::size_t{0};
+  Piece piece_ = 0;
 };
 
 /// Samples that follow one another in a page: a run of pads, or up to eight channels of a card.
 struct SampleGroup {
+  std::uint32_t first_sample;  ///< Among those of the page.
   std::uint32_t time_bin;
   std::uint16_t values;  ///< The offset of the bytes that it shares with its neighbours.
   std::uint16_t rank;    ///< Of its first sample among those bytes.
@@ -36,7 +65,7 @@ struct SampleGroup {
   std::uint8_t mask;     ///< Of channels; 0 for a run.
 };
 
-/// Calls `visit(group, samples)` for each group of the page, up to its first fault.
+/// Calls `visit(group)` for each group of the page, up to its first fault.
 template <class Visit>
 class PageWalk {
  public:
@@ -46,6 +75,8 @@ class PageWalk {
         geometry_(geometry),
         entry_(entry),
         page_(pages.entries[entry]),
+        place_(pages.entries, entry),
+        window_(pages.bytes),
         layout_(pages.layouts[page_.stream % kStreamsPerSector]),
         clock_(clock),
         visit_(visit),
@@ -72,8 +103,11 @@ class PageWalk {
   static constexpr std::uint32_t kGroupsPerCard = kChannelsPerCard / 8;
 
   __device__ bool lacks(std::uint32_t bytes) const { return at_ + bytes > limit_; }
-  __device__ std::uint32_t byte(std::uint32_t offset) const { return pages_.byte(entry_, offset); }
-  __device__ std::uint32_t word(std::uint32_t offset) const { return pages_.word(entry_, offset); }
+  __device__ std::uint32_t byte(std::uint32_t offset) { return window_[place_[offset]]; }
+  __device__ std::uint32_t word(std::uint32_t offset) {
+    const std::uint32_t low = byte(offset);
+    return low | byte(offset + 1) << 8;
+  }
 
   /// False if the bin is too late.
   __device__ bool set_time(std::uint32_t crossing) {
@@ -87,10 +121,9 @@ class PageWalk {
   __device__ void emit(std::uint32_t values, std::uint32_t rank, std::uint32_t first,
                        std::uint32_t row, std::uint32_t mask, std::uint32_t samples) {
     if (samples == 0) return;
-    visit_(SampleGroup{time_bin_, static_cast<std::uint16_t>(values),
+    visit_(SampleGroup{samples_, time_bin_, static_cast<std::uint16_t>(values),
                        static_cast<std::uint16_t>(rank), static_cast<std::uint16_t>(first),
-                       static_cast<std::uint8_t>(row), static_cast<std::uint8_t>(mask)},
-           samples);
+                       static_cast<std::uint8_t>(row), static_cast<std::uint8_t>(mask)});
     samples_ += samples;
   }
 
@@ -206,6 +239,8 @@ class PageWalk {
   Geometry geometry_;
   std::uint32_t entry_;
   PageEntry page_;
+  PagePlace place_;
+  ByteWindow window_;
   StreamLayout layout_;
   PageClock clock_;
   Visit visit_;

@@ -1,7 +1,8 @@
-// A thread for each page finds its groups of samples, a thread for each sample decodes it, and a
+// A thread for each page finds its groups of samples, a block for each page decodes them, and a
 // radix sort puts them in the order of digits.
 
 #include <driftlock/gpu/kernels/unpacking/page_walk.hpp>
+#include <driftlock/gpu/primitives/coalescing.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
 #include <driftlock/gpu/primitives/search.hpp>
 
@@ -23,7 +24,7 @@ __global__ void count_groups(PagesView pages, Geometry geometry, PageClock clock
   const std::size_t entry = global_thread_index();
   if (entry >= pages.entries.size()) return;
   std::uint32_t groups = 0;
-  const auto count = [&](const SampleGroup&, std::uint32_t) { ++groups; };
+  const auto count = [&](const SampleGroup&) { ++groups; };
   const PageFault fault = PageWalk<decltype(count)>(pages, geometry, entry, clock, count).run();
   if (fault != PageFault::kNone) return note_fault(first_fault, entry, fault);
   group_counts[entry] = groups;
@@ -31,50 +32,66 @@ __global__ void count_groups(PagesView pages, Geometry geometry, PageClock clock
 }
 
 __global__ void list_groups(PagesView pages, Geometry geometry, PageClock clock,
-                            ConstSpan<std::uint32_t> page_groups,
-                            ConstSpan<std::uint32_t> page_samples, Span<SampleGroup> groups,
-                            Span<std::uint32_t> group_samples) {
+                            ConstSpan<std::uint32_t> page_groups, Span<Whole<SampleGroup>> groups) {
   const std::size_t entry = global_thread_index();
   if (entry >= pages.entries.size() || page_groups[entry] == page_groups[entry + 1]) return;
   std::uint32_t slot = page_groups[entry];
-  std::uint32_t first_sample = page_samples[entry];
-  const auto list = [&](const SampleGroup& group, std::uint32_t samples) {
-    groups[slot] = group;
-    group_samples[slot++] = first_sample;
-    first_sample += samples;
-  };
+  const auto list = [&](const SampleGroup& group) { groups[slot++] = group; };
   PageWalk<decltype(list)>(pages, geometry, entry, clock, list).run();
 }
 
-__global__ void decode_samples(PagesView pages, ConstSpan<PadAddress> pad_map,
-                               ConstSpan<std::uint32_t> page_groups,
-                               ConstSpan<std::uint32_t> page_samples, ConstSpan<SampleGroup> groups,
-                               ConstSpan<std::uint32_t> group_samples, Span<std::uint64_t> keys,
-                               Span<std::uint32_t> order, Span<std::uint16_t> values) {
-  const std::size_t i = global_thread_index();
-  if (i >= keys.size()) return;
-  const std::uint32_t entry = find_group(page_samples, i);
-  const std::uint32_t g =
-      lower_bound(group_samples.data(), page_groups[entry], page_groups[entry + 1], i + 1) - 1;
-  const SampleGroup group = groups[g];
-  const std::uint32_t within = i - group_samples[g];
+__device__ PadAddress address_of(const SampleGroup& group, std::uint32_t within,
+                                 ConstSpan<PadAddress> pad_map) {
+  if (group.mask == 0) return {group.row, static_cast<std::uint8_t>(group.first + within)};
+  std::uint32_t mask = group.mask;
+  for (std::uint32_t skipped = 0; skipped < within; ++skipped) mask &= mask - 1;
+  return pad_map[group.first + __popc(~mask & (mask - 1))];
+}
 
-  PadAddress address{group.row, static_cast<std::uint8_t>(group.first + within)};
-  if (group.mask != 0) {
-    std::uint32_t mask = group.mask;
-    for (std::uint32_t skipped = 0; skipped < within; ++skipped) mask &= mask - 1;
-    address = pad_map[group.first + __popc(~mask & (mask - 1))];
-  }
-  const std::uint32_t sector = pages.entries[entry].stream / kStreamsPerSector;
-  keys[i] = std::uint64_t{sector * kRows + address.row} << kCellBits |
-            make_cell(group.time_bin, address.pad);
-  order[i] = i;
-
+__device__ std::uint16_t value_of(const SampleGroup& group, std::uint32_t within,
+                                  const PagesView& pages, const PagePlace& place) {
   const std::uint32_t rank = group.rank + within;
   const std::uint32_t width = pages.version == 1 ? 10 : 12;
   // Version 3 leaves four bits unused after every fifth sample.
   const std::uint32_t bit = rank * width + (pages.version == 3 ? rank / 5 * 4 : 0);
-  values[i] = pages.word(entry, group.values + bit / 8) >> bit % 8 & ((1U << width) - 1);
+  const std::uint32_t offset = group.values + bit / 8;
+  const std::uint32_t word = pages.bytes[place[offset]] | pages.bytes[place[offset + 1]] << 8;
+  return word >> bit % 8 & ((1U << width) - 1);
+}
+
+/// A block for each page. It takes the groups in batches, whose starts it searches in shared
+/// memory.
+__global__ void decode_samples(PagesView pages, ConstSpan<PadAddress> pad_map,
+                               ConstSpan<std::uint32_t> page_groups,
+                               ConstSpan<std::uint32_t> page_samples,
+                               ConstSpan<Whole<SampleGroup>> groups, Span<std::uint64_t> keys,
+                               Span<std::uint32_t> order, Span<std::uint16_t> values) {
+  constexpr std::uint32_t kBatch = 512;
+  __shared__ std::array<std::uint32_t, kBatch> starts;
+  const std::uint32_t entry = blockIdx.x;
+  const PagePlace place(pages.entries, entry);
+  const std::uint32_t first_row = pages.entries[entry].stream / kStreamsPerSector * kRows;
+  const std::uint32_t first_slot = page_samples[entry];
+  const std::uint32_t end_group = page_groups[entry + 1];
+  for (std::uint32_t first = page_groups[entry]; first < end_group; first += kBatch) {
+    const bool is_last = end_group - first <= kBatch;
+    const std::uint32_t count = is_last ? end_group - first : kBatch;
+    const std::uint32_t end_sample =
+        is_last ? pages.entries[entry].samples : groups[first + kBatch].get().first_sample;
+    for (std::uint32_t g = threadIdx.x; g < count; g += blockDim.x)
+      starts[g] = groups[first + g].get().first_sample;
+    __syncthreads();
+    for (std::uint32_t i = starts[0] + threadIdx.x; i < end_sample; i += blockDim.x) {
+      const SampleGroup group = groups[first + find_group({starts.data(), count}, i)].get();
+      const PadAddress address = address_of(group, i - group.first_sample, pad_map);
+      const std::uint32_t slot = first_slot + i;
+      keys[slot] = std::uint64_t{first_row + address.row} << kCellBits |
+                   make_cell(group.time_bin, address.pad);
+      order[slot] = slot;
+      values[slot] = value_of(group, i - group.first_sample, pages, place);
+    }
+    if (!is_last) __syncthreads();
+  }
 }
 
 __global__ void write_digits(ConstSpan<std::uint64_t> keys, ConstSpan<std::uint32_t> order,
@@ -108,17 +125,17 @@ DeviceDigits unpack(Stream& stream, Geometry geometry, const Pages& host_pages,
   auto first_fault = no_indices(stream, 1, "first page fault");
   launch(count_groups, one_thread_per(entries.size()), stream, pages, geometry, clock, page_groups,
          page_samples, first_fault);
-  DeviceArray<SampleGroup> groups(stream, scan_to_starts(stream, page_groups), "sample groups");
-  DeviceArray<std::uint32_t> group_samples(stream, groups.size(), "group sample starts");
+  DeviceArray<Whole<SampleGroup>> groups(stream, scan_to_starts(stream, page_groups),
+                                         "sample groups");
   const std::uint32_t count = scan_to_starts(stream, page_samples);
   launch(list_groups, one_thread_per(entries.size()), stream, pages, geometry, clock, page_groups,
-         page_samples, groups, group_samples);
+         groups);
 
   DeviceArray<std::uint64_t> keys(stream, count, "sample keys");
   DeviceArray<std::uint32_t> order(stream, count, "sample order");
   DeviceArray<std::uint16_t> values(stream, count, "sample values");
-  launch(decode_samples, one_thread_per(count), stream, pages, pads, page_groups, page_samples,
-         groups, group_samples, keys, order, values);
+  launch(decode_samples, one_block_per(entries.size()), stream, pages, pads, page_groups,
+         page_samples, groups, keys, order, values);
   sort_pairs(stream, keys, order, kKeyBits);
 
   DeviceDigits digits{group_starts(stream, keys, kGlobalRows, kCellBits),
