@@ -100,6 +100,7 @@ if(DRIFTLOCK_TESTS)
   include(tests/Planted.cmake)
   # A library of its own, as its instrumented templates must not replace the tests'.
   driftlock_checked_objects(driftlock_counted_objects tests/counted_kernels.cu)
+  set_target_properties(driftlock_counted_objects PROPERTIES EXPORT_COMPILE_COMMANDS ON)
   add_library(driftlock_counted_kernels SHARED $<TARGET_OBJECTS:driftlock_counted_objects>)
   target_link_libraries(driftlock_counted_kernels PRIVATE driftlock_hooks)
   target_link_options(driftlock_counted_kernels PRIVATE LINKER:-Bsymbolic,--exclude-libs,ALL)
