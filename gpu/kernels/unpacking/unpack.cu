@@ -18,9 +18,11 @@ __device__ void note_fault(Span<std::uint32_t> first_fault, std::uint32_t entry,
 }
 
 /// A faulty page is left without groups or samples.
-__global__ void count_groups(PagesView pages, Geometry geometry, PageClock clock,
-                             Span<std::uint32_t> group_counts, Span<std::uint32_t> sample_counts,
-                             Span<std::uint32_t> first_fault) {
+__global__ __launch_bounds__(kMaxBlockSize) void count_groups(PagesView pages, Geometry geometry,
+                                                              PageClock clock,
+                                                              Span<std::uint32_t> group_counts,
+                                                              Span<std::uint32_t> sample_counts,
+                                                              Span<std::uint32_t> first_fault) {
   const std::size_t entry = global_thread_index();
   if (entry >= pages.entries.size()) return;
   std::uint32_t groups = 0;
@@ -31,8 +33,10 @@ __global__ void count_groups(PagesView pages, Geometry geometry, PageClock clock
   sample_counts[entry] = pages.entries[entry].samples;
 }
 
-__global__ void list_groups(PagesView pages, Geometry geometry, PageClock clock,
-                            ConstSpan<std::uint32_t> page_groups, Span<Whole<SampleGroup>> groups) {
+__global__ __launch_bounds__(kMaxBlockSize) void list_groups(PagesView pages, Geometry geometry,
+                                                             PageClock clock,
+                                                             ConstSpan<std::uint32_t> page_groups,
+                                                             Span<Whole<SampleGroup>> groups) {
   const std::size_t entry = global_thread_index();
   if (entry >= pages.entries.size() || page_groups[entry] == page_groups[entry + 1]) return;
   std::uint32_t slot = page_groups[entry];
