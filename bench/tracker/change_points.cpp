@@ -14,8 +14,6 @@ namespace {
 
 using Points = std::span<const double>;
 
-constexpr std::size_t kShortestLevel = 2;
-
 /// Of one point, from the differences between neighbours, which a few steps hardly move.
 double noise_of(Points points) {
   constexpr double kMedianDifferenceInSigmas = 0.954;
@@ -37,21 +35,22 @@ std::vector<double> without_spikes(Points points) {
 }
 
 struct Cut {
-  std::size_t index = 0;
+  std::size_t index = 1;
   double score = 0;  ///< The step over its error, times the noise.
 };
 
+/// It may part off a single point, which mends an earlier cut that fell one beside its step.
 Cut best_cut(Points points) {
   const double total = std::accumulate(points.begin(), points.end(), 0.0);
   double sum = 0;
   Cut best;
-  for (std::size_t index = 1; index + kShortestLevel <= points.size(); ++index) {
+  for (std::size_t index = 1; index < points.size(); ++index) {
     sum += points[index - 1];
     const auto before = static_cast<double>(index);
     const auto after = static_cast<double>(points.size() - index);
     const double step = std::fabs((total - sum) / after - sum / before);
     const double score = step / std::sqrt(1 / before + 1 / after);
-    if (index >= kShortestLevel && score > best.score) best = {index, score};
+    if (score > best.score) best = {index, score};
   }
   return best;
 }
@@ -70,7 +69,7 @@ void cut_up(Points points, std::size_t first, std::size_t end, double least_scor
 
 std::vector<std::size_t> find_steps(const std::vector<double>& seconds, double minimum_effect,
                                     double chance) {
-  if (seconds.size() < 2 * kShortestLevel) return {};
+  if (seconds.size() < kFewestPoints) return {};
   const std::vector<double> raw = logarithms(seconds);
   const std::vector<double> points = without_spikes(raw);
   const auto count = static_cast<double>(points.size());
@@ -79,6 +78,11 @@ std::vector<std::size_t> find_steps(const std::vector<double>& seconds, double m
   std::vector<std::size_t> cuts{0};
   cut_up(points, 0, points.size(), least_score, cuts);
   cuts.push_back(points.size());
+  // An early cut was placed with other steps still on either side, which pulled at it.
+  for (std::size_t i = 1; i + 1 < cuts.size(); ++i) {
+    const Points between = Points(points).subspan(cuts[i - 1], cuts[i + 1] - cuts[i - 1]);
+    cuts[i] = cuts[i - 1] + best_cut(between).index;
+  }
 
   // A slowdown that was soon mended shows its size only once both its ends have been found.
   const auto level = [&](std::size_t part) {

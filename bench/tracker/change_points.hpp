@@ -5,6 +5,9 @@
 
 namespace driftlock::bench {
 
+/// In a shorter series, no step can be found.
+inline constexpr std::size_t kFewestPoints = 4;
+
 /// The indices, ascending, from which a series of times stays on another level. A step must differ
 /// by `minimum_effect`, which is a share, and hold for two points. Noise alone gives one with about
 /// that `chance`.
