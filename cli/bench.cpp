@@ -56,14 +56,17 @@ bench::Plan plan_of(const Options& options, int default_rounds) {
   return plan;
 }
 
-/// One that was asked for must not be passed over.
-void require_backends(const Options& options, const Contestant& contestant, const Result& result) {
+/// One that was asked for must not be passed over. Its registers and spills need no device.
+void require_backends(const Options& options, const bench::Plan& plan, const Contestant& contestant,
+                      const Result& result) {
   const bool were_chosen =
       contestant.kind == Contestant::Kind::kModule ||
       (contestant.kind == Contestant::Kind::kBuild && !options.backends.empty());
-  if (!were_chosen || result.not_run.empty()) return;
-  const auto& [name, reason] = *result.not_run.begin();
-  throw BackendUnavailable(fmt::format("back end {} cannot run here: {}", name, reason));
+  if (!were_chosen) return;
+  for (const auto& [name, reason] : result.not_run) {
+    if (plan.times || !result.has_figures_of(name))
+      throw BackendUnavailable(fmt::format("back end {} cannot run here: {}", name, reason));
+  }
 }
 
 void note_not_run(const std::map<std::string, std::string>& not_run, Document& document,
@@ -107,14 +110,15 @@ bench::Verdicts run_comparison(const Options& options, const std::array<Contesta
   bench::require_same_work(a.origin, b.origin);
   std::vector<bench::TimeVerdict> times;
   if (live.size() == 2) {
-    times =
-        interleave(workload->command_for(sides[0]), workload->command_for(sides[1]), plan, a, b);
+    const std::string label = sides[0].kind == sides[1].kind ? "module" : "";
+    times = interleave(workload->command_for(sides[0], label),
+                       workload->command_for(sides[1], label), plan, a, b);
   } else {
     plan.rounds = options.bench.rounds.value_or(bench::kDefaultRounds);
     for (const std::size_t i : live) measure(workload->command_for(sides[i]), plan, results[i]);
     times = judge_stored_times(a, b, plan.minimum_effect);
   }
-  for (const std::size_t i : live) require_backends(options, sides[i], results[i]);
+  for (const std::size_t i : live) require_backends(options, plan, sides[i], results[i]);
   bench::Verdicts verdicts = conclude(a, b, std::move(times));
   if (live.size() < 2 && !verdicts.times.empty()) {
     verdicts.notes.emplace_back(
@@ -153,6 +157,11 @@ std::size_t record(const bench::Verdicts& verdicts, const Matcher& is_accepted, 
                                        {"place", change.place}});
     judge(change.name, change.is_worse(), true, change_text(change));
   }
+  json["lost"] = Json::array();
+  for (const auto& [name, reason, is_failure] : verdicts.losses) {
+    json["lost"].push_back({{"name", name}, {"reason", reason}, {"broken", is_failure}});
+    judge(name, is_failure, false, reason);
+  }
   if (const std::size_t same = verdicts.figures_compared - verdicts.changes.size(); same > 0)
     report.add_case({"bench", fmt::format("{} unchanged figures", same)});
   json["figures_compared"] = verdicts.figures_compared;
@@ -170,16 +179,18 @@ Speed sum_up(const bench::Verdicts& verdicts, std::size_t regressions, Document&
   };
   const std::size_t worse = std::ranges::count_if(verdicts.changes, &bench::FigureChange::is_worse);
   Speed whole = times(Speed::kFaster) > 0 ? Speed::kFaster : Speed::kSame;
-  if (times(Speed::kTooNoisy) > 0) whole = Speed::kTooNoisy;
+  if (times(Speed::kTooNoisy) > 0 || !verdicts.losses.empty()) whole = Speed::kTooNoisy;
   if (regressions > 0) whole = Speed::kSlower;
   constexpr std::array kWords{"NO REGRESSION", "REGRESSION", "NO REGRESSION", "INCONCLUSIVE"};
-  const std::size_t accepted = times(Speed::kSlower) + worse - regressions;
+  const std::size_t broken = std::ranges::count_if(verdicts.losses, &bench::Loss::is_failure);
+  const std::size_t accepted = times(Speed::kSlower) + worse + broken - regressions;
   document.add(fmt::format(
       "{}: {} slower, {} faster, {} same, {} too noisy to tell; of {} exact figures, {} worse and "
-      "{} better{}",
+      "{} better{}{}",
       kWords[static_cast<std::size_t>(whole)], times(Speed::kSlower), times(Speed::kFaster),
       times(Speed::kSame), times(Speed::kTooNoisy), grouped(verdicts.figures_compared), worse,
       verdicts.changes.size() - worse,
+      verdicts.losses.empty() ? "" : fmt::format("; {} lost", verdicts.losses.size()),
       accepted > 0 ? fmt::format("; {} accepted by --accept", accepted) : ""));
   return whole;
 }
@@ -202,7 +213,8 @@ Json json_of(const bench::Track& track) {
   return {{"hardware", track.hardware},
           {"workload", track.workload},
           {"commits", track.commits},
-          {"series", all}};
+          {"series", all},
+          {"notes", track.notes}};
 }
 
 }  // namespace
@@ -215,7 +227,7 @@ ExitStatus bench_run(const Options& options) {
   Result result{.origin = workload.origin(options.bench.commit)};
   if (!options.bench.history.empty()) bench::require_origin(result.origin);
   measure(workload.command_for(build), plan, result);
-  require_backends(options, build, result);
+  require_backends(options, plan, build, result);
   if (result.timings.empty() && result.figures.empty())
     throw InputError("nothing was measured; emulated back ends have figures, but no times");
 
@@ -239,6 +251,10 @@ ExitStatus bench_compare(const Options& options) {
   if (!own.product.empty()) recipe.product = own.product;
   if (!own.checkouts.empty()) recipe.folder = own.checkouts;
   recipe.announce = [&](const std::string& commit) { report.say("Building {:.12}", commit); };
+  if (std::ranges::any_of(options.backends, harness::is_module_path)) {
+    throw InputError(
+        "--backend would give both sides the same module; name it as A or B, or with --product");
+  }
   bench::require_contestant(own.b);  // Before A takes minutes to build.
 
   std::array<Result, 2> results;
@@ -250,9 +266,12 @@ ExitStatus bench_compare(const Options& options) {
                            b.origin.workload.empty() ? "" : ": ", b.origin.workload));
   describe(verdicts, document);
   b.not_run.merge(a.not_run);
+  report.json().update({{"a", own.a}, {"b", own.b}, {"not_run", b.not_run}});
+  for (const bench::Loss& loss : verdicts.losses) {
+    if (loss.is_failure) b.not_run.erase(loss.name);
+  }
   note_not_run(b.not_run, document, report);
 
-  report.json().update({{"a", own.a}, {"b", own.b}, {"not_run", b.not_run}});
   const std::size_t regressions = record(verdicts, is_accepted, report);
   report.json()["verdict"] = name_of(sum_up(verdicts, regressions, document));
   return publish(document, report, regressions > 0 ? kFinding : kSuccess);

@@ -132,6 +132,9 @@ void describe(const bench::Verdicts& verdicts, Document& document) {
         {change.name, change_text(change), change.is_worse() ? "worse" : "better", change.place});
   }
   add_shortened(document, {"exact figure", "A to B", "verdict", "see"}, figures);
+  for (const bench::Loss& loss : verdicts.losses) {
+    if (loss.is_failure) document.add(fmt::format("{} is broken: {}.", loss.name, loss.reason));
+  }
   list_names("A", verdicts.only_a, document);
   list_names("B", verdicts.only_b, document);
   for (const std::string& note : verdicts.notes) document.add(note);
@@ -147,7 +150,7 @@ void describe(const bench::Track& track, Document& document) {
                       percent_change(change.after / change.before));
       latest_first.insert(
           {change.commit,
-           {track.commits[change.commit].substr(0, 12), series.name,
+           {bench::short_commit(track.commits[change.commit]), series.name,
             series.is_time ? times : change_text({series.name, change.before, change.after}),
             series.is_time ? (rose ? "slower" : "faster") : (rose ? "worse" : "better")}});
     }
@@ -158,6 +161,7 @@ void describe(const bench::Track& track, Document& document) {
   Rows rows;
   for (const auto& [commit, row] : latest_first) rows.push_back(row);
   add_shortened(document, {"from commit", "series", "change", "verdict"}, rows);
+  for (const std::string& note : track.notes) document.add(note);
 }
 
 }  // namespace driftlock::cli

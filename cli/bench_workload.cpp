@@ -46,6 +46,9 @@ Workload::Workload(const Options& options)
     throw InputError("bench leaves out truth labels; unset cluster.labels");
   chosen.sim = {};
   overrides_ = overrides_between({}, chosen);
+  // The hash leaves out how the work is done, so that two ways of doing it can be compared.
+  chosen.processing.threads = ProcessingSettings().threads;  // The benchmarks' names have them.
+  const std::string described = overrides_between({}, chosen);
   chosen.processing = {};
 
   const Frame given = given_frame(options);
@@ -63,18 +66,19 @@ Workload::Workload(const Options& options)
           ? fmt::format("preset {}, seed {}", options.preset.empty() ? "benchmark" : options.preset,
                         given.conditions.settings.sim.seed)
           : std::filesystem::path(options.input).filename().string(),
-      digits.size(), settings.empty() ? "" : ", ", settings);
+      digits.size(), described.empty() ? "" : ", ", described);
   io::write_frame({.conditions = given.conditions, .digits = std::move(digits)}, file_);
 }
 
-bench::Command Workload::command_for(const bench::Contestant& contestant) const {
+bench::Command Workload::command_for(const bench::Contestant& contestant,
+                                     const std::string& label) const {
   const bool is_module = contestant.kind == bench::Contestant::Kind::kModule;
   bench::Command command{is_module ? bench::own_program() : contestant.path, "--serve",
                          "--input=" + file_.working_path().string(), "--set=" + overrides_,
                          "--benchmark_min_time=0.005"};
   if (is_module) {
     if (!options_.backends.empty()) throw InputError("--backend does not apply to modules");
-    command.insert(command.end(), {"--backend=" + contestant.path.string(), "--label=module"});
+    command.insert(command.end(), {"--backend=" + contestant.path.string(), "--label=" + label});
   }
   for (const std::string& backend : options_.backends) command.push_back("--backend=" + backend);
   return command;

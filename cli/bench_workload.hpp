@@ -12,9 +12,10 @@ class Workload {
  public:
   explicit Workload(const Options& options);
 
-  /// Of a build, or of a module under this build's program. Modules that are compared with each
-  /// other share a label.
-  [[nodiscard]] bench::Command command_for(const bench::Contestant& contestant) const;
+  /// Of a build, or of a module under this build's program. A module goes by its file's name, or
+  /// by `label`.
+  [[nodiscard]] bench::Command command_for(const bench::Contestant& contestant,
+                                           const std::string& label = "") const;
   /// Of a measurement that starts now.
   [[nodiscard]] bench::Origin origin(const std::string& commit) const;
 

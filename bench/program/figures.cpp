@@ -11,6 +11,13 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+/// The sums catch what moves into a kernel of another name.
+void add_to_sum(const std::string& label, const std::string& name, std::uint64_t value,
+                Json& figures) {
+  const std::string sum = fmt::format("{}/all-kernels/{}", label, name);
+  figures[sum] = figures.value(sum, std::uint64_t{0}) + value;
+}
+
 /// Registers and spills, from what `driftlock-audit --json` has left beside the module.
 void add_resources(const std::string& label, const std::string& backend, Json& figures) {
   const auto path = harness::module_path(backend).replace_extension(".resources.json");
@@ -20,6 +27,8 @@ void add_resources(const std::string& label, const std::string& backend, Json& f
     if (!value.is_number_unsigned())
       throw InputError(path.string() + ": " + quoted_excerpt(name) + " is not a count");
     figures[fmt::format("{}/{}", label, name)] = value;
+    if (name.ends_with("/spilled_bytes") || name.ends_with("/stack_bytes"))
+      add_to_sum(label, name.substr(name.find('/') + 1), value, figures);
   }
 }
 
@@ -48,9 +57,7 @@ void add_kernel(const std::string& label, const KernelCounts& kernel, Json& repl
                    {"barriers", kernel.barriers}};
   Json& figures = reply["figures"];
   for (const auto& [counter, value] : gated.items()) {
-    // The sums catch what moves into a kernel of another name.
-    const std::string sum = fmt::format("{}/all-kernels/{}", label, counter);
-    figures[sum] = figures.value(sum, std::uint64_t{0}) + value.get<std::uint64_t>();
+    add_to_sum(label, counter, value, figures);
     figures[fmt::format("{}/{}/{}", label, kernel.name, counter)] = value;
   }
 
@@ -77,6 +84,7 @@ void add_counts(const std::string& label, const harness::Module& module, const F
   subject.run({Stage::kUnpacking}, frame);
   subject.run({kStages.begin(), kStages.end()}, frame);
   const DeviceCounts counts = subject.backend().counts();
+  if (counts.kernels.empty()) throw BackendUnavailable("its counts() names no kernel");
   reply["figures"][label + "/peak_device_bytes"] = counts.peak_bytes;
   for (const KernelCounts& kernel : counts.kernels) add_kernel(label, kernel, reply);
 }
@@ -85,14 +93,14 @@ void add_sizes(const std::string& label, const harness::Module& module, const Fr
                Json& figures) {
   ProcessingSettings processing = input.conditions.settings.processing;
   processing.threads = 1;
-  Subject subject(module, processing);
-  const auto run = [&] {
+  const auto run = [&](Subject& subject) {
     Frame frame{.conditions = input.conditions, .digits = input.digits};
     subject.run(chain_stages, frame);
     subject.run({Stage::kEncoding}, frame);
     return frame;
   };
-  const Frame first = run();  // It also sets up what is made only once.
+  Subject subject(module, processing);
+  const Frame first = run(subject);  // It also sets up what a process makes only once.
   if (const double clusters = first.clusters->host().size(); clusters > 0) {
     figures[label + "/bits_per_cluster"] =
         8 * static_cast<double>(first.encoded->host().bytes().size()) / clusters;
@@ -100,7 +108,10 @@ void add_sizes(const std::string& label, const harness::Module& module, const Fr
   if (const std::uint64_t bytes = subject.backend().counts().peak_bytes; bytes > 0) {
     figures[label + "/peak_device_bytes"] = bytes;
   } else {
-    figures[label + "/peak_heap_bytes"] = peak_heap_bytes(run);
+    figures[label + "/peak_heap_bytes"] = peak_heap_bytes([&] {
+      Subject fresh(module, processing);
+      run(fresh);
+    });
   }
 }
 

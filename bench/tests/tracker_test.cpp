@@ -71,6 +71,20 @@ TEST(Verdict, TimesFromOtherHardwareGetNone) {
   EXPECT_THAT(verdicts.notes, ElementsAre(HasSubstr("A had old and B had new")));
 }
 
+TEST(Verdict, TimesFromAnotherDeviceGetNone) {
+  const Result a{.origin = {.workload = "frame"}, .timings = {{"first", "old", {1, 1, 1}}}};
+  const Result b{.origin = {.workload = "frame"}, .timings = {{"first", "new", {2, 2, 2}}}};
+  EXPECT_EQ(judge_stored_times(a, b, 0.05).at(0).speed, Speed::kTooNoisy);
+}
+
+TEST(Verdict, ABackEndThatStopsRunningFailsOnlyOnTheSameHardware) {
+  const Result a{.origin = {.hardware = "old"}, .figures = {{"cpu/bytes", 1}, {"gpu/bytes", 1}}};
+  Result b{.origin = a.origin, .figures = {{"cpu/bytes", 1}}, .not_run = {{"gpu", "no device"}}};
+  EXPECT_TRUE(conclude(a, b, {}).losses.at(0).is_failure);
+  b.origin.hardware = "new";
+  EXPECT_FALSE(conclude(a, b, {}).losses.at(0).is_failure);
+}
+
 TEST(ChangePoints, NoiseAloneRarelyGivesOne) {
   Noise noise;
   int alarms = 0;

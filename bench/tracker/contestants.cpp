@@ -6,9 +6,11 @@
 #include <driftlock/harness/modules.hpp>
 
 #include <fmt/chrono.h>
+#include <sys/file.h>
 #include <xxhash.h>
 
 #include <fstream>
+#include <memory>
 #include <optional>
 #include <thread>
 
@@ -45,6 +47,17 @@ std::optional<Contestant> at_path(const fs::path& path) {
   return Contestant{kResultFile, path};
 }
 
+using Lock = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+/// A build's processes inherit it, so it holds for as long as any of them outlives this one.
+Lock lock_checkout(const fs::path& checkout) {
+  Lock file(std::fopen((checkout.string() + ".lock").c_str(), "w"), &std::fclose);
+  if (!file) throw InputError(checkout.parent_path().string() + ": cannot write to this folder");
+  if (flock(fileno(file.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    throw InputError(checkout.string() + ": another build is still at work there");
+  return file;
+}
+
 /// A checkout counts as built only once its log has been renamed.
 fs::path build(const std::string& commit, const Recipe& recipe) {
   const fs::path checkout = fs::absolute(
@@ -56,10 +69,13 @@ fs::path build(const std::string& commit, const Recipe& recipe) {
 
   if (recipe.announce) recipe.announce(commit);
   if (fs::create_directories(recipe.folder)) std::ofstream(recipe.folder / ".gitignore") << "*\n";
+  const Lock lock = lock_checkout(checkout);
   fs::remove(done);
   fs::remove_all(checkout);
+  // In a git hook, variables point at the user's own index and HEAD.
   constexpr const char* kScript = R"sh(exec >"$4" 2>&1
-    git clone --shared --no-checkout "$(git rev-parse --git-common-dir)" "$1" && cd "$1" &&
+    origin=$(git rev-parse --git-common-dir) && unset $(git rev-parse --local-env-vars) &&
+    git clone --shared --no-checkout "$origin" "$1" && cd "$1" &&
     git checkout --detach "$2" && git submodule update --init --recursive && eval "$3")sh";
   const harness::ChildResult result =
       run({"sh", "-c", kScript, "sh", checkout, commit, recipe.command, log});

@@ -29,13 +29,15 @@ std::string slug_of(const std::string& text, std::size_t most) {
   return slug.empty() ? "other" : slug;
 }
 
-/// By the commits' ancestry if all know theirs, and otherwise by the date of measurement.
-void sort_by_commit(std::vector<Result>& results) {
+/// By the commits' ancestry if all know theirs, and otherwise by the date of measurement. Returns
+/// whether it was the former.
+bool sort_by_commit(std::vector<Result>& results) {
   const bool by_ancestry = std::ranges::all_of(
       results, [](const Result& result) { return result.origin.ancestors > 0; });
   std::ranges::stable_sort(results, {}, [&](const Result& result) {
     return std::pair(by_ancestry ? result.origin.ancestors : 0, result.origin.date);
   });
+  return by_ancestry;
 }
 
 /// Values by the place of their commit.
@@ -68,9 +70,52 @@ void find_changes(Series& series, double minimum_effect, double chance) {
     series.changes.push_back({series.points[steps[part]].commit, level(part - 1), level(part)});
 }
 
+/// Whether its last point lies above all since its last change, by `minimum_effect`.
+bool ends_slower(const Series& series, double minimum_effect) {
+  const std::size_t since = series.changes.empty() ? 0 : series.changes.back().commit;
+  double slowest = 0;
+  for (std::size_t i = 0; i + 1 < series.points.size(); ++i) {
+    if (series.points[i].commit >= since) slowest = std::max(slowest, series.points[i].value);
+  }
+  return slowest > 0 && series.points.back().value >= slowest * (1 + minimum_effect);
+}
+
+void note_open_questions(Track& track, double minimum_effect) {
+  std::size_t too_short = 0;
+  for (const Series& series : track.series) {
+    if (!series.is_time) continue;
+    too_short += series.points.size() < kFewestPoints ? 1 : 0;
+    if (!ends_slower(series, minimum_effect)) continue;
+    track.notes.push_back(
+        fmt::format("{} is slower in {}, which a later commit has yet to confirm.", series.name,
+                    short_commit(track.commits[series.points.back().commit])));
+  }
+  if (too_short == 0) return;
+  track.notes.push_back(fmt::format(
+      "Times that were not searched for changes, as they have fewer than {} commits: {} series.",
+      kFewestPoints, too_short));
+}
+
+void note_other_causes(const std::vector<Result>& results, Track& track) {
+  for (std::size_t i = 1; i < results.size(); ++i) {
+    for (const auto field : {&Origin::compiler, &Origin::workload}) {
+      const Origin& before = results[i - 1].origin;
+      const Origin& after = results[i].origin;
+      if (before.*field == after.*field) continue;
+      track.notes.push_back(fmt::format(
+          "At {}, the {} went from {} to {}.", short_commit(after.commit),
+          field == &Origin::compiler ? "compiler" : "workload", before.*field, after.*field));
+    }
+  }
+}
+
 Track track_of(std::vector<Result> results, double minimum_effect) {
-  sort_by_commit(results);
+  const bool is_by_ancestry = sort_by_commit(results);
   Track track{results.back().origin.hardware, results.back().origin.workload};
+  if (!is_by_ancestry && results.size() > 1)
+    track.notes.emplace_back(
+        "Not all results know their ancestry, so they stand in order of date.");
+  note_other_causes(results, track);
   std::map<std::pair<std::string, std::string>, Pooled> times;
   std::map<std::string, Pooled> figures;
   for (const Result& result : results) {
@@ -89,10 +134,16 @@ Track track_of(std::vector<Result> results, double minimum_effect) {
   const double chance =
       kFalseAlarmRate / static_cast<double>(std::max<std::size_t>(times.size(), 1));
   for (Series& series : track.series) find_changes(series, minimum_effect, chance);
+  note_open_questions(track, minimum_effect);
   return track;
 }
 
 }  // namespace
+
+std::string short_commit(const std::string& commit) {
+  constexpr std::size_t kShown = 12;
+  return commit.substr(0, kShown) + (commit.size() > kShown && commit.ends_with('+') ? "+" : "");
+}
 
 void require_origin(const Origin& origin) {
   if (origin.commit.empty()) throw InputError("the result names no commit; give --commit");

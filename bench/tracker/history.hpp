@@ -34,7 +34,12 @@ struct Track {
   std::string hardware, workload;
   std::vector<std::string> commits;
   std::vector<Series> series;
+  /// What the changes do not tell, or may be due to.
+  std::vector<std::string> notes;
 };
+
+/// Shortened, with its mark for uncommitted changes.
+std::string short_commit(const std::string& commit);
 
 /// Results of one commit are pooled. Throws InputError, naming the file.
 std::vector<Track> read_history(const std::filesystem::path& folder, double minimum_effect);

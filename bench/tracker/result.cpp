@@ -119,6 +119,11 @@ const Timing* Result::timing(const std::string& name) const {
   return found != timings.end() ? &*found : nullptr;
 }
 
+bool Result::has_figures_of(const std::string& backend) const {
+  const auto first = figures.lower_bound(backend + "/");
+  return first != figures.end() && first->first.starts_with(backend + "/");
+}
+
 void Result::add_round(const std::string& name, const Json& entry) {
   auto found = std::ranges::find(timings, name, &Timing::name);
   if (found == timings.end()) found = timings.insert(found, {name, entry.value("label", "")});

@@ -51,6 +51,7 @@ struct Result {
 
   /// Null if there is none.
   [[nodiscard]] const Timing* timing(const std::string& name) const;
+  [[nodiscard]] bool has_figures_of(const std::string& backend) const;
   /// Takes an entry of Google Benchmark's `benchmarks` as one more round of `name`.
   void add_round(const std::string& name, const nlohmann::ordered_json& entry);
   /// Takes `figures`, `kernels` and `not_run`.

@@ -22,6 +22,13 @@ struct FigureChange {
   [[nodiscard]] bool is_worse() const { return b > a; }
 };
 
+/// A benchmark or a whole back end that A measured and B did not.
+struct Loss {
+  std::string name, reason;
+  /// B tried it on the same hardware, and could not run it.
+  bool is_failure;
+};
+
 /// B against A.
 struct Verdicts {
   std::vector<TimeVerdict> times;
@@ -29,6 +36,7 @@ struct Verdicts {
   std::size_t figures_compared = 0;
   /// What only one side has.
   std::vector<std::string> only_a, only_b;
+  std::vector<Loss> losses;
   /// What weakens the comparison.
   std::vector<std::string> notes;
 };

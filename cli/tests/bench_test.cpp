@@ -66,13 +66,22 @@ TEST_F(Bench, ARunGivesTimesOfRealBackEndsAndFiguresThatRepeat) {
   EXPECT_EQ(again["figures_compared"], figures.size());
   EXPECT_EQ(again["changed_figures"], json::array());
   EXPECT_EQ(again["only_a"].size(), 10U);
+  EXPECT_EQ(again["verdict"], "too noisy to tell");
+  const json of_module = report_of(
+      "driftlock bench compare second.json \"$BUILD\"/lib/driftlock/backends/cpu.so --tracks 20 "
+      "--only figures");
+  EXPECT_EQ(of_module["figures_compared"], 2);
+  EXPECT_EQ(of_module["lost"].at(0)["name"], "emu");
   expect_refusal("compare first.json \"$BUILD\" --tracks 21", "the workloads differ");
 }
 
 TEST_F(Bench, RegistersAndSpillsNeedNoDevice) {
-  const json own = report_of("driftlock bench run --tracks 1 --only figures")["driftlock"];
   if (!std::filesystem::exists(build_path("lib/driftlock/backends/cuda.so")))
     GTEST_SKIP() << "CUDA was not built";
+  const std::string run = "driftlock bench run --tracks 1 --only figures";
+  EXPECT_TRUE(report_of(run + " --backend cuda")["driftlock"]["figures"].contains(
+      "cuda/all-kernels/sm_90/spilled_bytes"));
+  const json own = report_of(run)["driftlock"];
   std::size_t kernels = 0;
   for (const auto& [name, value] : own["figures"].items()) {
     if (!name.ends_with("sm_90/spilled_bytes") && !name.ends_with("gfx90a/spilled_bytes")) continue;
@@ -122,6 +131,17 @@ TEST_F(Bench, AFigureThatRisesByOneFailsUnlessItIsAccepted) {
               HasSubstr("1 accepted"));
 }
 
+TEST_F(Bench, WhatRanInAAndFailsInBIsARegression) {
+  write_result("a.json", "stage", 1);
+  folder_.write(
+      "b.json",
+      R"({"benchmarks": [{"name": "stage", "error_occurred": true, "error_message": "no memory"}]})");
+  EXPECT_THAT(findings_of("driftlock bench compare a.json b.json")["lost"].at(0)["reason"],
+              HasSubstr("it ran in A, but not in B: no memory"));
+  EXPECT_THAT(succeed("driftlock bench compare a.json b.json --accept stage"),
+              HasSubstr("INCONCLUSIVE"));
+}
+
 TEST_F(Bench, RevisionsAreBuiltOnceInCheckoutsOfTheirOwn) {
   const std::string commit = "git add -A; git -c user.name=test -c user.email= commit -qm change";
   make_build("out", "100");
@@ -135,7 +155,17 @@ TEST_F(Bench, RevisionsAreBuiltOnceInCheckoutsOfTheirOwn) {
   EXPECT_EQ(findings_of(compare)["verdict"], "slower");
   EXPECT_EQ(read_file(folder_ / ".driftlock-builds/builds"), "\n\n");
   EXPECT_THAT(succeed("git status --short"), Not(HasSubstr("driftlock-builds")));
-  expect_refusal("compare HEAD~1 HEAD --build false", "exited with status 1; its output is in");
+  const std::string before = succeed("git status --short --branch");
+  EXPECT_THAT(shell("GIT_DIR=$PWD/.git driftlock bench compare HEAD~1 HEAD --build false").output,
+              HasSubstr("exited with status 1; its output is in"));
+  EXPECT_EQ(succeed("git status --short --branch"), before);
+  succeed("rm .driftlock-builds/*.built");
+  EXPECT_THAT(
+      shell("set --; for lock in .driftlock-builds/*.lock; do set -- \"$@\" flock $lock; done; "
+            "\"$@\" " +
+            compare)
+          .output,
+      HasSubstr("another build is still at work there"));
 }
 
 TEST_F(Bench, AHistoryNamesTheCommitOfAChangeAndKeepsTextAsText) {
@@ -151,9 +181,15 @@ TEST_F(Bench, AHistoryNamesTheCommitOfAChangeAndKeepsTextAsText) {
   const json changes = report["tracks"][0]["series"][0]["changes"];
   ASSERT_EQ(changes.size(), 1U);
   EXPECT_EQ(changes[0]["commit"], "c5");
+  EXPECT_THAT(report["tracks"][1]["notes"].at(0), HasSubstr("fewer than 4 commits"));
   EXPECT_EQ(succeed("ls h"), "box\nother\n");
   EXPECT_THAT(read_file(folder_ / "h.md"), HasSubstr(R"(| c5 | a\|\<b\>\*c\* | 100.)"));
   EXPECT_THAT(read_file(folder_ / "h.html"), AllOf(HasSubstr("a|\\u003cb>"), Not(HasSubstr(name))));
+
+  write_result("result.json", name, 300);
+  EXPECT_THAT(succeed("driftlock bench history h --add result.json --hardware ../box --commit "
+                      "d123456789abcdef+"),
+              HasSubstr("is slower in d123456789ab+, which a later commit has yet to confirm"));
 }
 
 TEST_F(Bench, ResultFilesOfTheFirstFormatOpen) {
@@ -177,6 +213,7 @@ TEST_F(Bench, BadInputIsRefusedByName) {
   expect_refusal("compare a.json . ", "this folder is no build");
   expect_refusal("compare a.json a.json --markdown a.json", "it would be overwritten");
   expect_refusal("compare a.json a.json --filter '('", "no regular expression");
+  expect_refusal("compare dies waits --backend ./mine.so", "both sides the same module");
   expect_refusal("compare dies dies --tracks 1", "crashed (Segmentation fault) as it started");
   expect_refusal("compare waits waits --tracks 1 --timeout 1", "took more than 1 s");
   expect_refusal("history h --add a.json", "a.json: the result names no commit");

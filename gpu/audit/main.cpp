@@ -23,7 +23,7 @@ std::string short_name(const std::string& symbol) {
   return name.substr(start, end - start) + (name[end] == '<' ? "<...>" : "");
 }
 
-/// Instances of one template share a name, which gets the most of each.
+/// Instances of one template share a name, which gets all their spills and the most of the rest.
 void print_json(const std::vector<driftlock::audit::Resources>& kernels) {
   std::map<std::string, unsigned> figures;
   for (const auto& each : kernels) {
@@ -31,8 +31,9 @@ void print_json(const std::vector<driftlock::audit::Resources>& kernels) {
          {std::pair("registers", each.registers), std::pair("spilled_bytes", each.spilled_bytes),
           std::pair("stack_bytes", each.stack_bytes),
           std::pair("shared_bytes", each.shared_bytes)}) {
-      unsigned& most = figures[fmt::format("{}/{}/{}", short_name(each.kernel), each.target, name)];
-      most = std::max(most, value);
+      unsigned& figure =
+          figures[fmt::format("{}/{}/{}", short_name(each.kernel), each.target, name)];
+      figure = std::string_view(name) == "spilled_bytes" ? figure + value : std::max(figure, value);
     }
   }
   fmt::print("{{");

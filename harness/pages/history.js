@@ -1,6 +1,12 @@
 // The page of `driftlock bench history`.
 
-function unitOf(series) { return series.kind === 'seconds' ? [1e3, 'ms'] : [1, 'count']; }
+function unitOf(series) {
+  return series.kind === 'seconds' ? [1e3, 'ms'] : [1, 'count'];
+}
+
+function shortCommit(commit) {
+  return commit.replace(/^(.{12}).*?(\+?)$/, '$1$2');
+}
 
 /** A series' points, and the levels between its changes. */
 function seriesPlot(track, series) {
@@ -29,7 +35,7 @@ function seriesPlot(track, series) {
 
 function changesTable(track) {
   const changes = track.series.flatMap((series) => series.changes.map((c) => ({series, ...c})));
-  if (changes.length === 0) return html('p', {class: 'good'}, 'No change was found.');
+  if (changes.length === 0) return html('p', {}, 'No change was found.');
   changes.sort((a, b) => track.commits.indexOf(b.commit) - track.commits.indexOf(a.commit));
   return table(
       ['from commit', 'series', 'before', 'after', 'change'],
@@ -38,7 +44,7 @@ function changesTable(track) {
         const text = (value) => numberText(scale * value) + (scale === 1 ? '' : ` ${unit}`);
         const change = before > 0 ? `${numberText(100 * (after / before - 1), 3)} %` : 'from 0';
         return [
-          `${track.commits.indexOf(commit) + 1}: ${commit.slice(0, 12)}`, series.name, text(before),
+          `${track.commits.indexOf(commit) + 1}: ${shortCommit(commit)}`, series.name, text(before),
           text(after), html('td', {class: after > before ? 'bad' : 'good'}, change)
         ];
       }));
@@ -63,7 +69,8 @@ function trackSection(track) {
   const constant = exact.filter((series) => series.changes.length === 0);
   return html(
       'section', {}, html('h2', {}, track.hardware), html('p', {}, track.workload),
-      changesTable(track), plotGroup(track, 'Times', times, true),
+      changesTable(track), track.notes.map((note) => html('p', {class: 'note'}, note)),
+      plotGroup(track, 'Times', times, true),
       plotGroup(track, 'Exact figures that changed', changed, changed.length <= 12),
       constant.length > 0 &&
           html(
