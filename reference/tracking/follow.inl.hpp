@@ -37,24 +37,10 @@ class FollowSweep {
   void join(Candidate& c) { front_.join(c); }
 
   void step(std::uint32_t row) {
-    const std::uint32_t size = front_.size();
-    const RowHits row_hits = hits_.rows[row];
-    for (std::uint32_t slot = 0; slot < size; slot += kLanes) {
-      predict_hit(slot, row_geometry()[row], row_hits);
-    }
-    search(size, row_hits);
-    for (std::uint32_t slot = 0; slot < size; ++slot) {
-      seed_hit_[slot] = static_cast<std::int32_t>(front_.owner(slot).row_hit[row]);
-      const std::int32_t readable = index_[slot] + static_cast<std::int32_t>(index_[slot] < 0);
-      hit_y_[slot] = row_hits.y[readable];
-      hit_z_[slot] = row_hits.z[readable];
-    }
-    for (std::uint32_t slot = 0; slot < size; slot += kLanes) {
-      record(slot, row, update(slot, row_hits.first_id));
-    }
-    for (std::uint32_t slot = 0; slot < size; ++slot) {
-      front_.owner(slot).row_hit[row] = static_cast<ClusterId>(index_[slot]);
-    }
+    if (const std::uint32_t next = row + static_cast<int>(heading_); next < kRows)
+      hits_.rows[next].prefetch(front_.size());
+    for (std::uint32_t first = 0; first < front_.size(); first += kSlotsAtOnce)
+      advance(first, std::min(first + kSlotsAtOnce, front_.size()), row);
     while (!anchoring_.empty()) reanchor(anchoring_.take(), row);
     while (!leaving_.empty()) front_.leave(leaving_.take());
   }
@@ -64,6 +50,27 @@ class FollowSweep {
   }
 
  private:
+  /// So few stay in the first-level cache through all phases of a step.
+  static constexpr std::uint32_t kSlotsAtOnce = 64;
+
+  HWY_INLINE void advance(std::uint32_t first, std::uint32_t end, std::uint32_t row) {
+    const RowHits row_hits = hits_.rows[row];
+    for (std::uint32_t slot = first; slot < end; ++slot)
+      seed_hit_[slot] = static_cast<std::int32_t>(front_.owner(slot).row_hit[row]);
+    for (std::uint32_t slot = first; slot < end; slot += kLanes)
+      predict_hit(slot, row_geometry()[row], row_hits);
+    search(first, end, row_hits);
+    for (std::uint32_t slot = first; slot < end; ++slot) {
+      const std::int32_t readable = index_[slot] + static_cast<std::int32_t>(index_[slot] < 0);
+      hit_y_[slot] = row_hits.y[readable];
+      hit_z_[slot] = row_hits.z[readable];
+    }
+    for (std::uint32_t slot = first; slot < end; slot += kLanes)
+      record(slot, row, update(slot, row_hits.first_id));
+    for (std::uint32_t slot = first; slot < end; ++slot)
+      front_.owner(slot).row_hit[row] = static_cast<ClusterId>(index_[slot]);
+  }
+
   HWY_INLINE void predict_hit(std::uint32_t slot, const RowGeometry& row, const RowHits& row_hits) {
     TrackStateOf<Floats>& t = front_.block(slot).state;
     const Mask settled = front_.block(slot).hits >= float{kSettledHits};
@@ -88,8 +95,8 @@ class FollowSweep {
 
   /// Turns each slot's `index_` from its window's top bucket into its hit, or -1. Most windows lie
   /// within one vector of hits and hold at most one, which needs neither costs nor branches.
-  HWY_INLINE void search(std::uint32_t size, const RowHits row) {
-    for (std::uint32_t slot = 0; slot < size; ++slot) {
+  HWY_INLINE void search(std::uint32_t first, std::uint32_t end, const RowHits row) {
+    for (std::uint32_t slot = first; slot < end; ++slot) {
       const std::uint32_t i = row.bucket_start[index_[slot]];
       scan_start_[slot] = static_cast<std::int32_t>(i);
       last_z_[slot] = row.z[i + kLanes - 1];
@@ -97,7 +104,7 @@ class FollowSweep {
           lane_bits(squared(load(row.y + i) - y_[slot]) < window_y_[slot] &&
                     squared(load(row.z + i) - z_[slot]) < window_z_[slot]));
     }
-    for (std::uint32_t slot = 0; slot < size; slot += kLanes) {
+    for (std::uint32_t slot = first; slot < end; slot += kLanes) {
       const Ints inside = inside_.vector(slot);
       index_.put(slot, choose(as_mask(inside == ints(0)), ints(-1),
                               scan_start_.vector(slot) + lowest_bit(inside)));

@@ -11,15 +11,21 @@ struct Runners {
     for_each_member(c, [lane](Floats& all, auto own) HWY_ATTR { all.set_lane(lane, own); });
   }
   void get(std::uint32_t lane, Candidate& c) {
-    for_each_member(c, [lane]<class T>(Floats all, T& own) HWY_ATTR { own = T(all.lane(lane)); });
+    for_each_member(
+        c, [lane]<class T>(const Floats& all, T& own) HWY_ATTR { own = T(all.lane(lane)); });
+  }
+  void copy(std::uint32_t lane, Runners& source, std::uint32_t source_lane) {
+    for_each_member(source, [=](Floats& all, const Floats& from)
+                                HWY_ATTR { all.set_lane(lane, from.lane(source_lane)); });
   }
 
  private:
-  template <class Visit>
-  HWY_INLINE void for_each_member(Candidate& c, Visit visit) {
+  /// `c` is a Candidate, or more Runners.
+  template <class Other, class Visit>
+  HWY_INLINE void for_each_member(Other& c, Visit visit) {
 #pragma GCC unroll 32
     for (std::size_t m = 0; m < kStateMembers<float>.size(); ++m) {
-      visit(state.*kStateMembers<Floats>[m], c.state.*kStateMembers<float>[m]);
+      visit(state.*kStateMembers<Floats>[m], c.state.*kStateMembers<decltype(c.state.x)>[m]);
     }
     visit(hits, c.hits);
     visit(misses, c.misses);
@@ -54,8 +60,8 @@ class Front {
   void leave(std::uint32_t slot) {
     hand_back(slot);
     if (slot == --size_) return;
-    owners_[slot] = &hand_back(size_);
-    block(slot).set(slot % kLanes, owner(slot));
+    owners_[slot] = owners_[size_];
+    block(slot).copy(slot % kLanes, block(size_), size_ % kLanes);
   }
 
   void reanchor(std::uint32_t slot, const formulas::Point& inner, const formulas::Point& outer,

@@ -17,7 +17,9 @@ class Partners {
         y_scale_(row_geometry()[other_row].x_cm / row_geometry()[row].x_cm),
         z_scale_(settings.slope > 0 ? 1 : y_scale_),
         y_reach_(settings.window),
-        z_reach_(settings.slope > 0 ? settings.slope * std::fabs(dx_) : settings.window) {}
+        z_reach_(settings.slope > 0 ? settings.slope * std::fabs(dx_) : settings.window) {
+    list_.reserve(kLanes);
+  }
 
   /// The first `lanes` lanes hold hits.
   HWY_INLINE void collect(const YZ<Floats>& own, std::uint32_t lanes) {

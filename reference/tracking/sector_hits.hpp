@@ -30,6 +30,17 @@ struct RowHits {
   }
   /// All hits before the returned one lie above `at_z`.
   [[nodiscard]] std::uint32_t scan_start(float at_z) const { return bucket_start[bucket_of(at_z)]; }
+
+  /// Asks for the whole row, if so many searches are likely to read all its cache lines anyway.
+  void prefetch(std::uint32_t searches) const {
+    constexpr std::uint32_t kPerLine = 16;
+    if (count > searches * kPerLine / 2) return;
+    for (std::uint32_t i = 0; i < count; i += kPerLine) {
+      __builtin_prefetch(y + i, 0, 2);
+      __builtin_prefetch(z + i, 0, 2);
+      __builtin_prefetch(bucket_start + i, 0, 2);
+    }
+  }
 };
 
 /// A sector's clusters as hits.

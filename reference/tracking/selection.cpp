@@ -10,20 +10,35 @@ ConstSpan<ClusterId> rows_of(const Candidate& c) {
 }
 
 /// For each hit of the sector, the greatest weight among the tracklets that use it.
-HostArray<std::uint32_t> best_weights(const SectorHits& hits, ConstSpan<Candidate> tracklets) {
+HostArray<std::uint32_t> best_weights(const SectorHits& hits, const Tracklets& tracklets) {
   // Rows without a hit go to a spare place, which is quicker than a branch.
   const std::uint32_t spare = hits.count();
   HostArray<std::uint32_t> best(spare + std::size_t{1}, 0);
   const ClusterId first_id = hits.first_id();
-  for (const Candidate& c : tracklets) {
-    if (c.hits == 0) continue;
-    const std::uint32_t weight = c.weight;
-    for (const ClusterId hit : rows_of(c)) {
-      std::uint32_t& greatest = best[std::min(hit - first_id, spare)];
-      greatest = std::max(greatest, weight);
+  for (const HostArray<Candidate>& batch : tracklets.batches) {
+    for (const Candidate& c : batch) {
+      if (c.hits == 0) continue;
+      const std::uint32_t weight = c.weight;
+      for (const ClusterId hit : rows_of(c)) {
+        std::uint32_t& greatest = best[std::min(hit - first_id, spare)];
+        greatest = std::max(greatest, weight);
+      }
     }
   }
+  best[spare] = kNoIndex;  // Which nothing owns.
   return best;
+}
+
+/// Most tracklets repeat a better one. Counting, without a branch, finds that they own too little.
+bool may_give_a_track(const Candidate& c, ConstSpan<std::uint32_t> best, ClusterId first_id,
+                      std::uint32_t least, float floor, const SelectSettings& settings) {
+  const auto spare = static_cast<std::uint32_t>(best.size() - 1);
+  std::uint32_t owned = 0;
+  for (const ClusterId hit : rows_of(c))
+    owned += static_cast<std::uint32_t>(best[std::min(hit - first_id, spare)] <= c.weight);
+  // One shared hit beyond the fraction is allowed, and one more stands for rounding.
+  const auto hits = static_cast<float>(least);
+  return static_cast<float>(owned + 2) + settings.shared_fraction * std::max(hits, floor) >= hits;
 }
 
 struct Piece {
@@ -35,6 +50,7 @@ void cut_into_tracks(const Candidate& c, ConstSpan<std::uint32_t> best, ClusterI
   const std::uint32_t least = model.select.min_hits < 0 ? formulas::minimum_hits(c.state, model)
                                                         : std::max(model.select.min_hits, 1);
   const float floor = model.select.shared_floor * static_cast<float>(least);
+  if (!may_give_a_track(c, best, first_id, least, floor, model.select)) return;
   const std::uint32_t weight = c.weight;
   const std::uint32_t last_row = c.last_row;
   const std::int32_t max_gap = model.follow.max_gap;
@@ -71,7 +87,7 @@ void cut_into_tracks(const Candidate& c, ConstSpan<std::uint32_t> best, ClusterI
 
 TrackList select_tracks(const SectorHits& hits, const Tracklets& tracklets,
                         const TrackingModel& model) {
-  const HostArray<std::uint32_t> best = best_weights(hits, tracklets.by_slab);
+  const HostArray<std::uint32_t> best = best_weights(hits, tracklets);
   TrackList tracks;
   tracks.clusters.value.reserve(hits.count());
   for (const Candidate* c : tracklets.ascending) {

@@ -22,7 +22,7 @@ SectorLinks find_links(const SectorHits& hits, const TrackingModel& model,
 
 /// One for each start hit. A rejected one has no hits.
 struct Tracklets {
-  HostArray<Candidate> by_slab;
+  std::vector<HostArray<Candidate>> batches;
   std::vector<const Candidate*> ascending;
 };
 

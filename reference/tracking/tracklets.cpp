@@ -76,16 +76,18 @@ Tracklets construct_tracklets(const SectorHits& hits, const SectorLinks& links,
     return static_cast<std::uint32_t>(std::fabs(z) / (kSlabBins * model.run.drift_per_bin)) %
            kSlabs;
   });
-  Tracklets tracklets{HostArray<Candidate>(starts.size()),
+  const std::size_t batches = round_up(starts.size(), kTrackletsPerSweep) / kTrackletsPerSweep;
+  Tracklets tracklets{std::vector<HostArray<Candidate>>(batches),
                       std::vector<const Candidate*>(starts.size())};
   for_each_batch(starts.size(), kTrackletsPerSweep, [&](std::size_t first, std::size_t last) {
     std::sort(&order[first], order.data() + last);  // By start row, also where a slab ends.
+    HostArray<Candidate>& batch = tracklets.batches[first / kTrackletsPerSweep];
+    batch.resize(last - first);
     for (std::size_t i = first; i < last; ++i) {
-      Candidate& c = tracklets.by_slab[i];
+      Candidate& c = batch[i - first];
       std::tie(c.start_row, c.start_hit) = starts[order[i]];
       tracklets.ascending[order[i]] = &c;
     }
-    const Span<Candidate> batch = Span<Candidate>(tracklets.by_slab).slice(first, last);
     routines.fit_seeds(hits, links, model, batch);
     routines.follow(hits, model, Heading::kOutward, batch);
     for (Candidate& c : batch) turn_around(c, hits.side, model);
