@@ -22,7 +22,8 @@ Worker::Process::Process(std::vector<std::string> command) {
   std::vector<char*> words(command.size() + 1);
   std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0 || (id = fork()) < 0)
+  id = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
+  if (id < 0)
     throw InputError(fmt::format("cannot start {}: {}", command[0], std::strerror(errno)));
   if (id == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
