@@ -2,6 +2,8 @@
 
 #include <driftlock/core/clusters.hpp>
 
+#include <bit>
+
 namespace driftlock::reference {
 
 // Tracks go by sector and start row, so their own order sweeps the whole frame again for each row.
@@ -36,11 +38,19 @@ HostArray<std::uint32_t> in_time_order(const Clusters& clusters, std::uint32_t c
   });
 }
 
+/// A record may straddle two cache lines.
+template <class T>
+void prefetch(const T& record) {
+  __builtin_prefetch(&record);
+  if constexpr (!std::has_single_bit(sizeof record))
+    __builtin_prefetch(reinterpret_cast<const char*>(&record) + sizeof record - 1);
+}
+
 /// A track's clusters lie a row apart in memory, where no hardware foresees them. Asked for all at
 /// once, their cache misses overlap.
 template <class... Columns>
 void prefetch(ConstSpan<ClusterId> track, const Columns*... columns) {
-  for (const ClusterId id : track) (__builtin_prefetch(columns + id), ...);
+  for (const ClusterId id : track) (prefetch(columns[id]), ...);
 }
 
 inline ClusterId first_of(ConstSpan<ClusterId> track) {
