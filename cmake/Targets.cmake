@@ -16,6 +16,13 @@ function(driftlock_library name)
   driftlock_headers(driftlock_${name} PUBLIC ${name})
 endfunction()
 
+# The same for one that also goes into the shared library, which offers its symbols to users.
+function(driftlock_public_library name)
+  driftlock_library(${name} ${ARGN})
+  set_target_properties(driftlock_${name} PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_compile_options(driftlock_${name} PRIVATE -fno-semantic-interposition)
+endfunction()
+
 # driftlock_module(NAME FOLDER sources...) makes a back end, lib/driftlock/FOLDER/NAME.so.
 add_custom_target(driftlock_modules)
 function(driftlock_module name folder)

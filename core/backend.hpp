@@ -44,7 +44,7 @@ struct Conditions {
 };
 
 /// A possibly partial set of stages on one device. One thread uses it at a time. A stage that it
-/// does not provide throws BackendUnavailable.
+/// does not provide throws BackendUnavailable, and one that leaves out a feature throws Declined.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -87,7 +87,7 @@ class Backend {
 void check_clustering_input(const Digits& digits, const Conditions& conditions);
 
 /// Changes whenever a module built against older headers would misread this interface.
-inline constexpr std::uint32_t kModuleInterfaceVersion = 5;
+inline constexpr std::uint32_t kModuleInterfaceVersion = 6;
 
 /// What a back end's shared library offers. See DRIFTLOCK_MODULE.
 struct ModuleDescription {

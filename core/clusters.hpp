@@ -52,6 +52,14 @@ struct Cluster {
 };
 static_assert(sizeof(Cluster) == 12);
 
+/// A cluster that knows where it is. On a GPU, its 16 bytes can move in one instruction.
+struct RowCluster {
+  Cluster record;
+  std::uint32_t global_row;
+
+  DRIFTLOCK_HOST_DEVICE std::uint32_t sector() const { return global_row / kRows; }
+};
+
 /// The clusters of a frame in canonical order: by sector, row, time, pad, time width, pad width,
 /// peak charge, total charge and flags.
 struct Clusters {
@@ -69,6 +77,10 @@ struct Clusters {
   }
   bool operator==(const Clusters&) const = default;
 };
+
+/// Sorts clusters into a frame. Equal ones keep their order. `order`, if given, receives the
+/// position in `list` of each sorted cluster. Throws InputError for one that lies outside its row.
+Clusters sort_clusters(ConstSpan<RowCluster> list, HostArray<std::uint32_t>* order = nullptr);
 
 /// Throws InputError unless the clusters lie inside their rows and in canonical order. Stages
 /// rely on this, so clusters from outside the program pass here first.

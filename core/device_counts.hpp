@@ -43,10 +43,20 @@ struct KernelCounts {
   std::vector<LineTraffic> lines;
 };
 
+/// Summed over a kernel's launches. Unlike the other figures, it has noise.
+struct KernelTime {
+  std::string name;
+  std::uint64_t launches = 0;
+  double seconds = 0;
+};
+
 struct DeviceCounts {
   /// By name. Only a checked module fills this, with `processing.countKernels`.
   std::vector<KernelCounts> kernels;
   std::uint64_t peak_bytes = 0;
+  std::uint64_t uploaded_bytes = 0, downloaded_bytes = 0;
+  /// By name, with `processing.timeKernels`.
+  std::vector<KernelTime> times;
 };
 
 }  // namespace driftlock

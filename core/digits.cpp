@@ -102,6 +102,20 @@ void refuse_digit(const Digits& digits, std::uint32_t index, std::uint32_t time_
                                     pad_of(cell), time_bin_of(cell), fault));
 }
 
+void check_digits(const Digits& digits, std::uint32_t time_limit) {
+  for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
+    for (std::uint32_t i = digits.row_start[row]; i < digits.row_start[row + 1]; ++i) {
+      const Cell cell = digits.cell[i];
+      const Digit digit{row / kRows, row % kRows, pad_of(cell), time_bin_of(cell),
+                        digits.charge_adc[i]};
+      if (!fault_of(digit, time_limit).empty() ||
+          (i > digits.row_start[row] && digits.cell[i - 1] >= cell)) {
+        refuse_digit(digits, i, time_limit);
+      }
+    }
+  }
+}
+
 void resolve_last_time_bin(RunSettings& run, const Digits& digits) {
   if (run.last_time_bin != kAutomaticLastTimeBin) return;
   std::uint32_t last = 1;  // Never 0, which would mean triggered.

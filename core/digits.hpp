@@ -67,6 +67,9 @@ class BadDigit : public InputError {
 /// Throws the BadDigit for digit `index`, which a back end has found to be the first bad one.
 [[noreturn]] void refuse_digit(const Digits& digits, std::uint32_t index, std::uint32_t time_limit);
 
+/// Finds the first bad digit on the host, and throws its BadDigit.
+void check_digits(const Digits& digits, std::uint32_t time_limit);
+
 /// Replaces an automatic `run.lastTimeBin` by the time bin of the last digit.
 void resolve_last_time_bin(RunSettings& run, const Digits& digits);
 

@@ -24,6 +24,13 @@ class OutOfDeviceMemory : public BackendUnavailable {
   using BackendUnavailable::BackendUnavailable;
 };
 
+/// A back end has the stage, but does not implement these settings or this kind of input. The
+/// harness reports that as skipped.
+class Declined : public BackendUnavailable {
+ public:
+  using BackendUnavailable::BackendUnavailable;
+};
+
 /// A device or the emulator refused or failed a piece of work.
 class DeviceFault : public std::runtime_error {
  public:

@@ -203,6 +203,7 @@ inline constexpr int kMaxFrames = 1000000;
   X(int, resident_blocks, 4, 1, 64, "Blocks that the emulator interleaves") \
   X(std::uint64_t, schedule_seed, 1, 0, UINT64_MAX, "Seed of the emulator's order of blocks and threads") \
   X(bool, count_kernels, false, 0, 1, "Let the checked emulator count each kernel's memory traffic; bench turns this on") \
+  X(bool, time_kernels, false, 0, 1, "Wait for each kernel, and add up its time") \
   X(bool, trace, false, 0, 1, "Keep links and tracklets beside the tracks, and the networks' outputs beside the clusters; verify turns this on") \
   X(bool, trace_windows, false, 0, 1, "Keep the networks' inputs beside the clusters too, for verify to compare") \
   X(int, nn_batch_size, 262144, 1, 16777216, "The most peaks whose windows are filled and evaluated together") \

@@ -1,6 +1,7 @@
 #include <driftlock/core/text.hpp>
 
 #include <fmt/core.h>
+#include <boost/core/demangle.hpp>
 
 #include <algorithm>
 #include <numeric>
@@ -72,6 +73,22 @@ std::string quoted_excerpt(std::string_view text) {
     result += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
   }
   return result + (text.size() > kLongest ? "...'" : "'");
+}
+
+std::string plain_name(const std::string& symbol) {
+  const std::string full =
+      symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol;
+  if (full.find("operator") != std::string::npos && full.back() == ')') return "operator";
+  std::string name;
+  int depth = 0;
+  for (const char c : full) {
+    if (c == '(' || c == '<' || c == '[' || c == '{') ++depth;
+    if (depth == 0) name += c;
+    if (c == ')' || c == '>' || c == ']' || c == '}') --depth;
+  }
+  if (name.ends_with(" const")) name.resize(name.size() - 6);
+  name.resize(name.find_last_not_of(' ') + 1);
+  return name.substr(name.find_last_of(": ") + 1);
 }
 
 }  // namespace driftlock

@@ -31,4 +31,7 @@ std::optional<std::string> closest_spelling(std::string_view word,
 /// Users' text for a message: in quotes, cut short if long, with control characters escaped.
 std::string quoted_excerpt(std::string_view text);
 
+/// A function's or variable's name without its scopes, template arguments and parameters.
+std::string plain_name(const std::string& symbol);
+
 }  // namespace driftlock

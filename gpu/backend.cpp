@@ -54,9 +54,7 @@ class GpuBackend final : public Backend {
   [[nodiscard]] bool provides(Stage /*stage*/) const override { return true; }
   void wait() override { stream().synchronize(); }
   [[nodiscard]] std::vector<Hazard> hazards() const override { return stream_->hazards(); }
-  [[nodiscard]] DeviceCounts counts() const override {
-    return {stream_->kernel_counts(), stream_->peak_bytes()};
-  }
+  [[nodiscard]] DeviceCounts counts() const override { return stream_->counts(); }
 
   Product<Digits> unpack(const Product<Pages>& pages, const Conditions& conditions) override {
     const Pages& all = pages.host();

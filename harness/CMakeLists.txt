@@ -1,4 +1,4 @@
-driftlock_library(harness
+driftlock_public_library(harness
   comparison.cpp difference.cpp matching.cpp modules.cpp pipeline.cpp pulls.cpp quality.cpp
   frame_queue.cpp tolerance_file.cpp verify.cpp wedges.cpp
   child.cpp findings.cpp report_formats.cpp shrink.cpp supervision.cpp

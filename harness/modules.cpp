@@ -1,6 +1,7 @@
 #include <driftlock/harness/modules.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/installation.hpp>
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -30,18 +31,19 @@ const ModuleDescription* load(const fs::path& path) {
         fmt::format("{} is not a back end: it has no {}()", path.string(), kModuleEntryPoint));
   }
   const ModuleDescription* description = entry_point();
-  if (description->interface_version != kModuleInterfaceVersion ||
-      description->settings_bytes != sizeof(Settings)) {
-    throw BackendUnavailable("it was built for another version of driftlock; rebuild it");
+  if (description->interface_version != kModuleInterfaceVersion) {
+    throw BackendUnavailable(
+        fmt::format("it has version {} of the module interface, and this driftlock {}; rebuild it",
+                    description->interface_version, kModuleInterfaceVersion));
   }
+  if (description->settings_bytes != sizeof(Settings))
+    throw BackendUnavailable("it was built for a driftlock with other settings; rebuild it");
   return description;
 }
 
 }  // namespace
 
-fs::path backend_folder() {
-  return fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib/driftlock/backends";
-}
+fs::path backend_folder() { return installation_folder() / "lib/driftlock/backends"; }
 
 std::vector<std::string> installed_backends() {
   std::vector<std::string> names;

@@ -6,7 +6,7 @@
 
 namespace driftlock::harness {
 
-/// Where back ends are looked for by name: lib/driftlock/backends beside the program's folder.
+/// Where back ends are looked for by name: lib/driftlock/backends of the installation.
 std::filesystem::path backend_folder();
 
 /// The names of the modules in that folder, sorted, without the checked twins.

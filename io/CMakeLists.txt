@@ -1,4 +1,4 @@
-driftlock_library(io
+driftlock_public_library(io
   calibration_tables.cpp csv_reader.cpp csv_tables.cpp frame_reader.cpp frame_writer.cpp hdf5.cpp line_reader.cpp
   byte_source.cpp hashes.cpp hepmc_check.cpp hepmc_reader.cpp output_file.cpp page_encoder.cpp page_file.cpp
   onnx/graph.cpp onnx/layers.cpp onnx/models.cpp onnx/operators.cpp onnx/runtime.cpp onnx/shipped.cpp

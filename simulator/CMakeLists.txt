@@ -1,4 +1,4 @@
-driftlock_library(simulator
+driftlock_public_library(simulator
   deposits.cpp digitiser.cpp electron_yield.cpp flight.cpp given.cpp helix.cpp imperfections.cpp
   ionisation.cpp particles.cpp presets.cpp random.cpp signal.cpp simulator.cpp)
 target_include_directories(driftlock_simulator SYSTEM PRIVATE ${DRIFTLOCK_RANDOM123_INCLUDE})

@@ -1,5 +1,6 @@
 #include <driftlock/gpu/checker/sites.hpp>
 
+#include <driftlock/core/text.hpp>
 #include <driftlock/gpu/emulator/image.hpp>
 
 #include <backtrace.h>

@@ -128,6 +128,8 @@ std::vector<KernelCounts> Device::counts() const {
   return machine_->scheduler.counts();
 }
 
+std::string Device::name_of(const void* kernel) { return Sites::function_at(kernel); }
+
 void Device::on_new_hazard(std::function<void()> listener) {
   machine_->checker.findings.on_new = std::move(listener);
 }

@@ -85,6 +85,8 @@ class DRIFTLOCK_EMULATOR_API Device {
   [[nodiscard]] std::vector<Hazard> hazards() const;
   /// Of the launches that have run, by name, if the schedule is counted.
   [[nodiscard]] std::vector<KernelCounts> counts() const;
+  /// From the symbols of the file that holds it.
+  [[nodiscard]] static std::string name_of(const void* kernel);
   /// `listener` is called whenever there is a new hazard.
   void on_new_hazard(std::function<void()> listener);
 

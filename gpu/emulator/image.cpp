@@ -1,8 +1,8 @@
 #include <driftlock/gpu/emulator/image.hpp>
 
-#include <link.h>
+#include <driftlock/core/text.hpp>
 
-#include <boost/core/demangle.hpp>
+#include <link.h>
 
 #include <algorithm>
 #include <array>
@@ -135,21 +135,5 @@ std::size_t nearest_variable(const std::vector<Variable>& variables, std::size_t
 }
 
 std::string Variable::name() const { return plain_name(symbol); }
-
-std::string plain_name(const std::string& symbol) {
-  const std::string full =
-      symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol;
-  if (full.find("operator") != std::string::npos && full.back() == ')') return "operator";
-  std::string name;
-  int depth = 0;
-  for (const char c : full) {
-    if (c == '(' || c == '<' || c == '[' || c == '{') ++depth;
-    if (depth == 0) name += c;
-    if (c == ')' || c == '>' || c == ']' || c == '}') --depth;
-  }
-  if (name.ends_with(" const")) name.resize(name.size() - 6);
-  name.resize(name.find_last_not_of(' ') + 1);
-  return name.substr(name.find_last_of(": ") + 1);
-}
 
 }  // namespace driftlock::emulator

@@ -60,7 +60,4 @@ class Image {
   mutable std::vector<Variable> variables_, thread_local_variables_;
 };
 
-/// A function's or variable's name without its scopes, template arguments and parameters.
-std::string plain_name(const std::string& symbol);
-
 }  // namespace driftlock::emulator

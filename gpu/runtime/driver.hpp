@@ -46,6 +46,10 @@ class Driver {
   void synchronize();
   /// Throws if the device refused the last launch.
   void check_launch();
+  void start_clock();
+  /// Waits for the work that was queued since `start_clock`, and gives the seconds that it took.
+  double stop_clock();
+  [[nodiscard]] std::string name_of(const void* kernel) const;
   /// Only the checked emulator finds any.
   [[nodiscard]] std::vector<Hazard> hazards() const;
   /// Only the checked emulator counts, with `processing.countKernels`.

@@ -2,7 +2,7 @@
 
 #include <driftlock/gpu/emulator/device.hpp>
 
-#include <fmt/core.h>
+#include <chrono>
 
 namespace driftlock::gpu {
 namespace {
@@ -14,7 +14,7 @@ constexpr emulator::Checks kChecks = emulator::Checks::kNone;
 #endif
 
 void require(bool accepted, const char* action) {
-  if (!accepted) throw DeviceFault(fmt::format("{} leaves its buffer", action));
+  if (!accepted) throw DeviceFault(std::string(action) + " leaves its buffer");
 }
 
 }  // namespace
@@ -26,6 +26,7 @@ struct Driver::State {
   emulator::Device device;
   emulator::Stream stream{device};
   std::array<emulator::Event, kMarks> marks;
+  std::chrono::steady_clock::time_point clock_start;
 };
 
 Driver::Driver(const ProcessingSettings& processing)
@@ -38,8 +39,8 @@ Driver::Driver(const ProcessingSettings& processing)
 Driver::~Driver() = default;
 
 std::string Driver::device_name() const {
-  return fmt::format("emulator, warps of {}, schedule {}", state_->schedule.warp_size,
-                     state_->schedule.seed);
+  return "emulator, warps of " + std::to_string(state_->schedule.warp_size) + ", schedule " +
+         std::to_string(state_->schedule.seed);
 }
 
 void* Driver::native_stream() const { return &state_->stream; }
@@ -78,6 +79,19 @@ void Driver::wait_for_mark(int mark) { state_->device.wait(state_->marks.at(mark
 void Driver::synchronize() { state_->stream.synchronize(); }
 
 void Driver::check_launch() {}  // The emulator's launch throws by itself.
+
+void Driver::start_clock() {
+  synchronize();
+  state_->clock_start = std::chrono::steady_clock::now();
+}
+
+double Driver::stop_clock() {
+  synchronize();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - state_->clock_start)
+      .count();
+}
+
+std::string Driver::name_of(const void* kernel) const { return emulator::Device::name_of(kernel); }
 
 std::vector<Hazard> Driver::hazards() const { return state_->device.hazards(); }
 

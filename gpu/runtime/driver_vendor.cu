@@ -2,6 +2,7 @@
 
 #include <driftlock/gpu/runtime/driver.hpp>
 
+#include <driftlock/core/text.hpp>
 #include <driftlock/gpu/runtime/vendor.hpp>
 
 #include <vector>
@@ -15,6 +16,9 @@ using DeviceProperties = hipDeviceProp_t;
 hipError_t allocate_host(void** block, std::size_t bytes) { return hipHostMalloc(block, bytes); }
 hipError_t release_host(void* block) { return hipHostFree(block); }
 std::string architecture_of(const DeviceProperties& device) { return device.gcnArchName; }
+const char* symbol_of(const void* kernel, NativeStream stream) {
+  return hipKernelNameRefByPtr(kernel, stream);
+}
 #else
 constexpr const char* kRuntime = "CUDA";
 using DeviceProperties = cudaDeviceProp;
@@ -22,6 +26,13 @@ cudaError_t allocate_host(void** block, std::size_t bytes) { return cudaMallocHo
 cudaError_t release_host(void* block) { return cudaFreeHost(block); }
 std::string architecture_of(const DeviceProperties& device) {
   return "sm_" + std::to_string(device.major * 10 + device.minor);
+}
+const char* symbol_of([[maybe_unused]] const void* kernel, NativeStream /*stream*/) {
+  const char* symbol = nullptr;
+#if CUDART_VERSION >= 12030
+  check(cudaFuncGetName(&symbol, kernel), "naming a kernel");
+#endif
+  return symbol;
 }
 #endif
 
@@ -57,6 +68,7 @@ struct Driver::State {
   int device = 0;
   NativeStream stream{};
   std::array<DRIFTLOCK_VENDOR(Event_t), kMarks> marks{};
+  DRIFTLOCK_VENDOR(Event_t) clock_start{}, clock_stop{};
   std::vector<void*> pinned;
 };
 
@@ -77,6 +89,8 @@ Driver::Driver(const ProcessingSettings& processing) : state_(std::make_unique<S
       check(DRIFTLOCK_VENDOR(EventCreateWithFlags)(&mark, DRIFTLOCK_VENDOR(EventDisableTiming)),
             "creating an event");
     }
+    for (auto* event : {&state_->clock_start, &state_->clock_stop})
+      check(DRIFTLOCK_VENDOR(EventCreate)(event), "creating an event");
   } catch (const DeviceFault& fault) {
     throw BackendUnavailable(fault.what());  // A busy or unsupported card is no finding.
   }
@@ -87,6 +101,8 @@ Driver::~Driver() {
   (void)DRIFTLOCK_VENDOR(StreamSynchronize)(state_->stream);
   for (void* block : state_->pinned) (void)release_host(block);
   for (auto mark : state_->marks) (void)DRIFTLOCK_VENDOR(EventDestroy)(mark);
+  for (auto event : {state_->clock_start, state_->clock_stop})
+    (void)DRIFTLOCK_VENDOR(EventDestroy)(event);
   (void)DRIFTLOCK_VENDOR(StreamDestroy)(state_->stream);
 }
 
@@ -157,6 +173,24 @@ void Driver::synchronize() {
 }
 
 void Driver::check_launch() { check(DRIFTLOCK_VENDOR(GetLastError)(), "launching a kernel"); }
+
+void Driver::start_clock() {
+  check(DRIFTLOCK_VENDOR(EventRecord)(state_->clock_start, state_->stream), "recording an event");
+}
+
+double Driver::stop_clock() {
+  check(DRIFTLOCK_VENDOR(EventRecord)(state_->clock_stop, state_->stream), "recording an event");
+  synchronize();
+  float milliseconds = 0;
+  check(DRIFTLOCK_VENDOR(EventElapsedTime)(&milliseconds, state_->clock_start, state_->clock_stop),
+        "timing a kernel");
+  return milliseconds / 1000.0;
+}
+
+std::string Driver::name_of(const void* kernel) const {
+  const char* const symbol = symbol_of(kernel, state_->stream);
+  return symbol != nullptr ? plain_name(symbol) : "unnamed";
+}
 
 std::vector<Hazard> Driver::hazards() const { return {}; }
 

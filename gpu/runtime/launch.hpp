@@ -19,15 +19,26 @@ constexpr Grid one_block_per(std::size_t items) { return {items, 0}; }
 /// At 64 lanes there are too few warps for that, so kernels stride by `warp_count()`.
 constexpr Grid about_one_warp_per(std::size_t items) { return {0, items * kMinWarpSize}; }
 
+/// What `<<<blocks, threads>>>` gives, for a kernel that needs blocks of its own size.
+struct Shape {
+  dim3 blocks, threads;
+};
+
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), Shape shape, Stream& stream, Arguments&&... arguments) {
+  stream.before_launch();
+  enqueue_kernel<Parameters...>(kernel, shape.blocks, shape.threads, stream.native_stream(),
+                                arguments...);
+  stream.after_launch(reinterpret_cast<const void*>(kernel));
+}
+
 /// Queues `kernel`, unless the grid is empty: devices refuse that.
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), Grid grid, Stream& stream, Arguments&&... arguments) {
   const unsigned threads = stream.block_size();
   const std::size_t blocks = grid.blocks + (grid.threads + threads - 1) / threads;
   if (blocks == 0) return;
-  enqueue_kernel<Parameters...>(kernel, static_cast<unsigned>(blocks), threads,
-                                stream.native_stream(), arguments...);
-  stream.check_launch();
+  launch(kernel, Shape{static_cast<unsigned>(blocks), threads}, stream, arguments...);
 }
 
 __device__ inline std::size_t global_thread_index() {

@@ -2,8 +2,6 @@
 
 #include <driftlock/core/errors.hpp>
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -12,6 +10,7 @@ namespace driftlock::gpu {
 Stream::Stream(const ProcessingSettings& processing)
     : Driver(processing),
       block_size_(processing.block_size),
+      is_timed_(processing.time_kernels),
       limit_bytes_(processing.device_memory > 0
                        ? static_cast<std::size_t>(processing.device_memory) << 20
                        : SIZE_MAX) {
@@ -21,9 +20,10 @@ Stream::Stream(const ProcessingSettings& processing)
 
 void* Stream::take(std::size_t bytes, const char* name) {
   if (bytes > limit_bytes_ - used_bytes_) {
-    throw OutOfDeviceMemory(
-        fmt::format("{} bytes for {}, beside the {} in use, exceed processing.deviceMemory, {} MiB",
-                    bytes, name, used_bytes_, limit_bytes_ >> 20));
+    throw OutOfDeviceMemory(std::to_string(bytes) + " bytes for " + name + ", beside the " +
+                            std::to_string(used_bytes_) +
+                            " in use, exceed processing.deviceMemory, " +
+                            std::to_string(limit_bytes_ >> 20) + " MiB");
   }
   void* const block = allocate(bytes, name);
   used_bytes_ += bytes;
@@ -37,6 +37,7 @@ void Stream::give_back(void* block, std::size_t bytes) noexcept {
 }
 
 void Stream::upload(void* device, const void* host, std::size_t bytes) {
+  uploaded_bytes_ += bytes;
   for (std::size_t done = 0; done < bytes; done += transfer_bytes()) {
     const std::size_t piece = std::min(transfer_bytes(), bytes - done);
     wait_for_mark(next_staging_);
@@ -48,6 +49,7 @@ void Stream::upload(void* device, const void* host, std::size_t bytes) {
 }
 
 void Stream::download(void* host, const void* device, std::size_t bytes) {
+  downloaded_bytes_ += bytes;
   const std::size_t pieces = (bytes + transfer_bytes() - 1) / transfer_bytes();
   const auto size_of = [bytes](std::size_t i) {
     return std::min(transfer_bytes(), bytes - i * transfer_bytes());
@@ -66,6 +68,25 @@ void Stream::download(void* host, const void* device, std::size_t bytes) {
                   size_of(i - 1));
     }
   }
+}
+
+void Stream::before_launch() {
+  if (is_timed_) start_clock();
+}
+
+void Stream::after_launch(const void* kernel) {
+  check_launch();
+  if (!is_timed_) return;
+  const double seconds = stop_clock();
+  const std::string name = name_of(kernel);
+  KernelTime& time = times_[name];
+  time = {name, time.launches + 1, time.seconds + seconds};
+}
+
+DeviceCounts Stream::counts() const {
+  DeviceCounts counts{kernel_counts(), peak_bytes_, uploaded_bytes_, downloaded_bytes_};
+  for (const auto& [name, time] : times_) counts.times.push_back(time);
+  return counts;
 }
 
 }  // namespace driftlock::gpu

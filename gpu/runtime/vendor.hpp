@@ -56,7 +56,7 @@ inline void check(DRIFTLOCK_VENDOR(Error_t) status, const std::string& action) {
 }
 
 template <class... Parameters>
-void enqueue_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, void* stream,
+void enqueue_kernel(void (*kernel)(Parameters...), dim3 blocks, dim3 threads, void* stream,
                     Parameters... arguments) {
   kernel<<<blocks, threads, 0, static_cast<NativeStream>(stream)>>>(arguments...);
 }
@@ -64,7 +64,7 @@ void enqueue_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned thr
 #else
 
 template <class... Parameters>
-void enqueue_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, void* stream,
+void enqueue_kernel(void (*kernel)(Parameters...), dim3 blocks, dim3 threads, void* stream,
                     Parameters... arguments) {
   static_cast<emulator::Stream*>(stream)->launch(kernel, blocks, threads, arguments...);
 }

@@ -1,5 +1,6 @@
 // ONNX Runtime as an engine, with one thread, all graph optimisations, and the CPU provider.
 
+#include <driftlock/core/installation.hpp>
 #include <driftlock/io/onnx/graph.hpp>
 #include <driftlock/io/onnx/models.hpp>
 #include <driftlock/io/onnx/runtime_api.hpp>
@@ -21,8 +22,7 @@ void* open_library() {
     if (void* const library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL)) return library;
     throw BackendUnavailable(fmt::format("DRIFTLOCK_ONNXRUNTIME cannot be loaded ({})", dlerror()));
   }
-  const std::string own = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() /
-                          "lib/driftlock/libonnxruntime.so";
+  const std::string own = installation_folder() / "lib/driftlock/libonnxruntime.so";
   for (const char* name : {own.c_str(), "libonnxruntime.so.1", "libonnxruntime.so"}) {
     if (void* const library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
   }

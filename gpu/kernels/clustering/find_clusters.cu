@@ -1,7 +1,6 @@
 #include <driftlock/gpu/kernels/canonical_key.hpp>
 #include <driftlock/gpu/kernels/clustering/tile.hpp>
 #include <driftlock/gpu/kernels/nn/steps.hpp>
-#include <driftlock/gpu/kernels/row_cluster.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
 
 namespace driftlock::gpu {

@@ -4,7 +4,6 @@
 // that they follow.
 
 #include <driftlock/core/formulas/merging.hpp>
-#include <driftlock/gpu/kernels/row_cluster.hpp>
 #include <driftlock/gpu/kernels/row_table.hpp>
 #include <driftlock/gpu/kernels/stages.hpp>
 #include <driftlock/gpu/primitives/coalescing.hpp>

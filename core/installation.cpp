@@ -1,0 +1,25 @@
+#include <driftlock/core/installation.hpp>
+
+#include <dlfcn.h>
+#include <link.h>
+
+namespace driftlock {
+namespace {
+
+std::filesystem::path own_file() {
+  Dl_info symbol;
+  void* image = nullptr;
+  const bool found =
+      dladdr1(reinterpret_cast<const void*>(&own_file), &symbol, &image, RTLD_DL_LINKMAP) != 0;
+  const char* const library = found ? static_cast<const link_map*>(image)->l_name : "";
+  return std::filesystem::canonical(*library != '\0' ? library : "/proc/self/exe");
+}
+
+}  // namespace
+
+const std::filesystem::path& installation_folder() {
+  static const std::filesystem::path folder = own_file().parent_path().parent_path();
+  return folder;
+}
+
+}  // namespace driftlock
