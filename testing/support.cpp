@@ -1,5 +1,7 @@
 #include <driftlock/testing/support.hpp>
 
+#include <driftlock/core/installation.hpp>
+
 #include <algorithm>
 #include <fstream>
 #include <sstream>
@@ -12,9 +14,12 @@ fs::path source_path(const std::string& relative) {
   return fs::path(DRIFTLOCK_SOURCE_DIR) / relative;
 }
 
-fs::path build_path(const std::string& relative) {
-  return fs::canonical("/proc/self/exe").parent_path().parent_path() / relative;
+fs::path fixture_path(const std::string& relative) {
+  const fs::path installed = installation_folder() / "share/driftlock/fixtures";
+  return (fs::exists(installed) ? installed : source_path("fixtures")) / relative;
 }
+
+fs::path build_path(const std::string& relative) { return installation_folder() / relative; }
 
 std::string read_file(const fs::path& path) {
   const std::ifstream file(path, std::ios::binary);

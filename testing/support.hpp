@@ -16,6 +16,8 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 std::filesystem::path source_path(const std::string& relative);
+/// In fixtures/, of which an installation or a bundle has a copy of its own.
+std::filesystem::path fixture_path(const std::string& relative);
 /// In the build tree, of which the test program's folder is bin/.
 std::filesystem::path build_path(const std::string& relative);
 

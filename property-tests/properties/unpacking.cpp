@@ -15,7 +15,7 @@ namespace driftlock::test {
 namespace {
 
 Pages pages_of(int version) {
-  return io::read_frame(source_path(fmt::format("fixtures/o2/zs/pages_v{}.bin.zst", version)))
+  return io::read_frame(fixture_path(fmt::format("o2/zs/pages_v{}.bin.zst", version)))
       .pages->host();
 }
 
@@ -55,8 +55,8 @@ TEST_P(Unpacking, PagesInAnyOrderUnpackToTheDigitsThatWereWrittenInQuarterCounts
 
 TEST_P(Unpacking, O2sPagesGiveItsDigitsInEveryVersion) {
   for (int version = 1; version <= 4; ++version) {
-    const Frame expected = io::read_frame(source_path(
-        version == 1 ? "fixtures/o2/zs/digits_v1.csv.zst" : "fixtures/o2/zs/digits.csv.zst"));
+    const Frame expected = io::read_frame(
+        fixture_path(version == 1 ? "o2/zs/digits_v1.csv.zst" : "o2/zs/digits.csv.zst"));
     EXPECT_EQ(unpacked(*this, pages_of(version).bytes()),
               io::content_hash({io::table_of(expected.digits->host())}))
         << version;
