@@ -134,8 +134,11 @@ class Runs {
       if (part.timed_out) hung_.insert(run.backend);
     }
     if (result.verdict() == Verdict::kSkipped) {
-      throw BackendUnavailable(
-          fmt::format("back end {} has no stage that this input needs", run.backend));
+      std::string text = fmt::format("back end {} has no stage that this input needs", run.backend);
+      for (const Comparison& each : result.isolated) {
+        if (each.note.starts_with("declined")) text += fmt::format("; {} {}", each.name, each.note);
+      }
+      throw BackendUnavailable(text);
     }
 
     const std::string replay = replay_command(options_, run);

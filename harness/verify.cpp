@@ -15,6 +15,8 @@ template <class Work>
 Comparison or_failure(Stage stage, Work work) {
   try {
     return work();
+  } catch (const Declined& refusal) {
+    return not_compared(stage, Verdict::kSkipped, std::string("declined: ") + refusal.what());
   } catch (const std::exception& error) {
     return not_compared(stage, Verdict::kFailed, error.what());
   }
@@ -96,16 +98,19 @@ std::vector<Comparison> Verifier::check_chained(Backend& candidate,
       continue;
     }
     if (on_stage) on_stage(stage);
-    const Comparison outcome = or_failure(stage, [&] {
-      if (candidate.provides(stage)) {
-        run_stage(candidate, stage, frame);
-      } else {
-        run_on_unchecked(*make_reference_(), stage, frame);
-      }
-      return not_compared(stage, Verdict::kSkipped, kNotProvided);
+    Comparison outcome = or_failure(stage, [&] {
+      if (!candidate.provides(stage)) return not_compared(stage, Verdict::kSkipped, kNotProvided);
+      run_stage(candidate, stage, frame);
+      return Comparison{.verdict = Verdict::kIdentical};  // Until its result is read.
     });
+    if (outcome.verdict == Verdict::kSkipped) {
+      outcome = or_failure(stage, [&] {
+        run_on_unchecked(*make_reference_(), stage, frame);
+        return outcome;
+      });
+    }
     broken = outcome.verdict == Verdict::kFailed;
-    if (broken || !candidate.provides(stage)) settled[stage] = outcome;
+    if (outcome.verdict != Verdict::kIdentical) settled[stage] = outcome;
   }
 
   std::vector<Comparison> results;

@@ -38,7 +38,7 @@ class Verifier {
   [[nodiscard]] const Frame& expected() const { return expected_; }
 
   /// What the candidate throws becomes a failed stage. In a chain, the reference stands in for the
-  /// stages that it lacks.
+  /// stages that it lacks or declines.
   Verification check(Backend& candidate) const;
   Comparison check_isolated(Backend& candidate, Stage stage) const;
   /// `on_stage` is told of each stage before it is run, and again before its result is fetched.

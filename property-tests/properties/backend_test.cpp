@@ -63,10 +63,17 @@ void EveryBackend::for_all(const std::function<void()>& property) {
   const auto note_failure = [&] {
     end_of_shrinking = std::min(end_of_shrinking, Clock::now() + std::chrono::seconds(20));
   };
+  int declined = 0;
+  std::string reason;
   const auto one_case = [&] {
     if (Clock::now() > end_of_shrinking) return;
+    const auto covered = coverage_;
     try {
       property();
+    } catch (const Declined& refusal) {
+      coverage_ = covered;
+      reason = refusal.what();
+      ++declined;
     } catch (const rc::detail::CaseResult& result) {
       if (result.type == rc::detail::CaseResult::Type::Failure) note_failure();
       throw;
@@ -79,6 +86,7 @@ void EveryBackend::for_all(const std::function<void()>& property) {
   constexpr int kMostCases = 1000;
   rc::detail::TestParams parameters = rc::detail::configuration().testParams;
   int cases = 0;
+  is_generating_ = true;
   do {
     const rc::detail::TestResult result =
         rc::detail::checkTestable(one_case, rc::detail::TestMetadata{name, name}, parameters);
@@ -89,9 +97,16 @@ void EveryBackend::for_all(const std::function<void()>& property) {
     }
     cases += parameters.maxSuccess;
     parameters.seed += std::uint64_t{1} << 32;
-  } while (!shortfall().empty() && cases < kMostCases);
+  } while ((!shortfall().empty() || cases - declined < parameters.maxSuccess) &&
+           cases < kMostCases);
+  is_generating_ = false;
+  if (declined == cases) GTEST_SKIP() << "all cases were declined: " << reason;
+  const std::string account =
+      fmt::format("{} held in {} cases{}", name, cases - declined,
+                  declined > 0 ? fmt::format(", and {} were declined ({})", declined, reason) : "");
+  if (declined > 0 && !shortfall().empty()) GTEST_SKIP() << account << ", so " << shortfall();
   EXPECT_EQ(shortfall(), "");
-  fmt::print("{} held in {} cases\n", name, cases);
+  fmt::print("{}\n", account);
 }
 
 void EveryBackend::cover(const std::string& kind, int percent, bool is_of_kind) {
@@ -108,6 +123,11 @@ Frame EveryBackend::run(const std::vector<Stage>& stages, Frame frame,
   } catch (const InputError&) {
     require_no_hazard(*backend);  // The way to a refusal must be sound too.
     throw;
+  } catch (const Declined& refusal) {
+    if (is_generating_) throw;
+    [&] { GTEST_SKIP() << refusal.what(); }();
+    // GoogleTest takes this as the end of a test whose outcome it has been told.
+    throw ::testing::AssertionException({::testing::TestPartResult::kSkip, nullptr, 0, ""});
   }
   require_no_hazard(*backend);
   return frame;

@@ -12,7 +12,8 @@
 namespace driftlock::test {
 
 /// A claim about every back end. One that cannot run here, or lacks one of the suite's stages, is
-/// reported as skipped.
+/// reported as skipped. Cases that it declines do not count, and if too few others are left, the
+/// claim is skipped too.
 ///
 /// The cases are the same on every run, unless RapidCheck's own RC_PARAMS names a seed.
 class EveryBackend : public ::testing::TestWithParam<std::string> {
@@ -46,6 +47,7 @@ class EveryBackend : public ::testing::TestWithParam<std::string> {
   std::vector<Stage> stages_;
   std::vector<SimdTarget> simd_targets_;
   std::map<std::string, Coverage> coverage_;
+  bool is_generating_ = false;
 };
 
 template <Stage... kNeeded>
