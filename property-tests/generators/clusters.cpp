@@ -132,6 +132,45 @@ Frame draw_helix_frame() {
   return frame;
 }
 
+/// A circle through two points of the border between `centre` and the sector `side` of it.
+void add_bow(std::uint32_t centre, const RunSettings& run, ClusterList& list) {
+  const int side = one_of({-1, 1});
+  const double inner = between(98, 108), outer = between(210, 230), radius = between(130, 200);
+  const double depth = between(20, 120), dz_dr = between(10, 40) / 100.0;
+  const double along = (inner + outer) / 2;
+  const double across = side * std::sqrt(radius * radius - (outer - along) * (outer - along));
+  for (const int turn : {0, side}) {
+    const std::uint32_t sector = neighbour_sector(centre, turn);
+    const double border = (side - 2 * turn) * std::numbers::pi / 18;
+    const double centre_x = along * std::cos(border) - across * std::sin(border);
+    const double centre_y = along * std::sin(border) + across * std::cos(border);
+    for (std::uint32_t row = 0; row < kRows; ++row) {
+      const RowGeometry& g = row_geometry()[row];
+      const double sin_phi = (g.x_cm - centre_x) / radius;
+      if (std::fabs(sin_phi) > 0.9) continue;
+      const double y = centre_y - side * radius * std::sqrt(1 - sin_phi * sin_phi);
+      const double path = radius * (std::asin(sin_phi) - side * border);
+      const double pad = side_sign(sector) * y / g.pad_width_cm + (g.pads - 1) / 2.0;
+      if (pad < 0 || pad > g.pads - 1) continue;
+      const auto time = std::lround(64 * (depth + dz_dr * (90 - path)) / run.drift_per_bin);
+      list.emplace_back(
+          sector * kRows + row,
+          Cluster{static_cast<std::uint32_t>(time),
+                  static_cast<std::uint16_t>(std::lround(64 * pad)), 20, 20, 40, 200});
+    }
+  }
+}
+
+Frame draw_bowed_frame() {
+  Frame frame{{{.run = {.bz = one_of({-5.0F, 5.0F}), .last_time_bin = one_of({kTriggered, 899})}}}};
+  const std::uint32_t centre = one_of({3, 0, 17, 18, 35});
+  ClusterList list;
+  for (int bows = between(1, 4); bows > 0; --bows)
+    add_bow(centre, frame.conditions.settings.run, list);
+  frame.clusters = oracle::frame_of(list);
+  return frame;
+}
+
 std::pair<std::uint32_t, Cluster> draw_any_cluster() {
   const std::uint32_t row = one_of({0, 1, 2, 151, between(0, kRows - 1)});
   const auto last_pad = static_cast<int>(row_geometry()[row].pads * kPositionUnits - 1);
@@ -195,6 +234,8 @@ Clusters moved(const Clusters& clusters, int sectors, int bins) {
 }
 
 rc::Gen<Frame> helix_frame() { return rc::gen::exec(draw_helix_frame); }
+
+rc::Gen<Frame> bowed_frame() { return rc::gen::exec(draw_bowed_frame); }
 
 rc::Gen<Frame> arbitrary_cluster_frame() { return rc::gen::exec(draw_arbitrary_frame); }
 

@@ -22,6 +22,8 @@ rc::Gen<Frame> neural_frame();
 /// Clusters along helices that cross sector borders, with gaps, twins and strays, under random
 /// tracking settings and dead pads.
 rc::Gen<Frame> helix_frame();
+/// Tracks that do not come from the beam line: they bow into a sector and back into the one before.
+rc::Gen<Frame> bowed_frame();
 
 /// Clusters along whole helices, which loop and cross the electrode, with gaps, outliers and
 /// neighbours, under random merging settings, dead pads and distortions.

@@ -98,7 +98,7 @@ void EveryBackend::for_all(const std::function<void()>& property) {
     cases += parameters.maxSuccess;
     parameters.seed += std::uint64_t{1} << 32;
   } while ((!shortfall().empty() || cases - declined < parameters.maxSuccess) &&
-           cases < kMostCases);
+           cases < kMostCases && declined < cases);
   is_generating_ = false;
   if (declined == cases) GTEST_SKIP() << "all cases were declined: " << reason;
   const std::string account =

@@ -114,10 +114,12 @@ TEST_P(Codec, SpoiledColumnsAreDecodedOrRefusedAsByTheReference) {
     const auto any_of = [](auto column) -> auto& {
       return column[gen::between(0, static_cast<int>(column.size()) - 1)];
     };
-    if (gen::chance(40)) any_of(columns.pad_residual) += gen::one_of({1, 30000});
+    // Of several faults, the first must be named.
+    const auto faults = [] { return gen::chance(40) ? gen::one_of({1, 4}) : 0; };
+    for (int i = faults(); i > 0; --i) any_of(columns.pad_residual) += gen::one_of({1, 30000});
     if (gen::chance(20)) any_of(columns.sector_step) = gen::between(0, kSectors - 1);
     if (gen::chance(20)) any_of(columns.row_step) = gen::between(0, kRows - 1);
-    if (gen::chance(40)) any_of(columns.pad_difference) += gen::one_of({1, 30000});
+    for (int i = faults(); i > 0; --i) any_of(columns.pad_difference) += gen::one_of({1, 30000});
     frame.compressed = CompressedClusters::open(CompressedClusters::seal(header, bytes).bytes());
 
     const auto outcome = [](const std::function<Frame()>& decode) {
@@ -143,7 +145,7 @@ TEST_P(Codec, SpoiledChunksAreDecodedOrRefusedAsByTheReference) {
     const auto any_of = [](auto& column) -> auto& {
       return column[gen::between(0, static_cast<int>(column.size()) - 1)];
     };
-    any_of(words) ^= 1 << gen::between(0, 15);
+    for (int i = gen::one_of({1, 1, 6}); i > 0; --i) any_of(words) ^= 1 << gen::between(0, 15);
     if (gen::chance(20)) {
       for (int i = 0; i < 5000; i += 7) index.tables.weight[static_cast<std::size_t>(i) * 31] ^= 5;
     }

@@ -1,4 +1,5 @@
 // More than 65,535 of everything, even within one row, so that no index or count can be too narrow.
+// A few more follow in a later sector, so that no offset can be either.
 
 #include <driftlock/properties/generators/pages.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
@@ -9,7 +10,10 @@ namespace driftlock::test {
 namespace {
 
 constexpr std::uint32_t kMany = 68000;
-constexpr std::uint32_t kLastSector = kSectors - 1;
+constexpr std::uint32_t kFew = 40;
+constexpr std::uint32_t kFullSector = kSectors - 3;
+
+std::uint32_t sector_of(std::uint32_t i) { return i < kMany ? kFullSector : kSectors - 1; }
 
 /// Peaks of two digits in one row, with a noisy pad beside them.
 Frame many_digits() {
@@ -17,15 +21,15 @@ Frame many_digits() {
                 .cluster = {.noisy_first_fragment_only = false, .labels = true}}}};
   std::minstd_rand random(1);
   std::vector<Digit> list;
-  for (std::uint32_t i = 0; i < kMany; ++i) {
-    const Digit peak{kLastSector, kRows - 1, 4 * (i % 30), i * 5 / 3,
+  for (std::uint32_t i = 0; i < kMany + kFew; ++i) {
+    const Digit peak{sector_of(i), kRows - 1, 4 * (i % 30), i * 5 / 3,
                      static_cast<float>(20 + random() % 60)};
     list.insert(list.end(), {peak, peak});
     list.back().pad += 1;
     list.back().charge_adc = static_cast<float>(random() % 40);
   }
   for (std::uint32_t bin = 100000; bin < 100300; ++bin)
-    list.push_back({kLastSector, kRows - 1, 130, bin, 9});
+    list.push_back({kFullSector, kRows - 1, 130, bin, 9});
   Digits digits = sort_digits(list);
   digits.labels = Lists::none();
   for (std::uint32_t i = 0; i < digits.size(); ++i) digits.labels.push_back(std::vector{i});
@@ -54,11 +58,11 @@ Frame many_tracks() {
                 .merge = {.max_slope = 0.01F},
                 .fit = {.rounds = 1}}}};
   gen::ClusterList list;
-  const auto add = [&](std::uint32_t row, std::uint32_t pad, std::uint32_t time) {
-    list.emplace_back(kLastSector * kRows + row,
-                      Cluster{time, static_cast<std::uint16_t>(pad), 16, 16, 40, 200});
-  };
-  for (std::uint32_t i = 0; i < kMany; ++i) {
+  for (std::uint32_t i = 0; i < kMany + kFew; ++i) {
+    const auto add = [&](std::uint32_t row, std::uint32_t pad, std::uint32_t time) {
+      list.emplace_back(sector_of(i) * kRows + row,
+                        Cluster{time, static_cast<std::uint16_t>(pad), 16, 16, 40, 200});
+    };
     for (std::uint32_t step = 0; step <= 10; ++step) {
       const std::uint32_t row = 129 + 2 * step;
       const std::uint32_t bend = 9 * (step - 5) * (step - 5);
@@ -72,9 +76,10 @@ Frame many_tracks() {
 }
 
 Frame expect_as_the_reference(EveryBackend& test, const std::vector<Stage>& stages,
-                              const Frame& input) {
+                              const Frame& input, ProcessingSettings processing = {}) {
+  processing.trace = true;
   const Frame expected = run_reference(stages, input);
-  Frame actual = test.run(stages, input, {.trace = true});
+  Frame actual = test.run(stages, input, processing);
   for (const Stage stage : stages) EXPECT_EQ(first_difference(stage, expected, actual), "");
   return actual;
 }
@@ -100,6 +105,8 @@ TEST_P(Neural, CountsBeyond16BitsGiveTheReferencesResult) {
                              nullptr};
   EXPECT_GT(expect_as_the_reference(*this, {Stage::kClustering}, input).clusters->host().size(),
             UINT16_MAX);
+  expect_as_the_reference(*this, {Stage::kClustering}, input,
+                          {.nn_batch_size = 66000, .nn_fill = NnFill::kPerElement});
 
   const std::array<Digit, 2> one_peak{{{0, 0, 5, 5, 30}, {0, 0, 6, 5, 20}}};
   input.digits = sort_digits(one_peak);
@@ -113,12 +120,14 @@ TEST_P(Tracking, CountsBeyond16BitsGiveTheReferencesResult) {
                 .sector_tracks->host()
                 .size(),
             UINT16_MAX);
+  expect_as_the_reference(*this, {Stage::kTracking}, many_tracks(),
+                          {.tracklet_launch = TrackletLaunch::kSingleSector});
 }
 
 TEST_P(SectorBuffers, CountsBeyond16BitsGiveTheReferencesResult) {
   const Frame frame = expect_as_the_reference(*this, {Stage::kSectorOutput},
                                               run_reference({Stage::kTracking}, many_tracks()));
-  EXPECT_GT(frame.sector_output->host().sectors().back().header().tracks, UINT16_MAX);
+  EXPECT_GT(frame.sector_output->host().sectors()[kFullSector].header().tracks, UINT16_MAX);
 }
 
 TEST_P(Merging, CountsBeyond16BitsGiveTheReferencesResult) {
@@ -133,6 +142,9 @@ TEST_P(Codec, CountsBeyond16BitsGiveTheReferencesResult) {
       run_reference({Stage::kTracking, Stage::kMerging}, many_tracks()));
   EXPECT_GT(frame.compressed->host().header().chains, UINT16_MAX);
   EXPECT_GT(frame.compressed->host().header().unattached, UINT16_MAX);
+  Frame sorted{frame.conditions, {}, {}, frame.clusters};
+  sorted.conditions.settings.compress.order = 3;
+  expect_as_the_reference(*this, {Stage::kCompression, Stage::kDecompression}, sorted);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <driftlock/properties/properties/backend_test.hpp>
 
+#include <algorithm>
+
 namespace driftlock::test {
 namespace {
 
@@ -20,6 +22,20 @@ TEST_P(Tracking, LinksTrackletsAndTracksEqualTheOracles) {
     cover("extrapolated tracks", 25,
           std::any_of(expected.records.begin(), expected.records.end(),
                       [](const SectorTrack& t) { return t.extrapolated != 0; }));
+  });
+}
+
+TEST_P(Tracking, TracksThatLeaveAtBothEndsEqualTheOracles) {
+  for_all([this] {
+    const Frame input = *gen::bowed_frame();
+    const SectorTracks expected = oracle::track(input.clusters->host(), input.conditions);
+    RC_ASSERT(first_difference(Stage::kTracking, {.sector_tracks = expected},
+                               run_anyhow({Stage::kTracking}, input)) == "");
+    const auto share_a_parent = [](const SectorTrack& a, const SectorTrack& b) {
+      return a.extrapolated != 0 && b.extrapolated != 0 && a.id == b.id;
+    };
+    cover("two extrapolations of one track", 20,
+          std::ranges::adjacent_find(expected.records, share_a_parent) != expected.records.end());
   });
 }
 
