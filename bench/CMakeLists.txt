@@ -9,6 +9,7 @@ target_link_libraries(driftlock-bench PRIVATE
   driftlock::harness driftlock::simulator benchmark::benchmark)
 target_link_options(driftlock-bench PRIVATE LINKER:--export-dynamic-symbol=driftlock_on_mapping)
 add_dependencies(driftlock-bench driftlock_modules)
+driftlock_install(driftlock-bench bin)
 
 if(DRIFTLOCK_TESTS)
   add_executable(driftlock-bench-inference inference.cpp)

@@ -4,6 +4,7 @@
 #include <driftlock/cli/report.hpp>
 #include <driftlock/cli/setup.hpp>
 #include <driftlock/core/text.hpp>
+#include <driftlock/harness/pipeline.hpp>
 #include <driftlock/io/csv_tables.hpp>
 #include <driftlock/io/page_file.hpp>
 
@@ -68,7 +69,7 @@ ExitStatus convert(const Options& options) {
     unpack_when_needed(frame, options.input, backend);
 
     const std::size_t count =
-        frame.digits ? count_digits(*frame.digits) : frame.clusters->host().size();
+        frame.digits ? harness::count_digits(*frame.digits) : frame.clusters->host().size();
     const char* const unit = frame.digits ? "digits" : "clusters";
     report.json()["counts"][unit] = count;
     const Progress progress = progress_bar(options, "converting");

@@ -1,4 +1,4 @@
-// The commands that show what there is: export, info, backends and settings.
+// The commands that show what there is: export, info and backends.
 
 #include <driftlock/cli/export_windows.hpp>
 #include <driftlock/cli/report.hpp>
@@ -82,25 +82,6 @@ void report_bits(const Frame& frame, Report& report) {
   }
 }
 
-void print_reference_page(Report& report) {
-  report.print(
-      "# Settings\n\n"
-      "`driftlock settings --markdown` prints this page. [The command line](cli.md#settings) "
-      "tells\n"
-      "how to set them.");
-  std::string group;
-  for (const SettingDescription& setting : describe({})) {
-    if (std::exchange(group, setting.group) != setting.group) {
-      report.print(
-          fmt::format("\n## {}\n\n| Key | Default | Values | Meaning |\n|---|---|---|---|", group));
-    }
-    std::string help;
-    for (const char c : setting.help) help += c == '|' ? std::string("\\|") : std::string(1, c);
-    report.print(fmt::format("| `{}` | `{}` | {} | {} |", setting.key, setting.default_value,
-                             setting.range, help));
-  }
-}
-
 }  // namespace
 
 ExitStatus export_table(const Options& options) {
@@ -170,21 +151,6 @@ ExitStatus list_backends(const Options& options) {
       report.say("{:<6}unavailable  {}", name, error.what());
     }
     report.json()["backends"].push_back(entry);
-  }
-  return report.finish();
-}
-
-ExitStatus list_settings(const Options& options) {
-  Report report("settings", options);
-  if (options.markdown) print_reference_page(report);
-  for (const SettingDescription& setting : describe(with_options({}, options))) {
-    if (!options.markdown)
-      report.say("{:<44} # {}", setting.key + " : " + setting.value, setting.help);
-    report.json()["settings"].push_back({{"key", setting.key},
-                                         {"value", setting.value},
-                                         {"default", setting.default_value},
-                                         {"values", setting.range},
-                                         {"help", setting.help}});
   }
   return report.finish();
 }

@@ -1,12 +1,10 @@
-#include <driftlock/cli/options.hpp>
+#include <driftlock/cli/command.hpp>
 
 #include <driftlock/cli/progress.hpp>
 #include <driftlock/core/errors.hpp>
-#include <driftlock/core/text.hpp>
 #include <driftlock/io/output_file.hpp>
 
 #include <unistd.h>
-#include <CLI/CLI.hpp>
 
 #include <csignal>
 #include <iostream>
@@ -14,131 +12,19 @@
 namespace driftlock::cli {
 namespace {
 
-/// One subcommand, and the groups of options that several of them share.
-class Command {
- public:
-  Command(CLI::App& app, const char* name, const char* summary, Options& options)
-      : app_(*app.add_subcommand(name, summary)), o_(options) {}
-
-  template <class T>
-  Command& option(const char* name, T& value, const char* type, const char* help,
-                  bool required = false) {
-    CLI::Option* added = app_.add_option(name, value, help)->type_name(type)->required(required);
-    added->allow_extra_args(false);
-    // An unset variable in a script must not pass for an option that was left out.
-    if (std::string_view(name) != "--set")
-      added->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
-    return *this;
-  }
-  /// In decimal only, and within the type's range, which the library's own parser does not ensure.
-  template <class T>
-  Command& number(const char* name, std::optional<T>& value, const char* help) {
-    const auto parse = [name, &value](const std::string& text) {
-      value = parse_number<T>(text);
-      if (!value)
-        throw CLI::ValidationError(name, quoted_excerpt(text) + " is not a whole number in range");
-    };
-    app_.add_option_function<std::string>(name, parse, help)->type_name("N");
-    return *this;
-  }
-  Command& flag(const char* name, bool& value, const char* help) {
-    app_.add_flag(name, value, help);
-    return *this;
-  }
-
-  Command& input(const char* help, bool required = true) {
-    return option("INPUT", o_.input, "", help, required);
-  }
-  Command& output(const char* help) { return option("-o,--output", o_.output, "FILE", help, true); }
-  Command& backend(const char* help) { return option("--backend", o_.backends, "B", help); }
-  Command& calibration() {
-    option("--calibration", o_.calibration, "FILE", "Pad gains and dead pads, as CSV");
-    return option("--distortion", o_.distortion, "FILE", "The distortion map, as CSV");
-  }
-  Command& networks() {
-    return option("--networks", o_.networks, "FOLDER",
-                  "Cluster with its classifier.onnx, single.onnx and pair.onnx");
-  }
-  Command& tolerance() {
-    return option("--tolerance", o_.tolerance, "FILE",
-                  "Match records within this tolerance, not bit for bit");
-  }
-  Command& preset(const char* preset_help) {
-    return option("--preset", o_.preset, "NAME", preset_help)
-        .number("--tracks", o_.tracks, "Number of primary particles")
-        .number("--orbits", o_.orbits, "Length of a continuous frame, in LHC orbits")
-        .number("--seed", o_.seed, "Seed of the simulation (default 1)");
-  }
-  Command& simulation(const char* preset_help) {
-    return preset(preset_help)
-        .number("--frames", o_.frames,
-                "Run a campaign of N frames, of which a rerun does only the missing")
-        .option("--shard", o_.shard, "I/N",
-                "This task's share of the frames, from 0/N (default: from Slurm or MPI, or all)");
-  }
-  Command& settings() {
-    return number("--threads", o_.threads, "CPU threads (default: all)")
-        .option("--config", o_.config, "FILE", "Settings, as INI or JSON")
-        .option("--set", o_.overrides, "TEXT",
-                "Settings, as 'group.key=value;...'; overrides --config");
-  }
-  Command& quiet() { return flag("-q,--quiet", o_.quiet, "Print only findings and errors"); }
-  Command& report() {
-    return option("--json", o_.json, "FILE", "Also write the report as JSON; - for standard output")
-        .quiet();
-  }
-  Command& findings(const char* timeout_help) {
-    return number("--timeout", o_.timeout, timeout_help)
-        .option("--suppressions", o_.suppressions, "FILE", "Findings to silence, one a line")
-        .option("--junit", o_.junit, "FILE", "Also write the report as JUnit XML")
-        .option("--sarif", o_.sarif, "FILE", "Also write the findings as SARIF")
-        .report();
-  }
-  Command& measurement(const char* rounds_help) {
-    return backend("May be repeated (default: all that can run here)")
-        .preset("pp, pbpb, gun or benchmark (default, with 2000 particles)")
-        .option("--only", o_.bench.only, "times|figures", "Only the times, or the exact figures")
-        .option("--filter", o_.bench.filter, "REGEX", "Only the times and figures of such names")
-        .number("--rounds", o_.bench.rounds, rounds_help)
-        .number("--timeout", o_.timeout, "Seconds that one step may take (default 1800)")
-        .settings();
-  }
-  Command& minimum_effect() {
-    return option("--min-effect", o_.bench.minimum_effect, "PERCENT",
-                  "The least change in time that counts (default 5)");
-  }
-  Command& origin() {
-    return option("--commit", o_.bench.commit, "TEXT", "Default: the current folder's")
-        .option("--hardware", o_.bench.hardware, "TEXT", "Default: the processor's name");
-  }
-  Command& summary() {
-    return option("--markdown", o_.summary, "FILE", "Also write a summary, as for a pull request")
-        .report();
-  }
-  Command& files(const char* help) {
-    app_.add_option("FILE", o_.check.files, help)->type_name("")->required();
-    return *this;
-  }
-  void runs(ExitStatus (*action)(const Options&), ExitStatus (*&chosen)(const Options&)) {
-    app_.callback([action, &chosen] { chosen = action; });
-  }
-
- private:
-  CLI::App& app_;
-  Options& o_;
-};
-
 void declare_bench(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Options&)) {
   CLI::App& bench = *app.add_subcommand("bench", "Measure back ends, and find regressions");
   bench.require_subcommand(1);
   // clang-format off
   Command(bench, "run", "Time each stage, and count what the kernels do", o)
+      .examples({"bench run -o result.json", "bench run --history perf"})
       .input("A timeframe file, raw pages or CSV; without one, a frame is simulated", false)
       .option("-o,--output", o.output, "FILE", "The result file to write, as Google Benchmark's JSON")
       .option("--history", o.bench.history, "FOLDER", "Add the result to this history")
       .measurement("Fresh processes in which each stage is timed (default 6)")
       .origin().summary().runs(bench_run, chosen);
   Command(bench, "compare", "Tell whether B is faster or slower than A", o)
+      .examples({"bench compare main HEAD --markdown pr.md", "bench compare old.so new.so --only figures"})
       .option("A", o.bench.a, "", "A build folder, a back end's module, a git revision or a result file", true)
       .option("B", o.bench.b, "", "Another", true)
       .option("--input", o.input, "FILE", "The frame to measure on; without one, it is simulated")
@@ -150,6 +36,7 @@ void declare_bench(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Option
       .option("--junit", o.junit, "FILE", "Also write the report as JUnit XML")
       .summary().runs(bench_compare, chosen);
   Command(bench, "history", "Find the commits at which times and figures changed", o)
+      .examples({"bench history perf --html perf.html"})
       .option("FOLDER", o.bench.history, "", "The history", true)
       .option("--add", o.bench.added, "FILE", "First add this result file; may be repeated")
       .origin().minimum_effect()
@@ -164,19 +51,24 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
   constexpr const char* kOneBackend = "cpu (default), emu, cuda, hip, or a module's path";
   // clang-format off
   Command(app, "simulate", "Make a timeframe of digits and truth from a seed", o)
+      .examples({"simulate --preset pp -o frame.h5", "simulate --preset pbpb --orbits 3 --seed 7 -o frame.h5"})
       .simulation("pp, pbpb, gun (default) or benchmark").output("The timeframe file to write; with --frames, the folder")
       .option("--particles", o.particles, "FILE", "Simulate these particles: HepMC or CSV")
       .option("--from", o.from, "FILE", "Simulate this file again, from the settings and inputs that it records")
       .calibration().settings().report().runs(simulate, chosen);
   Command(app, "reco", "Reconstruct a timeframe on one back end", o)
+      .examples({"reco frame.h5 -o tracks.h5", "reco digits.csv -o clusters.h5 --steps clustering --set 'run.bz=-2'"})
       .input(kFrame).output("The timeframe file to write").backend(kOneBackend)
       .option("--steps", o.steps, "LIST", "Any of clustering,tracking,merging,compression (default: all that the input allows)")
       .flag("--compressed-only", o.compressed_only, "Write the compressed clusters and their conditions, and nothing else")
-      .calibration().networks().settings().report().runs(reco, chosen);
+      .option("--dump", o.dump, "FILE", "Also write each stage's result as exact text")
+      .calibration().networks().settings().report().runs(reconstruct, chosen);
   Command(app, "convert", "Move digits between timeframe files, raw pages and CSV", o)
+      .examples({"convert frame.h5 -o frame.raw"})
       .input(kFrame).output("The file to write: .h5, .raw, .bin or .csv").backend("Unpacks raw pages: cpu (default), emu, cuda, hip, or a module's path")
       .calibration().settings().report().runs(convert, chosen);
   Command(app, "verify", "Check back ends against the reference, stage by stage", o)
+      .examples({"verify", "verify frame.h5 --backend ./mine-emu.so --schedules 4 --junit report.xml"})
       .input("A timeframe file, raw pages or CSV; without one, a frame is simulated", false)
       .backend("May be repeated (default: all that can run here)")
       .number("--schedules", o.schedules, "Run each back end under N schedules, check the emulator's for hazards, and shrink a failure")
@@ -190,6 +82,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .option("--html", o.html, "FILE", "Also write the report as a page, with what lies around a difference")
       .runs(verify, chosen);
   Command(app, "check", "Compile and run a CUDA or HIP program without a GPU, and report its hazards", o)
+      .examples({"check my.cu", "check main.cpp kernels.hip -I include -- input.dat"})
       .files("Its sources. What follows -- goes to the program")
       .option("--warp", o.check.warp_sizes, "32|64", "Lanes per warp; may be repeated (default: 32 for CUDA, both for HIP)")
       .number("--seed", o.seed, "The first schedule's seed (default 1)")
@@ -204,18 +97,26 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .number("--max-steps", o.check.max_steps, "Basic blocks without a thread finishing that count as endless (default 2000000000)")
       .findings("Seconds that one run may take (default 300)").runs(check, chosen);
   Command(app, "compare", "Compare what two files hold", o)
-      .option("A", o.input, "", kFrame, true).option("B", o.second_input, "", "Another", true)
+      .examples({"compare a.h5 b.h5", "compare tracks.h5 their_tracks.csv --clusters-b their_clusters.csv"})
+      .option("A", o.input, "", "A timeframe file, raw pages, or any program's digits, clusters or tracks as CSV or HDF5", true)
+      .option("B", o.second_input, "", "Another", true)
+      .option("--clusters-a", o.clusters_a, "FILE", "The clusters that A's tracks name, if it has only tracks")
+      .option("--clusters-b", o.clusters_b, "FILE", "The same for B")
+      .option("--table", o.table, "NAME", "What tracks as CSV are: tracks or sector-tracks (default: by their columns)")
       .tolerance().report().runs(compare, chosen);
   Command(app, "export", "Write one table of a file as CSV", o)
+      .examples({"export tracks.h5 --table tracks -o tracks.csv"})
       .input(kFrame).output("The file to write; - for standard output")
       .option("--table", o.table, "NAME", "digits, peaks, clusters, truth, truth-hits, sector-tracks, tracks, attachment, calibration, distortion, compressed (a text dump), or nn-windows (training data; also as .h5)", true)
       .flag("--labels", o.labels, "Add the truth labels of digits or clusters")
       .number("--every", o.every, "Of nn-windows, write only every Nth")
       .settings().quiet().runs(export_table, chosen);
   Command(app, "decompress", "Decode a file's compressed clusters", o)
+      .examples({"decompress tracks.h5 -o clusters.h5"})
       .input("A timeframe file with compressed clusters").output("The timeframe file to write")
       .backend(kOneBackend).settings().report().runs(decompress, chosen);
   Command(app, "qa", "Score clusters and tracks against truth", o)
+      .examples({"qa tracks.h5 --html qa.html --require 'tracks.efficiency>=0.99'"})
       .input("The output of reco, or any program's tracks as CSV")
       .option("--clusters", o.clusters, "FILE", "The clusters that the tracks refer to, if INPUT is CSV")
       .option("--truth", o.truth, "FILE", "A simulated timeframe file, or particles as CSV")
@@ -225,6 +126,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .option("--html", o.html, "FILE", "Also write the figures and their plots as a page")
       .report().runs(qa, chosen);
   Command(app, "display", "Write a page that shows a frame in 3D and row by row", o)
+      .examples({"display frame.h5 --sectors 0-2 -o frame.html"})
       .input(kFrame).output("The HTML file to write")
       .option("--digits", o.display.digits, "FILE", "The digits, if INPUT is the output of reco")
       .option("--layers", o.display.layers, "LIST", "Any of digits,clusters,tracklets,sector-tracks,tracks,truth (default: all)")
@@ -234,10 +136,15 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .calibration().settings().report().runs(display, chosen);
   declare_bench(app, o, chosen);
   Command(app, "info", "Show what a file holds, with hashes", o)
+      .examples({"info frame.h5"})
       .input(kFrame).report().runs(info, chosen);
   Command(app, "backends", "List the back ends, and whether they can run here", o)
+      .examples({"backends"})
       .settings().report().runs(list_backends, chosen);
   Command(app, "settings", "List the settings and their values", o)
+      .examples({"settings --config my.ini --set 'run.bz=2' --origins", "settings --save all.json"})
+      .flag("--origins", o.origins, "Tell where each value comes from")
+      .option("--save", o.save, "FILE", "Write them as INI or JSON, for --config or the library")
       .flag("--markdown", o.markdown, "Print the reference page")
       .settings().report().runs(list_settings, chosen);
   // clang-format on
@@ -249,6 +156,11 @@ ExitStatus run(int argc, char** argv) {
   app.set_version_flag("--version", "driftlock " DRIFTLOCK_VERSION);
   app.require_subcommand(0, 1);
   app.footer(
+      "Examples:\n"
+      "  driftlock verify --schedules 2    # our kernels against the reference, with hazard "
+      "checks\n"
+      "  driftlock check my.cu             # any CUDA program, without a GPU\n"
+      "  driftlock simulate --help\n\n"
       "Exit status: 0 success, 1 a finding, 2 bad input or usage, 3 a back end cannot run here.");
   Options options{.program = argv[0]};
   ExitStatus (*chosen)(const Options&) = nullptr;

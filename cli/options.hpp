@@ -56,10 +56,11 @@ struct Options {
   bool unchecked = false, in_process = false;
   CheckOptions check;
 
+  std::string clusters_a, clusters_b, dump, save;
   std::string table;
   std::optional<int> every;
   bool labels = false;
-  bool markdown = false;
+  bool markdown = false, origins = false;
   std::string truth, truth_hits, clusters, overlay;
   std::vector<std::string> requirements;
   DisplayOptions display;
@@ -68,7 +69,7 @@ struct Options {
 
 // Each throws InputError for kBadInput and BackendUnavailable for kUnavailable.
 ExitStatus simulate(const Options& options);
-ExitStatus reco(const Options& options);
+ExitStatus reconstruct(const Options& options);
 ExitStatus convert(const Options& options);
 ExitStatus decompress(const Options& options);
 ExitStatus verify(const Options& options);

@@ -3,8 +3,9 @@
 #include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/report.hpp>
 #include <driftlock/cli/setup.hpp>
-#include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
+#include <driftlock/harness/dump.hpp>
+#include <driftlock/harness/idle_conditions.hpp>
 #include <driftlock/harness/pipeline.hpp>
 #include <driftlock/io/frame_file.hpp>
 
@@ -44,7 +45,7 @@ void report_input(const Frame& frame, Report& report) {
                           "compression", "entropy_coding"}) {
     report.json()["seconds"][key] = nullptr;
   }
-  if (frame.digits) counts["digits"] = count_digits(*frame.digits);
+  if (frame.digits) counts["digits"] = harness::count_digits(*frame.digits);
   if (frame.clusters) counts["clusters"] = frame.clusters->host().size();
   if (frame.sector_tracks) counts["sector_tracks"] = frame.sector_tracks->host().size();
   if (frame.tracks) counts["tracks"] = frame.tracks->host().size();
@@ -91,56 +92,29 @@ void report_stage(Stage stage, const Frame& frame, double seconds, Report& repor
   line("entropy_coding", size);
 }
 
-/// An option that only a stage that is not run would heed must not pass in silence, nor be recorded
-/// beside the old results. `kept` is the input file with its own conditions.
-void refuse_idle_options(Frame kept, const Conditions& wanted, const std::vector<Stage>& stages,
-                         const Options& options) {
-  if (!io::is_hdf5(options.input)) return;  // CSV does not tell how its clusters were made.
-  for (const Stage stage : stages) harness::drop_replaced_products(stage, kept);
-  const bool decoding = stages.back() == Stage::kDecompression;
-  const std::vector<SettingDescription> stored = describe(kept.conditions.settings);
-  const std::vector<SettingDescription> given = describe(wanted.settings);
-  for (std::size_t i = 0; i < stored.size(); ++i) {
-    // Of the run's conditions, only the merger heeds the material.
-    const std::string group = stored[i].key == "run.material" ? "fit" : stored[i].group;
-    const bool is_settled = group == "run"
-                                ? kept.sector_tracks || kept.compressed || kept.encoded
-                                : io::has_shaped(group, kept) && !(decoding && group == "decode");
-    if (!is_settled || stored[i].value == given[i].value) continue;
-    throw InputError(
-        fmt::format("{} holds results made with {}={}, and the steps to run do not redo them",
-                    options.input, stored[i].key, stored[i].value));
+void report_kernels(const DeviceCounts& counts, Report& report) {
+  report.say("\n  {:<28}{:>9}{:>16}", "kernel", "launches", "mean, in us");
+  report.json()["kernels"] = Json::array();
+  for (const auto& [name, launches, seconds] : counts.times) {
+    report.say("  {:<28}{:>9}{:>16.1f}", name, launches,
+               1e6 * seconds / static_cast<double>(launches));
+    report.json()["kernels"].push_back(
+        {{"name", name}, {"launches", launches}, {"seconds", seconds}});
   }
-  if (kept.clusters && !options.networks.empty())
-    throw InputError(options.input + " holds clusters, and clustering is not run with --networks");
-  const auto gains = [](HostArray<std::uint16_t> codes) {
-    codes.resize(kPads, kUnitGainCode);
-    return codes;
-  };
-  if (kept.clusters &&
-      gains(kept.conditions.calibration.gain_code) != gains(wanted.calibration.gain_code)) {
-    throw InputError(options.input +
-                     " holds clusters made with other gains, and clustering is not run");
-  }
-  const auto dead = [](HostArray<std::uint8_t> flags) {
-    flags.resize(kPads, 0);
-    return flags;
-  };
-  if ((kept.sector_tracks || kept.tracks) &&
-      dead(kept.conditions.calibration.dead) != dead(wanted.calibration.dead)) {
-    throw InputError(options.input +
-                     " holds tracks made with other dead pads, and tracking is not run");
-  }
-  if (kept.tracks && kept.conditions.calibration.distortion != wanted.calibration.distortion) {
-    throw InputError(options.input +
-                     " holds tracks made with another distortion map, and merging is not run");
-  }
+  if (counts.times.empty()) report.say("  This back end has launched none.");
+  report.say("  {} bytes uploaded, {} downloaded", grouped(counts.uploaded_bytes),
+             grouped(counts.downloaded_bytes));
+  report.json()["uploaded_bytes"] = counts.uploaded_bytes;
+  report.json()["downloaded_bytes"] = counts.downloaded_bytes;
 }
 
 void apply_options(Frame& frame, const std::vector<Stage>& stages, const Options& options) {
   const Frame as_read = frame;
   configure(frame, options);
-  refuse_idle_options(as_read, frame.conditions, stages, options);
+  if (!io::is_hdf5(options.input)) return;  // CSV does not tell how its clusters were made.
+  harness::refuse_idle_conditions(as_read, options.input, frame.conditions, stages);
+  if (as_read.clusters && stages.front() != Stage::kClustering && !options.networks.empty())
+    throw InputError(options.input + " holds clusters, and clustering is not run with --networks");
 }
 
 /// Writes each result as soon as it exists, and lets it go once the last stage has read it. So a
@@ -148,10 +122,9 @@ void apply_options(Frame& frame, const std::vector<Stage>& stages, const Options
 class Reconstruction {
  public:
   Reconstruction(std::shared_ptr<Backend> backend, const Options& options, Report& report)
-      : backend_(std::move(backend)),
-        options_(options),
-        report_(report),
-        writer_(report.output()) {}
+      : backend_(std::move(backend)), options_(options), report_(report), writer_(report.output()) {
+    if (!options.dump.empty()) dump_.emplace(options.dump);
+  }
 
   void run(Frame frame, std::vector<Stage> stages) {
     for (const Stage stage : stages) harness::drop_replaced_products(stage, frame);
@@ -174,7 +147,10 @@ class Reconstruction {
                     ? "triggered"
                     : fmt::format("continuous up to time bin {}", run.last_time_bin),
                 run.bz);
+    if (frame.conditions.settings.processing.time_kernels)
+      report_kernels(backend_->counts(), report_);
     writer_.finish(frame.conditions.settings);
+    if (dump_) dump_->commit();
   }
 
  private:
@@ -183,6 +159,7 @@ class Reconstruction {
     const harness::StageSeconds seconds = in_context(
         options_.input, [&] { return harness::run_stages(*backend_, {stage}, frame, progress); });
     report_stage(stage, frame, seconds.at(stage), report_);
+    if (dump_) harness::dump_stage(stage, frame, dump_->stream());
     frame.pages.reset();
     if (stage >= Stage::kClustering) frame.digits.reset();
     if (stage >= Stage::kMerging) frame.sector_tracks.reset();
@@ -208,11 +185,12 @@ class Reconstruction {
   const Options& options_;
   Report& report_;
   io::FrameWriter writer_;
+  std::optional<io::OutputFile> dump_;
 };
 
 }  // namespace
 
-ExitStatus reco(const Options& options) {
+ExitStatus reconstruct(const Options& options) {
   std::vector<Stage> stages = parse_steps(
       options.steps.empty() ? "clustering,tracking,merging,compression" : options.steps);
   if (options.compressed_only && stages.back() != Stage::kEncoding) {

@@ -103,10 +103,4 @@ std::string page_text(harness::Page page, const Json& data) {
   return page_of(page, data.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
-std::string grouped(std::uint64_t count) {
-  std::string text = std::to_string(count);
-  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
-  return text;
-}
-
 }  // namespace driftlock::cli

@@ -2,6 +2,7 @@
 
 #include <driftlock/cli/options.hpp>
 #include <driftlock/core/backend.hpp>
+#include <driftlock/core/text.hpp>
 #include <driftlock/harness/page.hpp>
 #include <driftlock/harness/report_formats.hpp>
 #include <driftlock/io/output_file.hpp>
@@ -67,8 +68,5 @@ class Report {
 std::unique_ptr<Backend> open_backend(const Options& options, Report& report);
 
 std::string page_text(harness::Page page, const Json& data);
-
-/// 1234567 as "1,234,567".
-std::string grouped(std::uint64_t count);
 
 }  // namespace driftlock::cli

@@ -6,7 +6,6 @@
 #include <driftlock/io/calibration_tables.hpp>
 #include <driftlock/io/csv_tables.hpp>
 #include <driftlock/io/onnx/models.hpp>
-#include <driftlock/io/settings_file.hpp>
 #include <driftlock/simulator/simulator.hpp>
 
 #include <fmt/format.h>
@@ -14,6 +13,7 @@
 #include <tbb/info.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace driftlock::cli {
 namespace {
@@ -35,30 +35,31 @@ bool same_file(const std::string& a, const std::string& b) {
   return resolved(a) == resolved(b);
 }
 
-/// Each end may be set alone, so a range is judged only when all settings are in.
-void refuse_reversed_ranges(const Settings& settings) {
-  if (settings.dedx.low >= settings.dedx.high) {
-    throw InputError(fmt::format("dedx.low is {}, but must lie below dedx.high, {}",
-                                 settings.dedx.low, settings.dedx.high));
-  }
-  if (settings.fit.error_scale[0] > settings.fit.error_scale[1]) {
-    throw InputError("fit.errorScale must give the lower end first");
-  }
-}
-
 }  // namespace
 
-Settings with_options(Settings base, const Options& options) {
-  if (!options.config.empty()) io::apply_settings_file(base, options.config);
-  if (!options.networks.empty()) base.nn.enabled = true;
-  for (const std::string& overrides : options.overrides) {
-    in_context("--set", [&] { apply_overrides(base, overrides); });
-  }
-  assign_if_given(base, "--threads", "processing.threads", options.threads);
-  return base;
+reco::Configuration configuration_of(const Settings& base, const Options& options) {
+  reco::Configuration all(Conditions{base});
+  if (!options.config.empty()) all.load(options.config);
+  if (!options.networks.empty()) all.nn.enabled = true;
+  for (const std::string& overrides : options.overrides)
+    in_context("--set", [&] { all.apply(overrides); });
+  if (options.threads)
+    in_context("--threads",
+               [&] { all.set("processing.threads", std::to_string(*options.threads)); });
+  return all;
 }
 
-Settings simulation_settings(Settings preset, const Options& options) {
+Settings with_options(const Settings& base, const Options& options) {
+  const reco::Configuration all = configuration_of(base, options);
+  for (const SettingDescription& each : all.describe() | std::views::drop(describe(base).size())) {
+    if (each.value == each.default_value) continue;
+    throw InputError(each.key +
+                     " is a setting of the library; this command takes options in its place");
+  }
+  return static_cast<const Settings&>(all);
+}
+
+Settings simulation_settings(const Settings& preset, const Options& options) {
   Settings settings = with_options(preset, options);
   if (options.orbits)
     in_context("--orbits", [&] { simulator::set_orbits(settings, *options.orbits); });
@@ -157,22 +158,19 @@ void unpack_when_needed(Frame& frame, const std::string& path, std::shared_ptr<B
   harness::resolve_settings(frame);
 }
 
-Frame open_decoded(const std::string& path, io::FrameParts parts) {
-  Frame frame = io::open_frame(path, parts);
+void decode_when_needed(Frame& frame, const std::string& path) {
   unpack_when_needed(frame, path);
-  if (!frame.encoded) return frame;
+  if (!frame.encoded) return;
   frame.compressed = deferred<CompressedClusters>([path, encoded = *frame.encoded] {
     const auto reference = on_backend(kReference, [] { return load_backend(kReference).create(); });
     return in_context(path, [&] { return reference->decode(encoded).host(); });
   });
-  return frame;
 }
 
-std::size_t count_digits(const Product<Digits>& digits) {
-  std::size_t count = 0;
-  for (std::uint32_t sector = 0; sector < kSectors; ++sector)
-    count += estimated_digits(digits, sector);
-  return count;
+Frame open_decoded(const std::string& path, io::FrameParts parts) {
+  Frame frame = io::open_frame(path, parts);
+  decode_when_needed(frame, path);
+  return frame;
 }
 
 bool changes_conditions(const Settings& stored, const Settings& wanted, const Options& options) {
@@ -193,15 +191,15 @@ std::string single_backend(const Options& options) {
 
 void refuse_overwriting_inputs(const Options& o) {
   std::vector<std::string> inputs = o.check.files;
-  inputs.insert(inputs.end(),
-                {o.input, o.second_input, o.config, o.calibration, o.distortion, o.tolerance,
-                 o.truth, o.truth_hits, o.clusters, o.suppressions, o.check.input, o.overlay,
-                 o.display.digits, o.particles, o.from, o.bench.a, o.bench.b});
+  inputs.insert(inputs.end(), {o.input, o.second_input, o.config, o.calibration, o.distortion,
+                               o.tolerance, o.truth, o.truth_hits, o.clusters, o.suppressions,
+                               o.check.input, o.overlay, o.display.digits, o.particles, o.from,
+                               o.bench.a, o.bench.b, o.clusters_a, o.clusters_b});
   inputs.insert(inputs.end(), o.bench.added.begin(), o.bench.added.end());
   for (const char* role : nn::kRoleNames) {
     if (!o.networks.empty()) inputs.push_back(fmt::format("{}/{}.onnx", o.networks, role));
   }
-  const std::array outputs{o.output, o.json, o.junit, o.sarif, o.html, o.summary};
+  const std::array outputs{o.output, o.json, o.junit, o.sarif, o.html, o.summary, o.dump, o.save};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     for (const std::string& input : inputs) {
       if (same_file(outputs[i], input))

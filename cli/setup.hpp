@@ -9,6 +9,7 @@
 #include <driftlock/harness/modules.hpp>
 #include <driftlock/harness/tolerance.hpp>
 #include <driftlock/io/frame_file.hpp>
+#include <driftlock/reco/configuration.hpp>
 
 namespace driftlock::cli {
 
@@ -16,10 +17,12 @@ inline constexpr const char* kReference = "cpu";
 inline constexpr const char* kDefaultFixtureFolder = "driftlock-failures";
 
 /// `base` with --config, --networks, --set and --threads applied, in that order.
-Settings with_options(Settings base, const Options& options);
+reco::Configuration configuration_of(const Settings& base, const Options& options);
+/// The same, for a command that must refuse what only the library heeds.
+Settings with_options(const Settings& base, const Options& options);
 
 /// The settings of --preset, with --orbits, --tracks, --seed and the other options applied.
-Settings simulation_settings(Settings preset, const Options& options);
+Settings simulation_settings(const Settings& preset, const Options& options);
 
 /// `base` with the pads of --calibration and the map of --distortion in place of its own.
 Calibration with_calibration_files(Calibration base, const Options& options);
@@ -51,11 +54,9 @@ harness::Module load_backend(const std::string& name);
 void unpack_when_needed(Frame& frame, const std::string& path,
                         std::shared_ptr<Backend> backend = nullptr);
 
-/// Opens a frame whose pages and compressed clusters the reference decodes as they are asked for.
+/// Lets the reference decode a frame's pages and compressed clusters as they are asked for.
+void decode_when_needed(Frame& frame, const std::string& path);
 Frame open_decoded(const std::string& path, io::FrameParts parts = {});
-
-/// Of digits in memory, in a file or in pages.
-std::size_t count_digits(const Product<Digits>& digits);
 
 /// Whether the options change how a frame was simulated: its `run` or `sim` settings, or its maps.
 bool changes_conditions(const Settings& stored, const Settings& wanted, const Options& options);

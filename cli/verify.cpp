@@ -231,7 +231,12 @@ class Runs {
                                  : options_.unchecked
                                      ? "not checked"
                                      : "not checked: the module has no checked twin";
-      report_.say("  {:<15}{}", "hazards", reason);
+      const std::string line = fmt::format("  {:<15}{}", "hazards", reason);
+      if (options_.schedules && !options_.unchecked) {
+        report_.print(line);  // They were asked for.
+      } else {
+        report_.say("{}", line);
+      }
       report_.add_case({title, "hazards", TestCase::Outcome::kSkipped, reason});
     }
   }

@@ -21,13 +21,7 @@ if(DRIFTLOCK_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${DRIFTLOCK_CCACHE})
 endif()
 
-# Every compiler here contracts a * b + c by default, which would change results between targets.
-set(DRIFTLOCK_EXACT_HOST_FLAGS -fno-fast-math -ffp-contract=off -fno-math-errno)
-set(DRIFTLOCK_EXACT_CUDA_FLAGS -fmad=false -prec-div=true -prec-sqrt=true -ftz=false)
-set(DRIFTLOCK_EXACT_HIP_FLAGS
-    -fno-fast-math -ffp-contract=off -fno-gpu-flush-denormals-to-zero
-    -fhip-fp32-correctly-rounded-divide-sqrt)
-
+include(${CMAKE_CURRENT_LIST_DIR}/Flags.cmake)
 add_compile_options(${DRIFTLOCK_EXACT_HOST_FLAGS} -Wall -Wextra -Wshadow
                     -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

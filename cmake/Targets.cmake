@@ -23,6 +23,17 @@ function(driftlock_public_library name)
   target_compile_options(driftlock_${name} PRIVATE -fno-semantic-interposition)
 endfunction()
 
+# Installs a target in `folder`, which is also its place in the build tree. From there it finds our
+# libraries and, in an archive, the others. Those find one another by the same, older kind of path.
+function(driftlock_install target folder)
+  file(RELATIVE_PATH to_libraries /prefix/${folder} /prefix/lib)
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${to_libraries};$ORIGIN/${to_libraries}/driftlock/system"
+    INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+  install(TARGETS ${target} RUNTIME_DEPENDENCY_SET driftlock_libraries DESTINATION ${folder})
+endfunction()
+
 # driftlock_module(NAME FOLDER sources...) makes a back end, lib/driftlock/FOLDER/NAME.so.
 add_custom_target(driftlock_modules)
 function(driftlock_module name folder)
@@ -33,6 +44,9 @@ function(driftlock_module name folder)
   target_link_libraries(driftlock_module_${name} PRIVATE driftlock::core)
   target_link_options(driftlock_module_${name} PRIVATE LINKER:-z,defs,-Bsymbolic,--exclude-libs,ALL)
   add_dependencies(driftlock_modules driftlock_module_${name})
+  if(folder STREQUAL "backends")
+    driftlock_install(driftlock_module_${name} lib/driftlock/backends)
+  endif()
 endfunction()
 
 # driftlock_test(NAME SOURCES ... LIBRARIES ...) makes bin/NAME-tests and registers its tests.

@@ -1,96 +1,24 @@
-# For find_package(driftlock), with CMAKE_PREFIX_PATH naming driftlock's build folder.
+# For find_package(driftlock), in an installation or a build folder. docs/install.md lists what it gives.
 
-get_filename_component(DRIFTLOCK_COMMAND ${CMAKE_CURRENT_LIST_DIR}/../../../bin/driftlock ABSOLUTE)
+if(CMAKE_VERSION VERSION_LESS 3.22)
+  message(FATAL_ERROR "driftlock needs CMake 3.22 or later")
+endif()
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.22)
+get_filename_component(DRIFTLOCK_PREFIX ${CMAKE_CURRENT_LIST_DIR}/../../.. ABSOLUTE)
+set(DRIFTLOCK_COMMAND ${DRIFTLOCK_PREFIX}/bin/driftlock)
 
-# Adds what `library` needs, and its own libraries in turn, to the caller's lists.
-function(_driftlock_add_library library)
-  if(library MATCHES "^(CUDA|hip)::|^(cudart|amdhip64)|^::@" OR library IN_LIST visited)
-    return()  # The emulator takes the place of the vendor's runtime.
-  endif()
-  list(APPEND visited ${library})
-  if(library MATCHES "^\\$<LINK_ONLY:(.*)>$")
-    _driftlock_add_library(${CMAKE_MATCH_1})
-  elseif(TARGET ${library})
-    list(APPEND includes "$<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>")
-    list(APPEND definitions "$<TARGET_PROPERTY:${library},INTERFACE_COMPILE_DEFINITIONS>")
-    _driftlock_sources_of(${library} own)
-    get_target_property(type ${library} TYPE)
-    if(own MATCHES "\\.(cu|hip)(;|$)" OR type STREQUAL "OBJECT_LIBRARY")
-      # Its kernels have to be compiled for the emulator too.
-      list(APPEND sources ${own})
-      list(APPEND includes "$<TARGET_PROPERTY:${library},INCLUDE_DIRECTORIES>")
-      list(APPEND definitions "$<TARGET_PROPERTY:${library},COMPILE_DEFINITIONS>")
-      get_target_property(inner ${library} LINK_LIBRARIES)
-    else()
-      if(NOT type STREQUAL "INTERFACE_LIBRARY")
-        list(APPEND links "$<TARGET_FILE:${library}>")
-      endif()
-      get_target_property(inner ${library} INTERFACE_LINK_LIBRARIES)
-    endif()
-    if(inner)
-      foreach(each IN LISTS inner)
-        _driftlock_add_library(${each})
-      endforeach()
-    endif()
-  elseif(NOT library MATCHES "^-[^l]")
-    string(REGEX REPLACE "^-l" "" library ${library})
-    list(APPEND links ${library})
-  endif()
-  foreach(list visited sources includes definitions links)
-    set(${list} "${${list}}" PARENT_SCOPE)
-  endforeach()
-endfunction()
+if(NOT TARGET driftlock::driftlock)
+  add_executable(driftlock::command IMPORTED GLOBAL)
+  set_target_properties(driftlock::command PROPERTIES IMPORTED_LOCATION ${DRIFTLOCK_COMMAND})
+  add_library(driftlock::driftlock SHARED IMPORTED GLOBAL)
+  set_target_properties(driftlock::driftlock PROPERTIES
+    IMPORTED_LOCATION ${DRIFTLOCK_PREFIX}/lib/libdriftlock.so
+    INTERFACE_COMPILE_FEATURES cxx_std_20
+    INTERFACE_INCLUDE_DIRECTORIES ${DRIFTLOCK_PREFIX}/include
+    INTERFACE_LINK_OPTIONS "-Wl,-rpath-link,${DRIFTLOCK_PREFIX}/lib/driftlock/system")
+endif()
 
-function(_driftlock_sources_of target result)
-  get_target_property(files ${target} SOURCES)
-  get_target_property(folder ${target} SOURCE_DIR)
-  list(FILTER files INCLUDE REGEX "\\.(cu|hip|c|cc|cpp|cxx)$")
-  list(TRANSFORM files PREPEND ${folder}/ REGEX "^[^/]")
-  set(${result} "${files}" PARENT_SCOPE)
-endfunction()
-
-# driftlock_add_check(NAME [TARGET target] [SOURCES file...] [INCLUDE_DIRECTORIES folder...]
-#                     [DEFINITIONS name=value...] [LIBRARIES library...] [OPTIONS option...]
-#                     [ARGUMENTS argument...])
-#
-# Adds the test NAME, which runs `driftlock check`. TARGET lends its sources, include folders,
-# definitions and libraries, and need not be built. OPTIONS go to the command, and ARGUMENTS to the
-# program.
-function(driftlock_add_check name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TARGET"
-    "SOURCES;INCLUDE_DIRECTORIES;DEFINITIONS;LIBRARIES;OPTIONS;ARGUMENTS")
-  if(arg_UNPARSED_ARGUMENTS OR (NOT arg_TARGET AND NOT arg_SOURCES))
-    message(FATAL_ERROR "driftlock_add_check(${name}) needs TARGET or SOURCES, and takes nothing unnamed")
-  endif()
-  set(sources ${arg_SOURCES})
-  set(includes ${arg_INCLUDE_DIRECTORIES})
-  set(definitions ${arg_DEFINITIONS})
-  set(links "")
-  set(visited "")
-  foreach(list sources includes)
-    list(TRANSFORM ${list} PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/$]")
-  endforeach()
-  if(arg_TARGET)
-    _driftlock_sources_of(${arg_TARGET} own)
-    list(APPEND sources ${own})
-    list(APPEND includes "$<TARGET_PROPERTY:${arg_TARGET},INCLUDE_DIRECTORIES>")
-    list(APPEND definitions "$<TARGET_PROPERTY:${arg_TARGET},COMPILE_DEFINITIONS>")
-    get_target_property(libraries ${arg_TARGET} LINK_LIBRARIES)
-    if(libraries)
-      list(APPEND arg_LIBRARIES ${libraries})
-    endif()
-  endif()
-  foreach(library IN LISTS arg_LIBRARIES)
-    _driftlock_add_library(${library})
-  endforeach()
-
-  set(flags "")
-  foreach(pair "-I;includes" "-D;definitions" "--link=;links")
-    list(POP_FRONT pair option list)
-    set(values "$<FILTER:$<REMOVE_DUPLICATES:${${list}}>,INCLUDE,.>")
-    string(APPEND flags "$<$<NOT:$<STREQUAL:${values},>>:;${option}$<JOIN:${values},;${option}>>")
-  endforeach()
-  add_test(NAME ${name}
-    COMMAND ${DRIFTLOCK_COMMAND} "check${flags}" ${sources} ${arg_OPTIONS} -- ${arg_ARGUMENTS}
-    COMMAND_EXPAND_LISTS)
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/AddBackend.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/AddCheck.cmake)
+cmake_policy(POP)

@@ -75,6 +75,12 @@ std::string quoted_excerpt(std::string_view text) {
   return result + (text.size() > kLongest ? "...'" : "'");
 }
 
+std::string grouped(std::uint64_t count) {
+  std::string text = std::to_string(count);
+  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  return text;
+}
+
 std::string plain_name(const std::string& symbol) {
   const std::string full =
       symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol;

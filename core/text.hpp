@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +28,9 @@ std::optional<T> parse_number(std::string_view text) {
 /// The candidate that `word` is probably a misspelling of.
 std::optional<std::string> closest_spelling(std::string_view word,
                                             const std::vector<std::string>& candidates);
+
+/// 1234567 as "1,234,567".
+std::string grouped(std::uint64_t count);
 
 /// Users' text for a message: in quotes, cut short if long, with control characters escaped.
 std::string quoted_excerpt(std::string_view text);

@@ -38,7 +38,7 @@ SUITES = {
 def properties_of(suite: str) -> list[Check]:
     with planted(None) as tree:
         listing = Checks(tree, 1).run(
-            "bin/property-tests", "--gtest_list_tests", f"--gtest_filter={suite}.*/emu"
+            "bin/driftlock-properties", "--gtest_list_tests", f"--gtest_filter={suite}.*/emu"
         )
     names = re.findall(r"^  (\w+/emu)", listing.stdout, re.MULTILINE)
     return [partial(Checks.properties, backend="emu", names=f"{suite}.{name}") for name in names]

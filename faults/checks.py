@@ -99,7 +99,11 @@ class Checks:
         self.tree.rebuild(MODULES[backend])
         left_out = TOO_SLOW_WHEN_CHECKED if backend == "emu.checked" else ""
         return self.run(
-            *("bin/property-tests", "--gtest_fail_fast", f"--gtest_filter={names}-{left_out}"),
+            *(
+                "bin/driftlock-properties",
+                "--gtest_fail_fast",
+                f"--gtest_filter={names}-{left_out}",
+            ),
             DRIFTLOCK_BACKENDS=backend,
             RC_PARAMS=f"seed={self.seed} max_success={cases} noshrink={int(not self.shrink)}",
         )

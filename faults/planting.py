@@ -20,7 +20,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = SOURCE / "build"
 EMU, CHECKED, CPU = (f"lib/driftlock/backends/{name}.so" for name in ("emu", "emu.checked", "cpu"))
-PROGRAMS = ("bin/driftlock", "bin/property-tests", "bin/core-tests")
+PROGRAMS = ("bin/driftlock", "bin/driftlock-properties", "bin/core-tests")
 
 
 class CannotPlant(Exception):

@@ -2,6 +2,7 @@
 
 #include <driftlock/core/slices.hpp>
 #include <driftlock/gpu/kernels/stages.hpp>
+#include <driftlock/gpu/runtime/device_backend.hpp>
 
 namespace driftlock::gpu {
 namespace {
@@ -44,17 +45,12 @@ Product<Host> in_slices(std::uint32_t parts, SizeOf size_of, Work work) {
   return joined;
 }
 
-class GpuBackend final : public Backend {
+class GpuBackend final : public DeviceBackend {
  public:
   explicit GpuBackend(const ProcessingSettings& processing)
-      : stream_(std::make_shared<Stream>(processing)),
-        geometry_(*stream_, row_geometry(), "row geometry") {}
+      : DeviceBackend(processing), geometry_(*stream_, row_geometry(), "row geometry") {}
 
-  [[nodiscard]] std::string device() const override { return stream_->device_name(); }
   [[nodiscard]] bool provides(Stage /*stage*/) const override { return true; }
-  void wait() override { stream().synchronize(); }
-  [[nodiscard]] std::vector<Hazard> hazards() const override { return stream_->hazards(); }
-  [[nodiscard]] DeviceCounts counts() const override { return stream_->counts(); }
 
   Product<Digits> unpack(const Product<Pages>& pages, const Conditions& conditions) override {
     const Pages& all = pages.host();
@@ -127,11 +123,6 @@ class GpuBackend final : public Backend {
   }
 
  private:
-  Stream& stream() {
-    stream_->activate();
-    return *stream_;
-  }
-
   Product<Clusters> cluster_from_host(const Digits& all, const Conditions& conditions) {
     check_clustering_input(all, conditions);
     const auto cluster_all = [&](const Digits& some) {
@@ -172,7 +163,6 @@ class GpuBackend final : public Backend {
     return std::make_shared<Form>(upload(stream(), host));
   }
 
-  std::shared_ptr<Stream> stream_;
   DeviceArray<RowGeometry> geometry_;
 };
 

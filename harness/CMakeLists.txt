@@ -1,8 +1,8 @@
 driftlock_public_library(harness
-  comparison.cpp difference.cpp matching.cpp modules.cpp pipeline.cpp pulls.cpp quality.cpp
-  frame_queue.cpp tolerance_file.cpp verify.cpp wedges.cpp
+  comparison.cpp difference.cpp dump.cpp matching.cpp modules.cpp pipeline.cpp pulls.cpp quality.cpp
+  frame_queue.cpp idle_conditions.cpp tolerance_file.cpp unordered.cpp verify.cpp wedges.cpp
   child.cpp findings.cpp report_formats.cpp shrink.cpp supervision.cpp
-  neighbourhood.cpp page.cpp scene.cpp qa/histogram.cpp qa/occupancy.cpp qa/plots.cpp
+  neighbourhood.cpp page.cpp scene.cpp scene_page.cpp qa/histogram.cpp qa/occupancy.cpp qa/plots.cpp
   nn/models.cpp nn/peak_matching.cpp nn/training_labels.cpp row_crossings.cpp
   check/aligned_copies.cpp check/compile.cpp check/sweep.cpp check/tokens.cpp check/translate.cpp check/unsupported.cpp)
 target_link_libraries(driftlock_harness PUBLIC driftlock::io PRIVATE TBB::tbb ${CMAKE_DL_LIBS})

@@ -1,6 +1,7 @@
 #include <driftlock/harness/comparison.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/harness/unordered.hpp>
 
 #include <algorithm>
 
@@ -126,6 +127,10 @@ std::string_view name_of(Verdict verdict) {
   return kNames[static_cast<std::size_t>(verdict)];
 }
 
+Tables tables_of(Stage stage, const Frame& frame) {
+  return result_tables(stage, frame, has_trace(stage, frame));
+}
+
 std::size_t Comparison::records() const {
   std::size_t sum = 0;
   for (const TableComparison& table : tables) sum += table.records;
@@ -146,7 +151,8 @@ Verdict verdict_of(const std::vector<Comparison>& comparisons) {
 
 bool StageComparer::tolerates(Stage stage) const {
   return (stage == Stage::kClustering && (tolerance_.clusters || tolerance_.peaks)) ||
-         (stage == Stage::kTracking && tolerance_.sector_tracks);
+         (stage == Stage::kTracking && tolerance_.sector_tracks) ||
+         (stage == Stage::kMerging && tolerance_.tracks);
 }
 
 Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
@@ -171,6 +177,10 @@ void StageComparer::match_within_tolerance(Stage stage, const Frame& a, const Fr
                                            Comparison& comparison) {
   if (stage == Stage::kClustering) {
     match_clusters(a, b, comparison.tables);
+  } else if (stage == Stage::kMerging) {
+    comparison.tables = {match_tracks(io::tables_of(a.tracks->host())[0],
+                                      io::tables_of(b.tracks->host())[0], *tolerance_.tracks,
+                                      cluster_partner_in_a_)};
   } else {
     comparison.tables = {match(a.sector_tracks->host(), b.sector_tracks->host(),
                                *tolerance_.sector_tracks, cluster_partner_in_a_)

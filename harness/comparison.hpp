@@ -30,6 +30,9 @@ struct Comparison {
 /// The worst of the verdicts.
 Verdict verdict_of(const std::vector<Comparison>& comparisons);
 
+/// All that is compared of a stage's result. The frame must outlast the tables.
+std::vector<io::Table> tables_of(Stage stage, const Frame& frame);
+
 /// Compares the products of two frames, stage by stage in order. It remembers how their clusters
 /// were matched, which is needed to compare their tracks.
 class StageComparer {

@@ -14,6 +14,9 @@ struct Finding {
   bool suppressed = false;
 };
 
+/// Its first line has the form of a compiler's message, which editors and CI logs can follow.
+std::string text_of(const Finding& finding);
+
 /// Adds it, or only its count if the list has it already.
 void merge(std::vector<Finding>& findings, Finding finding);
 

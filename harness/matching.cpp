@@ -63,7 +63,7 @@ class Matcher {
       : a_(a), b_(b), allowed_share_(tolerance.unmatched_share), partner_in_a_(b.size, kNoIndex) {
     for (std::size_t f = a.address_fields; f < a.fields.size(); ++f) {
       const std::string& name = a.fields[f].name;
-      if (name == "id") continue;
+      if (is_position(name)) continue;
       if (name == search_field) search_ = fields_.size();
       const auto listed = tolerance.fields.find(name);
       fields_.push_back({name, a.fields[f].values(), b.fields[f].values(),
@@ -146,7 +146,34 @@ class Matcher {
   HostArray<std::uint32_t> partner_in_a_;
 };
 
+/// One number for each record, which ascends with its address.
+std::vector<double> addresses_of(const io::Table& table) {
+  std::vector<double> addresses(table.size);
+  for (std::size_t f = 0; f < table.address_fields; ++f) {
+    const io::Values values = table.fields[f].values();
+    for (std::size_t i = 0; i < table.size; ++i)
+      addresses[i] = addresses[i] * 256 + number_at(values, i);
+  }
+  return addresses;
+}
+
 }  // namespace
+
+Matching match(const io::Table& a, const io::Table& b, const TableTolerance& tolerance,
+               const std::string& search_field) {
+  const std::vector<double> of_a = addresses_of(a);
+  const std::vector<double> of_b = addresses_of(b);
+  HostArray<std::uint32_t> start_a{0}, start_b{0};
+  while (start_a.back() < a.size) {
+    const double address = of_a[start_a.back()];
+    // Any records that only B has at lower addresses make a group of their own.
+    start_a.push_back(start_a.back());
+    start_b.push_back(std::ranges::lower_bound(of_b, address) - of_b.begin());
+    start_a.push_back(std::ranges::upper_bound(of_a, address) - of_a.begin());
+    start_b.push_back(std::ranges::upper_bound(of_b, address) - of_b.begin());
+  }
+  return Matcher(a, b, tolerance, search_field).run(start_a, start_b);
+}
 
 Matching match(const Clusters& a, const Clusters& b, const TableTolerance& tolerance) {
   const io::Table table_a = io::table_of(a);

@@ -168,6 +168,24 @@ StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Fram
   return seconds;
 }
 
+std::size_t count_digits(const Product<Digits>& digits) {
+  std::size_t count = 0;
+  for (std::uint32_t sector = 0; sector < kSectors; ++sector)
+    count += estimated_digits(digits, sector);
+  return count;
+}
+
+std::vector<KernelTime> kernel_times_since(const DeviceCounts& before, const DeviceCounts& after) {
+  std::vector<KernelTime> times;
+  for (KernelTime time : after.times) {
+    const auto earlier = std::ranges::find(before.times, time.name, &KernelTime::name);
+    if (earlier != before.times.end())
+      time = {time.name, time.launches - earlier->launches, time.seconds - earlier->seconds};
+    if (time.launches > 0) times.push_back(time);
+  }
+  return times;
+}
+
 void resolve_settings(Frame& frame) {
   if (frame.digits || frame.pages) resolve_models(frame.conditions);
   RunSettings& run = frame.conditions.settings.run;

@@ -30,6 +30,12 @@ StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Fram
 Product<Digits> unpack_on_demand(std::shared_ptr<Backend> backend, const Frame& frame,
                                  const std::string& name);
 
+/// Of digits in memory, in a file or in pages.
+std::size_t count_digits(const Product<Digits>& digits);
+
+/// The kernels that have run between two readings of a back end's counts.
+std::vector<KernelTime> kernel_times_since(const DeviceCounts& before, const DeviceCounts& after);
+
 /// Settles `run.lastTimeBin`, if it is automatic, from the frame's digits or clusters. With raw
 /// pages, that waits until they are unpacked.
 void resolve_settings(Frame& frame);

@@ -124,7 +124,7 @@ std::string text_of(const Finding& finding) {
   text += fmt::format("\n  seen {} time{}{}", hazard.count, hazard.count == 1 ? "" : "s",
                       finding.stage.empty() ? "" : ", first in stage " + finding.stage);
   if (hazard.kind != HazardKind::kProgramFailure) text += "\n  Suppress: " + suppression_of(hazard);
-  return text + "\n  Replay: " + finding.replay;
+  return finding.replay.empty() ? text : text + "\n  Replay: " + finding.replay;
 }
 
 Json json_of(const Finding& finding) {

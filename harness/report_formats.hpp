@@ -8,8 +8,6 @@
 
 namespace driftlock::harness {
 
-/// Its first line has the form of a compiler's message, which editors and CI logs can follow.
-std::string text_of(const Finding& finding);
 nlohmann::ordered_json json_of(const Finding& finding);
 
 struct TestCase {

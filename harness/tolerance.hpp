@@ -40,10 +40,14 @@ struct PeakTolerance {
 struct Tolerance {
   std::optional<TableTolerance> clusters, sector_tracks;
   std::optional<PeakTolerance> peaks;
+  std::optional<TableTolerance> tracks;
 };
 
 /// Throws InputError, naming the file and the key.
 Tolerance read_tolerance(const std::filesystem::path& path);
+
+/// Whether a field gives a record's place in its table, which means nothing in another order.
+inline bool is_position(const std::string& field) { return field == "id" || field == "primary"; }
 
 struct Matching {
   TableComparison comparison;
@@ -58,6 +62,10 @@ Matching match(const Clusters& a, const Clusters& b, const TableTolerance& toler
 /// `cluster_partner_in_a` relates them. Ids, which are positions, are not compared.
 Matching match(const SectorTracks& a, const SectorTracks& b, const TableTolerance& tolerance,
                ConstSpan<std::uint32_t> cluster_partner_in_a);
+
+/// The same for two tables with the same fields, which ascend in their address fields.
+Matching match(const io::Table& a, const io::Table& b, const TableTolerance& tolerance,
+               const std::string& search_field);
 
 struct PeakMatching {
   TableComparison comparison;

@@ -63,7 +63,7 @@ std::optional<TableTolerance> read_table(const Json& file, const io::Table& tabl
 
     std::vector<std::string> names;
     for (std::size_t f = table.address_fields; f < table.fields.size(); ++f) {
-      if (table.fields[f].name != "id") names.push_back(table.fields[f].name);
+      if (!is_position(table.fields[f].name)) names.push_back(table.fields[f].name);
     }
     const Json fields = entry.value("fields", Json::object());
     require_keys(fields, names);
@@ -79,11 +79,13 @@ Tolerance read_tolerance(const std::filesystem::path& path) {
   const Json file = io::read_json_object(path);
   return in_context(path.string(), [&] {
     if (file.value("version", Json()) != 1) throw InputError("expected \"version\": 1");
-    require_keys(file, {"version", "clusters", "sector_tracks", "peaks"});
+    require_keys(file, {"version", "clusters", "sector_tracks", "tracks", "peaks"});
     const Clusters clusters{.labels = Lists::none()};
     const SectorTracks tracks;
+    const MergedTracks merged;
     return Tolerance{read_table(file, io::table_of(clusters)),
-                     read_table(file, io::table_of(tracks)), read_peaks(file)};
+                     read_table(file, io::table_of(tracks)), read_peaks(file),
+                     read_table(file, io::tables_of(merged)[0])};
   });
 }
 

@@ -1,6 +1,6 @@
 driftlock_public_library(io
-  calibration_tables.cpp csv_reader.cpp csv_tables.cpp frame_reader.cpp frame_writer.cpp hdf5.cpp line_reader.cpp
-  byte_source.cpp hashes.cpp hepmc_check.cpp hepmc_reader.cpp output_file.cpp page_encoder.cpp page_file.cpp
+  calibration_tables.cpp csv_reader.cpp csv_records.cpp csv_tables.cpp frame_reader.cpp frame_writer.cpp hdf5.cpp line_reader.cpp
+  loose_tables.cpp byte_source.cpp hashes.cpp hepmc_check.cpp hepmc_reader.cpp output_file.cpp page_encoder.cpp page_file.cpp
   onnx/graph.cpp onnx/layers.cpp onnx/models.cpp onnx/operators.cpp onnx/runtime.cpp onnx/shipped.cpp
   particle_files.cpp peak_table.cpp settings_file.cpp table.cpp table_file.cpp)
 target_link_libraries(driftlock_io

@@ -1,8 +1,7 @@
 #include <driftlock/io/csv_tables.hpp>
 
 #include <driftlock/core/errors.hpp>
-#include <driftlock/core/text.hpp>
-#include <driftlock/io/csv_reader.hpp>
+#include <driftlock/io/csv_records.hpp>
 
 #include <fmt/core.h>
 
@@ -12,39 +11,6 @@
 
 namespace driftlock::io {
 namespace {
-
-/// From the columns `column` and `column + 1`.
-std::uint32_t read_global_row(const CsvReader& csv, std::size_t column) {
-  const std::uint32_t sector = csv.up_to(column, kSectors - 1);
-  return sector * kRows + csv.up_to(column + 1, kRows - 1);
-}
-
-Digits read_digits(CsvReader& csv) {
-  HostArray<Digit> list;
-  HostArray<std::uint32_t> line_of;
-  while (csv.next()) {
-    const std::uint32_t row = read_global_row(csv, 0);
-    const Digit digit{row / kRows, row % kRows, csv.up_to(2, kNoIndex),
-                      csv.up_to<std::uint32_t>(3, kMaxLastTimeBin), csv.real(4)};
-    const std::string fault = fault_of(digit, kMaxLastTimeBin + 1);
-    if (!fault.empty()) csv.fail(fault);
-    list.push_back(digit);
-    line_of.push_back(csv.lines().line_number());
-  }
-
-  HostArray<std::uint32_t> order;
-  Digits digits = sort_digits(list, &order);
-  for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
-    for (std::uint32_t i = digits.row_start[row] + 1; i < digits.row_start[row + 1]; ++i) {
-      if (digits.cell[i] != digits.cell[i - 1]) continue;
-      throw InputError(
-          fmt::format("{}: duplicate digit: {}, pad {}, time bin {} is also on line {}",
-                      csv.lines().place_of(line_of[order[i]]), describe_row(row),
-                      pad_of(digits.cell[i]), time_bin_of(digits.cell[i]), line_of[order[i - 1]]));
-    }
-  }
-  return digits;
-}
 
 /// Tracks name clusters by their position, so sorting them here would change what those mean.
 Clusters read_clusters(CsvReader& csv) {
@@ -72,7 +38,7 @@ Clusters read_clusters(CsvReader& csv) {
 }  // namespace
 
 Frame read_csv_frame(const std::filesystem::path& path) {
-  CsvReader csv(path, {{"sector", "row", "pad", "time", "adc"},
+  CsvReader csv(path, {digit_columns(),
                        {"sector", "row", "time_packed", "pad_packed", "sigma_time_packed",
                         "sigma_pad_packed", "qmax", "qtot", "flags"}});
   if (csv.layout() == 0) return {.digits = read_digits(csv)};
@@ -139,22 +105,16 @@ Calibration read_calibration_csv(const std::filesystem::path& path) {
 
 TrackSummary read_tracks_csv(const std::filesystem::path& path, std::uint32_t cluster_count) {
   CsvReader csv(path, {{"q_over_pt", "clusters"}});
-  // A merged track's sector is only that of its parameters.
   const std::optional<std::size_t> sector =
-      csv.optional_column("leg") ? std::nullopt : csv.optional_column("sector");
+      holds_sector_tracks(csv) ? csv.optional_column("sector") : std::nullopt;
   TrackSummary tracks;
   while (csv.next()) {
     tracks.q_over_pt.push_back(csv.finite(0));
     if (sector) tracks.sector.push_back(csv.up_to(*sector, kSectors - 1));
-    std::vector<ClusterId> ids;
-    for (const std::string_view word : split(csv.text(1), ' ')) {
-      if (word.empty()) continue;
-      const auto id = parse_number<ClusterId>(word);
-      if (!id || *id >= cluster_count) {
-        csv.fail(fmt::format("{} is not the index of one of the {} clusters", quoted_excerpt(word),
-                             cluster_count));
-      }
-      ids.push_back(*id);
+    const std::vector<ClusterId> ids = read_indices(csv, 1);
+    for (const ClusterId id : ids) {
+      if (id < cluster_count) continue;
+      csv.fail(fmt::format("'{}' is not the index of one of the {} clusters", id, cluster_count));
     }
     tracks.clusters.push_back(ids);
   }

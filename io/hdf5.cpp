@@ -124,6 +124,18 @@ bool exists(hid_t file, const std::string& path) {
   return found > 0;
 }
 
+std::vector<std::string> members_of(hid_t file, const std::string& group) {
+  std::vector<std::string> names;
+  const auto add = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return 0;
+  };
+  check(H5Literate_by_name(file, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names,
+                           H5P_DEFAULT),
+        "cannot list " + group);
+  return names;
+}
+
 void write_text(hid_t object, const std::string& name, const std::string& text) {
   const std::string action = "cannot write the attribute " + name;
   const Handle type(H5Tcopy(H5T_C_S1), action);

@@ -42,6 +42,8 @@ Handle create_file(const std::filesystem::path& path);
 Handle open_file(const std::filesystem::path& path);
 Handle create_group(hid_t file, const std::string& name);
 bool exists(hid_t file, const std::string& path);
+/// The names in a group, sorted.
+std::vector<std::string> members_of(hid_t file, const std::string& group);
 
 void write_text(hid_t object, const std::string& name, const std::string& text);
 /// Empty if there is no such attribute.

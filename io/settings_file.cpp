@@ -1,6 +1,5 @@
 #include <driftlock/io/settings_file.hpp>
 
-#include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/csv_reader.hpp>
 #include <driftlock/io/json_file.hpp>
@@ -25,7 +24,7 @@ std::string with_decimal_point(std::string_view value) {
                   quoted_excerpt(value)));
 }
 
-void apply_json(Settings& settings, const std::filesystem::path& path) {
+void read_json(const std::filesystem::path& path, const Assign& assign) {
   const auto text_of = [](const nlohmann::json& value) {
     if (value.is_string()) return with_decimal_point(value.get<std::string>());
     const std::string text = value.dump();  // To JSON, 5.0 is the same number as 5.
@@ -35,11 +34,11 @@ void apply_json(Settings& settings, const std::filesystem::path& path) {
   in_context(path.string(), [&] {
     for (const auto& [name, group] : groups.items()) {
       if (!group.is_object()) {
-        assign(settings, name, text_of(group));
+        assign(name, text_of(group));
         continue;
       }
       for (const auto& [key, value] : group.items())
-        assign(settings, fmt::format("{}.{}", name, key), text_of(value));
+        assign(fmt::format("{}.{}", name, key), text_of(value));
     }
   });
 }
@@ -86,7 +85,7 @@ bool could_be_title(std::string_view line) {
          word.substr(0, word.size() - 1).find('.') == std::string_view::npos;
 }
 
-void apply_ini_line(Settings& settings, std::string_view line, std::string& prefix) {
+void read_ini_line(std::string_view line, std::string& prefix, const Assign& assign) {
   if (is_group(line)) {
     prefix = std::string(unquoted(line.substr(1, line.size() - 2))) + ".";
     return;
@@ -96,11 +95,11 @@ void apply_ini_line(Settings& settings, std::string_view line, std::string& pref
   if (separator == std::string_view::npos) {
     throw InputError(quoted_excerpt(line) + " is neither [group] nor key=value");
   }
-  assign(settings, prefix + std::string(unquoted(line.substr(0, separator))),
+  assign(prefix + std::string(unquoted(line.substr(0, separator))),
          with_decimal_point(unquoted(line.substr(separator + 1))));
 }
 
-void apply_ini(Settings& settings, const std::filesystem::path& path) {
+void read_ini(const std::filesystem::path& path, const Assign& assign) {
   LineReader lines(path, LineReader::kMaxLineBytes);
   std::string prefix;
   std::string title_fault;
@@ -110,7 +109,7 @@ void apply_ini(Settings& settings, const std::filesystem::path& path) {
       const std::string_view line = without_comment(*whole);
       if (line.empty()) return;
       has_begun = has_begun || !could_be_title(line);
-      if (has_begun) return apply_ini_line(settings, line, prefix);
+      if (has_begun) return read_ini_line(line, prefix, assign);
       if (title_fault.empty()) {
         title_fault = fmt::format("{}: {} is neither [group] nor group.key=value", lines.place(),
                                   quoted_excerpt(line));
@@ -122,13 +121,19 @@ void apply_ini(Settings& settings, const std::filesystem::path& path) {
 
 }  // namespace
 
+void read_settings_file(const std::filesystem::path& path, const Assign& assign) {
+  if (is_named_json(path)) return read_json(path, assign);
+  read_ini(path, assign);
+}
+
+bool is_named_json(const std::filesystem::path& path) {
+  return to_lower(path.extension().string()) == ".json";
+}
+
 void apply_settings_file(Settings& settings, const std::filesystem::path& path) {
   Settings changed = settings;
-  if (to_lower(path.extension().string()) == ".json") {
-    apply_json(changed, path);
-  } else {
-    apply_ini(changed, path);
-  }
+  read_settings_file(
+      path, [&](std::string_view key, std::string_view value) { assign(changed, key, value); });
   settings = changed;
 }
 

@@ -1,13 +1,18 @@
 #pragma once
 
-#include <driftlock/core/settings.hpp>
+#include <driftlock/core/settings_text.hpp>
 
 #include <filesystem>
 
 namespace driftlock::io {
 
-/// Applies a `.json` file, or an INI file under any other name: all of it, or nothing if it throws
-/// InputError. Only the keys that it names change.
+/// A settings file of any other name is INI.
+bool is_named_json(const std::filesystem::path& path);
+
+/// Gives `assign` each key and value. An InputError of its own comes to name the place too.
+void read_settings_file(const std::filesystem::path& path, const Assign& assign);
+
+/// Applies all of a file, or nothing if it throws InputError. Only the keys that it names change.
 void apply_settings_file(Settings& settings, const std::filesystem::path& path);
 
 }  // namespace driftlock::io

@@ -14,6 +14,12 @@ driftlock_test(property
           properties/unpacking.cpp properties/whole_chain.cpp
   LIBRARIES driftlock::properties driftlock::simulator)
 
+# Users run it on their own modules.
+set_target_properties(property-tests PROPERTIES OUTPUT_NAME driftlock-properties)
+driftlock_install(property-tests bin)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/fixtures/o2/zs DESTINATION share/driftlock/fixtures/o2)
+install(FILES ${PROJECT_SOURCE_DIR}/fixtures/README.md DESTINATION share/driftlock/fixtures)
+
 # A read beyond a spoiled page may well give the right error.
 add_test(NAME property/Unpacking/emu.checked COMMAND property-tests --gtest_filter=Unpacking.*-*.CountsBeyond*)
 set_tests_properties(property/Unpacking/emu.checked PROPERTIES ENVIRONMENT DRIFTLOCK_BACKENDS=emu.checked)

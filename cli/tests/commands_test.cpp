@@ -249,6 +249,22 @@ TEST_F(Program, TheSettingsPageIsUpToDate) {
   folder_.write("my.ini", "[run]\nbz=1\ntimeOrigin=2\n");
   EXPECT_THAT(succeed("driftlock settings --config my.ini --set run.bz=3"),
               AllOf(HasSubstr("run.bz : 3 "), HasSubstr("run.timeOrigin : 2 ")));
+  succeed("driftlock settings --config my.ini --save all.json");
+  EXPECT_THAT(succeed("driftlock settings --config all.json --origins"),
+              ::testing::ContainsRegex("run.bz : 1 +# file all.json"));
+  EXPECT_THAT(shell("driftlock backends --config all.json --set qa.enabled=1").output,
+              HasSubstr("qa.enabled is a setting of the library"));
+}
+
+TEST_F(Program, RecoDumpsEachStageAndTimesEachKernel) {
+  succeed(
+      "driftlock simulate --tracks 5 -o frame.h5; driftlock reco frame.h5 -o a.h5 --dump cpu.txt");
+  const auto report = report_of(
+      "driftlock reco frame.h5 -o b.h5 --dump emu.txt --backend emu --set "
+      "processing.timeKernels=true");
+  EXPECT_GT(report["kernels"].size(), 20);
+  EXPECT_THAT(succeed("cmp a.h5 b.h5; cmp cpu.txt emu.txt; grep '^#' cpu.txt"),
+              HasSubstr("# merging: tracks, 5 records"));
 }
 
 }  // namespace

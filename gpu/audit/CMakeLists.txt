@@ -2,6 +2,7 @@ add_library(driftlock_audit STATIC amd.cpp audit.cpp nvidia.cpp)
 target_link_libraries(driftlock_audit PUBLIC driftlock::core driftlock_gpu_headers)
 add_executable(driftlock-audit main.cpp)
 target_link_libraries(driftlock-audit PRIVATE driftlock_audit Boost::headers)
+driftlock_install(driftlock-audit bin)
 
 if(NOT DRIFTLOCK_TESTS)
   return()

@@ -36,3 +36,11 @@ list(REMOVE_DUPLICATES names)
 list(TRANSFORM names REPLACE "^cuda(.*)$" "#define hip\\1 cuda\\1\n")
 string(JOIN "" definitions ${names})
 file(CONFIGURE OUTPUT ${headers}/driftlock/compat/hip_names.hpp CONTENT "${definitions}")
+
+# What the kernels of a user's module get from the vendors' headers.
+set(headers ${PROJECT_BINARY_DIR}/lib/driftlock/kernel-include)
+forward_headers(driftlock/gpu/kernel.hpp
+  cuda.h cuda_runtime.h device_launch_parameters.h hip/hip_runtime.h)
+foreach(header bit_intrinsics math_intrinsics vector_types)
+  configure_file(include/driftlock/compat/${header}.hpp ${headers}/driftlock/compat/${header}.hpp COPYONLY)
+endforeach()

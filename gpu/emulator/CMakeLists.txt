@@ -14,6 +14,7 @@ target_link_libraries(driftlock_emulator
   PUBLIC driftlock_gpu_headers driftlock::core PRIVATE Boost::context ${DRIFTLOCK_BACKTRACE_LIBRARY})
 # A checked program's instrumented copies of the standard templates must not replace the library's.
 target_link_options(driftlock_emulator PRIVATE LINKER:-Bsymbolic-functions,--exclude-libs,ALL)
+driftlock_install(driftlock_emulator lib)
 
 add_library(driftlock_hooks STATIC ../checker/hooks.cpp)
 set_target_properties(driftlock_hooks PROPERTIES
@@ -21,5 +22,6 @@ set_target_properties(driftlock_hooks PROPERTIES
 target_compile_options(driftlock_hooks PRIVATE -fno-sanitize=all)
 target_link_libraries(driftlock_hooks PUBLIC driftlock_emulator)
 target_link_options(driftlock_hooks INTERFACE ${DRIFTLOCK_CHECKED_LINK_FLAGS})
+install(TARGETS driftlock_hooks DESTINATION lib)
 set_source_files_properties(calls.cpp ../checker/hooks.cpp PROPERTIES
   COMPILE_OPTIONS -fno-optimize-sibling-calls)

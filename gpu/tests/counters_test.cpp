@@ -25,7 +25,8 @@ TEST(Counters, ARequestMovesEachTransactionThatALaneTouches) {
 TEST(Counters, TheMostWastefulLineComesFirst) {
   const LineTraffic worst = count_sample_kernels(32, 1).at("strided").lines.at(0);
   EXPECT_EQ(worst.traffic.bytes_wasted(), 256U * 28);
-  std::istringstream source(read_file(worst.line.file));
+  // A compiler cache may have made the path relative.
+  std::istringstream source(read_file(build_path(worst.line.file)));
   std::string line;
   for (int i = 0; i < worst.line.line; ++i) std::getline(source, line);
   EXPECT_THAT(line, HasSubstr("in[8 *"));

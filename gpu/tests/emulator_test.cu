@@ -1,5 +1,6 @@
 #include <driftlock/gpu/emulator/builtins.hpp>
 #include <driftlock/gpu/emulator/device.hpp>
+#include <driftlock/gpu/runtime/launch.hpp>
 
 #include <gmock/gmock.h>
 
@@ -92,6 +93,22 @@ __global__ void wait_for_all_blocks(std::uint64_t* arrived) {
 
 TEST(Emulator, MoreBlocksBecomeResidentWhileAllWait) {
   EXPECT_EQ(run(wait_for_all_blocks, 40, 32, 1, {.resident_blocks = 2}), Words{40});
+}
+
+/// Leaves in `out[1]` the most blocks that were under way at once.
+__global__ void count_running_blocks(unsigned* out) {
+  if (threadIdx.x == 0) atomicMax(&out[1], atomicAdd(&out[0], 1U) + 1);
+  __syncthreads();
+  if (threadIdx.x == 0) atomicSub(&out[0], 1U);
+}
+
+TEST(Emulator, TheSettingChoosesHowManyBlocksAreResident) {
+  for (const int resident : {1, 3}) {
+    gpu::Stream stream({.resident_blocks = resident});
+    auto out = gpu::zeroed<unsigned>(stream, 2, "out");
+    gpu::launch(count_running_blocks, gpu::Shape{40, 32}, stream, out.data());
+    EXPECT_EQ(out.read(1), resident);
+  }
 }
 
 __global__ void use_warp(std::uint64_t* out) {

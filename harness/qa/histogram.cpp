@@ -27,7 +27,8 @@ double coordinate(const Axis& axis, double value) {
 
 Regular regular(const Axis& axis) {
   DRIFTLOCK_CHECK(axis.bins > 0 && axis.low < axis.high && (!axis.logarithmic || axis.low > 0));
-  return {axis.bins, coordinate(axis, axis.low), coordinate(axis, axis.high)};
+  Regular binned(axis.bins, coordinate(axis, axis.low), coordinate(axis, axis.high));
+  return binned;
 }
 
 Pull spread_of(const std::vector<double>& values) {

@@ -1,14 +1,10 @@
-# Three ways to compile the same .cu files. nvcc and hipcc run as custom commands: CMake's HIP
+# Compiles .cu files for CUDA and for HIP. nvcc and hipcc run as custom commands: CMake's HIP
 # language fails on Debian's layout, and a source file can have only one language per folder.
 
-# An object library of kernels for the emulator.
-function(driftlock_emulated_objects target)
-  add_library(${target} OBJECT ${ARGN})
-  set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
-  # Kernels see one another's writes through any type, as they do on a GPU.
-  target_compile_options(${target} PRIVATE -fno-strict-aliasing)
-  target_link_libraries(${target} PUBLIC driftlock::core driftlock_emulator)
-endfunction()
+set(DRIFTLOCK_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF or AUTO")
+set(DRIFTLOCK_HIP AUTO CACHE STRING "Build the HIP back end: ON, OFF or AUTO")
+set(DRIFTLOCK_CUDA_TARGETS "80;90" CACHE STRING "CUDA compute capabilities")
+set(DRIFTLOCK_HIP_TARGETS "gfx906;gfx90a" CACHE STRING "AMD architectures")
 
 # Sets DRIFTLOCK_NVCC and DRIFTLOCK_HIPCC to the compilers to use, if any, and says which.
 macro(driftlock_find_gpu_compilers)
@@ -45,18 +41,20 @@ function(driftlock_report_gpu_compiler vendor compiler needs)
   endif()
 endfunction()
 
-# The objects go to `folder`, and beside each SOURCE.code/ with its assembly.
+# The objects go to `folder`, and beside each SOURCE.code/ with its assembly. The caller's
+# DRIFTLOCK_DEVICE_OPTIONS give the include folders and definitions.
 function(driftlock_add_device_sources target folder)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMMAND;SOURCES")
-  set(keep ${PROJECT_SOURCE_DIR}/cmake/keep-device-code)
+  set(keep ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/keep-device-code)
   foreach(source IN LISTS arg_SOURCES)
-    set(stem ${CMAKE_CURRENT_BINARY_DIR}/${folder}/${source})
+    string(REGEX REPLACE "^/|\\.\\./" "" name ${source})
+    set(stem ${CMAKE_CURRENT_BINARY_DIR}/${folder}/${name})
+    cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE path)
     add_custom_command(OUTPUT ${stem}.o
-      COMMAND ${keep} ${stem}.code ${arg_COMMAND} -std=c++20 -O3 -I${PROJECT_BINARY_DIR}/include/core
-              -I${PROJECT_BINARY_DIR}/include/gpu -MD -MF ${stem}.d
-              -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${stem}.o
+      COMMAND ${keep} ${stem}.code ${arg_COMMAND} -std=c++20 -O3 ${DRIFTLOCK_DEVICE_OPTIONS}
+              -MD -MF ${stem}.d -c ${path} -o ${stem}.o
       DEPENDS ${source} ${keep} DEPFILE ${stem}.d
-      COMMENT "Building ${folder} object ${source}" VERBATIM)
+      COMMENT "Building ${folder} object ${source}" VERBATIM COMMAND_EXPAND_LISTS)
     target_sources(${target} PRIVATE ${stem}.o)
   endforeach()
 endfunction()

@@ -1,6 +1,14 @@
+# The flags of exact and of checked builds, for our kernels and for users'.
+
+# Every compiler here contracts a * b + c by default, which would change results between targets.
+set(DRIFTLOCK_EXACT_HOST_FLAGS -fno-fast-math -ffp-contract=off -fno-math-errno)
+set(DRIFTLOCK_EXACT_CUDA_FLAGS -fmad=false -prec-div=true -prec-sqrt=true -ftz=false)
+set(DRIFTLOCK_EXACT_HIP_FLAGS
+    -fno-fast-math -ffp-contract=off -fno-gpu-flush-denormals-to-zero
+    -fhip-fp32-correctly-rounded-divide-sqrt)
+
 # Checked builds. Kernels are compiled for ThreadSanitizer, bounds, alignment and coverage, and
-# linked with the emulator's hooks in place of those runtimes. `driftlock check` reads the same flags
-# from files.
+# linked with the emulator's hooks in place of those runtimes.
 
 # Without builtins, memcpy and memset stay calls. Reports follow frame pointers.
 set(checked_flags
@@ -20,21 +28,8 @@ list(TRANSFORM DRIFTLOCK_CHECKED_LINK_FLAGS PREPEND -Wl,--wrap=)
 # With smaller pages, the alignment of `__shared__` variables leaves a hole that the loader trips on.
 list(APPEND DRIFTLOCK_CHECKED_LINK_FLAGS -Wl,-z,max-page-size=65536)
 
-foreach(kind GNU Clang LINK)
-  list(JOIN DRIFTLOCK_CHECKED_${kind}_FLAGS "\n" flags)
-  string(REPLACE "-mllvm=" "-mllvm " flags "${flags}")
-  string(TOLOWER ${kind} name)
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/lib/driftlock/check/${name}.flags CONTENT "${flags}\n")
-endforeach()
-
-# An object library of kernels and their host code, instrumented. -O1 makes the checks several times
-# faster than -O0, and hides only accesses that have no effect.
-function(driftlock_checked_objects target)
-  driftlock_emulated_objects(${target} ${ARGN})
-  list(TRANSFORM DRIFTLOCK_CHECKED_${CMAKE_CXX_COMPILER_ID}_FLAGS
-       REPLACE "^-mllvm=" "SHELL:-mllvm " OUTPUT_VARIABLE flags)
-  target_compile_options(${target} PRIVATE -O1 -fno-sanitize=all -fsanitize-recover=all ${flags})
-  target_link_libraries(${target} PUBLIC driftlock_hooks)
-  # The linters see these files in their plain build.
-  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-endfunction()
+# For target_compile_options. -O1 makes the checks several times faster than -O0, and hides only
+# accesses that have no effect.
+set(DRIFTLOCK_CHECKED_OPTIONS -O1 -fno-sanitize=all -fsanitize-recover=all
+                              ${DRIFTLOCK_CHECKED_${CMAKE_CXX_COMPILER_ID}_FLAGS})
+list(TRANSFORM DRIFTLOCK_CHECKED_OPTIONS REPLACE "^-mllvm=" "SHELL:-mllvm ")

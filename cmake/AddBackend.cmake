@@ -1,0 +1,191 @@
+# Builds users' kernels for the emulator, CUDA and HIP. docs/backends.md is the manual.
+
+include(${CMAKE_CURRENT_LIST_DIR}/DeviceCode.cmake)
+
+set(DRIFTLOCK_REQUIRE "" CACHE STRING "Devices whose tests fail, and are not skipped, if they cannot run")
+
+# Sets `prefix`, the flags, and `devices`: those of cuda and hip that have a compiler.
+macro(_driftlock_prepare_kernels)
+  get_target_property(prefix driftlock::command IMPORTED_LOCATION)
+  get_filename_component(prefix ${prefix}/../.. ABSOLUTE)
+  include(${prefix}/lib/cmake/driftlock/Flags.cmake)
+  driftlock_find_gpu_compilers()
+  set(devices "")
+  if(DRIFTLOCK_NVCC)
+    list(APPEND devices cuda)
+  endif()
+  if(DRIFTLOCK_HIPCC)
+    list(APPEND devices hip)
+  endif()
+  foreach(device IN LISTS DRIFTLOCK_REQUIRE)
+    if(NOT device IN_LIST devices)
+      message(FATAL_ERROR "DRIFTLOCK_REQUIRE names ${device}, for which nothing can be built here")
+    endif()
+  endforeach()
+endmacro()
+
+# Gives `target` the sources, and the runtime of `kind`: emu, checked, cuda or hip. The caller's
+# arg_ variables hold its options.
+function(_driftlock_add_kernels target kind)
+  set(gpu ${prefix}/include/driftlock/gpu)
+  set(sources ${ARGN} ${gpu}/runtime/stream.cpp)
+  set(runtime ${gpu}/runtime/driver_@)
+  if(arg_PRIMITIVES)
+    list(APPEND sources ${gpu}/primitives/indexing.cu)
+    list(APPEND runtime ${gpu}/primitives/scan_sort_@)
+  endif()
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_include_directories(${target} PRIVATE ${arg_INCLUDE_DIRECTORIES})
+  target_compile_definitions(${target} PRIVATE ${arg_DEFINITIONS})
+  target_compile_options(${target} PRIVATE ${DRIFTLOCK_EXACT_HOST_FLAGS})
+  target_link_libraries(${target} PRIVATE driftlock::driftlock ${arg_LIBRARIES})
+  if(kind MATCHES "^(emu|checked)$")
+    list(TRANSFORM runtime REPLACE "@$" emulated.cpp)
+    _driftlock_add_emulated(${target} ${kind} ${sources} ${runtime})
+  else()
+    list(TRANSFORM runtime REPLACE "@$" vendor.cu)
+    _driftlock_add_for_device(${target} ${kind} ${sources} ${runtime})
+  endif()
+endfunction()
+
+function(_driftlock_add_emulated target kind)
+  set(options -O2 -fno-strict-aliasing)
+  if(kind STREQUAL "checked")
+    list(APPEND options ${DRIFTLOCK_CHECKED_OPTIONS})
+    target_link_libraries(${target} PRIVATE ${prefix}/lib/libdriftlock-hooks.a)
+    target_link_options(${target} PRIVATE ${DRIFTLOCK_CHECKED_LINK_FLAGS})
+  endif()
+  target_compile_options(${target} PRIVATE ${options})
+  target_compile_definitions(${target} PRIVATE DRIFTLOCK_EMULATED)
+  target_include_directories(${target} SYSTEM BEFORE PRIVATE ${prefix}/lib/driftlock/kernel-include)
+  target_link_libraries(${target} PRIVATE ${prefix}/lib/libdriftlock-emulator.so)
+  # Through a stand-in, because the project may compile the file itself as CUDA.
+  foreach(source IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(GET source STEM name)
+    string(MD5 hash ${source})
+    string(SUBSTRING ${hash} 0 8 hash)
+    set(stand_in ${CMAKE_CURRENT_BINARY_DIR}/driftlock-emulated/${name}-${hash}.cpp)
+    file(CONFIGURE OUTPUT ${stand_in} CONTENT "#include \"@source@\"\n" @ONLY)
+    target_sources(${target} PRIVATE ${stand_in})
+  endforeach()
+endfunction()
+
+function(_driftlock_add_for_device target kind)
+  set(host ${ARGN})
+  set(kernels ${ARGN})
+  list(FILTER host EXCLUDE REGEX "\\.cu$")
+  list(FILTER kernels INCLUDE REGEX "\\.cu$")
+  target_sources(${target} PRIVATE ${host})
+  set(DRIFTLOCK_DEVICE_OPTIONS "")
+  foreach(pair "-I;INCLUDE_DIRECTORIES" "-D;COMPILE_DEFINITIONS")
+    list(POP_FRONT pair option property)
+    set(values "$<TARGET_PROPERTY:${target},${property}>")
+    list(APPEND DRIFTLOCK_DEVICE_OPTIONS
+         "$<$<BOOL:${values}>:${option}$<JOIN:${values},$<SEMICOLON>${option}>>")
+  endforeach()
+  if(kind STREQUAL "cuda")
+    driftlock_compile_cuda(${target} ${target}.device "${DRIFTLOCK_EXACT_CUDA_FLAGS}" ${kernels})
+    target_link_libraries(${target} PRIVATE CUDA::cudart_static)
+  else()
+    driftlock_compile_hip(${target} ${target}.device "${DRIFTLOCK_EXACT_HIP_FLAGS}" ${kernels})
+    target_link_libraries(${target} PRIVATE ${DRIFTLOCK_HIP_RUNTIME})
+  endif()
+endfunction()
+
+function(_driftlock_add_module target kind)
+  add_library(${target} MODULE)
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_options(${target} PRIVATE LINKER:-z,defs,-Bsymbolic,--exclude-libs,ALL)
+  _driftlock_add_kernels(${target} ${kind} ${arg_SOURCES})
+endfunction()
+
+# GoogleTest ends with success if it has skipped all tests, or those of the kernels.
+function(_driftlock_report_skips test device)
+  set(outcome SKIP)
+  if(device IN_LIST DRIFTLOCK_REQUIRE)
+    set(outcome FAIL)
+  endif()
+  set_tests_properties(${test} PROPERTIES
+    ${outcome}_REGULAR_EXPRESSION "The kernels cannot run here: ;PASSED +. 0 tests\\.\n(.  SKIPPED [^\n]*\n)*$")
+endfunction()
+
+# driftlock_add_backend(NAME SOURCES file... [PRIMITIVES] [INCLUDE_DIRECTORIES folder...]
+#                       [DEFINITIONS name=value...] [LIBRARIES library...] [VERIFY option...])
+#
+# Builds the modules NAME-emu.so, NAME-emu.checked.so and, where there is a compiler, NAME-cuda.so and
+# NAME-hip.so. For each device it adds the tests NAME/verify/DEVICE, which takes the VERIFY options,
+# and NAME/properties/DEVICE.
+function(driftlock_add_backend name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PRIMITIVES" ""
+    "SOURCES;INCLUDE_DIRECTORIES;DEFINITIONS;LIBRARIES;VERIFY")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
+    message(FATAL_ERROR "driftlock_add_backend(${name}) needs SOURCES, and takes nothing unnamed")
+  endif()
+  _driftlock_prepare_kernels()
+  _driftlock_add_module(${name}-emu.checked checked)
+  set(properties ${prefix}/bin/driftlock-properties)
+  set(has_properties ON)
+  if(NOT EXISTS ${properties} AND NOT TARGET property-tests)
+    set(has_properties OFF)
+    message(WARNING "This driftlock was built without DRIFTLOCK_TESTS, so ${name} gets no property tests")
+  endif()
+  foreach(device emu ${devices})
+    set(module ${name}-${device})
+    _driftlock_add_module(${module} ${device})
+    set(tested $<TARGET_FILE:${module}>)
+    add_test(NAME ${name}/verify/${device}
+             COMMAND driftlock::command verify --backend ${tested} --schedules 2 ${arg_VERIFY})
+    if(NOT device STREQUAL "emu" AND NOT device IN_LIST DRIFTLOCK_REQUIRE)
+      set_tests_properties(${name}/verify/${device} PROPERTIES SKIP_RETURN_CODE 3)
+    endif()
+    if(device STREQUAL "emu")
+      add_dependencies(${module} ${module}.checked)
+      set(tested $<TARGET_FILE:${module}.checked>)
+    else()
+      add_custom_command(TARGET ${module} POST_BUILD VERBATIM
+        COMMAND ${prefix}/bin/driftlock-audit --json ${module}.device > ${module}.resources.json)
+    endif()
+    add_test(NAME ${name}/properties/${device} COMMAND ${properties})
+    set_tests_properties(${name}/properties/${device} PROPERTIES ENVIRONMENT DRIFTLOCK_BACKENDS=${tested})
+    _driftlock_report_skips(${name}/properties/${device} ${device})
+    if(NOT has_properties)
+      set_tests_properties(${name}/properties/${device} PROPERTIES DISABLED ON)
+    endif()
+  endforeach()
+endfunction()
+
+# driftlock_add_kernel_test(NAME KERNELS file... SOURCES file... [PRIMITIVES]
+#                           [INCLUDE_DIRECTORIES folder...] [DEFINITIONS name=value...]
+#                           [LIBRARIES library...])
+#
+# Builds the GoogleTest programs NAME-emu, which is checked, and where there is a compiler NAME-cuda
+# and NAME-hip, and adds the tests NAME/DEVICE. SOURCES hold the tests, and are only the host's.
+function(driftlock_add_kernel_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PRIMITIVES" ""
+    "KERNELS;SOURCES;INCLUDE_DIRECTORIES;DEFINITIONS;LIBRARIES")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_KERNELS OR NOT arg_SOURCES)
+    message(FATAL_ERROR
+      "driftlock_add_kernel_test(${name}) needs KERNELS and SOURCES, and takes nothing unnamed")
+  endif()
+  find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
+  _driftlock_prepare_kernels()
+  add_library(${name}-host STATIC ${arg_SOURCES})
+  target_include_directories(${name}-host PRIVATE ${arg_INCLUDE_DIRECTORIES})
+  target_compile_definitions(${name}-host PRIVATE ${arg_DEFINITIONS})
+  target_compile_options(${name}-host PRIVATE ${DRIFTLOCK_EXACT_HOST_FLAGS})
+  target_link_libraries(${name}-host PRIVATE
+    driftlock::driftlock GTest::gtest_main rapidcheck ${arg_LIBRARIES})
+  foreach(device emu ${devices})
+    add_executable(${name}-${device})
+    string(REPLACE emu checked kind ${device})
+    _driftlock_add_kernels(${name}-${device} ${kind} ${arg_KERNELS})
+    # After the kernels, whose instrumented copies of shared templates the linker then keeps.
+    target_link_libraries(${name}-${device} PRIVATE
+      -Wl,--whole-archive ${name}-host -Wl,--no-whole-archive)
+    add_test(NAME ${name}/${device} COMMAND ${name}-${device})
+    _driftlock_report_skips(${name}/${device} ${device})
+  endforeach()
+endfunction()

@@ -1,0 +1,34 @@
+# For .github/workflows/ of a project that calls driftlock_add_backend. Set the repository's variable
+# DRIFTLOCK_ARCHIVE to the address of driftlock's archive and, if you have a runner labelled gpu,
+# HAS_GPU_RUNNER to true.
+name: kernels
+on: [push, pull_request]
+env:
+  DRIFTLOCK_ARCHIVE: ${{ vars.DRIFTLOCK_ARCHIVE }}
+
+jobs:
+  emulated:
+    runs-on: ubuntu-latest
+    container: debian:12
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates cmake curl g++ git libgtest-dev librapidcheck-dev ninja-build
+      - uses: actions/checkout@v4
+      - run: mkdir -p .driftlock && curl -fsSL "$DRIFTLOCK_ARCHIVE" | tar -xz --strip-components=1 -C .driftlock
+      - run: cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH="$PWD/.driftlock" && cmake --build build
+      - run: ctest --test-dir build --no-tests=error --output-on-failure --output-junit report.xml
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: report-emulated
+          path: |
+            build/report.xml
+            build/**/driftlock-failures
+
+  gpu:
+    if: vars.HAS_GPU_RUNNER == 'true'
+    runs-on: [self-hosted, gpu]
+    steps:
+      - uses: actions/checkout@v4
+      - run: mkdir -p .driftlock && curl -fsSL "$DRIFTLOCK_ARCHIVE" | tar -xz --strip-components=1 -C .driftlock
+      - run: cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH="$PWD/.driftlock" -DDRIFTLOCK_REQUIRE=cuda && cmake --build build
+      - run: ctest --test-dir build --no-tests=error --output-on-failure -R /cuda

@@ -1,0 +1,50 @@
+#include <driftlock/harness/idle_conditions.hpp>
+
+#include <driftlock/core/settings_text.hpp>
+#include <driftlock/harness/pipeline.hpp>
+#include <driftlock/io/frame_file.hpp>
+
+#include <fmt/core.h>
+
+namespace driftlock::harness {
+
+void refuse_idle_conditions(Frame kept, const std::string& name, const Conditions& wanted,
+                            const std::vector<Stage>& stages) {
+  for (const Stage stage : stages) drop_replaced_products(stage, kept);
+  const bool decoding = stages.back() == Stage::kDecompression;
+  const std::vector<SettingDescription> stored = describe(kept.conditions.settings);
+  const std::vector<SettingDescription> given = describe(wanted.settings);
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+    // Of the run's conditions, only the merger heeds the material.
+    const std::string group = stored[i].key == "run.material" ? "fit" : stored[i].group;
+    const bool is_settled = group == "run"
+                                ? kept.sector_tracks || kept.compressed || kept.encoded
+                                : io::has_shaped(group, kept) && !(decoding && group == "decode");
+    if (!is_settled || stored[i].value == given[i].value) continue;
+    throw InputError(
+        fmt::format("{} holds results made with {}={}, and the steps to run do not redo them", name,
+                    stored[i].key, stored[i].value));
+  }
+  const auto gains = [](HostArray<std::uint16_t> codes) {
+    codes.resize(kPads, kUnitGainCode);
+    return codes;
+  };
+  if (kept.clusters &&
+      gains(kept.conditions.calibration.gain_code) != gains(wanted.calibration.gain_code)) {
+    throw InputError(name + " holds clusters made with other gains, and clustering is not run");
+  }
+  const auto dead = [](HostArray<std::uint8_t> flags) {
+    flags.resize(kPads, 0);
+    return flags;
+  };
+  if ((kept.sector_tracks || kept.tracks) &&
+      dead(kept.conditions.calibration.dead) != dead(wanted.calibration.dead)) {
+    throw InputError(name + " holds tracks made with other dead pads, and tracking is not run");
+  }
+  if (kept.tracks && kept.conditions.calibration.distortion != wanted.calibration.distortion) {
+    throw InputError(name +
+                     " holds tracks made with another distortion map, and merging is not run");
+  }
+}
+
+}  // namespace driftlock::harness

@@ -1,0 +1,29 @@
+"""Simulates, reconstructs and verifies TPC timeframes."""
+
+from ._calls import Settings, decompress, read, reconstruct, simulate
+from ._native import BackendUnavailable, DeviceFault, InputError
+from ._native import version as __version__
+from ._products import Clusters, Digits, Frame, Lists, SectorTracks, Tracks, Truth
+from ._program import Verdict, prefix, verify
+
+__all__ = [
+    "BackendUnavailable",
+    "Clusters",
+    "DeviceFault",
+    "Digits",
+    "Frame",
+    "InputError",
+    "Lists",
+    "SectorTracks",
+    "Settings",
+    "Tracks",
+    "Truth",
+    "Verdict",
+    "__version__",
+    "decompress",
+    "prefix",
+    "read",
+    "reconstruct",
+    "simulate",
+    "verify",
+]

@@ -1,0 +1,17 @@
+"""The driftlock command, as the wheel carries it."""
+
+import os
+import signal
+import sys
+
+from ._program import program
+
+
+def main() -> None:
+    # Python ignores this signal, and the program would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execv(program(), [str(program()), *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,225 @@
+"""A frame's products as read-only NumPy views of its own memory, which they keep alive."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _native
+
+Indices = NDArray[np.uint32]
+Numbers = NDArray[np.int32]
+Records = NDArray[np.void]
+
+ROWS = 152
+
+
+def _fields(kind: str, names: str) -> list[tuple[str, str]]:
+    return [(name, kind) for name in names.split()]
+
+
+_STATE = _fields("<f4", "x y z sin_phi dz_ds q_over_pt z_offset")
+_STATE += _fields("<f4", "c_yy c_ys c_ss c_yq c_sq c_qq c_zz c_zt c_tt chi2")
+_CLUSTER = [
+    ("time_and_flags", "<u4"),
+    ("pad_packed", "<u2"),
+    *_fields("u1", "sigma_time_packed sigma_pad_packed"),
+    *_fields("<u2", "qmax qtot"),
+]
+_SECTOR_TRACK = _STATE + _fields("<u4", "id extrapolated")
+_TRACK = _STATE + _fields("<u4", "sector crosses_electrode leg primary")
+for _kind in ("dedx_total", "dedx_peak"):
+    _TRACK += [(_kind + chamber, "<f4") for chamber in ("_0", "_1", "_2", "_3", "")]
+_PARTICLE = [
+    ("charge", "<i4"),
+    *_fields("<f4", "pt phi eta vertex_z t0"),
+    ("rows_crossed", "<u4"),
+    *_fields("<f4", "vertex_x vertex_y"),
+    ("pdg", "<i4"),
+    ("primary", "<u4"),
+    *_fields("<f4", "entry_x entry_y entry_z entry_pt entry_phi entry_eta"),
+]
+_HIT = [("id", "<u4"), *_fields("<u2", "sector row"), *_fields("<f4", "pad time")]
+
+
+def _spread(values: NDArray[Any], start: Indices) -> Numbers:
+    """Each group's value, for each of its records."""
+    return np.repeat(values.astype(np.int32), np.diff(start))
+
+
+@dataclass(frozen=True, eq=False)
+class Lists:
+    """A list of indices for each record: `lists[i]` is `values[start[i]:start[i + 1]]`."""
+
+    start: Indices
+    values: Indices
+
+    def __len__(self) -> int:
+        return len(self.start) - 1
+
+    def __getitem__(self, record: SupportsIndex) -> Indices:
+        i = range(len(self))[record]
+        return self.values[self.start[i] : self.start[i + 1]]
+
+
+@dataclass(frozen=True, eq=False)
+class _ByRow:
+    row_start: Indices
+    """The first record of each of the 36 x 152 rows, and the total."""
+    labels: Lists | None
+    """For each record the particles that made it."""
+
+    def __len__(self) -> int:
+        return int(self.row_start[-1])
+
+    @property
+    def sector(self) -> Numbers:
+        return _spread(np.arange(len(self.row_start) - 1) // ROWS, self.row_start)
+
+    @property
+    def row(self) -> Numbers:
+        return _spread(np.arange(len(self.row_start) - 1) % ROWS, self.row_start)
+
+
+@dataclass(frozen=True, eq=False)
+class Digits(_ByRow):
+    """By sector, row, time and pad. The properties compute new arrays."""
+
+    cell: Indices
+    """256 x the time bin + the pad."""
+    adc: NDArray[np.float32]
+
+    @property
+    def pad(self) -> Numbers:
+        return self.cell.astype(np.uint8).astype(np.int32)
+
+    @property
+    def time(self) -> Numbers:
+        return (self.cell >> np.uint32(8)).astype(np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters(_ByRow):
+    """In canonical order. The properties compute new arrays."""
+
+    records: Records
+
+    @property
+    def pad(self) -> NDArray[np.float32]:
+        return self.records["pad_packed"].astype(np.float32) / np.float32(64)
+
+    @property
+    def time(self) -> NDArray[np.float32]:
+        packed: Indices = self.records["time_and_flags"].astype(np.uint32) & np.uint32(0xFFFFFF)
+        return packed.astype(np.float32) / np.float32(64)
+
+    @property
+    def flags(self) -> NDArray[np.uint8]:
+        return (self.records["time_and_flags"].astype(np.uint32) >> 24).astype(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class SectorTracks:
+    sector_start: Indices
+    records: Records
+    clusters: Lists
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @property
+    def sector(self) -> Numbers:
+        return _spread(np.arange(len(self.sector_start) - 1), self.sector_start)
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    records: Records
+    clusters: Lists
+    rejected_clusters: Lists
+    attachment: Indices
+    """For each cluster the claim of its track, or 0."""
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    particles: Records
+    """A particle's position is its id and its label."""
+    hits: Records
+
+
+class _Views:
+    def __init__(self, frame: _native.Frame, product: str) -> None:
+        self.views: dict[str, Any] = frame.views(product)
+        if not self.views:
+            raise AttributeError(f"the frame has no {product}, only {frame.products()}")
+
+    def array(self, name: str, dtype: DTypeLike = np.uint32) -> NDArray[Any]:
+        return np.frombuffer(self.views[name], dtype)
+
+    def lists(self, name: str) -> Lists:
+        return Lists(self.array(f"{name}_start"), self.array(name))
+
+    def labels(self) -> Lists | None:
+        return self.lists("labels") if len(self.array("labels_start")) > 0 else None
+
+
+class Frame:
+    """What is known of one timeframe. A product that it lacks raises AttributeError."""
+
+    def __init__(self, native: _native.Frame) -> None:
+        self._native = native
+
+    def __repr__(self) -> str:
+        return f"<driftlock.Frame with {', '.join(self.products) or 'nothing'}>"
+
+    @property
+    def products(self) -> list[str]:
+        return self._native.products()
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return self._native.settings()
+
+    @property
+    def digits(self) -> Digits:
+        v = _Views(self._native, "digits")
+        return Digits(v.array("row_start"), v.labels(), v.array("cell"), v.array("adc", np.float32))
+
+    @property
+    def clusters(self) -> Clusters:
+        v = _Views(self._native, "clusters")
+        return Clusters(v.array("row_start"), v.labels(), v.array("records", _CLUSTER))
+
+    @property
+    def sector_tracks(self) -> SectorTracks:
+        v = _Views(self._native, "sector_tracks")
+        records = v.array("records", _SECTOR_TRACK)
+        return SectorTracks(v.array("sector_start"), records, v.lists("clusters"))
+
+    @property
+    def tracks(self) -> Tracks:
+        v = _Views(self._native, "tracks")
+        records = v.array("records", _TRACK)
+        return Tracks(records, v.lists("clusters"), v.lists("rejected"), v.array("attachment"))
+
+    @property
+    def compressed(self) -> NDArray[np.uint8]:
+        """The entropy-coded stream."""
+        return _Views(self._native, "compressed").array("bytes", np.uint8)
+
+    @property
+    def truth(self) -> Truth:
+        v = _Views(self._native, "truth")
+        return Truth(v.array("particles", _PARTICLE), v.array("crossings", _HIT))
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """As a timeframe file, which appears whole or not at all."""
+        self._native.write(os.fspath(path))

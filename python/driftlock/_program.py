@@ -1,0 +1,104 @@
+"""The calls that run the driftlock command, so that a back end's crash cannot take Python along."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import _native
+from ._calls import Settings, assignments
+from ._products import Frame
+
+FilePath = str | os.PathLike[str]
+
+
+def prefix() -> Path:
+    """The folder with bin, include and lib, for CMAKE_PREFIX_PATH."""
+    return Path(_native.installation_folder())
+
+
+def program() -> Path:
+    return prefix() / "bin" / "driftlock"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """True if all that was compared agrees, and no hazard was found."""
+
+    passed: bool
+    text: str
+    """What the command prints."""
+    report: dict[str, Any] = field(repr=False)
+    """Its JSON report."""
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def _run(arguments: list[FilePath]) -> tuple[int, str]:
+    with subprocess.Popen(
+        [program(), *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        try:
+            text, _ = process.communicate()
+        except BaseException:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+            raise
+    return process.returncode, text
+
+
+def verify(
+    frame: Frame | FilePath | None = None,
+    *,
+    backends: Iterable[FilePath] | FilePath = (),
+    schedules: int | None = None,
+    tolerance: FilePath | None = None,
+    settings: Settings | None = None,
+) -> Verdict:
+    """Checks back ends against the reference: by default all that can run, on a simulated frame.
+
+    With `schedules`, the emulator looks for hazards too, and a failure is shrunk. A frame that
+    fails is kept in the folder driftlock-failures. A back end that was named and cannot run
+    raises BackendUnavailable.
+    """
+    named = [backends] if isinstance(backends, str | os.PathLike) else backends
+    options = [f"--backend={os.fspath(backend)}" for backend in named]
+    options += [f"--set={key}={value}" for key, value in assignments(settings)]
+    options += [] if schedules is None else [f"--schedules={schedules}"]
+    options += [] if tolerance is None else [f"--tolerance={os.fspath(tolerance)}"]
+    with tempfile.TemporaryDirectory(prefix="driftlock-") as folder:
+        report = Path(folder, "report.json")
+        written = Path(folder, f"{Path(folder).name}.h5")
+        if isinstance(frame, Frame):
+            frame.write(written)
+            frame = written
+        inputs = [] if frame is None else [os.path.abspath(frame)]
+        status, text = _run(["verify", *inputs, *options, "--json", report])
+        if status in (0, 1) and report.exists():
+            texts = [text, report.read_text()]
+            if status == 1 and written.exists():  # The replay commands need it.
+                kept = Path("driftlock-failures", written.name)
+                kept.parent.mkdir(exist_ok=True)
+                shutil.move(written, kept)
+                texts = [each.replace(str(written), str(kept)) for each in texts]
+            return Verdict(status == 0, texts[0], json.loads(texts[1]))
+    errors = {2: _native.InputError, 3: _native.BackendUnavailable}
+    raise errors.get(status, _native.DeviceFault)(text.rpartition("driftlock: ")[2].strip())

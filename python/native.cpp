@@ -1,0 +1,246 @@
+// The native half of the Python package. Arrays cross as plain buffers, which Python gives their
+// types.
+
+#include <driftlock/core/installation.hpp>
+#include <driftlock/harness/idle_conditions.hpp>
+#include <driftlock/harness/modules.hpp>
+#include <driftlock/harness/pipeline.hpp>
+#include <driftlock/io/frame_file.hpp>
+#include <driftlock/io/page_file.hpp>
+#include <driftlock/reco/context.hpp>
+#include <driftlock/reco/workflow.hpp>
+#include <driftlock/simulator/simulator.hpp>
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <algorithm>
+
+namespace py = pybind11;
+
+namespace driftlock::python {
+namespace {
+
+using Assignments = std::vector<std::pair<std::string, std::string>>;
+
+/// Some of a product's memory, which it keeps alive.
+struct View {
+  std::shared_ptr<const void> owner;
+  const void* data;
+  std::size_t bytes;
+};
+using Views = std::map<std::string, View>;
+
+template <class T>
+class Viewer {
+ public:
+  explicit Viewer(const Product<T>& product)
+      : owner_(std::make_shared<const Product<T>>(product)) {}
+
+  [[nodiscard]] const T& host() const { return owner_->host(); }
+  template <class Array>
+  Viewer& add(const std::string& name, const Array& array) {
+    views.emplace(name, View{owner_, array.data(), array.size() * sizeof(array[0])});
+    return *this;
+  }
+  Viewer& add(const std::string& name, const Lists& lists) {
+    return add(name + "_start", lists.start).add(name, lists.value);
+  }
+
+  Views views;
+
+ private:
+  std::shared_ptr<const Product<T>> owner_;
+};
+
+void fill(Viewer<Digits>& v, const Digits& d) {
+  v.add("row_start", d.row_start)
+      .add("cell", d.cell)
+      .add("adc", d.charge_adc)
+      .add("labels", d.labels);
+}
+void fill(Viewer<Clusters>& v, const Clusters& c) {
+  v.add("row_start", c.row_start).add("records", c.records).add("labels", c.labels);
+}
+void fill(Viewer<SectorTracks>& v, const SectorTracks& t) {
+  v.add("sector_start", t.sector_start).add("records", t.records).add("clusters", t.clusters);
+}
+void fill(Viewer<MergedTracks>& v, const MergedTracks& t) {
+  v.add("records", t.records)
+      .add("clusters", t.clusters)
+      .add("rejected", t.rejected)
+      .add("attachment", t.attachment);
+}
+void fill(Viewer<Truth>& v, const Truth& t) {
+  v.add("particles", t.particles).add("crossings", t.crossings);
+}
+void fill(Viewer<EncodedClusters>& v, const EncodedClusters& e) { v.add("bytes", e.bytes()); }
+
+/// Calls `visit(name, product)` for each that Python can see.
+template <class Visit>
+void for_each_named(const Frame& frame, Visit visit) {
+  const auto named = [&](const char* name, const auto& product) {
+    if (product) visit(name, *product);
+  };
+  named("digits", frame.digits);
+  named("clusters", frame.clusters);
+  named("sector_tracks", frame.sector_tracks);
+  named("tracks", frame.tracks);
+  named("compressed", frame.encoded);
+  named("truth", frame.truth);
+}
+
+Views views_of(const Frame& frame, const std::string& wanted) {
+  Views views;
+  for_each_named(frame, [&]<class T>(const char* name, const Product<T>& product) {
+    if (name != wanted) return;
+    Viewer<T> viewer(product);
+    fill(viewer, viewer.host());
+    views = std::move(viewer.views);
+  });
+  return views;
+}
+
+std::vector<std::string> products_of(const Frame& frame) {
+  std::vector<std::string> names;
+  for_each_named(frame,
+                 [&](const char* name, const auto& /*product*/) { names.emplace_back(name); });
+  return names;
+}
+
+/// Without the GIL: lets Python's signal handlers run, and throws what they raise.
+void poll() {
+  const py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+void poll_between(std::size_t /*done*/, std::size_t /*total*/) { poll(); }
+
+/// Sector by sector, so that it can be interrupted.
+Product<Digits> gathered(const Product<Digits>& source) {
+  if (!source.resident<DigitSource>()) return source;
+  Digits all;
+  for_each_sector(source, poll_between,
+                  [&](std::uint32_t, const Digits& some) { append_rows(all, some); });
+  return all;
+}
+
+Frame simulate(const std::string& preset, std::optional<int> orbits,
+               const Assignments& assignments) {
+  Settings settings = simulator::preset(preset);
+  if (orbits) simulator::set_orbits(settings, *orbits);
+  for (const auto& [key, value] : assignments) assign(settings, key, value);
+  Frame frame = simulator::simulate_on_demand(settings);
+  frame.digits = gathered(*frame.digits);
+  return detached(std::move(frame));
+}
+
+/// HDF5 is not made for several threads.
+std::mutex file_mutex;
+
+Frame read(const std::string& path, bool with_digits) {
+  const std::lock_guard lock(file_mutex);
+  Frame frame = io::open_frame(path, {.digits = with_digits});
+  if (frame.pages && with_digits)
+    frame.digits = harness::unpack_on_demand(harness::Module("cpu").create(), frame, path);
+  frame.pages.reset();
+  if (!with_digits) frame.digits.reset();
+  if (frame.digits) frame.digits = gathered(*frame.digits);
+  for_each_product(frame, [](auto& product) {
+    poll();
+    product = product.detached();
+  });
+  return frame;
+}
+
+void write(const Frame& frame, const std::string& path) {
+  if (io::is_named_raw(path) || path.ends_with(".csv"))
+    throw InputError(path +
+                     ": a frame is written as HDF5; `driftlock convert` makes the other formats");
+  const std::lock_guard lock(file_mutex);
+  io::OutputFile file(path);
+  io::write_frame(frame, file, poll_between);
+  file.commit();
+}
+
+/// Digits in memory, which the stages then take a slice at a time.
+class Sliced final : public DigitSource {
+ public:
+  explicit Sliced(Product<Digits> whole) : whole_(std::move(whole)) {}
+  [[nodiscard]] std::size_t estimate(std::uint32_t sector) const override {
+    return estimated_digits(whole_, sector);
+  }
+  [[nodiscard]] Digits sectors(std::uint32_t first, std::uint32_t end) const override {
+    return digits_of_sectors(whole_, first, end);
+  }
+
+ private:
+  Product<Digits> whole_;
+};
+
+Frame reconstruct(const Frame& frame, const Assignments& assignments) {
+  reco::Configuration configuration(frame.conditions);
+  for (const auto& [key, value] : assignments) configuration.set(key, value);
+  const auto wanted = [&](reco::Data data, const auto& product) {
+    return configuration.workflow.inputs.has(data) ? product : std::nullopt;
+  };
+  reco::Inputs inputs{.digits = wanted(reco::Data::kDigits, frame.digits),
+                      .clusters = wanted(reco::Data::kClusters, frame.clusters),
+                      .sector_tracks = wanted(reco::Data::kSectorTracks, frame.sector_tracks),
+                      .tracks = wanted(reco::Data::kTracks, frame.tracks),
+                      .compressed = wanted(reco::Data::kCompressed, frame.encoded),
+                      .truth = frame.truth};
+  if (inputs.digits &&
+      std::cmp_greater(inputs.digits->host().size(), configuration.processing.slice_digits))
+    inputs.digits.emplace(std::make_shared<const Sliced>(*frame.digits));
+  if (configuration.qa.enabled || configuration.backend.fallback)
+    throw InputError("qa.enabled and backend.fallback report through the C++ library only");
+  reco::Context context(configuration);
+  std::vector<Stage> stages;
+  for (const reco::PlannedStage& each : reco::stages_of(configuration.workflow))
+    stages.push_back(each.stage);
+  const Settings& settings = configuration;
+  harness::refuse_idle_conditions(frame, "the frame", {settings, configuration.maps}, stages);
+  Frame result = context.process(inputs, {}, {.poll = poll}).products;
+  // Only now are the maps of any calibration files known.
+  harness::refuse_idle_conditions(frame, "the frame", {settings, result.conditions.calibration},
+                                  stages);
+  if (inputs.clusters) result.clusters = inputs.clusters;
+  if (inputs.sector_tracks) result.sector_tracks = inputs.sector_tracks;
+  if (inputs.tracks) result.tracks = inputs.tracks;
+  result.truth = frame.truth;
+  return result;
+}
+
+std::map<std::string, std::string> settings_of(const Frame& frame) {
+  std::map<std::string, std::string> values;
+  for (const SettingDescription& each : describe(frame.conditions.settings))
+    values[each.key] = each.value;
+  return values;
+}
+
+void declare(py::module_& module) {
+  py::register_exception<InputError>(module, "InputError", PyExc_ValueError);
+  py::register_exception<BackendUnavailable>(module, "BackendUnavailable", PyExc_RuntimeError);
+  py::register_exception<DeviceFault>(module, "DeviceFault", PyExc_RuntimeError);
+  py::class_<View>(module, "View", py::buffer_protocol()).def_buffer([](const View& view) {
+    static const std::uint8_t nothing = 0;
+    return py::buffer_info(view.bytes > 0 ? static_cast<const std::uint8_t*>(view.data) : &nothing,
+                           static_cast<py::ssize_t>(view.bytes), true);
+  });
+  const py::call_guard<py::gil_scoped_release> without_gil;
+  py::class_<Frame>(module, "Frame")
+      .def("products", products_of)
+      .def("views", views_of)
+      .def("settings", settings_of)
+      .def("write", write, without_gil);
+  module.def("simulate", simulate, without_gil);
+  module.def("read", read, without_gil);
+  module.def("reconstruct", reconstruct, without_gil);
+  module.def("installation_folder", [] { return installation_folder().string(); });
+  module.attr("version") = DRIFTLOCK_VERSION;
+}
+
+}  // namespace
+}  // namespace driftlock::python
+
+PYBIND11_MODULE(_native, module) { driftlock::python::declare(module); }

@@ -1,0 +1,148 @@
+#pragma once
+
+// All that a Context is told, as one copyable value. docs/library.md is the manual.
+
+#include <driftlock/core/backend.hpp>
+#include <driftlock/core/settings_text.hpp>
+
+#include <filesystem>
+#include <map>
+
+namespace driftlock::reco {
+
+enum class Step { kClustering, kDecompression, kTracking, kMerging, kCompression };
+enum class Data { kDigits, kClusters, kSectorTracks, kTracks, kCompressed };
+enum class Layer { kDigits, kClusters, kTracklets, kSectorTracks, kTracks, kTruth };
+
+/// Some of an enumeration's values. As text it is a list: `[clustering,tracking]`.
+template <class Enum>
+class SetOf {
+ public:
+  constexpr SetOf(std::initializer_list<Enum> members = {}) {
+    for (const Enum member : members) insert(member);
+  }
+  constexpr void insert(Enum member) { bits_ |= 1U << static_cast<unsigned>(member); }
+  [[nodiscard]] constexpr bool has(Enum member) const {
+    return (bits_ >> static_cast<unsigned>(member) & 1) != 0;
+  }
+  bool operator==(const SetOf&) const = default;
+
+ private:
+  unsigned bits_ = 0;
+};
+
+inline constexpr const char* kNone = "none";
+inline constexpr const char* kSame = "same";
+
+// As in core/settings.hpp.
+// clang-format off
+#define DRIFTLOCK_BACKEND_SETTINGS(X) \
+  X(std::string, name, "cpu", 0, 0, "cpu, emu, cuda, hip, or a module's path") \
+  X(std::string, clustering, kSame, 0, 0, "The back end of this step, if it is not backend.name") \
+  X(std::string, decompression, kSame, 0, 0, "The same for decompression") \
+  X(std::string, tracking, kSame, 0, 0, "The same for tracking") \
+  X(std::string, merging, kSame, 0, 0, "The same for merging") \
+  X(std::string, compression, kSame, 0, 0, "The same for compression") \
+  X(bool, fallback, false, 0, 1, "Use cpu in place of a back end that cannot run here; the context tells of it")
+
+#define DRIFTLOCK_WORKFLOW_SETTINGS(X) \
+  X(SetOf<Step>, steps, (SetOf<Step>{Step::kClustering, Step::kTracking, Step::kMerging, Step::kCompression}), 0, 0, "The steps to run") \
+  X(SetOf<Data>, inputs, (SetOf<Data>{Data::kDigits}), 0, 0, "What each frame brings; digits may come as raw pages") \
+  X(SetOf<Data>, outputs, (SetOf<Data>{Data::kClusters, Data::kTracks, Data::kCompressed}), 0, 0, "What each frame gives back") \
+  X(std::string, dump_folder, kNone, 0, 0, "Write each frame's results there as exact text, in frame-N.txt") \
+  X(SetOf<Step>, dump_steps, (SetOf<Step>{Step::kClustering, Step::kDecompression, Step::kTracking, Step::kMerging, Step::kCompression}), 0, 0, "The steps whose results go into it")
+
+#define DRIFTLOCK_LIMITS_SETTINGS(X) \
+  X(bool, external_outputs, false, 0, 1, "Let outputs go to the caller's regions and allocators") \
+  X(std::uint64_t, raw_bytes, std::uint64_t{8} << 30, 0, UINT64_MAX, "The most bytes of raw pages that a back end other than cpu takes in a frame") \
+  X(std::uint32_t, clusters, 1U << 30, 0, UINT32_MAX, "The most clusters in a frame, if a step runs on a back end other than cpu") \
+  X(std::uint32_t, trd_tracklets, 131072, 0, UINT32_MAX, "A reservation for the TRD's steps on the same device; it has no effect") \
+  X(std::uint32_t, its_tracks, 98304, 0, UINT32_MAX, "A reservation for the ITS's steps on the same device; it has no effect")
+
+#define DRIFTLOCK_QA_SETTINGS(X) \
+  X(bool, enabled, false, 0, 1, "Score clusters and tracks against each frame's truth") \
+  X(int, percent, 100, 1, 100, "The share of the frames that are scored, evenly from the first") \
+  X(bool, histograms, false, 0, 1, "Return the histograms too, and not only the figures")
+
+#define DRIFTLOCK_DISPLAY_SETTINGS(X) \
+  X(std::string, folder, kNone, 0, 0, "Write each frame's event display there, as frame-N.html") \
+  X(SetOf<Layer>, layers, (SetOf<Layer>{Layer::kClusters, Layer::kTracks}), 0, 0, "What it shows; tracklets need processing.trace") \
+  X(int, limit, 1000000, 1, 5000000, "Points in a layer, beyond which it ends early and says so")
+
+#define DRIFTLOCK_CALIBRATION_SETTINGS(X) \
+  X(std::string, pads, kNone, 0, 0, "A CSV file of pad gains and dead pads") \
+  X(std::string, distortion, kNone, 0, 0, "A CSV file with the distortion map") \
+  X(std::string, networks, kNone, 0, 0, "A folder of ONNX models, for nn.enabled")
+
+#define DRIFTLOCK_CONTEXT_GROUPS(G) \
+  G(BackendSettings, backend, DRIFTLOCK_BACKEND_SETTINGS) \
+  G(WorkflowSettings, workflow, DRIFTLOCK_WORKFLOW_SETTINGS) \
+  G(LimitsSettings, limits, DRIFTLOCK_LIMITS_SETTINGS) \
+  G(QaSettings, qa, DRIFTLOCK_QA_SETTINGS) \
+  G(DisplaySettings, display, DRIFTLOCK_DISPLAY_SETTINGS) \
+  G(CalibrationSettings, calibration, DRIFTLOCK_CALIBRATION_SETTINGS)
+
+#define DRIFTLOCK_SETTING_MEMBER(type, name, value, lowest, highest, help) type name = value;
+#define DRIFTLOCK_GROUP_STRUCT(Type, name, list) struct Type { list(DRIFTLOCK_SETTING_MEMBER) };
+#define DRIFTLOCK_GROUP_MEMBER(Type, name, list) Type name;
+
+DRIFTLOCK_CONTEXT_GROUPS(DRIFTLOCK_GROUP_STRUCT)
+// clang-format on
+
+/// Limits what is taken from a file.
+struct FileFilter {
+  /// If any: only these groups, each of which the file must have. `reconstruction` stands for all
+  /// those of the stages, from `raw` to `decode`.
+  std::vector<std::string> groups;
+  /// Only keys whose origin is still the default.
+  bool only_defaults = false;
+};
+
+/// The stages' settings, and the groups that only a Context reads. Members may be set directly.
+class Configuration : public Settings {
+ public:
+  Configuration() = default;
+  /// With the settings, calibration and networks that a frame came with.
+  explicit Configuration(const Conditions& conditions);
+
+  // Each applies all, or nothing if it throws InputError, and changes only the keys that are named.
+  /// `group.key` or `group.key[i]`.
+  void set(std::string_view key, std::string_view value);
+  /// `group.key=value;group.key=value`.
+  void apply(std::string_view overrides);
+  /// JSON if its name ends in `.json`, and else INI.
+  void load(const std::filesystem::path& path, const FileFilter& filter = {});
+
+  /// Every setting, in the order of declaration.
+  [[nodiscard]] std::vector<SettingDescription> describe() const;
+  /// "default", "frame", "file NAME", "override" or, for a member that was set directly, "code".
+  [[nodiscard]] std::string origin_of(std::string_view key) const;
+  /// A line `group.key : value` for each setting.
+  [[nodiscard]] std::string print(bool with_origins = false) const;
+  /// Writes every setting, so that `load` gives the same values.
+  void save(const std::filesystem::path& path) const;
+  /// Throws InputError if a value is out of range, or the workflow contradicts itself.
+  void validate() const;
+
+  DRIFTLOCK_CONTEXT_GROUPS(DRIFTLOCK_GROUP_MEMBER)
+  /// The files of the group `calibration` take the place of these.
+  Calibration maps;
+  nn::Models models;
+
+ private:
+  struct Origin {
+    std::string name, value;
+  };
+  void set_from(const std::string& origin, std::string_view key, std::string_view value);
+
+  std::map<std::string, Origin> origins_;
+};
+
+#undef DRIFTLOCK_SETTING_MEMBER
+#undef DRIFTLOCK_GROUP_STRUCT
+#undef DRIFTLOCK_GROUP_MEMBER
+
+std::string_view name_of(Step step);
+std::string_view name_of(Data data);
+
+}  // namespace driftlock::reco

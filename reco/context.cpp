@@ -1,0 +1,195 @@
+#include <driftlock/reco/context.hpp>
+
+#include <driftlock/harness/dump.hpp>
+#include <driftlock/harness/nn/models.hpp>
+#include <driftlock/io/calibration_tables.hpp>
+#include <driftlock/io/onnx/models.hpp>
+#include <driftlock/io/output_file.hpp>
+#include <driftlock/reco/inspection.hpp>
+#include <driftlock/reco/stage_runner.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace driftlock::reco {
+namespace {
+
+Conditions conditions_of(const Configuration& configuration) {
+  Conditions conditions{static_cast<const Settings&>(configuration), configuration.maps,
+                        configuration.models};
+  const CalibrationSettings& files = configuration.calibration;
+  if (files.pads != kNone) {
+    Calibration pads = io::read_calibration_csv(files.pads);
+    conditions.calibration.gain_code = std::move(pads.gain_code);
+    conditions.calibration.dead = std::move(pads.dead);
+  }
+  if (files.distortion != kNone)
+    conditions.calibration.distortion = io::read_distortion_csv(files.distortion);
+  if (files.networks != kNone) {
+    if (!configuration.nn.enabled) throw InputError("calibration.networks needs nn.enabled");
+    conditions.models = io::read_models(files.networks);
+  }
+  harness::resolve_models(conditions);
+  return conditions;
+}
+
+/// Stages trust clusters and tracks, so those from outside are checked here.
+Frame frame_of(Inputs in, SetOf<Data> declared) {
+  if (in.digits && in.pages) throw InputError("the frame has both digits and raw pages");
+  for (const auto& [data, is_given] : {std::pair(Data::kDigits, in.digits || in.pages),
+                                       {Data::kClusters, in.clusters.has_value()},
+                                       {Data::kSectorTracks, in.sector_tracks.has_value()},
+                                       {Data::kTracks, in.tracks.has_value()},
+                                       {Data::kCompressed, in.compressed.has_value()}}) {
+    if (is_given == declared.has(data)) continue;
+    throw InputError(
+        is_given ? fmt::format("the frame has {}, but workflow.inputs does not", name_of(data))
+                 : fmt::format("workflow.inputs has {}, but the frame does not", name_of(data)));
+  }
+  if (in.digits && !in.digits->resident<DigitSource>()) check_layout(in.digits->host());
+  if (in.clusters) validate(in.clusters->host());
+  if (in.sector_tracks) validate(in.sector_tracks->host(), in.clusters->host().size());
+  if (in.tracks) {
+    validate(in.tracks->host());
+    if (in.tracks->host().attachment.size() != in.clusters->host().size())
+      throw InputError("the tracks do not have a claim for each cluster");
+  }
+  return {.digits = std::move(in.digits),
+          .clusters = std::move(in.clusters),
+          .sector_tracks = std::move(in.sector_tracks),
+          .tracks = std::move(in.tracks),
+          .encoded = std::move(in.compressed),
+          .pages = std::move(in.pages)};
+}
+
+void check_destinations(const Destinations& destinations, const Configuration& configuration) {
+  if (!destinations.empty() && !configuration.limits.external_outputs)
+    throw InputError("destinations need limits.externalOutputs=true");
+  constexpr std::array kSources{Data::kClusters,  Data::kClusters, Data::kSectorTracks,
+                                Data::kTracks,    Data::kTracks,   Data::kTracks,
+                                Data::kCompressed};
+  for (const auto& [output, destination] : destinations) {
+    const Data source = kSources.at(static_cast<std::size_t>(output));
+    if (configuration.workflow.outputs.has(source)) continue;
+    throw InputError(fmt::format("a destination needs {} in workflow.outputs", name_of(source)));
+  }
+}
+
+Frame products_of(const Frame& frame, SetOf<Data> wanted) {
+  Frame kept{frame.conditions};
+  if (wanted.has(Data::kClusters)) kept.clusters = frame.clusters;
+  if (wanted.has(Data::kSectorTracks)) {
+    kept.sector_tracks = frame.sector_tracks;
+    kept.sector_output = frame.sector_output;
+  }
+  if (wanted.has(Data::kTracks)) kept.tracks = frame.tracks;
+  if (wanted.has(Data::kCompressed)) kept.encoded = frame.encoded;
+  return detached(std::move(kept));
+}
+
+}  // namespace
+
+struct Context::State {
+  explicit State(Configuration given)
+      : configuration(std::move(given)),
+        runner(configuration),
+        conditions(conditions_of(configuration)) {}
+
+  [[nodiscard]] Conditions latest_conditions() {
+    const std::lock_guard lock(mutex);
+    return conditions;
+  }
+
+  /// The clusters were made with the earlier gains and networks, so the frame keeps those.
+  void catch_up(Conditions& own) {
+    const Conditions latest = latest_conditions();
+    own.calibration.dead = latest.calibration.dead;
+    own.calibration.distortion = latest.calibration.distortion;
+    own.settings.run.drift_per_bin = latest.settings.run.drift_per_bin;
+    own.settings.run.time_origin = latest.settings.run.time_origin;
+  }
+
+  Configuration configuration;
+  StageRunner runner;
+  std::uint64_t frames = 0;
+  std::shared_ptr<const Qa> qa;
+  std::mutex mutex;
+  Conditions conditions;  ///< Under the mutex.
+};
+
+Context::Context(Configuration configuration) {
+  configuration.validate();
+  state_ = std::make_unique<State>(std::move(configuration));
+}
+
+Context::~Context() = default;
+Context::Context(Context&& other) noexcept = default;
+Context& Context::operator=(Context&& other) noexcept = default;
+
+const Configuration& Context::configuration() const { return state_->configuration; }
+
+const std::vector<std::string>& Context::fallbacks() const { return state_->runner.fallbacks(); }
+
+void Context::update(CalibrationUpdate update) {
+  const std::lock_guard lock(state_->mutex);
+  Conditions changed = state_->conditions;
+  const auto take = [](auto& given, auto& target) {
+    if (given) target = std::move(*given);
+  };
+  take(update.gain_code, changed.calibration.gain_code);
+  take(update.dead, changed.calibration.dead);
+  take(update.distortion, changed.calibration.distortion);
+  take(update.drift_per_bin, changed.settings.run.drift_per_bin);
+  take(update.time_origin, changed.settings.run.time_origin);
+  take(update.models, changed.models);
+  validate(changed.calibration);
+  validate(changed.settings);
+  harness::resolve_models(changed);
+  state_->conditions = std::move(changed);
+}
+
+Results Context::process(Inputs inputs, Destinations destinations, const Callbacks& callbacks) {
+  State& s = *state_;
+  const WorkflowSettings& workflow = s.configuration.workflow;
+  check_destinations(destinations, s.configuration);
+  std::optional<Product<Truth>> truth = inputs.truth;
+  Frame frame = frame_of(std::move(inputs), workflow.inputs);
+  frame.conditions = s.latest_conditions();
+  Results results{s.frames};
+  std::optional<io::OutputFile> dump;
+  if (workflow.dump_folder != kNone)
+    dump.emplace(frame_path(workflow.dump_folder, s.frames, "txt"));
+
+  const auto run_stages = [&](bool make_clusters) {
+    for (const PlannedStage& each : stages_of(workflow)) {
+      if ((each.step <= Step::kDecompression) != make_clusters) continue;
+      if (each.stage == Stage::kUnpacking && !frame.pages) continue;
+      results.timings.push_back(s.runner.run(each, frame, callbacks.poll));
+      if (dump && workflow.dump_steps.has(each.step))
+        harness::dump_stage(each.stage, frame, dump->stream());
+    }
+  };
+  run_stages(true);
+  s.runner.check_cluster_count(frame);
+  if (callbacks.update) callbacks.update(truth, destinations);
+  check_destinations(destinations, s.configuration);
+  s.catch_up(frame.conditions);
+  if (callbacks.notify) callbacks.notify();
+  run_stages(false);
+
+  if (truth) validate(truth->host());
+  frame.truth = std::move(truth);
+  results.qa_is_new = is_scored(s.frames, s.configuration.qa);
+  results.qa = results.qa_is_new ? score(s.frames, frame, s.configuration.qa) : s.qa;
+  results.products = products_of(frame, workflow.outputs);
+  if (s.configuration.display.folder != kNone)
+    write_display(s.frames, frame, s.configuration.display);
+  if (dump) dump->commit();
+  results.outputs = deliver(results.products, destinations);
+  s.qa = results.qa;
+  ++s.frames;
+  return results;
+}
+
+}  // namespace driftlock::reco

@@ -1,0 +1,64 @@
+#include <driftlock/reco/inspection.hpp>
+
+#include <driftlock/harness/scene_page.hpp>
+#include <driftlock/io/output_file.hpp>
+
+#include <fmt/core.h>
+
+namespace driftlock::reco {
+
+bool is_scored(std::uint64_t number, const QaSettings& settings) {
+  const auto percent = static_cast<std::uint64_t>(settings.percent);
+  return settings.enabled && number * percent % 100 < percent;
+}
+
+std::shared_ptr<const Qa> score(std::uint64_t number, const Frame& frame,
+                                const QaSettings& settings) {
+  if (!frame.truth) throw InputError("qa.enabled needs the frame's truth");
+  const Truth& truth = frame.truth->host();
+  const Clusters& clusters = frame.clusters->host();
+  const harness::ClusterTruth matches = harness::match_clusters_to_truth(clusters, truth);
+  const auto qa =
+      std::make_shared<Qa>(Qa{number, harness::score_clusters(clusters, truth, matches)});
+  if (settings.histograms) qa->cluster_plots = harness::plot_clusters(clusters, truth, matches);
+  if (!frame.tracks && !frame.sector_tracks) return qa;
+
+  const io::TrackSummary summary = frame.tracks ? harness::summary_of(frame.tracks->host())
+                                                : harness::summary_of(frame.sector_tracks->host());
+  qa->tracks = harness::score_tracks(summary, truth, matches);
+  if (!settings.histograms) return qa;
+  qa->track_plots = harness::plot_tracks(summary, *qa->tracks, truth);
+  if (frame.tracks) {
+    qa->track_plots.add(harness::plot_fits(frame.tracks->host(), *qa->tracks, truth, matches,
+                                           frame.conditions.settings.run));
+  }
+  return qa;
+}
+
+void write_display(std::uint64_t number, const Frame& frame, const DisplaySettings& settings) {
+  const harness::Selection selection{.max_spots = static_cast<std::size_t>(settings.limit)};
+  harness::ScenePage page(frame, selection, {fmt::format("frame {}", number)});
+  for (std::size_t i = 0; i < harness::kLayerNames.size(); ++i) {
+    const auto kind = static_cast<harness::LayerKind>(i);
+    if (!settings.layers.has(static_cast<Layer>(i))) {
+      page.leave_out(kind, "not in display.layers");
+    } else if (const auto layer = make_layer(kind, frame, selection)) {
+      page.add(kind, *layer, account_of(*layer, "display.limit"));
+    } else {
+      page.leave_out(kind, "not in the frame");
+    }
+  }
+  io::OutputFile file(frame_path(settings.folder, number, "html"));
+  file.stream() << page.text();
+  file.commit();
+}
+
+std::filesystem::path frame_path(const std::filesystem::path& folder, std::uint64_t number,
+                                 const char* extension) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw InputError(folder.string() + ": " + error.message());
+  return folder / fmt::format("frame-{}.{}", number, extension);
+}
+
+}  // namespace driftlock::reco

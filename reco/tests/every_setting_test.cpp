@@ -1,0 +1,218 @@
+// No setting is dead. The groups that only a Context reads are the subject of context_test.cpp.
+
+#include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/harness/comparison.hpp>
+#include <driftlock/harness/modules.hpp>
+#include <driftlock/harness/pipeline.hpp>
+#include <driftlock/io/frame_file.hpp>
+#include <driftlock/io/onnx/models.hpp>
+#include <driftlock/simulator/simulator.hpp>
+#include <driftlock/testing/support.hpp>
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace driftlock::test {
+namespace {
+
+using Observe = std::function<std::string(const std::string& overrides)>;
+
+struct Trial {
+  std::string others, value;
+};
+
+/// The shipped networks take only their own kind of window.
+constexpr const char* kOnlyWindows =
+    "nn.classify=false;nn.classicalEstimate=true;processing.trace=true;processing.traceWindows="
+    "true";
+
+/// For a setting that has nothing to act on without others, or needs a value of its own.
+const std::map<std::string, Trial> trials{
+    {"cluster.fragmentLength", {"cluster.noisyOccupancy=20", "64"}},
+    {"cluster.noisyCheck", {"cluster.noisyRun=2"}},
+    {"cluster.noisyExemption", {"cluster.noisyRun=2", "10"}},
+    {"cluster.noisyFirstFragmentOnly", {"cluster.noisyRun=2;cluster.fragmentLength=64"}},
+    {"cluster.noisyOccupancy", {"", "1"}},
+    {"cluster.noisyRun", {"", "2"}},
+    {"cluster.o2Labels",
+     {"cluster.labels=true;cluster.peakCut=0;cluster.valleyDepth=0;cluster.valleyFraction=0"}},
+    {"cluster.o2NoisyPads", {"cluster.noisyRun=2"}},
+    {"fit.zeroFieldPt", {"run.bz=0"}},
+    {"nn.boundary", {kOnlyWindows}},
+    {"nn.halfBins", {kOnlyWindows}},
+    {"nn.halfPads", {kOnlyWindows}},
+    {"nn.halfRows", {kOnlyWindows}},
+    {"nn.indexData", {kOnlyWindows}},
+    {"nn.logits", {"nn.threshold=0.9"}},
+    {"nn.shareFirst", {kOnlyWindows}},
+    {"nn.threshold", {"nn.threshold=0.5", "0.9"}},
+    {"processing.blockSize", {"processing.countKernels=true", "64"}},
+    {"processing.countKernels", {"processing.countKernels=false"}},
+    {"processing.deviceMemory", {"nn.enabled=true", "1"}},
+    {"processing.nnBatchSize", {"nn.enabled=true", "100"}},
+    {"processing.nnFill", {"nn.enabled=true", "perElement"}},
+    {"processing.simd", {"", "portable"}},
+    {"processing.sliceDigits", {"", "1"}},
+    {"processing.threads", {"processing.threads=1", "2"}},
+    {"processing.traceWindows", {"nn.enabled=true;processing.trace=true"}},
+    {"processing.trackletLaunch", {"", "singleSector"}},
+    {"sim.collisions", {"sim.collisionSpan=100"}},
+    {"sim.innerMaterial", {"sim.fullFlight=true"}},
+    {"sim.multiplicity", {"sim.tracks=0;sim.multiplicity=[2,4]", "[5,10]"}},
+    {"sim.noisyPads", {"", "0.0001"}},
+    {"sim.pedestal", {"sim.gain=[50,50,50,50]", "500"}},
+    {"sim.secondaries", {"sim.fullFlight=true", "[1,1,1]"}},
+    {"sim.species", {"", "[0,1]"}},
+};
+
+/// Only a GPU, a kernel of its own, a file or ONNX Runtime can show these. The tests of `verify`,
+/// of the emulator, of `simulate --particles` and of the neural commands do.
+const std::set<std::string> seen_elsewhere{"processing.device", "processing.residentBlocks",
+                                           "sim.givenParticles", "nn.engine"};
+
+std::vector<std::string> other_values(const SettingDescription& setting) {
+  if (trials.contains(setting.key) && !trials.at(setting.key).value.empty())
+    return {trials.at(setting.key).value};
+  if (setting.range == "true or false") return {setting.value == "true" ? "false" : "true"};
+  const bool is_list = setting.value.starts_with('[');
+  const std::string numbers =
+      is_list ? setting.value.substr(1, setting.value.size() - 2) : setting.value;
+  std::vector<std::string> values;
+  for (const auto& [factor, shift] :
+       {std::pair(2.0, 0.0), {0.5, 0}, {1, 1}, {1, 0.1}, {0, 0}, {8, 20}, {0.1, 0}}) {
+    std::vector<double> changed;
+    for (const std::string_view each : split(numbers, ','))
+      changed.push_back(parse_number<double>(each).value() * factor + shift);
+    const std::string text = fmt::format("{}", fmt::join(changed, ","));
+    values.push_back(is_list ? "[" + text + "]" : text);
+  }
+  return values;
+}
+
+void expect_each_is_seen(const std::set<std::string>& groups, const Settings& base,
+                         const Observe& observe) {
+  std::map<std::string, std::string> unchanged;
+  for (const SettingDescription& setting : describe(base)) {
+    if (!groups.contains(setting.group) || seen_elsewhere.contains(setting.key)) continue;
+    const std::string others = trials.contains(setting.key) ? trials.at(setting.key).others : "";
+    if (!unchanged.contains(others)) unchanged[others] = observe(others);
+    const auto is_seen = [&](const std::string& value) {
+      try {
+        return observe(fmt::format("{};{}={}", others, setting.key, value)) != unchanged[others];
+      } catch (const InputError&) {
+        return false;  // Out of range.
+      }
+    };
+    EXPECT_TRUE(std::ranges::any_of(other_values(setting), is_seen)) << setting.key;
+  }
+  EXPECT_EQ(observe(""), observe("")) << "any setting would seem to change it";
+}
+
+Settings with(Settings settings, const std::string& overrides) {
+  apply_overrides(settings, overrides);
+  return settings;
+}
+
+std::string hash_after(const std::vector<Stage>& stages, Frame frame, Backend& backend) {
+  harness::resolve_settings(frame);
+  harness::run_stages(backend, stages, frame);
+  std::string hashes;
+  for (const Stage stage : stages) hashes += io::content_hash(harness::tables_of(stage, frame));
+  return hashes;
+}
+
+/// The groups of settings, and the stages that they should show in.
+void expect_stages_heed(const std::set<std::string>& groups, const std::vector<Stage>& stages,
+                        const Frame& input) {
+  const std::unique_ptr<Backend> backend = harness::Module("cpu").create();
+  expect_each_is_seen(groups, input.conditions.settings, [&](const std::string& overrides) {
+    Frame frame = input;
+    frame.conditions.settings = with(frame.conditions.settings, overrides);
+    return hash_after(stages, frame, *backend);
+  });
+}
+
+/// Crowded, and with loopers and noisy pads.
+Frame busy_frame(int tracks) {
+  return simulator::simulate(
+      with(simulator::preset("pp"),
+           fmt::format("sim.rate=0;sim.multiplicity=[0,0];sim.tracks={};sim.collisions=2;sim."
+                       "collisionSpan=100;sim.phi=[0,30];"
+                       "sim.eta=[-0.8,0.8];sim.noisyPads=0.00002;run.lastTimeBin=700",
+                       tracks)));
+}
+
+TEST(EverySetting, OfTheSimulatorChangesAFrame) {
+  const Settings base =
+      with(simulator::preset("gun"), "sim.tracks=2;sim.byElectron=false;run.lastTimeBin=600");
+  expect_each_is_seen({"sim"}, base, [&](const std::string& overrides) {
+    return io::content_hash(
+        {io::table_of(simulator::simulate(with(base, overrides)).digits->host())});
+  });
+}
+
+TEST(EverySetting, OfClusteringChangesItsResult) {
+  expect_stages_heed({"cluster"}, {Stage::kClustering}, busy_frame(20));
+  // With a later first orbit, the pages' digits would lie before the first bin.
+  Frame raw = io::read_frame(fixture_path("o2/zs/pages_v2.bin.zst"));
+  raw.conditions.settings.raw.first_orbit = raw.pages->host().first_orbit() + 1;
+  EXPECT_THAT(
+      refusal([&] { hash_after({Stage::kUnpacking}, raw, *harness::Module("cpu").create()); }),
+      HasSubstr("orbit"));
+  Frame neural = busy_frame(4);
+  neural.conditions.settings.nn.enabled = true;
+  // Only a classifier with one score has a threshold. This one gives every peak a 1.
+  nn::Model classifier = *io::shipped_models()[nn::kClassifier];
+  classifier.outputs = 1;
+  classifier.network = {
+      .layers = {{classifier.inputs, 1, HostArray<float>(classifier.inputs, 0), {1}}}};
+  nn::Models with_one_score = io::shipped_models();
+  with_one_score[nn::kClassifier] = std::make_shared<const nn::Model>(classifier);
+  const std::unique_ptr<Backend> backend = harness::Module("cpu").create();
+  expect_each_is_seen({"nn"}, neural.conditions.settings, [&](const std::string& overrides) {
+    Frame frame = neural;
+    frame.conditions.settings = with(frame.conditions.settings, overrides);
+    if (overrides.starts_with("nn.threshold")) frame.conditions.models = with_one_score;
+    return hash_after({Stage::kClustering}, frame, *backend);
+  });
+}
+
+TEST(EverySetting, OfTheLaterStagesChangesTheirResults) {
+  Frame frame = busy_frame(60);
+  harness::run_stages(*harness::Module("cpu").create(), {Stage::kClustering}, frame);
+  std::set<std::string> groups;
+  for (const SettingDescription& setting : describe({})) groups.insert(setting.group);
+  for (const char* group : {"sim", "cluster", "raw", "nn", "processing"}) groups.erase(group);
+  expect_stages_heed(
+      groups, {Stage::kTracking, Stage::kMerging, Stage::kCompression, Stage::kDecompression},
+      frame);
+}
+
+TEST(EverySetting, OfProcessingChangesHowTheWorkIsDone) {
+  const Frame input = simulator::simulate_on_demand(
+      with(simulator::preset("gun"), "sim.tracks=6;processing.timeKernels=true"));
+  expect_each_is_seen({"processing"}, input.conditions.settings, [&](const std::string& overrides) {
+    Frame frame = input;
+    frame.conditions.settings = with(frame.conditions.settings, overrides);
+    const ProcessingSettings& processing = frame.conditions.settings.processing;
+    const auto backend =
+        harness::Module(overrides.find("countKernels") != std::string::npos ? "emu.checked" : "emu")
+            .create(processing);
+    std::string seen = harness::Module("cpu").create(processing)->device() + backend->device();
+    try {
+      seen += hash_after({Stage::kClustering, Stage::kTracking}, frame, *backend);
+    } catch (const OutOfDeviceMemory& error) {
+      return std::string(error.what());
+    }
+    const DeviceCounts counts = backend->counts();
+    for (const KernelTime& kernel : counts.times)
+      seen += fmt::format(" {} {}", kernel.name, kernel.launches);
+    for (const KernelCounts& kernel : counts.kernels) seen += fmt::format(" {}", kernel.barriers);
+    return fmt::format("{} {}", seen, counts.peak_bytes);
+  });
+}
+
+}  // namespace
+}  // namespace driftlock::test
