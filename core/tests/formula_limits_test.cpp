@@ -145,7 +145,22 @@ TEST(FormulaLimits, ATrackOnASectorsBorderStaysInThatSector) {
   TrackState t = some_track();
   t.x = 83;
   t.y = 83 * kTanHalfSector;
-  EXPECT_EQ(f::finished_track({t, t}, 0, MergingModel(uneven_settings(kTriggered))).sector, 0);
+  const MergedTrack track = f::finished_track({t, t}, 0, MergingModel(uneven_settings(kTriggered)));
+  EXPECT_EQ(track.sector, 0);
+  // A turn into the neighbour and back would have rounded these.
+  EXPECT_EQ(std::tuple(track.state.y, track.state.sin_phi, track.state.c_ys, track.state.c_ss),
+            std::tuple(t.y, t.sin_phi, t.c_ys, t.c_ss));
+}
+
+TEST(FormulaLimits, ATrackPointsAtTheBeamLineUpToButNotAtItsLimit) {
+  const auto offset_at = [](float sin_phi) {
+    // So near the beam line, its bend is too small to round anything.
+    TrackState t{.x = 1e-6F, .sin_phi = sin_phi, .z_offset = 390};
+    f::reanchor(t, {110, 0, 400}, {120, 0, 401}, TrackingModel(uneven_settings()));
+    return t.z_offset;
+  };
+  EXPECT_EQ(offset_at(below(0.2F)), 390);
+  EXPECT_THAT(offset_at(0.2F), close_to(400 - 0.5210953 * 110));
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ TEST(Primitives, ATotalThatOverflowsIsRefused) {
   Stream stream({});
   const HostArray<std::uint32_t> counts{3000000000, 2000000000, 0};
   DeviceArray<std::uint32_t> on_device(stream, counts, "counts");
-  EXPECT_THAT(refusal([&] { scan_to_starts(stream, on_device); }), HasSubstr("more than"));
+  EXPECT_THAT(refusal([&] { scan_to_starts(stream, on_device); }),
+              HasSubstr("more than 4294967294"));
 }
 
 TEST(Stream, TransfersLongerThanItsBuffersArriveWhole) {

@@ -123,6 +123,19 @@ TEST_P(Merging, AMissingRowLowersTheEnergyLossUnlessItsPadIsDead) {
   EXPECT_LT(with_live_pads, 0.9F * energy_loss());
 }
 
+TEST_P(Merging, AChamberWithoutSamplesTakesNoneForItsMissingRows) {
+  Frame input = frame_with({{.z_cm = 2, .phi_rad = 0.05, .missing_percent = 15}});
+  Clusters clusters = input.clusters->host();
+  for (std::uint32_t row = 0; row < first_row_of(1); ++row) {
+    for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id)
+      clusters.records[id].set_time_and_flags(clusters.records[id].time_packed(), kFlagEdge);
+  }
+  input.clusters = clusters;
+  const ChargeMeans means = merged(*this, input).tracks->host().records.at(0).dedx_total;
+  EXPECT_EQ(means[0], 0);
+  EXPECT_GT(means[1], 0);
+}
+
 /// The simulator has no material, so this is what holds the fit's against scattered particles.
 TEST_P(Merging, TheErrorsOfScatteredParticlesAreRightOnlyWithTheMaterial) {
   constexpr int kParticles = 360;
