@@ -33,6 +33,31 @@ TEST_F(Schedules, OurKernelsAreCleanAtBothWidthsAndSeveralBlockSizes) {
   EXPECT_THAT(block_sizes, ElementsAre(64, 256));
 }
 
+TEST_F(Schedules, AStageThatDeclinesIsSkippedAndNeverPassed) {
+  const std::string verify =
+      R"(DRIFTLOCK_TEST_MISBEHAVIOUR=decline driftlock verify --backend "$BUILD/lib/driftlock/examples/unstable.so" )";
+  succeed("driftlock simulate --tracks 2 -o frame.h5; driftlock reco frame.h5 -o clusters.h5");
+  const auto run = report_of(verify + "frame.h5")["runs"][0];
+  for (const char* mode : {"isolated", "chained"}) {
+    EXPECT_EQ(run[mode][0]["verdict"], "identical");
+    EXPECT_EQ(run[mode][1]["verdict"], "skipped");
+  }
+  const Outcome nothing_left = shell(verify + "clusters.h5");
+  EXPECT_EQ(nothing_left.status, 3);
+  EXPECT_THAT(nothing_left.output, HasSubstr("tracking declined: it takes only two clusters"));
+}
+
+TEST_F(Schedules, AModuleOfAnotherInterfaceIsRefused) {
+  folder_.write("old.c",
+                "static const unsigned version[8] = {1};\nconst void* driftlock_module(void) { "
+                "return version; }\n");
+  const Outcome outcome =
+      shell("cc -shared -fPIC old.c -o old.so; driftlock verify --backend ./old.so");
+  EXPECT_EQ(outcome.status, 3);
+  EXPECT_THAT(outcome.output,
+              AllOf(HasSubstr("version 1 of the module interface"), HasSubstr("rebuild it")));
+}
+
 TEST_F(Schedules, ASchedulesLaunchModeReachesTheStages) {
   const auto runs = findings_of(
       "DRIFTLOCK_TEST_MISBEHAVIOUR=launch driftlock verify --tracks 5 --schedules 2 --shrink 0" +

@@ -30,6 +30,7 @@ class Unstable final : public Backend {
     if (misbehaviour == "launch" &&
         conditions.settings.processing.tracklet_launch == TrackletLaunch::kSingleSector)
       throw DeviceFault("a launch for one sector");
+    if (misbehaviour == "decline") throw Declined("it takes only two clusters");
     if (misbehaviour == "hang") pause();
     return reference_->track(clusters, conditions);
   }
