@@ -4,7 +4,6 @@
 #include <driftlock/core/text.hpp>
 #include <driftlock/harness/pipeline.hpp>
 #include <driftlock/io/calibration_tables.hpp>
-#include <driftlock/io/csv_tables.hpp>
 #include <driftlock/io/onnx/models.hpp>
 #include <driftlock/simulator/simulator.hpp>
 
@@ -70,13 +69,7 @@ Settings simulation_settings(const Settings& preset, const Options& options) {
 }
 
 Calibration with_calibration_files(Calibration base, const Options& options) {
-  if (!options.calibration.empty()) {
-    Calibration pads = io::read_calibration_csv(options.calibration);
-    base.gain_code = std::move(pads.gain_code);
-    base.dead = std::move(pads.dead);
-  }
-  if (!options.distortion.empty()) base.distortion = io::read_distortion_csv(options.distortion);
-  return base;
+  return io::with_calibration_files(std::move(base), options.calibration, options.distortion);
 }
 
 void configure(Frame& frame, const Options& options) {

@@ -3,6 +3,7 @@
 #include <driftlock/core/errors.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/csv_reader.hpp>
+#include <driftlock/io/csv_tables.hpp>
 
 #include <fmt/core.h>
 
@@ -98,6 +99,17 @@ HostArray<Shift> read_distortion_csv(const std::filesystem::path& path) {
                                  describe_node(MapNode::at(missing - listed.begin()))));
   }
   return map;
+}
+
+Calibration with_calibration_files(Calibration base, const std::filesystem::path& pads,
+                                   const std::filesystem::path& distortion) {
+  if (!pads.empty()) {
+    Calibration read = read_calibration_csv(pads);
+    base.gain_code = std::move(read.gain_code);
+    base.dead = std::move(read.dead);
+  }
+  if (!distortion.empty()) base.distortion = read_distortion_csv(distortion);
+  return base;
 }
 
 }  // namespace driftlock::io

@@ -16,16 +16,12 @@ namespace driftlock::reco {
 namespace {
 
 Conditions conditions_of(const Configuration& configuration) {
-  Conditions conditions{static_cast<const Settings&>(configuration), configuration.maps,
-                        configuration.models};
   const CalibrationSettings& files = configuration.calibration;
-  if (files.pads != kNone) {
-    Calibration pads = io::read_calibration_csv(files.pads);
-    conditions.calibration.gain_code = std::move(pads.gain_code);
-    conditions.calibration.dead = std::move(pads.dead);
-  }
-  if (files.distortion != kNone)
-    conditions.calibration.distortion = io::read_distortion_csv(files.distortion);
+  const auto path_of = [](const std::string& file) { return file == kNone ? std::string() : file; };
+  Conditions conditions{static_cast<const Settings&>(configuration),
+                        io::with_calibration_files(configuration.maps, path_of(files.pads),
+                                                   path_of(files.distortion)),
+                        configuration.models};
   if (files.networks != kNone) {
     if (!configuration.nn.enabled) throw InputError("calibration.networks needs nn.enabled");
     conditions.models = io::read_models(files.networks);
@@ -103,11 +99,11 @@ struct Context::State {
 
   /// The clusters were made with the earlier gains and networks, so the frame keeps those.
   void catch_up(Conditions& own) {
-    const Conditions latest = latest_conditions();
-    own.calibration.dead = latest.calibration.dead;
-    own.calibration.distortion = latest.calibration.distortion;
-    own.settings.run.drift_per_bin = latest.settings.run.drift_per_bin;
-    own.settings.run.time_origin = latest.settings.run.time_origin;
+    const std::lock_guard lock(mutex);
+    own.calibration.dead = conditions.calibration.dead;
+    own.calibration.distortion = conditions.calibration.distortion;
+    own.settings.run.drift_per_bin = conditions.settings.run.drift_per_bin;
+    own.settings.run.time_origin = conditions.settings.run.time_origin;
   }
 
   Configuration configuration;
