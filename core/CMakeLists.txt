@@ -9,6 +9,7 @@ target_link_libraries(driftlock_core PUBLIC fmt::fmt PRIVATE Boost::headers PkgC
 driftlock_embed(driftlock_core pad_map.inc pad_map.txt)
 
 driftlock_test(core SOURCES
-  tests/activation_test.cpp tests/entropy_test.cpp tests/formula_limits_test.cpp tests/formulas_test.cpp
+  tests/activation_test.cpp tests/codec_formulas_test.cpp tests/elementary_functions_test.cpp
+  tests/entropy_test.cpp tests/formula_lanes_test.cpp tests/formula_limits_test.cpp tests/formulas_test.cpp
   tests/hit_formulas_test.cpp tests/leg_formulas_test.cpp tests/merging_formulas_test.cpp
   tests/products_test.cpp tests/settings_test.cpp)

@@ -26,6 +26,19 @@ TEST(Activations, AgreeWithDoublePrecisionAndPassOnNaN) {
   }
 }
 
+/// Stored scores must stay the same, also where a change would be within the limits above.
+TEST(Activations, TheirBitsAreFrozen) {
+  std::uint64_t hash = 0;
+  for (const Activation activation :
+       {Activation::kElu, Activation::kSigmoid, Activation::kTanh, Activation::kGelu}) {
+    for (int step = -400000; step <= 400000; ++step) {
+      const float y = formulas::finished(static_cast<float>(step) / 4096, {activation, 0.25F});
+      hash = 31 * hash + std::bit_cast<std::uint32_t>(y);
+    }
+  }
+  EXPECT_EQ(hash, 15484617950964179554U);
+}
+
 TEST(Activations, TheRectifiersLeaveAZeroAsItIs) {
   for (const Activation activation :
        {Activation::kRelu, Activation::kLeakyRelu, Activation::kElu}) {
@@ -58,6 +71,10 @@ TEST(Activations, ASoftmaxTakesLargeScores) {
   EXPECT_NEAR(line[0], 1 / (1 + std::exp(1.0)), 1e-7);
   EXPECT_NEAR(line[1], 1 / (1 + std::exp(-1.0)), 1e-7);
   EXPECT_NEAR(line[2], 0, 1e-30);
+
+  std::array<float, 2> two_lines{5, NAN};
+  formulas::apply_softmax({two_lines.data(), 1}, false);
+  EXPECT_EQ(two_lines[0], 1);
 }
 
 }  // namespace

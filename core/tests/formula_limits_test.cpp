@@ -163,5 +163,25 @@ TEST(FormulaLimits, ATrackPointsAtTheBeamLineUpToButNotAtItsLimit) {
   EXPECT_THAT(offset_at(0.2F), close_to(400 - 0.5210953 * 110));
 }
 
+TEST(FormulaLimits, ATrackPointsAtTheBeamLineWithinAFixedRangeOfEitherCircle) {
+  TrackingModel model(uneven_settings());
+  model.field = 1.0F / 125;
+  // At 125 cm and an azimuth with a sine of 0.6, circles of that radius head at 30 degrees to it.
+  const auto points_at_beam_line = [&](double sin_phi, float q_over_pt = 1) {
+    TrackState t{100, 75, 0, static_cast<float>(sin_phi), 0, q_over_pt, 390};
+    f::reanchor(t, {110, 0, 400}, {120, 0, 401}, model);
+    return t.z_offset == 390;
+  };
+  const double left = std::sin(std::asin(0.6) + std::numbers::pi / 6);
+  const double right = std::sin(std::asin(0.6) - std::numbers::pi / 6);
+  EXPECT_TRUE(points_at_beam_line(left - 0.199));
+  EXPECT_FALSE(points_at_beam_line(left - 0.201));
+  EXPECT_TRUE(points_at_beam_line(right + 0.199));
+  EXPECT_FALSE(points_at_beam_line(right + 0.201));
+  // One that heads straight out counts as bent to the right. Only the left one is that near.
+  EXPECT_FALSE(points_at_beam_line(0.6F, 0.5F));
+  EXPECT_TRUE(points_at_beam_line(above(0.6F), 0.5F));
+}
+
 }  // namespace
 }  // namespace driftlock::test

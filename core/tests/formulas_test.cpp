@@ -5,8 +5,6 @@
 #include <driftlock/core/portable_math.hpp>
 #include <driftlock/core/tests/helix_samples.hpp>
 
-#include <set>
-
 namespace driftlock::test {
 namespace {
 
@@ -85,6 +83,10 @@ TEST(Formulas, LinearTransportAgreesWithTheCircleOverOneRow) {
   State t = start;
   ASSERT_TRUE(f::transport_linear(t, 101.0, f::direction_of(t.sin_phi), kField, kMaxSinPhi, true));
   expect_near(t, along_circle(parameters(start), 1), transported_covariance(start, 1), 1e-3);
+
+  State aside = start;  // About another direction, the error is of the second order.
+  ASSERT_TRUE(f::transport_linear(aside, 101.0, f::direction_of(0.397), kField, kMaxSinPhi, true));
+  EXPECT_NEAR(aside.y, along_circle(parameters(start), 1)[0], 5e-5);
 }
 
 TEST(Formulas, AFailedStepChangesNothing) {
@@ -128,7 +130,10 @@ TEST(Formulas, RotationTurnsPositionAndDirectionByTwentyDegrees) {
   EXPECT_NEAR(std::atan2(t.y, t.x), std::atan2(3, 100) - angle, 1e-7);
   EXPECT_NEAR(std::hypot(t.y, t.x), std::hypot(3, 100), 1e-5);
   EXPECT_NEAR(std::asin(t.sin_phi), std::asin(0.3) - angle, 1e-7);
-  EXPECT_NEAR(t.c_yy, 0.04 * (1 - 0.09) / (1 - t.sin_phi * t.sin_phi), 1e-8);
+  const double cosines = std::sqrt((1 - t.sin_phi * t.sin_phi) / (1 - 0.09));
+  EXPECT_THAT((std::array{t.c_yy, t.c_yq, t.c_ys, t.c_ss, t.c_sq}),
+              ElementsAre(close_to(0.04 / cosines / cosines), close_to(-0.01 / cosines), 2e-3,
+                          close_to(1e-3 * cosines * cosines), close_to(3e-3 * cosines)));
   ASSERT_TRUE(f::rotate_to_neighbour(t, -1.0, true));
   expect_near(t, parameters(some_state(0.3, 1)), covariance(some_state(0.3, 1)), 1e-6);
 }
@@ -168,49 +173,6 @@ TEST(Formulas, ReanchoringPutsATrackFromTheBeamLineAtItsTrueHeight) {
   t.sin_phi = -0.9F;
   f::reanchor(t, {110, 0, 402}, {120, 0, 410}, model);
   EXPECT_NEAR(402 - t.z_offset, 0.5210953 * 110, 1e-3);
-}
-
-TEST(Formulas, ElementaryFunctionsMatchTheLibrary) {
-  for (int i = 1; i <= 1000; ++i) {
-    const float x = static_cast<float>(i) / 1000;
-    EXPECT_NEAR(f::arc_over_chord(-x), std::asin(double{x}) / x, 1e-6);
-    EXPECT_NEAR(f::exp_of_minus(18 * x) / std::exp(-18.0 * x), 1, 2e-5);
-    EXPECT_NEAR(portable::exp(60.0 * x - 30) / std::exp(60.0 * x - 30), 1, 1e-13);
-    EXPECT_NEAR(portable::log(i * i * 1e-4), std::log(i * i * 1e-4), 1e-14);
-    EXPECT_NEAR(portable::sin_cos(40.0 * x - 20).sin, std::sin(40.0 * x - 20), 1e-14);
-    EXPECT_NEAR(portable::sin_cos(40.0 * x - 20).cos, std::cos(40.0 * x - 20), 1e-14);
-  }
-  EXPECT_EQ(f::round_half_up(2.5F), 3);
-  EXPECT_EQ(f::round_half_up(0.49999997F), 0);  // Adding a half in float would give 1.
-}
-
-TEST(Formulas, TruncationRoundsHalvesUpAndClampsOnlyWhatItRounds) {
-  const std::vector<std::tuple<std::uint32_t, int, std::uint32_t, std::uint32_t>> table{
-      {0, 4, 1024, 0},          {15, 4, 1024, 15},        {17, 4, 1024, 18},
-      {31, 4, 1024, 32},        {99, 4, 1024, 96},        {100, 4, 1024, 104},
-      {991, 4, 1024, 960},      {992, 4, 1024, 1023},     {2000, 4, 1024, 1023},
-      {2000, 11, 1024, 2000},   {5000, 0, 1024, 5000},    {1000, 4, 25600, 1024},
-      {25599, 4, 25600, 24576}, {25600, 4, 25600, 25599}, {65535, 4, 25600, 25599},
-      {9, 3, 256, 10},          {239, 3, 256, 224},       {240, 3, 256, 255}};
-  for (const auto& [value, bits, limit, result] : table) {
-    EXPECT_EQ(f::truncated(value, bits, limit), result) << value << " to " << bits << " bits";
-  }
-  const auto distinct = [](std::uint32_t inputs, int bits, std::uint32_t limit) {
-    std::set<std::uint32_t> results;
-    for (std::uint32_t value = 0; value < inputs; ++value)
-      results.insert(f::truncated(value, bits, limit));
-    return results.size();
-  };
-  EXPECT_EQ(distinct(1024, 4, 1024), 65);
-  EXPECT_EQ(distinct(65536, 4, 25600), 102);
-  EXPECT_EQ(distinct(256, 3, 256), 29);
-}
-
-TEST(Formulas, CurvatureCodesCoverTwentyEitherWay) {
-  EXPECT_EQ(f::curvature_code(0.0F), 127);
-  EXPECT_EQ(f::curvature_code(1.0F), 133);
-  EXPECT_EQ(f::curvature_code(20.0F), 254);
-  EXPECT_EQ(f::curvature_code(-1e9F), 0);
 }
 
 }  // namespace

@@ -31,8 +31,8 @@ TEST(HitFormulas, MomentsAreTheWeightedMeanAndDeviation) {
 }
 
 TEST(HitFormulas, KinksWindowsCostsAndWeights) {
-  EXPECT_THAT(f::kink<float>({1, 2}, {-2, -0.5F}, 2, -3),
-              close_to(pow(6 * (0.5 - 2.0 / 3), 2) + pow(6 * (1 - 0.5 / 3), 2)));
+  EXPECT_THAT(f::kink<float>({1, 2.7F}, {-2.2F, -0.5F}, 2, -3),
+              close_to(pow(6 * (0.5 - 2.2 / 3), 2) + pow(6 * (1.35 - 0.5 / 3), 2)));
   const FollowSettings follow = uneven_settings().follow;
   const f::YZ<float> window = f::squared_window(some_track(), {0.1F, 0.2F}, 7, follow);
   EXPECT_THAT(window.y, close_to(pow(6.3, 2) * 0.14));
@@ -126,7 +126,7 @@ TEST(HitFormulas, TheMapIsExactForALinearDistortionAndFlatBeyondItsNodes) {
   for (std::uint32_t index = 0; index < kDistortionNodes; ++index) {
     const MapNode node = MapNode::at(index);
     const auto shift =
-        static_cast<float>(node.sector == 20 ? shift_at(node.x, node.y, node.drift) : 0);
+        static_cast<float>(node.sector == 20 ? shift_at(node.x, node.y, node.drift) : NAN);
     map.push_back({shift, -2 * shift, 3 * shift});
   }
   const f::Point inside = f::undistorted({150, 10, 400}, 20, 330, map);
@@ -142,43 +142,35 @@ TEST(HitFormulas, ChargeSamplesAreEighthsOfACountPerCm) {
   EXPECT_EQ(f::charge_sample(100.0F, 1.7F), std::round(800 / 1.7));
   EXPECT_EQ(f::charge_sample(65535.0F, 1.0F), 65535);
   EXPECT_THAT(f::sample_mean(1000, 1), close_to(125));
+  EXPECT_THAT(f::sample_mean(152 * 65535, 152), close_to(65535.0 / 8));
   EXPECT_EQ(f::sample_mean(0, 0), 0);
   const f::YZ<float> middle = f::between({100, 1, 8}, {104, 3, 4}, 101);
   EXPECT_THAT(middle.y, close_to(1.5));
   EXPECT_THAT(middle.z, close_to(7));
 }
 
-TEST(HitFormulas, TheCodecsModelPredictsTheClustersOfAnIdealTrackIntoTheNextSector) {
-  // From the beam line, with the curvature of code 159.
-  const double curvature = -double{kField} * 32 * 20 / 127;
-  const auto position_in = [&](std::uint32_t row, int sector) {
-    const RowGeometry& g = row_geometry()[row];
-    const double start = -0.25 - sector * std::numbers::pi / 9;
-    const double phi = std::asin(std::sin(start) + curvature * g.x_cm);
-    const double y = g.x_cm * std::tan((start + phi) / 2);
-    return f::PackedPosition<float>{static_cast<float>(64 * (y / g.pad_width_cm + g.pads / 2.0)),
-                                    static_cast<float>(-40 * (phi - start) / curvature)};
-  };
-  const f::PackedPosition<float> first = position_in(0, 0);
-  TrackState t = f::start_chain(first.pad, 159.0F, f::model_row(row_geometry()[0], 0), kField);
-  for (std::uint32_t row = 1; row < 90; ++row) {
-    const int sector = row < 60 ? 0 : 1;
-    const f::ModelRow<float> model = f::model_row(row_geometry()[row], sector);
-    ASSERT_TRUE(f::advance_chain(t, model, row == 60 ? 1.0F : 0.0F, kField, true));
-    f::PackedPosition<float> actual = position_in(row, sector);
-    actual.time -= first.time;
-    if (row > 20 && actual.pad > 0) {
-      EXPECT_NEAR(f::predict(t, model).pad, actual.pad, 1.5) << row;
-      EXPECT_NEAR(f::predict(t, model).time, actual.time, 1.5) << row;
-    }
-    ASSERT_TRUE(f::update_chain(t, model, actual, true));
-  }
-  EXPECT_EQ(f::predicted_time(100, -99), 1);
-  EXPECT_EQ(f::predicted_time(100, -101), 0);
-  EXPECT_EQ(f::shifted_time(100000, 0, 900), 100000);
-  EXPECT_EQ(f::shifted_time(100, -1, 900), 36);
-  EXPECT_EQ(f::shifted_time(100, 1000, 900), 64 * 900);
-  EXPECT_EQ(f::shifted_time(100, 1000, kTriggered), 64 * 600);
+TEST(HitFormulas, UnmirroringTurnsZOnSideCAndLeavesZerosPositive) {
+  const TrackState t = f::unmirror(some_track(), -1);
+  EXPECT_THAT((std::array{t.z, t.dz_ds, t.z_offset, t.y}), ElementsAre(-40, -0.6F, -7, 3));
+  const TrackState flat = f::unmirror({}, -1);
+  for (const auto member : kStateMembers<float>) EXPECT_FALSE(std::signbit(flat.*member));
+}
+
+TEST(HitFormulas, ASectorBuffersRecordsHoldTheLowerTriangleAndPositionsInCm) {
+  const OutputTrack t = f::output_track({some_track(), 80000}, 70000);
+  EXPECT_THAT((std::array{t.first_hit, t.cluster_count, t.id}), ElementsAre(0, 70000, 80000));
+  EXPECT_THAT((std::array{t.x, t.y, t.z, t.sin_phi, t.dz_ds, t.q_over_pt, t.z_offset}),
+              ElementsAre(100, 3, 40, 0.3F, 0.6F, 2, 7));
+  EXPECT_THAT(t.covariance, ElementsAre(0.04F, 0, 0.05F, 2e-3F, 0, 1e-3F, 0, 1.5e-3F, 0, 2.5e-3F,
+                                        -0.01F, 0, 3e-3F, 0, 0.2F));
+
+  Cluster cluster{0, 64 * 50, 48, 32, 30, 200};
+  cluster.set_time_and_flags(64 * 102, 5);
+  const OutputCluster c =
+      f::output_cluster(90000, cluster, 20 * kRows + 7, some_row, uneven_settings().run);
+  EXPECT_THAT((std::array<std::uint32_t, 4>{c.id, c.row, c.flags, c.qtot}),
+              ElementsAre(90000, 7, 5, 200));
+  EXPECT_THAT((std::array{c.x, c.y, c.z}), ElementsAre(150, close_to(-8.5 * 0.6), close_to(-450)));
 }
 
 }  // namespace

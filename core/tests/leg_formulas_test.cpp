@@ -124,6 +124,12 @@ TEST(LegFormulas, ATrackThroughTheElectrodeHasItsZeroThere) {
   const TrackState t = f::anchored(fit, TrackingModel(uneven_settings()));
   EXPECT_THAT(t.z_offset, close_to(300));
   EXPECT_NEAR(t.z, 3, 1e-3);
+  EXPECT_EQ(f::finished_track(fit, 0, MergingModel(uneven_settings())).crosses_electrode, 1);
+
+  EXPECT_EQ(f::anchored(fit, TrackingModel(uneven_settings(kTriggered))), inner);
+  // One that stays on its side comes from the beam line, but lies no lower than its lowest end.
+  EXPECT_THAT(f::anchored({inner, outer, 3, 4}, TrackingModel(uneven_settings())).z_offset,
+              close_to(303));
 }
 
 TEST(LegFormulas, AFinishedTrackLiesInTheSectorThatHoldsItAtTheReferencePlane) {
@@ -133,19 +139,28 @@ TEST(LegFormulas, AFinishedTrackLiesInTheSectorThatHoldsItAtTheReferencePlane) {
        {std::pair(14.0F, 0), {15.0F, 1}, {-15.0F, -1}, {50.0F, 2}, {120.0F, 2}}) {
     TrackState inner = some_track(0);
     inner.y = y;
-    const MergedTrack track = f::finished_track({inner, inner, 18, 18}, 5, MergingModel(settings));
+    const MergedTrack track =
+        f::finished_track({inner, inner, 18, 18}, 70000, MergingModel(settings));
     EXPECT_EQ(track.sector, neighbour_sector(18, turns)) << y;
     EXPECT_EQ(track.state.x, 83);
     EXPECT_NEAR(track.state.y * std::cos(turns * kSector) + 83 * std::sin(turns * kSector), y,
                 1e-3);
     EXPECT_THAT((std::array{track.crosses_electrode, track.leg, track.primary}),
-                ElementsAre(0, 0, 5));
+                ElementsAre(0, 0, 70000));
   }
   settings.fit.reference_x = 100;
   const TrackState t =
       f::finished_track({some_track(), some_track()}, 0, MergingModel(settings)).state;
   EXPECT_THAT(t.c_yy, close_to(0.04 + pow(0.012, 2)));
   EXPECT_THAT(t.c_zz, close_to(0.05 + pow(0.01, 2)));
+}
+
+TEST(LegFormulas, AFinishedTrackGetsBackWhatItLostSinceTheReferencePlane) {
+  const MergingModel model(uneven_settings(kTriggered));
+  const TrackState inner = some_track(0, 5);
+  const double loss = f::gas_effect(inner, model.tracking.run.material).loss;
+  EXPECT_THAT(5 - f::finished_track({inner, inner}, 0, model).state.q_over_pt,
+              close_to(5 * loss * 17 * std::hypot(1, 0.6), 5e-3));
 }
 
 }  // namespace

@@ -12,13 +12,6 @@ TrackState some_state(float sin_phi, float q_over_pt) {
           1e-3F, -0.01F, 3e-3F, 0.2F,    0.05F, 1e-3F,     2e-3F, 0};
 }
 
-TEST(MergingFormulas, TheLogarithmMatchesTheLibrary) {
-  for (int exponent = -30; exponent <= 70; ++exponent) {
-    const double x = std::pow(10, exponent / 10.0);
-    EXPECT_NEAR(f::logarithm(static_cast<float>(x)), std::log(x), 1e-4) << x;
-  }
-}
-
 TEST(MergingFormulas, AMinimumIonisingPionLosesAboutTwoKevInEachCm) {
   TrackState t = some_state(0, 2);
   t.dz_ds = 0;
@@ -39,11 +32,27 @@ TEST(MergingFormulas, AMinimumIonisingPionLosesAboutTwoKevInEachCm) {
   EXPECT_NEAR(t.c_tt - before.c_tt, 200 * gas.angle2, 1e-9);
 }
 
+TEST(MergingFormulas, GasActsOnTheWholeMomentumAndItsLossLevelsOff) {
+  for (const double pt : {0.1, 0.4, 3.0, 90.0}) {
+    const double p = pt * std::hypot(1, 0.75);
+    const double energy = std::hypot(p, 0.13957);
+    const double beta = p / energy;
+    const double beta_gamma = std::min(p / 0.13957, 400.0);
+    const double loss = 3 * 1.025e-3 * 0.153e-3 *
+                        (std::log(5940 * beta_gamma * std::min(beta_gamma, 3.5)) / beta / beta - 1);
+    const auto gas = f::gas_effect(TrackStateOf<double>{.dz_ds = 0.75, .q_over_pt = -1 / pt}, 3);
+    EXPECT_THAT(gas.angle2, close_to(3 * std::pow(0.011 / (beta * p), 2) / 28811.7));
+    EXPECT_THAT(gas.loss, close_to(loss / (beta * p)));
+    EXPECT_THAT(gas.straggling, close_to(std::pow(0.0007 / (beta * p), 2) * loss));
+  }
+}
+
 TEST(MergingFormulas, TheChiSquareOfTwoStatesIsTheQuadraticForm) {
   // With d = C w, the form d' C^-1 d is d' w.
-  const TrackState a = some_state(0.3F, 0);
+  TrackState a = some_state(0.3F, 10);
+  a.z_offset = 5;
   const std::array<double, 5> w{3, -40, 2, 5, -20};
-  const double yy = 2 * a.c_yy + 0.01, ss = 2 * a.c_ss + 1e-5, qq = 2 * a.c_qq;
+  const double yy = 2 * a.c_yy + 0.01, ss = 2 * a.c_ss + 1e-5, qq = 2 * a.c_qq + 0.04;
   const double zz = 2 * a.c_zz + 0.01, tt = 2 * a.c_tt + 1e-5;
   const std::array<double, 5> d{yy * w[0] + 2 * a.c_ys * w[1] + 2 * a.c_yq * w[2],
                                 2 * a.c_ys * w[0] + ss * w[1] + 2 * a.c_sq * w[2],
@@ -53,7 +62,8 @@ TEST(MergingFormulas, TheChiSquareOfTwoStatesIsTheQuadraticForm) {
   b.y += d[0];
   b.sin_phi += d[1];
   b.q_over_pt += d[2];
-  b.z_offset += d[3];
+  b.z += d[3] - 2;
+  b.z_offset += 2;
   b.dz_ds += d[4];
   double expected = 0;
   for (std::size_t i = 0; i < d.size(); ++i) expected += d[i] * w[i];
@@ -75,6 +85,11 @@ TEST(MergingFormulas, ADeviationIsFromTheWeightedMeanOfBothPredictions) {
   const f::Deviation<double> d = f::axis_deviation(4.0, 0.25, 1.0, 1.0, 5.0, 3.0);
   EXPECT_DOUBLE_EQ(d.chi2, 4);  // From 2, whose variance is 0.75.
   EXPECT_DOUBLE_EQ(d.miss2, 4 - 9 * 0.75);
+
+  const TrackStateOf<double> t{.y = 1, .z = 11, .z_offset = 300, .c_yy = 1, .c_zz = 2};
+  const auto both = f::deviation_of<double>(t, {{5, 15}, {3, 6}}, {4, 316}, {0.25, 0.5});
+  EXPECT_DOUBLE_EQ(both.y.chi2, 4);
+  EXPECT_DOUBLE_EQ(both.z.chi2, 8);
 }
 
 TEST(MergingFormulas, EndsMeetOverTheShorterAndOverTheLongerArc) {
@@ -91,9 +106,13 @@ TEST(MergingFormulas, EndsMeetOverTheShorterAndOverTheLongerArc) {
                        120,
                        0};
   };
-  for (const double angle : {0.1, 2.0, 3.0, 3.5, 6.0}) {
-    EXPECT_LT(f::turn_chi2(end_at(0, 1), end_at(angle, -1)), 1e-3) << angle;
-    EXPECT_GT(f::turn_chi2(end_at(0, 1), end_at(angle + 2 * std::numbers::pi, -1)), 100) << angle;
+  for (const double start : {0.0, 0.7, 1.6, 4.0}) {
+    const f::LooseEnd first = end_at(start, 1);
+    for (const double angle : {0.1, 2.0, 3.0, 3.5, 6.0}) {
+      EXPECT_LT(f::turn_chi2(first, end_at(start + angle, -1)), 1e-3) << angle;
+      EXPECT_GT(f::turn_chi2(first, end_at(start + angle + 2 * std::numbers::pi, -1)), 100)
+          << angle;
+    }
   }
   EXPECT_GT(f::turn_chi2(end_at(0, 1), end_at(1, 1)), 100);
 }
