@@ -1,6 +1,7 @@
 driftlock_library(properties
   generators/clusters.cpp generators/digits.cpp generators/execution.cpp generators/flight.cpp
-  generators/networks.cpp generators/pages.cpp
+  generators/flight_frames.cpp generators/networks.cpp generators/pages.cpp generators/segments.cpp
+  generators/strip.cpp
   oracles/clustering.cpp oracles/compression.cpp oracles/leg_fit.cpp oracles/merging.cpp
   oracles/neural.cpp oracles/tracking.cpp)
 target_link_libraries(driftlock_properties PUBLIC driftlock::harness rapidcheck)

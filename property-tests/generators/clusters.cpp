@@ -163,6 +163,10 @@ void add_bow(std::uint32_t centre, const RunSettings& run, ClusterList& list) {
 
 Frame draw_bowed_frame() {
   Frame frame{{{.run = {.bz = one_of({-5.0F, 5.0F}), .last_time_bin = one_of({kTriggered, 899})}}}};
+  ExtendSettings& extend = frame.conditions.settings.extend;
+  sometimes(extend.min_rows, {between(14, 32)});
+  sometimes(extend.row_range, {between(14, 32)});
+  sometimes(extend.edge, {Floats2{0.3F, 1}, Floats2{1, 0.3F}});
   const std::uint32_t centre = one_of({3, 0, 17, 18, 35});
   ClusterList list;
   for (int bows = between(1, 4); bows > 0; --bows)
@@ -181,13 +185,16 @@ std::pair<std::uint32_t, Cluster> draw_any_cluster() {
     return static_cast<std::uint16_t>(one_of({17, 0, 992, 25600, 65535, between(0, 2000)}));
   };
   Cluster cluster{
-      0,        static_cast<std::uint16_t>(one_of({2000, 2003, 0, last_pad, between(0, last_pad)})),
-      width(),  width(),
-      charge(), charge()};
+      0,
+      static_cast<std::uint16_t>(one_of({2000, 2007, 2008, 0, last_pad, between(0, last_pad)})),
+      width(),
+      width(),
+      charge(),
+      charge()};
   // The largest time alone would hide a wrap-around, as it stays the largest.
-  cluster.set_time_and_flags(
-      one_of({640, 643, 0, int{kPackedTimeMask}, between(0, 40000), between(0, kPackedTimeMask)}),
-      between(0, 255));
+  cluster.set_time_and_flags(one_of({640, 647, 648, 0, int{kPackedTimeMask}, between(0, 40000),
+                                     between(0, kPackedTimeMask)}),
+                             between(0, 255));
   return {one_of({0U, 0U, 1U, 17U, 18U, 35U}) * kRows + row, cluster};
 }
 

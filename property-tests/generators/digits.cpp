@@ -1,6 +1,6 @@
 #include <driftlock/core/fragments.hpp>
 #include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/generators/generators.hpp>
+#include <driftlock/properties/generators/strip.hpp>
 
 #include <map>
 
@@ -117,7 +117,32 @@ Frame draw_frame(int rows) {
   return frame;
 }
 
+/// On one pad, rows hold just about the digits that make it noisy.
+Frame draw_strip_frame() {
+  Frame frame{{draw_settings()}};
+  const Settings& settings = frame.conditions.settings;
+  const Fragments fragments(settings.run, settings.cluster);
+  Strip strip{.first_row = one_of({0U, kRows - 2, kRows - 1, kGlobalRows - 3}),
+              .first_pad = one_of({0U, 0U, 30U}),
+              .first_bin = one_of({0U, 0U, fragments.owned_end(0) - 3}),
+              .pads = one_of({1U, 1U, 3U, 7U, kMaxPadsPerRow}),
+              .filled_percent = one_of({100, 100, 90, 40}),
+              .restarts = chance(40),
+              .seed = between(1, 1000000)};
+  const int noisy =
+      one_of({settings.cluster.noisy_run,
+              settings.cluster.noisy_occupancy * static_cast<int>(fragments.owned_end(0)) / 1000});
+  strip.row_digits = list_of(strip.pads == 1 ? 8 : 24, [pads = strip.pads, noisy] {
+    return pads == 1 ? std::min(noisy, 300) + between(-1, 1)
+                     : between(0, one_of({12, 12, 100, 1200}));
+  });
+  frame.digits = digits_of(strip, fragments.time_limit());
+  return frame;
+}
+
 }  // namespace
+
+rc::Gen<Frame> strip_frame() { return rc::gen::exec(draw_strip_frame); }
 
 rc::Gen<Frame> digit_frame(int rows) {
   return rc::gen::exec([rows] { return draw_frame(rows); });

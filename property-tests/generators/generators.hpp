@@ -14,10 +14,15 @@ namespace driftlock::gen {
 /// Digits with labels, in a few crowded patches, under random clustering settings and gains.
 /// A patch spans up to `rows` rows.
 rc::Gen<Frame> digit_frame(int rows = 1);
+/// Under such settings, a band of pads that runs through neighbouring rows. See Strip.
+rc::Gen<Frame> strip_frame();
 
 /// Such digits over several rows, under random `nn` settings, with random networks whose outputs
 /// tie, leave every range, and are not always finite.
 rc::Gen<Frame> neural_frame();
+/// A strip, with models that another engine evaluates. Each output is picked by its window from a
+/// few values that tie, lie on limits or are not finite.
+rc::Gen<Frame> engine_frame();
 
 /// Clusters along helices that cross sector borders, with gaps, twins and strays, under random
 /// tracking settings and dead pads.
@@ -28,6 +33,9 @@ rc::Gen<Frame> bowed_frame();
 /// Clusters along whole helices, which loop and cross the electrode, with gaps, outliers and
 /// neighbours, under random merging settings, dead pads and distortions.
 rc::Gen<Frame> flight_frame();
+/// Such helices, and steep ones, with sector tracks that no tracking would give: pieces of about
+/// the least length, and exact copies.
+rc::Gen<Frame> segment_frame();
 
 /// Clusters of any valid content, and tracks that name any of them in any order, under random
 /// compression settings.

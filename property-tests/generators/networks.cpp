@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <cfloat>
 #include <cmath>
 #include <random>
 
@@ -87,8 +88,52 @@ Frame draw_neural_frame() {
   return frame;
 }
 
+class PickingEngine : public nn::Engine {
+ public:
+  PickingEngine(std::uint32_t inputs, std::uint32_t outputs) : inputs_(inputs), outputs_(outputs) {}
+
+  void run(ConstSpan<float> inputs, Span<float> outputs) const override {
+    if (inputs.size() / inputs_ != outputs.size() / outputs_)
+      throw std::logic_error("an engine was given more or fewer windows than lines to fill");
+    constexpr std::array<float, 8> kUsual{0, 0.5F, 1, 1, 2, 2, 3, -1};
+    constexpr std::array<float, 6> kRare{NAN, INFINITY, -INFINITY, -0.0F, FLT_MAX, 200};
+    for (std::size_t peak = 0; peak < outputs.size() / outputs_; ++peak) {
+      std::uint32_t hash = 0;
+      for (const float value : inputs.slice(peak * inputs_, (peak + 1) * inputs_))
+        hash = 31 * hash + std::bit_cast<std::uint32_t>(value);
+      std::minstd_rand random(hash + outputs_);
+      for (float& value : outputs.slice(peak * outputs_, (peak + 1) * outputs_)) {
+        value = random() % 25 == 0 ? kRare.at(random() % kRare.size())
+                                   : kUsual.at(random() % kUsual.size());
+      }
+    }
+  }
+
+ private:
+  std::uint32_t inputs_, outputs_;
+};
+
+Frame draw_engine_frame() {
+  Frame frame = *strip_frame();
+  NnSettings& settings = frame.conditions.settings.nn = draw_nn_settings();
+  settings.half_rows = settings.half_pads = settings.half_bins = 1;
+  const std::uint32_t inputs = nn::Window(settings).size();
+  const auto model = [inputs](std::uint32_t outputs) {
+    return std::make_shared<const nn::Model>(
+        nn::Model{.name = "an engine's model",
+                  .inputs = inputs,
+                  .outputs = outputs,
+                  .engine = std::make_shared<PickingEngine>(inputs, outputs)});
+  };
+  frame.conditions.models = {model(one_of({3, 1, 2, 5})), model(5),
+                             chance(15) ? nullptr : model(10)};
+  return frame;
+}
+
 }  // namespace
 
 rc::Gen<Frame> neural_frame() { return rc::gen::exec(draw_neural_frame); }
+
+rc::Gen<Frame> engine_frame() { return rc::gen::exec(draw_engine_frame); }
 
 }  // namespace driftlock::gen

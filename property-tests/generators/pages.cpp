@@ -103,7 +103,7 @@ void append_page(const SmallPage& page, std::size_t counter, bool continues,
   put_word(descriptor, 2, page.stream / 2);
   put_word(descriptor, 6, page.samples);
   if (page.version > 2) {
-    put_word(descriptor, 8, page.version == 4 ? kTransportHeaderBytes : 0);
+    put_word(descriptor, 8, page.version == 4 ? kTransportHeaderBytes + page.first_block : 0);
     put_word(descriptor, 10, page.blocks);
     put_word(descriptor, 12, continues ? 4 : 0);
     put_word(descriptor, 14, 0xFD00);
@@ -122,20 +122,20 @@ void append_page(const SmallPage& page, std::size_t counter, bool continues,
 
 }  // namespace
 
-SmallPage draw_small_page() {
-  SmallPage page{between(1, 4), static_cast<std::size_t>(between(0, kStreamsPerSector - 1))};
+SmallPage draw_small_page(int version) {
+  SmallPage page{version, static_cast<std::size_t>(between(0, kStreamsPerSector - 1))};
   BlockWriter writer(page);
   for (int blocks = between(1, 3); blocks > 0; --blocks) writer.add_block();
   return page;
 }
 
-HostArray<std::byte> bytes_of(SmallPage page, std::size_t continued_bytes) {
+HostArray<std::byte> bytes_of(SmallPage page, std::size_t continued_bytes, int later_blocks) {
   HostArray<std::byte> file;
-  const SmallPage rest{
-      page.version,
-      page.stream,
-      {page.payload.end() - static_cast<std::ptrdiff_t>(continued_bytes), page.payload.end()}};
-  page.payload.resize(page.payload.size() - continued_bytes);
+  const auto cut = page.payload.end() - static_cast<std::ptrdiff_t>(continued_bytes);
+  SmallPage rest{page.version, page.stream, {cut, page.payload.end()}, later_blocks};
+  rest.first_block = later_blocks > 0 ? continued_bytes : 0;
+  for (int i = 0; i < 2 * later_blocks; ++i) rest.payload.push_back(0);
+  page.payload.erase(cut, page.payload.end());
   append_page(page, 0, continued_bytes > 0, file);
   if (continued_bytes > 0) append_page(rest, 1, false, file);
   return file;

@@ -29,6 +29,18 @@ TEST_P(Clustering, ClustersEqualTheOracles) {
   });
 }
 
+TEST_P(Clustering, FullRowsAndRowsThatContinueEachOtherGiveTheReferencesClusters) {
+  for_all([this] {
+    const Frame input = *gen::strip_frame();
+    const Frame actual = run_anyhow({Stage::kClustering}, input);
+    RC_ASSERT(first_difference(Stage::kClustering, run_reference({Stage::kClustering}, input),
+                               actual) == "");
+    RC_ASSERT_FALSE(actual.clusters->host().peaks.has_value());
+    cover("clusters", 50, actual.clusters->host().size() > 0);
+    cover("over a thousand digits", 10, input.digits->host().size() > 1000);
+  });
+}
+
 TEST_P(Clustering, FragmentLengthChangesNoClusterWithoutTheNoisyPadCheck) {
   for_all([this] {
     Frame input = *gen::digit_frame();

@@ -168,5 +168,18 @@ TEST_P(Codec, SpoiledChunksAreDecodedOrRefusedAsByTheReference) {
   });
 }
 
+TEST_P(Codec, TheLastPadOfARowIsDecodedAndTheNextRefused) {
+  const auto last_pad = static_cast<std::uint16_t>(row_geometry()[5].pads * kPositionUnits - 1);
+  Frame frame = run_reference({Stage::kCompression},
+                              {.conditions = {{.run = {.last_time_bin = 100}}},
+                               .clusters = oracle::frame_of({{5, Cluster{640, last_pad}}})});
+  EXPECT_EQ(run({Stage::kDecompression}, frame).decompressed->host(), frame.clusters->host());
+  const CompressedHeader header = frame.compressed->host().header();
+  HostArray<std::byte> bytes = frame.compressed->host().bytes();
+  ++columns_at(bytes.data(), header).pad_difference[0];
+  frame.compressed = CompressedClusters::seal(header, bytes);
+  EXPECT_THAT(refusal([&] { run({Stage::kDecompression}, frame); }), HasSubstr("row 5"));
+}
+
 }  // namespace
 }  // namespace driftlock::test

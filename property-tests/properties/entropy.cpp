@@ -1,3 +1,4 @@
+#include <driftlock/properties/generators/draw.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
 
 #include <random>
@@ -69,6 +70,69 @@ TEST_P(Codec, AStreamThatIsCutOrHasAnyByteChangedIsRefused) {
     changed.assign(good.begin(), good.begin() + static_cast<std::ptrdiff_t>(i));
     EXPECT_THAT(refusal([&] { decode(changed); }), HasSubstr("corrupt compressed clusters")) << i;
   }
+}
+
+/// With two kinds of cluster in equal numbers, frequencies are powers of two, and the coder's
+/// states land exactly on their limits.
+TEST_P(Codec, RunsOfTwoKindsOfClusterAreEncodedAsByTheReference) {
+  for_all([this] {
+    const int half = 1 << gen::between(0, 8);
+    const int run_length = std::min(half, 1 << gen::between(0, 8));
+    const Cluster usual{0, 0, 8, 8, 8, 8};
+    const Cluster other = gen::one_of<Cluster>(
+        {{0, 0, 8, 8, 7, 8}, {0, 0, 8, 8, 9, 8}, {0, 0, 7, 8, 8, 8}, {1U << 24, 0, 8, 8, 8, 8}});
+    const bool starts_usual = gen::chance(50);
+    const CompressedHeader header =
+        make_compressed_header(0, 0, 2 * half, 3, {.last_time_bin = 100});
+    HostArray<std::byte> bytes(header.total_bytes, std::byte{0});
+    const CompressedWriter columns = columns_at(bytes.data(), header);
+    columns.row_count[kGlobalRows - 1] = 2 * half;
+    for (int i = 0; i < 2 * half; ++i)
+      columns.unattached.store(i, (i / run_length % 2 == 0) == starts_usual ? usual : other);
+    const Frame input{.compressed = CompressedClusters::seal(header, std::move(bytes))};
+    const Frame actual = run_anyhow({Stage::kEncoding, Stage::kDecoding}, input);
+    RC_ASSERT(
+        first_difference(Stage::kEncoding, run_reference({Stage::kEncoding}, input), actual) == "");
+    RC_ASSERT((actual.decoded->host() == input.compressed->host()));
+    cover("long runs", 20, run_length >= 16);
+  });
+}
+
+/// Raw bits and coded words must meet exactly, even if all that is read is right.
+TEST_P(Codec, AChunkWithAWordMoreOrFewerIsRefused) {
+  for (const std::uint16_t pad : {0, 256, 777}) {
+    const EncodedClusters good =
+        run_reference({Stage::kCompression, Stage::kEncoding},
+                      {.conditions = {{.run = {.last_time_bin = 100}}},
+                       .clusters = oracle::frame_of({{kGlobalRows - 1, Cluster{0, pad}}})})
+            .encoded->host();
+    ASSERT_EQ(good.index().word_start.size(), 2);
+    for (std::ptrdiff_t place = 0; place < std::ssize(good.words()); ++place) {
+      for (const bool more : {true, false}) {
+        HostArray<std::uint16_t> words(good.words().begin(), good.words().end());
+        more ? words.insert(words.begin() + place, 0) : words.erase(words.begin() + place);
+        EncodedIndex index = good.index();
+        index.word_start.back() = words.size();
+        EXPECT_THAT(
+            refusal([&] {
+              run({Stage::kDecoding},
+                  {.encoded = EncodedClusters::open(EncodedClusters::seal(index, words).bytes())});
+            }),
+            HasSubstr("corrupt compressed clusters"))
+            << pad << ", " << place;
+      }
+    }
+  }
+}
+
+TEST_P(Codec, AChunkWithOtherClustersThanTheDirectorySaysIsRefused) {
+  const EncodedClusters good =
+      run_reference({Stage::kEncoding}, {.compressed = made_up_columns(30)}).encoded->host();
+  EncodedIndex index = good.index();
+  ++index.cluster_start[1];
+  const Frame input{.encoded =
+                        EncodedClusters::open(EncodedClusters::seal(index, good.words()).bytes())};
+  EXPECT_THAT(refusal([&] { run({Stage::kDecoding}, input); }), HasSubstr("chunk 0 "));
 }
 
 }  // namespace

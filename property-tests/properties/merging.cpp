@@ -42,6 +42,19 @@ TEST_P(Merging, MergedTracksEqualTheOracles) {
   });
 }
 
+TEST_P(Merging, ShortSteepAndCopiedSegmentsGiveTheOraclesTracks) {
+  for_all([this] {
+    const Frame input = *gen::segment_frame();
+    const MergedTracks expected = expected_of(input);
+    RC_ASSERT(first_difference(Stage::kMerging, {.tracks = expected},
+                               run_anyhow({Stage::kMerging}, input)) == "");
+    cover("tracks", 40, expected.size() > 0);
+    cover("tracks across the electrode", 8,
+          has_track(expected, [](const MergedTrack& t) { return t.crosses_electrode != 0; }));
+    cover("later legs", 8, has_track(expected, [](const MergedTrack& t) { return t.leg > 0; }));
+  });
+}
+
 /// Sector tracks come from files too, where nothing but the range of their indices is checked.
 SectorTracks spoiled(const SectorTracks& tracks, std::uint32_t cluster_count) {
   SectorTracks result{tracks.sector_start, tracks.records};
@@ -62,7 +75,8 @@ SectorTracks spoiled(const SectorTracks& tracks, std::uint32_t cluster_count) {
     }
     if (gen::chance(5)) {
       track.extrapolated = 1;
-      track.id = gen::one_of({track.id, any_below(kSectors) << kTrackIdBits, kNoIndex});
+      track.id = gen::one_of(
+          {track.id, any_below(kSectors) << kTrackIdBits, kSectors << kTrackIdBits, kNoIndex});
     }
   }
   return result;

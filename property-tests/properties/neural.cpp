@@ -1,3 +1,4 @@
+#include <driftlock/properties/generators/draw.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
 
 #include <algorithm>
@@ -71,6 +72,18 @@ TEST_P(Neural, TheFallbackGivesTheClassicalClustersOfTheAcceptedPeaks) {
                                       oracle::canonical_key));
     }
     cover("a proper subset", 10, some.size() > 0 && some.size() < whole.size());
+  });
+}
+
+TEST_P(Neural, AnotherEnginesOutputsGiveTheReferencesClusters) {
+  for_all([this] {
+    const Frame input = *gen::engine_frame();
+    const Frame expected = run_reference({Stage::kClustering}, input);
+    const Frame actual = run({Stage::kClustering}, input,
+                             {.trace = true, .nn_batch_size = gen::one_of({262144, 50})});
+    RC_ASSERT(first_difference(Stage::kClustering, expected, actual) == "");
+    cover("pairs", 10,
+          any_peak(expected.clusters->host(), [](const nn::Peak& p) { return p.estimated == 2; }));
   });
 }
 

@@ -40,9 +40,11 @@ TEST_P(Tracking, TracksThatLeaveAtBothEndsEqualTheOracles) {
 }
 
 TEST_P(Tracking, ATriggeredHitFarOutsideTheDetectorIsRefused) {
+  // The first lies exactly on the limit.
   Frame input{.clusters = oracle::frame_of(
-                  {{3, Cluster{64 * 500}}, {200, Cluster{64 * 1100}}, {300, Cluster{64 * 1200}}})};
-  input.conditions.settings.run.last_time_bin = kTriggered;
+                  {{3, Cluster{64 * 1099}}, {200, Cluster{64 * 1100}}, {300, Cluster{64 * 1200}}})};
+  input.conditions.settings.run = {
+      .last_time_bin = kTriggered, .drift_per_bin = 0.5F, .time_origin = -1};
   EXPECT_THAT(refusal([&] { run({Stage::kTracking}, input); }),
               HasSubstr("cluster 1 (sector 1, row 48, time bin 1100) lies more than 300 cm"));
 }

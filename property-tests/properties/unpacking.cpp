@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <cstring>
 #include <random>
 #include <span>
 
@@ -69,6 +70,11 @@ TEST_P(Unpacking, TheFirstOrbitAndTheLastBinAreHeeded) {
   for (std::size_t page = 0; page < later.size(); page += kPageBytes)
     later[page + 23] = std::byte{0xF0};
   EXPECT_EQ(unpacked(*this, later), unpacked(*this, good));
+  for (std::size_t page = 0; page < later.size(); page += kPageBytes) {
+    const std::uint32_t orbit = UINT32_MAX / kCrossingsPerOrbit + 1;  // Its crossings need 33 bits.
+    std::memcpy(&later[page + 20], &orbit, sizeof orbit);
+  }
+  EXPECT_THAT(unpacked(*this, later, {.raw = {0}}), HasSubstr("beyond the last"));
   EXPECT_THAT(unpacked(*this, good, {.raw = {1}}),
               HasSubstr("page 0 (sector 0, stream 0): its orbit, 0, lies before"));
   EXPECT_THAT(unpacked(*this, good, {.run = {.last_time_bin = 400}}),
@@ -127,7 +133,7 @@ void spoil(HostArray<std::byte>& bytes, std::size_t place, std::mt19937& random)
 
 TEST_P(Unpacking, ASmallPageThatIsWholeCutOrChangedGivesTheReferencesDigitsOrItsError) {
   for_all([this] {
-    const gen::SmallPage page = gen::draw_small_page();
+    const gen::SmallPage page = gen::draw_small_page(gen::between(1, 4));
     const Settings settings{.run = {.last_time_bin = gen::one_of({5, 2, 1})}};
     const auto is_accepted = [&](const HostArray<std::byte>& bytes) {
       const bool accepted = !unpacked(*this, bytes, settings).starts_with("page ");
@@ -144,6 +150,10 @@ TEST_P(Unpacking, ASmallPageThatIsWholeCutOrChangedGivesTheReferencesDigitsOrIts
       if (page.version == 4)
         RC_ASSERT(is_accepted(gen::bytes_of(page, page.payload.size() - cut.payload.size())) ||
                   !is_in_time);
+      if (cut.payload.size() == page.last_block) break;
+      gen::SmallPage twice = cut;  // Of two faults, the one that is met first counts.
+      twice.payload.back() = gen::one_of({0, 31});
+      std::ignore = is_accepted(gen::bytes_of(twice));
     }
     std::mt19937 random(gen::between(0, 1000000));
     for (int trial = 0; trial < 12; ++trial) {
@@ -152,6 +162,57 @@ TEST_P(Unpacking, ASmallPageThatIsWholeCutOrChangedGivesTheReferencesDigitsOrIts
       cover("a change that is refused", 25, !is_accepted(bytes));
     }
   });
+}
+
+TEST_P(Unpacking, AContinuedBlockMustEndWhereTheNextPagesBlocksStart) {
+  for_all([this] {
+    gen::SmallPage page = gen::draw_small_page(4);
+    const int rest = gen::between(1, static_cast<int>(page.payload.size() - page.last_block));
+    const int spare = gen::between(0, 1);
+    const int later_blocks = gen::between(0, 2);
+    page.payload.resize(page.payload.size() + spare);
+    const std::string outcome = unpacked(*this, gen::bytes_of(page, rest + spare, later_blocks));
+    RC_ASSERT_FALSE(HasFailure());
+    RC_ASSERT(outcome.starts_with("page ") == (spare > 0 && later_blocks > 0));
+    cover("a refusal", 15, outcome.starts_with("page "));
+  });
+}
+
+TEST_P(Unpacking, EveryRowAndCardThatIsNotTheStreamsIsRefused) {
+  for (const std::size_t stream : {0, 1, 19}) {
+    const StreamLayout layout = stream_layouts()[stream];
+    for (std::uint32_t row = layout.rows; row < 15; ++row) {
+      const std::size_t mask = stream % 2 << 15 | 1U << row;
+      const gen::SmallPage page{
+          2,
+          stream,
+          {static_cast<std::uint8_t>(mask), static_cast<std::uint8_t>(mask >> 8), 1, 0, 1, 9, 0},
+          1,
+          1};
+      EXPECT_THAT(unpacked(*this, gen::bytes_of(page)), HasSubstr("row beyond"));
+    }
+    for (std::uint8_t card = 0; card < 32; ++card) {
+      const bool is_own = card - layout.first_card < layout.cards;
+      EXPECT_EQ(
+          unpacked(*this, gen::bytes_of({4, stream, {1, 0, card, 0}, 1})).starts_with("page "),
+          !is_own);
+    }
+  }
+}
+
+TEST_P(Unpacking, PagesWithAboutAPowerOfTwoOfRunsAreUnpackedAndMayNotComeTwice) {
+  for (std::uint32_t power = 2; power <= 1024; power *= 2) {
+    for (const std::uint32_t runs : {power - 1, power, power + 1}) {
+      std::vector<Digit> list;
+      for (std::uint32_t i = 0; i < runs; ++i) list.push_back({0, 0, i % 32 * 2, i / 32, 9});
+      const Digits digits = sort_digits(list);
+      const HostArray<std::byte> once = gen::pages_of(digits).first;
+      EXPECT_EQ(unpacked(*this, once), io::content_hash({io::table_of(digits)})) << runs;
+      HostArray<std::byte> twice = once;
+      twice.insert(twice.end(), once.begin(), once.end());
+      EXPECT_THAT(unpacked(*this, twice), HasSubstr("delivered before")) << runs;
+    }
+  }
 }
 
 TEST_P(Unpacking, ASpoiledPageGivesTheReferencesDigitsOrItsError) {
