@@ -8,8 +8,7 @@ namespace {
 template <class T>
 struct Two {
   Two() = default;
-  Two(T both)
-      : first(both), second(both) {}  // NOLINT(google-explicit-constructor): as a SIMD type.
+  Two(T both) : first(both), second(both) {}
   Two(T a, T b) : first(a), second(b) {}
 
   friend Two operator+(Two a, Two b) { return {a.first + b.first, a.second + b.second}; }
@@ -17,6 +16,8 @@ struct Two {
   friend Two operator*(Two a, Two b) { return {a.first * b.first, a.second * b.second}; }
   friend Two<bool> operator<(Two a, Two b) { return {a.first < b.first, a.second < b.second}; }
   friend Two<bool> operator>(Two a, Two b) { return b < a; }
+  friend Two<bool> operator<=(Two a, Two b) { return {a.first <= b.first, a.second <= b.second}; }
+  friend Two<bool> operator>=(Two a, Two b) { return b <= a; }
 
   T first, second;
 };

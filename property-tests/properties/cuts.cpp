@@ -4,7 +4,7 @@
 
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/generators/flight.hpp>
+#include <driftlock/properties/generators/segments.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
 
 #include <fmt/core.h>
@@ -92,31 +92,72 @@ TEST_P(Clustering, EitherSideOfACutGivesTheOraclesClusters) {
   });
 }
 
+void assert_tracking_at_a_cut(EveryBackend& test, const Frame& input,
+                              std::initializer_list<Knob> knobs) {
+  assert_at_a_cut(test, Stage::kTracking, input, knobs, [](const Frame& frame) {
+    return Frame{.sector_tracks = oracle::track(frame.clusters->host(), frame.conditions)};
+  });
+}
+
 TEST_P(Tracking, EitherSideOfACutGivesTheOraclesTracks) {
   for_all([this] {
-    assert_at_a_cut(
-        *this, Stage::kTracking, *gen::helix_frame(),
-        {{"link.window", 0, 3},
-         {"link.slope", 0.01F, 1.5F},
-         {"follow.maxWindow2", 0, 1},
-         {"follow.windowFactor", 0, 0.5F},
-         {"follow.yWeight", 0, 2},
-         {"track.maxQ", 0, 5},
-         {"select.sharedFraction", 0, 1},
-         {"extend.edge[0]", 0.5F, 1},
-         {"extend.edge[1]", 0.5F, 1},
-         {"run.driftPerBin", 0.4F, 0.52F}},
-        [](const Frame& frame) {
-          return Frame{.sector_tracks = oracle::track(frame.clusters->host(), frame.conditions)};
-        });
+    assert_tracking_at_a_cut(*this, *gen::helix_frame(),
+                             {{"link.window", 0, 3},
+                              {"link.slope", 0.01F, 1.5F},
+                              {"follow.maxWindow2", 0, 1},
+                              {"follow.windowFactor", 0, 0.5F},
+                              {"follow.yWeight", 0, 2},
+                              {"track.maxQ", 0, 5},
+                              {"select.sharedFraction", 0, 1},
+                              {"extend.edge[0]", 0.5F, 1},
+                              {"extend.edge[1]", 0.5F, 1},
+                              {"run.driftPerBin", 0.4F, 0.52F}});
+  });
+}
+
+/// A track grazes the border between two sectors, past a cluster on the outermost pad of every row.
+/// Its windows are so wide that only the border keeps it from them.
+TEST_P(Tracking, EitherSideOfASectorsBorderGivesTheOraclesTracks) {
+  for_all([this] {
+    Frame input;
+    Settings& settings = input.conditions.settings;
+    settings.run.last_time_bin = 899;
+    settings.follow.max_window2 = 100;
+    settings.follow.window_factor = 10;
+    settings.follow.max_gap = 12;
+    settings.extend.row_range = kRows;
+    settings.extend.min_hits = 1;
+    settings.extend.edge = {0.5F, 0.5F};
+    gen::ClusterList list;
+    gen::add_flight({.z_cm = 20,
+                     .phi_rad = -gen::between(300, 460) / 1000.0,
+                     .q_over_pt = 3,
+                     .dz_ds = 0,
+                     .jitter_cm = 0.15,
+                     .seed = gen::between(1, 1000)},
+                    settings.run, list);
+    const auto crossing = std::ranges::adjacent_find(
+        list, [](const auto& a, const auto& b) { return a.first / kRows != b.first / kRows; });
+    RC_PRE(crossing != list.end());
+    const auto [last_row, last] = *crossing;
+    const std::uint32_t next_row = crossing[1].first;
+    for (std::uint32_t row = last_row % kRows + 1; row < next_row % kRows; ++row) {
+      Cluster stray = last;
+      stray.pad_packed = (row_geometry()[row].pads - 1) * kPositionUnits;
+      list.emplace_back(last_row - last_row % kRows + row, stray);
+      stray.pad_packed = 0;
+      list.emplace_back(next_row - next_row % kRows + row, stray);
+    }
+    input.clusters = oracle::frame_of(list);
+    assert_tracking_at_a_cut(*this, input, {{"error.scale[0]", 0.01F, 100}});
   });
 }
 
 void assert_merging_at_a_cut(EveryBackend& test, const Frame& input,
                              std::initializer_list<Knob> knobs) {
   assert_at_a_cut(
-      test, Stage::kMerging, run_reference({Stage::kTracking}, input), knobs,
-      [](const Frame& frame) {
+      test, Stage::kMerging, input.sector_tracks ? input : run_reference({Stage::kTracking}, input),
+      knobs, [](const Frame& frame) {
         return Frame{.tracks = oracle::merge(frame.clusters->host(), frame.sector_tracks->host(),
                                              frame.conditions)};
       });
@@ -165,6 +206,39 @@ TEST_P(Merging, EitherSideOfAFixedDistanceGivesTheOraclesTracks) {
     }
     input.clusters = oracle::frame_of(list);
     assert_merging_at_a_cut(*this, input, {{"run.driftPerBin", 0.505F, 0.525F}});
+  });
+}
+
+/// Two segments whose circles are about as unlike as their errors allow, or that face each other
+/// across the electrode and head away from it about as steeply as they may.
+TEST_P(Merging, EitherSideOfAFixedLikenessGivesTheOraclesTracks) {
+  for_all([this] {
+    Frame input;
+    Settings& settings = input.conditions.settings;
+    settings.run.last_time_bin = 899;
+    settings.merge.max_chi2 = 100000;
+    const bool across = gen::chance(50);
+    gen::Flight flight{.z_cm = -1.4,
+                       .phi_rad = 0.02,
+                       .q_over_pt = 0.5,
+                       .dz_ds = 0.02,
+                       .jitter_cm = 0.02,
+                       .seed = gen::between(1, 1000)};
+    const auto pieces = [&] { return gen::segments_of(flight, settings.run, [] { return 40; }); };
+    const gen::Segment inner = pieces().at(0);
+    if (across) {
+      flight.z_cm = -flight.z_cm;
+      flight.dz_ds = -flight.dz_ds;
+    } else {
+      flight.phi_rad += gen::between(50, 200) / 1000.0;
+    }
+    gen::place_segments({inner, pieces().at(1)}, input);
+    // The drift velocity moves the slope in steps of many floats, and the errors then by single
+    // ones.
+    for (const Frame& near :
+         frames_around_a_cut(Stage::kMerging, input, {"run.driftPerBin", 0.46F, 0.57F}))
+      input = near;
+    assert_merging_at_a_cut(*this, input, {{"fit.error[0]", 0, 1}});
   });
 }
 
