@@ -178,7 +178,7 @@ TEST(FormulaLimits, ATrackPointsAtTheBeamLineWithinAFixedRangeOfEitherCircle) {
   EXPECT_FALSE(points_at_beam_line(left - 0.201));
   EXPECT_TRUE(points_at_beam_line(right + 0.199));
   EXPECT_FALSE(points_at_beam_line(right + 0.201));
-  // One that heads straight out counts as bent to the right. Only the left one is that near.
+  // One that heads straight out counts as bent to the right.
   EXPECT_FALSE(points_at_beam_line(0.6F, 0.5F));
   EXPECT_TRUE(points_at_beam_line(above(0.6F), 0.5F));
 }

@@ -117,7 +117,7 @@ Frame draw_frame(int rows) {
   return frame;
 }
 
-/// On one pad, rows hold just about the digits that make it noisy.
+/// On one pad, rows hold just about the digits that make it noisy, if 300 or fewer do.
 Frame draw_strip_frame() {
   Frame frame{{draw_settings()}};
   const Settings& settings = frame.conditions.settings;

@@ -117,6 +117,7 @@ Frame draw_engine_frame() {
   Frame frame = *strip_frame();
   NnSettings& settings = frame.conditions.settings.nn = draw_nn_settings();
   settings.half_rows = settings.half_pads = settings.half_bins = 1;
+  settings.engine = NnEngine::kOnnxRuntime;  // Stands for any but the built-in one.
   const std::uint32_t inputs = nn::Window(settings).size();
   const auto model = [inputs](std::uint32_t outputs) {
     return std::make_shared<const nn::Model>(

@@ -11,8 +11,8 @@ struct SmallPage {
   std::vector<std::uint8_t> payload;
   int blocks = 0, samples = 0;
   std::size_t last_block = 0;  ///< Where in the payload it starts.
-  std::size_t first_block =
-      0;  ///< In version 4, what is left of the last page's block comes first.
+  /// In version 4, what is left of the previous page's last block comes before it.
+  std::size_t first_block = 0;
 };
 
 /// Inside a property. Its blocks are often empty, and use the first and last rows, pads and cards.

@@ -14,6 +14,7 @@ struct Segment {
 };
 
 /// Cuts a flight where it turns or changes sector, and after as many clusters as `length` says.
+/// Pieces of fewer than four are dropped.
 std::vector<Segment> segments_of(const Flight& flight, const RunSettings& run,
                                  const std::function<int()>& length);
 

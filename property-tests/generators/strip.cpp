@@ -1,5 +1,6 @@
 #include <driftlock/properties/generators/strip.hpp>
 
+#include <algorithm>
 #include <random>
 
 namespace driftlock::gen {
@@ -23,6 +24,8 @@ Digits digits_of(const Strip& strip, std::uint32_t time_limit) {
         continue;
       }
       list.push_back(digit);
+      // An empty digit would not count towards a noisy pad.
+      if (strip.pads == 1) list.back().charge_adc = std::max(digit.charge_adc, 1.0F);
       --left;
     }
     ++row;

@@ -69,8 +69,8 @@ std::vector<Frame> frames_around_a_cut(Stage stage, Frame input, const Knob& kno
   return {frame_at(low), frame_at(high)};
 }
 
-/// `expected_of` gives the stage's result for an input.
-void assert_at_a_cut(EveryBackend& test, Stage stage, const Frame& input,
+/// `expected_of` gives the stage's result for an input. Returns whether there was a cut.
+bool assert_at_a_cut(EveryBackend& test, Stage stage, const Frame& input,
                      std::initializer_list<Knob> knobs,
                      const std::function<Frame(const Frame&)>& expected_of) {
   const Knob knob = gen::one_of(knobs);
@@ -80,6 +80,7 @@ void assert_at_a_cut(EveryBackend& test, Stage stage, const Frame& input,
     RC_ASSERT(first_difference(stage, expected_of(frame), test.run_anyhow({stage}, frame)) == "");
   }
   test.cover("a cut", 25, !frames.empty());
+  return !frames.empty();
 }
 
 TEST_P(Clustering, EitherSideOfACutGivesTheOraclesClusters) {
@@ -115,8 +116,8 @@ TEST_P(Tracking, EitherSideOfACutGivesTheOraclesTracks) {
   });
 }
 
-/// A track grazes the border between two sectors, past a cluster on the outermost pad of every row.
-/// Its windows are so wide that only the border keeps it from them.
+/// A track grazes the border between two sectors, and the rows that it skips there have a
+/// cluster on the outermost pad. Its windows are so wide that only the border keeps it from them.
 TEST_P(Tracking, EitherSideOfASectorsBorderGivesTheOraclesTracks) {
   for_all([this] {
     Frame input;
@@ -153,9 +154,9 @@ TEST_P(Tracking, EitherSideOfASectorsBorderGivesTheOraclesTracks) {
   });
 }
 
-void assert_merging_at_a_cut(EveryBackend& test, const Frame& input,
+bool assert_merging_at_a_cut(EveryBackend& test, const Frame& input,
                              std::initializer_list<Knob> knobs) {
-  assert_at_a_cut(
+  return assert_at_a_cut(
       test, Stage::kMerging, input.sector_tracks ? input : run_reference({Stage::kTracking}, input),
       knobs, [](const Frame& frame) {
         return Frame{.tracks = oracle::merge(frame.clusters->host(), frame.sector_tracks->host(),
@@ -187,7 +188,8 @@ TEST_P(Merging, EitherSideOfAFixedDistanceGivesTheOraclesTracks) {
     Settings& settings = input.conditions.settings;
     settings.merge.max_chi2 = settings.merge.looper_chi2 = 100000;
     gen::ClusterList list;
-    if (gen::chance(50)) {
+    const bool across = gen::chance(50);
+    if (across) {
       settings.run.last_time_bin = kTriggered;
       gen::add_flight({.z_cm = 50, .phi_rad = 0.1, .dz_ds = -0.3, .seed = gen::between(1, 1000)},
                       settings.run, list);
@@ -205,7 +207,8 @@ TEST_P(Merging, EitherSideOfAFixedDistanceGivesTheOraclesTracks) {
       gen::add_flight(leg, settings.run, list);
     }
     input.clusters = oracle::frame_of(list);
-    assert_merging_at_a_cut(*this, input, {{"run.driftPerBin", 0.505F, 0.525F}});
+    cover(across ? "a cut at the electrode" : "a cut between legs", 25,
+          assert_merging_at_a_cut(*this, input, {{"run.driftPerBin", 0.505F, 0.525F}}));
   });
 }
 
@@ -233,12 +236,12 @@ TEST_P(Merging, EitherSideOfAFixedLikenessGivesTheOraclesTracks) {
       flight.phi_rad += gen::between(50, 200) / 1000.0;
     }
     gen::place_segments({inner, pieces().at(1)}, input);
-    // The drift velocity moves the slope in steps of many floats, and the errors then by single
-    // ones.
+    // A step of the drift velocity skips many slopes, so it only brings the frame close to the cut.
     for (const Frame& near :
          frames_around_a_cut(Stage::kMerging, input, {"run.driftPerBin", 0.46F, 0.57F}))
       input = near;
-    assert_merging_at_a_cut(*this, input, {{"fit.error[0]", 0, 1}});
+    cover(across ? "a cut on the slope" : "a cut on the circles", 15,
+          assert_merging_at_a_cut(*this, input, {{"fit.error[0]", 0, 1}}));
   });
 }
 

@@ -118,7 +118,8 @@ TEST_P(Codec, AChunkWithAWordMoreOrFewerIsRefused) {
               run({Stage::kDecoding},
                   {.encoded = EncodedClusters::open(EncodedClusters::seal(index, words).bytes())});
             }),
-            HasSubstr("corrupt compressed clusters"))
+            HasSubstr(words.size() >= entropy::kStateWords ? "chunk 0 does not decode"
+                                                           : "lacks its states"))
             << pad << ", " << place;
       }
     }

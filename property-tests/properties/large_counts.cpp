@@ -34,7 +34,7 @@ Frame many_digits() {
   }
   for (std::uint32_t bin = 100000; bin < 100300; ++bin)
     list.push_back({kFullSector, kRows - 1, 130, bin, 9});
-  // Were these taken for more of the noisy pad, they would give no cluster.
+  // The same pad of the next sector is not noisy, so these give clusters.
   for (std::uint32_t bin = 100000; bin < 100500; bin += 2)
     list.push_back({kFullSector + 1, kRows - 1, 130, bin, 9});
   const Digits strip =
@@ -122,6 +122,7 @@ TEST_P(Unpacking, CountsBeyond16BitsGiveTheReferencesResult) {
 }
 
 TEST_P(Unpacking, CountsBeyond16BitsOfPagesGiveTheirDigits) {
+  if (module_->checked()) GTEST_SKIP() << "a checked module needs over 10 GB to watch these pages";
   std::vector<Digit> list;
   for (std::uint32_t i = 0; i < kMany; ++i) {
     const std::uint32_t stream = i % (kSectors * kStreamsPerSector);
@@ -154,8 +155,9 @@ TEST_P(Neural, CountsBeyond16BitsGiveTheReferencesResult) {
             UINT16_MAX);
   settings.pairs = true;
   input.conditions.models[nn::kClassifier] = model_of(inputs, {{0, 1, 9}});
-  expect_as_the_reference(*this, {Stage::kClustering}, input,
-                          {.nn_batch_size = 66000, .nn_fill = NnFill::kPerElement});
+  const Frame paired = expect_as_the_reference(
+      *this, {Stage::kClustering}, input, {.nn_batch_size = 66000, .nn_fill = NnFill::kPerElement});
+  EXPECT_GT(paired.clusters->host().size(), 2 * kMany);
 
   const std::array<Digit, 2> one_peak{{{0, 0, 5, 5, 30}, {0, 0, 6, 5, 20}}};
   input.digits = sort_digits(one_peak);
@@ -191,7 +193,12 @@ TEST_P(SectorBuffers, CountsBeyond16BitsGiveTheReferencesResult) {
 TEST_P(Merging, CountsBeyond16BitsGiveTheReferencesResult) {
   const Frame frame = expect_as_the_reference(*this, {Stage::kMerging},
                                               run_reference({Stage::kTracking}, many_tracks()));
-  EXPECT_GT(frame.tracks->host().size(), UINT16_MAX);
+  ASSERT_GT(frame.tracks->host().size(), UINT16_MAX);
+  const auto& tracks = frame.tracks->host().records;
+  EXPECT_TRUE(std::ranges::any_of(
+      tracks, [](const MergedTrack& t) { return t.leg > 0 && t.primary > UINT16_MAX; }));
+  EXPECT_TRUE(std::any_of(tracks.begin() + UINT16_MAX, tracks.end(),
+                          [](const MergedTrack& t) { return t.crosses_electrode != 0; }));
 }
 
 TEST_P(Codec, CountsBeyond16BitsGiveTheReferencesResult) {
