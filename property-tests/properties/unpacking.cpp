@@ -204,6 +204,7 @@ TEST_P(Unpacking, PagesWithAboutAPowerOfTwoOfRunsAreUnpackedAndMayNotComeTwice) 
   for (std::uint32_t power = 2; power <= 1024; power *= 2) {
     for (const std::uint32_t runs : {power - 1, power, power + 1}) {
       std::vector<Digit> list;
+      list.reserve(runs);
       for (std::uint32_t i = 0; i < runs; ++i) list.push_back({0, 0, i % 32 * 2, i / 32, 9});
       const Digits digits = sort_digits(list);
       const HostArray<std::byte> once = gen::pages_of(digits).first;
