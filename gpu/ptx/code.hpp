@@ -1,0 +1,175 @@
+#pragma once
+
+// A kernel as the executor runs it. Calls are inlined, and each instruction has become a few
+// operations, each of which does one simple thing for the 32 lanes of a warp.
+
+#include <driftlock/core/hazard.hpp>
+#include <driftlock/gpu/checker/access.hpp>
+#include <driftlock/gpu/ptx/syntax.hpp>
+
+#include <array>
+#include <bit>
+
+namespace driftlock::ptx {
+
+inline constexpr unsigned kLanes = 32;
+/// A bit for each lane.
+using Mask = U32;
+inline constexpr Mask kAllLanes = ~Mask{0};
+
+template <class Visit>
+void for_each_lane(Mask lanes, Visit visit) {
+  for (; lanes != 0; lanes &= lanes - 1) visit(static_cast<unsigned>(std::countr_zero(lanes)));
+}
+
+/// A register holds a U32 or a U64 for each lane. A narrower number lies in the low bits, and the
+/// others may be anything. A predicate is all zeros or all ones.
+template <class T>
+using Lanes = std::array<T, kLanes>;
+
+/// Where a register lies. An even slot is an offset in bytes among the warp's own registers. An odd
+/// one, less 1, is an offset in the scratch area that all warps share. That holds the constants,
+/// and the values that do not outlast their basic block, since warps take turns only between those.
+using Slot = U32;
+
+constexpr bool is_scratch(Slot slot) { return (slot & 1) != 0; }
+
+// The generic addresses of the spaces that are not global. No host address is this high.
+inline constexpr U64 kWindowBytes = U64{1} << 32;
+inline constexpr U64 kSharedWindow = U64{1} << 48;
+inline constexpr U64 kLocalWindow = kSharedWindow + 2 * kWindowBytes;
+inline constexpr U64 kParameterWindow = kLocalWindow + 2 * kWindowBytes;
+/// A thread's local memory starts here, so that no variable has the address 0.
+inline constexpr U64 kLocalStart = U64{1} << 16;
+/// Each shared variable starts in the middle of a range of its own, so an overrun shows.
+inline constexpr U64 kSharedRangeBytes = U64{1} << 19;
+
+/// What is added to an address in a state space to make it generic.
+constexpr U64 window_of(StateSpace space) {
+  return space == StateSpace::kShared ? kSharedWindow : space == StateSpace::kLocal ? kLocalWindow : 0;
+}
+
+constexpr U64 shared_address_of(U64 variable) {
+  return variable * kSharedRangeBytes + kSharedRangeBytes / 2;
+}
+
+struct Context;
+struct Op;
+using Handler = void (*)(Context& context, const Op& op);
+/// One lane's part of an operation that is too rare or too branchy for vector code.
+using Scalar = U64 (*)(U64 a, U64 b, U64 c, U32 mode);
+
+struct MemoryAccess {
+  StateSpace space = StateSpace::kGeneric;
+  emulator::AccessKind kind = emulator::AccessKind::kRead;
+  emulator::Scope scope = emulator::Scope::kDevice;
+  std::uint8_t element_bytes = 0, elements = 1;
+  /// Of a load: a bit for each element whose value is only stored again, as in a copy.
+  std::uint8_t copied_elements = 0;
+  emulator::AtomicOperation operation = emulator::AtomicOperation::kLoad;
+  emulator::Number number = emulator::Number::kUnsigned;
+
+  [[nodiscard]] unsigned bytes() const { return element_bytes * elements; }
+  /// Whether it is volatile or atomic.
+  [[nodiscard]] bool is_strong() const {
+    return kind != emulator::AccessKind::kRead && kind != emulator::AccessKind::kWrite;
+  }
+};
+
+struct Op {
+  Handler run = nullptr;
+  /// The result and then the sources. A load or a store has its address and then its elements.
+  std::array<Slot, 5> slots{};
+  /// The index of its Place.
+  U32 place = 0;
+  /// Its meaning is the handler's. For a load, a bit for each byte that is used.
+  U32 mode = 0;
+  MemoryAccess access;
+  /// Added to the address, which makes it a generic one.
+  U64 offset = 0;
+  Scalar scalar = nullptr;
+};
+
+/// How a basic block ends. The last operation of the block has the operands, and no handler.
+enum class Exit : std::uint8_t {
+  kJump,
+  kBranch,   ///< Lanes whose predicate holds take the second edge.
+  kYield,    ///< After an access by which threads may talk, so another warp may run.
+  kReturn,   ///< The threads end.
+  kBarrier,  ///< The result counts the threads whose predicate holds.
+  // The warp's collectives. Each has a result, a mask, a value and a further argument.
+  kSyncWarp,
+  kBallot,
+  kShuffle,  ///< The argument is the lane to read.
+  kMatch,    ///< The argument is the value's upper half.
+  kReduce,   ///< By `scalar`.
+};
+
+struct Edge {
+  U32 block = 0;
+  /// Of all lanes of a warp that can run, those with the lowest rank do; see rank_flow.
+  U32 rank = 0;
+  bool is_back = false;
+};
+
+struct BasicBlock {
+  U32 first_op = 0, last_op = 0;
+  Exit exit = Exit::kReturn;
+  std::array<Edge, 2> edges{};
+};
+
+/// Where in the source an operation comes from.
+struct Place {
+  /// The user's line and then its callers. If there are none, those of the library.
+  std::vector<SourceLine> lines;
+  bool is_named = false;  ///< Whether a finding or a count can name it. If not, it is left empty.
+  bool has_users_line = false;
+  /// Whether it is the work of CUB, Thrust or another of NVIDIA's libraries, and not only of the
+  /// header that defines an intrinsic.
+  bool is_librarys = false;
+};
+
+/// A value that is the same for all threads.
+struct Constant {
+  enum Source : std::uint8_t {
+    kLiteral,
+    kParameter,  ///< `number` is the offset in the kernel's parameters.
+    kBlockSize,  ///< `number` is the axis, here and for the grid.
+    kGridSize,
+    kDynamicSharedBytes,
+    kGridWorkspace,  ///< The address by which the blocks of a cooperative launch meet.
+  };
+
+  Source source = kLiteral;
+  U64 number = 0;
+  bool is_wide = false;
+  /// Of a parameter.
+  std::uint8_t bytes = 0;
+  bool is_signed = false;
+
+  auto operator<=>(const Constant&) const = default;
+};
+
+struct SharedVariable {
+  std::string name;
+  U64 bytes = 0, alignment = 1;
+};
+
+struct Parameter {
+  U64 offset = 0, bytes = 0;
+};
+
+struct Code {
+  std::string name;  ///< Without scopes and template arguments.
+  std::vector<Op> ops;
+  std::vector<BasicBlock> blocks;  ///< The first is where threads start.
+  std::vector<Place> places;
+  std::vector<std::pair<Slot, Constant>> constants;
+  std::vector<Parameter> parameters;
+  /// The first is the dynamic memory, whose size the launch gives.
+  std::vector<SharedVariable> shared;
+  U64 register_bytes = 0, scratch_bytes = 0;
+  U64 local_bytes = 0;  ///< Of each thread.
+};
+
+}  // namespace driftlock::ptx

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <driftlock/gpu/emulator/machine.hpp>
+#include <driftlock/gpu/ptx/lanes.hpp>
+#include <driftlock/gpu/ptx/resident_block.hpp>
+#include <driftlock/gpu/ptx/virtual_device.hpp>
+
+namespace driftlock::ptx {
+
+/// What a special register can tell a thread.
+enum class ThreadFact : U32 {
+  kThreadX,
+  kThreadY,
+  kThreadZ,
+  kBlockX,
+  kBlockY,
+  kBlockZ,
+  kLane,
+  kWarp,
+  kActiveLanes,
+  kMultiprocessor,
+  kClock,  ///< The only wide one. It counts the launch's steps.
+};
+
+struct Session {
+  explicit Session(const emulator::Schedule& chosen) : schedule(chosen), random(chosen.seed) {}
+
+  emulator::Schedule schedule;
+  emulator::Random random;
+  std::shared_ptr<emulator::Ledger> ledger = std::make_shared<emulator::Ledger>();
+  std::optional<emulator::Tally> tally;
+};
+
+/// A launch, with all that its kernel may reach.
+struct Task {
+  const Code& code;
+  const std::vector<emulator::Site>& sites;  ///< By place.
+  emulator::Extent grid, block;
+  U64 dynamic_shared_bytes;
+  std::vector<std::byte> parameters;
+  U64 grid_workspace;  ///< Zero unless the launch is cooperative.
+  /// The host's memory that has been registered: its bytes, by its start.
+  const std::map<U64, U64>& registered;
+};
+
+/// Runs one launch, a warp at a time, on the calling thread. Every choice comes from the seed.
+class Executor {
+ public:
+  Executor(const Task& task, Session& session, emulator::Machine& machine);
+
+  /// Returns what the kernel printed. A fatal hazard ends it early.
+  std::string run();
+
+  // The handlers that need more than registers.
+  static void read_fact(Context& context, const Op& op);
+  // These are in accesses.cpp.
+  static Handler loader(Type type, bool has_wide_address);
+  static Handler storer(Type type, bool has_wide_address);
+  static void update_atomically(Context& context, const Op& op);
+  static void fence(Context& context, const Op& op);
+  // These are in services.cpp.
+  static void print(Context& context, const Op& op);
+  static void fail_assertion(Context& context, const Op& op);
+  static void trap(Context& context, const Op& op);
+  static void allocate(Context& context, const Op& op);
+  static void release(Context& context, const Op& op);
+
+ private:
+  /// Thrown to leave a launch that has had a fatal hazard.
+  struct Stopped {};
+  /// A range of generic addresses that lies in one piece of the host's memory.
+  struct Region {
+    U64 start = 0, bytes = 0;
+    std::byte* host = nullptr;
+    U64 lane_stride = 0;
+    /// kGeneric where there is no memory.
+    StateSpace space = StateSpace::kGeneric;
+    emulator::Buffer* variable = nullptr;  ///< Of shared memory.
+  };
+  using Pointers = Lanes<std::byte*>;
+
+  void fill_constants();
+  void start(ResidentBlock& block, U64 rank);
+  bool run_turn(ResidentBlock& block);
+  void enter(Warp& warp);
+  void run_warp(Warp& warp);
+  bool run_group(Group group);
+  bool leave(const BasicBlock& block, U32 number);
+  void send(const Edge& edge, Mask lanes);
+  void check_progress();
+
+  // These are in synchronisation.cpp.
+  void exit_lanes();
+  void arrive_at_barrier(U32 number);
+  void release_barrier_if_complete();
+  void check_barrier();
+  void arrive_at_collective(U32 number);
+  void complete_collectives();
+  [[nodiscard]] bool make_same_call(Mask members) const;
+  Lanes<U32> results_of(U32 number, Mask members);
+  void check_shuffle(const Op& op, Mask members);
+  void report_deadlock();
+
+  // These are in accesses.cpp.
+  template <class Element, class Base>
+  static void load(Context& context, const Op& op);
+  template <class Element, class Base>
+  static void store(Context& context, const Op& op);
+  [[nodiscard]] Region region_of(U64 address) const;
+  [[nodiscard]] Region rare_region_of(U64 address) const;
+  template <class Base>
+  void locate(const Op& op, Pointers& pointers);
+  void locate_lane_by_lane(const Op& op, const Lanes<U64>& addresses, Pointers& pointers);
+  std::byte* pointer_beyond(const Op& op, const Region& region, U64 address);
+  // These are in observation.cpp.
+  void observe(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
+  void count(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
+  emulator::Buffer* buffer_at(const Op& op, const Region& region, const std::byte* pointer);
+  void check_reads(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
+  void check_writes(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
+  void observe_strong(const Op& op, const Region& region, std::byte* pointer, unsigned lane);
+  void after_strong_access(const emulator::Access& access, emulator::Scope scope, unsigned lane,
+                           U64 operand, bool changed);
+
+  // These are in services.cpp.
+  std::byte* byte_at(const Op& op, U64 address, unsigned lane);
+  std::string string_at(const Op& op, U64 address, unsigned lane);
+  std::string formatted(const Op& op, unsigned lane);
+
+  [[nodiscard]] emulator::ThreadId id_of(const Warp& warp, unsigned lane) const {
+    return block_->first_id + warp.number * kLanes + lane;
+  }
+  /// Tells the checker which thread acts now.
+  void enter_lane(unsigned lane) {
+    ordering_.enter_thread(id_of(*warp_, lane), warp_->knowledge[lane], block_->knowledge);
+  }
+  [[nodiscard]] emulator::Site site_of(const Op& op) const { return task_.sites[op.place]; }
+  [[nodiscard]] const Op& last_op_of(U32 block) const {
+    return code_.ops[code_.blocks[block].last_op];
+  }
+  /// The first of `lanes`, at an operation.
+  [[nodiscard]] emulator::Party party(const char* action, const Warp& warp, Mask lanes,
+                                      emulator::Site site) const {
+    return {action, ordering_.stamp_of(id_of(warp, std::countr_zero(lanes)), site)};
+  }
+  [[noreturn]] void stop(HazardKind kind, const emulator::Party& party, const std::string& message);
+
+  const Task& task_;
+  const Code& code_;
+  Session& session_;
+  emulator::Memory& memory_;
+  emulator::Checker& checker_;
+  emulator::Ordering& ordering_;
+  emulator::Findings& findings_;
+  const bool is_checked_;
+  emulator::Tally* const tally_;
+  const std::byte poison_;
+  /// All global memory, as the host sees it and as device pointers give it.
+  const Region arena_, hidden_arena_;
+  const U64 local_stride_;
+  emulator::Progress progress_;
+  emulator::Printout printout_;
+
+  Storage scratch_;
+  std::vector<Storage> idle_storage_;  // Each holds a warp's registers and local memory.
+  std::array<std::vector<U32>, 3> thread_indices_;
+  /// Where an access that has been reported as out of bounds goes.
+  alignas(32) std::array<std::byte, 32> nowhere_{};
+  std::vector<emulator::Touch> touches_;
+  bool has_copied_unwritten_ = false;
+  U64 clock_ = 0;
+
+  Context context_;
+  ResidentBlock* block_ = nullptr;
+  Warp* warp_ = nullptr;
+  // Of the block's turn.
+  U64 idle_accesses_ = 0;  // Strong ones that changed nothing.
+  // Of the warp's turn.
+  int turns_left_ = 0;  // Of loops.
+  Mask spinning_ = 0;
+  bool has_listened_ = false;
+  emulator::Party last_poll_;
+};
+
+}  // namespace driftlock::ptx

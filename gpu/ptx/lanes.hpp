@@ -1,0 +1,126 @@
+#pragma once
+
+// Turns a function of one lane's values into the handler that applies it to a warp.
+
+#include <driftlock/gpu/ptx/code.hpp>
+
+#include <utility>
+
+namespace driftlock::ptx {
+
+class Executor;
+
+template <class T>
+using Stored = std::conditional_t<sizeof(T) == 8, U64, U32>;
+
+template <class T>
+inline constexpr Lanes<T> kLaneBits = [] {
+  Lanes<T> bits{};
+  for (unsigned lane = 0; lane < kLanes; ++lane) bits[lane] = T{1} << lane;
+  return bits;
+}();
+
+/// The registers of the warp that is running, and which of its lanes take part.
+struct Context {
+  template <class T>
+  [[nodiscard]] Lanes<T>& at(Slot slot) const {
+    return *reinterpret_cast<Lanes<T>*>(bases[slot & 1] + slot);
+  }
+
+  /// The other lanes keep their values, except in the scratch area, where they have none.
+  template <class T>
+  void write(Slot slot, const Lanes<T>& values) const {
+    Lanes<T>& target = at<T>(slot);
+    const Mask lanes = active;
+    if (lanes == kAllLanes || is_scratch(slot)) {
+      for (unsigned lane = 0; lane < kLanes; ++lane) target[lane] = values[lane];
+      return;
+    }
+    for (unsigned lane = 0; lane < kLanes; ++lane) {
+      const T keep = (lanes & kLaneBits<T>[lane]) == 0 ? ~T{0} : 0;
+      target[lane] = (target[lane] & keep) | (values[lane] & ~keep);
+    }
+  }
+
+  /// The active lanes for which a predicate holds.
+  [[nodiscard]] Mask lanes_where(Slot predicate) const {
+    const Lanes<U32>& values = at<U32>(predicate);
+    Mask lanes = 0;
+    for (unsigned lane = 0; lane < kLanes; ++lane) lanes |= values[lane] & kLaneBits<U32>[lane];
+    return lanes & active;
+  }
+
+  /// What an even and an odd slot are added to.
+  std::array<std::byte*, 2> bases{};
+  Mask active = 0;
+  Executor* executor = nullptr;
+};
+
+template <class T>
+T from_lane(Stored<T> bits) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<T>(bits);
+  } else {
+    return static_cast<T>(bits);
+  }
+}
+
+template <class T>
+Stored<T> to_lane(T value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return value ? ~U32{0} : 0;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<Stored<T>>(value);
+  } else {
+    return static_cast<Stored<T>>(value);
+  }
+}
+
+#if defined(__x86_64__)
+template <Handler kRun>
+__attribute__((target("avx2,fma,bmi,bmi2"), flatten)) void run_with_avx2(Context& context,
+                                                                         const Op& op) {
+  kRun(context, op);
+}
+#endif
+
+/// The same handler, compiled for the widest vectors that this processor is known to gain from.
+/// The results are the same.
+template <Handler kRun>
+Handler vectorised() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("bmi2"))
+    return run_with_avx2<kRun>;
+#endif
+  return kRun;
+}
+
+/// `Function` is a lambda that captures nothing. It is applied to idle lanes too, so it must be
+/// defined for any bits.
+template <class Function, class = decltype(&Function::operator())>
+struct Lanewise;
+
+template <class Function, class Result, class... Arguments>
+struct Lanewise<Function, Result (Function::*)(Arguments...) const> {
+  static constexpr bool kIsWide = sizeof(Result) == 8;
+  static constexpr std::array kAreWide{(sizeof(Arguments) == 8)...};
+
+  static void run(Context& context, const Op& op) {
+    run_on(context, op, std::index_sequence_for<Arguments...>());
+  }
+
+  template <std::size_t... kIndices>
+  static void run_on(Context& context, const Op& op, std::index_sequence<kIndices...> /*all*/) {
+    apply(context, op.slots[0], context.at<Stored<Arguments>>(op.slots[1 + kIndices])...);
+  }
+
+  static void apply(Context& context, Slot result, const Lanes<Stored<Arguments>>&... sources) {
+    Lanes<Stored<Result>> values;
+    for (unsigned lane = 0; lane < kLanes; ++lane)
+      values[lane] = to_lane(Function()(from_lane<Arguments>(sources[lane])...));
+    context.write(result, values);
+  }
+};
+
+}  // namespace driftlock::ptx

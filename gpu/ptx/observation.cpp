@@ -1,0 +1,128 @@
+// What the checker and the counters are told of a warp's accesses.
+
+#include <driftlock/gpu/ptx/executor.hpp>
+
+#include <driftlock/gpu/checker/thread_hazards.hpp>
+
+namespace driftlock::ptx {
+
+using emulator::AccessKind;
+
+/// `lanes` all lie within the region. An atomic is only counted here.
+void Executor::observe(const Op& op, const Region& region,
+                                                 const Pointers& pointers, Mask lanes) {
+  if (region.space != StateSpace::kGlobal && region.space != StateSpace::kShared) return;
+  if (tally_ != nullptr && op.access.space != StateSpace::kConstant) count(op, region, pointers, lanes);
+  if (op.access.kind == AccessKind::kRead) return check_reads(op, region, pointers, lanes);
+  if (op.access.kind == AccessKind::kWrite) return check_writes(op, region, pointers, lanes);
+  if (op.access.operation != emulator::AtomicOperation::kLoad) return;
+  for_each_lane(lanes, [&](unsigned lane) { observe_strong(op, region, pointers[lane], lane); });
+}
+
+void Executor::count(const Op& op, const Region& region, const Pointers& pointers, Mask lanes) {
+  touches_.clear();
+  for_each_lane(lanes, [&](unsigned lane) {
+    touches_.push_back({static_cast<std::uintptr_t>(pointers[lane] - region.host), op.access.bytes()});
+  });
+  tally_->add_request(touches_, region.space == StateSpace::kShared, site_of(op));
+}
+
+/// Null if there is nothing more to check.
+emulator::Buffer* Executor::buffer_at(const Op& op, const Region& region, const std::byte* pointer) {
+  if (region.host != arena_.host) return region.variable;
+  emulator::Buffer* const buffer = memory_.allocation_near(pointer);
+  if (buffer == nullptr)
+    report_far_access(findings_, party_of(ordering_.stamp(op.access.kind, site_of(op))));
+  return buffer;
+}
+
+void Executor::check_reads(const Op& op, const Region& region, const Pointers& pointers,
+                           Mask lanes) {
+  const emulator::Site site = site_of(op);
+  // CUB reads parts of its tiles that it has not filled, and drops the values.
+  const bool may_overread = region.variable != nullptr && code_.places[op.place].is_librarys;
+  const unsigned size = op.access.element_bytes;
+  for (unsigned i = 0; i < op.access.elements; ++i) {
+    const U32 used = op.mode >> i * size & ((1U << size) - 1);
+    if (used == 0) continue;
+    const unsigned first = i * size + std::countr_zero(used);
+    const unsigned bytes = std::bit_width(used) - std::countr_zero(used);
+    const bool is_copied = (op.access.copied_elements >> i & 1) != 0;
+    for_each_lane(lanes, [&](unsigned lane) {
+      const std::byte* const address = pointers[lane] + first;
+      enter_lane(lane);
+      emulator::Buffer* const buffer = buffer_at(op, region, address);
+      if (buffer == nullptr ||
+          checker_.accept_plain_read(*buffer, address, bytes, [&] { return site; }))
+        return;
+      // Eight bytes may be a struct with padding.
+      const bool is_unwritten = checker_.check_kernel_access(
+          *buffer, {.address = address,
+                    .bytes = bytes,
+                    .kind = AccessKind::kRead,
+                    .site = site,
+                    .is_scalar = bytes < 8 && std::has_single_bit(bytes) && !is_copied,
+                    .may_be_unwritten = is_copied || may_overread});
+      has_copied_unwritten_ |= is_unwritten && is_copied;
+    });
+  }
+}
+
+/// Memory that was never written holds the poison, so a copy of it can be told by its value.
+void Executor::check_writes(const Op& op, const Region& region, const Pointers& pointers,
+                            Mask lanes) {
+  const emulator::Site site = site_of(op);
+  const unsigned size = op.access.element_bytes;
+  const U64 poison = static_cast<U64>(poison_) * 0x0101010101010101;
+  for (unsigned i = 0; i < op.access.elements; ++i) {
+    for_each_lane(lanes, [&](unsigned lane) {
+      const std::byte* const address = pointers[lane] + std::size_t{i} * size;
+      enter_lane(lane);
+      emulator::Buffer* const buffer = buffer_at(op, region, address);
+      if (buffer == nullptr) return;
+      const bool is_undefined =
+          has_copied_unwritten_ && size >= 4 &&
+          (size == 8 ? context_.at<U64>(op.slots[1 + i])[lane] == poison
+                     : context_.at<U32>(op.slots[1 + i])[lane] == static_cast<U32>(poison));
+      checker_.check_kernel_access(
+          *buffer, {address, size, is_undefined ? AccessKind::kUndefinedWrite : AccessKind::kWrite, site});
+    });
+  }
+}
+
+void Executor::observe_strong(const Op& op, const Region& region, std::byte* pointer,
+                              unsigned lane) {
+  emulator::Access access{pointer, op.access.bytes(), op.access.kind, site_of(op),
+                          op.access.bytes() < 8};
+  enter_lane(lane);
+  if (is_checked_) {
+    // NVIDIA's libraries use `volatile` as PTX defines it, for a relaxed atomic. In users' code
+    // that would excuse the races of warps that are taken to run in lockstep.
+    if (access.kind == AccessKind::kVolatileWrite) {
+      access.kind = code_.places[op.place].is_librarys
+                        ? AccessKind::kSignal
+                        : ordering_.kind_of_volatile_write(warp_->flagged_fences[lane]);
+    }
+    if (emulator::Buffer* const buffer = buffer_at(op, region, pointer))
+      checker_.check_kernel_access(*buffer, access);
+  }
+  after_strong_access(access, op.access.scope, lane, 0, is_write(access.kind));
+}
+
+void Executor::after_strong_access(const emulator::Access& access, emulator::Scope scope,
+                                   unsigned lane, U64 operand, bool changed) {
+  if (is_checked_) ordering_.complete_strong_access(access.address, access.kind, scope, changed);
+  warp_->has_history = has_listened_ = true;
+  if (changed) {
+    warp_->polls[lane] = {};
+    idle_accesses_ = 0;
+    return progress_.note_change();
+  }
+  ++idle_accesses_;
+  if (!progress_.note_poll(warp_->polls[lane], access.address, operand, access.site)) return;
+  findings_.note_polling(access.site);
+  spinning_ |= Mask{1} << lane;
+  last_poll_ = party("poll", *warp_, Mask{1} << lane, access.site);
+}
+
+}  // namespace driftlock::ptx
