@@ -87,15 +87,17 @@ class Backend {
 void check_clustering_input(const Digits& digits, const Conditions& conditions);
 
 /// Changes whenever a module built against older headers would misread this interface.
-inline constexpr std::uint32_t kModuleInterfaceVersion = 6;
+inline constexpr std::uint32_t kModuleInterfaceVersion = 7;
 
 /// What a back end's shared library offers. See DRIFTLOCK_MODULE.
 struct ModuleDescription {
   std::uint32_t interface_version = kModuleInterfaceVersion;
   std::uint32_t settings_bytes = sizeof(Settings);
   const char* summary = "";
-  /// Whether the warp width and the schedule are settings, which `verify` then varies.
+  /// Whether its device is run by the CPU. The schedule is then a setting, which `verify` varies.
   bool emulated = false;
+  /// Whether an emulated device has only the warp width that its code was compiled for.
+  bool fixed_warp_size = false;
   /// Whether it looks for hazards. NAME.checked.so is the checked twin of NAME.so.
   bool checked = false;
   /// Throws BackendUnavailable, with the reason, if the back end cannot run here.

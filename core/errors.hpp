@@ -37,6 +37,13 @@ class DeviceFault : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A fault after which the device does no more work for this process, as a GPU after an illegal
+/// address. A new back end on that device does not help.
+class DeviceLost : public DeviceFault {
+ public:
+  using DeviceFault::DeviceFault;
+};
+
 /// Caller-owned memory is too small or unusable. Nothing was written to it.
 class CapacityError : public InputError {
  public:

@@ -59,6 +59,7 @@ class Context {
 
   /// Gives all of a frame's results, or throws and is ready for the next frame: InputError for bad
   /// input, CapacityError beyond a limit, OutputError for a destination, and DeviceFault.
+  /// Only DeviceLost is final: that device then refuses every frame until the process ends.
   Results process(Inputs inputs, Destinations destinations = {}, const Callbacks& callbacks = {});
 
  private:
