@@ -3,11 +3,13 @@
 
 set(DRIFTLOCK_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF or AUTO")
 set(DRIFTLOCK_HIP AUTO CACHE STRING "Build the HIP back end: ON, OFF or AUTO")
-set(DRIFTLOCK_CUDA_TARGETS "80;90" CACHE STRING "CUDA compute capabilities")
+set(DRIFTLOCK_CUDA_TARGETS AUTO CACHE STRING "CUDA compute capabilities, or AUTO for the T4 and all later cards")
 set(DRIFTLOCK_HIP_TARGETS "gfx906;gfx90a" CACHE STRING "AMD architectures")
 
-# Sets DRIFTLOCK_NVCC and DRIFTLOCK_HIPCC to the compilers to use, if any, and says which.
+# Sets DRIFTLOCK_NVCC and DRIFTLOCK_HIPCC to the compilers to use, if any, and says which. It leaves
+# the targets to build in DRIFTLOCK_CUDA_TARGETS, ascending, and in DRIFTLOCK_HIP_TARGETS.
 macro(driftlock_find_gpu_compilers)
+  _driftlock_choose_cuda_targets()
   set(DRIFTLOCK_NVCC "")
   if(NOT DRIFTLOCK_CUDA STREQUAL "OFF")
     find_package(CUDAToolkit 12 QUIET)
@@ -28,6 +30,22 @@ macro(driftlock_find_gpu_compilers)
   endif()
   driftlock_report_gpu_compiler(HIP "${DRIFTLOCK_HIPCC}" "hipcc with amdhip64 and rocPRIM")
 endmacro()
+
+# Also sets DRIFTLOCK_CUDA_ASSEMBLED, to the targets whose machine code is made from the lowest one's
+# PTX. That takes an eighth of the time of compiling the source again.
+function(_driftlock_choose_cuda_targets)
+  set(targets ${DRIFTLOCK_CUDA_TARGETS})
+  if(targets STREQUAL "AUTO")
+    set(targets 75 80 90)
+    set(DRIFTLOCK_CUDA_ASSEMBLED 80 PARENT_SCOPE)
+  endif()
+  if(NOT "${targets}" MATCHES "^[0-9]+[af]?(;[0-9]+[af]?)*$")
+    message(FATAL_ERROR "DRIFTLOCK_CUDA_TARGETS is '${targets}', but must be AUTO or a list such as 75;90")
+  endif()
+  list(REMOVE_DUPLICATES targets)
+  list(SORT targets COMPARE NATURAL)
+  set(DRIFTLOCK_CUDA_TARGETS ${targets} PARENT_SCOPE)
+endfunction()
 
 function(driftlock_report_gpu_compiler vendor compiler needs)
   if(compiler)
@@ -61,19 +79,27 @@ endfunction()
 
 # `flags` are those for floating point.
 function(driftlock_compile_cuda target folder flags)
-  # Machine code for each target, and PTX of the last one for later cards. Left uncompressed, so
-  # that a test can read which kernels the module holds.
+  # Machine code for each target, and PTX of the lowest and the highest, from which the driver makes
+  # code for the cards between and beyond them. The virtual device and the tests read it, so it is
+  # left uncompressed.
+  list(GET DRIFTLOCK_CUDA_TARGETS 0 lowest)
+  list(GET DRIFTLOCK_CUDA_TARGETS -1 highest)
   set(targets -no-compress)
   foreach(capability IN LISTS DRIFTLOCK_CUDA_TARGETS)
-    list(APPEND targets -gencode arch=compute_${capability},code=sm_${capability})
+    set(source ${capability})
+    if(capability IN_LIST DRIFTLOCK_CUDA_ASSEMBLED)
+      set(source ${lowest})
+    endif()
+    list(APPEND targets -gencode arch=compute_${source},code=sm_${capability})
+    if(capability STREQUAL lowest OR capability STREQUAL highest)
+      list(APPEND targets -gencode arch=compute_${capability},code=compute_${capability})
+    endif()
   endforeach()
-  list(GET DRIFTLOCK_CUDA_TARGETS -1 newest)
-  list(APPEND targets -gencode arch=compute_${newest},code=compute_${newest})
   list(JOIN DRIFTLOCK_EXACT_HOST_FLAGS "," host_flags)
   driftlock_add_device_sources(${target} ${folder} SOURCES ${ARGN}
-    COMMAND ${DRIFTLOCK_NVCC} ${targets} ${flags} --expt-relaxed-constexpr --keep -Xptxas -v
-            -Werror cross-execution-space-call -lineinfo
-            -Xcompiler -fPIC,-fvisibility=hidden,${host_flags})
+    COMMAND ${DRIFTLOCK_NVCC} ${targets} ${flags} --expt-relaxed-constexpr --extended-lambda
+            --keep -Xptxas -v -Werror cross-execution-space-call -lineinfo
+            -Xcompiler -fPIC,-fvisibility=hidden,-g1,${host_flags})
 endfunction()
 
 function(driftlock_compile_hip target folder flags)
