@@ -24,6 +24,7 @@ jobs:
             build/report.xml
             build/**/driftlock-failures
 
+  # The default targets suit a T4 and all later cards. CUDA 13 needs driver 580 or later.
   gpu:
     if: vars.HAS_GPU_RUNNER == 'true'
     runs-on: [self-hosted, gpu]

@@ -18,6 +18,7 @@ emulated:
     - cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH="$PWD/.driftlock" && cmake --build build
     - ctest --test-dir build --no-tests=error --output-on-failure --output-junit report.xml
 
+# The default targets suit a T4 and all later cards. An image with CUDA 13 needs driver 580 or later.
 gpu:
   extends: .kernels
   image: nvidia/cuda:12.6.3-devel-ubuntu24.04
