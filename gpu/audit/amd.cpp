@@ -30,12 +30,46 @@ std::string_view operand_of(std::string_view line, std::size_t index = 0) {
   return index < operands.size() ? operands[index] : "";
 }
 
+/// From RDNA3 on, a line may hold two instructions. Both read before either writes.
+std::vector<std::string_view> instructions_of(std::string_view line) {
+  const std::size_t at = line.find(" :: ");
+  if (at == std::string_view::npos) return {line};
+  return {line.substr(0, at), line.substr(at + 4)};
+}
+
+bool is_arithmetic(std::string_view instruction) {
+  return instruction.starts_with("v_") || instruction.starts_with("s_");
+}
+
+/// The instruction of the line that writes `reg`, or nothing.
+std::string_view writer_of(std::string_view line, std::string_view reg) {
+  for (const std::string_view each : instructions_of(line))
+    if (is_arithmetic(each) && !contains(each, "_cmp") && operand_of(each) == reg) return each;
+  return {};
+}
+
+/// The instruction of the line that takes `reg` as one of its first two sources, or nothing.
+std::string_view reader_of(std::string_view line, std::string_view reg) {
+  for (const std::string_view each : instructions_of(line)) {
+    if (is_arithmetic(each) && (operand_of(each, 1) == reg || operand_of(each, 2) == reg))
+      return each;
+  }
+  return {};
+}
+
+bool subtracts_one(std::string_view instruction, std::string_view reg) {
+  return is_arithmetic(instruction) && contains(first_word(instruction), "_add_") &&
+         (instruction.ends_with(", -1, " + std::string(reg)) ||
+          instruction.ends_with(", " + std::string(reg) + ", -1"));
+}
+
 /// The correction of a square root tries the result's neighbour below.
 bool root_is_corrected(Lines rest) {
   const std::string_view root = operand_of(rest[0]);
   for (const std::string_view line : rest.subspan(1)) {
-    if (line.starts_with("v_add_") && contains(line, ", -1, ") && line.ends_with(root)) return true;
-    if (line.starts_with("v_") && operand_of(line) == root) break;
+    for (const std::string_view each : instructions_of(line))
+      if (subtracts_one(each, root)) return true;
+    if (!writer_of(line, root).empty()) break;
   }
   return false;
 }
@@ -44,19 +78,21 @@ bool root_is_corrected(Lines rest) {
 /// too, and multiplies it by a constant just below 2^64.
 bool reciprocal_is_corrected(Lines before, Lines rest) {
   const auto source = std::find_if(before.rbegin(), before.rend(), [&](std::string_view line) {
-    return line.starts_with("v_") && operand_of(line) == operand_of(rest[0], 1);
+    return !writer_of(line, operand_of(rest[0], 1)).empty();
   });
   if (source != before.rend() && source->starts_with("v_div_scale_f32")) return true;
-  const auto use = std::find_if(rest.begin() + 1, rest.end(), [&](std::string_view line) {
-    return line.starts_with("v_") && line.ends_with(operand_of(rest[0]));
-  });
-  return use != rest.end() && contains(*use, "0x5f7ffffc");
+  for (const std::string_view line : rest.subspan(1)) {
+    const std::string_view use = reader_of(line, operand_of(rest[0]));
+    if (!use.empty()) return contains(use, "0x5f7ffffc");
+  }
+  return false;
 }
 
 /// `rest` begins with the instruction. The hardware's reciprocal and square root are approximate,
 /// and exact only with the sequences that correct them.
 std::optional<Inexactness> fault_in_assembly(Lines before, Lines rest) {
-  const std::string_view opcode = first_word(rest[0]);
+  std::string opcode(first_word(rest[0]));
+  if (opcode.starts_with("v_s_")) opcode.erase(2, 2);  // RDNA4 also has them for scalar registers.
   if ((opcode.starts_with("v_rcp_f32") && !reciprocal_is_corrected(before, rest)) ||
       (opcode.starts_with("v_sqrt_f32") && !root_is_corrected(rest))) {
     return Inexactness::kApproximation;
@@ -80,7 +116,9 @@ void read_metadata(Lines lines, Audit& audit) {
     if (line.starts_with(".private_segment_fixed_size:")) kernel.stack_bytes = number;
     if (line.starts_with(".vgpr_count:")) kernel.registers = number;
     if (line.starts_with(".vgpr_spill_count:")) kernel.spilled_bytes = 4 * number;
-    if (line.starts_with(".wavefront_size:")) audit.kernels.push_back(kernel);
+    if (!line.starts_with(".wavefront_size:")) continue;
+    audit.kernels.push_back(kernel);
+    audit.in_amd_assembly.insert(kernel.kernel);
   }
 }
 
@@ -91,7 +129,10 @@ void read_amd_ir(std::string_view text, Audit& audit) {
   std::size_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
     ++number;
-    if (line.starts_with("define ")) function = after(line, "@", "(");
+    if (line.starts_with("define ")) {
+      function = after(line, "@", "(");
+      if (contains(line, " amdgpu_kernel ")) audit.in_amd_ir.emplace(function);
+    }
     if (!line.starts_with('%') ||
         !contains_any(line, {" fadd ", " fsub ", " fmul ", " fdiv ", " float @", " double @"}))
       continue;

@@ -38,4 +38,22 @@ void read_files(const fs::path& path, Audit& audit) {
   for (std::size_t i = known; i < audit.violations.size(); ++i) audit.violations[i].file = path;
 }
 
+std::vector<std::string> gaps_of(const Audit& audit) {
+  std::set<std::string> gaps;
+  for (const std::string& kernel : audit.in_amd_assembly) {
+    if (audit.in_amd_ir.count(kernel) < audit.in_amd_assembly.count(kernel))
+      gaps.insert("the LLVM IR of " + kernel + " is missing, so a contraction would not show");
+  }
+  for (const std::string& kernel : audit.in_amd_ir) {
+    if (audit.in_amd_assembly.count(kernel) < audit.in_amd_ir.count(kernel))
+      gaps.insert("the assembly of " + kernel + " is missing; --offload-new-driver leaves none");
+  }
+  for (const Resources& each : audit.kernels) {
+    if (each.target.starts_with("sm_") && !audit.in_ptx.contains(each.kernel))
+      gaps.insert("the PTX of " + each.kernel + " is missing");
+  }
+  if (gaps.empty() && audit.kernels.empty() && audit.in_ptx.empty()) return {"no kernel was found"};
+  return {gaps.begin(), gaps.end()};
+}
+
 }  // namespace driftlock::audit

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ struct Audit {
   std::vector<Resources> kernels;
   /// Floating-point instructions seen, by file extension, so that an empty audit shows.
   std::map<std::string, std::size_t> float_instructions;
+  /// The kernels whose code was read, once for each target.
+  std::multiset<std::string> in_ptx, in_amd_ir, in_amd_assembly;
 };
 
 void read_ptx(std::string_view text, Audit& audit);
@@ -46,5 +49,8 @@ void read_amd_assembly(std::string_view text, Audit& audit);
 
 /// Reads each .ptx, .ptxas, .ll and .s file at or below `path`. Throws InputError.
 void read_files(const std::filesystem::path& path, Audit& audit);
+
+/// What should have been read and was not. Having no violations means nothing unless this is empty.
+std::vector<std::string> gaps_of(const Audit& audit);
 
 }  // namespace driftlock::audit

@@ -1,5 +1,5 @@
 // driftlock-audit PATH...: lists each kernel's resources as a Markdown table, and each inexact
-// instruction. It exits with 1 if there is one, and with 2 if there was nothing to read.
+// instruction. It exits with 1 if there is one, and with 2 if code is missing.
 // With --json first, it gives only the resources, in the form that `driftlock bench` reads.
 
 #include <driftlock/gpu/audit/audit.hpp>
@@ -47,11 +47,14 @@ int run(std::span<char*> paths) {
   if (as_json) paths = paths.subspan(1);
   driftlock::audit::Audit audit;
   for (const char* const path : paths) read_files(path, audit);
-  if (audit.kernels.empty() && audit.float_instructions.empty()) {
-    fmt::print(
-        stderr,
-        "Found no device code.\nUsage: driftlock-audit [--json] PATH...  (.ptx, .ptxas, .ll and .s "
-        "files, or folders)\n");
+  std::vector<std::string> gaps = gaps_of(audit);
+  if (gaps.empty() && as_json && audit.kernels.empty())
+    gaps.emplace_back("the resources are missing, which `ptxas -v` prints");
+  if (!gaps.empty()) {
+    for (const std::string& gap : gaps) fmt::print(stderr, "driftlock-audit: {}\n", gap);
+    fmt::print(stderr,
+               "Usage: driftlock-audit [--json] PATH...  (.ptx, .ptxas, .ll and .s files, or "
+               "folders)\n");
     return 2;
   }
   if (as_json) {

@@ -32,7 +32,10 @@ void read_ptx(std::string_view text, Audit& audit) {
   std::size_t number = 0;
   for (std::string_view line : split(text, '\n')) {
     ++number;
-    if (contains(line, ".entry ")) function = after(line, ".entry ", "(");
+    if (contains(line, ".entry ")) {
+      function = after(line, ".entry ", "(");
+      audit.in_ptx.emplace(function);
+    }
     if (contains(line, ".func ")) function = line.substr(line.find_last_of(" )") + 1);
     if (line.starts_with('@')) line = trim(line.substr(first_word(line).size()));
     const std::string_view opcode = first_word(line);

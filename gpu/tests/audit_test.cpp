@@ -1,6 +1,7 @@
 #include <driftlock/gpu/audit/audit.hpp>
 #include <driftlock/testing/support.hpp>
 
+#include <cstdlib>
 #include <set>
 
 namespace driftlock::test {
@@ -36,6 +37,7 @@ class VendorCode : public ::testing::TestWithParam<std::string> {
 TEST_P(VendorCode, NoKernelContractsApproximatesOrFlushes) {
   const audit::Audit result = audit_of(GetParam());
   EXPECT_THAT(violations_of(result), IsEmpty());
+  EXPECT_THAT(gaps_of(result), IsEmpty());
   EXPECT_EQ(result.float_instructions.size(), GetParam() == "CUDA" ? 1 : 2);
   for (const auto& [kind, count] : result.float_instructions) EXPECT_GT(count, 1000) << kind;
 }
@@ -45,7 +47,7 @@ TEST_P(VendorCode, EveryKernelHasItsResources) {
   EXPECT_GT(result.kernels.size(), 30);
   unsigned most_shared = 0;
   for (const audit::Resources& kernel : result.kernels) {
-    EXPECT_THAT(kernel.target, ::testing::MatchesRegex("(sm_|gfx)[0-9a-f]+"));
+    EXPECT_THAT(kernel.target, ::testing::MatchesRegex("(sm_|gfx)[0-9a-f]+(-[0-9]+)?(-generic)?"));
     if (kernel.kernel.find("construct_in") == std::string::npos) continue;
     EXPECT_GT(kernel.registers, 32);
     most_shared = std::max(most_shared, kernel.shared_bytes);
@@ -75,6 +77,75 @@ TEST(Audit, PtxThatPtxasMayStillFuseOrFlushIsInexact) {
       ".entry sum(\n atom.global.add.f32 %f1, [%rd1], %f2;\n",
       result);
   EXPECT_THAT(violations_of(result), ElementsAre("open: contraction", "sum: flush to zero"));
+}
+
+std::set<std::string> violations_in_assembly(const std::string& instructions) {
+  audit::Audit result;
+  read_amd_assembly(".type k,@function\n" + instructions, result);
+  return violations_of(result);
+}
+
+TEST(Audit, ACorrectionCountsInEitherHalfOfADualInstruction) {
+  for (const char* const text :
+       {"v_sqrt_f32_e32 v3, v0\n v_dual_mov_b32 v3, 0 :: v_dual_add_nc_u32 v4, -1, v3",
+        "v_sqrt_f32_e32 v3, v0\n v_dual_add_nc_u32 v4, -1, v3 :: v_dual_mov_b32 v5, 0",
+        "v_rcp_f32_e32 v3, v0\n v_dual_mul_f32 v3, 0x5f7ffffc, v3 :: v_dual_mov_b32 v4, 0"}) {
+    EXPECT_THAT(violations_in_assembly(text), IsEmpty()) << text;
+  }
+}
+
+TEST(Audit, ADualInstructionHidesNoApproximation) {
+  for (const char* const text :
+       {"v_sqrt_f32_e32 v3, v0\n v_dual_add_nc_u32 v4, -1, v2 :: v_dual_mov_b32 v5, v3",
+        "v_sqrt_f32_e32 v3, v0\n v_dual_mov_b32 v4, 0 :: v_dual_mov_b32 v3, 0\n"
+        "v_add_nc_u32_e32 v4, -1, v3",
+        "v_div_scale_f32 v1, null, v2, v2, v3\n v_dual_mov_b32 v4, 0 :: v_dual_mov_b32 v1, v2\n"
+        "v_rcp_f32_e32 v3, v1"}) {
+    EXPECT_THAT(violations_in_assembly(text), ElementsAre("k: approximation")) << text;
+  }
+}
+
+TEST(Audit, AScalarRootNeedsItsCorrectionToo) {
+  EXPECT_THAT(violations_in_assembly("v_s_sqrt_f32 s3, s2\n s_add_co_i32 s4, s3, -1"), IsEmpty());
+  EXPECT_THAT(violations_in_assembly("v_s_sqrt_f32 s3, s2"), ElementsAre("k: approximation"));
+}
+
+TEST(Audit, CodeThatWasNotReadIsAGap) {
+  const std::string_view ir = "define protected amdgpu_kernel void @k(ptr %x) {\n";
+  const std::string_view assembly = ".name: k\n .wavefront_size: 64\n";
+  audit::Audit amd;
+  EXPECT_THAT(gaps_of(amd), ElementsAre("no kernel was found"));
+  read_amd_ir(ir, amd);
+  EXPECT_THAT(gaps_of(amd), ElementsAre(HasSubstr("the assembly of k is missing")));
+  read_amd_assembly(assembly, amd);
+  EXPECT_THAT(gaps_of(amd), IsEmpty());
+  read_amd_assembly(assembly, amd);  // For a second target.
+  EXPECT_THAT(gaps_of(amd), ElementsAre(HasSubstr("the LLVM IR of k is missing")));
+
+  audit::Audit nvidia;
+  read_ptxas_log("Compiling entry function 'k' for 'sm_90'\nptxas info : Used 8 registers", nvidia);
+  EXPECT_THAT(gaps_of(nvidia), ElementsAre("the PTX of k is missing"));
+  read_ptx(".visible .entry k(\n", nvidia);
+  EXPECT_THAT(gaps_of(nvidia), IsEmpty());
+}
+
+// No one hipcc knows all these targets. The script here names its temporary files as hipcc does,
+// and in place of IR it writes the options that it was given.
+TEST(Audit, TheIrOfGenericTargetsAndOfThoseWithFeaturesIsKept) {
+  const TemporaryFolder folder;
+  const auto hipcc = folder.write("hipcc", R"(#!/bin/bash
+if [[ $1 == -w ]]; then echo "$*" >"${!#}"; exit; fi
+for target; do touch "my-file-hip-amdgcn-amd-amdhsa-$target".{bc,tmp.bc,s}; done
+)");
+  std::filesystem::permissions(hipcc, std::filesystem::perms::owner_all);
+  const std::vector<std::string> targets{"gfx906", "gfx11-generic", "gfx90a:sramecc+:xnack-"};
+  std::string command = "'" + source_path("cmake/keep-device-code").string() + "' '" +
+                        (folder / "code").string() + "' '" + hipcc.string() + "'";
+  for (const std::string& target : targets) command += " " + target;
+  ASSERT_EQ(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor)
+  for (const std::string& target : targets)
+    EXPECT_THAT(read_file(folder / ("code/" + target + ".ll")), HasSubstr("-mcpu=" + target + " "));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder / "code"), {}), 7);
 }
 
 TEST(Audit, SpillsAreRead) {

@@ -13,17 +13,22 @@
 namespace driftlock::test {
 namespace {
 
+std::set<std::string> kernels_in(const std::string& text) {
+  const std::string bounds = R"((?:__launch_bounds__\s*\((?:[^()]|\([^()]*\))*\)\s*)?)";
+  const std::regex declaration(R"(__global__\s+)" + bounds + R"(void\s+)" + bounds + R"((\w+))");
+  std::set<std::string> names;
+  for (std::sregex_iterator match(text.begin(), text.end(), declaration), end; match != end;
+       ++match)
+    names.insert((*match)[1]);
+  return names;
+}
+
 std::set<std::string> kernels_in_source() {
-  const std::regex declaration(R"(__global__\s+(__launch_bounds__\(\w+\)\s+)?void\s+(\w+))");
   std::set<std::string> names;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path("gpu"))) {
     const std::string folder = *entry.path().lexically_relative(source_path("gpu")).begin();
     if (!entry.is_regular_file() || folder == "tests" || folder == "audit") continue;
-    const std::string text = read_file(entry.path());
-    for (std::sregex_iterator match(text.begin(), text.end(), declaration), end; match != end;
-         ++match) {
-      names.insert((*match)[2]);
-    }
+    names.merge(kernels_in(read_file(entry.path())));
   }
   return names;
 }
@@ -70,7 +75,7 @@ std::map<std::string, std::string> device_functions(const std::string& bytes) {
       functions[std::to_string(capability)] += functions_of(bytes, at);
     } else if (header.e_machine == EM_AMDGPU) {
       const std::size_t name = bytes.find("amdhsa--gfx", at) + std::strlen("amdhsa--");
-      const std::size_t end = bytes.find_first_not_of("gfx0123456789abcde", name);
+      const std::size_t end = bytes.find_first_not_of("gfx0123456789abcdef-generic", name);
       functions[bytes.substr(name, end - name)] += functions_of(bytes, at);
     }
   }
@@ -84,13 +89,31 @@ void expect_every_kernel(const std::string& backend, std::string_view targets) {
   const std::set<std::string> kernels = kernels_in_source();
   ASSERT_GT(kernels.size(), 30);
   for (const std::string_view target : split(targets, ',')) {
-    const std::string& names = functions[std::string(target)];
+    // The machine code's name leaves out features, as in gfx90a:xnack- and in 90a.
+    const std::size_t features = target.find_first_of(backend == "hip" ? ":" : "af");
+    const std::string& names = functions[std::string(target.substr(0, features))];
     for (const std::string& kernel : kernels) {
       EXPECT_NE(names.find(std::to_string(kernel.size()) + kernel),
                 std::string::npos)  // As mangled.
           << kernel << " is missing for " << target;
     }
   }
+}
+
+TEST(Modules, AKernelIsFoundWhateverItsLaunchBounds) {
+  EXPECT_THAT(kernels_in("__global__ void a(); __global__ __launch_bounds__(kSize) void b();"
+                         "__global__ __launch_bounds__(kSize, 2)\nvoid c();"
+                         "__global__ void __launch_bounds__(size(4), 2) d();"),
+              ElementsAre("a", "b", "c", "d"));
+}
+
+TEST(Modules, CudaHoldsThePtxOfItsLowestAndItsHighestTarget) {
+  const auto module = build_path("lib/driftlock/backends/cuda.so");
+  if (!std::filesystem::exists(module)) GTEST_SKIP() << "the module was not built";
+  const std::string bytes = read_file(module);
+  const std::vector<std::string_view> targets = split(DRIFTLOCK_CUDA_TARGETS, ',');
+  for (const std::string_view target : {targets.front(), targets.back()})
+    EXPECT_NE(bytes.find("\n.target sm_" + std::string(target)), std::string::npos) << target;
 }
 
 TEST(Modules, CudaHoldsEveryKernelForEveryTarget) {
