@@ -25,9 +25,9 @@ bool is_unspecified(const Form& form, const Operands& operands) {
 
 bool differ_only_in_nans(const Type& type, Bits expected, Bits actual) {
   if (type.kind != Kind::kFloat) return false;
-  for (unsigned i = 0; i < type.elements; ++i) {
-    const Bits x = expected >> (i * type.width) & low_bits(type.width);
-    const Bits y = actual >> (i * type.width) & low_bits(type.width);
+  for (unsigned shift = 0; shift < 64 && shift < type.elements * type.width; shift += type.width) {
+    const Bits x = expected >> shift & low_bits(type.width);
+    const Bits y = actual >> shift & low_bits(type.width);
     if (x != y && !(is_nan(type, x) && is_nan(type, y))) return false;
   }
   return true;

@@ -14,7 +14,7 @@ Bits one_of(const Values& values, Random& random) { return values[random() % val
 
 /// The float 2^exponent, or infinity if the type is too narrow for it.
 Bits power_of_two(const Type& type, int exponent) {
-  const int bias = static_cast<int>(infinity(type) >> type.fraction) / 2;
+  const int bias = static_cast<int>(low_bits(type.width - type.fraction - 2));
   return static_cast<Bits>(std::clamp(bias + exponent, 0, 2 * bias + 1)) << type.fraction;
 }
 
