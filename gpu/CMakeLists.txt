@@ -4,6 +4,7 @@ set(DRIFTLOCK_DEVICE_OPTIONS -I${PROJECT_BINARY_DIR}/include/core -I${PROJECT_BI
 add_library(driftlock_gpu_headers INTERFACE)
 driftlock_headers(driftlock_gpu_headers INTERFACE gpu)
 
+add_subdirectory(ptx)
 add_subdirectory(emulator)
 add_subdirectory(compat)
 

@@ -23,6 +23,12 @@ constexpr bool is_strong(AccessKind kind) {
   return kind == AccessKind::kVolatileRead || kind >= AccessKind::kFlag;
 }
 
+constexpr AccessKind kind_of(const Atomic& what) {
+  if (what.operation == AtomicOperation::kLoad) return AccessKind::kVolatileRead;
+  if (what.scope == Scope::kBlock) return AccessKind::kBlockAtomic;
+  return what.operation <= AtomicOperation::kExchange ? AccessKind::kSignal : AccessKind::kAtomic;
+}
+
 /// Stands for a call stack; see Sites.
 using Site = std::uint32_t;
 inline constexpr Site kNoSite = 0;

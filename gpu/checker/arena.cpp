@@ -36,11 +36,12 @@ Arena& Arena::instance() {
 }
 
 Arena::Arena() {
-  // Under a limit on address space, three quarters of what is left stay free for other uses.
+  // Under a limit on address space, half of what is left stays free for other uses.
   for (std::size_t bytes = kMostBytes; bytes >= kFewestBytes && range_.empty(); bytes /= 2) {
     auto* const pages = static_cast<std::byte*>(reserve(4 * bytes));
     if (pages == nullptr) continue;
-    munmap(pages + bytes, 3 * bytes);
+    mprotect(pages + bytes, bytes, PROT_NONE);  // The hidden addresses.
+    munmap(pages + 2 * bytes, 2 * bytes);
     range_ = {pages, bytes};
   }
   by_unit_ = static_cast<Buffer**>(reserve(range_.size() / kUnitBytes * sizeof(void*)));

@@ -20,6 +20,16 @@ class Arena {
     return by_unit_[(static_cast<const std::byte*>(address) - range_.data()) / kUnitBytes];
   }
 
+  [[nodiscard]] std::span<std::byte> range() const { return range_; }
+  /// A second address for the same byte, which the host cannot follow: no memory is mapped there.
+  [[nodiscard]] std::byte* hidden(std::byte* address) const { return address + range_.size(); }
+  /// The inverse. It leaves any other address as it is.
+  template <class Pointee>
+  [[nodiscard]] Pointee* revealed(Pointee* address) const {
+    if (!lies_in(address, {hidden(range_.data()), range_.size()})) return address;
+    return range_.data() + (static_cast<const std::byte*>(address) - hidden(range_.data()));
+  }
+
   /// Throws std::bad_alloc.
   Buffer& allocate(std::size_t bytes, Checker& owner);
   /// Gives the pages back, and keeps the record.

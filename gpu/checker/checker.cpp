@@ -137,7 +137,7 @@ void Checker::remember(StampPair& pair, const Stamp& now) const {
   if (Stamp* const slot = slot_for(pair, now.kind())) *slot = now;
 }
 
-void Checker::check_history(Buffer& buffer, const Access& access) {
+bool Checker::check_history(Buffer& buffer, const Access& access) {
   const Stamp now = ordering.stamp(access.kind, access.site);
   const std::int64_t start = buffer.offset_of(access.address);
   std::size_t unwritten = 0;
@@ -150,13 +150,16 @@ void Checker::check_history(Buffer& buffer, const Access& access) {
         check_cell(cell, atomics, now, {&buffer, static_cast<std::int64_t>(offset)});
       });
 
-  if (unwritten == 0 || (is_write(access.kind) && access.kind < kAtomic)) return;
-  if (unwritten < access.bytes && !access.is_scalar) return;
-  if (buffer.space == Space::kVariable || !still_holds_poison(buffer, start)) return;
-  findings.report(
-      HazardKind::kUninitialisedRead, {party_of(now)},
-      [&] { return fmt::format("{} bytes are read that were never written", unwritten); },
-      {&buffer, start});
+  if (unwritten == 0 || (is_write(access.kind) && access.kind < kAtomic)) return false;
+  if (unwritten < access.bytes && !access.is_scalar) return false;
+  if (buffer.space == Space::kVariable || !still_holds_poison(buffer, start)) return false;
+  if (!access.may_be_unwritten) {
+    findings.report(
+        HazardKind::kUninitialisedRead, {party_of(now)},
+        [&] { return fmt::format("{} bytes are read that were never written", unwritten); },
+        {&buffer, start});
+  }
+  return unwritten == access.bytes;
 }
 
 /// The host may have written to its memory through the C library, unseen.
@@ -165,7 +168,7 @@ bool Checker::still_holds_poison(const Buffer& buffer, std::size_t offset) const
   const std::span<std::byte> rest = buffer.memory.subspan(offset & ~std::size_t{3});
   const std::span<std::byte> word = rest.first(std::min<std::size_t>(rest.size(), 4));
   return std::all_of(word.begin(), word.end(),
-                     [&](std::byte byte) { return byte == static_cast<std::byte>(poison_); });
+                     [&](std::byte byte) { return byte == static_cast<std::byte>(poison); });
 }
 
 void Checker::report_race(const Stamp& earlier, const Stamp& now, Place place) {

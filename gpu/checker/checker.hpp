@@ -15,13 +15,14 @@ struct Access {
   /// Whether it is one number, rather than a struct, which may have unwritten padding, or a copy.
   bool is_scalar = false;
   bool compares = false;  ///< Whether it is a compare-and-swap.
+  bool may_be_unwritten = false;  ///< Whether a read of bytes that nothing wrote is no hazard.
 };
 
 /// Judges each access to a buffer against its bounds and its history.
 class Checker {
  public:
-  Checker(unsigned warp_size, bool unoptimised, int poison)
-      : ordering(warp_size), findings(unoptimised), poison_(poison) {}
+  Checker(unsigned warp_size, bool unoptimised, int first_poison)
+      : ordering(warp_size), findings(unoptimised), poison(first_poison) {}
   ~Checker();
   Checker(const Checker&) = delete;
   Checker& operator=(const Checker&) = delete;
@@ -34,13 +35,13 @@ class Checker {
     report_bounds(buffer, access);
     return false;
   }
-  /// For an access within bounds.
-  void check_history(Buffer& buffer, const Access& access);
+  /// For an access within bounds. Returns whether it reads only bytes that nothing wrote.
+  bool check_history(Buffer& buffer, const Access& access);
 
-  void check_kernel_access(Buffer& buffer, const Access& access) {
-    if (check_bounds(buffer, access) && (buffer.parts.empty() || check_part(buffer, access))) {
-      check_history(buffer, access);
-    }
+  /// Both of those.
+  bool check_kernel_access(Buffer& buffer, const Access& access) {
+    return check_bounds(buffer, access) && (buffer.parts.empty() || check_part(buffer, access)) &&
+           check_history(buffer, access);
   }
   /// The short way for the most common access: a kernel's read of one number, with which nothing is
   /// wrong. Returns false for any other. `site()` is called only if the read must be remembered.
@@ -75,6 +76,8 @@ class Checker {
 
   Ordering ordering;
   Findings findings;
+  /// The byte that fills fresh memory.
+  int poison;
   /// Held by whichever host thread uses the device.
   std::recursive_mutex mutex;
 
@@ -114,7 +117,6 @@ class Checker {
   [[nodiscard]] bool still_holds_poison(const Buffer& buffer, std::size_t offset) const;
   void check_watches(const StackFrame* frame, const Access& access);
 
-  int poison_;
   std::vector<Watch> watches_;
   Site last_rival_ = kMaxSites;  // Within one access, which counts once however many cells it has.
 };

@@ -10,7 +10,7 @@ namespace {
 /// In place of an index: another report of the same line says more, and does the counting.
 constexpr std::size_t kSuperseded = ~std::size_t{0};
 
-std::string position_in(dim3 size, std::uint64_t rank) {
+std::string position_in(Extent size, std::uint64_t rank) {
   if (size.y == 1 && size.z == 1) return std::to_string(rank);
   return fmt::format("({}, {}, {})", rank % size.x, rank / size.x % size.y, rank / size.x / size.y);
 }
@@ -54,8 +54,8 @@ Party party_of(const Stamp& access) {
   return {kActions[access.kind_code], access};
 }
 
-void Findings::note_operation(Time start, const char* what, std::uint64_t number, dim3 grid,
-                              dim3 block) {
+void Findings::note_operation(Time start, const char* what, std::uint64_t number, Extent grid,
+                              Extent block) {
   operations_.push_back({start, what, number, grid, block});
 }
 
@@ -82,14 +82,14 @@ Hazard Findings::describe(HazardKind kind, const Parties& parties, std::string m
   return hazard;
 }
 
-bool Findings::count_again(Key key, std::uint64_t times) {
+bool Ledger::count_again(Key key, std::uint64_t times) {
   const auto found = index_.find(key);
   if (found == index_.end()) return false;
   if (found->second != kSuperseded) hazards_[found->second].count += times;
   return true;
 }
 
-void Findings::add(Key key, Hazard hazard) {
+void Ledger::add(Key key, Hazard hazard) {
   const auto same = std::find_if(hazards_.begin(), hazards_.end(), [&](const Hazard& known) {
     return is_same_finding(known, hazard);
   });
@@ -105,19 +105,27 @@ void Findings::add(Key key, Hazard hazard) {
     for (auto& [other, position] : index_) position = position == index ? kSuperseded : position;
   }
   index_[key] = index;
+}
+
+void Findings::add(Key key, Hazard hazard) {
+  ledger->add(key, std::move(hazard));
   if (on_new) on_new();
 }
 
 void Findings::report_fatal(HazardKind kind, const Parties& parties, const std::string& message,
                             Place place) {
+  const OutsideKernel outside;
   report(
       kind, parties, [&] { return message; }, place);
+  fatal_kind_ = kind;
   fatal_ = fmt::format("{}: {}", name_of(kind), message);
+  if (const std::vector<SourceLine>& lines = sites_.lines(parties[0].stamp.site); !lines.empty())
+    fatal_ += fmt::format(", at {}:{}", lines[0].file, lines[0].line);
 }
 
 void Findings::report_unless_polling(Site reader, const Parties& parties, const char* message,
                                      Place place) {
-  if (reader < polls_.size() && polls_[reader]) return;
+  if (is_polling(reader)) return;
   const auto [doubt, is_new] = doubts_.try_emplace(key_of(HazardKind::kRace, parties));
   if (!is_new) {
     ++doubt->second.hazard.count;
@@ -128,18 +136,19 @@ void Findings::report_unless_polling(Site reader, const Parties& parties, const 
 }
 
 void Findings::note_polling(Site reader) {
-  if (polls_.size() <= reader) polls_.resize(reader + 1);
-  polls_[reader] = true;
+  std::vector<bool>& polls = ledger->polls_;
+  if (polls.size() <= reader) polls.resize(reader + 1);
+  polls[reader] = true;
 }
 
 void Findings::settle() {
   for (auto& [key, doubt] : std::exchange(doubts_, {})) {
-    if (doubt.reader < polls_.size() && polls_[doubt.reader]) continue;
-    if (!count_again(key, doubt.hazard.count)) add(key, std::move(doubt.hazard));
+    if (is_polling(doubt.reader)) continue;
+    if (!ledger->count_again(key, doubt.hazard.count)) add(key, std::move(doubt.hazard));
   }
 }
 
-std::vector<Hazard> Findings::hazards() const {
+std::vector<Hazard> Ledger::hazards() const {
   std::vector<Hazard> hazards;
   std::copy_if(
       hazards_.begin(), hazards_.end(), std::back_inserter(hazards), [&](const Hazard& one) {

@@ -4,6 +4,7 @@
 #include <driftlock/gpu/checker/sites.hpp>
 
 #include <functional>
+#include <memory>
 #include <utility>
 
 namespace driftlock::emulator {
@@ -22,7 +23,24 @@ struct Place {
   std::int64_t offset = 0;
 };
 
-/// The hazards of a device: one for each kind and pair of source lines, with a count.
+/// The hazards of a stretch of work: one for each kind and pair of source lines, with a count.
+class Ledger {
+ public:
+  [[nodiscard]] std::vector<Hazard> hazards() const;
+
+ private:
+  friend class Findings;
+  using Key = std::uint64_t;
+
+  bool count_again(Key key, std::uint64_t times);
+  void add(Key key, Hazard hazard);
+
+  std::vector<Hazard> hazards_;
+  std::unordered_map<Key, std::size_t> index_;
+  std::vector<bool> polls_;  // By site.
+};
+
+/// Puts a device's hazards in words, and enters them in the current ledger.
 class Findings {
  public:
   explicit Findings(bool unoptimised) : sites_(unoptimised) {}
@@ -30,12 +48,12 @@ class Findings {
   Sites& sites() { return sites_; }
   /// Lets reports say what went on from time `start`. `grid` and `block` are zero unless it is a
   /// launch.
-  void note_operation(Time start, const char* what, std::uint64_t number, dim3 grid, dim3 block);
+  void note_operation(Time start, const char* what, std::uint64_t number, Extent grid, Extent block);
 
   /// `message` is called only the first time.
   template <class Message>
   void report(HazardKind kind, const Parties& parties, Message message, Place place = {}) {
-    if (count_again(key_of(kind, parties), 1)) return;
+    if (ledger->count_again(key_of(kind, parties), 1)) return;
     const OutsideKernel outside;
     add(key_of(kind, parties), describe(kind, parties, message(), place));
   }
@@ -44,6 +62,7 @@ class Findings {
                     Place place = {});
   [[nodiscard]] bool has_fatal() const { return !fatal_.empty(); }
   [[nodiscard]] const std::string& fatal() const { return fatal_; }
+  [[nodiscard]] HazardKind fatal_kind() const { return fatal_kind_; }
 
   /// A race that is none if `reader` turns out to be a loop that waits for the write.
   void report_unless_polling(Site reader, const Parties& parties, const char* message, Place place);
@@ -51,17 +70,17 @@ class Findings {
   /// Decides those at the end of a launch.
   void settle();
 
-  [[nodiscard]] std::vector<Hazard> hazards() const;
-  /// Called when there is a new one.
+  std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
+  /// Called when there is a new hazard.
   std::function<void()> on_new;
 
  private:
-  using Key = std::uint64_t;
+  using Key = Ledger::Key;
   struct Operation {
     Time start;
     const char* what;
     std::uint64_t number;
-    dim3 grid, block;
+    Extent grid, block;
   };
   struct Doubt {
     Site reader;
@@ -72,18 +91,18 @@ class Findings {
     return (static_cast<Key>(kind) * kMaxSites + parties[0].stamp.site) * kMaxSites +
            parties[1].stamp.site;
   }
-  bool count_again(Key key, std::uint64_t times);
+  [[nodiscard]] bool is_polling(Site reader) const {
+    return reader < ledger->polls_.size() && ledger->polls_[reader];
+  }
   void add(Key key, Hazard hazard);
   Hazard describe(HazardKind kind, const Parties& parties, std::string message, Place place);
   [[nodiscard]] std::string agent_of(const Stamp& stamp) const;
 
   Sites sites_;
   std::vector<Operation> operations_;
-  std::vector<Hazard> hazards_;
-  std::unordered_map<Key, std::size_t> index_;
   std::map<Key, Doubt> doubts_;
-  std::vector<bool> polls_;  // By site.
   std::string fatal_;
+  HazardKind fatal_kind_{};
 };
 
 }  // namespace driftlock::emulator

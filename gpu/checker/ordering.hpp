@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 namespace driftlock::emulator {
 
@@ -47,6 +48,7 @@ class Ordering {
   void begin_operation(StreamId stream, Clock& clock);
   void end_operation();
   [[nodiscard]] bool in_operation() const { return stream_ != kHost; }
+  [[nodiscard]] bool in_kernel() const { return thread_ != nullptr; }
   /// Whether every earlier operation happened before the current one.
   [[nodiscard]] bool follows_all_operations() const;
 
@@ -96,20 +98,31 @@ class Ordering {
 
   // For the current thread.
   void fence(Scope scope);
-  /// Grows with each fence that serves the thread.
-  [[nodiscard]] Knowledge last_fence() const {
-    return std::max(thread_->fenced_for_block, block_->common.fenced_for_block);
+  /// A thread's first volatile write after a fence is a flag. `flagged_fence` is the thread's own,
+  /// and keeps the last fence before its last volatile write.
+  AccessKind kind_of_volatile_write(Knowledge& flagged_fence) const {
+    return std::exchange(flagged_fence, last_fence()) < last_fence() ? AccessKind::kFlag
+                                                                     : AccessKind::kVolatileWrite;
   }
   [[nodiscard]] bool has_acquired() const {
     return thread_ != nullptr &&
            (thread_->acquired != kNothing || block_->common.acquired != kNothing);
   }
-  /// A strong read learns what was released at its address, and a strong write releases there what
-  /// its thread has fenced.
+  /// A strong read learns what was released at its address.
   void acquire(const void* address, Scope scope);
-  void release(const void* address, AccessKind kind, Scope scope);
+  /// After a strong access has been checked and done, a read acquires, and a write releases what its
+  /// thread has fenced. An atomic that fails, as on a lock that is taken, releases nothing.
+  void complete_strong_access(const void* address, AccessKind kind, Scope scope, bool changed) {
+    if (kind == AccessKind::kVolatileRead) acquire(address, scope);
+    if (changed || kind == AccessKind::kSignal) release(address, kind, scope);
+  }
 
  private:
+  /// Grows with each fence that serves the thread.
+  [[nodiscard]] Knowledge last_fence() const {
+    return std::max(thread_->fenced_for_block, block_->common.fenced_for_block);
+  }
+  void release(const void* address, AccessKind kind, Scope scope);
   [[nodiscard]] unsigned warp_of(ThreadId thread) const {
     return thread % kMaxThreadsPerBlock >> warp_shift_;
   }

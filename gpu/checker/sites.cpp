@@ -13,13 +13,14 @@
 namespace driftlock::emulator {
 namespace {
 
-bool is_library_file(std::string_view file) {
-  constexpr std::array<std::string_view, 5> kMarks{"/include/c++/", "/lib/gcc/", "/lib/clang/",
-                                                   "/driftlock/gpu/emulator/",
-                                                   "/driftlock/include/"};
-  return file.starts_with("/usr/include/") ||
-         std::any_of(kMarks.begin(), kMarks.end(),
-                     [&](std::string_view mark) { return file.find(mark) != file.npos; });
+struct LibraryFolders {
+  std::mutex mutex;
+  std::vector<std::string> paths{"/usr/include/"};
+};
+
+LibraryFolders& library_folders() {
+  static auto& folders = *new LibraryFolders;
+  return folders;
 }
 
 void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
@@ -27,10 +28,8 @@ void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
 int add_line(void* data, std::uintptr_t /*address*/, const char* file, int line,
              const char* function) {
   if (file == nullptr || line == 0 || is_library_file(file)) return 0;
-  std::error_code missing;
-  const std::string path = std::filesystem::canonical(file, missing);
   static_cast<std::vector<SourceLine>*>(data)->push_back(
-      {missing ? file : path, line, function != nullptr ? plain_name(function) : ""});
+      {real_path(file), line, function != nullptr ? plain_name(function) : ""});
   return 0;
 }
 
@@ -61,6 +60,30 @@ const Image* image_of(std::uintptr_t address) {
 
 }  // namespace
 
+bool is_library_file(std::string_view file) {
+  // The last are the folders of NVIDIA's toolkit and of CCCL, and the launchers that nvcc writes.
+  constexpr std::array<std::string_view, 11> kMarks{
+      "/include/c++/", "/lib/gcc/", "/lib/clang/", "/driftlock/gpu/emulator/", "/driftlock/include/",
+      "-linux/include/", "/include/cccl/", "/cub/cub/", "/thrust/thrust/", "/libcudacxx/include/",
+      ".cudafe1.stub."};
+  const std::lock_guard lock(library_folders().mutex);
+  return std::ranges::any_of(library_folders().paths,
+                             [&](const std::string& folder) { return file.starts_with(folder); }) ||
+         std::ranges::any_of(kMarks,
+                             [&](std::string_view mark) { return file.find(mark) != file.npos; });
+}
+
+void add_library_folder(std::string folder) {
+  const std::lock_guard lock(library_folders().mutex);
+  library_folders().paths.push_back(std::move(folder) + '/');
+}
+
+std::string real_path(const std::string& file) {
+  std::error_code missing;
+  const std::string path = std::filesystem::canonical(file, missing);
+  return missing ? file : path;
+}
+
 Sites::Sites(bool unoptimised) : unoptimised_(unoptimised), stacks_(1) {}
 
 Site Sites::intern(std::uint64_t hash, const Addresses& addresses, std::size_t depth) {
@@ -89,6 +112,14 @@ Site Sites::here() {
   return intern(hash, addresses, depth);
 }
 
+Site Sites::add(std::vector<SourceLine> lines, Site preferred) {
+  if (stacks_.size() == kMaxSites) return kNoSite;
+  const Site site = stacks_.size();
+  stacks_.push_back(std::vector(stacks_[preferred]));
+  own_lines_[site] = std::move(lines);
+  return site;
+}
+
 const std::vector<SourceLine>& Sites::lines(Site site) {
   const auto [entry, is_new] = lines_.try_emplace(site);
   if (!is_new) return entry->second;
@@ -101,6 +132,8 @@ const std::vector<SourceLine>& Sites::lines(Site site) {
     backtrace_pcinfo(debug_information_of(image), address - 1, add_line, ignore_error,
                      &entry->second);
   }
+  if (auto own = own_lines_.extract(site); own && entry->second.empty())
+    entry->second = std::move(own.mapped());
   return entry->second;
 }
 

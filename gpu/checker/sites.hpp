@@ -8,6 +8,13 @@
 
 namespace driftlock::emulator {
 
+/// Whether a source file is a compiler's, a toolkit's or the emulator's own. Findings leave its
+/// lines out.
+bool is_library_file(std::string_view file);
+void add_library_folder(std::string folder);
+/// Without links or dots, if the file exists.
+std::string real_path(const std::string& file);
+
 /// Numbers the call stacks at which things happen. The whole stack counts, because the access
 /// itself may lie in `std::max` or in a helper that many lines call. Source lines are looked up
 /// only for a report.
@@ -36,6 +43,9 @@ class Sites {
   Site of_host_frame(const StackFrame* frame);
   /// The caller's, by the unwinder, which is slow but needs no frame pointers.
   Site here();
+  /// A new site in code that knows its own lines. The lines of `preferred` stand in for them, if it
+  /// has any.
+  Site add(std::vector<SourceLine> lines, Site preferred);
 
   const std::vector<SourceLine>& lines(Site site);
   /// The plain name of the function that starts at `address`.
@@ -59,6 +69,7 @@ class Sites {
   std::unordered_map<std::uint64_t, Site> by_hash_;
   std::vector<std::vector<std::uintptr_t>> stacks_;  // Return addresses, innermost first.
   std::map<Site, std::vector<SourceLine>> lines_;
+  std::map<Site, std::vector<SourceLine>> own_lines_;  // From `add`, until they are asked for.
 };
 
 }  // namespace driftlock::emulator

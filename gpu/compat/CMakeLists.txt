@@ -5,7 +5,7 @@ file(GLOB_RECURSE own CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/inc
 foreach(header IN LISTS own)
   configure_file(include/${header} ${headers}/${header} COPYONLY)
 endforeach()
-foreach(header atomic_builtins builtins calls types warp_builtins)
+foreach(header atomic_builtins builtins calls dim3 types warp_builtins)
   configure_file(../emulator/${header}.hpp ${headers}/driftlock/gpu/emulator/${header}.hpp COPYONLY)
 endforeach()
 

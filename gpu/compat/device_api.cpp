@@ -29,7 +29,7 @@ std::size_t most_shared_bytes(const Program& program, const void* kernel) {
 }
 
 cudaDeviceProp properties_of(const Program& program, int device) {
-  if (device != 0) throw Refusal{cudaErrorInvalidDevice};
+  if (device != 0) throw Refusal{Status::kInvalidDevice};
   cudaDeviceProp properties;
   properties.warpSize = static_cast<int>(program.request.warp_size);
   properties.sharedMemPerBlock =
@@ -65,7 +65,7 @@ void* dynamic_shared_memory() { return &dynamic_shared[DRIFTLOCK_VARIABLE_ALIGNM
 cudaError_t allow_shared_bytes(const void* kernel, int bytes) {
   return Program::call([&](Program& program) {
     if (bytes < 0 || std::cmp_greater(bytes, properties_of(program, 0).sharedMemPerBlockOptin)) {
-      throw Refusal{cudaErrorInvalidValue};
+      throw Refusal{Status::kInvalidValue};
     }
     allowances()[kernel] = bytes;
   });
@@ -83,7 +83,7 @@ void launch(const void* kernel, const Configuration& configuration, emulator::Cl
                            configuration.shared_bytes);
     if (!program.next_in(configuration.stream)
              .launch({configuration.grid, configuration.block, closure, shared, most})) {
-      throw Refusal{cudaErrorInvalidConfiguration};
+      throw Refusal{Status::kInvalidConfiguration};
     }
     ++program.launches;
   });

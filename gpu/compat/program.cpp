@@ -31,10 +31,8 @@ void on_crash(void (*handler)(int)) {
 
 }  // namespace
 
-Program::Program()
-    : request(ProgramRequest::from_environment()),
-      device(schedule_of(request), emulator::Checks::kProgram),
-      default_(create_stream(false)) {
+Program::Program(const ProgramRequest& wanted)
+    : Runtime(schedule_of(wanted), emulator::Checks::kProgram, false), request(wanted) {
   // Written at each new hazard, so that a crash or a timeout loses none.
   device.on_new_hazard([this] { write_report(false, {}); });
   std::atexit(finish);
@@ -42,7 +40,7 @@ Program::Program()
   static const std::terminate_handler usual = std::set_terminate([] {
     try {
       if (std::current_exception()) throw;
-    } catch (const emulator::Fault& fault) {
+    } catch (const DeviceFault& fault) {
       refuse_feature(fault.what());
     } catch (...) {
       // Ignored: the usual handler tells of it.
@@ -52,7 +50,8 @@ Program::Program()
 }
 
 Program& Program::instance() {
-  static Program& program = *new Program;  // Static destructors may still free memory.
+  // Static destructors may still free memory.
+  static Program& program = *new Program(ProgramRequest::from_environment());
   if (emulator::in_kernel()) {
     program.stop("launches and runtime calls in kernels (dynamic parallelism)");
   }
@@ -101,49 +100,6 @@ void Program::report_crash(int signal) {
       HazardKind::kProgramFailure, "failure",
       fmt::format("{} {} ({})", in_kernel ? "a kernel" : "the program", cause, strsignal(signal)));
   instance().stop({});
-}
-
-void Program::misuse(cudaError_t error, const std::string& message) {
-  device.report(HazardKind::kInvalidCall, "call", message);
-  throw Refusal{error};
-}
-
-cudaStream_t Program::create_stream(bool blocking) {
-  auto created = std::make_unique<CUstream_st>(device);
-  created->blocking = blocking;
-  in_order_of_creation_.push_back(created.get());
-  streams_[created.get()] = std::move(created);
-  return in_order_of_creation_.back();
-}
-
-CUstream_st& Program::stream(cudaStream_t handle) {
-  // NOLINTBEGIN(performance-no-int-to-ptr)
-  if (handle == nullptr || handle == cudaStreamLegacy) return *default_;
-  if (handle == cudaStreamPerThread) {
-    static thread_local CUstream_st* const own = create_stream(true);
-    return *own;
-  }
-  // NOLINTEND(performance-no-int-to-ptr)
-  if (!streams_.contains(handle) || handle->destroyed) {
-    misuse(cudaErrorInvalidResourceHandle, "the stream was never created, or has been destroyed");
-  }
-  return *handle;
-}
-
-emulator::Stream& Program::next_in(cudaStream_t handle) {
-  CUstream_st& chosen = stream(handle);
-  if (chosen.blocking) chosen.queue.wait(default_->queue.record());
-  if (&chosen != default_) return chosen.queue;
-  for (CUstream_st* const other : in_order_of_creation_) {
-    if (other->blocking) chosen.queue.wait(other->queue.record());
-  }
-  return chosen.queue;
-}
-
-void Program::synchronize() {
-  device.synchronize();
-  std::erase_if(in_order_of_creation_, [](cudaStream_t each) { return each->destroyed; });
-  std::erase_if(streams_, [](const auto& entry) { return entry.second->destroyed; });
 }
 
 void unsupported(const char* feature) { Program::refuse_feature(feature); }

@@ -4,17 +4,7 @@
 
 using driftlock::compat::Program;
 using driftlock::compat::Refusal;
-
-namespace {
-
-driftlock::emulator::Event& event_of(Program& program, cudaEvent_t handle) {
-  const auto found = program.events.find(handle);
-  if (found != program.events.end()) return found->second;
-  program.misuse(cudaErrorInvalidResourceHandle,
-                 "the event was never created, or has been destroyed");
-}
-
-}  // namespace
+using driftlock::compat::Status;
 
 // NOLINTBEGIN(readability-identifier-naming): CUDA's own names.
 
@@ -26,10 +16,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return Program::call([&](Program& program) {
-    if (&program.stream(stream) != stream) {
-      program.misuse(cudaErrorInvalidResourceHandle, "a default stream cannot be destroyed");
-    }
-    stream->destroyed = true;
+    program.destroy_stream(stream);
   });
 }
 
@@ -39,13 +26,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
   return Program::call([&](Program& program) {
-    if (!program.device.query(program.next_in(stream).record())) throw Refusal{cudaErrorNotReady};
+    program.query(program.next_in(stream).record());
   });
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
   return Program::call(
-      [&](Program& program) { program.next_in(stream).wait(event_of(program, event)); });
+      [&](Program& program) { program.next_in(stream).wait(program.recorded_in(event)); });
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
@@ -62,38 +49,35 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t func
 
 cudaError_t cudaEventCreate(cudaEvent_t* event, unsigned /*flags*/) {
   return Program::call([&](Program& program) {
-    static std::uintptr_t created = 0;
-    *event = reinterpret_cast<cudaEvent_t>(++created);  // NOLINT(performance-no-int-to-ptr)
-    program.events[*event] = nullptr;
+    *event = program.create_event();
   });
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
   return Program::call([&](Program& program) {
-    event_of(program, event);
-    program.events.erase(event);
+    program.destroy_event(event);
   });
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return Program::call(
-      [&](Program& program) { event_of(program, event) = program.next_in(stream).record(); });
+      [&](Program& program) { program.recorded_in(event) = program.next_in(stream).record(); });
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return Program::call([&](Program& program) { program.device.wait(event_of(program, event)); });
+  return Program::call([&](Program& program) { program.device.wait(program.recorded_in(event)); });
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   return Program::call([&](Program& program) {
-    if (!program.device.query(event_of(program, event))) throw Refusal{cudaErrorNotReady};
+    program.query(program.recorded_in(event));
   });
 }
 
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   return Program::call([&](Program& program) {
-    if (!event_of(program, start) || !event_of(program, end))
-      throw Refusal{cudaErrorInvalidResourceHandle};
+    if (!program.recorded_in(start) || !program.recorded_in(end))
+      throw Refusal{Status::kInvalidResourceHandle};
     *milliseconds = 1;
   });
 }

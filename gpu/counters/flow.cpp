@@ -9,94 +9,124 @@ namespace {
 
 constexpr std::uint32_t kNone = UINT32_MAX;
 
-/// The graph that some paths make. Its nodes are numbered as they first appear, so a loop's lowest
-/// is the one by which it is entered.
-class FlowGraph {
+using Nodes = std::vector<std::uint32_t>;
+
+class Ranking {
  public:
-  struct Node {
-    Site site;
-    std::vector<std::uint32_t> next;
-    /// Every edge leads to a higher rank, except those back to a loop's head.
-    std::uint32_t rank = kNone;
-    /// For a head: the rank, after all of its loop's, at which lanes wait for the next turn.
-    std::uint32_t turn_rank = kNone;
-    std::uint32_t visited = kNone, lowest = kNone;  ///< For Tarjan's search.
+  explicit Ranking(const std::vector<Nodes>& next)
+      : ranks(next.size()), next_(next), marks_(next.size()) {
+    Nodes all(next.size());
+    std::iota(all.begin(), all.end(), 0);
+    rank(all, 0);
+  }
+
+  std::vector<FlowRank> ranks;
+
+ private:
+  /// For Tarjan's search.
+  struct Mark {
+    std::uint32_t visited = kNone, lowest = kNone;
     bool on_stack = false;
   };
 
-  /// Replaces the paths' sites by their nodes.
-  explicit FlowGraph(std::span<Path> paths) {
-    std::vector<std::uint32_t> node_of;
-    for (Path& path : paths) {
-      std::uint32_t last = kNone;
-      for (std::uint32_t& step : path) {
-        if (step >= node_of.size()) node_of.resize(step + 1, kNone);
-        if (node_of[step] == kNone) {
-          node_of[step] = nodes_.size();
-          nodes_.push_back({step});
-        }
-        step = node_of[step];
-        if (last != kNone && std::ranges::find(nodes_[last].next, step) == nodes_[last].next.end())
-          nodes_[last].next.push_back(step);
-        last = step;
-      }
-    }
-    Nodes all(nodes_.size());
-    std::iota(all.begin(), all.end(), 0);
-    rank(all);
-  }
-
-  const Node& operator[](std::uint32_t node) const { return nodes_[node]; }
-
- private:
-  using Nodes = std::vector<std::uint32_t>;
-
   /// A strongly connected part is a loop. Without its head, it falls apart into the inner ones.
-  void rank(const Nodes& members) {
-    for (const std::uint32_t node : members) nodes_[node].visited = kNone;
+  void rank(const Nodes& members, int depth) {
+    constexpr int kDeepestLoop = 64;  // The nodes of deeper ones are taken in their order.
+    for (const std::uint32_t node : members) marks_[node].visited = depth < kDeepestLoop ? kNone : 0;
     std::vector<Nodes> parts;
     for (const std::uint32_t node : members) {
-      if (nodes_[node].visited == kNone) search(node, parts);
+      if (marks_[node].visited == kNone) search(node, parts);
+    }
+    if (depth == kDeepestLoop) {
+      for (auto node = members.rbegin(); node != members.rend(); ++node) parts.push_back({*node});
     }
     for (; !parts.empty(); parts.pop_back()) {
       Nodes& part = parts.back();
       std::ranges::sort(part);
-      Node& head = nodes_[part.front()];
-      head.rank = ranks_++;
-      if (part.size() > 1) rank({part.begin() + 1, part.end()});
-      head.turn_rank = ranks_++;
+      FlowRank& head = ranks[part.front()];
+      head.rank = ranks_given_++;
+      if (part.size() > 1) rank({part.begin() + 1, part.end()}, depth + 1);
+      head.turn_rank = ranks_given_++;
     }
   }
 
   /// Appends the parts that `start` leads to, each before those that lead to it. Nodes that are no
   /// members have been visited before, and are passed over.
   void search(std::uint32_t start, std::vector<Nodes>& parts) {
-    Node& node = nodes_[start];
-    const std::size_t depth = stack_.size();
-    node.visited = node.lowest = visits_++;
-    node.on_stack = true;
-    stack_.push_back(start);
-    for (const std::uint32_t next : node.next) {
-      if (nodes_[next].visited == kNone) search(next, parts);
-      if (nodes_[next].on_stack) node.lowest = std::min(node.lowest, nodes_[next].lowest);
+    struct Step {
+      std::uint32_t node;
+      std::size_t edge, depth;
+    };
+    std::vector<Step> path;
+    Nodes stack;
+    const auto visit = [&](std::uint32_t node) {
+      marks_[node] = {visits_, visits_, true};
+      ++visits_;
+      path.push_back({node, 0, stack.size()});
+      stack.push_back(node);
+    };
+    for (visit(start); !path.empty();) {
+      Step& step = path.back();
+      Mark& mark = marks_[step.node];
+      if (step.edge < next_[step.node].size()) {
+        const std::uint32_t next = next_[step.node][step.edge];
+        if (marks_[next].visited == kNone) {
+          visit(next);
+          continue;
+        }
+        if (marks_[next].on_stack) mark.lowest = std::min(mark.lowest, marks_[next].lowest);
+        ++step.edge;
+        continue;
+      }
+      if (mark.lowest == mark.visited) {
+        for (const std::uint32_t member :
+             parts.emplace_back(&stack[step.depth], stack.data() + stack.size()))
+          marks_[member].on_stack = false;
+        stack.resize(step.depth);
+      }
+      path.pop_back();
     }
-    if (node.lowest < node.visited) return;
-    for (const std::uint32_t member :
-         parts.emplace_back(&stack_[depth], stack_.data() + stack_.size()))
-      nodes_[member].on_stack = false;
-    stack_.resize(depth);
   }
 
-  std::vector<Node> nodes_;
-  Nodes stack_;
-  std::uint32_t visits_ = 0, ranks_ = 0;
+  const std::vector<Nodes>& next_;
+  std::vector<Mark> marks_;
+  std::uint32_t visits_ = 0, ranks_given_ = 0;
+};
+
+/// The graph that some paths make. Its nodes are numbered as they first appear.
+struct PathGraph {
+  /// Replaces the paths' sites by their nodes.
+  explicit PathGraph(std::span<Path> paths) {
+    Nodes node_of;
+    for (Path& path : paths) {
+      std::uint32_t last = kNone;
+      for (std::uint32_t& step : path) {
+        if (step >= node_of.size()) node_of.resize(step + 1, kNone);
+        if (node_of[step] == kNone) {
+          node_of[step] = sites.size();
+          sites.push_back(step);
+          next.emplace_back();
+        }
+        step = node_of[step];
+        if (last != kNone && std::ranges::find(next[last], step) == next[last].end())
+          next[last].push_back(step);
+        last = step;
+      }
+    }
+  }
+
+  std::vector<Site> sites;
+  std::vector<Nodes> next;
 };
 
 }  // namespace
 
+std::vector<FlowRank> rank_flow(const std::vector<Nodes>& next) { return Ranking(next).ranks; }
+
 void replay_in_lockstep(std::span<Path> paths,
                         const std::function<void(Site, std::uint64_t)>& visit) {
-  const FlowGraph graph(paths);
+  const PathGraph graph(paths);
+  const std::vector<FlowRank> ranks = rank_flow(graph.next);
   struct Group {
     std::uint32_t rank, node;
     std::uint64_t lanes;
@@ -110,20 +140,20 @@ void replay_in_lockstep(std::span<Path> paths,
     place->lanes |= std::uint64_t{1} << lane;
   };
   for (unsigned lane = 0; lane < paths.size(); ++lane) {
-    if (!paths[lane].empty()) wait_at(graph[paths[lane][0]].rank, paths[lane][0], lane);
+    if (!paths[lane].empty()) wait_at(ranks[paths[lane][0]].rank, paths[lane][0], lane);
   }
 
   std::vector<std::size_t> done(paths.size());
   while (!waiting.empty()) {
     const Group group = waiting.back();
     waiting.pop_back();
-    visit(graph[group.node].site, group.lanes);
+    visit(graph.sites[group.node], group.lanes);
     for (std::uint64_t rest = group.lanes; rest != 0; rest &= rest - 1) {
       const auto lane = static_cast<unsigned>(std::countr_zero(rest));
       if (++done[lane] == paths[lane].size()) continue;
       const std::uint32_t next = paths[lane][done[lane]];
-      const bool turns = graph[next].rank <= graph[group.node].rank;
-      wait_at(turns ? graph[next].turn_rank : graph[next].rank, next, lane);
+      const bool turns = ranks[next].rank <= ranks[group.node].rank;
+      wait_at(turns ? ranks[next].turn_rank : ranks[next].rank, next, lane);
     }
   }
 }

@@ -5,8 +5,8 @@
 
 namespace driftlock::emulator {
 
-void Tally::begin_launch(const void* kernel) {
-  kernel_ = &kernels_[Sites::function_at(kernel)];
+void Tally::begin_launch(const std::string& kernel) {
+  kernel_ = &kernels_[kernel];
   ++kernel_->counts.launches;
 }
 
@@ -22,15 +22,12 @@ void Tally::settle(BlockRecord& record, std::uint64_t barriers_passed) {
 }
 
 void Tally::settle_warp(std::span<Path> paths, std::span<const Accesses> accesses) {
-  KernelCounts& counts = kernel_->counts;
   std::vector<std::size_t> done(paths.size());
   Accesses instruction;
   replay_in_lockstep(paths, [&](Site site, std::uint64_t lanes) {
     const int first = std::countr_zero(lanes);
     if (done[first] == accesses[first].size() || accesses[first][done[first]].site != site) {
-      counts.active_lanes += std::popcount(lanes);
-      counts.idle_lanes += warp_size_ - std::popcount(lanes);
-      return;
+      return add_steps(1, std::popcount(lanes));
     }
     instruction.clear();
     for (; lanes != 0; lanes &= lanes - 1) {
@@ -43,7 +40,6 @@ void Tally::settle_warp(std::span<Path> paths, std::span<const Accesses> accesse
 
 /// One request for each piece and each kind of memory: a pointer may lead to either.
 void Tally::add_instruction(const Accesses& lanes) {
-  KernelCounts& counts = kernel_->counts;
   for (const bool shared : {false, true}) {
     for (std::size_t piece = 0;; ++piece) {
       request_.clear();
@@ -56,17 +52,22 @@ void Tally::add_instruction(const Accesses& lanes) {
           request_.push_back({address + piece * bytes, bytes});
       }
       if (request_.empty()) break;
-      std::ranges::sort(request_);
-      ++counts.requests;
-      if (shared) {
-        counts.bank_conflicts += bank_conflicts_of(request_);
-      } else {
-        const Traffic traffic = traffic_of(request_);
-        counts.traffic += traffic;
-        kernel_->by_site[lanes.front().site] += traffic;
-      }
+      add_request(request_, shared, lanes.front().site);
     }
   }
+}
+
+void Tally::add_request(std::span<Touch> lanes, bool is_shared, Site site) {
+  KernelCounts& counts = kernel_->counts;
+  std::ranges::sort(lanes);
+  ++counts.requests;
+  if (is_shared) {
+    counts.bank_conflicts += bank_conflicts_of(lanes);
+    return;
+  }
+  const Traffic traffic = traffic_of(lanes);
+  counts.traffic += traffic;
+  kernel_->by_site[site] += traffic;
 }
 
 std::vector<KernelCounts> Tally::by_name(Sites& sites) const {

@@ -29,13 +29,25 @@ struct BlockRecord {
   std::uint64_t barriers_counted = 0;
 };
 
-/// Sums up the records of blocks, by kernel. The order in which threads ran does not matter to it.
+/// Sums up what warps do, by kernel. The order in which threads ran does not matter to it.
 class Tally {
  public:
   explicit Tally(unsigned warp_size) : warp_size_(warp_size) {}
 
-  void begin_launch(const void* kernel);
+  void begin_launch(const std::string& kernel);
   void note_atomic() { ++kernel_->counts.atomics; }
+
+  // For an engine that runs warps in lockstep.
+  /// A warp has run `steps` basic blocks with so many lanes.
+  void add_steps(std::uint64_t steps, unsigned lanes) {
+    kernel_->counts.active_lanes += steps * lanes;
+    kernel_->counts.idle_lanes += steps * (warp_size_ - lanes);
+  }
+  /// It sorts the lanes.
+  void add_request(std::span<Touch> lanes, bool is_shared, Site site);
+  void add_barrier() { ++kernel_->counts.barriers; }
+
+  // For one that runs threads one at a time.
   /// For when the block has passed a barrier, or has finished. It empties the record.
   void settle(BlockRecord& record, std::uint64_t barriers_passed);
 

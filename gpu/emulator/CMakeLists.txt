@@ -1,12 +1,14 @@
-# The emulator, its checker and its CUDA runtime are one shared library: the scheduler takes the
-# thread-local storage of a kernel's image for shared memory, so its own must lie elsewhere.
+# The emulator, the virtual device, their checker and the imitation of CUDA's runtime are one shared
+# library: the scheduler takes the thread-local storage of a kernel's image for shared memory, so its
+# own must lie elsewhere.
 add_library(driftlock_emulator SHARED
   accesses.cpp atomics.cpp block.cpp calls.cpp device.cpp fibers.cpp image.cpp memory.cpp queues.cpp
-  scheduler.cpp shared_memory.cpp stream.cpp
+  runtime.cpp scheduler.cpp shared_memory.cpp stream.cpp
   ../checker/arena.cpp ../checker/checker.cpp ../checker/findings.cpp ../checker/knowledge.cpp
-  ../checker/ordering.cpp ../checker/shadow.cpp ../checker/sites.cpp
+  ../checker/ordering.cpp ../checker/shadow.cpp ../checker/sites.cpp ../checker/thread_hazards.cpp
   ../counters/flow.cpp ../counters/requests.cpp ../counters/tally.cpp
-  ../compat/device_api.cpp ../compat/memory_api.cpp ../compat/program.cpp ../compat/stream_api.cpp)
+  ../compat/device_api.cpp ../compat/memory_api.cpp ../compat/program.cpp ../compat/stream_api.cpp
+  $<TARGET_OBJECTS:driftlock_ptx>)
 set_target_properties(driftlock_emulator PROPERTIES OUTPUT_NAME driftlock-emulator)
 target_include_directories(driftlock_emulator PRIVATE ../compat/include)
 target_compile_options(driftlock_emulator PRIVATE -idirafter ${DRIFTLOCK_BACKTRACE_INCLUDE})

@@ -1,5 +1,6 @@
 // What the scheduler does when the running thread touches memory.
 
+#include <driftlock/gpu/checker/thread_hazards.hpp>
 #include <driftlock/gpu/emulator/atomics.hpp>
 #include <driftlock/gpu/emulator/scheduler.hpp>
 
@@ -11,12 +12,6 @@ namespace {
 using enum AccessKind;
 
 constexpr std::int64_t kStepsPerAccess = 4;
-
-AccessKind kind_of(const Atomic& what) {
-  if (what.operation == AtomicOperation::kLoad) return kVolatileRead;
-  if (what.scope == Scope::kBlock) return kBlockAtomic;
-  return what.operation <= AtomicOperation::kExchange ? kSignal : kAtomic;
-}
 
 }  // namespace
 
@@ -30,18 +25,14 @@ inline Buffer* Scheduler::locate(const Access& access) {
   if (image_->contains(address) && !image_->is_constant(address)) {
     if (Buffer* const buffer = memory_.variable_near(*image_, address, true)) return buffer;
   }
+  const Party party = party_of(checker_.ordering.stamp(access.kind, access.site));
   if (Arena::instance().contains(address)) {
-    findings_.report(HazardKind::kOutOfBounds,
-                     {party_of(checker_.ordering.stamp(access.kind, access.site))},
-                     [] { return "an access lies far from every buffer"; });
+    report_far_access(findings_, party);
     return nullptr;
   }
   // The access must not go ahead: it could crash, or damage the emulator.
-  stop(HazardKind::kInvalidAccess, party_of(checker_.ordering.stamp(access.kind, access.site)),
-       reinterpret_cast<std::uintptr_t>(address) < DRIFTLOCK_VARIABLE_ALIGNMENT
-           ? "a kernel follows a null pointer"
-           : "a kernel touches memory that is not the device's: a host pointer, or far out of "
-             "bounds");
+  report_stray_access(findings_, party, reinterpret_cast<std::uintptr_t>(address));
+  halt();
 }
 
 inline void Scheduler::check(const Access& access) {
@@ -54,8 +45,10 @@ inline void Scheduler::check(const Access& access) {
   if (is_write(access.kind) && buffer->space != Space::kGlobal && !is_host_visible(buffer->space) &&
       !buffer->holds(offset, access.bytes) &&
       (buffer->space == Space::kVariable || access.bytes > SharedMemory::kGap / 4)) {
-    stop(HazardKind::kOutOfBounds, party_of(checker_.ordering.stamp(access.kind, access.site)),
-         "a write goes past the end of its buffer");
+    findings_.report_fatal(HazardKind::kOutOfBounds,
+                           {party_of(checker_.ordering.stamp(access.kind, access.site))},
+                           "a write goes past the end of its buffer");
+    halt();
   }
 }
 
@@ -104,9 +97,8 @@ void Scheduler::access(const StackFrame* frame, Access& access) {
   }
   thread_->site = access.site;
   before_strong_access();
-  const Knowledge fence = checker_.ordering.last_fence();
-  if (access.kind == kVolatileWrite && std::exchange(thread_->flagged_fence, fence) < fence)
-    access.kind = kFlag;
+  if (access.kind == kVolatileWrite)
+    access.kind = checker_.ordering.kind_of_volatile_write(thread_->flagged_fence);
   check(access);
   after_strong_access(access, 0, Scope::kDevice, is_write(access.kind));
 }
@@ -157,17 +149,14 @@ void Scheduler::before_strong_access() {
 
 void Scheduler::after_strong_access(const Access& access, std::uint64_t operand, Scope scope,
                                     bool changed) {
-  if (checked_ && access.kind == kVolatileRead) checker_.ordering.acquire(access.address, scope);
-  // An atomic that fails, as on a lock that is taken, publishes nothing.
-  if (checked_ && (changed || access.kind == kSignal))
-    checker_.ordering.release(access.address, access.kind, scope);
+  if (checked_) checker_.ordering.complete_strong_access(access.address, access.kind, scope, changed);
   if (changed) {
     thread_->poll = {};
     idle_accesses_ = 0;
     return progress_.note_change();
   }
   ++idle_accesses_;
-  if (progress_.note_poll(*thread_, access.address, operand, access.site)) {
+  if (progress_.note_poll(thread_->poll, access.address, operand, access.site)) {
     findings_.note_polling(access.site);
   }
 }
@@ -187,11 +176,7 @@ void Scheduler::misaligned(const StackFrame* frame, const void* address, std::si
   const Buffer* const buffer = shared_memory_->is_near(byte) ? shared_memory_->buffer_near(byte)
                                                              : memory_.allocation_near(address);
   findings_.report(HazardKind::kInvalidAccess, {party_at("access", site_of(frame))},
-                   [&] {
-                     return fmt::format(
-                         "an access is misaligned: its type needs a multiple of {} bytes",
-                         alignment);
-                   },
+                   [&] { return misalignment_text(alignment); },
                    {buffer, buffer != nullptr ? buffer->offset_of(address) : 0});
 }
 

@@ -1,6 +1,6 @@
 #include <driftlock/gpu/emulator/block.hpp>
 
-#include <fmt/core.h>
+#include <driftlock/gpu/checker/thread_hazards.hpp>
 
 #include <algorithm>
 #include <array>
@@ -27,16 +27,16 @@ const char* wait_of(const Thread& thread) {
 
 Block::Block(const BlockRules& rules)
     : rules_(rules), warp_shift_(std::countr_zero(rules.warp_size)) {
-  const dim3 size = rules.size;
+  const Extent size = rules.size;
   threads_.reserve(volume(size));
   for (unsigned rank = 0; rank < volume(size); ++rank) {
-    threads_.push_back({{rank % size.x, rank / size.x % size.y, rank / size.x / size.y}, rank});
+    threads_.push_back({index_in(size, rank), rank});
     if (rank % rules.warp_size == 0) warps_.push_back({});
     warps_.back().all |= bit(rank % rules.warp_size);
   }
 }
 
-void Block::start(std::uint64_t rank, uint3 index) {
+void Block::start(std::uint64_t rank, Extent index) {
   index_ = index;
   first_id_ = rank * kMaxThreadsPerBlock;
   live_ = threads_.size();
@@ -100,20 +100,14 @@ void Block::check_barrier() const {
   Site compared = first.site;
   for (const Thread& other : threads_) {
     if (other.state == ThreadState::kExited) {
-      rules_.findings.report(
-          HazardKind::kDivergentBarrier, {party("barrier", first), party("exit", other)}, [&] {
-            return fmt::format("only {} of the block's {} threads reach this barrier", live_,
-                               threads_.size());
-          });
-      return;
+      return report_missed_barrier(rules_.findings, party("barrier", first), party("exit", other),
+                                   live_, threads_.size());
     }
     if (other.site == compared) continue;
     compared = other.site;
     if (rules_.findings.sites().is_same_call(first.site, other.site)) continue;
-    rules_.findings.report(HazardKind::kDivergentBarrier,
-                           {party("barrier", first), party("barrier", other)},
-                           [] { return "the threads of a block wait at different barriers"; });
-    return;
+    return report_different_barriers(rules_.findings, party("barrier", first),
+                                     party("barrier", other));
   }
 }
 
@@ -144,12 +138,8 @@ void Block::release_collective_if_complete(const Thread& member) {
 void Block::check_exited_lanes(const Thread& member, std::uint64_t exited) const {
   if (exited == 0 || member.call.lanes != Lanes::kNamed) return;
   const Thread& absent = threads_[(warp_of(member) << warp_shift_) + std::countr_zero(exited)];
-  rules_.findings.report(
-      HazardKind::kIncompleteCollective, {party("warp collective", member), party("exit", absent)},
-      [&] {
-        return fmt::format("the mask {:#x} names lanes {:#x} that exit without making this call",
-                           member.call.mask & warps_[warp_of(member)].all, exited);
-      });
+  report_exited_lanes(rules_.findings, party("warp collective", member), party("exit", absent),
+                      member.call.mask & warps_[warp_of(member)].all, exited);
 }
 
 void Block::release_active_lanes() {
@@ -226,12 +216,9 @@ void Block::report_deadlock() const {
       awaited = &other;
     }
   });
-  rules_.findings.report_fatal(
-      HazardKind::kDeadlock,
-      {party(wait_of(*waiting), *waiting), party(wait_of(*awaited), *awaited)},
-      fmt::format("a warp collective with the mask {:#x} can never complete: {} threads wait at a "
-                  "barrier and {} in warp collectives",
-                  waiting->call.mask & warp.all, at_barrier_.size(), live_ - at_barrier_.size()));
+  emulator::report_deadlock(rules_.findings, party(wait_of(*waiting), *waiting),
+                            party(wait_of(*awaited), *awaited), waiting->call.mask & warp.all,
+                            at_barrier_.size(), live_ - at_barrier_.size());
 }
 
 }  // namespace driftlock::emulator

@@ -9,7 +9,7 @@ namespace driftlock::emulator {
 
 /// What the blocks of a launch have in common.
 struct BlockRules {
-  dim3 size;
+  Extent size;
   unsigned warp_size;
   bool checked;
   /// Stands in for what a GPU leaves undefined.
@@ -25,7 +25,7 @@ class Block {
   explicit Block(const BlockRules& rules);
 
   /// Makes all threads ready to start.
-  void start(std::uint64_t rank, uint3 index);
+  void start(std::uint64_t rank, Extent index);
 
   void arrive_at_barrier(Thread& thread);
   void arrive_at_collective(Thread& thread);
@@ -35,7 +35,7 @@ class Block {
   /// For when no thread is ready, and some have not exited.
   void report_deadlock() const;
 
-  [[nodiscard]] uint3 index() const { return index_; }
+  [[nodiscard]] Extent index() const { return index_; }
   [[nodiscard]] bool finished() const { return live_ == 0; }
   [[nodiscard]] std::uint64_t barriers_passed() const { return barriers_passed_; }
   [[nodiscard]] ThreadId id_of(const Thread& thread) const { return first_id_ + thread.rank; }
@@ -46,8 +46,6 @@ class Block {
   BlockKnowledge knowledge;
   SharedCopies shared;
   BlockRecord record;  ///< Only in a counted run.
-  /// The scheduler's count of changes when this block last spent a turn on waiting for one.
-  std::uint64_t stalled_at = 0;
 
  private:
   struct Warp {
@@ -63,7 +61,7 @@ class Block {
   void release_collective(unsigned warp, std::uint64_t members);
 
   const BlockRules& rules_;
-  uint3 index_{};
+  Extent index_{};
   ThreadId first_id_ = 0;
   unsigned warp_shift_;
   std::vector<Thread> threads_;

@@ -12,7 +12,7 @@ namespace {
 
 Scheduler& scheduler() {
   if (running.scheduler == nullptr)
-    throw Fault("device functions on the host, which takes the __CUDA_ARCH__ branches too");
+    throw DeviceFault("device functions on the host, which takes the __CUDA_ARCH__ branches too");
   return *running.scheduler;
 }
 

@@ -7,20 +7,6 @@
 namespace driftlock::emulator {
 namespace {
 
-std::vector<Event> record_all(Queues& queues) {
-  std::vector<Event> events;
-  for (const StreamId stream : queues.open_streams()) {
-    events.push_back(std::make_shared<EventState>(EventState{stream}));
-    queues.push(stream, {.recorded = events.back()});
-  }
-  return events;
-}
-
-/// Queued kernels must meet a pool as it was when they were launched.
-void run_ahead(Queues& queues) {
-  for (const Event& event : record_all(queues)) queues.run_until(event);
-}
-
 void learn(Machine& machine, const Clock& clock) {
   machine.checker.ordering.host_learns(clock);
   machine.checker.drop_finished_watches();
@@ -59,9 +45,14 @@ Space Device::space_of(const void* address) const {
   return buffer != nullptr ? buffer->space : Space::kPageable;
 }
 
+void Device::rename(const void* block, std::string name) {
+  const std::lock_guard lock(machine_->checker.mutex);
+  if (Buffer* const buffer = machine_->memory.allocation_near(block)) buffer->name = std::move(name);
+}
+
 bool Device::carve(const void* begin, std::size_t bytes, std::string name) {
   const std::lock_guard lock(machine_->checker.mutex);
-  run_ahead(machine_->queues);
+  machine_->queues.run_ahead();  // Queued kernels must meet the pool as it was at their launch.
   Buffer* const pool = machine_->memory.buffer_near(begin);
   if (pool == nullptr || !machine_->checker.check_bounds(
                              *pool, {begin, bytes, AccessKind::kWrite, machine_->here()})) {
@@ -77,7 +68,7 @@ bool Device::carve(const void* begin, std::size_t bytes, std::string name) {
 
 bool Device::release_carved(const void* begin) {
   const std::lock_guard lock(machine_->checker.mutex);
-  run_ahead(machine_->queues);
+  machine_->queues.run_ahead();
   Buffer* const pool = machine_->memory.buffer_near(begin);
   if (pool == nullptr || !pool->parts.contains(pool->offset_of(begin))) return false;
   pool->parts[pool->offset_of(begin)].freed =
@@ -102,7 +93,7 @@ bool Device::query(const Event& event) {
 
 void Device::synchronize() {
   const std::lock_guard lock(machine_->checker.mutex);
-  std::vector<Event> events = record_all(machine_->queues);
+  std::vector<Event> events = machine_->queues.record_all();
   machine_->queues.shuffle(events);
   Clock clock;
   for (const Event& event : events) {
@@ -110,6 +101,17 @@ void Device::synchronize() {
     advance(clock, event->clock);
   }
   learn(*machine_, clock);
+}
+
+std::optional<double> Device::seconds_between(const Event& start, const Event& end) {
+  if (!start->happened || !end->happened) return std::nullopt;
+  return std::chrono::duration<double>(end->time - start->time).count();
+}
+
+std::optional<HazardKind> Device::fatal_hazard() const {
+  const std::lock_guard lock(machine_->checker.mutex);
+  const Findings& findings = machine_->checker.findings;
+  return findings.has_fatal() ? std::optional(findings.fatal_kind()) : std::nullopt;
 }
 
 void Device::report(HazardKind kind, const char* action, const std::string& message) {
@@ -120,7 +122,7 @@ void Device::report(HazardKind kind, const char* action, const std::string& mess
 
 std::vector<Hazard> Device::hazards() const {
   const std::lock_guard lock(machine_->checker.mutex);
-  return machine_->checker.findings.hazards();
+  return machine_->checker.findings.ledger->hazards();
 }
 
 std::vector<KernelCounts> Device::counts() const {

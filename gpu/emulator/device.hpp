@@ -14,9 +14,6 @@
 
 namespace driftlock::emulator {
 
-/// A launch that cannot go on. It is among the hazards too. The device does no more work after it.
-using Fault = DeviceFault;
-
 struct Schedule {
   std::uint64_t seed = 1;
   unsigned warp_size = 32;  ///< 32 or 64.
@@ -28,6 +25,11 @@ struct Schedule {
   bool counted = false;
 };
 
+/// The byte that fills fresh memory.
+constexpr int poison_of(const Schedule& schedule) {
+  return 0xA1 + static_cast<int>(schedule.seed % 64);
+}
+
 /// How the kernels were built.
 enum class Checks {
   kNone,     ///< Without instrumentation. Only faults are found.
@@ -37,8 +39,17 @@ enum class Checks {
 
 inline constexpr std::size_t kDefaultSharedBytes = std::size_t{48} << 10;
 
+/// What a launch asks for, and what its kernel may have.
+struct LaunchSizes {
+  Extent grid, block;
+  std::size_t shared_bytes = 0;
+  std::size_t most_shared_bytes = kDefaultSharedBytes;
+  unsigned most_threads = 1024;
+};
+
+/// Of a kernel that the host's compiler has built.
 struct Launch {
-  dim3 grid, block;
+  Extent grid, block;
   Closure closure;  ///< The stream takes it over.
   /// Where `extern __shared__` arrays lie. DRIFTLOCK_VARIABLE_ALIGNMENT bytes on each side are
   /// free.
@@ -54,6 +65,9 @@ using Event = std::shared_ptr<struct EventState>;
 struct Machine;
 
 /// Several host threads may share one. The checks take them all for a single host.
+///
+/// A launch that cannot go on is among the hazards, and the device does no more work after it. Each
+/// call that would run any then throws DeviceFault.
 class DRIFTLOCK_EMULATOR_API Device {
  public:
   explicit Device(const Schedule& schedule, Checks checks = Checks::kNone);
@@ -67,18 +81,23 @@ class DRIFTLOCK_EMULATOR_API Device {
   /// Frees at once. Reports it and returns false if `block` is no live allocation.
   bool release(const void* block);
   [[nodiscard]] Space space_of(const void* address) const;
+  void rename(const void* block, std::string name);
 
   /// Gives a piece of a pool bounds and a name of its own, in place of any pieces that it overlaps.
   /// Returns false if it lies in no allocation.
   bool carve(const void* begin, std::size_t bytes, std::string name);
   bool release_carved(const void* begin);
 
-  // These run queued work, and throw Fault.
+  // These run queued work, and throw DeviceFault.
   /// The host waits for the event.
   void wait(const Event& event);
   /// Whether the event has happened. If not, it will have by the next call.
   bool query(const Event& event);
   void synchronize();
+  /// The time that the work between two events took here, if both have happened.
+  static std::optional<double> seconds_between(const Event& start, const Event& end);
+  /// The kind of the hazard that has ended the device's work, if one has.
+  [[nodiscard]] std::optional<HazardKind> fatal_hazard() const;
 
   /// Adds a hazard at the caller's line.
   void report(HazardKind kind, const char* action, const std::string& message);
@@ -90,13 +109,15 @@ class DRIFTLOCK_EMULATOR_API Device {
   /// `listener` is called whenever there is a new hazard.
   void on_new_hazard(std::function<void()> listener);
 
+  /// For the engines that run on it.
+  Machine& machine() { return *machine_; }
+
  private:
-  friend class Stream;
   std::unique_ptr<Machine> machine_;
 };
 
 /// An in-order queue. Work is put off until something waits for it or the seed lets it start, so a
-/// missing wait shows. Any call may therefore run earlier work, and throw its Fault. What is still
+/// missing wait shows. Any call may therefore run earlier work, and throw its DeviceFault. What is still
 /// queued when the stream goes is dropped.
 class DRIFTLOCK_EMULATOR_API Stream {
  public:
@@ -105,16 +126,19 @@ class DRIFTLOCK_EMULATOR_API Stream {
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
 
-  /// Reports it and returns false if a GPU would refuse the launch's sizes.
+  // These report it and return false if a GPU would refuse the launch's sizes.
+  /// `run` does the launch when its turn comes, and gives what the kernel printed.
+  bool launch(const LaunchSizes& sizes, std::function<std::string()> run);
   bool launch(const Launch& launch);
-  /// Copies the arguments, as a launch on a GPU does. Throws Fault if the launch is refused.
+
+  /// Copies the arguments, as a launch on a GPU does. Throws DeviceFault if the launch is refused.
   template <class... Parameters>
-  void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block,
+  void launch(void (*kernel)(Parameters...), Extent grid, Extent block,
               std::type_identity_t<Parameters>... arguments) {
     Launch work{grid, block, make_closure([=] { kernel(arguments...); })};
     work.kernel = reinterpret_cast<const void*>(kernel);
     if (launch(work)) return;
-    throw Fault("invalid-launch: " + refusal_of({grid, block}));
+    throw DeviceFault("invalid-launch: " + refusal_of({grid, block}));
   }
 
   // These report it and return false if a range is not within its buffer. As on a GPU, the host's
@@ -132,9 +156,11 @@ class DRIFTLOCK_EMULATOR_API Stream {
   [[nodiscard]] Event record();
   void wait(const Event& event);
   void synchronize() { device_.wait(record()); }
+  /// Whether the host has waited for all of its work.
+  [[nodiscard]] bool is_known_to_be_done() const;
 
  private:
-  static std::string refusal_of(const Launch& launch);
+  static std::string refusal_of(const LaunchSizes& sizes);
 
   Device& device_;
   Machine& machine_;

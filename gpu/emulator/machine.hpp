@@ -10,7 +10,7 @@ struct Machine {
   Machine(const Schedule& schedule, Checks chosen)
       : checked(chosen != Checks::kNone),
         checker(schedule.warp_size, chosen == Checks::kProgram, poison_of(schedule)),
-        memory(checker, chosen, poison_of(schedule)),
+        memory(checker, chosen),
         scheduler(schedule, chosen, checker, memory),
         queues(schedule.seed, checker) {}
 

@@ -15,8 +15,7 @@ bool is_marked_for_device(const Variable& variable) {
 
 }  // namespace
 
-Memory::Memory(Checker& checker, Checks checks, int poison)
-    : checker_(checker), checks_(checks), poison_(poison) {
+Memory::Memory(Checker& checker, Checks checks) : checker_(checker), checks_(checks) {
   if (checks != Checks::kProgram) return;
   // NOLINTBEGIN(performance-no-int-to-ptr)
   const Image& program = *Image::containing(reinterpret_cast<const void*>(getauxval(AT_PHDR)));
@@ -35,7 +34,7 @@ Buffer& Memory::allocate(std::size_t bytes, std::string name, Space space, Site 
   buffer.space = space;
   buffer.allocated = site;
   buffer.shadow.reset(bytes);
-  std::memset(buffer.memory.data(), poison_, bytes);
+  std::memset(buffer.memory.data(), checker_.poison, bytes);
   return buffer;
 }
 
@@ -51,7 +50,7 @@ bool Memory::release(const void* block, Site site) {
   const Access whole{block, buffer->memory.size(), AccessKind::kFree, site};
   if (!checker_.check_bounds(*buffer, whole)) return false;
   if (checks_ != Checks::kNone &&
-      (running.scheduler != nullptr || !checker_.ordering.follows_all_operations())) {
+      (checker_.ordering.in_kernel() || !checker_.ordering.follows_all_operations())) {
     checker_.check_history(*buffer, whole);
   }
   arena_.release(*buffer, stamp);

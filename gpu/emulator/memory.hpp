@@ -11,7 +11,7 @@ namespace driftlock::emulator {
 /// runs.
 class Memory {
  public:
-  Memory(Checker& checker, Checks checks, int poison);
+  Memory(Checker& checker, Checks checks);
 
   /// Throws std::bad_alloc.
   Buffer& allocate(std::size_t bytes, std::string name, Space space, Site site);
@@ -34,7 +34,6 @@ class Memory {
   Arena& arena_ = Arena::instance();
   Checker& checker_;
   Checks checks_;
-  int poison_;
   std::unordered_map<const Variable*, Buffer> variables_;
 };
 

@@ -1,10 +1,19 @@
 #pragma once
 
-#include <driftlock/gpu/emulator/thread.hpp>
+#include <driftlock/gpu/checker/access.hpp>
 
 #include <utility>
 
 namespace driftlock::emulator {
+
+/// A thread's last atomic or volatile access that changed nothing.
+struct Poll {
+  const void* address = nullptr;
+  std::uint64_t operand = 0;
+  Site site = kNoSite;
+  /// How often it has come again since the thread last met others in a barrier or a collective.
+  std::uint64_t repeats = 0;
+};
 
 /// Tells threads that wait for one another from threads that will wait for ever.
 class Progress {
@@ -26,10 +35,10 @@ class Progress {
   void note_steps(std::uint64_t steps) { steps_ += steps; }
 
   /// For a strong access that changed nothing. Returns whether it repeats the thread's last.
-  bool note_poll(Thread& thread, const void* address, std::uint64_t operand, Site site) {
-    const Poll last = std::exchange(thread.poll, {address, operand, site, 0});
+  bool note_poll(Poll& poll, const void* address, std::uint64_t operand, Site site) {
+    const Poll last = std::exchange(poll, {address, operand, site, 0});
     if (last.address != address || last.operand != operand || last.site != site) return false;
-    thread.poll.repeats = last.repeats + 1;
+    poll.repeats = last.repeats + 1;
     ++polls_;
     return true;
   }

@@ -8,18 +8,26 @@ constexpr std::size_t kMostWaiting = 4096;
 
 }  // namespace
 
-Queues::Queues(std::uint64_t seed, Checker& checker)
-    : checker_(checker), random_(~seed), eager_(seed % 3 == 0), queues_(1) {}
+Queues::Queues(std::uint64_t seed, Checker& checker) : checker_(checker), queues_(1) {
+  reseed(seed);
+}
+
+void Queues::reseed(std::uint64_t seed) {
+  random_ = Random(~seed);
+  eager_ = seed % 3 == 0;
+}
+
+bool Queues::is_known_to_be_done(StreamId stream) const {
+  const Clock& clock = queues_[stream].clock;
+  return queues_[stream].waiting.empty() &&
+         (clock.size() <= stream || clock[stream] == 0 ||
+          checker_.ordering.host_knows(stream, clock[stream] - 1));
+}
 
 StreamId Queues::open() {
   // A number may be used again once the host has waited for all that was done under it.
   StreamId id = kHost + 1;
-  for (; id < queues_.size(); ++id) {
-    const Clock& clock = queues_[id].clock;
-    if (queues_[id].open) continue;
-    if (clock.size() <= id || clock[id] == 0 || checker_.ordering.host_knows(id, clock[id] - 1))
-      break;
-  }
+  while (id < queues_.size() && (queues_[id].open || !is_known_to_be_done(id))) ++id;
   if (id == kMaxStreams) throw std::bad_alloc();
   if (id == queues_.size()) queues_.emplace_back();
   queues_[id].open = true;
@@ -34,16 +42,23 @@ void Queues::close(StreamId stream) {
   queues_[stream].open = false;
 }
 
-std::vector<StreamId> Queues::open_streams() const {
-  std::vector<StreamId> streams;
+std::vector<Event> Queues::record_all() {
+  std::vector<Event> events;
   for (StreamId id = kHost + 1; id < queues_.size(); ++id) {
-    if (queues_[id].open) streams.push_back(id);
+    if (!queues_[id].open) continue;
+    events.push_back(std::make_shared<EventState>(EventState{id}));
+    push(id, {.recorded = events.back()});
   }
-  return streams;
+  return events;
+}
+
+void Queues::run_ahead() {
+  for (const Event& event : record_all()) run_until(event);
 }
 
 void Queues::push(StreamId stream, Operation operation) {
   operation.host = checker_.ordering.snapshot_host();
+  operation.ledger = checker_.findings.ledger;
   queues_[stream].waiting.push_back(std::move(operation));
 }
 
@@ -68,7 +83,7 @@ void Queues::run_until(const Event& event) {
 }
 
 void Queues::throw_if_faulted() const {
-  if (checker_.findings.has_fatal()) throw Fault(checker_.findings.fatal());
+  if (checker_.findings.has_fatal()) throw DeviceFault(checker_.findings.fatal());
 }
 
 void Queues::run_next(StreamId stream) {
@@ -81,20 +96,26 @@ void Queues::run_next(StreamId stream) {
   queue.waiting.pop_front();
   advance(queue.clock, operation.host);
   if (operation.awaited) advance(queue.clock, operation.awaited->clock);
-  if (operation.recorded) *operation.recorded = {stream, true, queue.clock};
+  if (operation.recorded)
+    *operation.recorded = {stream, true, queue.clock, std::chrono::steady_clock::now()};
   if (!operation.work) return;
 
   Ordering& ordering = checker_.ordering;
   ordering.begin_operation(stream, queue.clock);
   checker_.findings.note_operation(ordering.now(), operation.what, operation.number, operation.grid,
                                    operation.block);
+  const std::shared_ptr<Ledger> hosts = std::exchange(checker_.findings.ledger, operation.ledger);
+  const auto end = [&] {
+    ordering.end_operation();
+    checker_.findings.ledger = hosts;
+  };
   try {
     operation.work();
   } catch (...) {
-    ordering.end_operation();
+    end();
     throw;
   }
-  ordering.end_operation();
+  end();
   throw_if_faulted();
 }
 

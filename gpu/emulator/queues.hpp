@@ -4,6 +4,7 @@
 #include <driftlock/gpu/emulator/device.hpp>
 #include <driftlock/gpu/emulator/random.hpp>
 
+#include <chrono>
 #include <deque>
 
 namespace driftlock::emulator {
@@ -11,7 +12,9 @@ namespace driftlock::emulator {
 struct EventState {
   StreamId stream;
   bool happened = false;
-  Clock clock;  ///< Once it has happened.
+  /// Once it has happened.
+  Clock clock;
+  std::chrono::steady_clock::time_point time;
 };
 
 struct Operation {
@@ -19,9 +22,10 @@ struct Operation {
   std::function<void()> work;
   /// Of a launch.
   std::uint64_t number = 0;
-  dim3 grid{0}, block{0};
+  Extent grid{0}, block{0};
   Event awaited, recorded;
   Clock host;  ///< What the host knew when it queued this.
+  std::shared_ptr<Ledger> ledger;  ///< The one that was current then.
 };
 
 /// The streams of a device. They run one whole operation at a time, as late as the seed allows.
@@ -29,13 +33,19 @@ class Queues {
  public:
   Queues(std::uint64_t seed, Checker& checker);
 
+  void reseed(std::uint64_t seed);
+
   StreamId open();
   void close(StreamId stream);
-  [[nodiscard]] std::vector<StreamId> open_streams() const;
+  /// Whether the host has waited for all work that a stream has been given.
+  [[nodiscard]] bool is_known_to_be_done(StreamId stream) const;
 
   void push(StreamId stream, Operation operation);
-  /// Runs what an event needs, without the host's knowing.
+  /// An event at the end of each open stream.
+  std::vector<Event> record_all();
+  // These run what an event needs, or all work, without the host's knowing.
   void run_until(const Event& event);
+  void run_ahead();
   /// Under some seeds, runs an operation that nobody has asked for yet.
   void run_unasked();
   [[nodiscard]] bool has_work(StreamId stream) const;
@@ -53,8 +63,8 @@ class Queues {
   };
 
   Checker& checker_;
-  Random random_;
-  bool eager_;
+  Random random_{0};
+  bool eager_ = false;
   std::deque<Queue> queues_;  // By StreamId.
 };
 

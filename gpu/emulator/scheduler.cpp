@@ -1,19 +1,20 @@
 #include <driftlock/gpu/emulator/scheduler.hpp>
 
+#include <driftlock/gpu/checker/thread_hazards.hpp>
+
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
 
 namespace driftlock::emulator {
 
 __thread Running running;
 
 // What kernels know as threadIdx, blockIdx, blockDim, gridDim and warpSize.
-__thread uint3 thread_index __asm__("driftlock_thread_index") DRIFTLOCK_EMULATOR_STATE;
-__thread uint3 block_index __asm__("driftlock_block_index") DRIFTLOCK_EMULATOR_STATE;
-__thread uint3 block_size __asm__("driftlock_block_size") DRIFTLOCK_EMULATOR_STATE;
-__thread uint3 grid_size __asm__("driftlock_grid_size") DRIFTLOCK_EMULATOR_STATE;
+__thread Extent thread_index __asm__("driftlock_thread_index") DRIFTLOCK_EMULATOR_STATE;
+__thread Extent block_index __asm__("driftlock_block_index") DRIFTLOCK_EMULATOR_STATE;
+__thread Extent block_size __asm__("driftlock_block_size") DRIFTLOCK_EMULATOR_STATE;
+__thread Extent grid_size __asm__("driftlock_grid_size") DRIFTLOCK_EMULATOR_STATE;
 __thread int warp_size __asm__("driftlock_warp_size") DRIFTLOCK_EMULATOR_STATE;
 
 namespace {
@@ -21,13 +22,6 @@ namespace {
 /// In steps, which are basic blocks of a checked build.
 constexpr std::int64_t kTimeSlice = 50000;
 constexpr std::int64_t kStepsPerSwitch = 16;
-/// While blocks wait for one another, more are made resident, up to this many threads.
-constexpr std::uint64_t kMostResidentThreads = 65536;
-
-uint3 index_in(dim3 size, std::uint64_t rank) {
-  return {static_cast<unsigned>(rank % size.x), static_cast<unsigned>(rank / size.x % size.y),
-          static_cast<unsigned>(rank / size.x / size.y)};
-}
 
 }  // namespace
 
@@ -67,9 +61,9 @@ std::string Scheduler::run(const Launch& launch, Site site) {
   if (tally_) {
     random_ =
         Random(schedule_.seed);  // So that no kernel's counts depend on the kernels before it.
-    tally_->begin_launch(launch.kernel != nullptr
-                             ? launch.kernel
-                             : reinterpret_cast<const void*>(launch.closure.run));
+    tally_->begin_launch(Sites::function_at(launch.kernel != nullptr
+                                                ? launch.kernel
+                                                : reinterpret_cast<const void*>(launch.closure.run)));
   }
   block_size = launch.block;
   grid_size = launch.grid;
@@ -86,56 +80,24 @@ std::string Scheduler::run(const Launch& launch, Site site) {
     refuse_launch(fmt::format("a block uses {} bytes of shared memory, and may have {}",
                               shared_memory.bytes_used(), launch.most_shared_bytes));
   }
-
-  std::stable_sort(printed_.begin(), printed_.end(), [](const Printed& a, const Printed& b) {
-    return std::tie(a.block, a.barriers, a.thread) < std::tie(b.block, b.barriers, b.thread);
-  });
-  std::string text;
-  for (const Printed& each : std::exchange(printed_, {})) text += each.text;
-  return text;
+  return printout_.take();
 }
 
 void Scheduler::run_blocks() {
   const BlockRules rules{launch_->block,    schedule_.warp_size,
                          checked_,          poison_of(schedule_) * 0x0101010101010101U,
                          checker_.ordering, findings_};
-  BlockQueue queue(volume(launch_->grid), random_);
-  std::deque<Block> slots;
-  std::vector<Block*> resident;
-  while (resident.size() <
-         std::min<std::uint64_t>(schedule_.resident_blocks, volume(launch_->grid))) {
-    resident.push_back(&slots.emplace_back(rules));
-  }
-
-  while (!resident.empty() && !findings_.has_fatal()) {
-    const auto chosen =
-        resident.begin() + static_cast<std::ptrdiff_t>(random_.below(resident.size()));
-    block_ = *chosen;
-    const bool fresh = block_->finished();
-    if (fresh && queue.empty()) {
-      resident.erase(chosen);
-      continue;
-    }
-    if (fresh) {
-      const std::uint64_t rank = queue.take();
-      block_->start(rank, index_in(launch_->grid, rank));
-    }
-    if (fresh && tally_) block_->record.start(volume(launch_->block));
-    shared_memory_->enter(block_->shared, fresh);
-    block_index = block_->index();
-    if (run_turn()) continue;
-
-    block_->stalled_at = progress_.changes();
-    const bool all_stalled = std::all_of(resident.begin(), resident.end(), [&](const Block* block) {
-      return !block->finished() && block->stalled_at == progress_.changes();
-    });
-    if (all_stalled && !queue.empty() &&
-        (resident.size() + 1) * volume(launch_->block) <= kMostResidentThreads) {
-      queue.go_on_in_order();
-      resident.push_back(&slots.emplace_back(rules));
-      progress_.note_work();
-    }
-  }
+  run_resident_blocks(
+      launch_->grid, launch_->block, schedule_, random_, progress_, findings_,
+      [&] { return Block(rules); },
+      [&](Block& block, std::optional<std::uint64_t> fresh_rank) {
+        block_ = &block;
+        if (fresh_rank) block.start(*fresh_rank, index_in(launch_->grid, *fresh_rank));
+        if (fresh_rank && tally_) block.record.start(volume(launch_->block));
+        shared_memory_->enter(block.shared, fresh_rank.has_value());
+        block_index = block.index();
+        return run_turn();
+      });
 }
 
 /// Returns false if the block spent its turn waiting for a change.
@@ -201,16 +163,15 @@ void Scheduler::suspend() {
 
 void Scheduler::check_progress() {
   if (progress_.out_of_steps()) {
-    stop(HazardKind::kEndlessSpin, party_at("loop", thread_->site),
-         fmt::format("no thread has finished in {} steps", schedule_.max_steps));
+    report_endless_loop(findings_, party_at("loop", thread_->site), schedule_.max_steps);
+    halt();
   }
   if (thread_->poll.repeats == 0) return;
-  stop(HazardKind::kEndlessSpin, party_at("poll", thread_->poll.site),
-       "every thread that can run waits for a change that none of them makes");
+  report_endless_polling(findings_, party_at("poll", thread_->poll.site));
+  halt();
 }
 
-void Scheduler::stop(HazardKind kind, const Party& party, const std::string& message) {
-  findings_.report_fatal(kind, {party}, message);
+void Scheduler::halt() {
   while (true) thread_->fiber->suspend();
 }
 
@@ -221,9 +182,8 @@ void Scheduler::refuse_launch(const std::string& reason) {
 
 void Scheduler::require_at_most_threads(unsigned threads) {
   if (volume(launch_->block) <= threads) return;
-  refuse_launch(fmt::format("a block of {} threads exceeds the kernel's __launch_bounds__ of {}",
-                            volume(launch_->block), threads));
-  while (true) thread_->fiber->suspend();
+  refuse_launch(launch_bounds_text(volume(launch_->block), threads));
+  halt();
 }
 
 unsigned Scheduler::barrier(const StackFrame* frame, bool predicate) {
@@ -243,9 +203,9 @@ std::uint64_t Scheduler::collective(const StackFrame* frame, const WarpCall& cal
   }
   const unsigned lane = thread.rank & (schedule_.warp_size - 1);
   if (call.lanes != Lanes::kActive && (call.mask >> lane & 1) == 0) {
-    stop(HazardKind::kIncompleteCollective, party_at("warp collective", thread.site),
-         fmt::format("lane {} of {} makes a call whose mask {:#x} omits it", lane,
-                     schedule_.warp_size, call.mask));
+    report_omitted_lane(findings_, party_at("warp collective", thread.site), lane,
+                        schedule_.warp_size, call.mask);
+    halt();
   }
   thread.call = call;
   thread.value = value;
@@ -269,8 +229,7 @@ void Scheduler::end_time_slice(const StackFrame* frame) {
 
 void Scheduler::print(const char* text) {
   const OutsideKernel outside;
-  printed_.push_back(
-      {block_of(block_->id_of(*thread_)), block_->barriers_passed(), thread_->rank, text});
+  printout_.add(block_->id_of(*thread_), block_->barriers_passed(), text);
 }
 
 }  // namespace driftlock::emulator

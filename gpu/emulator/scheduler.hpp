@@ -4,14 +4,9 @@
 #include <driftlock/gpu/emulator/block_queue.hpp>
 #include <driftlock/gpu/emulator/fibers.hpp>
 #include <driftlock/gpu/emulator/memory.hpp>
-#include <driftlock/gpu/emulator/progress.hpp>
+#include <driftlock/gpu/emulator/printout.hpp>
 
 namespace driftlock::emulator {
-
-/// The byte that fills fresh memory.
-constexpr int poison_of(const Schedule& schedule) {
-  return 0xA1 + static_cast<int>(schedule.seed % 64);
-}
 
 /// Interleaves the resident blocks of a launch, and the threads of each, on the calling thread.
 /// Every choice comes from the seed, so a schedule repeats exactly.
@@ -45,18 +40,13 @@ class Scheduler {
   void release(const StackFrame* frame, void* block);
 
  private:
-  struct Printed {
-    std::uint64_t block, barriers;
-    unsigned thread;
-    std::string text;
-  };
-
   void run_blocks();
   bool run_turn();
   Thread* pick_thread();
   void run_threads_on(Fiber& fiber);
   void suspend();
-  [[noreturn]] void stop(HazardKind kind, const Party& party, const std::string& message);
+  /// After a fatal hazard, the running thread never goes on.
+  [[noreturn]] void halt();
   void refuse_launch(const std::string& reason);
   void check_progress();
 
@@ -86,7 +76,7 @@ class Scheduler {
   const Image* image_ = nullptr;
   SharedMemory* shared_memory_ = nullptr;
   Progress progress_;
-  std::vector<Printed> printed_;
+  Printout printout_;
 
   Block* block_ = nullptr;  // The one whose turn it is.
   Thread* thread_ = nullptr;

@@ -1,5 +1,7 @@
 #include <driftlock/gpu/emulator/machine.hpp>
 
+#include <driftlock/gpu/checker/thread_hazards.hpp>
+
 #include <fmt/core.h>
 
 #include <cstring>
@@ -9,7 +11,7 @@ namespace {
 
 using enum AccessKind;
 
-std::string text_of(dim3 size) { return fmt::format("{} x {} x {}", size.x, size.y, size.z); }
+std::string text_of(Extent size) { return fmt::format("{} x {} x {}", size.x, size.y, size.z); }
 
 /// Whether the range is within its buffer. A null buffer is the host's own memory.
 bool fits(Machine& machine, const Buffer* buffer, const Access& access) {
@@ -18,7 +20,7 @@ bool fits(Machine& machine, const Buffer* buffer, const Access& access) {
 
 }  // namespace
 
-Stream::Stream(Device& device) : device_(device), machine_(*device.machine_) {
+Stream::Stream(Device& device) : device_(device), machine_(device.machine()) {
   const std::lock_guard lock(machine_.checker.mutex);
   id_ = machine_.queues.open();
 }
@@ -29,44 +31,53 @@ Stream::~Stream() {
 }
 
 /// The limits that CUDA devices share.
-std::string Stream::refusal_of(const Launch& launch) {
-  const dim3 block = launch.block;
+std::string Stream::refusal_of(const LaunchSizes& sizes) {
+  const Extent block = sizes.block;
   if (volume(block) == 0 || block.x > kMaxThreadsPerBlock || block.y > kMaxThreadsPerBlock ||
       block.z > 64 || volume(block) > kMaxThreadsPerBlock) {
     return fmt::format("a block of {} threads; it must have 1 to {}, and at most 64 in z",
                        text_of(block), kMaxThreadsPerBlock);
   }
-  const dim3 grid = launch.grid;
+  if (volume(block) > sizes.most_threads) return launch_bounds_text(volume(block), sizes.most_threads);
+  const Extent grid = sizes.grid;
   if (volume(grid) == 0 || grid.x > 0x7FFFFFFF || grid.y > 0xFFFF || grid.z > 0xFFFF ||
       volume(grid) >= kMaxBlocks) {
     return fmt::format(
         "a grid of {} blocks; it must have at least one, and at most 65535 in y and z",
         text_of(grid));
   }
-  if (launch.dynamic_shared.size() > launch.most_shared_bytes) {
+  if (sizes.shared_bytes > sizes.most_shared_bytes) {
     return fmt::format("a block asks for {} bytes of shared memory, and may have {}",
-                       launch.dynamic_shared.size(), launch.most_shared_bytes);
+                       sizes.shared_bytes, sizes.most_shared_bytes);
   }
   return {};
+}
+
+bool Stream::launch(const LaunchSizes& sizes, std::function<std::string()> run) {
+  const std::lock_guard lock(machine_.checker.mutex);
+  if (const std::string refusal = refusal_of(sizes); !refusal.empty()) {
+    device_.report(HazardKind::kInvalidLaunch, "launch", refusal);
+    return false;
+  }
+  const std::uint64_t number = ++machine_.launches;
+  const auto work = [&machine = machine_, id = id_, run = std::move(run), number] {
+    std::string text = run();
+    if (!text.empty())
+      machine.output[number] = {id, machine.checker.ordering.now(), std::move(text)};
+  };
+  machine_.queues.push(id_, {"a launch", work, number, sizes.grid, sizes.block});
+  machine_.queues.run_unasked();
+  return true;
 }
 
 bool Stream::launch(const Launch& launch) {
   const std::lock_guard lock(machine_.checker.mutex);
   const std::shared_ptr<const void> arguments(launch.closure.arguments, launch.closure.destroy);
-  if (const std::string refusal = refusal_of(launch); !refusal.empty()) {
-    device_.report(HazardKind::kInvalidLaunch, "launch", refusal);
-    return false;
-  }
-  const std::uint64_t number = ++machine_.launches;
-  const auto work = [&machine = machine_, id = id_, site = machine_.here(), launch, arguments,
-                     number] {
-    std::string text = machine.scheduler.run(launch, site);
-    if (!text.empty())
-      machine.output[number] = {id, machine.checker.ordering.now(), std::move(text)};
-  };
-  machine_.queues.push(id_, {"a launch", work, number, launch.grid, launch.block});
-  machine_.queues.run_unasked();
-  return true;
+  return this->launch(
+      {launch.grid, launch.block, launch.dynamic_shared.size(), launch.most_shared_bytes},
+      [&machine = machine_, site = machine_.here(), launch, arguments] {
+        return machine.scheduler.run(launch, site);
+      });
 }
 
 bool Stream::copy(void* to, const void* from, std::size_t bytes) {
@@ -156,6 +167,11 @@ Event Stream::record() {
   Event event = std::make_shared<EventState>(EventState{id_});
   machine_.queues.push(id_, {.recorded = event});
   return event;
+}
+
+bool Stream::is_known_to_be_done() const {
+  const std::lock_guard lock(machine_.checker.mutex);
+  return machine_.queues.is_known_to_be_done(id_);
 }
 
 void Stream::wait(const Event& event) {

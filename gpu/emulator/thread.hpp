@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/gpu/checker/ordering.hpp>
+#include <driftlock/gpu/emulator/progress.hpp>
 
 namespace driftlock::emulator {
 
@@ -14,19 +15,10 @@ struct WarpCall {
   unsigned source_lane = 0;
 };
 
-/// A thread's last atomic or volatile access that changed nothing.
-struct Poll {
-  const void* address = nullptr;
-  std::uint64_t operand = 0;
-  Site site = kNoSite;
-  /// How often it has come again since the thread last met others in a barrier or a collective.
-  std::uint64_t repeats = 0;
-};
-
 enum class ThreadState : std::uint8_t { kReady, kAtBarrier, kInCollective, kExited };
 
 struct Thread {
-  uint3 index;
+  Extent index;
   unsigned rank;  ///< Its linear position in the block.
   ThreadState state = ThreadState::kExited;
   Site site = kNoSite;     ///< Where it last stopped.

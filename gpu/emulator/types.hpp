@@ -8,29 +8,26 @@
 #define DRIFTLOCK_EMULATOR_API __attribute__((visibility("default")))
 #define DRIFTLOCK_EMULATOR_STATE DRIFTLOCK_EMULATOR_API __attribute__((tls_model("initial-exec")))
 
-// NOLINTBEGIN(readability-identifier-naming): CUDA's own names.
-
-struct uint3 {
-  unsigned x, y, z;
-};
-
-struct dim3 {
-  constexpr dim3(unsigned in_x = 1, unsigned in_y = 1, unsigned in_z = 1)
-      : x(in_x), y(in_y), z(in_z) {}
-  constexpr dim3(uint3 size) : x(size.x), y(size.y), z(size.z) {}
-  constexpr operator uint3() const { return {x, y, z}; }
-  unsigned x, y, z;
-};
-
-// NOLINTEND(readability-identifier-naming)
-
 /// Checked builds align each `__shared__` variable to this. It is more than a variable may take,
 /// so a gap follows each, in which an overrun shows.
 #define DRIFTLOCK_VARIABLE_ALIGNMENT 65536
 
 namespace driftlock::emulator {
 
-constexpr std::uint64_t volume(dim3 size) { return std::uint64_t{size.x} * size.y * size.z; }
+/// The size of a grid or a block, or a position in one. It is laid out as CUDA's `dim3` is.
+struct Extent {
+  constexpr Extent(unsigned in_x = 1, unsigned in_y = 1, unsigned in_z = 1)
+      : x(in_x), y(in_y), z(in_z) {}
+  unsigned x, y, z;
+};
+
+constexpr std::uint64_t volume(Extent size) { return std::uint64_t{size.x} * size.y * size.z; }
+
+/// The position that has this rank when x runs fastest.
+constexpr Extent index_in(Extent size, std::uint64_t rank) {
+  return {static_cast<unsigned>(rank % size.x), static_cast<unsigned>(rank / size.x % size.y),
+          static_cast<unsigned>(rank / size.x / size.y)};
+}
 
 /// The threads for which an atomic is atomic, or a fence a fence.
 enum class Scope : std::uint8_t { kBlock, kDevice };

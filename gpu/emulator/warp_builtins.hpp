@@ -3,6 +3,7 @@
 // A thread's position, and CUDA's warp operations.
 
 #include <driftlock/gpu/emulator/calls.hpp>
+#include <driftlock/gpu/emulator/dim3.hpp>
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): CUDA's own names.
 

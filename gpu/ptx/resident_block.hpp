@@ -83,7 +83,6 @@ struct ResidentBlock {
   /// Of the threads at the barrier: all, and those whose predicate holds.
   unsigned arrived = 0, arrived_true = 0;
   U64 barriers_passed = 0;
-  U64 stalled_at = 0;  ///< See run_resident_blocks.
   emulator::BlockKnowledge knowledge;
   Storage shared_storage;
   std::vector<emulator::Buffer> shared;  ///< As in Code::shared.

@@ -32,7 +32,7 @@ std::string fault_of(void (*kernel)(std::uint64_t*), dim3 grid, dim3 block,
                      const Schedule& schedule = {}) {
   try {
     run(kernel, grid, block, 1, schedule);
-  } catch (const Fault& fault) {
+  } catch (const DeviceFault& fault) {
     return fault.what();
   }
   return "no fault";
@@ -176,8 +176,8 @@ TEST(Emulator, WorkWaitsUntilItIsForcedAndAFaultEndsAllWork) {
 
   stream.launch(wait_in_two_places, 3, 32, &visits);
   stream.launch(count_visits, 1, 1, &visits);
-  EXPECT_THROW(stream.synchronize(), Fault);
-  EXPECT_THROW(stream.synchronize(), Fault);
+  EXPECT_THROW(stream.synchronize(), DeviceFault);
+  EXPECT_THROW(stream.synchronize(), DeviceFault);
   EXPECT_EQ(visits, 2);
 }
 

@@ -2,7 +2,7 @@
 
 // The part of CUDA's runtime API that the emulator provides. Each name here has a HIP twin.
 
-#include <driftlock/gpu/emulator/types.hpp>
+#include <driftlock/gpu/emulator/dim3.hpp>
 
 // NOLINTBEGIN(readability-identifier-naming): CUDA's own names.
 

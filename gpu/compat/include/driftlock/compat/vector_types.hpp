@@ -1,6 +1,6 @@
 #pragma once
 
-#include <driftlock/gpu/emulator/types.hpp>
+#include <driftlock/gpu/emulator/dim3.hpp>
 
 namespace driftlock::compat {
 template <class T>
