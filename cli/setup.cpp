@@ -121,7 +121,7 @@ harness::Suppressions suppressions_of(const Options& options) {
 }
 
 std::vector<std::string> known_backends() {
-  std::vector<std::string> names{kReference, "emu", "cuda", "hip"};
+  std::vector<std::string> names{kReference, "emu", "ptx", "cuda", "hip"};
   for (const std::string& name : harness::installed_backends()) {
     if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
   }

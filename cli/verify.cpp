@@ -126,8 +126,10 @@ class Runs {
                     wedge.empty() ? "" : ", " + wedge);
     report_.say("\n{}", title);
     show_progress(options_, "verifying", runs_done_++, runs_planned_);
-    const std::vector<PartResult> parts = check_all_parts(
-        *verifier, run, supervision_of(options_, work_of(verifier->expected()), probe.emulated));
+    const std::vector<PartResult> parts = on_backend(run.backend, [&] {
+      return check_all_parts(*verifier, run,
+                             supervision_of(options_, work_of(verifier->expected()), probe.emulated));
+    });
     harness::Verification result{{}, parts.back().comparisons};
     for (const PartResult& part : parts) {
       if (part.part) result.isolated.push_back(part.comparisons[0]);

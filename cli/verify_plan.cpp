@@ -27,14 +27,14 @@ ProcessingSettings schedule_of(std::uint64_t seed) {
 }
 
 /// What the options name stays as it is.
-std::vector<ProcessingSettings> schedules_for(const Options& options, bool emulated) {
+std::vector<ProcessingSettings> schedules_for(const Options& options, bool takes_any_warp_size) {
   const auto with = [&](const ProcessingSettings& base) {
     return with_options({.processing = base}, options).processing;
   };
   std::vector<ProcessingSettings> schedules{with({})};
   if (!options.schedules) {
     const ProcessingSettings wide = with({.warp_size = 64});
-    if (emulated && wide.warp_size != schedules[0].warp_size) schedules.push_back(wide);
+    if (takes_any_warp_size && wide.warp_size != schedules[0].warp_size) schedules.push_back(wide);
     return schedules;
   }
   const std::uint64_t first = schedules[0].schedule_seed;
@@ -48,18 +48,18 @@ std::vector<ProcessingSettings> schedules_for(const Options& options, bool emula
 
 void add_runs(const std::string& backend, const Options& options, Plan& plan) {
   require_known_backend(backend);
-  bool emulated = false;
+  bool takes_any_warp_size = false;
   try {
-    emulated =
+    takes_any_warp_size =
         probe(backend, with_options({}, options).processing, supervision_of(options, 0, false))
-            .emulated;
+            .takes_any_warp_size;
   } catch (const DeviceFault&) {
     // Ignored: its run will report that.
   }
   const bool wants_checks = options.schedules && !options.unchecked;
   const std::string module =
       wants_checks ? harness::checked_twin(backend).value_or(backend) : backend;
-  for (const ProcessingSettings& processing : schedules_for(options, emulated)) {
+  for (const ProcessingSettings& processing : schedules_for(options, takes_any_warp_size)) {
     plan.runs.push_back({backend, module, processing});
   }
 }

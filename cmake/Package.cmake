@@ -23,7 +23,7 @@ set(public_harness
   "(comparison|difference|dump|findings|frame_queue|modules|neighbourhood|pipeline|pulls|quality|row_crossings|shrink|spot|supervision|tolerance|verify|qa/.*)\\.hpp")
 set(public_reco "(configuration|context|outputs|results)\\.hpp")
 set(public_gpu
-  "kernel\\.hpp|runtime/.*|primitives/(block_scan|coalescing|indexing|primitives|scan_sort_.*|search)\\..*|emulator/(.*builtins|calls|device|space|types)\\.hpp")
+  "kernel\\.hpp|runtime/.*|cudart/.*|ptx/virtual_device\\.hpp|primitives/(block_scan|coalescing|indexing|primitives|scan_sort_.*|search)\\..*|emulator/(.*builtins|calls|device|dim3|runtime|space|types)\\.hpp")
 set(public_property-tests "kernel_test\\.hpp")
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/driftlock)
 foreach(folder ${public_libraries} gpu property-tests)
@@ -41,7 +41,7 @@ foreach(folder ${public_libraries} gpu property-tests)
 endforeach()
 
 set(package ${PROJECT_BINARY_DIR}/lib/cmake/driftlock)
-foreach(file AddBackend.cmake AddCheck.cmake DeviceCode.cmake Flags.cmake driftlock-config.cmake keep-device-code)
+foreach(file AddBackend.cmake AddCheck.cmake DeviceCode.cmake Flags.cmake StandIn.cmake driftlock-config.cmake keep-device-code)
   configure_file(cmake/${file} ${package}/${file} COPYONLY)
 endforeach()
 write_basic_package_version_file(${package}/driftlock-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -1,4 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Emulated.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/StandIn.cmake)
 set(DRIFTLOCK_DEVICE_OPTIONS -I${PROJECT_BINARY_DIR}/include/core -I${PROJECT_BINARY_DIR}/include/gpu)
 
 add_library(driftlock_gpu_headers INTERFACE)
@@ -9,7 +10,7 @@ add_subdirectory(emulator)
 add_subdirectory(compat)
 
 # Host code that is the same for every device.
-set(host_sources backend.cpp kernels/products.cpp runtime/stream.cpp)
+set(host_sources backend.cpp kernels/products.cpp runtime/device_backend.cpp runtime/stream.cpp)
 add_library(driftlock_gpu_host OBJECT ${host_sources})
 target_link_libraries(driftlock_gpu_host PUBLIC driftlock::core driftlock_gpu_headers)
 
@@ -34,12 +35,9 @@ set(emulated_sources primitives/scan_sort_emulated.cpp runtime/driver_emulated.c
 add_library(driftlock_emulated_arithmetic STATIC primitives/multiply_add_emulated.cpp)
 target_link_libraries(driftlock_emulated_arithmetic PRIVATE driftlock::core driftlock_gpu_headers)
 
-# `kind` is device, emulated or checked.
-function(add_gpu_module name folder kind summary)
+function(add_gpu_module name folder summary)
   driftlock_module(${name} ${folder} ${PROJECT_SOURCE_DIR}/gpu/module.cpp)
-  target_compile_definitions(driftlock_module_${name} PRIVATE
-    DRIFTLOCK_MODULE_SUMMARY="${summary}" DRIFTLOCK_MODULE_EMULATED=!$<STREQUAL:${kind},device>
-    DRIFTLOCK_MODULE_CHECKED=$<STREQUAL:${kind},checked>)
+  target_compile_definitions(driftlock_module_${name} PRIVATE DRIFTLOCK_MODULE_SUMMARY="${summary}")
   target_link_libraries(driftlock_module_${name} PRIVATE ${ARGN} driftlock_emulated_arithmetic)
   if(NOT name STREQUAL "emu")
     set_target_properties(driftlock_module_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
@@ -48,12 +46,12 @@ endfunction()
 
 driftlock_emulated_objects(driftlock_emulated_tolerant ${tolerant_kernels})
 driftlock_emulated_objects(driftlock_emulated_exact ${exact_kernels} ${emulated_sources})
-add_gpu_module(emu backends emulated "The GPU kernels, emulated on the CPU"
+add_gpu_module(emu backends "The GPU kernels, emulated on the CPU"
   driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant)
 
 driftlock_checked_objects(driftlock_checked
   ${tolerant_kernels} ${exact_kernels} ${emulated_sources} ${host_sources})
-add_gpu_module(emu.checked backends checked "The GPU kernels, emulated and checked for hazards"
+add_gpu_module(emu.checked backends "The GPU kernels, emulated and checked for hazards"
   driftlock_checked)
 
 if(DRIFTLOCK_TESTS)
@@ -61,20 +59,32 @@ if(DRIFTLOCK_TESTS)
   driftlock_emulated_objects(driftlock_emulated_fast_math ${tolerant_kernels})
   target_compile_options(driftlock_emulated_fast_math PRIVATE -ffast-math -ffp-contract=fast)
   set_target_properties(driftlock_emulated_fast_math PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-  add_gpu_module(emu-fast-math examples emulated "The GPU kernels with fast math, emulated on the CPU"
+  add_gpu_module(emu-fast-math examples "The GPU kernels with fast math, emulated on the CPU"
     driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_fast_math)
 endif()
 
+add_library(driftlock_card_monitor OBJECT runtime/monitor_card.cpp)
+target_link_libraries(driftlock_card_monitor PRIVATE driftlock::core driftlock_gpu_headers)
+
 driftlock_find_gpu_compilers()
 if(DRIFTLOCK_NVCC)
-  add_gpu_module(cuda backends device "The GPU kernels for NVIDIA" driftlock_gpu_host)
+  add_gpu_module(cuda backends "The GPU kernels for NVIDIA" driftlock_gpu_host driftlock_card_monitor)
   driftlock_compile_cuda(driftlock_module_cuda CUDA "${DRIFTLOCK_EXACT_CUDA_FLAGS}" ${vendor_sources})
   target_link_libraries(driftlock_module_cuda PRIVATE CUDA::cudart_static)
+
+  driftlock_add_stand_in(${CMAKE_CURRENT_SOURCE_DIR} driftlock_emulator)
+  add_gpu_module(ptx backends "The CUDA build, run on the virtual device" driftlock_gpu_host)
+  add_gpu_module(ptx.checked backends "The CUDA build, run on the virtual device and checked for hazards"
+    driftlock_gpu_host)
+  driftlock_link_stand_in(driftlock_module_ptx driftlock_module_cuda MONITORED)
+  driftlock_link_stand_in(driftlock_module_ptx.checked driftlock_module_cuda MONITORED CHECKED)
 else()
-  file(REMOVE ${PROJECT_BINARY_DIR}/lib/driftlock/backends/cuda.so)
+  foreach(name cuda ptx ptx.checked)
+    file(REMOVE ${PROJECT_BINARY_DIR}/lib/driftlock/backends/${name}.so)
+  endforeach()
 endif()
 if(DRIFTLOCK_HIPCC)
-  add_gpu_module(hip backends device "The GPU kernels for AMD" driftlock_gpu_host)
+  add_gpu_module(hip backends "The GPU kernels for AMD" driftlock_gpu_host driftlock_card_monitor)
   driftlock_compile_hip(driftlock_module_hip HIP "${DRIFTLOCK_EXACT_HIP_FLAGS}" ${vendor_sources})
   target_link_libraries(driftlock_module_hip PRIVATE ${DRIFTLOCK_HIP_RUNTIME})
 else()

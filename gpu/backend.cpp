@@ -13,10 +13,7 @@ struct OnDevice final : Resident<Host> {
   OnDevice(std::shared_ptr<Stream> owner, Form value)
       : stream(std::move(owner)), form(std::move(value)) {}
 
-  [[nodiscard]] Host download() const override {
-    stream->activate();
-    return gpu::download(form);
-  }
+  [[nodiscard]] Host download() const override { return gpu::download(form); }
 
   std::shared_ptr<Stream> stream;
   Form form;
@@ -169,7 +166,7 @@ class GpuBackend final : public DeviceBackend {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(const ProcessingSettings& processing) {
-  return std::make_unique<GpuBackend>(processing);
+  return create<GpuBackend>(processing);
 }
 
 }  // namespace driftlock::gpu

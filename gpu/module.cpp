@@ -1,5 +1,6 @@
 #include <driftlock/gpu/backend.hpp>
+#include <driftlock/gpu/runtime/device_backend.hpp>
 
-// The build sets the macros for each module.
-DRIFTLOCK_MODULE(.summary = DRIFTLOCK_MODULE_SUMMARY, .emulated = DRIFTLOCK_MODULE_EMULATED,
-                 .checked = DRIFTLOCK_MODULE_CHECKED, .create = driftlock::gpu::make_backend)
+// The build gives each module its summary.
+DRIFTLOCK_MODULE(.summary = DRIFTLOCK_MODULE_SUMMARY, DRIFTLOCK_MODULE_KIND,
+                 .create = driftlock::gpu::make_backend)

@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decisions, borderline, changed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableComparison, table, records, differing, allowed_share, first,
                                    decisions, excused)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, name, verdict, tables, note, neighbourhood)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, device, emulated, checked)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, device, emulated, checked, takes_any_warp_size)
 
 namespace {
 
@@ -67,6 +67,7 @@ PartResult check_part(const Verifier& verifier, const BackendFactory& make_candi
 
 PartResult result_of(const ChildResult& child, const Verifier& verifier, Part part) {
   const Json said = received(child);
+  if (said.contains("unavailable")) throw BackendUnavailable(said["unavailable"].get<std::string>());
   if (!child.failure.empty() || !said.contains("comparisons")) {
     const Stage stage = said.value("stage", part.value_or(verifier.stages().front()));
     PartResult result = failed_in(stage, failure_of(child), verifier, part);
@@ -82,7 +83,7 @@ PartResult result_of(const ChildResult& child, const Verifier& verifier, Part pa
 
 Probe probe_here(const std::string& backend, const ProcessingSettings& processing) {
   const Module module(backend);
-  return {module.create(processing)->device(), module.emulated(), module.checked()};
+  return {module.create(processing)->device(), module.emulated(), module.checked(), module.takes_any_warp_size()};
 }
 
 }  // namespace
@@ -98,12 +99,16 @@ std::vector<PartResult> check_parts(const Verifier& verifier, const BackendFacto
       continue;
     }
     const auto work = [&, part](int parent) {
-      const PartResult result = check_part(verifier, make_candidate, part, [&](Stage stage) {
-        send(parent, {{"stage", stage}});
-      });
-      std::ostringstream hazards;
-      for (const Hazard& hazard : result.hazards) write_hazard(hazards, hazard);
-      send(parent, {{"comparisons", result.comparisons}, {"hazards", hazards.str()}});
+      try {
+        const PartResult result = check_part(verifier, make_candidate, part, [&](Stage stage) {
+          send(parent, {{"stage", stage}});
+        });
+        std::ostringstream hazards;
+        for (const Hazard& hazard : result.hazards) write_hazard(hazards, hazard);
+        send(parent, {{"comparisons", result.comparisons}, {"hazards", hazards.str()}});
+      } catch (const BackendUnavailable& error) {
+        send(parent, {{"unavailable", error.what()}});
+      }
     };
     jobs.push_back({work, supervision.timeout_seconds});
   }

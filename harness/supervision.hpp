@@ -34,7 +34,7 @@ std::vector<PartResult> check_parts(const Verifier& verifier, const BackendFacto
 /// What a back end says of itself.
 struct Probe {
   std::string device;
-  bool emulated = false, checked = false;
+  bool emulated = false, checked = false, takes_any_warp_size = false;
 };
 
 /// Loads and creates it in another process: a vendor's runtime does not survive a fork. Throws what

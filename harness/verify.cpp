@@ -17,6 +17,10 @@ Comparison or_failure(Stage stage, Work work) {
     return work();
   } catch (const Declined& refusal) {
     return not_compared(stage, Verdict::kSkipped, std::string("declined: ") + refusal.what());
+  } catch (const OutOfDeviceMemory& error) {
+    return not_compared(stage, Verdict::kFailed, error.what());
+  } catch (const BackendUnavailable&) {
+    throw;  // The virtual device cannot run the stage, which says nothing of whether it is right.
   } catch (const std::exception& error) {
     return not_compared(stage, Verdict::kFailed, error.what());
   }

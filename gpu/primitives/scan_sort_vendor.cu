@@ -20,6 +20,7 @@ struct SaturatingSum {
 /// Both libraries want one call to size their scratch memory and a second one to do the work.
 template <class Algorithm>
 void run_with_scratch(Stream& stream, const char* name, Algorithm algorithm) {
+  const Driver::Selection selection(stream);
   const auto native = static_cast<NativeStream>(stream.native_stream());
   std::size_t bytes = 0;
   check(algorithm(nullptr, bytes, native), name);

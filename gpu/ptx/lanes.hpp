@@ -104,7 +104,7 @@ struct Lanewise;
 template <class Function, class Result, class... Arguments>
 struct Lanewise<Function, Result (Function::*)(Arguments...) const> {
   static constexpr bool kIsWide = sizeof(Result) == 8;
-  static constexpr std::array kAreWide{(sizeof(Arguments) == 8)...};
+  [[maybe_unused]] static constexpr std::array kAreWide{(sizeof(Arguments) == 8)...};
 
   static void run(Context& context, const Op& op) {
     run_on(context, op, std::index_sequence_for<Arguments...>());

@@ -128,7 +128,7 @@ void store(Decoder& d) {
   const unsigned order = d.take_one_of({"weak", "volatile", "relaxed", "release"}).value_or(0);
   MemoryAccess access{.kind = kKinds[order], .scope = take_scope(d)};
   if (access.kind == AccessKind::kSignal)
-    access.kind = kind_of({.operation = AtomicOperation::kStore, .scope = access.scope});
+    access.kind = emulator::kind_of({.operation = AtomicOperation::kStore, .scope = access.scope});
   take_cache_hints(d);
   const Address address = address_of(d, d.operand(0), d.take_space());
   if (address.space == StateSpace::kConstant || address.space == StateSpace::kParameter)
@@ -149,7 +149,7 @@ void update_atomically(Decoder& d) {
   MemoryAccess access{.scope = take_scope(d)};
   access.operation = kOperations[d.require_one_of(
       {"and", "or", "xor", "add", "inc", "dec", "min", "max", "exch", "cas"})];
-  access.kind = kind_of({.operation = access.operation, .scope = access.scope});
+  access.kind = emulator::kind_of({.operation = access.operation, .scope = access.scope});
   take_cache_hints(d);
   const std::size_t first = kHasResult ? 1 : 0;
   const Address address = address_of(d, d.operand(first), d.take_space());

@@ -9,7 +9,7 @@ namespace driftlock::gpu {
 class DeviceBackend : public Backend {
  public:
   explicit DeviceBackend(const ProcessingSettings& processing)
-      : stream_(std::make_shared<Stream>(processing)) {}
+      : stream_(std::make_shared<Stream>(processing)), while_constructed_(*stream_) {}
 
   [[nodiscard]] std::string device() const override { return stream_->device_name(); }
   void wait() override { stream().synchronize(); }
@@ -17,30 +17,32 @@ class DeviceBackend : public Backend {
   [[nodiscard]] DeviceCounts counts() const override { return stream_->counts(); }
 
  protected:
-  /// It also makes its device the calling thread's.
-  Stream& stream() {
-    stream_->activate();
-    return *stream_;
-  }
+  Stream& stream() { return *stream_; }
 
   /// A product that stays on the device holds on to it.
   std::shared_ptr<Stream> stream_;
+
+ private:
+  friend class SelectingBackend;
+  std::optional<Driver::Selection> while_constructed_;
 };
+
+/// The same back end. Its device is the calling thread's while it is made, runs a stage or is
+/// destroyed, and at no other time.
+std::unique_ptr<Backend> with_device_selected(std::unique_ptr<DeviceBackend> backend);
 
 template <class Derived>
 std::unique_ptr<Backend> create(const ProcessingSettings& processing) {
-  return std::make_unique<Derived>(processing);
+  return with_device_selected(std::make_unique<Derived>(processing));
 }
 
 }  // namespace driftlock::gpu
 
-#if defined(DRIFTLOCK_CHECKED)
-#define DRIFTLOCK_MODULE_KIND .emulated = true, .checked = true
-#elif defined(DRIFTLOCK_EMULATED)
-#define DRIFTLOCK_MODULE_KIND .emulated = true
-#else
-#define DRIFTLOCK_MODULE_KIND .emulated = false
-#endif
+/// The members of a ModuleDescription that tell which driver the module links.
+#define DRIFTLOCK_MODULE_KIND                                                \
+  .emulated = ::driftlock::gpu::Driver::kind().is_emulated,                  \
+  .fixed_warp_size = ::driftlock::gpu::Driver::kind().has_fixed_warp_size, \
+  .checked = ::driftlock::gpu::Driver::kind().is_checked
 
 /// Makes a class the back end of the modules that driftlock_add_backend builds.
 #define DRIFTLOCK_DEVICE_MODULE(Class, text)                 \

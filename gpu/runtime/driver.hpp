@@ -10,10 +10,30 @@
 namespace driftlock::gpu {
 
 /// One device and one in-order queue on it. A module links one implementation: driver_vendor.cu for
-/// CUDA and HIP, or driver_emulated.cpp. Failures throw DeviceFault.
+/// CUDA, the virtual device and HIP, or driver_emulated.cpp. Failures throw DeviceFault, or DeviceLost
+/// if the device will do no more work for this process. Any thread may call it, and keeps the device
+/// that it had selected.
 class Driver {
  public:
   static constexpr int kMarks = 2;
+
+  struct Kind {
+    bool is_emulated, has_fixed_warp_size, is_checked;
+  };
+  static Kind kind();
+
+  /// While it exists, the calling thread's own calls of the vendor's runtime go to a driver's device.
+  class Selection {
+   public:
+    explicit Selection(const Driver& driver) noexcept;
+    ~Selection();
+    Selection(const Selection&) = delete;
+    Selection& operator=(const Selection&) = delete;
+
+   private:
+    [[maybe_unused]] int previous_device_ = -1;  // Negative if it was this one.
+    std::shared_ptr<void> previous_work_;
+  };
 
   /// Throws BackendUnavailable, with the reason, if there is no usable device.
   explicit Driver(const ProcessingSettings& processing);
@@ -24,8 +44,6 @@ class Driver {
   [[nodiscard]] std::string device_name() const;
   /// The vendor's stream, or the emulator's.
   [[nodiscard]] void* native_stream() const;
-  /// Makes this the calling thread's device.
-  void activate() const;
 
   /// Device memory, allocated and released in queue order. Throws OutOfDeviceMemory.
   void* allocate(std::size_t bytes, const char* name);
@@ -46,18 +64,35 @@ class Driver {
   void synchronize();
   /// Throws if the device refused the last launch.
   void check_launch();
+  /// Throws if the device has been lost, or has met something that it cannot run. It does not wait.
+  void check_device();
   void start_clock();
   /// Waits for the work that was queued since `start_clock`, and gives the seconds that it took.
   double stop_clock();
   [[nodiscard]] std::string name_of(const void* kernel) const;
-  /// Only the checked emulator finds any.
+  /// Only a checked module finds any.
   [[nodiscard]] std::vector<Hazard> hazards() const;
-  /// Only the checked emulator counts, with `processing.countKernels`.
+  /// Only a checked module counts, with `processing.countKernels`.
   [[nodiscard]] std::vector<KernelCounts> kernel_counts() const;
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// Runs code that may call the vendor's runtime by itself, and may not look at the errors. The loss
+/// of the device comes before whatever else it throws, as that is the cause.
+template <class Work>
+auto run_on(Driver& driver, Work work) {
+  const Driver::Selection selection(driver);
+  try {
+    auto result = work();
+    driver.check_device();
+    return result;
+  } catch (...) {
+    driver.check_device();
+    throw;
+  }
+}
 
 }  // namespace driftlock::gpu

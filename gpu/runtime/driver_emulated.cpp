@@ -29,6 +29,11 @@ struct Driver::State {
   std::chrono::steady_clock::time_point clock_start;
 };
 
+Driver::Kind Driver::kind() { return {true, false, kChecks != emulator::Checks::kNone}; }
+
+Driver::Selection::Selection(const Driver& /*driver*/) noexcept {}
+Driver::Selection::~Selection() = default;
+
 Driver::Driver(const ProcessingSettings& processing)
     : state_(std::make_unique<State>(
           emulator::Schedule{.seed = processing.schedule_seed,
@@ -44,8 +49,6 @@ std::string Driver::device_name() const {
 }
 
 void* Driver::native_stream() const { return &state_->stream; }
-
-void Driver::activate() const {}
 
 void* Driver::allocate(std::size_t bytes, const char* name) {
   return state_->device.allocate(bytes, name);
@@ -78,7 +81,9 @@ void Driver::wait_for_mark(int mark) { state_->device.wait(state_->marks.at(mark
 
 void Driver::synchronize() { state_->stream.synchronize(); }
 
-void Driver::check_launch() {}  // The emulator's launch throws by itself.
+// The emulator's calls throw by themselves.
+void Driver::check_launch() {}
+void Driver::check_device() {}
 
 void Driver::start_clock() {
   synchronize();

@@ -3,15 +3,33 @@
 #include <driftlock/gpu/runtime/driver.hpp>
 
 #include <driftlock/core/text.hpp>
+#include <driftlock/gpu/runtime/block_cache.hpp>
+#include <driftlock/gpu/runtime/monitor.hpp>
+#include <driftlock/gpu/runtime/trial.hpp>
 #include <driftlock/gpu/runtime/vendor.hpp>
 
+#include <optional>
 #include <vector>
 
 namespace driftlock::gpu {
 namespace {
 
+using Error = DRIFTLOCK_VENDOR(Error_t);
+
+/// Never launched: a card for which the module has no code cannot even look it up.
+__global__ void probe_target() {}
+
+Error look_for_code() {
+  DRIFTLOCK_VENDOR(FuncAttributes) attributes{};
+  return DRIFTLOCK_VENDOR(FuncGetAttributes)(&attributes, reinterpret_cast<const void*>(probe_target));
+}
+
 #if defined(__HIPCC__)
+
 constexpr const char* kRuntime = "HIP";
+constexpr std::array kLastingErrors{hipErrorIllegalAddress, hipErrorLaunchFailure,
+                                    hipErrorLaunchTimeOut, hipErrorAssert,
+                                    hipErrorECCNotCorrectable};
 using DeviceProperties = hipDeviceProp_t;
 hipError_t allocate_host(void** block, std::size_t bytes) { return hipHostMalloc(block, bytes); }
 hipError_t release_host(void* block) { return hipHostFree(block); }
@@ -19,8 +37,38 @@ std::string architecture_of(const DeviceProperties& device) { return device.gcnA
 const char* symbol_of(const void* kernel, NativeStream stream) {
   return hipKernelNameRefByPtr(kernel, stream);
 }
+
+/// Before version 5.4, HIP's first call aborts if the module lacks code for any card that it sees.
+void require_driver() {
+  static const bool is_unsafe = HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR < 504 && aborts([] {
+    int count = 0;
+    if (hipGetDeviceCount(&count) == hipSuccess) (void)look_for_code();
+  });
+  if (!is_unsafe) return;
+  throw BackendUnavailable(
+      "HIP aborts as it starts, which this version does if it sees a card that the module has no "
+      "code for; add the card to DRIFTLOCK_HIP_TARGETS, or hide it with ROCR_VISIBLE_DEVICES");
+}
+
+/// HIP's own pools are never used; see BlockCache.
+class Pool {
+ public:
+  bool open(int /*device*/) { return false; }
+  hipError_t allocate(void** /*block*/, std::size_t /*bytes*/, NativeStream /*stream*/) const {
+    return hipErrorNotSupported;
+  }
+  static void release(void* /*block*/, NativeStream /*stream*/) {}
+};
+
 #else
+
 constexpr const char* kRuntime = "CUDA";
+/// Those after which, as driver_types.h says, the process must be started again.
+constexpr std::array kLastingErrors{
+    cudaErrorIllegalAddress,      cudaErrorLaunchFailure,      cudaErrorLaunchTimeout,
+    cudaErrorAssert,              cudaErrorECCUncorrectable,   cudaErrorHardwareStackError,
+    cudaErrorIllegalInstruction,  cudaErrorMisalignedAddress,  cudaErrorInvalidAddressSpace,
+    cudaErrorInvalidPc,           cudaErrorExternalDevice};
 using DeviceProperties = cudaDeviceProp;
 cudaError_t allocate_host(void** block, std::size_t bytes) { return cudaMallocHost(block, bytes); }
 cudaError_t release_host(void* block) { return cudaFreeHost(block); }
@@ -34,11 +82,67 @@ const char* symbol_of([[maybe_unused]] const void* kernel, NativeStream /*stream
 #endif
   return symbol;
 }
+
+/// The runtime gives the same error for a driver that is too old as for none.
+void require_driver() {
+  constexpr int kMajor = CUDART_VERSION / 1000;
+  int version = 0;
+  if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0 || version / 1000 >= kMajor) return;
+  throw BackendUnavailable("the NVIDIA driver is for CUDA " + std::to_string(version / 1000) +
+                           ", and the module was built with CUDA " + std::to_string(kMajor) +
+                           (kMajor == 12   ? ", which needs driver 525 or later"
+                            : kMajor == 13 ? ", which needs driver 580 or later"
+                                           : ""));
+}
+
+/// A pool of the driver's own, so that the host program's default pool is left as it is. Its memory
+/// goes back to the card when it is destroyed.
+class Pool {
+ public:
+  Pool() = default;
+  ~Pool() {
+    if (pool_ != nullptr) (void)cudaMemPoolDestroy(pool_);
+  }
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  /// Returns false if the card has no pools.
+  bool open(int device) {
+    int has_pools = 0;
+    check(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, device),
+          "querying the device");
+    if (has_pools == 0) return false;
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    properties.location.id = device;
+    check(cudaMemPoolCreate(&pool_, &properties), "creating a memory pool");
+    // By default a pool hands its memory back at every synchronisation.
+    std::uint64_t all = UINT64_MAX;
+    check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &all),
+          "setting up the memory pool");
+    return true;
+  }
+  cudaError_t allocate(void** block, std::size_t bytes, NativeStream stream) const {
+    return cudaMallocFromPoolAsync(block, bytes, pool_, stream);
+  }
+  static void release(void* block, NativeStream stream) { (void)cudaFreeAsync(block, stream); }
+
+ private:
+  cudaMemPool_t pool_ = nullptr;
+};
+
 #endif
 
+bool is_lasting(Error status) {
+  return std::find(kLastingErrors.begin(), kLastingErrors.end(), status) != kLastingErrors.end();
+}
+
 void require_device(int device) {
+  require_driver();
   int count = 0;  // CUDA leaves it unwritten when there is no driver.
   const auto status = DRIFTLOCK_VENDOR(GetDeviceCount)(&count);
+  if (is_lasting(status)) fail(status, "counting the devices");
   if (status != DRIFTLOCK_VENDOR(Success)) {
     throw BackendUnavailable(std::string("no ") + kRuntime + " GPU or driver was found (" +
                              DRIFTLOCK_VENDOR(GetErrorString)(status) + ")");
@@ -49,136 +153,200 @@ void require_device(int device) {
   }
 }
 
-/// Never launched: a card for which the module has no code cannot even look it up.
-__global__ void probe_target() {}
-
-/// By default the pool hands its memory back at every synchronisation.
-void keep_freed_memory(int device) {
-  DRIFTLOCK_VENDOR(MemPool_t) pool{};
-  check(DRIFTLOCK_VENDOR(DeviceGetDefaultMemPool)(&pool, device), "finding the memory pool");
-  std::uint64_t all = UINT64_MAX;
-  check(DRIFTLOCK_VENDOR(MemPoolSetAttribute)(pool, DRIFTLOCK_VENDOR(MemPoolAttrReleaseThreshold),
-                                              &all),
-        "setting up the memory pool");
+/// Null if there is no room.
+template <class Allocate>
+void* allocated_by(Allocate allocate) {
+  void* block = nullptr;
+  const Error status = allocate(&block);
+  if (status == DRIFTLOCK_VENDOR(Success)) return block;
+  (void)DRIFTLOCK_VENDOR(GetLastError)();  // Or the next launch would take the blame.
+  if (status != DRIFTLOCK_VENDOR(ErrorMemoryAllocation)) fail(status, "allocating memory");
+  return nullptr;
 }
 
 }  // namespace
 
+void fail(Error status, const std::string& action) {
+  Monitor::throw_if_refused();
+  const std::string text = action + ": " + DRIFTLOCK_VENDOR(GetErrorString)(status);
+  if (!is_lasting(status)) throw DeviceFault(text);
+  throw DeviceLost(text + "; the device does no more work until the process is started again");
+}
+
 struct Driver::State {
-  int device = 0;
+  explicit State(const ProcessingSettings& processing)
+      : device(processing.device), monitor(processing) {}
+
+  void open() {
+    check(DRIFTLOCK_VENDOR(StreamCreateWithFlags)(&stream, DRIFTLOCK_VENDOR(StreamNonBlocking)),
+          "creating a stream");
+    for (auto& mark : marks) {
+      check(DRIFTLOCK_VENDOR(EventCreateWithFlags)(&mark, DRIFTLOCK_VENDOR(EventDisableTiming)),
+            "creating an event");
+    }
+    for (auto* event : {&clock_start, &clock_stop})
+      check(DRIFTLOCK_VENDOR(EventCreate)(event), "creating an event");
+    if (pool.emplace().open(device)) return;
+    cache.emplace(
+        [](std::size_t bytes) {
+          return allocated_by([&](void** block) { return DRIFTLOCK_VENDOR(Malloc)(block, bytes); });
+        },
+        [this](void* block) {
+          (void)DRIFTLOCK_VENDOR(StreamSynchronize)(stream);
+          (void)DRIFTLOCK_VENDOR(Free)(block);
+        });
+  }
+
+  /// A failure here has nobody left to hear of it.
+  void close() {
+    if (stream == nullptr) return;
+    (void)DRIFTLOCK_VENDOR(StreamSynchronize)(stream);
+    cache.reset();
+    pool.reset();
+    for (void* block : pinned) (void)release_host(block);
+    for (auto event : {marks[0], marks[1], clock_start, clock_stop}) {
+      if (event != nullptr) (void)DRIFTLOCK_VENDOR(EventDestroy)(event);
+    }
+    (void)DRIFTLOCK_VENDOR(StreamDestroy)(stream);
+  }
+
+  int device;
+  Monitor monitor;
   NativeStream stream{};
   std::array<DRIFTLOCK_VENDOR(Event_t), kMarks> marks{};
   DRIFTLOCK_VENDOR(Event_t) clock_start{}, clock_stop{};
   std::vector<void*> pinned;
+  std::optional<Pool> pool;
+  std::optional<BlockCache> cache;  ///< Where the pool cannot be used.
 };
 
-Driver::Driver(const ProcessingSettings& processing) : state_(std::make_unique<State>()) {
+Driver::Kind Driver::kind() { return {Monitor::is_virtual(), true, Monitor::is_checked()}; }
+
+// If the device cannot be selected, the calls that follow fail.
+Driver::Selection::Selection(const Driver& driver) noexcept
+    : previous_work_(driver.state_->monitor.enter()) {
+  int current = 0;
+  (void)DRIFTLOCK_VENDOR(GetDevice)(&current);
+  if (current == driver.state_->device) return;
+  previous_device_ = current;
+  (void)DRIFTLOCK_VENDOR(SetDevice)(driver.state_->device);
+}
+
+Driver::Selection::~Selection() {
+  if (previous_device_ >= 0) (void)DRIFTLOCK_VENDOR(SetDevice)(previous_device_);
+  Monitor::leave(previous_work_);
+}
+
+Driver::Driver(const ProcessingSettings& processing) {
   require_device(processing.device);
-  state_->device = processing.device;
+  state_ = std::make_unique<State>(processing);
+  const Selection selection(*this);
   try {
-    activate();
-    DRIFTLOCK_VENDOR(FuncAttributes) attributes{};
-    check(DRIFTLOCK_VENDOR(FuncGetAttributes)(&attributes,
-                                              reinterpret_cast<const void*>(probe_target)),
+    check(DRIFTLOCK_VENDOR(SetDevice)(state_->device), "selecting the device");
+    check(look_for_code(),
           "finding code for " + device_name() + " among DRIFTLOCK_" + kRuntime + "_TARGETS");
-    keep_freed_memory(state_->device);
-    check(DRIFTLOCK_VENDOR(StreamCreateWithFlags)(&state_->stream,
-                                                  DRIFTLOCK_VENDOR(StreamNonBlocking)),
-          "creating a stream");
-    for (auto& mark : state_->marks) {
-      check(DRIFTLOCK_VENDOR(EventCreateWithFlags)(&mark, DRIFTLOCK_VENDOR(EventDisableTiming)),
-            "creating an event");
-    }
-    for (auto* event : {&state_->clock_start, &state_->clock_stop})
-      check(DRIFTLOCK_VENDOR(EventCreate)(event), "creating an event");
+    state_->open();
+  } catch (const DeviceLost& earlier) {
+    throw DeviceLost(std::string("an earlier fault has ended the device's work, as shown by ") +
+                     earlier.what());
   } catch (const DeviceFault& fault) {
+    state_->close();
     throw BackendUnavailable(fault.what());  // A busy or unsupported card is no finding.
   }
 }
 
-// A failure here has nobody left to hear of it.
 Driver::~Driver() {
-  (void)DRIFTLOCK_VENDOR(StreamSynchronize)(state_->stream);
-  for (void* block : state_->pinned) (void)release_host(block);
-  for (auto mark : state_->marks) (void)DRIFTLOCK_VENDOR(EventDestroy)(mark);
-  for (auto event : {state_->clock_start, state_->clock_stop})
-    (void)DRIFTLOCK_VENDOR(EventDestroy)(event);
-  (void)DRIFTLOCK_VENDOR(StreamDestroy)(state_->stream);
+  const Selection selection(*this);
+  state_->close();
 }
 
 std::string Driver::device_name() const {
   DeviceProperties device{};
   check(DRIFTLOCK_VENDOR(GetDeviceProperties)(&device, state_->device), "querying the device");
-  return std::string(device.name) + ", " + architecture_of(device);
+  return std::string(device.name) + ", " + architecture_of(device) + state_->monitor.schedule_text();
 }
 
 void* Driver::native_stream() const { return state_->stream; }
 
-void Driver::activate() const {
-  check(DRIFTLOCK_VENDOR(SetDevice)(state_->device), "selecting the device");
-}
-
 void* Driver::allocate(std::size_t bytes, const char* name) {
-  void* block = nullptr;
-  const auto status = DRIFTLOCK_VENDOR(MallocAsync)(&block, bytes, state_->stream);
-  if (status != DRIFTLOCK_VENDOR(Success)) {
-    (void)DRIFTLOCK_VENDOR(GetLastError)();  // Or the next launch would take the blame.
-    const std::string what = std::to_string(bytes) + " bytes for " + name;
-    if (status == DRIFTLOCK_VENDOR(ErrorMemoryAllocation))
-      throw OutOfDeviceMemory("the device has no room for " + what);
-    check(status, "allocating " + what);
+  const Selection selection(*this);
+  void* const block = state_->cache ? state_->cache->take(bytes) : allocated_by([&](void** result) {
+    return state_->pool->allocate(result, bytes, state_->stream);
+  });
+  if (block == nullptr) {
+    throw OutOfDeviceMemory("the device has no room for " + std::to_string(bytes) + " bytes for " +
+                            name);
   }
+  Monitor::name_buffer(block, name);
   return block;
 }
 
 void Driver::release(void* block) noexcept {
-  (void)DRIFTLOCK_VENDOR(FreeAsync)(block, state_->stream);
+  if (state_->cache) return state_->cache->give_back(block);
+  const Selection selection(*this);
+  Pool::release(block, state_->stream);
 }
 
 std::size_t Driver::transfer_bytes() { return std::size_t{1} << 20; }
 
 void* Driver::allocate_pinned(std::size_t bytes) {
+  const Selection selection(*this);
   void* block = nullptr;
   check(allocate_host(&block, bytes), "allocating page-locked memory");
+  Monitor::name_buffer(block, "staging buffer");
   return state_->pinned.emplace_back(block);
 }
 
 void Driver::fill(void* device, int byte, std::size_t bytes) {
+  const Selection selection(*this);
   check(DRIFTLOCK_VENDOR(MemsetAsync)(device, byte, bytes, state_->stream), "filling memory");
 }
 
 void Driver::copy_to_device(void* device, const void* pinned, std::size_t bytes) {
+  const Selection selection(*this);
   check(DRIFTLOCK_VENDOR(MemcpyAsync)(device, pinned, bytes, DRIFTLOCK_VENDOR(MemcpyHostToDevice),
                                       state_->stream),
         "copying to the device");
 }
 
 void Driver::copy_to_host(void* pinned, const void* device, std::size_t bytes) {
+  const Selection selection(*this);
   check(DRIFTLOCK_VENDOR(MemcpyAsync)(pinned, device, bytes, DRIFTLOCK_VENDOR(MemcpyDeviceToHost),
                                       state_->stream),
         "copying to the host");
 }
 
 void Driver::set_mark(int mark) {
+  const Selection selection(*this);
   check(DRIFTLOCK_VENDOR(EventRecord)(state_->marks.at(mark), state_->stream),
         "recording an event");
 }
 
 void Driver::wait_for_mark(int mark) {
+  const Selection selection(*this);
   check(DRIFTLOCK_VENDOR(EventSynchronize)(state_->marks.at(mark)), "waiting for the device");
 }
 
 void Driver::synchronize() {
+  const Selection selection(*this);
   check(DRIFTLOCK_VENDOR(StreamSynchronize)(state_->stream), "waiting for the device");
 }
 
 void Driver::check_launch() { check(DRIFTLOCK_VENDOR(GetLastError)(), "launching a kernel"); }
 
+void Driver::check_device() {
+  Monitor::throw_if_refused();
+  if (const Error status = DRIFTLOCK_VENDOR(PeekAtLastError)(); is_lasting(status))
+    fail(status, "running a kernel");
+}
+
 void Driver::start_clock() {
+  const Selection selection(*this);
   check(DRIFTLOCK_VENDOR(EventRecord)(state_->clock_start, state_->stream), "recording an event");
 }
 
 double Driver::stop_clock() {
+  const Selection selection(*this);
   check(DRIFTLOCK_VENDOR(EventRecord)(state_->clock_stop, state_->stream), "recording an event");
   synchronize();
   float milliseconds = 0;
@@ -192,8 +360,8 @@ std::string Driver::name_of(const void* kernel) const {
   return symbol != nullptr ? plain_name(symbol) : "unnamed";
 }
 
-std::vector<Hazard> Driver::hazards() const { return {}; }
+std::vector<Hazard> Driver::hazards() const { return state_->monitor.hazards(); }
 
-std::vector<KernelCounts> Driver::kernel_counts() const { return {}; }
+std::vector<KernelCounts> Driver::kernel_counts() const { return state_->monitor.kernel_counts(); }
 
 }  // namespace driftlock::gpu

@@ -26,6 +26,7 @@ struct Shape {
 
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), Shape shape, Stream& stream, Arguments&&... arguments) {
+  const Driver::Selection selection(stream);
   stream.before_launch();
   enqueue_kernel<Parameters...>(kernel, shape.blocks, shape.threads, stream.native_stream(),
                                 arguments...);

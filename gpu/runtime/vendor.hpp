@@ -50,9 +50,11 @@ __device__ inline std::uint32_t shuffle_up(std::uint32_t value, unsigned distanc
 
 using NativeStream = DRIFTLOCK_VENDOR(Stream_t);
 
+/// Throws DeviceFault or DeviceLost, or BackendUnavailable for what the virtual device cannot run.
+[[noreturn]] void fail(DRIFTLOCK_VENDOR(Error_t) status, const std::string& action);
+
 inline void check(DRIFTLOCK_VENDOR(Error_t) status, const std::string& action) {
-  if (status == DRIFTLOCK_VENDOR(Success)) return;
-  throw DeviceFault(action + ": " + DRIFTLOCK_VENDOR(GetErrorString)(status));
+  if (status != DRIFTLOCK_VENDOR(Success)) fail(status, action);
 }
 
 template <class... Parameters>

@@ -14,7 +14,7 @@ namespace {
 std::vector<std::string> backends_under_test() {
   const char* const chosen = std::getenv("DRIFTLOCK_BACKENDS");
   const std::vector<std::string_view> names =
-      split(chosen != nullptr ? chosen : "cpu,emu,cuda,hip", ',');
+      split(chosen != nullptr ? chosen : "cpu,emu,ptx,cuda,hip", ',');
   return {names.begin(), names.end()};
 }
 
@@ -76,6 +76,9 @@ void EveryBackend::for_all(const std::function<void()>& property) {
       ++declined;
     } catch (const rc::detail::CaseResult& result) {
       if (result.type == rc::detail::CaseResult::Type::Failure) note_failure();
+      throw;
+    } catch (const DeviceLost&) {
+      end_of_shrinking = Clock::time_point::min();  // Every smaller case would fail, for no fault of its own.
       throw;
     } catch (const std::exception&) {
       note_failure();
