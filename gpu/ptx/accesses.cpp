@@ -14,11 +14,12 @@
 namespace driftlock::ptx {
 namespace {
 
-/// Whether an instruction for one state space may touch another.
-bool reaches(StateSpace instruction, StateSpace memory) {
+/// Whether an instruction may touch memory of a state space.
+bool reaches(const MemoryAccess& access, StateSpace memory) {
   using enum StateSpace;
-  return memory != kGeneric && (instruction == memory || instruction == kGeneric ||
-                                (instruction == kConstant && memory == kGlobal));
+  if (memory == kGeneric || (memory == kParameter && is_write(access.kind))) return false;
+  return access.space == memory || access.space == kGeneric ||
+         (access.space == kConstant && memory == kGlobal);
 }
 
 template <class Visit>
@@ -52,7 +53,7 @@ __attribute__((noinline)) Executor::Region Executor::rare_region_of(U64 address)
 }
 
 /// The region that an address lies in or, in shared and local memory, near.
-Executor::Region Executor::region_of(U64 address) const {
+inline Executor::Region Executor::region_of(U64 address) const {
   if (address - hidden_arena_.start < hidden_arena_.bytes) return hidden_arena_;
   if (const U64 number = (address - kSharedWindow) / kSharedRangeBytes;
       number < block_->shared.size()) {
@@ -67,35 +68,48 @@ Executor::Region Executor::region_of(U64 address) const {
   return address - arena_.start < arena_.bytes ? arena_ : rare_region_of(address);
 }
 
+std::byte* Executor::byte_at(const Op& op, U64 address, unsigned lane) {
+  const Region region = region_of(address);
+  if (address - region.start < region.bytes)
+    return region.host + (address - region.start) + lane * region.lane_stride;
+  report_stray_access(findings_, party("read", *warp_, Mask{1} << lane, site_of(op)), address);
+  throw Stopped();
+}
+
+/// An idle lane is given the pointer of an active one, so that loads need no branch for each lane.
 /// A narrow base wraps as a signed number, since shared addresses lie below 2^31.
 template <class Base>
 inline void Executor::locate(const Op& op, Pointers& pointers) {
-  const Lanes<Stored<Base>>& bases = context_.at<Stored<Base>>(op.slots[0]);
-  const auto address_of = [&](unsigned lane) { return static_cast<Base>(bases[lane]) + op.offset; };
-  const Mask lanes = context_.active;
-  const Region region = region_of(address_of(std::countr_zero(lanes)));
+  using Bits = Stored<Base>;
+  const Lanes<Bits>& bases = context_.at<Bits>(op.slots[0]);
+  const Bits lanes = context_.active;
+  const Bits first_base = bases[std::countr_zero(lanes)];
+  const Region region = region_of(static_cast<Base>(first_base) + op.offset);
   const U64 bytes = op.access.bytes();
-  // Nearly always all lanes lie in one region. A lane that does not sets a bit in `strays`.
-  const U64 last = region.bytes - bytes;
-  constexpr U64 kSign = U64{1} << 63;
-  U64 strays = 0;
-  Lanes<U64> hosts;
-  for (unsigned lane = 0; lane < kLanes; ++lane) {
-    const U64 address = address_of(lane);
-    const U64 offset = address - region.start;
-    const U64 faults = ((offset | (last - offset)) & kSign) | (address & (bytes - 1));
-    strays |= (lanes & kLaneBits<U64>[lane]) != 0 ? faults : 0;
-    hosts[lane] = reinterpret_cast<U64>(region.host) + offset;
-  }
-  for (unsigned lane = 0; region.lane_stride != 0 && lane < kLanes; ++lane)
-    hosts[lane] += lane * static_cast<U32>(region.lane_stride);
-  pointers = std::bit_cast<Pointers>(hosts);
 
-  const bool writes_parameters = region.space == StateSpace::kParameter && is_write(op.access.kind);
-  if (strays != 0 || !reaches(op.access.space, region.space) || writes_parameters) {
-    for (unsigned lane = 0; lane < kLanes; ++lane) hosts[lane] = address_of(lane);
-    return locate_lane_by_lane(op, hosts, pointers);
+  // Nearly always all lanes lie in one region. One that does not sets the sign bit of `outside`.
+  const U64 to_offset = op.offset - region.start;
+  const U64 first_offset = static_cast<Base>(first_base) + to_offset;
+  const U64 size = std::min<U64>(region.bytes, ~Bits{0} / 2);
+  const auto last = static_cast<Bits>(size - bytes);
+  Lanes<Bits> offsets;
+  Bits all_bits = 0;
+  Bits outside = 0;
+  DRIFTLOCK_FOR_ALL_LANES(lane) {
+    const Bits idle = (lanes & kLaneBits<Bits>[lane]) == 0 ? ~Bits{0} : 0;
+    offsets[lane] = ((first_base & idle) | (bases[lane] & ~idle)) + static_cast<Bits>(to_offset);
+    all_bits |= offsets[lane];
+    outside |= last - offsets[lane];
   }
+  const bool is_regular = first_offset < size && static_cast<std::make_signed_t<Bits>>(all_bits | outside) >= 0 &&
+                          ((all_bits | region.start) & (bytes - 1)) == 0 && reaches(op.access, region.space);
+  if (!is_regular) return locate_lane_by_lane(op, sizeof(Base) == 8, pointers);
+
+  if (region.space == StateSpace::kLocal) {
+    DRIFTLOCK_FOR_ALL_LANES(lane) pointers[lane] = region.host + offsets[lane] + local_starts_[lane];
+    return;
+  }
+  DRIFTLOCK_FOR_ALL_LANES(lane) pointers[lane] = region.host + offsets[lane];
   if (is_checked_ || op.access.is_strong()) observe(op, region, pointers, lanes);
   if (!op.access.is_strong()) progress_.note_work();
 }
@@ -117,7 +131,13 @@ std::byte* Executor::pointer_beyond(const Op& op, const Region& region, U64 addr
   return nowhere_.data();
 }
 
-__attribute__((noinline)) void Executor::locate_lane_by_lane(const Op& op, const Lanes<U64>& addresses, Pointers& pointers) {
+__attribute__((noinline)) void Executor::locate_lane_by_lane(const Op& op, bool has_wide_base, Pointers& pointers) {
+  Lanes<U64> addresses;
+  for (unsigned lane = 0; lane < kLanes; ++lane) {
+    addresses[lane] = op.offset + (has_wide_base ? context_.at<U64>(op.slots[0])[lane]
+                                                 : static_cast<S32>(context_.at<U32>(op.slots[0])[lane]));
+  }
+  pointers.fill(nowhere_.data());
   const U64 bytes = op.access.bytes();
   for (Mask left = context_.active; left != 0;) {
     const Region region = region_of(addresses[std::countr_zero(left)]);
@@ -132,8 +152,7 @@ __attribute__((noinline)) void Executor::locate_lane_by_lane(const Op& op, const
         report_stray_access(findings_, who, address);
         throw Stopped();
       }
-      if (!reaches(op.access.space, region.space) ||
-          (region.space == StateSpace::kParameter && is_write(op.access.kind)))
+      if (!reaches(op.access, region.space))
         stop(HazardKind::kInvalidAccess, who, "an access lies in the wrong state space");
       if (address % bytes != 0) stop(HazardKind::kInvalidAccess, who, emulator::misalignment_text(bytes));
       const U64 offset = address - region.start;
@@ -151,11 +170,10 @@ void Executor::load(Context& context, const Op& op) {
   Pointers pointers;
   context.executor->locate<Base>(op, pointers);
   for (unsigned i = 0; i < op.access.elements; ++i) {
-    Lanes<Stored<Element>>& values = context.at<Stored<Element>>(op.slots[1 + i]);
-    for_active_lanes(context.active, [&](unsigned lane) {
+    context.write<Stored<Element>>(op.slots[1 + i], [&](unsigned lane) {
       Element element;
       std::memcpy(&element, pointers[lane] + i * sizeof element, sizeof element);
-      values[lane] = to_lane(element);
+      return to_lane(element);
     });
   }
 }

@@ -108,9 +108,10 @@ class Executor {
   static void store(Context& context, const Op& op);
   [[nodiscard]] Region region_of(U64 address) const;
   [[nodiscard]] Region rare_region_of(U64 address) const;
+  std::byte* byte_at(const Op& op, U64 address, unsigned lane);
   template <class Base>
   void locate(const Op& op, Pointers& pointers);
-  void locate_lane_by_lane(const Op& op, const Lanes<U64>& addresses, Pointers& pointers);
+  void locate_lane_by_lane(const Op& op, bool has_wide_base, Pointers& pointers);
   std::byte* pointer_beyond(const Op& op, const Region& region, U64 address);
   // These are in observation.cpp.
   void observe(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
@@ -123,7 +124,6 @@ class Executor {
                            U64 operand, bool changed);
 
   // These are in services.cpp.
-  std::byte* byte_at(const Op& op, U64 address, unsigned lane);
   std::string string_at(const Op& op, U64 address, unsigned lane);
   std::string formatted(const Op& op, unsigned lane);
 
@@ -158,6 +158,7 @@ class Executor {
   /// All global memory, as the host sees it and as device pointers give it.
   const Region arena_, hidden_arena_;
   const U64 local_stride_;
+  Lanes<U64> local_starts_{};  // Of each lane's local memory, within the warp's.
   emulator::Progress progress_;
   emulator::Printout printout_;
 

@@ -6,6 +6,15 @@
 
 #include <utility>
 
+/// A loop in which no lane reads what another writes, so the compiler may vectorise it.
+#if defined(__clang__)
+#define DRIFTLOCK_INDEPENDENT  // It tests that by itself, and warns if it is told to.
+#else
+#define DRIFTLOCK_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+#define DRIFTLOCK_FOR_ALL_LANES(lane) \
+  DRIFTLOCK_INDEPENDENT for (unsigned lane = 0; lane < kLanes; ++lane)
+
 namespace driftlock::ptx {
 
 class Executor;
@@ -27,19 +36,24 @@ struct Context {
     return *reinterpret_cast<Lanes<T>*>(bases[slot & 1] + slot);
   }
 
-  /// The other lanes keep their values, except in the scratch area, where they have none.
-  template <class T>
-  void write(Slot slot, const Lanes<T>& values) const {
+  /// Gives each active lane `value_of(lane)`, which may read that lane of any register. The other
+  /// lanes keep their values, except in the scratch area, where they have none.
+  template <class T, class ValueOf>
+  void write(Slot slot, ValueOf value_of) const {
     Lanes<T>& target = at<T>(slot);
-    const Mask lanes = active;
-    if (lanes == kAllLanes || is_scratch(slot)) {
-      for (unsigned lane = 0; lane < kLanes; ++lane) target[lane] = values[lane];
+    if (is_scratch(slot)) {
+      DRIFTLOCK_FOR_ALL_LANES(lane) target[lane] = value_of(lane);
       return;
     }
-    for (unsigned lane = 0; lane < kLanes; ++lane) {
+    const T lanes = active;
+    DRIFTLOCK_FOR_ALL_LANES(lane) {
       const T keep = (lanes & kLaneBits<T>[lane]) == 0 ? ~T{0} : 0;
-      target[lane] = (target[lane] & keep) | (values[lane] & ~keep);
+      target[lane] = (target[lane] & keep) | (value_of(lane) & ~keep);
     }
+  }
+  template <class T>
+  void write(Slot slot, const Lanes<T>& values) const {
+    write<T>(slot, [&](unsigned lane) { return values[lane]; });
   }
 
   /// The active lanes for which a predicate holds.
@@ -116,10 +130,9 @@ struct Lanewise<Function, Result (Function::*)(Arguments...) const> {
   }
 
   static void apply(Context& context, Slot result, const Lanes<Stored<Arguments>>&... sources) {
-    Lanes<Stored<Result>> values;
-    for (unsigned lane = 0; lane < kLanes; ++lane)
-      values[lane] = to_lane(Function()(from_lane<Arguments>(sources[lane])...));
-    context.write(result, values);
+    context.write<Stored<Result>>(result, [&](unsigned lane) {
+      return to_lane(Function()(from_lane<Arguments>(sources[lane])...));
+    });
   }
 };
 

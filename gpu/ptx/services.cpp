@@ -3,8 +3,6 @@
 
 #include <driftlock/gpu/ptx/executor.hpp>
 
-#include <driftlock/gpu/checker/thread_hazards.hpp>
-
 #include <fmt/printf.h>
 
 #include <cstring>
@@ -35,14 +33,6 @@ std::string converted(std::string specification, Next next, StringAt string_at) 
 }
 
 }  // namespace
-
-std::byte* Executor::byte_at(const Op& op, U64 address, unsigned lane) {
-  const Region region = region_of(address);
-  if (address - region.start < region.bytes)
-    return region.host + (address - region.start) + lane * region.lane_stride;
-  report_stray_access(findings_, party("read", *warp_, Mask{1} << lane, site_of(op)), address);
-  throw Stopped();
-}
 
 std::string Executor::string_at(const Op& op, U64 address, unsigned lane) {
   if (address == 0) return "(null)";
