@@ -14,18 +14,14 @@
 namespace driftlock::ptx {
 namespace {
 
+constexpr U64 kWidestAccess = 32;
+
 /// Whether an instruction may touch memory of a state space.
 bool reaches(const MemoryAccess& access, StateSpace memory) {
   using enum StateSpace;
   if (memory == kGeneric || (memory == kParameter && is_write(access.kind))) return false;
   return access.space == memory || access.space == kGeneric ||
          (access.space == kConstant && memory == kGlobal);
-}
-
-template <class Visit>
-void for_active_lanes(Mask lanes, Visit visit) {
-  if (lanes != kAllLanes) return for_each_lane(lanes, visit);
-  for (unsigned lane = 0; lane < kLanes; ++lane) visit(lane);
 }
 
 /// A GPU's atomic sum of floats flushes subnormal numbers, except in shared memory.
@@ -76,119 +72,126 @@ std::byte* Executor::byte_at(const Op& op, U64 address, unsigned lane) {
   throw Stopped();
 }
 
-/// An idle lane is given the pointer of an active one, so that loads need no branch for each lane.
-/// A narrow base wraps as a signed number, since shared addresses lie below 2^31.
-template <class Base>
-inline void Executor::locate(const Op& op, Pointers& pointers) {
-  using Bits = Stored<Base>;
-  const Lanes<Bits>& bases = context_.at<Bits>(op.slots[0]);
-  const Bits lanes = context_.active;
-  const Bits first_base = bases[std::countr_zero(lanes)];
-  const Region region = region_of(static_cast<Base>(first_base) + op.offset);
-  const U64 bytes = op.access.bytes();
-
-  // Nearly always all lanes lie in one region. One that does not sets the sign bit of `outside`.
-  const U64 to_offset = op.offset - region.start;
-  const U64 first_offset = static_cast<Base>(first_base) + to_offset;
-  const U64 size = std::min<U64>(region.bytes, ~Bits{0} / 2);
-  const auto last = static_cast<Bits>(size - bytes);
-  Lanes<Bits> offsets;
-  Bits all_bits = 0;
-  Bits outside = 0;
-  DRIFTLOCK_FOR_ALL_LANES(lane) {
-    const Bits idle = (lanes & kLaneBits<Bits>[lane]) == 0 ? ~Bits{0} : 0;
-    offsets[lane] = ((first_base & idle) | (bases[lane] & ~idle)) + static_cast<Bits>(to_offset);
-    all_bits |= offsets[lane];
-    outside |= last - offsets[lane];
+/// Calls `move(lane, pointer)` for the active lanes, lowest first. Nearly always they all lie in one
+/// region, and nobody watches them.
+template <class Base, class Move>
+inline void Executor::for_each_pointer(const Op& op, Move move) {
+  // A narrow base wraps as a signed number, since shared addresses lie below 2^31.
+  const Stored<Base>* const bases = context_.at<Stored<Base>>(op.slots[0]).data();
+  Mask lanes = context_.active;
+  const Region region = region_of(static_cast<Base>(bases[std::countr_zero(lanes)]) + op.offset);
+  const bool is_watched = (is_checked_ && region.space != StateSpace::kLocal) || op.access.is_strong();
+  if (!is_watched && reaches(op.access, region.space) && region.start % kWidestAccess == 0) {
+    // Rotated, an offset that is not aligned is too large.
+    const int shift = std::countr_zero(op.access.bytes());
+    const U64 count = region.bytes >> shift;
+    const U64 to_offset = op.offset - region.start;
+    const auto move_all = [&](U64 stride) {
+      for (; lanes != 0; lanes &= lanes - 1) {
+        const U64 lane = std::countr_zero(lanes);
+        const U64 offset = static_cast<Base>(bases[lane]) + to_offset;
+        if (std::rotr(offset, shift) >= count) [[unlikely]] return;
+        move(lane, region.host + offset + lane * stride);
+      }
+    };
+    if (region.space == StateSpace::kLocal) {
+      move_all(region.lane_stride);
+    } else {
+      move_all(0);
+      progress_.note_work();
+    }
+    if (lanes == 0) return;
   }
-  const bool is_regular = first_offset < size && static_cast<std::make_signed_t<Bits>>(all_bits | outside) >= 0 &&
-                          ((all_bits | region.start) & (bytes - 1)) == 0 && reaches(op.access, region.space);
-  if (!is_regular) return locate_lane_by_lane(op, sizeof(Base) == 8, pointers);
-
-  if (region.space == StateSpace::kLocal) {
-    DRIFTLOCK_FOR_ALL_LANES(lane) pointers[lane] = region.host + offsets[lane] + local_starts_[lane];
-    return;
-  }
-  DRIFTLOCK_FOR_ALL_LANES(lane) pointers[lane] = region.host + offsets[lane];
-  if (is_checked_ || op.access.is_strong()) observe(op, region, pointers, lanes);
-  if (!op.access.is_strong()) progress_.note_work();
+  Pointers pointers;
+  locate(op, sizeof(Base) == 8, lanes, pointers);
+  for_each_lane(lanes, [&](unsigned lane) { move(lane, pointers[lane]); });
 }
 
-/// Reports an access that leaves its region. In shared memory it then goes nowhere.
-std::byte* Executor::pointer_beyond(const Op& op, const Region& region, U64 address) {
+/// For an access that is not sound. It ends the launch, unless it only leaves a shared variable:
+/// that is reported, and goes nowhere.
+std::byte* Executor::pointer_beyond(const Op& op, const Region& region, U64 address, unsigned lane) {
+  enter_lane(lane);
   const emulator::Party who = party_of(ordering_.stamp(op.access.kind, site_of(op)));
+  if (region.space == StateSpace::kGeneric) {
+    report_stray_access(findings_, who, address);
+    throw Stopped();
+  }
+  if (!reaches(op.access, region.space))
+    stop(HazardKind::kInvalidAccess, who, "an access lies in the wrong state space");
+  if (address % op.access.bytes() != 0)
+    stop(HazardKind::kInvalidAccess, who, emulator::misalignment_text(op.access.bytes()));
   if (region.space == StateSpace::kLocal)
     stop(HazardKind::kOutOfBounds, who, "an access leaves the thread's local memory");
   if (region.variable == nullptr)
     stop(HazardKind::kOutOfBounds, who, "an access goes past the end of its memory");
-  const auto offset = static_cast<S64>(address - region.start);
   // CUB reads a little beyond some of its tiles, and drops the value.
   if (is_write(op.access.kind) || !code_.places[op.place].is_librarys) {
-    checker_.check_bounds(*region.variable,
-                          {region.host + offset, op.access.bytes(), op.access.kind, site_of(op)});
+    checker_.check_bounds(*region.variable, {region.host + static_cast<S64>(address - region.start),
+                                             op.access.bytes(), op.access.kind, site_of(op)});
   }
   nowhere_.fill(poison_);
   return nowhere_.data();
 }
 
-__attribute__((noinline)) void Executor::locate_lane_by_lane(const Op& op, bool has_wide_base, Pointers& pointers) {
-  Lanes<U64> addresses;
-  for (unsigned lane = 0; lane < kLanes; ++lane) {
-    addresses[lane] = op.offset + (has_wide_base ? context_.at<U64>(op.slots[0])[lane]
-                                                 : static_cast<S32>(context_.at<U32>(op.slots[0])[lane]));
-  }
-  pointers.fill(nowhere_.data());
+/// Finds the lanes' pointers, and has the accesses observed, for one region after another.
+__attribute__((noinline)) void Executor::locate(const Op& op, bool has_wide_base, Mask lanes,
+                                                Pointers& pointers) {
+  const auto address_of = [&](unsigned lane) {
+    return op.offset + (has_wide_base ? context_.at<U64>(op.slots[0])[lane]
+                                      : static_cast<S32>(context_.at<U32>(op.slots[0])[lane]));
+  };
   const U64 bytes = op.access.bytes();
-  for (Mask left = context_.active; left != 0;) {
-    const Region region = region_of(addresses[std::countr_zero(left)]);
+  while (lanes != 0) {
+    const unsigned first = std::countr_zero(lanes);
+    const Region region = region_of(address_of(first));
+    const U64 end = reaches(op.access, region.space) && region.bytes >= bytes ? region.bytes - bytes + 1 : 0;
     Mask inside = 0;
-    for_each_lane(left, [&](unsigned lane) {
-      const U64 address = addresses[lane];
-      if (region_of(address).start != region.start) return;
-      left &= ~(Mask{1} << lane);
-      enter_lane(lane);
-      const emulator::Party who = party_of(ordering_.stamp(op.access.kind, site_of(op)));
-      if (region.space == StateSpace::kGeneric) {
-        report_stray_access(findings_, who, address);
-        throw Stopped();
-      }
-      if (!reaches(op.access, region.space))
-        stop(HazardKind::kInvalidAccess, who, "an access lies in the wrong state space");
-      if (address % bytes != 0) stop(HazardKind::kInvalidAccess, who, emulator::misalignment_text(bytes));
-      const U64 offset = address - region.start;
-      const bool is_inside = offset <= region.bytes && bytes <= region.bytes - offset;
-      pointers[lane] = is_inside ? region.host + offset + lane * region.lane_stride
-                                 : pointer_beyond(op, region, address);
-      inside |= is_inside ? Mask{1} << lane : 0;
+    for_each_lane(lanes, [&](unsigned lane) {
+      const U64 address = address_of(lane);
+      if (address - region.start >= end || (address & (bytes - 1)) != 0) return;
+      pointers[lane] = region.host + (address - region.start) + lane * region.lane_stride;
+      inside |= Mask{1} << lane;
     });
+    if ((inside >> first & 1) == 0) pointers[first] = pointer_beyond(op, region, address_of(first), first);
+    lanes &= ~(inside | Mask{1} << first);
     if (inside != 0 && (is_checked_ || op.access.is_strong())) observe(op, region, pointers, inside);
   }
+  if (!op.access.is_strong()) progress_.note_work();
 }
 
 template <class Element, class Base>
 void Executor::load(Context& context, const Op& op) {
-  Pointers pointers;
-  context.executor->locate<Base>(op, pointers);
-  for (unsigned i = 0; i < op.access.elements; ++i) {
-    context.write<Stored<Element>>(op.slots[1 + i], [&](unsigned lane) {
-      Element element;
-      std::memcpy(&element, pointers[lane] + i * sizeof element, sizeof element);
-      return to_lane(element);
-    });
+  const auto load_element = [](Stored<Element>& value, const std::byte* pointer) {
+    Element element;
+    std::memcpy(&element, pointer, sizeof element);
+    value = to_lane(element);
+  };
+  if (op.access.elements == 1) {
+    Stored<Element>* const values = context.at<Stored<Element>>(op.slots[1]).data();
+    return context.executor->for_each_pointer<Base>(
+        op, [&](U64 lane, const std::byte* pointer) { load_element(values[lane], pointer); });
   }
+  context.executor->for_each_pointer<Base>(op, [&](U64 lane, const std::byte* pointer) {
+    for (unsigned i = 0; i < op.access.elements; ++i)
+      load_element(context.at<Stored<Element>>(op.slots[1 + i])[lane], pointer + i * sizeof(Element));
+  });
 }
 
 template <class Element, class Base>
 void Executor::store(Context& context, const Op& op) {
-  Pointers pointers;
-  context.executor->locate<Base>(op, pointers);
-  for (unsigned i = 0; i < op.access.elements; ++i) {
-    const Lanes<Stored<Element>>& values = context.at<Stored<Element>>(op.slots[1 + i]);
-    for_active_lanes(context.active, [&](unsigned lane) {
-      const auto element = static_cast<Element>(values[lane]);
-      std::memcpy(pointers[lane] + i * sizeof element, &element, sizeof element);
-    });
+  const auto store_element = [](std::byte* pointer, Stored<Element> value) {
+    const auto element = static_cast<Element>(value);
+    std::memcpy(pointer, &element, sizeof element);
+  };
+  if (op.access.elements == 1) {
+    const Stored<Element>* const values = context.at<Stored<Element>>(op.slots[1]).data();
+    return context.executor->for_each_pointer<Base>(
+        op, [&](U64 lane, std::byte* pointer) { store_element(pointer, values[lane]); });
   }
+  context.executor->for_each_pointer<Base>(op, [&](U64 lane, std::byte* pointer) {
+    for (unsigned i = 0; i < op.access.elements; ++i)
+      store_element(pointer + i * sizeof(Element), context.at<Stored<Element>>(op.slots[1 + i])[lane]);
+  });
 }
 
 Handler Executor::loader(Type type, bool has_wide_address) {
@@ -214,36 +217,33 @@ void Executor::update_atomically(Context& context, const Op& op) {
   Executor& self = *context.executor;
   const MemoryAccess& access = op.access;
   Pointers pointers;
-  self.locate<U64>(op, pointers);
+  self.locate(op, true, context.active, pointers);
   // The seed chooses the order in which the lanes are served.
-  const auto order = static_cast<unsigned>(self.session_.random.below(kLanes));
-  for (unsigned turn = 0; turn < kLanes; ++turn) {
-    const unsigned lane = turn ^ order;
-    if ((context.active >> lane & 1) == 0) continue;
-    const Region region = self.region_of(context.at<U64>(op.slots[0])[lane] + op.offset);
+  const auto first = static_cast<int>(self.session_.random.below(kLanes));
+  const bool adds_floats = access.number == emulator::Number::kFloat && access.element_bytes == sizeof(float);
+  const Lanes<U64>& bases = context.at<U64>(op.slots[0]);
+  const auto is_hosts = [&](U64 address) {
+    return address < kSharedWindow && address - self.hidden_arena_.start >= self.hidden_arena_.bytes;
+  };
+  for_each_lane(std::rotr(context.active, first), [&](unsigned turn) {
+    const unsigned lane = (turn + first) % kLanes;
+    const U64 operand = context.at<U64>(op.slots[2])[lane];
     emulator::Atomic what{access.operation, access.number, access.element_bytes, access.scope,
-                          context.at<U64>(op.slots[2])[lane], context.at<U64>(op.slots[3])[lane]};
+                          operand, context.at<U64>(op.slots[3])[lane]};
     const emulator::Access checked{pointers[lane], what.bytes, access.kind, self.site_of(op), true,
                                    what.operation == AtomicOperation::kCompareExchange};
-    self.enter_lane(lane);
-    if (self.is_checked_ && pointers[lane] != self.nowhere_.data()) {
-      // An exchange reads, and what it learns may be what orders it.
-      self.ordering_.acquire(pointers[lane], what.scope);
-      if (emulator::Buffer* const buffer = self.buffer_at(op, region, pointers[lane]))
-        self.checker_.check_kernel_access(*buffer, checked);
-    }
-    const U64 operand = what.operand;
-    if (what.number == emulator::Number::kFloat && what.bytes == sizeof(float)) {
+    if (self.is_checked_) self.check_atomic(op, self.region_of(bases[lane] + op.offset), checked, lane);
+    if (adds_floats) {
       U32 old = 0;
       std::memcpy(&old, pointers[lane], sizeof old);
-      what.operand = atomic_sum(old, operand, region.space != StateSpace::kShared);
+      what.operand = atomic_sum(old, operand, bases[lane] + op.offset < kSharedWindow);
       what.operation = AtomicOperation::kExchange;
     }
-    const emulator::AtomicOutcome outcome = perform(pointers[lane], what);
+    const emulator::AtomicOutcome outcome = 
+        is_hosts(bases[lane] + op.offset) ? perform(pointers[lane], what) : perform_alone(pointers[lane], what);
     context.at<U64>(op.slots[1])[lane] = outcome.old;
     self.after_strong_access(checked, what.scope, lane, operand, outcome.changed);
-    if (self.tally_ != nullptr) self.tally_->note_atomic();
-  }
+  });
 }
 
 void Executor::fence(Context& context, const Op& op) {

@@ -88,7 +88,6 @@ Executor::Executor(const Task& task, Session& session, emulator::Machine& machin
       context_{.bases = {nullptr, scratch_.data() - 1}, .executor = this} {
   std::memset(scratch_.data(), 0, code_.scratch_bytes);
   fill_constants();
-  for (unsigned lane = 0; lane < kLanes; ++lane) local_starts_[lane] = lane * local_stride_;
   const U64 threads = rounded_up(volume(task.block), kLanes);
   for (std::vector<U32>& indices : thread_indices_) indices.reserve(threads);
   for (U64 rank = 0; rank < threads; ++rank) {

@@ -109,19 +109,28 @@ class Executor {
   [[nodiscard]] Region region_of(U64 address) const;
   [[nodiscard]] Region rare_region_of(U64 address) const;
   std::byte* byte_at(const Op& op, U64 address, unsigned lane);
-  template <class Base>
-  void locate(const Op& op, Pointers& pointers);
-  void locate_lane_by_lane(const Op& op, bool has_wide_base, Pointers& pointers);
-  std::byte* pointer_beyond(const Op& op, const Region& region, U64 address);
+  template <class Base, class Move>
+  void for_each_pointer(const Op& op, Move move);
+  void locate(const Op& op, bool has_wide_base, Mask lanes, Pointers& pointers);
+  std::byte* pointer_beyond(const Op& op, const Region& region, U64 address, unsigned lane);
   // These are in observation.cpp.
   void observe(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   void count(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   emulator::Buffer* buffer_at(const Op& op, const Region& region, const std::byte* pointer);
   void check_reads(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   void check_writes(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
+  void check_atomic(const Op& op, const Region& region, const emulator::Access& access, unsigned lane);
   void observe_strong(const Op& op, const Region& region, std::byte* pointer, unsigned lane);
   void after_strong_access(const emulator::Access& access, emulator::Scope scope, unsigned lane,
-                           U64 operand, bool changed);
+                           U64 operand, bool changed) {
+    if (is_checked_) ordering_.complete_strong_access(access.address, access.kind, scope, changed);
+    warp_->has_history = has_listened_ = true;
+    if (!changed) return note_idle_access(access, lane, operand);
+    warp_->polls[lane].address = nullptr;
+    idle_accesses_ = 0;
+    progress_.note_change();
+  }
+  void note_idle_access(const emulator::Access& access, unsigned lane, U64 operand);
 
   // These are in services.cpp.
   std::string string_at(const Op& op, U64 address, unsigned lane);
@@ -158,7 +167,6 @@ class Executor {
   /// All global memory, as the host sees it and as device pointers give it.
   const Region arena_, hidden_arena_;
   const U64 local_stride_;
-  Lanes<U64> local_starts_{};  // Of each lane's local memory, within the warp's.
   emulator::Progress progress_;
   emulator::Printout printout_;
 

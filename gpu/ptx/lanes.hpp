@@ -6,6 +6,10 @@
 
 #include <utility>
 
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
 /// A loop in which no lane reads what another writes, so the compiler may vectorise it.
 #if defined(__clang__)
 #define DRIFTLOCK_INDEPENDENT  // It tests that by itself, and warns if it is told to.
@@ -60,7 +64,14 @@ struct Context {
   [[nodiscard]] Mask lanes_where(Slot predicate) const {
     const Lanes<U32>& values = at<U32>(predicate);
     Mask lanes = 0;
+#if defined(__x86_64__)
+    for (unsigned lane = 0; lane < kLanes; lane += 4) {
+      const auto four = _mm_load_ps(reinterpret_cast<const float*>(&values[lane]));
+      lanes |= static_cast<Mask>(_mm_movemask_ps(four)) << lane;
+    }
+#else
     for (unsigned lane = 0; lane < kLanes; ++lane) lanes |= values[lane] & kLaneBits<U32>[lane];
+#endif
     return lanes & active;
   }
 

@@ -90,6 +90,17 @@ void Executor::check_writes(const Op& op, const Region& region, const Pointers& 
   }
 }
 
+void Executor::check_atomic(const Op& op, const Region& region, const emulator::Access& access,
+                            unsigned lane) {
+  enter_lane(lane);
+  if (tally_ != nullptr) tally_->note_atomic();
+  if (access.address == nowhere_.data()) return;
+  // An exchange reads, and what it learns may be what orders it.
+  ordering_.acquire(access.address, op.access.scope);
+  if (emulator::Buffer* const buffer = buffer_at(op, region, static_cast<const std::byte*>(access.address)))
+    checker_.check_kernel_access(*buffer, access);
+}
+
 void Executor::observe_strong(const Op& op, const Region& region, std::byte* pointer,
                               unsigned lane) {
   emulator::Access access{pointer, op.access.bytes(), op.access.kind, site_of(op),
@@ -109,15 +120,7 @@ void Executor::observe_strong(const Op& op, const Region& region, std::byte* poi
   after_strong_access(access, op.access.scope, lane, 0, is_write(access.kind));
 }
 
-void Executor::after_strong_access(const emulator::Access& access, emulator::Scope scope,
-                                   unsigned lane, U64 operand, bool changed) {
-  if (is_checked_) ordering_.complete_strong_access(access.address, access.kind, scope, changed);
-  warp_->has_history = has_listened_ = true;
-  if (changed) {
-    warp_->polls[lane] = {};
-    idle_accesses_ = 0;
-    return progress_.note_change();
-  }
+void Executor::note_idle_access(const emulator::Access& access, unsigned lane, U64 operand) {
   ++idle_accesses_;
   if (!progress_.note_poll(warp_->polls[lane], access.address, operand, access.site)) return;
   findings_.note_polling(access.site);
