@@ -102,9 +102,8 @@ inline void Executor::for_each_pointer(const Op& op, Move move) {
     }
     if (lanes == 0) return;
   }
-  Pointers pointers;
-  locate(op, sizeof(Base) == 8, lanes, pointers);
-  for_each_lane(lanes, [&](unsigned lane) { move(lane, pointers[lane]); });
+  locate(op, sizeof(Base) == 8, lanes);
+  for_each_lane(lanes, [&](unsigned lane) { move(lane, pointers_[lane]); });
 }
 
 /// For an access that is not sound. It ends the launch, unless it only leaves a shared variable:
@@ -134,8 +133,8 @@ std::byte* Executor::pointer_beyond(const Op& op, const Region& region, U64 addr
 }
 
 /// Finds the lanes' pointers, and has the accesses observed, for one region after another.
-__attribute__((noinline)) void Executor::locate(const Op& op, bool has_wide_base, Mask lanes,
-                                                Pointers& pointers) {
+__attribute__((noinline)) void Executor::locate(const Op& op, bool has_wide_base, Mask lanes) {
+  Pointers& pointers = pointers_;
   const auto address_of = [&](unsigned lane) {
     return op.offset + (has_wide_base ? context_.at<U64>(op.slots[0])[lane]
                                       : static_cast<S32>(context_.at<U32>(op.slots[0])[lane]));
@@ -216,8 +215,8 @@ void Executor::update_atomically(Context& context, const Op& op) {
   using emulator::AtomicOperation;
   Executor& self = *context.executor;
   const MemoryAccess& access = op.access;
-  Pointers pointers;
-  self.locate(op, true, context.active, pointers);
+  self.locate(op, true, context.active);
+  const Pointers& pointers = self.pointers_;
   // The seed chooses the order in which the lanes are served.
   const auto first = static_cast<int>(self.session_.random.below(kLanes));
   const bool adds_floats = access.number == emulator::Number::kFloat && access.element_bytes == sizeof(float);

@@ -56,6 +56,7 @@ std::optional<U64> Builder::literal_of(Value value) const {
 
 Op& Builder::emit(Handler run, std::span<const Value> operands, unsigned results,
                   unsigned first_result, Draft::Role role) {
+  if (run != end_chain && current().drafts.size() >= kMostOpsInBlock) begin(new_label());
   Draft draft{{.run = run, .place = place_},
               static_cast<std::uint8_t>(operands.size()),
               static_cast<std::uint8_t>(((1U << results) - 1) << first_result),
@@ -80,7 +81,7 @@ Value Builder::apply_scalar(Scalar function, U32 mode, bool is_wide,
                             std::initializer_list<Value> sources) {
   std::vector<Value> all(sources);
   all.resize(3, all[0]);
-  const Value result = compute(run_scalar, is_wide, {all[0], all[1], all[2]}, mode);
+  const Value result = compute(chained<run_scalar>, is_wide, {all[0], all[1], all[2]}, mode);
   Op& op = current().drafts.back().op;
   op.scalar = function;
   op.offset = is_wide ? 1 : 0;
@@ -115,7 +116,7 @@ Op& Builder::close(Exit exit, std::vector<U32> next, std::span<const Value> oper
                    unsigned results) {
   current().exit = exit;
   current().next = std::move(next);
-  return emit(nullptr, operands, results);
+  return emit(end_chain, operands, results);
 }
 
 void Builder::begin(Label label) {

@@ -26,6 +26,9 @@ struct Draft {
   Role role = kOther;
 };
 
+/// This bounds the stack in a build that does not turn the handlers' last calls into jumps.
+inline constexpr std::size_t kMostOpsInBlock = 512;
+
 struct DraftBlock {
   std::vector<Draft> drafts;  ///< Once it has ended, the last belongs to the exit.
   Exit exit = Exit::kReturn;

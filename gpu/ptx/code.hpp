@@ -55,7 +55,9 @@ constexpr U64 shared_address_of(U64 variable) {
 
 struct Context;
 struct Op;
-using Handler = void (*)(Context& context, const Op& op);
+using Action = void (*)(Context& context, const Op& op);
+/// Runs an operation and the rest of its basic block; see `chained`.
+using Handler = void (*)(Context& context, const Op* op);
 /// One lane's part of an operation that is too rare or too branchy for vector code.
 using Scalar = U64 (*)(U64 a, U64 b, U64 c, U32 mode);
 
@@ -90,7 +92,7 @@ struct Op {
   Scalar scalar = nullptr;
 };
 
-/// How a basic block ends. The last operation of the block has the operands, and no handler.
+/// How a basic block ends. The last operation of the block has the operands, and does nothing.
 enum class Exit : std::uint8_t {
   kJump,
   kBranch,   ///< Lanes whose predicate holds take the second edge.

@@ -231,7 +231,7 @@ bool Executor::run_group(Group group) {
   for (U64 steps = 1;; ++steps) {
     const BasicBlock& block = code_.blocks[group.block];
     const Op* const last = ops + block.last_op;
-    for (const Op* op = ops + block.first_op; op != last; ++op) op->run(context_, *op);
+    ops[block.first_op].run(context_, ops + block.first_op);
 
     const Mask taking = block.exit == Exit::kBranch ? context_.lanes_where(last->slots[0]) : 0;
     const Edge& edge = block.edges[taking != 0 ? 1 : 0];

@@ -111,7 +111,7 @@ class Executor {
   std::byte* byte_at(const Op& op, U64 address, unsigned lane);
   template <class Base, class Move>
   void for_each_pointer(const Op& op, Move move);
-  void locate(const Op& op, bool has_wide_base, Mask lanes, Pointers& pointers);
+  void locate(const Op& op, bool has_wide_base, Mask lanes);
   std::byte* pointer_beyond(const Op& op, const Region& region, U64 address, unsigned lane);
   // These are in observation.cpp.
   void observe(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
@@ -173,6 +173,7 @@ class Executor {
   Storage scratch_;
   std::vector<Storage> idle_storage_;  // Each holds a warp's registers and local memory.
   std::array<std::vector<U32>, 3> thread_indices_;
+  Pointers pointers_{};  // What `locate` has found.
   /// Where an access that has been reported as out of bounds goes.
   alignas(32) std::array<std::byte, 32> nowhere_{};
   std::vector<emulator::Touch> touches_;

@@ -152,7 +152,7 @@ void divide(Decoder& d) {
   const Value a = d.read_extended(1, type);
   const Value b = d.read_extended(2, type);
   d.write(0, type, as_integer(type, [&]<class T>(T) {
-            return d.compute(run_division<T, kGivesRest>, a.is_wide, {a, b});
+            return d.compute(chained<run_division<T, kGivesRest>>, a.is_wide, {a, b});
           }));
 }
 

@@ -101,24 +101,34 @@ Stored<T> to_lane(T value) {
   }
 }
 
+/// Does an operation, and then jumps to the next one's handler. With a jump in each handler, the
+/// processor foresees them far better than it does one call in a loop.
+template <Action kAction>
+void chained(Context& context, const Op* op) {
+  kAction(context, *op);
+  op[1].run(context, op + 1);
+}
+
+/// The handler of a block's last operation.
+inline void end_chain(Context& /*context*/, const Op* /*op*/) {}
+
 #if defined(__x86_64__)
-template <Handler kRun>
-__attribute__((target("avx2,fma,bmi,bmi2"), flatten)) void run_with_avx2(Context& context,
-                                                                         const Op& op) {
-  kRun(context, op);
+template <Action kAction>
+__attribute__((target("avx2,fma,bmi,bmi2"), flatten)) void chained_with_avx2(Context& context,
+                                                                             const Op* op) {
+  chained<kAction>(context, op);
 }
 #endif
 
-/// The same handler, compiled for the widest vectors that this processor is known to gain from.
-/// The results are the same.
-template <Handler kRun>
+/// The same, compiled for AVX2 where the processor has it. The results are the same.
+template <Action kAction>
 Handler vectorised() {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
       __builtin_cpu_supports("bmi2"))
-    return run_with_avx2<kRun>;
+    return chained_with_avx2<kAction>;
 #endif
-  return kRun;
+  return chained<kAction>;
 }
 
 /// `Function` is a lambda that captures nothing. It is applied to idle lanes too, so it must be

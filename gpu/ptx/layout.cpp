@@ -59,7 +59,8 @@ void shorten_paths(std::vector<DraftBlock>& blocks) {
     for (const U32 next : block.next) ++entries[next];
   }
   for (DraftBlock& block : blocks) {
-    while (block.exit == Exit::kJump && entries[block.next[0]] == 1) {
+    while (block.exit == Exit::kJump && entries[block.next[0]] == 1 &&
+           block.drafts.size() + blocks[block.next[0]].drafts.size() <= kMostOpsInBlock) {
       const DraftBlock joined = std::exchange(blocks[block.next[0]], {});
       block.drafts.pop_back();
       block.drafts.insert(block.drafts.end(), joined.drafts.begin(), joined.drafts.end());

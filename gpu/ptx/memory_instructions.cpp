@@ -48,7 +48,7 @@ void take_cache_hints(Decoder& d) {
 }
 
 void emit_fence(Decoder& d, emulator::Scope scope) {
-  d.emit(Executor::fence, {}, 0).access.scope = scope;
+  d.emit(chained<Executor::fence>, {}, 0).access.scope = scope;
 }
 
 Type take_element_type(Decoder& d, MemoryAccess& access) {
@@ -167,7 +167,7 @@ void update_atomically(Decoder& d) {
   const Value base = d.resized(address.base, true);
   const Value old = d.new_register(true);
   if (releases) emit_fence(d, access.scope);
-  Op& op = d.emit(Executor::update_atomically, std::array{base, old, operand, expected}, 1, 1);
+  Op& op = d.emit(chained<Executor::update_atomically>, std::array{base, old, operand, expected}, 1, 1);
   op.access = access;
   op.offset = address.offset;
   op.mode = ~U32{0};

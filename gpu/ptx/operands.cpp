@@ -136,7 +136,7 @@ Value Decoder::special(std::string_view name) {
                                : name.npos;
   const std::string_view stem = name.substr(0, name.size() - (axis != name.npos ? 2 : 0));
   const auto of_thread = [&](ThreadFact fact, bool wide = false) {
-    return compute(Executor::read_fact, wide, {}, static_cast<U32>(fact));
+    return compute(chained<Executor::read_fact>, wide, {}, static_cast<U32>(fact));
   };
   const auto on_axis = [&](ThreadFact x) {
     return of_thread(static_cast<ThreadFact>(static_cast<U32>(x) + axis));

@@ -2,6 +2,7 @@
 
 #include <driftlock/core/text.hpp>
 #include <driftlock/gpu/checker/sites.hpp>
+#include <driftlock/gpu/ptx/lanes.hpp>
 
 #include <algorithm>
 
@@ -70,7 +71,7 @@ Place Places::place_of(U32 number) {
 void Places::describe(Code& code) {
   std::vector<bool> is_named(keys_.size());
   for (const Op& op : code.ops) {
-    if (op.run == nullptr || op.access.element_bytes != 0) is_named[op.place] = true;
+    if (op.run == end_chain || op.access.element_bytes != 0) is_named[op.place] = true;
   }
   code.places.resize(keys_.size());
   for (U32 number = 0; number < keys_.size(); ++number) {
