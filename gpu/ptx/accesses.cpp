@@ -16,6 +16,40 @@ namespace {
 
 constexpr U64 kWidestAccess = 32;
 
+/// Gives each lane's generic address.
+template <Indexing kIndexing>
+class LaneAddresses {
+ public:
+  LaneAddresses(const Context& context, const Op& op)
+      : indices_(context.at<Index>(op.slots[0]).data()), scale_(op.scale), start_(op.offset) {
+    if constexpr (kIndexing == Indexing::kNarrow) {
+      narrow_addend_ = context.at<U32>(op.slots[kAddendSlot])[0];
+    } else {
+      start_ += context.at<U64>(op.slots[kAddendSlot])[0];
+    }
+  }
+
+  U64 operator()(U64 lane) const {
+    const Index index = indices_[lane];
+    if constexpr (kIndexing == Indexing::kNarrow)
+      return start_ + static_cast<S32>(index * static_cast<U32>(scale_) + narrow_addend_);
+    if constexpr (kIndexing == Indexing::kSigned) return start_ + static_cast<S32>(index) * scale_;
+    return start_ + index * scale_;
+  }
+  [[nodiscard]] LaneAddresses less(U64 address) const {
+    LaneAddresses shifted = *this;
+    shifted.start_ -= address;
+    return shifted;
+  }
+
+ private:
+  using Index = std::conditional_t<kIndexing == Indexing::kWide, U64, U32>;
+
+  const Index* indices_;
+  U64 scale_, start_;
+  U32 narrow_addend_ = 0;
+};
+
 /// Whether an instruction may touch memory of a state space.
 bool reaches(const MemoryAccess& access, StateSpace memory) {
   using enum StateSpace;
@@ -74,22 +108,21 @@ std::byte* Executor::byte_at(const Op& op, U64 address, unsigned lane) {
 
 /// Calls `move(lane, pointer)` for the active lanes, lowest first. Nearly always they all lie in one
 /// region, and nobody watches them.
-template <class Base, class Move>
+template <Indexing kIndexing, class Move>
 inline void Executor::for_each_pointer(const Op& op, Move move) {
-  // A narrow base wraps as a signed number, since shared addresses lie below 2^31.
-  const Stored<Base>* const bases = context_.at<Stored<Base>>(op.slots[0]).data();
+  const LaneAddresses<kIndexing> address_of(context_, op);
   Mask lanes = context_.active;
-  const Region region = region_of(static_cast<Base>(bases[std::countr_zero(lanes)]) + op.offset);
+  const Region region = region_of(address_of(std::countr_zero(lanes)));
   const bool is_watched = (is_checked_ && region.space != StateSpace::kLocal) || op.access.is_strong();
   if (!is_watched && reaches(op.access, region.space) && region.start % kWidestAccess == 0) {
     // Rotated, an offset that is not aligned is too large.
     const int shift = std::countr_zero(op.access.bytes());
     const U64 count = region.bytes >> shift;
-    const U64 to_offset = op.offset - region.start;
+    const LaneAddresses<kIndexing> offset_of = address_of.less(region.start);
     const auto move_all = [&](U64 stride) {
       for (; lanes != 0; lanes &= lanes - 1) {
         const U64 lane = std::countr_zero(lanes);
-        const U64 offset = static_cast<Base>(bases[lane]) + to_offset;
+        const U64 offset = offset_of(lane);
         if (std::rotr(offset, shift) >= count) [[unlikely]] return;
         move(lane, region.host + offset + lane * stride);
       }
@@ -102,7 +135,8 @@ inline void Executor::for_each_pointer(const Op& op, Move move) {
     }
     if (lanes == 0) return;
   }
-  locate(op, sizeof(Base) == 8, lanes);
+  leave_vectors();
+  locate(op, address_of, lanes);
   for_each_lane(lanes, [&](unsigned lane) { move(lane, pointers_[lane]); });
 }
 
@@ -133,12 +167,9 @@ std::byte* Executor::pointer_beyond(const Op& op, const Region& region, U64 addr
 }
 
 /// Finds the lanes' pointers, and has the accesses observed, for one region after another.
-__attribute__((noinline)) void Executor::locate(const Op& op, bool has_wide_base, Mask lanes) {
+template <class AddressOf>
+__attribute__((noinline)) void Executor::locate(const Op& op, AddressOf address_of, Mask lanes) {
   Pointers& pointers = pointers_;
-  const auto address_of = [&](unsigned lane) {
-    return op.offset + (has_wide_base ? context_.at<U64>(op.slots[0])[lane]
-                                      : static_cast<S32>(context_.at<U32>(op.slots[0])[lane]));
-  };
   const U64 bytes = op.access.bytes();
   while (lanes != 0) {
     const unsigned first = std::countr_zero(lanes);
@@ -158,7 +189,7 @@ __attribute__((noinline)) void Executor::locate(const Op& op, bool has_wide_base
   if (!op.access.is_strong()) progress_.note_work();
 }
 
-template <class Element, class Base>
+template <class Element, Indexing kIndexing>
 void Executor::load(Context& context, const Op& op) {
   const auto load_element = [](Stored<Element>& value, const std::byte* pointer) {
     Element element;
@@ -167,16 +198,16 @@ void Executor::load(Context& context, const Op& op) {
   };
   if (op.access.elements == 1) {
     Stored<Element>* const values = context.at<Stored<Element>>(op.slots[1]).data();
-    return context.executor->for_each_pointer<Base>(
+    return context.executor->for_each_pointer<kIndexing>(
         op, [&](U64 lane, const std::byte* pointer) { load_element(values[lane], pointer); });
   }
-  context.executor->for_each_pointer<Base>(op, [&](U64 lane, const std::byte* pointer) {
+  context.executor->for_each_pointer<kIndexing>(op, [&](U64 lane, const std::byte* pointer) {
     for (unsigned i = 0; i < op.access.elements; ++i)
       load_element(context.at<Stored<Element>>(op.slots[1 + i])[lane], pointer + i * sizeof(Element));
   });
 }
 
-template <class Element, class Base>
+template <class Element, Indexing kIndexing>
 void Executor::store(Context& context, const Op& op) {
   const auto store_element = [](std::byte* pointer, Stored<Element> value) {
     const auto element = static_cast<Element>(value);
@@ -184,30 +215,38 @@ void Executor::store(Context& context, const Op& op) {
   };
   if (op.access.elements == 1) {
     const Stored<Element>* const values = context.at<Stored<Element>>(op.slots[1]).data();
-    return context.executor->for_each_pointer<Base>(
+    return context.executor->for_each_pointer<kIndexing>(
         op, [&](U64 lane, std::byte* pointer) { store_element(pointer, values[lane]); });
   }
-  context.executor->for_each_pointer<Base>(op, [&](U64 lane, std::byte* pointer) {
+  context.executor->for_each_pointer<kIndexing>(op, [&](U64 lane, std::byte* pointer) {
     for (unsigned i = 0; i < op.access.elements; ++i)
       store_element(pointer + i * sizeof(Element), context.at<Stored<Element>>(op.slots[1 + i])[lane]);
   });
 }
 
-Handler Executor::loader(Type type, bool has_wide_address) {
-  const auto of = [&]<class Element>(Element) {
-    return has_wide_address ? vectorised<load<Element, U64>>() : vectorised<load<Element, S32>>();
+Handler Executor::handler_of(const MemoryAccess& load_or_store) {
+  const bool is_load = !is_write(load_or_store.kind);
+  const auto indexed = [&]<Indexing kIndexing, class Element>() {
+    if constexpr (std::is_unsigned_v<Element>) {
+      if (!is_load) return vectorised<chained<store<Element, kIndexing>>>();
+    }
+    return vectorised<chained<load<Element, kIndexing>>>();
   };
-  if (type.bytes() == 1) return type.is_signed() ? of(std::int8_t{}) : of(std::uint8_t{});
-  if (type.bytes() == 2) return type.is_signed() ? of(std::int16_t{}) : of(std::uint16_t{});
-  return type.bytes() == 4 ? of(U32{}) : of(U64{});
-}
-
-Handler Executor::storer(Type type, bool has_wide_address) {
   const auto of = [&]<class Element>(Element) {
-    return has_wide_address ? vectorised<store<Element, U64>>() : vectorised<store<Element, S32>>();
+    switch (load_or_store.indexing) {
+      case Indexing::kWide: return indexed.template operator()<Indexing::kWide, Element>();
+      case Indexing::kSigned: return indexed.template operator()<Indexing::kSigned, Element>();
+      case Indexing::kUnsigned: return indexed.template operator()<Indexing::kUnsigned, Element>();
+      default: return indexed.template operator()<Indexing::kNarrow, Element>();
+    }
   };
-  if (type.bytes() <= 2) return type.bytes() == 1 ? of(std::uint8_t{}) : of(std::uint16_t{});
-  return type.bytes() == 4 ? of(U32{}) : of(U64{});
+  const bool extends_sign = is_load && load_or_store.number == emulator::Number::kSigned;
+  switch (load_or_store.element_bytes) {
+    case 1: return extends_sign ? of(std::int8_t{}) : of(std::uint8_t{});
+    case 2: return extends_sign ? of(std::int16_t{}) : of(std::uint16_t{});
+    case 4: return of(U32{});
+    default: return of(U64{});
+  }
 }
 
 /// Its operands are the address, the result, the operand and what a compare-and-swap expects.
@@ -215,12 +254,12 @@ void Executor::update_atomically(Context& context, const Op& op) {
   using emulator::AtomicOperation;
   Executor& self = *context.executor;
   const MemoryAccess& access = op.access;
-  self.locate(op, true, context.active);
+  const Lanes<U64>& bases = context.at<U64>(op.slots[0]);
+  self.locate(op, [&](unsigned lane) { return bases[lane] + op.offset; }, context.active);
   const Pointers& pointers = self.pointers_;
   // The seed chooses the order in which the lanes are served.
   const auto first = static_cast<int>(self.session_.random.below(kLanes));
   const bool adds_floats = access.number == emulator::Number::kFloat && access.element_bytes == sizeof(float);
-  const Lanes<U64>& bases = context.at<U64>(op.slots[0]);
   const auto is_hosts = [&](U64 address) {
     return address < kSharedWindow && address - self.hidden_arena_.start >= self.hidden_arena_.bytes;
   };

@@ -54,10 +54,12 @@ void shift_left(Decoder& d) {
   const Type type = take_integer_type(d);
   const Value a = d.read(1, type);
   const Value count = d.resized(d.read(2, kU32), a.is_wide);
-  d.write(0, type, as_unsigned(a, [&]<class T>(T) {
-            return d.apply([](T x, T n) { return (x << n % (8 * sizeof x)) & (n < 8 * sizeof x ? ~T{0} : 0); },
-                           a, count);
-          }));
+  const Value shifted = as_unsigned(a, [&]<class T>(T) {
+    return d.apply([](T x, T n) { return (x << n % (8 * sizeof x)) & (n < 8 * sizeof x ? ~T{0} : 0); }, a, count);
+  });
+  if (const U64 known = d.literal_of(count).value_or(64); known < 32)
+    d.note_product(a.is_wide ? Indexing::kWide : Indexing::kNarrow, U64{1} << known);
+  d.write(0, type, shifted);
 }
 
 void shift_right(Decoder& d) {

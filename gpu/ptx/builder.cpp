@@ -36,12 +36,7 @@ Value Builder::new_register(bool is_wide) {
 }
 
 Value Builder::constant(const Constant& constant) {
-  const auto [entry, is_new] = constants_.try_emplace(constant);
-  if (is_new) {
-    entry->second = new_register(constant.is_wide);
-    drafts_.values.back().constant = constant;
-  }
-  return entry->second;
+  return {drafts_.id_of(constant), constant.is_wide};
 }
 
 Value Builder::literal(U64 bits, bool is_wide) {
@@ -49,14 +44,12 @@ Value Builder::literal(U64 bits, bool is_wide) {
 }
 
 std::optional<U64> Builder::literal_of(Value value) const {
-  const std::optional<Constant>& constant = drafts_.values[value.id].constant;
-  if (!constant || constant->source != Constant::kLiteral) return std::nullopt;
-  return constant->number;
+  return drafts_.literal_of(value.id);
 }
 
 Op& Builder::emit(Handler run, std::span<const Value> operands, unsigned results,
                   unsigned first_result, Draft::Role role) {
-  if (run != end_chain && current().drafts.size() >= kMostOpsInBlock) begin(new_label());
+  if (run != nullptr && current().drafts.size() >= kMostOpsInBlock) begin(new_label());
   Draft draft{{.run = run, .place = place_},
               static_cast<std::uint8_t>(operands.size()),
               static_cast<std::uint8_t>(((1U << results) - 1) << first_result),
@@ -65,7 +58,6 @@ Op& Builder::emit(Handler run, std::span<const Value> operands, unsigned results
     DRIFTLOCK_CHECK(!drafts_.values[operands[i].id].is_moved);
     draft.op.slots.at(i) = operands[i].id;
   }
-  ++size_;
   return current().drafts.emplace_back(draft).op;
 }
 
@@ -81,12 +73,26 @@ Value Builder::apply_scalar(Scalar function, U32 mode, bool is_wide,
                             std::initializer_list<Value> sources) {
   std::vector<Value> all(sources);
   all.resize(3, all[0]);
-  const Value result = compute(chained<run_scalar>, is_wide, {all[0], all[1], all[2]}, mode);
-  Op& op = current().drafts.back().op;
+  const Value result = compute(plain<chained<run_scalar>>(), is_wide, {all[0], all[1], all[2]}, mode);
+  if (is_pure) latest().role = Draft::kPure;
+  Op& op = latest().op;
   op.scalar = function;
   op.offset = is_wide ? 1 : 0;
   for (unsigned i = 0; i < all.size(); ++i) op.offset |= all[i].is_wide ? 2U << i : 0;
   return result;
+}
+
+Value Builder::sum_of(Value a, Value b) {
+  const Value sum = a.is_wide ? apply([](U64 x, U64 y) { return x + y; }, a, b)
+                              : apply([](U32 x, U32 y) { return x + y; }, a, b);
+  latest().role = Draft::kSum;
+  return sum;
+}
+
+void Builder::note_product(Indexing indexing, U64 scale) {
+  latest().role = Draft::kProduct;
+  latest().indexing = indexing;
+  latest().scale = scale;
 }
 
 void Builder::assign(Value target, Value source) {
@@ -116,7 +122,10 @@ Op& Builder::close(Exit exit, std::vector<U32> next, std::span<const Value> oper
                    unsigned results) {
   current().exit = exit;
   current().next = std::move(next);
-  return emit(end_chain, operands, results);
+  Op& op = emit(nullptr, operands, results);
+  const auto test = [](U32 predicate) { return predicate != 0; };
+  op.run = exit == Exit::kBranch ? vectorised_last<Lanewise<std::decay_t<decltype(test)>>::branch>() : plain<end_chain>();
+  return op;
 }
 
 void Builder::begin(Label label) {

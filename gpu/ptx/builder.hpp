@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/gpu/ptx/drafts.hpp>
 #include <driftlock/gpu/ptx/lanes.hpp>
 
 #include <span>
@@ -15,40 +16,6 @@ struct Value {
 
 /// A basic block, before it has its final number.
 enum class Label : U32 {};
-
-/// An operation whose slots still hold the ids of values.
-struct Draft {
-  enum Role : std::uint8_t { kOther, kCopy, kLoad, kStore };
-
-  Op op;
-  std::uint8_t operands = 0;
-  std::uint8_t written = 0;  ///< A bit for each operand that is a result.
-  Role role = kOther;
-};
-
-/// This bounds the stack in a build that does not turn the handlers' last calls into jumps.
-inline constexpr std::size_t kMostOpsInBlock = 512;
-
-struct DraftBlock {
-  std::vector<Draft> drafts;  ///< Once it has ended, the last belongs to the exit.
-  Exit exit = Exit::kReturn;
-  std::vector<U32> next;
-};
-
-/// A kernel's operations and basic blocks, as they are collected.
-struct Drafts {
-  struct ValueFacts {
-    bool is_wide = false, is_temporary = false;
-    bool is_moved = false;  ///< By Builder::assign, so nothing writes it any more.
-    std::optional<Constant> constant;
-  };
-
-  std::vector<ValueFacts> values;
-  std::vector<DraftBlock> blocks;
-};
-
-/// Orders the blocks, gives each value its slot, and fills in those parts of `code`.
-void lay_out(Drafts drafts, Code& code);
 
 /// Appends operations to the current basic block.
 class Builder {
@@ -71,8 +38,14 @@ class Builder {
   Value apply(Function /*function*/, Values... sources) {
     using Apply = Lanewise<Function>;
     DRIFTLOCK_CHECK(Apply::kAreWide == std::array{sources.is_wide...});
-    return compute(vectorised<Apply::run>(), Apply::kIsWide, {sources...});
+    const Value result = compute(vectorised<Apply::run>(), Apply::kIsWide, {sources...});
+    if (is_pure) latest().role = Draft::kPure;
+    if constexpr (Apply::kIsComparison) latest().as_branch = vectorised_last<Apply::branch>();
+    return result;
   }
+  Value sum_of(Value a, Value b);
+  /// Tells the optimiser that the latest operation has multiplied its first source by `scale`.
+  void note_product(Indexing indexing, U64 scale);
   /// Applies a function lane by lane. It gets each of up to three sources as 64 bits.
   Value apply_scalar(Scalar function, U32 mode, bool is_wide, std::initializer_list<Value> sources);
   /// Both have the same width. A value that was just computed may be moved rather than copied, so
@@ -89,19 +62,20 @@ class Builder {
   /// Ends the block, and begins the one in which its threads go on. The first operand is a result.
   Op& end_block(Exit exit, std::initializer_list<Value> operands = {});
 
-  [[nodiscard]] std::size_t size() const { return size_; }
   /// Gives the following operations their Place.
   void set_place(U32 place) { place_ = place; }
   Drafts take() { return std::move(drafts_); }
 
+  /// False while results depend on the rounding mode too.
+  bool is_pure = true;
+
  private:
+  Draft& latest() { return current().drafts.back(); }
   DraftBlock& current() { return drafts_.blocks[current_]; }
   Op& close(Exit exit, std::vector<U32> next, std::span<const Value> operands, unsigned results);
 
   Drafts drafts_;
-  std::map<Constant, Value> constants_;
   U32 current_ = 0, place_ = 0;
-  std::size_t size_ = 0;
 };
 
 }  // namespace driftlock::ptx

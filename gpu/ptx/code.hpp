@@ -61,10 +61,22 @@ using Handler = void (*)(Context& context, const Op* op);
 /// One lane's part of an operation that is too rare or too branchy for vector code.
 using Scalar = U64 (*)(U64 a, U64 b, U64 c, U32 mode);
 
+/// An address is `index * scale + addend`, and then the operation's offset.
+enum class Indexing : std::uint8_t {
+  kWide,
+  kSigned,  ///< These two extend an index of 32 bits first.
+  kUnsigned,
+  /// All is worked out in 32 bits. The result counts as signed, since shared addresses lie below 2^31.
+  kNarrow,
+};
+/// Of a load or a store. It holds a constant, which is narrow only for kNarrow.
+inline constexpr std::size_t kAddendSlot = 5;
+
 struct MemoryAccess {
   StateSpace space = StateSpace::kGeneric;
   emulator::AccessKind kind = emulator::AccessKind::kRead;
   emulator::Scope scope = emulator::Scope::kDevice;
+  Indexing indexing = Indexing::kWide;
   std::uint8_t element_bytes = 0, elements = 1;
   /// Of a load: a bit for each element whose value is only stored again, as in a copy.
   std::uint8_t copied_elements = 0;
@@ -80,8 +92,8 @@ struct MemoryAccess {
 
 struct Op {
   Handler run = nullptr;
-  /// The result and then the sources. A load or a store has its address and then its elements.
-  std::array<Slot, 5> slots{};
+  /// The result and then the sources. A load or a store has its index and then its elements.
+  std::array<Slot, 6> slots{};
   /// The index of its Place.
   U32 place = 0;
   /// Its meaning is the handler's. For a load, a bit for each byte that is used.
@@ -89,13 +101,14 @@ struct Op {
   MemoryAccess access;
   /// Added to the address, which makes it a generic one.
   U64 offset = 0;
+  U64 scale = 1;
   Scalar scalar = nullptr;
 };
 
-/// How a basic block ends. The last operation of the block has the operands, and does nothing.
+/// How a basic block ends. The last operation of the block has the operands.
 enum class Exit : std::uint8_t {
   kJump,
-  kBranch,   ///< Lanes whose predicate holds take the second edge.
+  kBranch,   ///< The last operation tells which lanes take the second edge.
   kYield,    ///< After an access by which threads may talk, so another warp may run.
   kReturn,   ///< The threads end.
   kBarrier,  ///< The result counts the threads whose predicate holds.
@@ -135,6 +148,7 @@ struct Place {
 struct Constant {
   enum Source : std::uint8_t {
     kLiteral,
+    kComputed,  ///< By the prologue.
     kParameter,  ///< `number` is the offset in the kernel's parameters.
     kBlockSize,  ///< `number` is the axis, here and for the grid.
     kGridSize,
@@ -163,6 +177,9 @@ struct Parameter {
 
 struct Code {
   std::string name;  ///< Without scopes and template arguments.
+  /// Works out, once for a launch, the values that follow from constants alone. Each of its
+  /// operations is followed by the end of a chain.
+  std::vector<Op> prologue;
   std::vector<Op> ops;
   std::vector<BasicBlock> blocks;  ///< The first is where threads start.
   std::vector<Place> places;

@@ -32,23 +32,32 @@ Value negation_of(Decoder& d, Value predicate) {
   return d.apply([](U32 a) { return ~a; }, predicate);
 }
 
-template <class T>
+/// With `kSpare`, so many of the integers' upper bits do not count.
+template <class T, unsigned kSpare>
+T counted(T value) {
+  if constexpr (kSpare > 0) return value << kSpare;
+  return value;
+}
+
+template <class T, unsigned kSpare = 0>
 Value compared(Decoder& d, unsigned relation, Value a, Value b) {
-  if (relation == kGreater || relation == kAtLeast)
-    return compared<T>(d, relation == kGreater ? kLess : kAtMost, b, a);
-  if (relation == kEqual) return d.apply([](T x, T y) { return x == y; }, a, b);
-  if (relation == kLess) return d.apply([](T x, T y) { return x < y; }, a, b);
-  if (relation == kAtMost) return d.apply([](T x, T y) { return x <= y; }, a, b);
-  if constexpr (std::is_integral_v<T>) {
-    return d.apply([](T x, T y) { return x != y; }, a, b);
-  } else {
-    if (relation == kUnequal) return d.apply([](T x, T y) -> bool { return (x < y) | (y < x); }, a, b);
-    if (relation == kBothNumbers)
-      return d.apply([](T x, T y) -> bool { return (x <= y) | (y < x); }, a, b);
-    constexpr std::array kOpposites{kUnequal, kEqual, kAtLeast, kGreater, kAtMost, kLess};
-    const unsigned opposite = relation == kEitherNan ? kBothNumbers : kOpposites[relation - kUnordered];
-    return negation_of(d, compared<T>(d, opposite, a, b));
+  if (relation < kBothNumbers && relation % kUnordered >= kGreater)
+    return compared<T, kSpare>(d, relation - (kGreater - kLess), b, a);
+  if (relation == kEqual) return d.apply([](T x, T y) { return counted<T, kSpare>(x) == counted<T, kSpare>(y); }, a, b);
+  if (relation == kLess) return d.apply([](T x, T y) { return counted<T, kSpare>(x) < counted<T, kSpare>(y); }, a, b);
+  if (relation == kAtMost) return d.apply([](T x, T y) { return counted<T, kSpare>(x) <= counted<T, kSpare>(y); }, a, b);
+  if constexpr (std::is_floating_point_v<T>) {
+    switch (relation) {
+      case kUnequal: return d.apply([](T x, T y) -> bool { return (x < y) | (y < x); }, a, b);
+      case kUnordered + kEqual: return negation_of(d, compared<T>(d, kUnequal, a, b));
+      case kUnordered + kLess: return d.apply([](T x, T y) { return !(y <= x); }, a, b);
+      case kUnordered + kAtMost: return d.apply([](T x, T y) { return !(y < x); }, a, b);
+      case kBothNumbers: return d.apply([](T x, T y) -> bool { return (x <= y) | (y < x); }, a, b);
+      case kEitherNan: return negation_of(d, compared<T>(d, kBothNumbers, a, b));
+      default: break;
+    }
   }
+  return d.apply([](T x, T y) { return counted<T, kSpare>(x) != counted<T, kSpare>(y); }, a, b);
 }
 
 /// The predicate for sources 1 and 2, or one for each half of a pair.
@@ -56,8 +65,10 @@ std::vector<Value> compare_sources(Decoder& d, Type type) {
   const unsigned relation = take_relation(d, type);
   if (!type.is_float()) {
     d.require_type(type.is_integer() && type.bits >= 16);
-    const Value a = d.read_extended(1, type);
-    const Value b = d.read_extended(2, type);
+    const Value a = d.read(1, type);
+    const Value b = d.read(2, type);
+    if (type.bits == 16)
+      return {type.is_signed() ? compared<S32, 16>(d, relation, a, b) : compared<U32, 16>(d, relation, a, b)};
     return {as_integer(type, [&]<class T>(T) { return compared<T>(d, relation, a, b); })};
   }
   const bool flushes = d.take("ftz");

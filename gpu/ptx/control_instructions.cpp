@@ -14,7 +14,7 @@ void jump(Decoder& d) {
 }
 
 void emit_trap(Decoder& d) {
-  d.emit(chained<Executor::trap>, {}, 0).access.element_bytes = 1;
+  d.emit(plain<chained<Executor::trap>>(), {}, 0).access.element_bytes = 1;
   d.end_block(Exit::kReturn);
 }
 
@@ -49,7 +49,7 @@ void sleep(Decoder& d) {
 void control_dependent_grid(Decoder& d) { d.require_one_of({"wait", "launch_dependents"}); }
 
 Value active_lanes(Decoder& d) {
-  return d.compute(chained<Executor::read_fact>, false, {}, static_cast<U32>(ThreadFact::kActiveLanes));
+  return d.compute(plain<chained<Executor::read_fact>>(), false, {}, static_cast<U32>(ThreadFact::kActiveLanes));
 }
 
 void read_active_lanes(Decoder& d) { d.write(0, take_integer_type(d, 32, 32), active_lanes(d)); }

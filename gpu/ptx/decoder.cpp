@@ -51,7 +51,10 @@ Code Decoder::decode_kernel(const Function& kernel) {
   set_place(places_.number_of(kernel, 0, frame.caller));
   decode_body(frame);
   end_block(Exit::kReturn);
-  lay_out(Builder::take(), code_);
+  Drafts drafts = Builder::take();
+  shorten_paths(drafts.blocks);
+  optimise(drafts, code_.parameters.empty() ? 0 : code_.parameters.back().offset + code_.parameters.back().bytes);
+  lay_out(std::move(drafts), code_);
   places_.describe(code_);
   return std::move(code_);
 }

@@ -4,6 +4,7 @@
 #include <driftlock/gpu/ptx/decode.hpp>
 #include <driftlock/gpu/ptx/places.hpp>
 
+#include <algorithm>
 #include <set>
 
 namespace driftlock::ptx {
@@ -26,6 +27,9 @@ class Decoder : public Builder {
   Code decode_kernel(const Function& kernel);
 
   // The modifiers of the current instruction, without their dots.
+  [[nodiscard]] bool has(std::string_view modifier) const {
+    return std::ranges::count(modifiers_, modifier) > 0;
+  }
   bool take(std::string_view modifier);
   /// The position in `choices` of the one that it has.
   std::optional<unsigned> take_one_of(std::initializer_list<std::string_view> choices);

@@ -87,7 +87,6 @@ Executor::Executor(const Task& task, Session& session, emulator::Machine& machin
       scratch_(code_.scratch_bytes),
       context_{.bases = {nullptr, scratch_.data() - 1}, .executor = this} {
   std::memset(scratch_.data(), 0, code_.scratch_bytes);
-  fill_constants();
   const U64 threads = rounded_up(volume(task.block), kLanes);
   for (std::vector<U32>& indices : thread_indices_) indices.reserve(threads);
   for (U64 rank = 0; rank < threads; ++rank) {
@@ -100,7 +99,8 @@ void Executor::fill_constants() {
   for (const auto& [slot, constant] : code_.constants) {
     U64 bits = constant.number;
     switch (constant.source) {
-      case Constant::kLiteral: break;
+      case Constant::kLiteral:
+      case Constant::kComputed: break;
       case Constant::kParameter: {
         std::memcpy(&bits, &task_.parameters[constant.number], constant.bytes);
         const unsigned spare = 64 - 8 * constant.bytes;
@@ -118,10 +118,13 @@ void Executor::fill_constants() {
       context_.at<U32>(slot).fill(bits);
     }
   }
+  context_.active = kAllLanes;
+  for (std::size_t i = 0; i < code_.prologue.size(); i += 2) code_.prologue[i].run(context_, &code_.prologue[i]);
 }
 
 std::string Executor::run() {
   const DefaultFloatEnvironment environment;
+  fill_constants();
   if (tally_ != nullptr) {
     // So that no kernel's counts depend on the kernels before it.
     session_.random = emulator::Random(session_.schedule.seed);
@@ -230,10 +233,10 @@ bool Executor::run_group(Group group) {
   const Op* const ops = code_.ops.data();
   for (U64 steps = 1;; ++steps) {
     const BasicBlock& block = code_.blocks[group.block];
-    const Op* const last = ops + block.last_op;
+    context_.taking = 0;
     ops[block.first_op].run(context_, ops + block.first_op);
 
-    const Mask taking = block.exit == Exit::kBranch ? context_.lanes_where(last->slots[0]) : 0;
+    const Mask taking = context_.taking;
     const Edge& edge = block.edges[taking != 0 ? 1 : 0];
     const bool stays_whole = block.exit <= Exit::kBranch && (taking == 0 || taking == group.lanes);
     if (stays_whole && edge.rank < next_rank &&

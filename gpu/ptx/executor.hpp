@@ -54,8 +54,7 @@ class Executor {
   // The handlers that need more than registers.
   static void read_fact(Context& context, const Op& op);
   // These are in accesses.cpp.
-  static Handler loader(Type type, bool has_wide_address);
-  static Handler storer(Type type, bool has_wide_address);
+  static Handler handler_of(const MemoryAccess& load_or_store);
   static void update_atomically(Context& context, const Op& op);
   static void fence(Context& context, const Op& op);
   // These are in services.cpp.
@@ -102,16 +101,17 @@ class Executor {
   void report_deadlock();
 
   // These are in accesses.cpp.
-  template <class Element, class Base>
+  template <class Element, Indexing kIndexing>
   static void load(Context& context, const Op& op);
-  template <class Element, class Base>
+  template <class Element, Indexing kIndexing>
   static void store(Context& context, const Op& op);
   [[nodiscard]] Region region_of(U64 address) const;
   [[nodiscard]] Region rare_region_of(U64 address) const;
   std::byte* byte_at(const Op& op, U64 address, unsigned lane);
-  template <class Base, class Move>
+  template <Indexing kIndexing, class Move>
   void for_each_pointer(const Op& op, Move move);
-  void locate(const Op& op, bool has_wide_base, Mask lanes);
+  template <class AddressOf>
+  void locate(const Op& op, AddressOf address_of, Mask lanes);
   std::byte* pointer_beyond(const Op& op, const Region& region, U64 address, unsigned lane);
   // These are in observation.cpp.
   void observe(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);

@@ -50,9 +50,11 @@ void compute_rounded(Decoder& d, unsigned count, bool needs_rounding, Work work)
   const bool saturates = d.take("sat");
   const bool rectifies = d.peek_type().bits == 16 && d.take("relu");
   compute_floats(d, count, [&](const Sources& s) {
-    if (rounding != Rounding::kNearest) d.emit(chained<set_rounding>, {}, 0).mode = static_cast<U32>(rounding);
+    if (rounding != Rounding::kNearest) d.emit(plain<chained<set_rounding>>(), {}, 0).mode = static_cast<U32>(rounding);
+    d.is_pure = rounding == Rounding::kNearest;
     Value result = as_float(s[0], [&](auto zero) { return work(zero, s); });
-    if (rounding != Rounding::kNearest) d.emit(chained<set_rounding>, {}, 0);
+    d.is_pure = true;
+    if (rounding != Rounding::kNearest) d.emit(plain<chained<set_rounding>>(), {}, 0);
     if (rectifies) result = d.apply([](double a) { return a <= 0 ? 0.0 : a; }, result);
     return saturates ? saturated(d, result) : result;
   });

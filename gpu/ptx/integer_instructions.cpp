@@ -7,10 +7,6 @@
 namespace driftlock::ptx {
 namespace {
 
-Value sum_of(Decoder& d, Value a, Value b) {
-  return as_unsigned(a, [&]<class T>(T) { return d.apply([](T x, T y) { return x + y; }, a, b); });
-}
-
 Value saturating_sum(Decoder& d, Type type, Value a, Value b, bool subtracts) {
   d.require_type(type == kS32);
   const auto sum = [](U64 x, U64 y, U64 /*c*/, U32 negates) -> U64 {
@@ -50,7 +46,7 @@ void add(Decoder& d) {
                             kTakesCarry ? d.carry() : d.literal(kSubtracts ? 1 : 0), sets_flag);
   }
   if (d.take("sat")) return d.write(0, type, saturating_sum(d, type, a, b, kSubtracts));
-  if (!kSubtracts) return d.write(0, type, sum_of(d, a, b));
+  if (!kSubtracts) return d.write(0, type, d.sum_of(a, b));
   d.write(0, type,
           as_unsigned(a, [&]<class T>(T) { return d.apply([](T x, T y) { return x - y; }, a, b); }));
 }
@@ -58,7 +54,10 @@ void add(Decoder& d) {
 enum class Part { kLow, kHigh, kWide };
 
 Value low_product(Decoder& d, Value a, Value b) {
-  return as_unsigned(a, [&]<class T>(T) { return d.apply([](T x, T y) { return x * y; }, a, b); });
+  const Value product = as_unsigned(a, [&]<class T>(T) { return d.apply([](T x, T y) { return x * y; }, a, b); });
+  if (const std::optional<U64> scale = d.literal_of(b))
+    d.note_product(a.is_wide ? Indexing::kWide : Indexing::kNarrow, *scale);
+  return product;
 }
 
 Value product_of(Decoder& d, Type type, Part part) {
@@ -72,6 +71,10 @@ Value product_of(Decoder& d, Type type, Part part) {
   if (type.bits == 32) {
     const Value whole = type.is_signed() ? d.apply([](S32 x, S32 y) { return S64{x} * y; }, a, b)
                                          : d.apply([](U32 x, U32 y) { return U64{x} * y; }, a, b);
+    if (const std::optional<U64> scale = d.literal_of(b)) {
+      d.note_product(type.is_signed() ? Indexing::kSigned : Indexing::kUnsigned,
+                     type.is_signed() ? static_cast<S32>(*scale) : *scale);
+    }
     return part == Part::kWide ? whole
                                : d.apply([](U64 x) { return static_cast<U32>(x >> 32); }, whole);
   }
@@ -95,6 +98,10 @@ template <bool kTakesCarry>
 void multiply_add(Decoder& d) {
   const auto part = static_cast<Part>(d.require_one_of({"lo", "hi", "wide"}));
   const Type type = take_integer_type(d);
+  if (part == Part::kLow && type.bits <= 32 && !kTakesCarry && !d.has("cc")) {
+    return d.write(0, type, d.apply([](U32 a, U32 b, U32 c) { return a * b + c; }, d.read(1, type),
+                                    d.read(2, type), d.read(3, type)));
+  }
   const Value product = product_of(d, type, part);
   const Type result = result_type(type, part);
   const Value addend = d.read(3, result);
@@ -104,7 +111,7 @@ void multiply_add(Decoder& d) {
   }
   d.write(0, result,
           part == Part::kHigh && d.take("sat") ? saturating_sum(d, type, product, addend, false)
-                                               : sum_of(d, product, addend));
+                                               : d.sum_of(product, addend));
 }
 
 /// Of the 48 bits that two numbers of 24 give, `.lo` takes the lowest 32 and `.hi` the highest.
@@ -123,7 +130,7 @@ void multiply_24(Decoder& d) {
   if (kAdds) {
     const Value addend = d.read(3, type);
     result = is_high && d.take("sat") ? saturating_sum(d, type, result, addend, false)
-                                      : sum_of(d, result, addend);
+                                      : d.sum_of(result, addend);
   }
   d.write(0, type, result);
 }
@@ -152,7 +159,7 @@ void divide(Decoder& d) {
   const Value a = d.read_extended(1, type);
   const Value b = d.read_extended(2, type);
   d.write(0, type, as_integer(type, [&]<class T>(T) {
-            return d.compute(chained<run_division<T, kGivesRest>>, a.is_wide, {a, b});
+            return d.compute(plain<chained<run_division<T, kGivesRest>>>(), a.is_wide, {a, b});
           }));
 }
 
@@ -184,7 +191,7 @@ void add_distance(Decoder& d) {
     return d.apply([](T x, T y) { return x < y ? to_lane(y) - to_lane(x) : to_lane(x) - to_lane(y); },
                    a, b);
   });
-  d.write(0, type, sum_of(d, distance, d.read(3, type)));
+  d.write(0, type, d.sum_of(distance, d.read(3, type)));
 }
 
 /// `kBits` is the size of the first source's numbers. The second has bytes.

@@ -7,7 +7,7 @@
 #include <utility>
 
 #if defined(__x86_64__)
-#include <xmmintrin.h>
+#include <immintrin.h>
 #endif
 
 /// A loop in which no lane reads what another writes, so the compiler may vectorise it.
@@ -64,20 +64,14 @@ struct Context {
   [[nodiscard]] Mask lanes_where(Slot predicate) const {
     const Lanes<U32>& values = at<U32>(predicate);
     Mask lanes = 0;
-#if defined(__x86_64__)
-    for (unsigned lane = 0; lane < kLanes; lane += 4) {
-      const auto four = _mm_load_ps(reinterpret_cast<const float*>(&values[lane]));
-      lanes |= static_cast<Mask>(_mm_movemask_ps(four)) << lane;
-    }
-#else
     for (unsigned lane = 0; lane < kLanes; ++lane) lanes |= values[lane] & kLaneBits<U32>[lane];
-#endif
     return lanes & active;
   }
 
   /// What an even and an odd slot are added to.
   std::array<std::byte*, 2> bases{};
   Mask active = 0;
+  Mask taking = 0;  ///< The branch that ends a block.
   Executor* executor = nullptr;
 };
 
@@ -109,27 +103,71 @@ void chained(Context& context, const Op* op) {
   op[1].run(context, op + 1);
 }
 
-/// The handler of a block's last operation.
 inline void end_chain(Context& /*context*/, const Op* /*op*/) {}
 
+// Handlers leave the upper halves of AVX's registers in use for one another, as clearing them takes
+// a fifth of their time. On some processors that slows down all code that is not for AVX.
 #if defined(__x86_64__)
-template <Action kAction>
-__attribute__((target("avx2,fma,bmi,bmi2"), flatten)) void chained_with_avx2(Context& context,
-                                                                             const Op* op) {
-  chained<kAction>(context, op);
+inline bool has_avx2() {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __builtin_cpu_supports("bmi2");
 }
-#endif
 
-/// The same, compiled for AVX2 where the processor has it. The results are the same.
-template <Action kAction>
-Handler vectorised() {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-      __builtin_cpu_supports("bmi2"))
-    return chained_with_avx2<kAction>;
-#endif
-  return chained<kAction>;
+__attribute__((target("avx"), noinline)) inline void clear_upper_halves() { _mm256_zeroupper(); }
+
+/// For a vectorised handler, before it calls a function that is not inlined.
+inline void leave_vectors() {
+  if (__builtin_cpu_supports("avx")) clear_upper_halves();
 }
+
+template <Handler kHandler>
+__attribute__((target("avx2,fma,bmi,bmi2"), flatten)) void with_avx2(Context& context, const Op* op) {
+  kHandler(context, op);
+}
+
+template <Handler kHandler>
+__attribute__((target("avx"))) void after_avx2(Context& context, const Op* op) {
+  _mm256_zeroupper();
+  kHandler(context, op);
+}
+
+/// The handler compiled for AVX2, where the processor has it. The results are the same.
+template <Handler kHandler>
+Handler vectorised() {
+  return has_avx2() ? with_avx2<kHandler> : kHandler;
+}
+
+/// The same for one that ends a chain.
+template <Handler kHandler>
+__attribute__((target("avx2,fma,bmi,bmi2"), flatten)) void last_with_avx2(Context& context, const Op* op) {
+  kHandler(context, op);
+  _mm256_zeroupper();
+}
+template <Handler kHandler>
+Handler vectorised_last() {
+  return has_avx2() ? last_with_avx2<kHandler> : kHandler;
+}
+
+/// For any other handler.
+template <Handler kHandler>
+Handler plain() {
+  return has_avx2() ? after_avx2<kHandler> : kHandler;
+}
+#else
+inline void leave_vectors() {}
+template <Handler kHandler>
+Handler vectorised() {
+  return kHandler;
+}
+template <Handler kHandler>
+Handler vectorised_last() {
+  return kHandler;
+}
+template <Handler kHandler>
+Handler plain() {
+  return kHandler;
+}
+#endif
 
 /// `Function` is a lambda that captures nothing. It is applied to idle lanes too, so it must be
 /// defined for any bits.
@@ -138,22 +176,31 @@ struct Lanewise;
 
 template <class Function, class Result, class... Arguments>
 struct Lanewise<Function, Result (Function::*)(Arguments...) const> {
+  static constexpr bool kIsComparison = std::is_same_v<Result, bool>;
   static constexpr bool kIsWide = sizeof(Result) == 8;
   [[maybe_unused]] static constexpr std::array kAreWide{(sizeof(Arguments) == 8)...};
 
-  static void run(Context& context, const Op& op) {
-    run_on(context, op, std::index_sequence_for<Arguments...>());
+  static void run(Context& context, const Op* op) { chained<compute>(context, op); }
+
+  /// For a comparison that ends a block. The sources are then the first operands.
+  static void branch(Context& context, const Op* op) {
+    const auto value_of = reader(context, op->slots.data(), std::index_sequence_for<Arguments...>());
+    Mask lanes = 0;
+    for (unsigned lane = 0; lane < kLanes; ++lane) lanes |= value_of(lane) & kLaneBits<U32>[lane];
+    context.taking = lanes & context.active;
+  }
+
+ private:
+  static void compute(Context& context, const Op& op) {
+    context.write<Stored<Result>>(op.slots[0],
+                                  reader(context, &op.slots[1], std::index_sequence_for<Arguments...>()));
   }
 
   template <std::size_t... kIndices>
-  static void run_on(Context& context, const Op& op, std::index_sequence<kIndices...> /*all*/) {
-    apply(context, op.slots[0], context.at<Stored<Arguments>>(op.slots[1 + kIndices])...);
-  }
-
-  static void apply(Context& context, Slot result, const Lanes<Stored<Arguments>>&... sources) {
-    context.write<Stored<Result>>(result, [&](unsigned lane) {
+  static auto reader(const Context& context, const Slot* slots, std::index_sequence<kIndices...> /*all*/) {
+    return [... sources = context.at<Stored<Arguments>>(slots[kIndices]).data()](unsigned lane) {
       return to_lane(Function()(from_lane<Arguments>(sources[lane])...));
-    });
+    };
   }
 };
 

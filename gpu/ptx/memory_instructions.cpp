@@ -48,7 +48,7 @@ void take_cache_hints(Decoder& d) {
 }
 
 void emit_fence(Decoder& d, emulator::Scope scope) {
-  d.emit(chained<Executor::fence>, {}, 0).access.scope = scope;
+  d.emit(plain<chained<Executor::fence>>(), {}, 0).access.scope = scope;
 }
 
 Type take_element_type(Decoder& d, MemoryAccess& access) {
@@ -72,30 +72,16 @@ void emit_access(Decoder& d, const Address& address, MemoryAccess access, Type t
   const bool is_load = !is_write(access.kind);
   operands.insert(operands.begin(), address.base);
   access.space = address.space;
-  Op& op = d.emit(is_load ? Executor::loader(type, address.base.is_wide)
-                          : Executor::storer(type, address.base.is_wide),
-                  operands, is_load ? access.elements : 0, 1, is_load ? Draft::kLoad : Draft::kStore);
+  access.indexing = address.base.is_wide ? Indexing::kWide : Indexing::kNarrow;
+  access.number = type.is_signed() ? emulator::Number::kSigned : emulator::Number::kUnsigned;
+  const Value no_addend = d.literal(0, address.base.is_wide);
+  // Its handler is chosen once the optimiser has settled how it gets its address.
+  Op& op = d.emit(end_chain, operands, is_load ? access.elements : 0, 1, is_load ? Draft::kLoad : Draft::kStore);
+  op.slots[kAddendSlot] = no_addend.id;
   op.access = access;
   op.offset = address.offset;
   op.mode = is_load ? d.used_bytes() : ~U32{0};
   if (access.is_strong()) d.end_block(Exit::kYield);
-}
-
-/// A kernel's parameter that is read by its name is the same for all threads.
-bool load_constants(Decoder& d, const MemoryAccess& access, Type type) {
-  const Operand& operand = d.operand(1);
-  const std::optional<Symbol> symbol = d.symbol_named(operand.name);
-  if (!symbol || symbol->space != StateSpace::kParameter || operand.number >= symbol->bytes ||
-      access.bytes() > symbol->bytes - operand.number)
-    return false;
-  U64 offset = symbol->address - kParameterWindow + operand.number;
-  for (const Operand& element : elements_of(d, 0, access)) {
-    d.write(element, type,
-            d.constant({Constant::kParameter, offset, type.bytes() == 8, access.element_bytes,
-                        type.is_signed()}));
-    offset += access.element_bytes;
-  }
-  return true;
 }
 
 void load(Decoder& d) {
@@ -107,7 +93,6 @@ void load(Decoder& d) {
   take_cache_hints(d);
   const Address address = address_of(d, d.operand(1), d.take_space());
   const Type type = take_element_type(d, access);
-  if (load_constants(d, access, type)) return;
 
   // The handlers extend to 32 bits. A register of 64 gets its value by way of another.
   const std::vector<Operand> elements = elements_of(d, 0, access);
@@ -164,10 +149,10 @@ void update_atomically(Decoder& d) {
   const auto read = [&](std::size_t index) { return d.resized(d.read(index, type), true); };
   const Value operand = read(first + (access.operation == kCompareExchange ? 2 : 1));
   const Value expected = access.operation == kCompareExchange ? read(first + 1) : operand;
-  const Value base = d.resized(address.base, true);
+  const Value base = d.resized(address.base, true, true);
   const Value old = d.new_register(true);
   if (releases) emit_fence(d, access.scope);
-  Op& op = d.emit(chained<Executor::update_atomically>, std::array{base, old, operand, expected}, 1, 1);
+  Op& op = d.emit(plain<chained<Executor::update_atomically>>(), std::array{base, old, operand, expected}, 1, 1);
   op.access = access;
   op.offset = address.offset;
   op.mode = ~U32{0};

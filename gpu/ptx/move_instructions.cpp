@@ -65,11 +65,9 @@ void convert_address(Decoder& d) {
   const Type type = take_integer_type(d, 64);
   const Value address = d.read(1, type);
   const U64 change = leaves_generic ? 0 - window : window;
-  if (const std::optional<U64> known = d.literal_of(address))
-    return d.write(0, type, d.literal(*known + change, true));
   d.write(0, type,
           window == 0 ? address
-                      : d.apply([](U64 a, U64 b) { return a + b; }, address, d.literal(change, true)));
+                      : d.sum_of(address, d.literal(change, true)));
 }
 
 void test_space(Decoder& d) {

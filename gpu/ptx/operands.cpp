@@ -136,7 +136,7 @@ Value Decoder::special(std::string_view name) {
                                : name.npos;
   const std::string_view stem = name.substr(0, name.size() - (axis != name.npos ? 2 : 0));
   const auto of_thread = [&](ThreadFact fact, bool wide = false) {
-    return compute(chained<Executor::read_fact>, wide, {}, static_cast<U32>(fact));
+    return compute(plain<chained<Executor::read_fact>>(), wide, {}, static_cast<U32>(fact));
   };
   const auto on_axis = [&](ThreadFact x) {
     return of_thread(static_cast<ThreadFact>(static_cast<U32>(x) + axis));
@@ -185,8 +185,10 @@ Value Decoder::resized(Value value, bool wide, bool is_signed) {
   if (const std::optional<U64> bits = literal_of(value))
     return literal(is_signed ? static_cast<U64>(static_cast<S32>(*bits)) : *bits, wide);
   if (!wide) return apply([](U64 a) { return static_cast<U32>(a); }, value);
-  return is_signed ? apply([](S32 a) { return S64{a}; }, value)
-                   : apply([](U32 a) { return U64{a}; }, value);
+  const Value result = is_signed ? apply([](S32 a) { return S64{a}; }, value)
+                                 : apply([](U32 a) { return U64{a}; }, value);
+  note_product(is_signed ? Indexing::kSigned : Indexing::kUnsigned, 1);
+  return result;
 }
 
 Value Decoder::read_name(const Operand& operand, Type type) {
@@ -207,8 +209,7 @@ Value Decoder::read_name(const Operand& operand, Type type) {
       resized(named ? value_of(*frames_.back(), *named) : special(operand.name), wide);
   if (operand.number == 0) return value;
   require_type(type.is_integer());
-  return wide ? apply([](U64 a, U64 b) { return a + b; }, value, literal(operand.number, true))
-              : apply([](U32 a, U32 b) { return a + b; }, value, literal(operand.number));
+  return sum_of(value, literal(operand.number, wide));
 }
 
 Value Decoder::read(const Operand& operand, Type type) {

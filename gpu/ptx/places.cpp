@@ -2,7 +2,6 @@
 
 #include <driftlock/core/text.hpp>
 #include <driftlock/gpu/checker/sites.hpp>
-#include <driftlock/gpu/ptx/lanes.hpp>
 
 #include <algorithm>
 
@@ -71,8 +70,9 @@ Place Places::place_of(U32 number) {
 void Places::describe(Code& code) {
   std::vector<bool> is_named(keys_.size());
   for (const Op& op : code.ops) {
-    if (op.run == end_chain || op.access.element_bytes != 0) is_named[op.place] = true;
+    if (op.access.element_bytes != 0) is_named[op.place] = true;
   }
+  for (const BasicBlock& block : code.blocks) is_named[code.ops[block.last_op].place] = true;
   code.places.resize(keys_.size());
   for (U32 number = 0; number < keys_.size(); ++number) {
     if (is_named[number]) code.places[number] = place_of(number);
