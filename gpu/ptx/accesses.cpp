@@ -109,29 +109,33 @@ std::byte* Executor::byte_at(const Op& op, U64 address, unsigned lane) {
 /// Calls `move(lane, pointer)` for the active lanes, lowest first. Nearly always they all lie in one
 /// region, and nobody watches them.
 template <Indexing kIndexing, class Move>
-inline void Executor::for_each_pointer(const Op& op, Move move) {
+inline void Executor::for_each_pointer(const Op& op, unsigned bytes, Move move) {
   const LaneAddresses<kIndexing> address_of(context_, op);
   Mask lanes = context_.active;
   const Region region = region_of(address_of(std::countr_zero(lanes)));
   const bool is_watched = (is_checked_ && region.space != StateSpace::kLocal) || op.access.is_strong();
   if (!is_watched && reaches(op.access, region.space) && region.start % kWidestAccess == 0) {
     // Rotated, an offset that is not aligned is too large.
-    const int shift = std::countr_zero(op.access.bytes());
+    const int shift = std::countr_zero(bytes);
     const U64 count = region.bytes >> shift;
     const LaneAddresses<kIndexing> offset_of = address_of.less(region.start);
-    const auto move_all = [&](U64 stride) {
-      for (; lanes != 0; lanes &= lanes - 1) {
-        const U64 lane = std::countr_zero(lanes);
-        const U64 offset = offset_of(lane);
-        if (std::rotr(offset, shift) >= count) [[unlikely]] return;
-        move(lane, region.host + offset + lane * stride);
-      }
+    const auto try_lane = [&](U64 lane, U64 stride) {
+      const U64 offset = offset_of(lane);
+      if (std::rotr(offset, shift) >= count) [[unlikely]] return false;
+      move(lane, region.host + offset + lane * stride);
+      return true;
     };
     if (region.space == StateSpace::kLocal) {
-      move_all(region.lane_stride);
+      while (lanes != 0 && try_lane(std::countr_zero(lanes), region.lane_stride)) lanes &= lanes - 1;
+    } else if (progress_.note_work(); lanes != kAllLanes) {
+      while (lanes != 0 && try_lane(std::countr_zero(lanes), 0)) lanes &= lanes - 1;
     } else {
-      move_all(0);
-      progress_.note_work();
+      U64 lane = 0;
+#pragma GCC unroll 8
+      for (; lane < kLanes; ++lane) {
+        if (!try_lane(lane, 0)) break;
+      }
+      lanes = static_cast<Mask>(U64{kAllLanes} << lane);
     }
     if (lanes == 0) return;
   }
@@ -199,9 +203,9 @@ void Executor::load(Context& context, const Op& op) {
   if (op.access.elements == 1) {
     Stored<Element>* const values = context.at<Stored<Element>>(op.slots[1]).data();
     return context.executor->for_each_pointer<kIndexing>(
-        op, [&](U64 lane, const std::byte* pointer) { load_element(values[lane], pointer); });
+        op, sizeof(Element), [&](U64 lane, const std::byte* pointer) { load_element(values[lane], pointer); });
   }
-  context.executor->for_each_pointer<kIndexing>(op, [&](U64 lane, const std::byte* pointer) {
+  context.executor->for_each_pointer<kIndexing>(op, op.access.bytes(), [&](U64 lane, const std::byte* pointer) {
     for (unsigned i = 0; i < op.access.elements; ++i)
       load_element(context.at<Stored<Element>>(op.slots[1 + i])[lane], pointer + i * sizeof(Element));
   });
@@ -216,9 +220,9 @@ void Executor::store(Context& context, const Op& op) {
   if (op.access.elements == 1) {
     const Stored<Element>* const values = context.at<Stored<Element>>(op.slots[1]).data();
     return context.executor->for_each_pointer<kIndexing>(
-        op, [&](U64 lane, std::byte* pointer) { store_element(pointer, values[lane]); });
+        op, sizeof(Element), [&](U64 lane, std::byte* pointer) { store_element(pointer, values[lane]); });
   }
-  context.executor->for_each_pointer<kIndexing>(op, [&](U64 lane, std::byte* pointer) {
+  context.executor->for_each_pointer<kIndexing>(op, op.access.bytes(), [&](U64 lane, std::byte* pointer) {
     for (unsigned i = 0; i < op.access.elements; ++i)
       store_element(pointer + i * sizeof(Element), context.at<Stored<Element>>(op.slots[1 + i])[lane]);
   });

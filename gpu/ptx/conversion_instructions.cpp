@@ -43,6 +43,12 @@ Value float_from_integer(Decoder& d, Type to, Type from) {
     return from.is_signed() ? d.apply([](S32 a) { return static_cast<float>(a); }, value)
                             : d.apply([](U32 a) { return static_cast<float>(a); }, value);
   }
+  if (to == kF64 && !value.is_wide && from.is_signed())
+    return d.apply([](S32 a) { return static_cast<double>(a); }, value);
+  if (to == kF32 && rounding == Rounding::kNearest) {
+    return from.is_signed() ? d.apply([](S64 a) { return static_cast<float>(a); }, value)
+                            : d.apply([](U64 a) { return static_cast<float>(a); }, value);
+  }
   const auto round = [](U64 a, U64 /*b*/, U64 /*c*/, U32 mode) {
     const bool is_negative = (mode & 1) != 0 && static_cast<S64>(a) < 0;
     return round_integer(is_negative, is_negative ? 0 - a : a, static_cast<Format>(mode >> 1 & 3),

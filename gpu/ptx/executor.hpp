@@ -109,7 +109,7 @@ class Executor {
   [[nodiscard]] Region rare_region_of(U64 address) const;
   std::byte* byte_at(const Op& op, U64 address, unsigned lane);
   template <Indexing kIndexing, class Move>
-  void for_each_pointer(const Op& op, Move move);
+  void for_each_pointer(const Op& op, unsigned bytes, Move move);
   template <class AddressOf>
   void locate(const Op& op, AddressOf address_of, Mask lanes);
   std::byte* pointer_beyond(const Op& op, const Region& region, U64 address, unsigned lane);
