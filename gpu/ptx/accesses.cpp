@@ -228,8 +228,9 @@ void Executor::store(Context& context, const Op& op) {
   });
 }
 
-Handler Executor::handler_of(const MemoryAccess& load_or_store) {
-  const bool is_load = !is_write(load_or_store.kind);
+Handler Executor::handler_of(const MemoryAccess& access) {
+  if (access.operation != emulator::AtomicOperation::kLoad) return plain<chained<update_atomically>>();
+  const bool is_load = !is_write(access.kind);
   const auto indexed = [&]<Indexing kIndexing, class Element>() {
     if constexpr (std::is_unsigned_v<Element>) {
       if (!is_load) return vectorised<chained<store<Element, kIndexing>>>();
@@ -237,15 +238,15 @@ Handler Executor::handler_of(const MemoryAccess& load_or_store) {
     return vectorised<chained<load<Element, kIndexing>>>();
   };
   const auto of = [&]<class Element>(Element) {
-    switch (load_or_store.indexing) {
+    switch (access.indexing) {
       case Indexing::kWide: return indexed.template operator()<Indexing::kWide, Element>();
       case Indexing::kSigned: return indexed.template operator()<Indexing::kSigned, Element>();
       case Indexing::kUnsigned: return indexed.template operator()<Indexing::kUnsigned, Element>();
       default: return indexed.template operator()<Indexing::kNarrow, Element>();
     }
   };
-  const bool extends_sign = is_load && load_or_store.number == emulator::Number::kSigned;
-  switch (load_or_store.element_bytes) {
+  const bool extends_sign = is_load && access.number == emulator::Number::kSigned;
+  switch (access.element_bytes) {
     case 1: return extends_sign ? of(std::int8_t{}) : of(std::uint8_t{});
     case 2: return extends_sign ? of(std::int16_t{}) : of(std::uint16_t{});
     case 4: return of(U32{});
@@ -254,37 +255,42 @@ Handler Executor::handler_of(const MemoryAccess& load_or_store) {
 }
 
 /// Its operands are the address, the result, the operand and what a compare-and-swap expects.
-void Executor::update_atomically(Context& context, const Op& op) {
+__attribute__((flatten)) void Executor::update_atomically(Context& context, const Op& op) {
   using emulator::AtomicOperation;
   Executor& self = *context.executor;
-  const MemoryAccess& access = op.access;
-  const Lanes<U64>& bases = context.at<U64>(op.slots[0]);
-  self.locate(op, [&](unsigned lane) { return bases[lane] + op.offset; }, context.active);
-  const Pointers& pointers = self.pointers_;
+  const MemoryAccess access = op.access;
+  const U64* const bases = context.at<U64>(op.slots[0]).data();
+  U64* const results = context.at<U64>(op.slots[1]).data();
+  const U64* const operands = context.at<U64>(op.slots[2]).data();
+  const U64* const expected = context.at<U64>(op.slots[3]).data();
+  const auto address_of = [bases, offset = op.offset](unsigned lane) { return bases[lane] + offset; };
+  self.locate(op, address_of, context.active);
+
+  const bool adds_floats = access.number == emulator::Number::kFloat && access.element_bytes == sizeof(float);
+  const emulator::Site site = self.site_of(op);
   // The seed chooses the order in which the lanes are served.
   const auto first = static_cast<int>(self.session_.random.below(kLanes));
-  const bool adds_floats = access.number == emulator::Number::kFloat && access.element_bytes == sizeof(float);
-  const auto is_hosts = [&](U64 address) {
-    return address < kSharedWindow && address - self.hidden_arena_.start >= self.hidden_arena_.bytes;
-  };
   for_each_lane(std::rotr(context.active, first), [&](unsigned turn) {
     const unsigned lane = (turn + first) % kLanes;
-    const U64 operand = context.at<U64>(op.slots[2])[lane];
-    emulator::Atomic what{access.operation, access.number, access.element_bytes, access.scope,
-                          operand, context.at<U64>(op.slots[3])[lane]};
-    const emulator::Access checked{pointers[lane], what.bytes, access.kind, self.site_of(op), true,
-                                   what.operation == AtomicOperation::kCompareExchange};
-    if (self.is_checked_) self.check_atomic(op, self.region_of(bases[lane] + op.offset), checked, lane);
+    const U64 address = address_of(lane);
+    const U64 operand = operands[lane];
+    std::byte* const pointer = self.pointers_[lane];
+    const auto checked = [&] {
+      return emulator::Access{pointer, access.element_bytes, access.kind, site, true,
+                              access.operation == AtomicOperation::kCompareExchange};
+    };
+    if (self.is_checked_) self.check_atomic(op, self.region_of(address), checked(), lane);
+    emulator::Atomic what{access.operation, access.number, access.element_bytes,
+                          access.scope,     operand,       expected[lane]};
     if (adds_floats) {
       U32 old = 0;
-      std::memcpy(&old, pointers[lane], sizeof old);
-      what.operand = atomic_sum(old, operand, bases[lane] + op.offset < kSharedWindow);
+      std::memcpy(&old, pointer, sizeof old);
+      what.operand = atomic_sum(old, operand, address < kSharedWindow);
       what.operation = AtomicOperation::kExchange;
     }
-    const emulator::AtomicOutcome outcome = 
-        is_hosts(bases[lane] + op.offset) ? perform(pointers[lane], what) : perform_alone(pointers[lane], what);
-    context.at<U64>(op.slots[1])[lane] = outcome.old;
-    self.after_strong_access(checked, what.scope, lane, operand, outcome.changed);
+    const emulator::AtomicOutcome outcome = perform_alone(pointer, what);
+    results[lane] = outcome.old;
+    self.after_strong_access(checked(), access.scope, lane, operand, outcome.changed);
   });
 }
 

@@ -19,6 +19,8 @@ void run_scalar(Context& context, const Op& op) {
   });
 }
 
+void follow_jump(Context& context, const Op* op) { follow(context, op, 0); }
+
 Handler copier(bool is_wide) {
   const auto narrow = [](U32 a) { return a; };
   const auto wide = [](U64 a) { return a; };
@@ -124,7 +126,9 @@ Op& Builder::close(Exit exit, std::vector<U32> next, std::span<const Value> oper
   current().next = std::move(next);
   Op& op = emit(nullptr, operands, results);
   const auto test = [](U32 predicate) { return predicate != 0; };
-  op.run = exit == Exit::kBranch ? vectorised_last<Lanewise<std::decay_t<decltype(test)>>::branch>() : plain<end_chain>();
+  op.run = exit == Exit::kJump     ? vectorised<follow_jump>()
+           : exit == Exit::kBranch ? vectorised<Lanewise<std::decay_t<decltype(test)>>::branch>()
+                                   : plain<end_chain>();
   return op;
 }
 

@@ -40,7 +40,7 @@ class Builder {
     DRIFTLOCK_CHECK(Apply::kAreWide == std::array{sources.is_wide...});
     const Value result = compute(vectorised<Apply::run>(), Apply::kIsWide, {sources...});
     if (is_pure) latest().role = Draft::kPure;
-    if constexpr (Apply::kIsComparison) latest().as_branch = vectorised_last<Apply::branch>();
+    if constexpr (Apply::kIsComparison) latest().as_branch = vectorised<Apply::branch>();
     return result;
   }
   Value sum_of(Value a, Value b);

@@ -90,23 +90,9 @@ struct MemoryAccess {
   }
 };
 
-struct Op {
-  Handler run = nullptr;
-  /// The result and then the sources. A load or a store has its index and then its elements.
-  std::array<Slot, 6> slots{};
-  /// The index of its Place.
-  U32 place = 0;
-  /// Its meaning is the handler's. For a load, a bit for each byte that is used.
-  U32 mode = 0;
-  MemoryAccess access;
-  /// Added to the address, which makes it a generic one.
-  U64 offset = 0;
-  U64 scale = 1;
-  Scalar scalar = nullptr;
-};
-
 /// How a basic block ends. The last operation of the block has the operands.
 enum class Exit : std::uint8_t {
+  kNone,  ///< For all other operations.
   kJump,
   kBranch,   ///< The last operation tells which lanes take the second edge.
   kYield,    ///< After an access by which threads may talk, so another warp may run.
@@ -121,15 +107,27 @@ enum class Exit : std::uint8_t {
 };
 
 struct Edge {
-  U32 block = 0;
+  const Op* target = nullptr;  ///< The first operation of a block.
   /// Of all lanes of a warp that can run, those with the lowest rank do; see rank_flow.
   U32 rank = 0;
   bool is_back = false;
 };
 
-struct BasicBlock {
-  U32 first_op = 0, last_op = 0;
-  Exit exit = Exit::kReturn;
+struct Op {
+  Handler run = nullptr;
+  /// The result and then the sources. A load or a store has its index and then its elements.
+  std::array<Slot, 6> slots{};
+  /// The index of its Place.
+  U32 place = 0;
+  /// Its meaning is the handler's. For a load, a bit for each byte that is used.
+  U32 mode = 0;
+  MemoryAccess access;
+  Exit exit = Exit::kNone;
+  /// Added to the address, which makes it a generic one.
+  U64 offset = 0;
+  U64 scale = 1;
+  Scalar scalar = nullptr;
+  /// Of a block's last operation.
   std::array<Edge, 2> edges{};
 };
 
@@ -176,12 +174,16 @@ struct Parameter {
 };
 
 struct Code {
+  Code() = default;
+  Code(Code&&) = default;
+  Code& operator=(Code&&) = default;
+
   std::string name;  ///< Without scopes and template arguments.
   /// Works out, once for a launch, the values that follow from constants alone. Each of its
   /// operations is followed by the end of a chain.
   std::vector<Op> prologue;
+  /// One basic block after another. Threads start at the first. The edges point into it.
   std::vector<Op> ops;
-  std::vector<BasicBlock> blocks;  ///< The first is where threads start.
   std::vector<Place> places;
   std::vector<std::pair<Slot, Constant>> constants;
   std::vector<Parameter> parameters;

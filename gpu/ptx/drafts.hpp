@@ -41,8 +41,7 @@ struct Draft {
   Handler as_branch = nullptr;
 };
 
-/// This bounds the stack in a build that does not turn the handlers' last calls into jumps.
-inline constexpr std::size_t kMostOpsInBlock = 512;
+inline constexpr std::size_t kMostOpsInBlock = 256;
 
 struct DraftBlock {
   std::vector<Draft> drafts;  ///< Once it has ended, the last belongs to the exit.

@@ -16,6 +16,9 @@ using emulator::Arena;
 /// A warp gives way after so many turns of its loops.
 constexpr int kLoopTurnsInARow = 4096;
 
+/// With kMostOpsInBlock, this bounds the stack where the handlers' last calls are not jumps.
+constexpr int kBlocksInARow = 24;
+
 constexpr U64 rounded_up(U64 value, U64 multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
@@ -162,7 +165,7 @@ void Executor::start(ResidentBlock& block, U64 rank) {
   }
   for (Warp& warp : block.warps) {
     warp.live = warp.all;
-    warp.runnable.push_back({.lanes = warp.all});
+    warp.runnable.push_back({.op = code_.ops.data(), .lanes = warp.all});
     block.make_ready(warp);
     if (!std::exchange(warp.has_history, false)) continue;
     warp.knowledge = {};
@@ -207,80 +210,72 @@ void Executor::enter(Warp& warp) {
 
 void Executor::run_warp(Warp& warp) {
   enter(warp);
-  turns_left_ = kLoopTurnsInARow;
+  context_.loop_turns_left = kLoopTurnsInARow;
   spinning_ = 0;
   has_listened_ = false;
   if (warp.runnable.empty()) {
     for (const Group& group : warp.parked) warp.make_runnable(group);
     warp.parked.clear();
   }
-  for (bool goes_on = true; goes_on && turns_left_ > 0 && !warp.runnable.empty();) {
+  for (bool goes_on = true; goes_on && context_.loop_turns_left > 0 && !warp.runnable.empty();) {
     const Group group = warp.runnable.back();
     warp.runnable.pop_back();
     goes_on = run_group(group);
   }
   if (warp.can_run()) block_->make_ready(warp);
   if (warp.live == 0) idle_storage_.push_back(std::exchange(warp.storage, {}));
-  if (turns_left_ <= 0) progress_.note_work();
+  if (context_.loop_turns_left <= 0) progress_.note_work();
   check_progress();
 }
 
 /// Runs the lanes until they part, meet others or have to wait. Returns whether the warp goes on.
 bool Executor::run_group(Group group) {
   context_.active = group.lanes;
-  const std::vector<Group>& others = warp_->runnable;
-  const U32 next_rank = others.empty() ? UINT32_MAX : others.back().rank;
-  const Op* const ops = code_.ops.data();
-  for (U64 steps = 1;; ++steps) {
-    const BasicBlock& block = code_.blocks[group.block];
-    context_.taking = 0;
-    ops[block.first_op].run(context_, ops + block.first_op);
+  context_.next_rank = warp_->runnable.empty() ? UINT32_MAX : warp_->runnable.back().rank;
+  // Lanes that wait in a loop must come back here at its end.
+  const int most_blocks = (spinning_ & group.lanes) != 0 ? 1 : kBlocksInARow;
+  context_.blocks_left = most_blocks;
+  group.op->run(context_, group.op);
 
-    const Mask taking = context_.taking;
-    const Edge& edge = block.edges[taking != 0 ? 1 : 0];
-    const bool stays_whole = block.exit <= Exit::kBranch && (taking == 0 || taking == group.lanes);
-    if (stays_whole && edge.rank < next_rank &&
-        (!edge.is_back || ((spinning_ & group.lanes) == 0 && --turns_left_ > 0))) {
-      group.block = edge.block;
-      continue;
-    }
-    const unsigned lanes = std::popcount(group.lanes);
-    clock_ += steps;
-    progress_.note_steps(steps * lanes);
-    if (tally_ != nullptr) tally_->add_steps(steps, lanes);
-    if (block.exit > Exit::kBranch) return leave(block, group.block);
-    if (taking != 0) send(block.edges[1], taking);
-    if (taking != group.lanes) send(block.edges[0], group.lanes & ~taking);
-    return true;
-  }
+  const unsigned lanes = std::popcount(group.lanes);
+  const U64 steps = most_blocks - std::max(context_.blocks_left, 1) + 1;
+  clock_ += steps;
+  progress_.note_steps(steps * lanes);
+  if (tally_ != nullptr) tally_->add_steps(steps, lanes);
+  const Op& last = *context_.last;
+  if (last.exit > Exit::kBranch) return leave(last);
+  const Mask taking = context_.taking;
+  if (taking != 0) send(last.edges[1], taking);
+  if (taking != group.lanes) send(last.edges[0], group.lanes & ~taking);
+  return true;
 }
 
-bool Executor::leave(const BasicBlock& block, U32 number) {
-  if (block.exit == Exit::kYield) {
-    send(block.edges[0], context_.active);
+bool Executor::leave(const Op& op) {
+  if (op.exit == Exit::kYield) {
+    send(op.edges[0], context_.active);
     return session_.random.below(8) != 0;
   }
-  if (block.exit == Exit::kReturn) {
+  if (op.exit == Exit::kReturn) {
     exit_lanes();
     return true;
   }
-  if (block.exit != Exit::kBarrier) {
-    arrive_at_collective(number);
+  if (op.exit != Exit::kBarrier) {
+    arrive_at_collective(op);
     return true;
   }
   // After a barrier, the seed chooses which warp is first.
   const U64 passed = block_->barriers_passed;
-  arrive_at_barrier(number);
+  arrive_at_barrier(op);
   return block_->barriers_passed == passed;
 }
 
 /// Lanes that wait in a loop stand back, since they may be waiting for lanes of their own warp.
 void Executor::send(const Edge& edge, Mask lanes) {
-  if (edge.is_back) --turns_left_;
-  if (edge.is_back && ((spinning_ & lanes) != 0 || (turns_left_ <= 0 && has_listened_))) {
-    warp_->parked.push_back({edge.block, edge.rank, lanes});
+  if (edge.is_back) --context_.loop_turns_left;
+  if (edge.is_back && ((spinning_ & lanes) != 0 || (context_.loop_turns_left <= 0 && has_listened_))) {
+    warp_->parked.push_back({edge.target, edge.rank, lanes});
   } else {
-    warp_->make_runnable({edge.block, edge.rank, lanes});
+    warp_->make_runnable({edge.target, edge.rank, lanes});
   }
 }
 
@@ -291,7 +286,7 @@ void Executor::check_progress() {
   }
   if (!progress_.out_of_steps() || !warp_->can_run()) return;
   const Group& group = warp_->runnable.empty() ? warp_->parked.back() : warp_->runnable.back();
-  report_endless_loop(findings_, party("loop", *warp_, group.lanes, site_of(last_op_of(group.block))),
+  report_endless_loop(findings_, party("loop", *warp_, group.lanes, site_of(*context_.last)),
                       session_.schedule.max_steps);
   throw Stopped();
 }

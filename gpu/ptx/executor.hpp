@@ -54,8 +54,7 @@ class Executor {
   // The handlers that need more than registers.
   static void read_fact(Context& context, const Op& op);
   // These are in accesses.cpp.
-  static Handler handler_of(const MemoryAccess& load_or_store);
-  static void update_atomically(Context& context, const Op& op);
+  static Handler handler_of(const MemoryAccess& access);
   static void fence(Context& context, const Op& op);
   // These are in services.cpp.
   static void print(Context& context, const Op& op);
@@ -84,19 +83,19 @@ class Executor {
   void enter(Warp& warp);
   void run_warp(Warp& warp);
   bool run_group(Group group);
-  bool leave(const BasicBlock& block, U32 number);
+  bool leave(const Op& op);
   void send(const Edge& edge, Mask lanes);
   void check_progress();
 
   // These are in synchronisation.cpp.
   void exit_lanes();
-  void arrive_at_barrier(U32 number);
+  void arrive_at_barrier(const Op& op);
   void release_barrier_if_complete();
   void check_barrier();
-  void arrive_at_collective(U32 number);
+  void arrive_at_collective(const Op& op);
   void complete_collectives();
   [[nodiscard]] bool make_same_call(Mask members) const;
-  Lanes<U32> results_of(U32 number, Mask members);
+  Lanes<U32> results_of(const Op& op, Mask members);
   void check_shuffle(const Op& op, Mask members);
   void report_deadlock();
 
@@ -105,6 +104,7 @@ class Executor {
   static void load(Context& context, const Op& op);
   template <class Element, Indexing kIndexing>
   static void store(Context& context, const Op& op);
+  static void update_atomically(Context& context, const Op& op);
   [[nodiscard]] Region region_of(U64 address) const;
   [[nodiscard]] Region rare_region_of(U64 address) const;
   std::byte* byte_at(const Op& op, U64 address, unsigned lane);
@@ -144,9 +144,6 @@ class Executor {
     ordering_.enter_thread(id_of(*warp_, lane), warp_->knowledge[lane], block_->knowledge);
   }
   [[nodiscard]] emulator::Site site_of(const Op& op) const { return task_.sites[op.place]; }
-  [[nodiscard]] const Op& last_op_of(U32 block) const {
-    return code_.ops[code_.blocks[block].last_op];
-  }
   /// The first of `lanes`, at an operation.
   [[nodiscard]] emulator::Party party(const char* action, const Warp& warp, Mask lanes,
                                       emulator::Site site) const {
@@ -186,7 +183,6 @@ class Executor {
   // Of the block's turn.
   U64 idle_accesses_ = 0;  // Strong ones that changed nothing.
   // Of the warp's turn.
-  int turns_left_ = 0;  // Of loops.
   Mask spinning_ = 0;
   bool has_listened_ = false;
   emulator::Party last_poll_;

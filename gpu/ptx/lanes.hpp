@@ -71,7 +71,15 @@ struct Context {
   /// What an even and an odd slot are added to.
   std::array<std::byte*, 2> bases{};
   Mask active = 0;
-  Mask taking = 0;  ///< The branch that ends a block.
+
+  // The handlers go on into further blocks, for as long as the lanes stay together, no other lanes
+  // of the warp have a lower rank, and these counts last.
+  U32 next_rank = 0;
+  int blocks_left = 0, loop_turns_left = 0;
+  // Then they leave the last operation that ran, and the lanes that take its second edge.
+  const Op* last = nullptr;
+  Mask taking = 0;
+
   Executor* executor = nullptr;
 };
 
@@ -103,7 +111,7 @@ void chained(Context& context, const Op* op) {
   op[1].run(context, op + 1);
 }
 
-inline void end_chain(Context& /*context*/, const Op* /*op*/) {}
+inline void end_chain(Context& context, const Op* op) { context.last = op; }
 
 // Handlers leave the upper halves of AVX's registers in use for one another, as clearing them takes
 // a fifth of their time. On some processors that slows down all code that is not for AVX.
@@ -137,17 +145,6 @@ Handler vectorised() {
   return has_avx2() ? with_avx2<kHandler> : kHandler;
 }
 
-/// The same for one that ends a chain.
-template <Handler kHandler>
-__attribute__((target("avx2,fma,bmi,bmi2"), flatten)) void last_with_avx2(Context& context, const Op* op) {
-  kHandler(context, op);
-  _mm256_zeroupper();
-}
-template <Handler kHandler>
-Handler vectorised_last() {
-  return has_avx2() ? last_with_avx2<kHandler> : kHandler;
-}
-
 /// For any other handler.
 template <Handler kHandler>
 Handler plain() {
@@ -160,14 +157,27 @@ Handler vectorised() {
   return kHandler;
 }
 template <Handler kHandler>
-Handler vectorised_last() {
-  return kHandler;
-}
-template <Handler kHandler>
 Handler plain() {
   return kHandler;
 }
 #endif
+
+/// The end of a block that jumps or branches.
+inline void follow(Context& context, const Op* op, Mask taking) {
+  const auto may_take = [&](const Edge& edge) {
+    context.loop_turns_left -= edge.is_back ? 1 : 0;
+    return edge.rank < context.next_rank && context.loop_turns_left > 0 && --context.blocks_left > 0;
+  };
+  // Two branches, and no index, so that the processor runs ahead while `taking` is worked out.
+  if (taking == 0) {
+    if (const Edge& edge = op->edges[0]; may_take(edge)) return edge.target->run(context, edge.target);
+  } else if (taking == context.active) {
+    if (const Edge& edge = op->edges[1]; may_take(edge)) return edge.target->run(context, edge.target);
+  }
+  context.taking = taking;
+  context.last = op;
+  leave_vectors();
+}
 
 /// `Function` is a lambda that captures nothing. It is applied to idle lanes too, so it must be
 /// defined for any bits.
@@ -187,7 +197,7 @@ struct Lanewise<Function, Result (Function::*)(Arguments...) const> {
     const auto value_of = reader(context, op->slots.data(), std::index_sequence_for<Arguments...>());
     Mask lanes = 0;
     for (unsigned lane = 0; lane < kLanes; ++lane) lanes |= value_of(lane) & kLaneBits<U32>[lane];
-    context.taking = lanes & context.active;
+    follow(context, op, lanes & context.active);
   }
 
  private:

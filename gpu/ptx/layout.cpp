@@ -139,17 +139,20 @@ void lay_out(Drafts drafts, Code& code) {
     code.prologue.push_back(op_of(draft));
     code.prologue.push_back({.run = plain<end_chain>()});
   }
-  for (DraftBlock& drafted : drafts.blocks) {
-    const U32 rank = ranks[code.blocks.size()].rank;
-    BasicBlock block{.first_op = static_cast<U32>(code.ops.size()), .exit = drafted.exit};
-    for (Draft& draft : drafted.drafts) code.ops.push_back(op_of(draft));
-    block.last_op = code.ops.size() - 1;
-    for (std::size_t i = 0; i < drafted.next.size(); ++i) {
-      const emulator::FlowRank& target = ranks[drafted.next[i]];
-      const bool is_back = target.rank <= rank;
-      block.edges.at(i) = {drafted.next[i], is_back ? target.turn_rank : target.rank, is_back};
+  std::vector<std::size_t> starts;
+  for (DraftBlock& block : drafts.blocks) {
+    starts.push_back(code.ops.size());
+    for (Draft& draft : block.drafts) code.ops.push_back(op_of(draft));
+  }
+  for (std::size_t number = 0; number < starts.size(); ++number) {
+    const DraftBlock& block = drafts.blocks[number];
+    Op& last = code.ops[starts[number] + block.drafts.size() - 1];
+    last.exit = block.exit;
+    for (std::size_t i = 0; i < block.next.size(); ++i) {
+      const emulator::FlowRank& target = ranks[block.next[i]];
+      const bool is_back = target.rank <= ranks[number].rank;
+      last.edges.at(i) = {&code.ops[starts[block.next[i]]], is_back ? target.turn_rank : target.rank, is_back};
     }
-    code.blocks.push_back(block);
   }
 }
 

@@ -152,7 +152,7 @@ void update_atomically(Decoder& d) {
   const Value base = d.resized(address.base, true, true);
   const Value old = d.new_register(true);
   if (releases) emit_fence(d, access.scope);
-  Op& op = d.emit(plain<chained<Executor::update_atomically>>(), std::array{base, old, operand, expected}, 1, 1);
+  Op& op = d.emit(Executor::handler_of(access), std::array{base, old, operand, expected}, 1, 1);
   op.access = access;
   op.offset = address.offset;
   op.mode = ~U32{0};

@@ -70,9 +70,8 @@ Place Places::place_of(U32 number) {
 void Places::describe(Code& code) {
   std::vector<bool> is_named(keys_.size());
   for (const Op& op : code.ops) {
-    if (op.access.element_bytes != 0) is_named[op.place] = true;
+    if (op.access.element_bytes != 0 || op.exit != Exit::kNone) is_named[op.place] = true;
   }
-  for (const BasicBlock& block : code.blocks) is_named[code.ops[block.last_op].place] = true;
   code.places.resize(keys_.size());
   for (U32 number = 0; number < keys_.size(); ++number) {
     if (is_named[number]) code.places[number] = place_of(number);

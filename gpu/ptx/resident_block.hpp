@@ -29,7 +29,8 @@ class Storage {
 
 /// Lanes of a warp that are at the same point in the code.
 struct Group {
-  U32 block = 0, rank = 0;
+  const Op* op = nullptr;  ///< The next that they run, or the one at which they wait.
+  U32 rank = 0;
   Mask lanes = 0;
 };
 
@@ -55,7 +56,6 @@ struct Warp {
   std::vector<Group> runnable;  ///< By falling rank.
   /// Lanes that seem to wait in a loop. They go on only when no others can.
   std::vector<Group> parked;
-  /// Here a group's block is the one that it has ended.
   std::vector<Group> in_collective, at_barrier;
 
   Mask in_collective_lanes = 0;

@@ -28,8 +28,7 @@ void Executor::exit_lanes() {
   if (block_->arrived > 0) release_barrier_if_complete();
 }
 
-void Executor::arrive_at_barrier(U32 number) {
-  const Op& op = last_op_of(number);
+void Executor::arrive_at_barrier(const Op& op) {
   const Mask lanes = context_.active;
   const U32 threads = context_.at<U32>(op.slots[2])[std::countr_zero(lanes)];
   if (threads != 0 && threads != block_->warps.size() * kLanes) {
@@ -38,7 +37,7 @@ void Executor::arrive_at_barrier(U32 number) {
         "only barriers for whole blocks",
         code_.name, threads, volume(task_.block)));
   }
-  warp_->at_barrier.push_back({.block = number, .lanes = lanes});
+  warp_->at_barrier.push_back({.op = &op, .lanes = lanes});
   block_->arrived += std::popcount(lanes);
   block_->arrived_true += std::popcount(context_.lanes_where(op.slots[1]));
   release_barrier_if_complete();
@@ -60,10 +59,10 @@ void Executor::release_barrier_if_complete() {
     context.bases[0] = warp.storage.data();
     for (const Group& group : warp.at_barrier) {
       context.active = group.lanes;
-      const Slot result = last_op_of(group.block).slots[0];
+      const Slot result = group.op->slots[0];
       if (!is_scratch(result)) context.write(result, count);
-      const Edge& edge = code_.blocks[group.block].edges[0];
-      warp.make_runnable({edge.block, edge.rank, group.lanes});
+      const Edge& edge = group.op->edges[0];
+      warp.make_runnable({edge.target, edge.rank, group.lanes});
       block.make_ready(warp);
     }
     warp.at_barrier.clear();
@@ -76,7 +75,7 @@ void Executor::release_barrier_if_complete() {
 
 void Executor::check_barrier() {
   const Warp& first = *std::ranges::find_if(block_->warps, [](const Warp& warp) { return warp.live != 0; });
-  const Op& op = last_op_of(first.at_barrier[0].block);
+  const Op& op = *first.at_barrier[0].op;
   const emulator::Party waiting = party("barrier", first, first.at_barrier[0].lanes, site_of(op));
   for (const Warp& warp : block_->warps) {
     if (warp.live != warp.all) {
@@ -86,7 +85,7 @@ void Executor::check_barrier() {
     }
     // The compiler may have made several copies of one barrier.
     for (const Group& group : warp.at_barrier) {
-      const Op& other = last_op_of(group.block);
+      const Op& other = *group.op;
       if (other.place == op.place) continue;
       return report_different_barriers(findings_, waiting,
                                        party("barrier", warp, group.lanes, site_of(other)));
@@ -94,22 +93,27 @@ void Executor::check_barrier() {
   }
 }
 
-void Executor::arrive_at_collective(U32 number) {
-  const Op& op = last_op_of(number);
+void Executor::arrive_at_collective(const Op& op) {
   const Mask lanes = context_.active;
   const Lanes<U32>& masks = context_.at<U32>(op.slots[1]);
-  Mask omitted = 0;
-  for (unsigned lane = 0; lane < kLanes; ++lane) omitted |= ~masks[lane] & kLaneBits<U32>[lane];
-  if (omitted &= lanes; omitted != 0) {
-    const unsigned lane = std::countr_zero(omitted);
-    report_omitted_lane(findings_, party("warp collective", *warp_, omitted, site_of(op)), lane,
-                        kLanes, masks[lane]);
-    throw Stopped();
-  }
+  const Mask first_mask = masks[std::countr_zero(lanes)];
+  Mask differences = 0;
+  for (unsigned lane = 0; lane < kLanes; ++lane) differences |= masks[lane] ^ first_mask;
   keep_lanes(warp_->masks, masks, lanes);
   keep_lanes(warp_->values, context_.at<U32>(op.slots[2]), lanes);
   keep_lanes(warp_->arguments, context_.at<U32>(op.slots[3]), lanes);
-  warp_->in_collective.push_back({.block = number, .lanes = lanes});
+  // Mostly all lanes of one mask come together.
+  if (differences == 0 && (first_mask & warp_->live) == lanes) {
+    context_.write(op.slots[0], results_of(op, lanes));
+    return send(op.edges[0], lanes);
+  }
+  for_each_lane(lanes, [&](unsigned lane) {
+    if ((masks[lane] >> lane & 1) != 0) return;
+    report_omitted_lane(findings_, party("warp collective", *warp_, Mask{1} << lane, site_of(op)), lane,
+                        kLanes, masks[lane]);
+    throw Stopped();
+  });
+  warp_->in_collective.push_back({.op = &op, .lanes = lanes});
   warp_->in_collective_lanes |= lanes;
   complete_collectives();
 }
@@ -123,7 +127,7 @@ bool Executor::make_same_call(Mask members) const {
   std::optional<std::pair<Exit, Scalar>> call;
   for (const Group& group : warp.in_collective) {
     if ((group.lanes & members) == 0) continue;
-    const std::pair own(code_.blocks[group.block].exit, last_op_of(group.block).scalar);
+    const std::pair own(group.op->exit, group.op->scalar);
     if (call.value_or(own) != own) return false;
     call = own;
   }
@@ -144,20 +148,19 @@ void Executor::complete_collectives() {
     for (Group& group : warp.in_collective) {
       context_.active = group.lanes & members;
       if (context_.active == 0) continue;
-      if (!results) results = results_of(group.block, members);
-      context_.write(last_op_of(group.block).slots[0], *results);
+      if (!results) results = results_of(*group.op, members);
+      context_.write(group.op->slots[0], *results);
       group.lanes &= ~members;
-      send(code_.blocks[group.block].edges[0], context_.active);
+      send(group.op->edges[0], context_.active);
     }
     std::erase_if(warp.in_collective, [](const Group& group) { return group.lanes == 0; });
   }
 }
 
-Lanes<U32> Executor::results_of(U32 number, Mask members) {
+Lanes<U32> Executor::results_of(const Op& op, Mask members) {
   Warp& warp = *warp_;
-  const Op& op = last_op_of(number);
   Lanes<U32> results{};
-  switch (code_.blocks[number].exit) {
+  switch (op.exit) {
     case Exit::kBallot: {
       Mask ballot = 0;
       for (unsigned lane = 0; lane < kLanes; ++lane) ballot |= warp.values[lane] & kLaneBits<U32>[lane];
@@ -221,7 +224,7 @@ void Executor::report_deadlock() {
   const Group& waiting = warp.in_collective.front();
   const Mask mask = warp.masks[std::countr_zero(waiting.lanes)] & warp.all;
   const auto party_of = [&](const char* action, const Group& group) {
-    return party(action, warp, group.lanes & mask, site_of(last_op_of(group.block)));
+    return party(action, warp, group.lanes & mask, site_of(*group.op));
   };
   emulator::Party awaited;
   for (const Group& group : warp.in_collective) {
