@@ -47,16 +47,23 @@ class Checker {
   /// wrong. Returns false for any other. `site()` is called only if the read must be remembered.
   template <class FindSite>
   bool accept_plain_read(Buffer& buffer, const void* address, std::size_t bytes, FindSite site) {
-    const std::int64_t offset = buffer.offset_of(address);
-    if (buffer.freed.time != 0 || !buffer.holds(offset, bytes) || !buffer.parts.empty())
-      return false;
-    ShadowCell* const cell = buffer.shadow.plain_cell(offset, bytes);
+    ShadowCell* const cell = plain_cell(buffer, address, bytes);
     if (cell == nullptr || cell->write.kind() != AccessKind::kWrite ||
         !ordering.plainly_before(cell->write)) {
       return false;
     }
     if (Stamp* const slot = slot_for(cell->reads, AccessKind::kRead))
       *slot = ordering.stamp(AccessKind::kRead, site());
+    return true;
+  }
+  /// The same for a write.
+  bool accept_plain_write(Buffer& buffer, const void* address, std::size_t bytes, Site site) {
+    ShadowCell* const cell = plain_cell(buffer, address, bytes);
+    if (cell == nullptr || !ordering.plainly_before(cell->write) ||
+        !ordering.plainly_before(cell->reads[0]) || !ordering.plainly_before(cell->reads[1])) {
+      return false;
+    }
+    *cell = {ordering.stamp(AccessKind::kWrite, site), {}};
     return true;
   }
 
@@ -87,6 +94,11 @@ class Checker {
     Stamp write;
   };
 
+  static ShadowCell* plain_cell(Buffer& buffer, const void* address, std::size_t bytes) {
+    const std::int64_t offset = buffer.offset_of(address);
+    if (buffer.freed.time != 0 || !buffer.holds(offset, bytes) || !buffer.parts.empty()) return nullptr;
+    return buffer.shadow.plain_cell(offset, bytes);
+  }
   /// Whether everything that conflicts with `b` conflicts with `a` too, where both read or both are
   /// strong writes.
   static bool is_as_exposed(AccessKind a, AccessKind b) {

@@ -28,7 +28,7 @@ void Executor::count(const Op& op, const Region& region, const Pointers& pointer
 }
 
 /// Null if there is nothing more to check.
-emulator::Buffer* Executor::buffer_at(const Op& op, const Region& region, const std::byte* pointer) {
+inline emulator::Buffer* Executor::buffer_at(const Op& op, const Region& region, const std::byte* pointer) {
   if (region.host != arena_.host) return region.variable;
   emulator::Buffer* const buffer = memory_.allocation_near(pointer);
   if (buffer == nullptr)
@@ -48,13 +48,19 @@ void Executor::check_reads(const Op& op, const Region& region, const Pointers& p
     const unsigned first = i * size + std::countr_zero(used);
     const unsigned bytes = std::bit_width(used) - std::countr_zero(used);
     const bool is_copied = (op.access.copied_elements >> i & 1) != 0;
+    // Once two lanes have read a number without fault, the same read by a third adds nothing: what
+    // orders two lanes after a write orders their whole warp, and the checker keeps only two reads.
+    std::array<const std::byte*, 2> accepted{};
     for_each_lane(lanes, [&](unsigned lane) {
       const std::byte* const address = pointers[lane] + first;
+      if (address == accepted[0] && address == accepted[1]) return;
       enter_lane(lane);
       emulator::Buffer* const buffer = buffer_at(op, region, address);
-      if (buffer == nullptr ||
-          checker_.accept_plain_read(*buffer, address, bytes, [&] { return site; }))
+      if (buffer == nullptr) return;
+      if (checker_.accept_plain_read(*buffer, address, bytes, [&] { return site; })) {
+        accepted = {accepted[1], address};
         return;
+      }
       // Eight bytes may be a struct with padding.
       const bool is_unwritten = checker_.check_kernel_access(
           *buffer, {.address = address,
@@ -84,6 +90,7 @@ void Executor::check_writes(const Op& op, const Region& region, const Pointers& 
           has_copied_unwritten_ && size >= 4 &&
           (size == 8 ? context_.at<U64>(op.slots[1 + i])[lane] == poison
                      : context_.at<U32>(op.slots[1 + i])[lane] == static_cast<U32>(poison));
+      if (!is_undefined && checker_.accept_plain_write(*buffer, address, size, site)) return;
       checker_.check_kernel_access(
           *buffer, {address, size, is_undefined ? AccessKind::kUndefinedWrite : AccessKind::kWrite, site});
     });
