@@ -1,34 +1,83 @@
-# Builds users' kernels for the emulator, CUDA and HIP. docs/backends.md is the manual.
+# Builds users' kernels for the emulator, the virtual device, CUDA and HIP. docs/backends.md is the manual.
 
 include(${CMAKE_CURRENT_LIST_DIR}/DeviceCode.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/StandIn.cmake)
 
 set(DRIFTLOCK_REQUIRE "" CACHE STRING "Devices whose tests fail, and are not skipped, if they cannot run")
 
-# Sets `prefix`, the flags, and `devices`: those of cuda and hip that have a compiler.
-macro(_driftlock_prepare_kernels)
+# Sets `result` to the first thing in the sources that only nvcc can compile, or to nothing. A file
+# that asks which compiler it has is taken to be portable.
+function(_driftlock_find_ordinary_cuda result)
+  set(${result} "" PARENT_SCOPE)
+  foreach(source IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH source)
+    if(NOT EXISTS ${source})
+      continue()
+    endif()
+    file(READ ${source} text)
+    string(REGEX REPLACE "//[^\n]*|/\\*[^*]*\\*+([^/*][^*]*\\*+)*/|\"[^\"\n]* [^\"\n]*\"" "" text "${text}")
+    if(NOT text MATCHES "__CUDACC__|__NVCC__|__HIP|DRIFTLOCK_(EMULATED|VENDOR)" AND text MATCHES
+       "(<<<|cuda(Malloc|Memcpy|Memset|Stream|Launch)[A-Za-z]*|include *[<\"](cub/|thrust/|cuda/|cooperative_groups)|extern +__shared__)")
+      cmake_path(GET source FILENAME name)
+      set(${result} "${name} has ${CMAKE_MATCH_1}" PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+endfunction()
+
+# Sets `prefix`, the flags, and `devices`: those that the sources are for, and that have a compiler.
+# The virtual device runs what nvcc made for cuda, so that comes first.
+macro(_driftlock_prepare_kernels name)
   get_target_property(prefix driftlock::command IMPORTED_LOCATION)
   get_filename_component(prefix ${prefix}/../.. ABSOLUTE)
   include(${prefix}/lib/cmake/driftlock/Flags.cmake)
   driftlock_find_gpu_compilers()
-  set(devices "")
+  set(wanted emu cuda ptx hip)
+  _driftlock_find_ordinary_cuda(evidence ${ARGN})
+  if(arg_DEVICES)
+    set(unknown ${arg_DEVICES})
+    list(REMOVE_ITEM unknown ${wanted})
+    if(unknown)
+      message(FATAL_ERROR "${name}: DEVICES names ${unknown}, but takes only emu, ptx, cuda and hip")
+    endif()
+    set(wanted ${arg_DEVICES})
+  elseif(evidence)
+    message(STATUS "${name} is ordinary CUDA, as ${evidence}, so it is built only for ptx and cuda")
+    set(wanted cuda ptx)
+  endif()
+  set(possible emu)
   if(DRIFTLOCK_NVCC)
-    list(APPEND devices cuda)
+    list(APPEND possible cuda ptx)
   endif()
   if(DRIFTLOCK_HIPCC)
-    list(APPEND devices hip)
+    list(APPEND possible hip)
   endif()
   foreach(device IN LISTS DRIFTLOCK_REQUIRE)
-    if(NOT device IN_LIST devices)
+    if(NOT device IN_LIST possible)
       message(FATAL_ERROR "DRIFTLOCK_REQUIRE names ${device}, for which nothing can be built here")
     endif()
   endforeach()
+  set(devices "")
+  foreach(device IN LISTS possible)
+    if(device IN_LIST wanted)
+      list(APPEND devices ${device})
+    endif()
+  endforeach()
+  if(NOT devices)
+    list(JOIN wanted " or " wanted)
+    message(FATAL_ERROR "${name} is only for ${wanted}, and no compiler for that was found")
+  endif()
+  if("ptx" IN_LIST devices)
+    driftlock_add_stand_in(${prefix}/include/driftlock/gpu driftlock::driftlock ${prefix}/lib/libdriftlock-emulator.so)
+  endif()
+  set(compiled "")
 endmacro()
 
-# Gives `target` the sources, and the runtime of `kind`: emu, checked, cuda or hip. The caller's
-# arg_ variables hold its options.
-function(_driftlock_add_kernels target kind)
+# Gives `target` the sources, and the runtime of `device`. `checked` counts for emu and ptx. The
+# caller's arg_ variables hold its options, and `compiled` the target that has nvcc's objects, if any.
+function(_driftlock_add_kernels target device checked)
   set(gpu ${prefix}/include/driftlock/gpu)
-  set(sources ${ARGN} ${gpu}/runtime/stream.cpp)
+  set(sources ${ARGN} ${gpu}/runtime/device_backend.cpp ${gpu}/runtime/stream.cpp)
   set(runtime ${gpu}/runtime/driver_@)
   if(arg_PRIMITIVES)
     list(APPEND sources ${gpu}/primitives/indexing.cu)
@@ -39,18 +88,18 @@ function(_driftlock_add_kernels target kind)
   target_compile_definitions(${target} PRIVATE ${arg_DEFINITIONS})
   target_compile_options(${target} PRIVATE ${DRIFTLOCK_EXACT_HOST_FLAGS})
   target_link_libraries(${target} PRIVATE driftlock::driftlock ${arg_LIBRARIES})
-  if(kind MATCHES "^(emu|checked)$")
+  if(device STREQUAL "emu")
     list(TRANSFORM runtime REPLACE "@$" emulated.cpp)
-    _driftlock_add_emulated(${target} ${kind} ${sources} ${runtime})
+    _driftlock_add_emulated(${target} ${checked} ${sources} ${runtime})
   else()
     list(TRANSFORM runtime REPLACE "@$" vendor.cu)
-    _driftlock_add_for_device(${target} ${kind} ${sources} ${runtime})
+    _driftlock_add_for_device(${target} ${device} ${checked} ${sources} ${runtime})
   endif()
 endfunction()
 
-function(_driftlock_add_emulated target kind)
+function(_driftlock_add_emulated target checked)
   set(options -O2 -fno-strict-aliasing)
-  if(kind STREQUAL "checked")
+  if(checked)
     list(APPEND options ${DRIFTLOCK_CHECKED_OPTIONS})
     target_link_libraries(${target} PRIVATE ${prefix}/lib/libdriftlock-hooks.a)
     target_link_options(${target} PRIVATE ${DRIFTLOCK_CHECKED_LINK_FLAGS})
@@ -71,7 +120,7 @@ function(_driftlock_add_emulated target kind)
   endforeach()
 endfunction()
 
-function(_driftlock_add_for_device target kind)
+function(_driftlock_add_for_device target device checked)
   set(host ${ARGN})
   set(kernels ${ARGN})
   list(FILTER host EXCLUDE REGEX "\\.cu$")
@@ -84,64 +133,88 @@ function(_driftlock_add_for_device target kind)
     list(APPEND DRIFTLOCK_DEVICE_OPTIONS
          "$<$<BOOL:${values}>:${option}$<JOIN:${values},$<SEMICOLON>${option}>>")
   endforeach()
-  if(kind STREQUAL "cuda")
+  if(device STREQUAL "hip")
+    driftlock_compile_hip(${target} ${target}.device "${DRIFTLOCK_EXACT_HIP_FLAGS}" ${kernels})
+  elseif(target STREQUAL compiled)
     driftlock_compile_cuda(${target} ${target}.device "${DRIFTLOCK_EXACT_CUDA_FLAGS}" ${kernels})
+  endif()
+  if(device STREQUAL "ptx")
+    if(checked)
+      set(checks CHECKED)
+    endif()
+    driftlock_link_stand_in(${target} ${compiled} MONITORED ${checks})
+    target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+    target_compile_options(${target} PRIVATE -g1)
+    return()
+  endif()
+  target_sources(${target} PRIVATE ${gpu}/runtime/monitor_card.cpp)
+  if(device STREQUAL "cuda")
     target_link_libraries(${target} PRIVATE CUDA::cudart_static)
   else()
-    driftlock_compile_hip(${target} ${target}.device "${DRIFTLOCK_EXACT_HIP_FLAGS}" ${kernels})
     target_link_libraries(${target} PRIVATE ${DRIFTLOCK_HIP_RUNTIME})
   endif()
 endfunction()
 
-function(_driftlock_add_module target kind)
+# The first target for cuda or ptx is the one whose sources nvcc compiles.
+macro(_driftlock_note_compiled target device)
+  if(NOT compiled AND "${device}" MATCHES "^(cuda|ptx)$")
+    set(compiled ${target})
+  endif()
+endmacro()
+
+function(_driftlock_add_module target device checked)
   add_library(${target} MODULE)
   set_target_properties(${target} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_options(${target} PRIVATE LINKER:-z,defs,-Bsymbolic,--exclude-libs,ALL)
-  _driftlock_add_kernels(${target} ${kind} ${arg_SOURCES})
+  _driftlock_add_kernels(${target} ${device} ${checked} ${arg_SOURCES})
 endfunction()
 
 # GoogleTest ends with success if it has skipped all tests, or those of the kernels.
 function(_driftlock_report_skips test device)
   set(outcome SKIP)
-  if(device IN_LIST DRIFTLOCK_REQUIRE)
+  if(device IN_LIST DRIFTLOCK_REQUIRE OR device STREQUAL "ptx")
     set(outcome FAIL)
   endif()
   set_tests_properties(${test} PROPERTIES
     ${outcome}_REGULAR_EXPRESSION "The kernels cannot run here: ;PASSED +. 0 tests\\.\n(.  SKIPPED [^\n]*\n)*$")
 endfunction()
 
-# driftlock_add_backend(NAME SOURCES file... [PRIMITIVES] [INCLUDE_DIRECTORIES folder...]
-#                       [DEFINITIONS name=value...] [LIBRARIES library...] [VERIFY option...])
+# driftlock_add_backend(NAME SOURCES file... [DEVICES device...] [PRIMITIVES]
+#                       [INCLUDE_DIRECTORIES folder...] [DEFINITIONS name=value...]
+#                       [LIBRARIES library...] [VERIFY option...])
 #
-# Builds the modules NAME-emu.so, NAME-emu.checked.so and, where there is a compiler, NAME-cuda.so and
-# NAME-hip.so. For each device it adds the tests NAME/verify/DEVICE, which takes the VERIFY options,
-# and NAME/properties/DEVICE.
+# Builds a module NAME-DEVICE.so for each device that has a compiler, and for emu and ptx its twin
+# NAME-DEVICE.checked.so. For each device it adds the tests NAME/verify/DEVICE, which takes the VERIFY
+# options, and NAME/properties/DEVICE.
 function(driftlock_add_backend name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "PRIMITIVES" ""
-    "SOURCES;INCLUDE_DIRECTORIES;DEFINITIONS;LIBRARIES;VERIFY")
+    "SOURCES;DEVICES;INCLUDE_DIRECTORIES;DEFINITIONS;LIBRARIES;VERIFY")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
     message(FATAL_ERROR "driftlock_add_backend(${name}) needs SOURCES, and takes nothing unnamed")
   endif()
-  _driftlock_prepare_kernels()
-  _driftlock_add_module(${name}-emu.checked checked)
+  _driftlock_prepare_kernels(${name} ${arg_SOURCES})
   set(properties ${prefix}/bin/driftlock-properties)
   set(has_properties ON)
   if(NOT EXISTS ${properties} AND NOT TARGET property-tests)
     set(has_properties OFF)
     message(WARNING "This driftlock was built without DRIFTLOCK_TESTS, so ${name} gets no property tests")
   endif()
-  foreach(device emu ${devices})
+  foreach(device IN LISTS devices)
     set(module ${name}-${device})
-    _driftlock_add_module(${module} ${device})
+    _driftlock_note_compiled(${module} ${device})
+    _driftlock_add_module(${module} ${device} OFF)
     set(tested $<TARGET_FILE:${module}>)
     add_test(NAME ${name}/verify/${device}
              COMMAND driftlock::command verify --backend ${tested} --schedules 2 ${arg_VERIFY})
-    if(NOT device STREQUAL "emu" AND NOT device IN_LIST DRIFTLOCK_REQUIRE)
+    if(device MATCHES "^(cuda|hip)$" AND NOT device IN_LIST DRIFTLOCK_REQUIRE)
       set_tests_properties(${name}/verify/${device} PROPERTIES SKIP_RETURN_CODE 3)
     endif()
-    if(device STREQUAL "emu")
-      add_dependencies(${module} ${module}.checked)
+    if(device MATCHES "^(emu|ptx)$")
+      _driftlock_add_module(${module}.checked ${device} ON)
+      if(NOT module STREQUAL compiled)
+        add_dependencies(${module} ${module}.checked)
+      endif()
       set(tested $<TARGET_FILE:${module}.checked>)
     else()
       add_custom_command(TARGET ${module} POST_BUILD VERBATIM
@@ -156,32 +229,35 @@ function(driftlock_add_backend name)
   endforeach()
 endfunction()
 
-# driftlock_add_kernel_test(NAME KERNELS file... SOURCES file... [PRIMITIVES]
+# driftlock_add_kernel_test(NAME KERNELS file... SOURCES file... [DEVICES device...] [PRIMITIVES]
 #                           [INCLUDE_DIRECTORIES folder...] [DEFINITIONS name=value...]
 #                           [LIBRARIES library...])
 #
-# Builds the GoogleTest programs NAME-emu, which is checked, and where there is a compiler NAME-cuda
-# and NAME-hip, and adds the tests NAME/DEVICE. SOURCES hold the tests, and are only the host's.
+# Builds a GoogleTest program NAME-DEVICE for each device that has a compiler, checked for emu and ptx,
+# and adds the tests NAME/DEVICE. SOURCES hold the tests, and are only the host's.
 function(driftlock_add_kernel_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "PRIMITIVES" ""
-    "KERNELS;SOURCES;INCLUDE_DIRECTORIES;DEFINITIONS;LIBRARIES")
+    "KERNELS;SOURCES;DEVICES;INCLUDE_DIRECTORIES;DEFINITIONS;LIBRARIES")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_KERNELS OR NOT arg_SOURCES)
     message(FATAL_ERROR
       "driftlock_add_kernel_test(${name}) needs KERNELS and SOURCES, and takes nothing unnamed")
   endif()
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)
-  _driftlock_prepare_kernels()
+  _driftlock_prepare_kernels(${name} ${arg_KERNELS})
   add_library(${name}-host STATIC ${arg_SOURCES})
   target_include_directories(${name}-host PRIVATE ${arg_INCLUDE_DIRECTORIES})
   target_compile_definitions(${name}-host PRIVATE ${arg_DEFINITIONS})
   target_compile_options(${name}-host PRIVATE ${DRIFTLOCK_EXACT_HOST_FLAGS})
   target_link_libraries(${name}-host PRIVATE
     driftlock::driftlock GTest::gtest_main rapidcheck ${arg_LIBRARIES})
-  foreach(device emu ${devices})
+  if(NOT "emu" IN_LIST devices AND NOT "hip" IN_LIST devices)
+    target_include_directories(${name}-host SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  endif()
+  foreach(device IN LISTS devices)
     add_executable(${name}-${device})
-    string(REPLACE emu checked kind ${device})
-    _driftlock_add_kernels(${name}-${device} ${kind} ${arg_KERNELS})
+    _driftlock_note_compiled(${name}-${device} ${device})
+    _driftlock_add_kernels(${name}-${device} ${device} ON ${arg_KERNELS})
     # After the kernels, whose instrumented copies of shared templates the linker then keeps.
     target_link_libraries(${name}-${device} PRIVATE
       -Wl,--whole-archive ${name}-host -Wl,--no-whole-archive)

@@ -57,10 +57,34 @@ inline ProcessingSettings draw_schedule() {
               *rc::gen::resize(100, rc::gen::inRange<std::uint64_t>(1, 1000000)).as("schedule")};
 }
 
+template <class Device, class Input>
+auto run_kernels(Device& device, gpu::Stream& stream, const Input& input, bool& is_device_gone) {
+  try {
+    auto result = gpu::run_on(stream, [&] {
+      if constexpr (std::is_invocable_v<Device&, gpu::Stream&, const Input&>) {
+        return device(stream, input);
+      } else {
+        return device(input);
+      }
+    });
+    stream.synchronize();
+    return result;
+  } catch (const DeviceLost&) {
+    is_device_gone = true;
+    throw;
+  } catch (const OutOfDeviceMemory&) {
+    throw;
+  } catch (const BackendUnavailable&) {
+    is_device_gone = true;
+    throw;
+  }
+}
+
 }  // namespace detail
 
-/// Fails the test unless `device(stream, input)` agrees with `host(input)`, without a hazard, for
-/// generated inputs and schedules. Both are shrunk if it fails. Without a device the test is
+/// Fails the test unless `device(stream, input)`, or `device(input)` in ordinary CUDA, agrees with
+/// `host(input)`, without a hazard, for generated inputs and schedules. Both are shrunk if it fails,
+/// unless the fault has ended the device's work. Without a device the test is
 /// skipped. The cases are the same on every run, unless RapidCheck's RC_PARAMS names a seed.
 template <class Input, class Host, class Device, class Agree = SameBits>
 void expect_kernel_agrees(const rc::Gen<Input>& inputs, Host host, Device device,
@@ -71,11 +95,12 @@ void expect_kernel_agrees(const rc::Gen<Input>& inputs, Host host, Device device
     GTEST_SKIP() << "The kernels cannot run here: " << error.what();  // CTest looks for this.
   }
   setenv("RC_PARAMS", "seed=1", 0);
+  bool is_device_gone = false;
   const rc::detail::TestResult result = rc::detail::checkTestable([&] {
+    if (is_device_gone) return;  // Every smaller case would fail, for no fault of its own.
     const Input input = *inputs.as("input");
     gpu::Stream stream(detail::draw_schedule());
-    const auto actual = device(stream, input);
-    stream.synchronize();
+    const auto actual = detail::run_kernels(device, stream, input, is_device_gone);
     for (const Hazard& hazard : stream.hazards()) RC_FAIL(harness::text_of({hazard}));
     if (const std::string text = detail::difference(host(input), actual, agree); !text.empty())
       RC_FAIL("result" + text);

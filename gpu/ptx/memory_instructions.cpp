@@ -53,6 +53,7 @@ void emit_fence(Decoder& d, emulator::Scope scope) {
 
 Type take_element_type(Decoder& d, MemoryAccess& access) {
   const std::optional<unsigned> vector = d.take_one_of({"v2", "v4"});
+  if (d.has("v8")) d.lack("the modifier .v8");
   const Type type = d.take_type();
   d.require_type(type != kPredicate);
   access.element_bytes = type.bytes();

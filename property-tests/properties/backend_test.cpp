@@ -74,6 +74,12 @@ void EveryBackend::for_all(const std::function<void()>& property) {
       coverage_ = covered;
       reason = refusal.what();
       ++declined;
+    } catch (const OutOfDeviceMemory&) {
+      note_failure();
+      throw;
+    } catch (const BackendUnavailable&) {
+      end_of_shrinking = Clock::time_point::min();  // The virtual device refuses all further work.
+      throw;
     } catch (const rc::detail::CaseResult& result) {
       if (result.type == rc::detail::CaseResult::Type::Failure) note_failure();
       throw;
