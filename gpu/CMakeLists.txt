@@ -108,6 +108,9 @@ endforeach()
 
 if(DRIFTLOCK_TESTS)
   include(tests/Planted.cmake)
+  if(DRIFTLOCK_NVCC)
+    add_subdirectory(tests/virtual)
+  endif()
   # A library of its own, as its instrumented templates must not replace the tests'.
   driftlock_checked_objects(driftlock_counted_objects tests/counted_kernels.cu)
   set_target_properties(driftlock_counted_objects PROPERTIES EXPORT_COMPILE_COMMANDS ON)

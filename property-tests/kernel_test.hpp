@@ -11,8 +11,10 @@
 #include <rapidcheck.h>
 
 #include <bit>
+#include <chrono>
 #include <cstdlib>
 #include <sstream>
+#include <utility>
 
 namespace driftlock {
 
@@ -30,6 +32,8 @@ struct SameBits {
 };
 
 namespace detail {
+
+inline constexpr std::chrono::seconds kTimeForShrinking{30};
 
 /// Empty if they agree. Ranges are compared element by element.
 template <class A, class B, class Agree>
@@ -95,15 +99,23 @@ void expect_kernel_agrees(const rc::Gen<Input>& inputs, Host host, Device device
     GTEST_SKIP() << "The kernels cannot run here: " << error.what();  // CTest looks for this.
   }
   setenv("RC_PARAMS", "seed=1", 0);
+  // RapidCheck shrinks for as long as a smaller case fails, so once the time is up, none does.
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point end_of_shrinking = Clock::time_point::max();
   bool is_device_gone = false;
   const rc::detail::TestResult result = rc::detail::checkTestable([&] {
-    if (is_device_gone) return;  // Every smaller case would fail, for no fault of its own.
+    // Without the device, every smaller case would fail for no fault of its own.
+    if (is_device_gone || Clock::now() > end_of_shrinking) return;
     const Input input = *inputs.as("input");
-    gpu::Stream stream(detail::draw_schedule());
+    const ProcessingSettings schedule = detail::draw_schedule();
+    const Clock::time_point if_it_passes = std::exchange(
+        end_of_shrinking, std::min(end_of_shrinking, Clock::now() + detail::kTimeForShrinking));
+    gpu::Stream stream(schedule);
     const auto actual = detail::run_kernels(device, stream, input, is_device_gone);
     for (const Hazard& hazard : stream.hazards()) RC_FAIL(harness::text_of({hazard}));
     if (const std::string text = detail::difference(host(input), actual, agree); !text.empty())
       RC_FAIL("result" + text);
+    end_of_shrinking = if_it_passes;
   });
   if (result.template is<rc::detail::SuccessResult>()) return;
   std::ostringstream message;

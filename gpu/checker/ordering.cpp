@@ -79,16 +79,25 @@ void Ordering::synchronise_lanes(std::span<ThreadKnowledge* const> lanes, BlockK
   for (ThreadKnowledge* lane : lanes) *lane = common;
 }
 
-void Ordering::fence(Scope scope) {
+void Ordering::share_knowledge(std::span<ThreadKnowledge* const> lanes) {
+  Knowledge common = kNothing;
+  for (const ThreadKnowledge* lane : lanes) common = graph_.join(common, lane->acquired);
+  for (ThreadKnowledge* lane : lanes) lane->acquired = common;
+}
+
+void Ordering::fence(Scope scope, std::optional<AccessKind> only_kind) {
   const ThreadId lane = thread_id_ & ((1U << warp_shift_) - 1);
   const Knowledge known = graph_.add({.first_lane = thread_id_ - lane,
                                       .lanes = std::uint64_t{1} << lane,
                                       .lanes_time = ++now_,
                                       .warp_time = block_->warp_time[warp_of(thread_id_)],
-                                      .block_time = block_->barrier_time},
+                                      .block_time = block_->barrier_time,
+                                      .only_kind = only_kind},
                                      thread_->acquired, block_->common.acquired);
-  thread_->fenced_for_block = known;
-  if (scope == Scope::kDevice) thread_->fenced_for_device = known;
+  // A full fence takes in all earlier ones.
+  const auto renew = [&](Knowledge& fenced) { fenced = only_kind ? graph_.join(fenced, known) : known; };
+  renew(thread_->fenced_for_block);
+  if (scope == Scope::kDevice) renew(thread_->fenced_for_device);
 }
 
 void Ordering::acquire(const void* address, Scope scope) {

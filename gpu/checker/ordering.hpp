@@ -96,8 +96,12 @@ class Ordering {
   void synchronise_lanes(std::span<ThreadKnowledge* const> lanes, BlockKnowledge& block,
                          ThreadId first_lane, std::uint64_t mask, bool whole_warp);
 
+  /// The lanes tell one another what they have learnt, but nothing of their own accesses.
+  void share_knowledge(std::span<ThreadKnowledge* const> lanes);
+
   // For the current thread.
-  void fence(Scope scope);
+  /// With `only_kind`, it is a fence only for accesses of that kind.
+  void fence(Scope scope, std::optional<AccessKind> only_kind = {});
   /// A thread's first volatile write after a fence is a flag. `flagged_fence` is the thread's own,
   /// and keeps the last fence before its last volatile write.
   AccessKind kind_of_volatile_write(Knowledge& flagged_fence) const {

@@ -90,13 +90,13 @@ cudaError_t cudaMallocFromPoolAsync(void** block, size_t bytes, cudaMemPool_t /*
 }
 
 cudaError_t cudaFree(void* block) {
-  return State::call([&](State& state) { state.device().release(block, false); });
+  return State::release([&](State& state) { state.device().release(block, false); });
 }
 cudaError_t cudaFreeHost(void* block) {
-  return State::call([&](State& state) { state.device().release(block, true); });
+  return State::release([&](State& state) { state.device().release(block, true); });
 }
 cudaError_t cudaFreeAsync(void* block, cudaStream_t stream) {
-  return State::call([&](State& state) { state.device().release_in(block, stream); });
+  return State::release([&](State& state) { state.device().release_in(block, stream); });
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* /*properties*/) {

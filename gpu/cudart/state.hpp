@@ -58,6 +58,15 @@ class State {
       return state.error_for_exception();
     }
   }
+  /// The same for a call that gives something back. After a refusal it does nothing, and succeeds:
+  /// Thrust would throw from a destructor, and end the program before it can say what is lacking.
+  template <class Action>
+  static cudaError_t release(Action action) {
+    bool is_refused = false;
+    const cudaError_t error = call(action);
+    query([&](State& state) { is_refused = state.is_refusal_; });
+    return is_refused ? cudaSuccess : error;
+  }
   /// Throws for a feature that the virtual device lacks.
   [[noreturn]] static void lack(const std::string& feature);
   [[noreturn]] static void fail(cudaError_t error) { throw Refusal{static_cast<Status>(error)}; }

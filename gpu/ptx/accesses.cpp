@@ -3,12 +3,10 @@
 
 #include <driftlock/gpu/ptx/executor.hpp>
 
-#include <driftlock/gpu/checker/thread_hazards.hpp>
 #include <driftlock/gpu/emulator/atomics.hpp>
 
 #include <fmt/core.h>
 
-#include <cmath>
 #include <cstring>
 
 namespace driftlock::ptx {
@@ -58,15 +56,6 @@ bool reaches(const MemoryAccess& access, StateSpace memory) {
          (access.space == kConstant && memory == kGlobal);
 }
 
-/// A GPU's atomic sum of floats flushes subnormal numbers, except in shared memory.
-U64 atomic_sum(U64 a, U64 b, bool flushes) {
-  const auto taken = [&](float x) {
-    return flushes && std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
-  };
-  const float sum = taken(taken(from_lane<float>(a)) + taken(from_lane<float>(b)));
-  return std::isnan(sum) ? 0x7FFFFFFF : to_lane(sum);
-}
-
 }  // namespace
 
 __attribute__((noinline)) Executor::Region Executor::rare_region_of(U64 address) const {
@@ -80,22 +69,6 @@ __attribute__((noinline)) Executor::Region Executor::rare_region_of(U64 address)
   if (address - start >= bytes) return {};
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return {start, bytes, reinterpret_cast<std::byte*>(start), 0, StateSpace::kGlobal};
-}
-
-/// The region that an address lies in or, in shared and local memory, near.
-inline Executor::Region Executor::region_of(U64 address) const {
-  if (address - hidden_arena_.start < hidden_arena_.bytes) return hidden_arena_;
-  if (const U64 number = (address - kSharedWindow) / kSharedRangeBytes;
-      number < block_->shared.size()) {
-    emulator::Buffer& variable = block_->shared[number];
-    return {kSharedWindow + shared_address_of(number), variable.memory.size(), variable.memory.data(),
-            0, StateSpace::kShared, &variable};
-  }
-  if (address - kLocalWindow < kWindowBytes) {
-    return {kLocalWindow + kLocalStart, code_.local_bytes,
-            warp_->storage.data() + code_.register_bytes, local_stride_, StateSpace::kLocal};
-  }
-  return address - arena_.start < arena_.bytes ? arena_ : rare_region_of(address);
 }
 
 std::byte* Executor::byte_at(const Op& op, U64 address, unsigned lane) {
@@ -255,6 +228,7 @@ Handler Executor::handler_of(const MemoryAccess& access) {
 }
 
 /// Its operands are the address, the result, the operand and what a compare-and-swap expects.
+/// A sum of floating-point numbers comes as a scalar function.
 __attribute__((flatten)) void Executor::update_atomically(Context& context, const Op& op) {
   using emulator::AtomicOperation;
   Executor& self = *context.executor;
@@ -266,7 +240,6 @@ __attribute__((flatten)) void Executor::update_atomically(Context& context, cons
   const auto address_of = [bases, offset = op.offset](unsigned lane) { return bases[lane] + offset; };
   self.locate(op, address_of, context.active);
 
-  const bool adds_floats = access.number == emulator::Number::kFloat && access.element_bytes == sizeof(float);
   const emulator::Site site = self.site_of(op);
   // The seed chooses the order in which the lanes are served.
   const auto first = static_cast<int>(self.session_.random.below(kLanes));
@@ -282,10 +255,10 @@ __attribute__((flatten)) void Executor::update_atomically(Context& context, cons
     if (self.is_checked_) self.check_atomic(op, self.region_of(address), checked(), lane);
     emulator::Atomic what{access.operation, access.number, access.element_bytes,
                           access.scope,     operand,       expected[lane]};
-    if (adds_floats) {
-      U32 old = 0;
-      std::memcpy(&old, pointer, sizeof old);
-      what.operand = atomic_sum(old, operand, address < kSharedWindow);
+    if (op.scalar != nullptr) {
+      U64 old = 0;
+      std::memcpy(&old, pointer, access.element_bytes);
+      what.operand = op.scalar(old, operand, address < kSharedWindow ? 1 : 0, op.mode);
       what.operation = AtomicOperation::kExchange;
     }
     const emulator::AtomicOutcome outcome = perform_alone(pointer, what);

@@ -18,7 +18,7 @@ const Instructions& other_instructions() {
   static const Instructions all = [] {
     Instructions merged = integer_instructions();
     for (auto* family : {bit_instructions, move_instructions, comparison_instructions,
-                         conversion_instructions, memory_instructions, control_instructions})
+                         conversion_instructions, memory_instructions, async_instructions, control_instructions})
       merged.merge(family());
     return merged;
   }();
@@ -156,11 +156,11 @@ Type Decoder::take_type() {
 
 StateSpace Decoder::take_space() {
   for (const std::string_view modifier : modifiers_) {
-    const std::optional<StateSpace> space = space_named(modifier);
+    // No launch has clusters, so a cluster's shared memory is the block's own.
+    const std::optional<StateSpace> space = space_named(modifier == "shared::cluster" ? "shared" : modifier);
     if (space && space != StateSpace::kRegister && take(modifier)) return *space;
   }
-  // No launch has clusters, so a cluster's shared memory is the block's own.
-  return take("shared::cluster") ? StateSpace::kShared : StateSpace::kGeneric;
+  return StateSpace::kGeneric;
 }
 
 void Decoder::fail(const std::string& cause) const {

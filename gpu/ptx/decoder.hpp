@@ -138,9 +138,12 @@ Instructions move_instructions();
 Instructions comparison_instructions();
 Instructions conversion_instructions();
 Instructions memory_instructions();
+Instructions async_instructions();
 Instructions control_instructions();
 
-// Of memory_instructions.cpp, for calls.
+// These are in memory_instructions.cpp.
+/// Of the operand at `index`, which is an address in this state space.
+Value generic_address(Decoder& decoder, std::size_t index, StateSpace space);
 Value load_element(Decoder& decoder, const Operand& address, StateSpace space, Type type);
 void store_element(Decoder& decoder, const Operand& address, StateSpace space, Type type,
                    Value value);

@@ -2,7 +2,6 @@
 
 #include <driftlock/gpu/ptx/executor.hpp>
 
-#include <driftlock/gpu/checker/thread_hazards.hpp>
 #include <driftlock/gpu/emulator/block_queue.hpp>
 
 #include <cfenv>
@@ -159,12 +158,14 @@ void Executor::start(ResidentBlock& block, U64 rank) {
   block.live = volume(task_.block);
   block.barriers_passed = 0;
   block.knowledge = {};
+  block.bulk_copies.clear();
   for (emulator::Buffer& variable : block.shared) {
     std::ranges::fill(variable.memory, poison_);
     if (is_checked_) variable.shadow.reset(variable.memory.size());
   }
   for (Warp& warp : block.warps) {
     warp.live = warp.all;
+    warp.copies.clear();
     warp.runnable.push_back({.op = code_.ops.data(), .lanes = warp.all});
     block.make_ready(warp);
     if (!std::exchange(warp.has_history, false)) continue;

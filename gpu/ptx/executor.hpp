@@ -1,5 +1,6 @@
 #pragma once
 
+#include <driftlock/gpu/checker/thread_hazards.hpp>
 #include <driftlock/gpu/emulator/machine.hpp>
 #include <driftlock/gpu/ptx/lanes.hpp>
 #include <driftlock/gpu/ptx/resident_block.hpp>
@@ -21,6 +22,8 @@ enum class ThreadFact : U32 {
   kMultiprocessor,
   kClock,  ///< The only wide one. It counts the launch's steps.
 };
+
+enum class BarrierAction : U32 { kInitialise, kArrive, kArriveAndLeave, kTest };
 
 struct Session {
   explicit Session(const emulator::Schedule& chosen) : schedule(chosen), random(chosen.seed) {}
@@ -56,6 +59,11 @@ class Executor {
   // These are in accesses.cpp.
   static Handler handler_of(const MemoryAccess& access);
   static void fence(Context& context, const Op& op);
+  // These are in async_copies.cpp.
+  static void start_copy(Context& context, const Op& op);
+  static void commit_copies(Context& context, const Op& op);
+  static void wait_for_copies(Context& context, const Op& op);
+  static void use_barrier(Context& context, const Op& op);
   // These are in services.cpp.
   static void print(Context& context, const Op& op);
   static void fail_assertion(Context& context, const Op& op);
@@ -96,6 +104,7 @@ class Executor {
   void complete_collectives();
   [[nodiscard]] bool make_same_call(Mask members) const;
   Lanes<U32> results_of(const Op& op, Mask members);
+  void order_lanes(const Op& op, Mask members);
   void check_shuffle(const Op& op, Mask members);
   void report_deadlock();
 
@@ -131,6 +140,11 @@ class Executor {
     progress_.note_change();
   }
   void note_idle_access(const emulator::Access& access, unsigned lane, U64 operand);
+
+  // These are in async_copies.cpp.
+  Region region_around(const Op& op, U64 address, U64 bytes, StateSpace space, unsigned lane);
+  void carry_out(const AsyncCopy& copy, unsigned lane);
+  U32 use_barrier_in(const Op& op, U64 address, U32 number, U32 bytes, unsigned lane);
 
   // These are in services.cpp.
   std::string string_at(const Op& op, U64 address, unsigned lane);
@@ -187,5 +201,30 @@ class Executor {
   bool has_listened_ = false;
   emulator::Party last_poll_;
 };
+
+/// The region that an address lies in or, in shared and local memory, near.
+inline Executor::Region Executor::region_of(U64 address) const {
+  if (address - hidden_arena_.start < hidden_arena_.bytes) return hidden_arena_;
+  if (const U64 number = (address - kSharedWindow) / kSharedRangeBytes;
+      number < block_->shared.size()) {
+    emulator::Buffer& variable = block_->shared[number];
+    return {kSharedWindow + shared_address_of(number), variable.memory.size(), variable.memory.data(),
+            0, StateSpace::kShared, &variable};
+  }
+  if (address - kLocalWindow < kWindowBytes) {
+    return {kLocalWindow + kLocalStart, code_.local_bytes,
+            warp_->storage.data() + code_.register_bytes, local_stride_, StateSpace::kLocal};
+  }
+  return address - arena_.start < arena_.bytes ? arena_ : rare_region_of(address);
+}
+
+/// Null if there is nothing more to check.
+inline emulator::Buffer* Executor::buffer_at(const Op& op, const Region& region, const std::byte* pointer) {
+  if (region.host != arena_.host) return region.variable;
+  emulator::Buffer* const buffer = memory_.allocation_near(pointer);
+  if (buffer == nullptr)
+    report_far_access(findings_, party_of(ordering_.stamp(op.access.kind, site_of(op))));
+  return buffer;
+}
 
 }  // namespace driftlock::ptx

@@ -79,6 +79,11 @@ U64 approximate_double(double value) {
 template <double (*kFunction)(double, double)>
 void compute_approximately(Decoder& d, unsigned count) {
   const Type type = d.peek_type();
+  // With `.ftz`, only the upper halves of doubles are read and made.
+  const bool is_coarse = type == kF64 && d.has("ftz");
+  const auto cut = [&](Value value) {
+    return is_coarse ? d.apply([](U64 a) { return a >> 32 << 32; }, value) : value;
+  };
   compute_floats(d, count, [&](const Sources& s) {
     // The result is a value of the instruction's format, held as the sources are.
     const auto scalar = [](U64 a, U64 b, U64 /*c*/, U32 mode) -> U64 {
@@ -89,8 +94,8 @@ void compute_approximately(Decoder& d, unsigned count) {
       return round_double(to_double(approximation_of(exact, format), format), held,
                           Rounding::kNearest);
     };
-    return d.apply_scalar(scalar, static_cast<U32>(format_of(type)), s[0].is_wide,
-                          {s[0], s[count - 1]});
+    return cut(d.apply_scalar(scalar, static_cast<U32>(format_of(type)), s[0].is_wide,
+                              {cut(s[0]), s[count - 1]}));
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <driftlock/gpu/ptx/executor.hpp>
 #include <driftlock/gpu/ptx/integers.hpp>
+#include <driftlock/gpu/ptx/rounding.hpp>
 
 namespace driftlock::ptx {
 namespace {
@@ -126,6 +127,19 @@ void store(Decoder& d) {
   emit_access(d, address, access, type, values);
 }
 
+/// The mode is a Format, and 4 more for a pair. A GPU flushes subnormal numbers in the atomic sums of
+/// floats in global memory.
+U64 atomic_sum(U64 old, U64 operand, U64 is_global, U32 mode) {
+  const auto format = static_cast<Format>(mode % 4);
+  const bool flushes = format == Format::kSingle && is_global != 0;
+  const auto taken = [&](U64 bits) { return flushes && (bits & 0x7F800000) == 0 ? bits & 0x80000000 : bits; };
+  // A double is more than twice as precise as the others, so rounding twice does no harm.
+  const auto sum = [&](U64 a, U64 b) {
+    return taken(round_double(to_double(taken(a), format) + to_double(taken(b), format), format, Rounding::kNearest));
+  };
+  return sum(old, operand) | (mode >= 4 ? sum(old >> 16, operand >> 16) << 16 : 0);
+}
+
 template <bool kHasResult>
 void update_atomically(Decoder& d) {
   using enum AtomicOperation;
@@ -140,13 +154,11 @@ void update_atomically(Decoder& d) {
   const std::size_t first = kHasResult ? 1 : 0;
   const Address address = address_of(d, d.operand(first), d.take_space());
   const Type type = d.take_type();
-  d.require_type(type.is_integer() ? type.bits >= 16
-                                   : (type == kF32 || type == kF64) && access.operation == kAdd);
+  d.require_type(type.bits >= 16 && (type.is_integer() || access.operation == kAdd));
+  if (type.is_float() && type.bits == 16) d.require_one_of({"noftz"});
   access.space = address.space;
   access.element_bytes = type.bytes();
-  access.number = type.is_float()    ? emulator::Number::kFloat
-                  : type.is_signed() ? emulator::Number::kSigned
-                                     : emulator::Number::kUnsigned;
+  access.number = type.is_signed() ? emulator::Number::kSigned : emulator::Number::kUnsigned;
   const auto read = [&](std::size_t index) { return d.resized(d.read(index, type), true); };
   const Value operand = read(first + (access.operation == kCompareExchange ? 2 : 1));
   const Value expected = access.operation == kCompareExchange ? read(first + 1) : operand;
@@ -156,13 +168,16 @@ void update_atomically(Decoder& d) {
   Op& op = d.emit(Executor::handler_of(access), std::array{base, old, operand, expected}, 1, 1);
   op.access = access;
   op.offset = address.offset;
-  op.mode = ~U32{0};
+  if (type.is_float()) {
+    op.scalar = atomic_sum;
+    op.mode = static_cast<U32>(format_of(type)) + (type.is_pair ? 4 : 0);
+  }
   if (kHasResult) d.write(0, type, d.resized(old, type.bits == 64));
   d.end_block(Exit::kYield);
 }
 
 void fence(Decoder& d) {
-  // Asynchronous copies are done at once here, so nothing is needed to order them.
+  // Asynchronous copies go through the same memory as all else here, so this orders nothing.
   if (d.take("proxy") && d.take("async")) {
     d.take_space();
     return;
@@ -179,6 +194,11 @@ void prefetch(Decoder& d) {
 }
 
 }  // namespace
+
+Value generic_address(Decoder& d, std::size_t index, StateSpace space) {
+  const Address address = address_of(d, d.operand(index), space);
+  return d.sum_of(d.resized(address.base, true, true), d.literal(address.offset, true));
+}
 
 Value load_element(Decoder& d, const Operand& address, StateSpace space, Type type) {
   const Value value = d.new_register(type.bytes() == 8);

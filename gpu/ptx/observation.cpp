@@ -2,7 +2,7 @@
 
 #include <driftlock/gpu/ptx/executor.hpp>
 
-#include <driftlock/gpu/checker/thread_hazards.hpp>
+#include <cstring>
 
 namespace driftlock::ptx {
 
@@ -25,15 +25,6 @@ void Executor::count(const Op& op, const Region& region, const Pointers& pointer
     touches_.push_back({static_cast<std::uintptr_t>(pointers[lane] - region.host), op.access.bytes()});
   });
   tally_->add_request(touches_, region.space == StateSpace::kShared, site_of(op));
-}
-
-/// Null if there is nothing more to check.
-inline emulator::Buffer* Executor::buffer_at(const Op& op, const Region& region, const std::byte* pointer) {
-  if (region.host != arena_.host) return region.variable;
-  emulator::Buffer* const buffer = memory_.allocation_near(pointer);
-  if (buffer == nullptr)
-    report_far_access(findings_, party_of(ordering_.stamp(op.access.kind, site_of(op))));
-  return buffer;
 }
 
 void Executor::check_reads(const Op& op, const Region& region, const Pointers& pointers,
@@ -74,25 +65,35 @@ void Executor::check_reads(const Op& op, const Region& region, const Pointers& p
   }
 }
 
-/// Memory that was never written holds the poison, so a copy of it can be told by its value.
 void Executor::check_writes(const Op& op, const Region& region, const Pointers& pointers,
                             Mask lanes) {
   const emulator::Site site = site_of(op);
   const unsigned size = op.access.element_bytes;
-  const U64 poison = static_cast<U64>(poison_) * 0x0101010101010101;
+  const U64 used_bits = ~U64{0} >> (64 - 8 * size);
+  const U64 poison = static_cast<U64>(poison_) * 0x0101010101010101 & used_bits;
+  const bool is_librarys = region.variable == nullptr && code_.places[op.place].is_librarys;
   for (unsigned i = 0; i < op.access.elements; ++i) {
+    const auto kind_at = [&](const std::byte* address, unsigned lane) {
+      const Slot slot = op.slots[1 + i];
+      const U64 value = used_bits & (size == 8 ? context_.at<U64>(slot)[lane] : context_.at<U32>(slot)[lane]);
+      // Memory that was never written holds the poison, so a copy of it can be told by its value.
+      if (value == poison) return has_copied_unwritten_ && size >= 4 ? AccessKind::kUndefinedWrite : AccessKind::kWrite;
+      // Thrust's `unique` may store an item in its own place while the next block reads it.
+      return is_librarys && std::memcmp(address, &value, size) == 0 ? AccessKind::kRead : AccessKind::kWrite;
+    };
     for_each_lane(lanes, [&](unsigned lane) {
       const std::byte* const address = pointers[lane] + std::size_t{i} * size;
       enter_lane(lane);
       emulator::Buffer* const buffer = buffer_at(op, region, address);
       if (buffer == nullptr) return;
-      const bool is_undefined =
-          has_copied_unwritten_ && size >= 4 &&
-          (size == 8 ? context_.at<U64>(op.slots[1 + i])[lane] == poison
-                     : context_.at<U32>(op.slots[1 + i])[lane] == static_cast<U32>(poison));
-      if (!is_undefined && checker_.accept_plain_write(*buffer, address, size, site)) return;
-      checker_.check_kernel_access(
-          *buffer, {address, size, is_undefined ? AccessKind::kUndefinedWrite : AccessKind::kWrite, site});
+      AccessKind kind = has_copied_unwritten_ || is_librarys ? kind_at(address, lane) : AccessKind::kWrite;
+      // A store that changes nothing still defines what was unwritten.
+      if (kind == AccessKind::kRead &&
+          checker_.check_kernel_access(*buffer, {.address = address, .bytes = size, .kind = kind, .site = site, .may_be_unwritten = true}))
+        kind = AccessKind::kWrite;
+      if (kind == AccessKind::kRead || (kind == AccessKind::kWrite && checker_.accept_plain_write(*buffer, address, size, site)))
+        return;
+      checker_.check_kernel_access(*buffer, {address, size, kind, site});
     });
   }
 }
@@ -121,6 +122,11 @@ void Executor::observe_strong(const Op& op, const Region& region, std::byte* poi
                         ? AccessKind::kSignal
                         : ordering_.kind_of_volatile_write(warp_->flagged_fences[lane]);
     }
+    // CUB compacts in place with no fence. A block tells the others of a count that depends on what
+    // it has read, so those reads are over.
+    if (access.kind == AccessKind::kSignal && code_.places[op.place].is_librarys &&
+        region.space == StateSpace::kGlobal)
+      ordering_.fence(op.access.scope, AccessKind::kRead);
     if (emulator::Buffer* const buffer = buffer_at(op, region, pointer))
       checker_.check_kernel_access(*buffer, access);
   }

@@ -34,6 +34,16 @@ struct Group {
   Mask lanes = 0;
 };
 
+/// A copy that has been asked for, and that nothing has waited for yet.
+struct AsyncCopy {
+  const Op* op;
+  U64 to, from;  ///< Generic addresses.
+  U64 bytes, source_bytes;
+  U64 barrier;  ///< The address of a bulk copy's, and otherwise zero.
+  unsigned lane;
+  U32 commits = 0;  ///< Of its lane, since.
+};
+
 /// Each living lane is in exactly one group, except while it runs.
 struct Warp {
   [[nodiscard]] bool can_run() const { return !runnable.empty() || !parked.empty(); }
@@ -61,6 +71,7 @@ struct Warp {
   Mask in_collective_lanes = 0;
   /// What those lanes have brought.
   Lanes<U32> masks{}, values{}, arguments{};
+  std::vector<AsyncCopy> copies;
 
   /// Whether anything below has changed since the warp started.
   bool has_history = false;
@@ -84,6 +95,7 @@ struct ResidentBlock {
   unsigned arrived = 0, arrived_true = 0;
   U64 barriers_passed = 0;
   emulator::BlockKnowledge knowledge;
+  std::vector<AsyncCopy> bulk_copies;
   Storage shared_storage;
   std::vector<emulator::Buffer> shared;  ///< As in Code::shared.
 };

@@ -3,8 +3,6 @@
 
 #include <driftlock/gpu/ptx/executor.hpp>
 
-#include <driftlock/gpu/checker/thread_hazards.hpp>
-
 #include <fmt/core.h>
 
 namespace driftlock::ptx {
@@ -191,16 +189,25 @@ Lanes<U32> Executor::results_of(const Op& op, Mask members) {
       results.fill(total);
       break;
     }
-    default:  // Only `__syncwarp` orders memory.
-      if (!is_checked_) break;
-      Lanes<emulator::ThreadKnowledge*> met;
-      std::size_t count = 0;
-      for_each_lane(members, [&](unsigned lane) { met[count++] = &warp.knowledge[lane]; });
-      ordering_.synchronise_lanes({met.data(), count}, block_->knowledge, id_of(warp, 0), members,
-                                  members == warp.all);
-      warp.has_history |= members != warp.all;
+    default: break;
   }
+  if (is_checked_) order_lanes(op, members);
   return results;
+}
+
+/// Only `__syncwarp` orders memory. But CUB's lanes each watch another block, and then combine
+/// what they have seen by shuffles.
+void Executor::order_lanes(const Op& op, Mask members) {
+  Warp& warp = *warp_;
+  const bool is_sync = op.exit == Exit::kSyncWarp;
+  if (!is_sync && !(warp.has_history && code_.places[op.place].is_librarys)) return;
+  Lanes<emulator::ThreadKnowledge*> met;
+  std::size_t count = 0;
+  for_each_lane(members, [&](unsigned lane) { met[count++] = &warp.knowledge[lane]; });
+  if (!is_sync) return ordering_.share_knowledge({met.data(), count});
+  ordering_.synchronise_lanes({met.data(), count}, block_->knowledge, id_of(warp, 0), members,
+                              members == warp.all);
+  warp.has_history |= members != warp.all;
 }
 
 /// A mask may name lanes that have exited, but nothing can be read from them. NVIDIA's libraries do

@@ -287,7 +287,8 @@ void Driver::release(void* block) noexcept {
   Pool::release(block, state_->stream);
 }
 
-std::size_t Driver::transfer_bytes() { return std::size_t{1} << 20; }
+/// On the virtual device small frames take several pieces too, and a context is cheap.
+std::size_t Driver::transfer_bytes() { return std::size_t{1} << (Monitor::is_virtual() ? 16 : 20); }
 
 void* Driver::allocate_pinned(std::size_t bytes) {
   const Selection selection(*this);

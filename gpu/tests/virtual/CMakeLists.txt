@@ -1,0 +1,28 @@
+# The tests of the virtual device that need nvcc.
+
+# The instruction tests are linked twice from the same objects, so that a card can judge the interpreter.
+function(add_instruction_programs)
+  set(DRIFTLOCK_CUDA_ASSEMBLED "")  # Each card must get the instructions of its own generation.
+  file(GLOB host CONFIGURE_DEPENDS ../instructions/*.cpp)
+  file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ../instructions/*.cu)
+  add_library(driftlock_instructions OBJECT ${host})
+  target_include_directories(driftlock_instructions SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  foreach(device cuda ptx)
+    add_executable(driftlock-instructions-${device})
+    target_link_libraries(driftlock-instructions-${device} PRIVATE driftlock_instructions)
+  endforeach()
+  driftlock_compile_cuda(driftlock-instructions-cuda CUDA "${DRIFTLOCK_EXACT_CUDA_FLAGS}" ${kernels})
+  target_link_libraries(driftlock-instructions-cuda PRIVATE CUDA::cudart_static)
+  driftlock_link_stand_in(driftlock-instructions-ptx driftlock-instructions-cuda CHECKED)
+  add_test(NAME gpu/instructions/ptx COMMAND driftlock-instructions-ptx)
+  add_test(NAME gpu/instructions/cuda COMMAND driftlock-instructions-cuda)
+  set_tests_properties(gpu/instructions/cuda PROPERTIES SKIP_RETURN_CODE 3)
+endfunction()
+add_instruction_programs()
+
+# The rest runs only on the virtual device, which takes the newest target.
+list(GET DRIFTLOCK_CUDA_TARGETS -1 DRIFTLOCK_CUDA_TARGETS)
+
+driftlock_test(virtual SOURCES libraries_test.cpp LIBRARIES GTest::gmock)
+driftlock_compile_cuda(virtual-tests CUDA "${DRIFTLOCK_EXACT_CUDA_FLAGS}" libraries_nvidia.cu)
+driftlock_link_stand_in(virtual-tests virtual-tests CHECKED MONITORED)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <driftlock/gpu/runtime/monitor.hpp>
+
+#include <sstream>
+
+namespace driftlock::test {
+
+/// While it exists, this thread's CUDA calls run on the virtual device under one seed.
+class Session {
+ public:
+  explicit Session(std::uint64_t seed, bool counts = false)
+      : monitor_({.resident_blocks = static_cast<int>(2 + seed % 5), .schedule_seed = seed, .count_kernels = counts}),
+        previous_(monitor_.enter()) {}
+  ~Session() { gpu::Monitor::leave(previous_); }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  const gpu::Monitor* operator->() const { return &monitor_; }
+  [[nodiscard]] std::string hazards_text() const {
+    std::ostringstream text;
+    for (const Hazard& hazard : monitor_.hazards()) write_hazard(text, hazard);
+    return text.str();
+  }
+
+ private:
+  gpu::Monitor monitor_;
+  std::shared_ptr<void> previous_;
+};
+
+}  // namespace driftlock::test
