@@ -15,6 +15,7 @@ driftlock_test(cli
   SOURCES tests/bench_test.cpp tests/campaign_test.cpp tests/long_frames_test.cpp tests/neural_test.cpp
           tests/calibration_test.cpp tests/check_test.cpp tests/commands_test.cpp tests/compare_test.cpp
           tests/conformance_test.cpp tests/pages_test.cpp tests/program.cpp tests/schedules_test.cpp
+          tests/virtual_device_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json onnx_proto)
 if(DRIFTLOCK_TESTS)
   driftlock_module(unstable examples tests/unstable_module.cpp)

@@ -153,10 +153,11 @@ function(driftlock_compile_cuda target folder flags)
     endif()
   endforeach()
   list(JOIN DRIFTLOCK_EXACT_HOST_FLAGS "," host_flags)
+  # Findings name the host's lines too, so those keep their tables and their stack frames.
   driftlock_add_device_sources(${target} ${folder} SOURCES ${ARGN}
     COMMAND ${DRIFTLOCK_NVCC} ${targets} ${flags} --expt-relaxed-constexpr --extended-lambda
             --keep -Xptxas -v -Werror cross-execution-space-call -lineinfo
-            -Xcompiler -fPIC,-fvisibility=hidden,-g1,${host_flags})
+            -Xcompiler -fPIC,-fvisibility=hidden,-g1,-fno-optimize-sibling-calls,${host_flags})
 endfunction()
 
 function(driftlock_compile_hip target folder flags)

@@ -49,18 +49,22 @@ function(driftlock_module name folder)
   endif()
 endfunction()
 
-# driftlock_test(NAME SOURCES ... LIBRARIES ...) makes bin/NAME-tests and registers its tests.
+# driftlock_test(NAME SOURCES ... LIBRARIES ... [FILTER pattern]) makes bin/NAME-tests and registers
+# its tests, or those that GoogleTest's filter picks.
 function(driftlock_test name)
   if(NOT DRIFTLOCK_TESTS)
     return()
   endif()
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FILTER" "SOURCES;LIBRARIES")
   add_executable(${name}-tests ${arg_SOURCES})
   target_link_libraries(${name}-tests PRIVATE ${arg_LIBRARIES} driftlock::testing GTest::gtest_main)
   if(DRIFTLOCK_SANITIZE)
     target_compile_options(${name}-tests PRIVATE -O0)  # Optimising them takes longer than running them.
   endif()
   add_dependencies(${name}-tests driftlock_modules)
-  gtest_discover_tests(${name}-tests TEST_PREFIX ${name}/ DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  if(NOT arg_FILTER)
+    set(arg_FILTER *)
+  endif()
+  gtest_discover_tests(${name}-tests TEST_FILTER ${arg_FILTER} TEST_PREFIX ${name}/ DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
 endfunction()

@@ -1,6 +1,6 @@
-driftlock_library(fuzzing binary_parsers.cpp text_parsers.cpp)
+driftlock_library(fuzzing binary_parsers.cpp ptx_parser.cpp text_parsers.cpp)
 target_link_libraries(driftlock_fuzzing
-  PRIVATE driftlock::io driftlock::reference driftlock::testing PkgConfig::xxhash TBB::tbb)
+  PRIVATE driftlock::io driftlock::reference driftlock::testing driftlock_emulator PkgConfig::xxhash TBB::tbb)
 
 driftlock_test(fuzzing SOURCES tests/corpus_test.cpp LIBRARIES driftlock::fuzzing)
 

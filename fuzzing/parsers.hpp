@@ -1,7 +1,8 @@
 #pragma once
 
 // Each of our parsers as a function of any bytes. It returns whether they were accepted, and aborts
-// if what it accepted is not sound. Only an InputError counts as a refusal.
+// if what it accepted is not sound. Only an InputError counts as a refusal or, for PTX,
+// BackendUnavailable.
 
 #include <map>
 #include <string>
@@ -20,11 +21,13 @@ Parser parse_pages;
 Parser parse_streams;
 Parser parse_sectors;
 Parser parse_models;
+/// The text of a module, each of whose kernels is then decoded.
+Parser parse_ptx;
 
 /// By the name of their folder in fixtures/fuzzing.
 inline std::map<std::string, Parser*> parsers() {
   return {{"csv", parse_csv},         {"settings", parse_settings}, {"pages", parse_pages},
-          {"streams", parse_streams}, {"sectors", parse_sectors},   {"models", parse_models}};
+          {"streams", parse_streams}, {"sectors", parse_sectors},   {"models", parse_models}, {"ptx", parse_ptx}};
 }
 
 }  // namespace driftlock::fuzzing

@@ -122,8 +122,8 @@ endif()
 
 set_source_files_properties(tests/emulator_test.cu PROPERTIES LANGUAGE CXX)
 driftlock_test(gpu
-  SOURCES tests/audit_test.cpp tests/counters_test.cpp tests/emulator_test.cu tests/modules_test.cpp
-          tests/primitives_test.cpp
+  SOURCES tests/audit_test.cpp tests/block_cache_test.cpp tests/counters_test.cpp tests/emulator_test.cu tests/modules_test.cpp
+          tests/primitives_test.cpp tests/ptx_test.cpp
   LIBRARIES driftlock_audit driftlock_counted_kernels driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant
             driftlock_emulated_arithmetic)
 list(JOIN DRIFTLOCK_CUDA_TARGETS "," cuda_targets)

@@ -13,7 +13,8 @@ driftlock_test(property
           properties/merging.cpp properties/neural.cpp properties/sector_output.cpp
           properties/sequences.cpp properties/track_relations.cpp properties/tracking.cpp
           properties/unpacking.cpp properties/whole_chain.cpp
-  LIBRARIES driftlock::properties driftlock::simulator)
+  LIBRARIES driftlock::properties driftlock::simulator
+  FILTER -*/ptx)
 
 # Users run it on their own modules.
 set_target_properties(property-tests PROPERTIES OUTPUT_NAME driftlock-properties)
@@ -24,3 +25,12 @@ install(FILES ${PROJECT_SOURCE_DIR}/fixtures/README.md DESTINATION share/driftlo
 # A read beyond a spoiled page may well give the right error.
 add_test(NAME property/Unpacking/emu.checked COMMAND property-tests --gtest_filter=Unpacking.*-*.CountsBeyond*)
 set_tests_properties(property/Unpacking/emu.checked PROPERTIES ENVIRONMENT DRIFTLOCK_BACKENDS=emu.checked)
+
+# The virtual device gets a quick pass here, with its checks on. ci/nightly gives it the full count.
+if(TARGET driftlock_module_ptx)
+  foreach(suite Unpacking Clustering Neural Tracking SectorBuffers Merging Codec Chain)
+    add_test(NAME property/quick/${suite}/ptx.checked COMMAND property-tests --gtest_filter=${suite}.*-*.CountsBeyond*)
+    set_tests_properties(property/quick/${suite}/ptx.checked PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED;PASSED +. 0 tests"
+      ENVIRONMENT "DRIFTLOCK_BACKENDS=ptx.checked;RC_PARAMS=seed=1 max_success=5")
+  endforeach()
+endif()

@@ -39,11 +39,11 @@ TEST_F(Program, VerifyRunsBothWarpWidthsAndListsWhatItCouldNotRun) {
   std::set<std::string> mentioned;
   for (const auto& run : report["runs"]) {
     mentioned.insert(run["backend"]);
-    if (run["emulated"]) emulated.push_back(run["device"]);
+    if (run["backend"] == "emu") emulated.push_back(run["device"]);
     for (const auto& stage : run["chained"]) EXPECT_GT(stage["records"], 10000);
   }
   for (const auto& skipped : report["not_run"]) mentioned.insert(skipped["backend"]);
-  EXPECT_THAT(mentioned, ElementsAre("cuda", "emu", "hip"));
+  EXPECT_THAT(mentioned, ElementsAre("cuda", "emu", "hip", "ptx"));
   EXPECT_THAT(emulated, ElementsAre(HasSubstr("32, schedule 1"), HasSubstr("64, schedule 1")));
 }
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 namespace driftlock::emulator {
 namespace {
@@ -25,11 +26,19 @@ LibraryFolders& library_folders() {
 
 void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
 
+struct Unwinding {
+  std::vector<SourceLine>& lines;
+  /// nvcc launches through a stub, which it calls from a function at the kernel's own first line.
+  bool is_after_stub = false;
+};
+
 int add_line(void* data, std::uintptr_t /*address*/, const char* file, int line,
              const char* function) {
-  if (file == nullptr || line == 0 || is_library_file(file)) return 0;
-  static_cast<std::vector<SourceLine>*>(data)->push_back(
-      {real_path(file), line, function != nullptr ? plain_name(function) : ""});
+  if (file == nullptr || line == 0) return 0;
+  Unwinding& unwinding = *static_cast<Unwinding*>(data);
+  const bool is_stub = std::string_view(file).find(".cudafe1.stub.") != std::string_view::npos;
+  if (std::exchange(unwinding.is_after_stub, is_stub) || is_stub || is_library_file(file)) return 0;
+  unwinding.lines.push_back({real_path(file), line, function != nullptr ? plain_name(function) : ""});
   return 0;
 }
 
@@ -61,11 +70,10 @@ const Image* image_of(std::uintptr_t address) {
 }  // namespace
 
 bool is_library_file(std::string_view file) {
-  // The last are the folders of NVIDIA's toolkit and of CCCL, and the launchers that nvcc writes.
-  constexpr std::array<std::string_view, 11> kMarks{
+  // The last are the folders of NVIDIA's toolkit and of CCCL.
+  constexpr std::array<std::string_view, 10> kMarks{
       "/include/c++/", "/lib/gcc/", "/lib/clang/", "/driftlock/gpu/emulator/", "/driftlock/include/",
-      "-linux/include/", "/include/cccl/", "/cub/cub/", "/thrust/thrust/", "/libcudacxx/include/",
-      ".cudafe1.stub."};
+      "-linux/include/", "/include/cccl/", "/cub/cub/", "/thrust/thrust/", "/libcudacxx/include/"};
   const std::lock_guard lock(library_folders().mutex);
   return std::ranges::any_of(library_folders().paths,
                              [&](const std::string& folder) { return file.starts_with(folder); }) ||
@@ -86,12 +94,12 @@ std::string real_path(const std::string& file) {
 
 Sites::Sites(bool unoptimised) : unoptimised_(unoptimised), stacks_(1) {}
 
-Site Sites::intern(std::uint64_t hash, const Addresses& addresses, std::size_t depth) {
+Site Sites::intern(std::uint64_t hash, std::span<const std::uintptr_t> addresses) {
   if (const auto found = by_hash_.find(hash); found != by_hash_.end()) return found->second;
   // Only recursion makes so many stacks. From then on, the innermost frame has to do.
-  if (stacks_.size() >= kMaxSites / 2 && depth > 1) return intern(addresses[0], addresses, 1);
+  if (stacks_.size() >= kMaxSites / 2 && addresses.size() > 1) return intern(addresses[0], addresses.first(1));
   if (stacks_.size() == kMaxSites) return kNoSite;
-  stacks_.emplace_back(addresses.begin(), addresses.begin() + depth);
+  stacks_.emplace_back(addresses.begin(), addresses.end());
   return by_hash_[hash] = stacks_.size() - 1;
 }
 
@@ -101,15 +109,16 @@ Site Sites::of_host_frame(const StackFrame* frame) {
 }
 
 Site Sites::here() {
-  std::array<void*, kDepth> frames;
-  const int depth = backtrace(frames.data(), kDepth);
-  Addresses addresses;
+  constexpr int kHostDepth = 32;  // The runtime's own frames and Thrust's come before the user's.
+  std::array<void*, kHostDepth> frames;
+  const int depth = backtrace(frames.data(), kHostDepth);
+  std::array<std::uintptr_t, kHostDepth> addresses;
   std::uint64_t hash = 1;
   for (int i = 0; i < depth; ++i) {
     addresses[i] = reinterpret_cast<std::uintptr_t>(frames[i]);
     hash = hash * 0x9E3779B97F4A7C15 + addresses[i];
   }
-  return intern(hash, addresses, depth);
+  return intern(hash, std::span(addresses).first(depth));
 }
 
 Site Sites::add(std::vector<SourceLine> lines, Site preferred) {
@@ -125,12 +134,12 @@ const std::vector<SourceLine>& Sites::lines(Site site) {
   if (!is_new) return entry->second;
   const OutsideKernel outside;
   const Image* const emulator = image_of(reinterpret_cast<std::uintptr_t>(&add_line));
+  Unwinding unwinding{entry->second};
   for (const std::uintptr_t address : stacks_[site]) {
     const Image* const image = image_of(address);
     if (image == nullptr || image == emulator || image->path().ends_with("/libc.so.6")) continue;
     // A return address may belong to the next line already.
-    backtrace_pcinfo(debug_information_of(image), address - 1, add_line, ignore_error,
-                     &entry->second);
+    backtrace_pcinfo(debug_information_of(image), address - 1, add_line, ignore_error, &unwinding);
   }
   if (auto own = own_lines_.extract(site); own && entry->second.empty())
     entry->second = std::move(own.mapped());

@@ -4,6 +4,7 @@
 #include <driftlock/gpu/emulator/running.hpp>
 
 #include <map>
+#include <span>
 #include <unordered_map>
 
 namespace driftlock::emulator {
@@ -37,7 +38,7 @@ class Sites {
       frame = frame->caller;
     }
     Recent& recent = recent_[(hash ^ hash >> 32) % recent_.size()];
-    if (recent.hash != hash) recent = {hash, intern(hash, addresses, depth)};
+    if (recent.hash != hash) recent = {hash, intern(hash, {addresses.data(), depth})};
     return recent.site;
   }
   Site of_host_frame(const StackFrame* frame);
@@ -62,7 +63,7 @@ class Sites {
     Site site;
   };
 
-  Site intern(std::uint64_t hash, const Addresses& addresses, std::size_t depth);
+  Site intern(std::uint64_t hash, std::span<const std::uintptr_t> addresses);
 
   bool unoptimised_;
   std::array<Recent, 4096> recent_{};

@@ -1,6 +1,7 @@
 #include <driftlock/gpu/ptx/virtual_device.hpp>
 
 #include <driftlock/core/text.hpp>
+#include <driftlock/gpu/ptx/decode.hpp>
 #include <driftlock/gpu/ptx/executor.hpp>
 #include <driftlock/gpu/ptx/fat_binary.hpp>
 #include <driftlock/gpu/ptx/module.hpp>
@@ -62,6 +63,16 @@ VirtualDevice::~VirtualDevice() = default;
 unsigned VirtualDevice::target_of(const void* fat_binary) {
   const std::vector<Text> texts = texts_in(fat_binary_at(fat_binary));
   return texts.empty() ? 0 : texts.back().target;
+}
+
+void VirtualDevice::check_text(std::string_view text) {
+  const Syntax syntax = or_refusal("the module", [&] { return parse(text); });
+  for (const auto& [name, function] : syntax.functions) {
+    if (!function.is_kernel || !function.has_body) continue;
+    or_refusal("the kernel " + plain_name(std::string(name)), [&, &kernel = function] {
+      decode(syntax, kernel, [](const Declaration& /*variable*/) { return kWindowBytes; });
+    });
+  }
 }
 
 void VirtualDevice::add_library_folder(std::string folder) {

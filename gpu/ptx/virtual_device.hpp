@@ -43,6 +43,8 @@ class DRIFTLOCK_EMULATOR_API VirtualDevice : public emulator::Runtime {
 
   /// The highest target for which a fat binary has PTX, or zero.
   static unsigned target_of(const void* fat_binary);
+  /// Reads a text and decodes all of its kernels, only to see that none is refused.
+  static void check_text(std::string_view text);
   /// Findings leave out the lines of files in this folder, as they do those of system headers.
   static void add_library_folder(std::string folder);
 

@@ -13,17 +13,22 @@ function(plant name source right wrong)
   file(GENERATE OUTPUT planted/${name}/${source} CONTENT "${planted}")
 endfunction()
 
-# NAME.so and NAME.checked.so. Each takes all objects of the true module but that of `source`.
-function(add_planted_modules name source right wrong)
-  plant(${name} ${source} "${right}" "${wrong}")
+# NAME.so, with all objects of the true module but that of `source`, for which it compiles `copy`.
+function(add_planted_emulated_module name source copy)
   driftlock_emulated_objects(planted_${name} ${copy})
-  driftlock_checked_objects(planted_${name}_checked ${copy})
   set_target_properties(planted_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_gpu_module(${name} examples "A planted fault" planted_${name})
   foreach(objects driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant)
     target_sources(driftlock_module_${name} PRIVATE
       "$<FILTER:$<TARGET_OBJECTS:${objects}>,EXCLUDE,${source}>")
   endforeach()
+endfunction()
+
+# That, and NAME.checked.so.
+function(add_planted_modules name source right wrong)
+  plant(${name} ${source} "${right}" "${wrong}")
+  add_planted_emulated_module(${name} ${source} ${copy})
+  driftlock_checked_objects(planted_${name}_checked ${copy})
   add_gpu_module(${name}.checked examples "A planted fault" planted_${name}_checked)
   target_sources(driftlock_module_${name}.checked PRIVATE
     "$<FILTER:$<TARGET_OBJECTS:driftlock_checked>,EXCLUDE,${source}>")
@@ -35,3 +40,35 @@ add_planted_modules(emu-no-barrier kernels/clustering/peaks.cu "__syncthreads()"
 add_planted_modules(emu-no-wait runtime/stream.cpp "wait_for_mark(next_staging_)" "")
 add_planted_modules(emu-uncoalesced kernels/merging/attachment.cu "id = global_thread_index()"
   "id = blockIdx.x * blockDim.x + threadIdx.x % 8 * (blockDim.x / 8) + threadIdx.x / 8")
+
+if(NOT DRIFTLOCK_NVCC)
+  return()
+endif()
+
+# NAME.so, for the virtual device. It takes all of nvcc's objects from the true module but that of
+# `source`, for which it compiles `copy` with the options that follow.
+function(add_planted_ptx_module name source copy)
+  add_gpu_module(${name} examples "A planted fault" driftlock_gpu_host)
+  driftlock_link_stand_in(driftlock_module_${name} driftlock_module_cuda MONITORED EXCEPT ${source})
+  driftlock_add_device_sources(driftlock_module_${name} planted/${name} SOURCES ${copy}
+    COMMAND ${DRIFTLOCK_NVCC} -no-compress -lineinfo --expt-relaxed-constexpr -Xcompiler -fPIC,-fvisibility=hidden
+            ${ARGN})
+endfunction()
+list(GET DRIFTLOCK_CUDA_TARGETS -1 newest)
+set(as_ptx -gencode arch=compute_${newest},code=compute_${newest})
+
+# The same source passes on the emulator, and fails where nvcc has compiled it.
+set(source kernels/clustering/peaks.cu)
+plant(nvcc-only ${source} "  const Cell own = tile.cell[i];"
+  "#ifdef __NVCC__\n  if (tile.charge[i] % 16 == 0) return false;\n#endif\n  const Cell own = tile.cell[i];")
+add_planted_ptx_module(ptx-nvcc-only ${source} ${copy} ${as_ptx} ${DRIFTLOCK_EXACT_CUDA_FLAGS})
+add_planted_emulated_module(emu-nvcc-only ${source} ${copy})
+
+set(source kernels/tracking/constructor.cu)
+add_planted_ptx_module(ptx-fused ${source} ${source} ${as_ptx} --fmad=true)
+
+set(source kernels/sector_output/write_sectors.cu)
+add_planted_ptx_module(ptx-machine-code ${source} ${source} -gencode arch=compute_${newest},code=sm_${newest})
+plant(ptx-null-pointer ${source} "  offsets[i] = offset;"
+  "  offsets[i] = offset;\n  if (tracks.records.size() > 2) offsets[i - std::size_t(offsets.data()) / 8] = 0;")
+add_planted_ptx_module(ptx-null-pointer ${source} ${copy} ${as_ptx} ${DRIFTLOCK_EXACT_CUDA_FLAGS})

@@ -6,6 +6,7 @@
 #include <driftlock/testing/support.hpp>
 
 #include <map>
+#include <regex>
 #include <set>
 
 namespace driftlock::test {
@@ -75,6 +76,43 @@ TEST_P(Hazards, EachFaultIsReportedAtItsLinesAndEachTwinPasses) {
       call.arguments = {name, "fixed"};
       EXPECT_EQ(summary_of(run_program(call)), "");
     }
+  }
+}
+
+/// Cases that only the source shows. docs/virtual-device.md gives the reasons.
+const std::set<std::string> unseen_in_ptx{
+    // The compiler removes the faulty access, or the memory that it needs.
+    "block_fence", "shared_index", "shared_overrun", "total_shared",
+    // The host's own code is not instrumented. Following a device pointer crashes, as on a GPU.
+    "device_pointer", "early_read", "early_reuse", "managed", "pageable", "variable",
+    // A pool's pieces are marked only under `check`, and a shuffle that reads no exited lane is valid.
+    "pool", "short"};
+
+/// The status, and all that it printed.
+std::pair<int, std::string> run_on_virtual_device(const std::string& command) {
+  const TemporaryFolder folder;
+  // NOLINTNEXTLINE(bugprone-command-processor)
+  const int status = std::system((command + " >'" + (folder / "output").string() + "' 2>&1").c_str());
+  return {WEXITSTATUS(status), read_file(folder / "output")};
+}
+
+TEST_P(Hazards, TheVirtualDeviceReportsThemInWhatNvccMade) {
+  const std::string program = build_path("lib/driftlock/examples/ptx-programs") / GetParam();
+  if (!std::filesystem::exists(program)) GTEST_SKIP() << "nvcc was not found";
+  const std::regex side(R"( by .*\n    at .*\.cu:(\d+))");
+  for (const auto& [name, expected] :
+       expectations_in(read_file(source_path("harness/tests/programs") / (std::string(GetParam()) + ".cu")))) {
+    SCOPED_TRACE(name);
+    const std::string command = "'" + program + "' " += name;
+    EXPECT_EQ(run_on_virtual_device(command + " fixed"), std::pair(0, std::string()));
+    if (unseen_in_ptx.contains(name)) continue;
+    const auto [status, output] = run_on_virtual_device(command + " faulty");
+    EXPECT_EQ(status, 1);
+    EXPECT_THAT(output, ::testing::StartsWith("driftlock: " + expected.kind));
+    std::set<int> lines;
+    for (std::sregex_iterator match(output.begin(), output.end(), side), end; match != end; ++match)
+      lines.insert(std::stoi((*match)[1]));
+    EXPECT_EQ(lines, expected.lines) << output;
   }
 }
 

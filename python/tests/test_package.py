@@ -117,6 +117,14 @@ def test_errors_have_their_kinds_and_causes(frame, result, tmp_path):
         _ = frame.tracks
 
 
+def test_the_virtual_device_gives_the_references_tracks(frame):
+    if not (driftlock.prefix() / "lib/driftlock/backends/ptx.so").exists():
+        pytest.skip("nvcc was not found")
+    assert driftlock.compare(
+        driftlock.reconstruct(frame), driftlock.reconstruct(frame, backend="ptx")
+    )
+
+
 def test_verify_tells_exact_from_inexact_and_can_be_replayed(frame, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert driftlock.verify(frame, backends=["emu"]).report["verdict"] == "identical"

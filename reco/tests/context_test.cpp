@@ -56,7 +56,7 @@ class OnEveryBackend : public ::testing::TestWithParam<std::string> {
     return context_with("backend.name=" + GetParam() + ";" + more);
   }
 };
-INSTANTIATE_TEST_SUITE_P(, OnEveryBackend, ::testing::Values("cpu", "emu", "cuda", "hip"),
+INSTANTIATE_TEST_SUITE_P(, OnEveryBackend, ::testing::Values("cpu", "emu", "ptx", "cuda", "hip"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(OnEveryBackend, EachCallbackFiresOnceBetweenClusteringAndTracking) {
@@ -225,6 +225,18 @@ TEST(Context, AHazardFailsItsFrameAndNoLaterOne) {
                    build_path("lib/driftlock/examples/emu-no-barrier.checked.so").string());
   EXPECT_THROW(context.process({.digits = gun().digits}), DeviceFault);
   EXPECT_EQ(context.process({.digits = Digits{}}).frame, 0);
+}
+
+TEST(Context, ALostDeviceIsSaidToBeLostForEveryLaterFrameAndContext) {
+  const std::filesystem::path module = build_path("lib/driftlock/examples/ptx-null-pointer.so");
+  if (!std::filesystem::exists(module)) GTEST_SKIP() << "nvcc was not found";
+  const std::string overrides = "workflow.outputs=sector-tracks;backend.name=" + module.string();
+  Context context = context_with(overrides);
+  EXPECT_THAT([&] { context.process({.digits = gun().digits}); },
+              ::testing::ThrowsMessage<DeviceLost>(AllOf(HasSubstr("null pointer"), HasSubstr("write_sectors.cu"))));
+  EXPECT_THROW(context.process({.digits = Digits{}}), DeviceLost);
+  EXPECT_THROW(context_with(overrides + ";backend.fallback=true"), DeviceLost);
+  EXPECT_GT(results_with("").outputs.clusters.size(), 0);
 }
 
 TEST(Context, TheLimitsBindEveryBackEndButTheReference) {

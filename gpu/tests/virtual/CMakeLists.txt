@@ -23,6 +23,19 @@ add_instruction_programs()
 # The rest runs only on the virtual device, which takes the newest target.
 list(GET DRIFTLOCK_CUDA_TARGETS -1 DRIFTLOCK_CUDA_TARGETS)
 
-driftlock_test(virtual SOURCES libraries_test.cpp LIBRARIES GTest::gmock)
-driftlock_compile_cuda(virtual-tests CUDA "${DRIFTLOCK_EXACT_CUDA_FLAGS}" libraries_nvidia.cu)
+driftlock_test(virtual SOURCES libraries_test.cpp runtime_test.cpp LIBRARIES GTest::gmock)
+driftlock_compile_cuda(virtual-tests CUDA "${DRIFTLOCK_EXACT_CUDA_FLAGS}" libraries_nvidia.cu runtime_nvidia.cu)
 driftlock_link_stand_in(virtual-tests virtual-tests CHECKED MONITORED)
+
+# The faulty kernels that `driftlock check` is tested on, as nvcc builds them. Of the headers that
+# `check` gives programs, they get only pool.h.
+configure_file(../../compat/include/driftlock/pool.h include/driftlock/pool.h COPYONLY)
+set(DRIFTLOCK_DEVICE_OPTIONS -I${CMAKE_CURRENT_BINARY_DIR}/include -w)
+foreach(name control fences memory races streams)
+  set(program driftlock_hazards_${name})
+  add_executable(${program})
+  set_target_properties(${program} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/driftlock/examples/ptx-programs)
+  driftlock_compile_cuda(${program} CUDA "${DRIFTLOCK_EXACT_CUDA_FLAGS}" ../../../harness/tests/programs/${name}.cu)
+  driftlock_link_stand_in(${program} ${program} CHECKED)
+endforeach()

@@ -1,0 +1,171 @@
+#include "runtime.hpp"
+
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+#include <cuda_fp16.h>
+
+#include <cassert>
+#include <cstdio>
+#include <stdexcept>
+
+namespace driftlock::test {
+namespace {
+
+namespace cg = cooperative_groups;
+
+void check(cudaError_t error) {
+  if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
+}
+
+/// Runs `launch(data)` on a copy of the values, and fetches them again.
+template <class T, class Launch>
+std::vector<T> on_device(std::vector<T> values, Launch launch) {
+  T* data = nullptr;
+  const std::size_t bytes = values.size() * sizeof(T);
+  check(cudaMalloc(&data, bytes));
+  check(cudaMemcpy(data, values.data(), bytes, cudaMemcpyHostToDevice));
+  launch(data);
+  check(cudaMemcpy(values.data(), data, bytes, cudaMemcpyDeviceToHost));
+  check(cudaFree(data));
+  return values;
+}
+
+__constant__ int given;
+__device__ int table[4] = {1, 20, 300};
+__device__ int* entry = &table[2];
+__managed__ int total;
+
+__global__ void add_variables() { total += given + *entry + table[3]; }
+
+__global__ void reverse(int* values) {
+  extern __shared__ int staged[];
+  staged[threadIdx.x] = values[threadIdx.x];
+  __syncthreads();
+  values[threadIdx.x] = staged[blockDim.x - 1 - threadIdx.x];
+}
+
+__global__ void rotate(int* values) {
+  const cg::grid_group grid = cg::this_grid();
+  if (threadIdx.x == 0) values[blockIdx.x] = static_cast<int>(blockIdx.x);
+  grid.sync();
+  const int next = values[(blockIdx.x + 1) % gridDim.x];
+  grid.sync();
+  if (threadIdx.x == 0) values[blockIdx.x] = next;
+}
+
+__global__ void sum_tiles(int* sums) {
+  const auto tile = cg::tiled_partition<8>(cg::this_thread_block());
+  sums[threadIdx.x] = cg::reduce(tile, static_cast<int>(threadIdx.x), cg::plus<int>());
+}
+
+__global__ void apply_functions(double* values) {
+  double* const own = values + std::size_t{3} * threadIdx.x;
+  const __half small = __double2half(own[0]);
+  own[2] = __half2float(__hmul(small, small));
+  own[1] = log(fabs(own[0]));
+  own[0] = sin(own[0]);
+}
+
+struct Pair {
+  int first;
+  double second;
+};
+
+__noinline__ __device__ Pair swapped(Pair pair, int* scratch) {
+  scratch[1] = pair.first;
+  return {static_cast<int>(pair.second), static_cast<double>(scratch[1])};
+}
+
+__global__ void use_calls(int* value) {
+  int* const scratch = new int[2];
+  const Pair pair = swapped(swapped({*value, 2}, scratch), scratch);
+  *value = pair.first * static_cast<int>(pair.second);
+  delete[] scratch;
+}
+
+__global__ void print() { printf("%u: %5.2f %s %lld%%\n", threadIdx.x, 1.5, "text", -(1LL << 40)); }
+
+__global__ void copy_first(int* values) { values[1] = values[0]; }
+
+__global__ void expect_positive(int value) { assert(value > 0); }
+
+__noinline__ __device__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+__global__ void call_fibonacci(int n) { total = fibonacci(n); }
+
+}  // namespace
+
+int sum_of_variables(int constant, int managed) {
+  check(cudaMemcpyToSymbol(given, &constant, sizeof constant));
+  total = managed;
+  add_variables<<<1, 1>>>();
+  check(cudaDeviceSynchronize());
+  return total;
+}
+
+cudaError_t reverse_in_shared(std::vector<int>& values, int shared_bytes, bool asks_for_it) {
+  if (asks_for_it)
+    check(cudaFuncSetAttribute(reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
+  values = on_device(values, [&](int* data) { reverse<<<1, values.size(), shared_bytes>>>(data); });
+  return cudaGetLastError();
+}
+
+std::vector<int> rotate_by_grid_sync(int blocks) {
+  return on_device(std::vector<int>(blocks), [&](int* data) {
+    void* argument = static_cast<void*>(&data);
+    check(cudaLaunchCooperativeKernel(rotate, blocks, 64, &argument));
+  });
+}
+
+std::vector<int> tile_sums(int threads) {
+  return on_device(std::vector<int>(threads), [&](int* data) { sum_tiles<<<1, threads>>>(data); });
+}
+
+std::vector<double> library_functions(const std::vector<double>& values) {
+  std::vector<double> triples;
+  for (const double value : values) triples.insert(triples.end(), 3, value);
+  return on_device(triples, [&](double* data) { apply_functions<<<1, values.size()>>>(data); });
+}
+
+int through_calls_and_heap(int value) {
+  check(cudaHostRegister(&value, sizeof value, cudaHostRegisterMapped));
+  int* mapped = nullptr;
+  check(cudaHostGetDevicePointer(&mapped, &value, 0));
+  use_calls<<<1, 1>>>(mapped);
+  check(cudaDeviceSynchronize());
+  check(cudaHostUnregister(&value));
+  return value;
+}
+
+void print_from_two_threads() {
+  print<<<1, 2>>>();
+  check(cudaDeviceSynchronize());
+}
+
+int hand_over(bool waits) {
+  return on_device(std::vector<int>(2), [&](int* data) {
+    cudaStream_t filling = nullptr, reading = nullptr;
+    cudaEvent_t filled = nullptr;
+    check(cudaStreamCreate(&filling));
+    check(cudaStreamCreate(&reading));
+    check(cudaEventCreate(&filled));
+    check(cudaMemsetAsync(data, 1, sizeof *data, filling));
+    check(cudaEventRecord(filled, filling));
+    if (waits) check(cudaStreamWaitEvent(reading, filled));
+    copy_first<<<1, 1, 0, reading>>>(data);
+    check(cudaEventDestroy(filled));
+    check(cudaStreamDestroy(filling));
+    check(cudaStreamDestroy(reading));
+  })[1];
+}
+
+cudaError_t fail_an_assertion() {
+  expect_positive<<<1, 1>>>(0);
+  return cudaDeviceSynchronize();
+}
+
+cudaError_t recurse(int depth) {
+  call_fibonacci<<<1, 1>>>(depth);
+  return cudaGetLastError();
+}
+
+}  // namespace driftlock::test
