@@ -15,14 +15,17 @@ from functools import cache, partial
 from pathlib import Path
 
 from checks import BrokenCheck, Catch, Check, Checks, catch_of, require_pass
-from planting import CHECKED, CPU, EMU, SOURCE, CannotPlant, Change, planted
+from planting import BUILD, SOURCE, CannotPlant, Change, module_of, planted
 
-QUICKEST_FIRST: list[Check] = [
-    Checks.verify,
-    Checks.golden,
-    partial(Checks.properties, backend="emu"),
-    partial(Checks.properties, backend="emu.checked"),
-]
+
+@cache
+def quickest_first(backend: str) -> list[Check]:
+    return [
+        partial(Checks.verify, backend=backend),
+        partial(Checks.golden, backend=backend),
+        partial(Checks.properties, backend=backend),
+        partial(Checks.properties, backend=f"{backend}.checked"),
+    ]
 
 
 @dataclass
@@ -37,6 +40,7 @@ class Fault:
     note: str = ""
     only: list[str] = field(default_factory=list)
     shared: bool = False
+    hidden: str = ""
 
     def change(self) -> Change:
         if not (SOURCE / self.file).is_file():
@@ -49,9 +53,13 @@ class Fault:
         return Change(self.file, text, self.only)
 
 
-def read_catalogue() -> dict[str, Fault]:
+def read_catalogue(backend: str) -> dict[str, Fault]:
     entries = tomllib.loads((Path(__file__).parent / "catalogue.toml").read_text())
-    return {name: Fault(name, **entry) for name, entry in entries.items()}
+    faults = {}
+    for name, entry in entries.items():
+        on_ptx = entry.pop("ptx", {})
+        faults[name] = Fault(name, **(entry | on_ptx if backend == "ptx" else entry))
+    return faults
 
 
 @cache
@@ -60,14 +68,14 @@ def confirm(check: Check, seed: int) -> None:
         require_pass(check, Checks(tree, seed))
 
 
-def try_fault(fault: Fault, seed: int) -> Catch | None:
+def try_fault(fault: Fault, backend: str, seed: int) -> Catch | None:
     """The time is that of all checks up to the catch, shrinking included."""
     with planted(fault.change()) as tree:
-        for module in [EMU, CHECKED] + ([CPU] if fault.shared else []):
-            if not tree.rebuild(module):
+        for module in [backend, f"{backend}.checked"] + (["cpu"] if fault.shared else []):
+            if not tree.rebuild(module_of(module)):
                 raise CannotPlant(f"{fault.name}: {fault.file} is no part of {module}")
         start = time.monotonic()
-        for check in QUICKEST_FIRST:
+        for check in quickest_first(backend):
             if catch := check(Checks(tree, seed)):
                 catch.seconds = time.monotonic() - start
                 confirm(check, seed)
@@ -75,17 +83,18 @@ def try_fault(fault: Fault, seed: int) -> Catch | None:
     return None
 
 
-def count_false_alarms(seeds: range, cases: int) -> int:
+def count_false_alarms(backend: str, seeds: range, cases: int) -> int:
     """Checks that take no seed are run once, and the checked properties at every tenth seed."""
     alarms = 0
     names = "*"
     with planted(None) as tree:
         for seed in seeds:
             checks = Checks(tree, seed)
-            alarm = checks.verify() or (checks.golden() if seed == seeds[0] else None)
-            for backend in ["emu"] + (["emu.checked"] if (seed - seeds[0]) % 10 == 0 else []):
-                result = checks.run_properties(backend, names, cases)
-                alarm = alarm or catch_of(f"properties on {backend}", result)
+            alarm = checks.verify(backend) or (checks.golden(backend) if seed == seeds[0] else None)
+            twin = [f"{backend}.checked"] if (seed - seeds[0]) % 10 == 0 else []
+            for module in [backend, *twin]:
+                result = checks.run_properties(module, names, cases)
+                alarm = alarm or catch_of(f"properties on {module}", result)
             if names == "*" and not alarm:
                 seeded = re.findall(r"^([\w.]+)/\w+ held in", result.stdout, re.MULTILINE)
                 names = ":".join(f"{name}/*" for name in seeded)
@@ -106,12 +115,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="ci/faults", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="FAULT", help="such as F05 (default: all)")
     parser.add_argument("--seed", type=int, default=1, help="of frames, schedules and properties")
+    parser.add_argument("--backend", choices=["emu", "ptx"], default="emu", help="to plant them in")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--applies", action="store_true", help="only see that each still applies")
     mode.add_argument("--none", type=int, metavar="N", help="check the true source, with N seeds")
     parser.add_argument("--cases", type=int, default=100, help="of each property, with --none")
     arguments = parser.parse_args()
-    catalogue = read_catalogue()
+    catalogue = read_catalogue(arguments.backend)
     if unknown := set(arguments.names) - set(catalogue):
         parser.error(f"the catalogue has no {', '.join(sorted(unknown))}")
     faults = [catalogue[name] for name in arguments.names or catalogue]
@@ -121,22 +131,28 @@ def main() -> int:
     if arguments.applies:
         print(f"{len(catalogue)} faults apply")
         return 0
+    if not (BUILD / module_of(arguments.backend)).is_file():
+        raise BrokenCheck(f"the back end {arguments.backend} was not built")
     if arguments.none is not None:
         if min(arguments.none, arguments.cases) < 1:
             parser.error("--none and --cases take 1 or more")
         seeds = range(arguments.seed, arguments.seed + arguments.none)
-        alarms = count_false_alarms(seeds, arguments.cases)
+        alarms = count_false_alarms(arguments.backend, seeds, arguments.cases)
         print(f"{alarms} false alarms in {len(seeds)} seeds")
         return 1 if alarms > 0 else 0
 
     print("| | Fault | Caught by | Seconds | Shrunk to |\n|---|---|---|---|---|", flush=True)
     caught = 0
+    visible = [fault for fault in faults if not fault.hidden]
     for fault in faults:
-        catch = try_fault(fault, arguments.seed)
+        if fault.hidden:
+            print(f"| {fault.name} | {fault.title} | NOT TRIED: {fault.hidden} | | |", flush=True)
+            continue
+        catch = try_fault(fault, arguments.backend, arguments.seed)
         caught += catch is not None
         print(line_of(fault, catch), flush=True)
-    print(f"{caught} of {len(faults)} caught")
-    return 0 if caught == len(faults) else 1
+    print(f"{caught} of {len(faults)} caught, and {len(faults) - len(visible)} not tried")
+    return 0 if caught == len(visible) > 0 else 1
 
 
 if __name__ == "__main__":

@@ -10,11 +10,10 @@ import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from planting import CHECKED, EMU, SOURCE, Tree
+from planting import SOURCE, Tree, module_of
 
 MOST_SECONDS = 3600
 MOST_ADDRESS_SPACE = 32 << 30
-MODULES = {"emu": EMU, "emu.checked": CHECKED}
 TOO_SLOW_WHEN_CHECKED = "*.CountsBeyond16Bits*"
 
 
@@ -58,11 +57,11 @@ class Checks:
         self.cpu_seconds_used += usage.ru_utime + usage.ru_stime
         return subprocess.CompletedProcess(command, process.returncode, output)
 
-    def verify(self) -> Catch | None:
-        self.tree.rebuild(EMU)
-        self.tree.rebuild(CHECKED)
+    def verify(self, backend: str = "emu") -> Catch | None:
+        self.tree.rebuild(module_of(backend))
+        self.tree.rebuild(module_of(f"{backend}.checked"))
         result = self.run(
-            *("bin/driftlock", "verify", "--backend", "emu", "--tracks", "60", "--schedules", "2"),
+            *("bin/driftlock", "verify", "--backend", backend, "--tracks", "60", "--schedules", "2"),
             *("--seed", str(self.seed), "--set", f"processing.scheduleSeed={self.seed}"),
             *("--shrink", "10" if self.shrink else "0", "--json", "report.json"),
         )
@@ -80,10 +79,10 @@ class Checks:
         shrunk = report.get("shrunk")
         return Catch("verify", findings[0], f"{shrunk['to']} {shrunk['unit']}" if shrunk else "")
 
-    def golden(self) -> Catch | None:
-        self.tree.rebuild(EMU)
+    def golden(self, backend: str = "emu") -> Catch | None:
+        self.tree.rebuild(module_of(backend))
         program = str(self.tree.path / "bin/driftlock")
-        result = self.run(str(SOURCE / "ci/golden"), "--backend", "emu", DRIFTLOCK=program)
+        result = self.run(str(SOURCE / "ci/golden"), "--backend", backend, DRIFTLOCK=program)
         if result.returncode == 0:
             return None
         changed = re.search(r"^\+(\w\S* \w+)", result.stdout, re.MULTILINE)
@@ -96,8 +95,8 @@ class Checks:
     def run_properties(
         self, backend: str, names: str, cases: int
     ) -> subprocess.CompletedProcess[str]:
-        self.tree.rebuild(MODULES[backend])
-        left_out = TOO_SLOW_WHEN_CHECKED if backend == "emu.checked" else ""
+        self.tree.rebuild(module_of(backend))
+        left_out = TOO_SLOW_WHEN_CHECKED if backend.endswith(".checked") else ""
         return self.run(
             *(
                 "bin/driftlock-properties",

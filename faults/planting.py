@@ -19,8 +19,11 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = SOURCE / "build"
-EMU, CHECKED, CPU = (f"lib/driftlock/backends/{name}.so" for name in ("emu", "emu.checked", "cpu"))
 PROGRAMS = ("bin/driftlock", "bin/driftlock-properties", "bin/core-tests")
+
+
+def module_of(backend: str) -> str:
+    return f"lib/driftlock/backends/{backend}.so"
 
 
 class CannotPlant(Exception):
@@ -48,13 +51,33 @@ def run(command: list[str], failure: type[CannotPlant] = CannotPlant) -> str:
     return result.stdout
 
 
+def command_in(line: str) -> list[str]:
+    """For nvcc it is the bare command, with its object named as the linker's command names it."""
+    words = shlex.split(line.removeprefix(": && ").removesuffix(" && :"))
+    if not any(word.endswith("/keep-device-code") for word in words):
+        return words
+    command = words[words.index("&&") + 3 :]
+    command = command[: command.index("-o") + 2]
+    command[-1] = str(Path(command[-1]).relative_to(BUILD))
+    return command
+
+
+def is_nvcc(command: list[str]) -> bool:
+    return "-gencode" in command
+
+
+def only_newest_ptx(command: list[str]) -> list[str]:
+    """The virtual device runs nothing else, and the rest takes most of nvcc's time."""
+    targets = [word for word in command if word.startswith("arch=")]
+    unwanted = {"-gencode", "--keep", *targets}
+    return [word for word in command if word not in unwanted] + ["-gencode", targets[-1]]
+
+
 @cache
 def commands_of(target: str) -> list[list[str]]:
     """Those that compile an object of the target or of its archives, and last its link."""
     text = run(["ninja", "-t", "commands", target]).replace("\\$ORIGIN", "$ORIGIN")
-    *others, link = (
-        shlex.split(line.removeprefix(": && ").removesuffix(" && :")) for line in text.splitlines()
-    )
+    *others, link = (command_in(line) for line in text.splitlines())
     linked = set(link)
     for command in others:
         if "qc" in command and command[after("qc", command)] in link:
@@ -77,6 +100,9 @@ def reads(command: list[str], change: Change) -> bool:
         return source == str(SOURCE / change.file)
     if change.only and not source.endswith(tuple(change.only)):
         return False
+    if is_nvcc(command):
+        headers = Path(command[after("-MF", command)]).read_text().split()
+        return any(header.endswith(f"/{change.file}") for header in headers)
     return f"/{change.file}\n" in headers_of(command[after("-o", command)])
 
 
@@ -100,6 +126,7 @@ class Tree:
         self.path = path
         self.change = change
         self.reached: dict[str, bool] = {}
+        self.compiled: dict[str, str] = {}  # By the build's object, which several targets may share.
         (path / "bin").mkdir()
         for program in PROGRAMS:  # Real copies, because they look for back ends beside themselves.
             shutil.copy(BUILD / program, path / program)
@@ -117,10 +144,12 @@ class Tree:
             return self.reached.get(target, False)
         *compilations, link = (list(command) for command in commands_of(target))
         affected = [command for command in compilations if reads(command, self.change)]
-        for number, command in enumerate(affected):
+        for command in affected:
             original = command[after("-o", command)]
-            changed = str(self.path / f"{target}-{number}.o")
-            self.compile(command, self.change, changed)
+            if original not in self.compiled:
+                self.compiled[original] = str(self.path / f"{len(self.compiled)}.o")
+                self.compile(command, self.change, self.compiled[original])
+            changed = self.compiled[original]
             if original in link:
                 link[link.index(original)] = changed
             else:  # Ahead of the archive that holds the original, which is then left there.
@@ -139,7 +168,7 @@ class Tree:
         compiler, *options = (
             word for word in original[: original.index("-MD")] if not word.endswith("/ccache")
         )
-        options.append("-w")
+        options = [*(only_newest_ptx(options) if is_nvcc(original) else options), "-w"]
         if change.quick:
             options.append("-O1")
             with PRECOMPILING:

@@ -117,12 +117,12 @@ def test_errors_have_their_kinds_and_causes(frame, result, tmp_path):
         _ = frame.tracks
 
 
-def test_the_virtual_device_gives_the_references_tracks(frame):
+def test_the_virtual_device_gives_the_references_results(frame, result):
     if not (driftlock.prefix() / "lib/driftlock/backends/ptx.so").exists():
         pytest.skip("nvcc was not found")
-    assert driftlock.compare(
-        driftlock.reconstruct(frame), driftlock.reconstruct(frame, backend="ptx")
-    )
+    done = driftlock.reconstruct(frame, backend="ptx")
+    assert np.array_equal(done.compressed, result.compressed)
+    assert np.array_equal(done.tracks.records, result.tracks.records)
 
 
 def test_verify_tells_exact_from_inexact_and_can_be_replayed(frame, tmp_path, monkeypatch):
