@@ -127,8 +127,8 @@ class Runs {
     report_.say("\n{}", title);
     show_progress(options_, "verifying", runs_done_++, runs_planned_);
     const std::vector<PartResult> parts = on_backend(run.backend, [&] {
-      return check_all_parts(*verifier, run,
-                             supervision_of(options_, work_of(verifier->expected()), probe.emulated));
+      return check_all_parts(
+          *verifier, run, supervision_of(options_, work_of(verifier->expected()), probe.emulated));
     });
     harness::Verification result{{}, parts.back().comparisons};
     for (const PartResult& part : parts) {

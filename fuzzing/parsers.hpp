@@ -27,7 +27,8 @@ Parser parse_ptx;
 /// By the name of their folder in fixtures/fuzzing.
 inline std::map<std::string, Parser*> parsers() {
   return {{"csv", parse_csv},         {"settings", parse_settings}, {"pages", parse_pages},
-          {"streams", parse_streams}, {"sectors", parse_sectors},   {"models", parse_models}, {"ptx", parse_ptx}};
+          {"streams", parse_streams}, {"sectors", parse_sectors},   {"models", parse_models},
+          {"ptx", parse_ptx}};
 }
 
 }  // namespace driftlock::fuzzing

@@ -29,7 +29,9 @@ class Module {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::string summary() const { return description_->summary; }
   [[nodiscard]] bool emulated() const { return description_->emulated; }
-  [[nodiscard]] bool takes_any_warp_size() const { return emulated() && !description_->fixed_warp_size; }
+  [[nodiscard]] bool takes_any_warp_size() const {
+    return emulated() && !description_->fixed_warp_size;
+  }
   [[nodiscard]] bool checked() const { return description_->checked; }
   /// Throws BackendUnavailable if there is no device for it.
   [[nodiscard]] std::unique_ptr<Backend> create(const ProcessingSettings& processing = {}) const;

@@ -67,7 +67,8 @@ PartResult check_part(const Verifier& verifier, const BackendFactory& make_candi
 
 PartResult result_of(const ChildResult& child, const Verifier& verifier, Part part) {
   const Json said = received(child);
-  if (said.contains("unavailable")) throw BackendUnavailable(said["unavailable"].get<std::string>());
+  if (said.contains("unavailable"))
+    throw BackendUnavailable(said["unavailable"].get<std::string>());
   if (!child.failure.empty() || !said.contains("comparisons")) {
     const Stage stage = said.value("stage", part.value_or(verifier.stages().front()));
     PartResult result = failed_in(stage, failure_of(child), verifier, part);
@@ -83,7 +84,8 @@ PartResult result_of(const ChildResult& child, const Verifier& verifier, Part pa
 
 Probe probe_here(const std::string& backend, const ProcessingSettings& processing) {
   const Module module(backend);
-  return {module.create(processing)->device(), module.emulated(), module.checked(), module.takes_any_warp_size()};
+  return {module.create(processing)->device(), module.emulated(), module.checked(),
+          module.takes_any_warp_size()};
 }
 
 }  // namespace

@@ -87,9 +87,9 @@ auto run_kernels(Device& device, gpu::Stream& stream, const Input& input, bool& 
 }  // namespace detail
 
 /// Fails the test unless `device(stream, input)`, or `device(input)` in ordinary CUDA, agrees with
-/// `host(input)`, without a hazard, for generated inputs and schedules. Both are shrunk if it fails,
-/// unless the fault has ended the device's work. Without a device the test is
-/// skipped. The cases are the same on every run, unless RapidCheck's RC_PARAMS names a seed.
+/// `host(input)`, without a hazard, for generated inputs and schedules. Both are shrunk if it
+/// fails, unless the fault has ended the device's work. Without a device the test is skipped. The
+/// cases are the same on every run, unless RapidCheck's RC_PARAMS names a seed.
 template <class Input, class Host, class Device, class Agree = SameBits>
 void expect_kernel_agrees(const rc::Gen<Input>& inputs, Host host, Device device,
                           Agree agree = {}) {

@@ -37,7 +37,7 @@ inline constexpr const char* kSame = "same";
 // As in core/settings.hpp.
 // clang-format off
 #define DRIFTLOCK_BACKEND_SETTINGS(X) \
-  X(std::string, name, "cpu", 0, 0, "cpu, emu, cuda, hip, or a module's path") \
+  X(std::string, name, "cpu", 0, 0, "cpu, emu, ptx, cuda, hip, or a module's path") \
   X(std::string, clustering, kSame, 0, 0, "The back end of this step, if it is not backend.name") \
   X(std::string, decompression, kSame, 0, 0, "The same for decompression") \
   X(std::string, tracking, kSame, 0, 0, "The same for tracking") \

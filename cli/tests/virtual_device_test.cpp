@@ -53,7 +53,8 @@ TEST_F(VirtualDevice, APbPbFrameIsIdenticalAndClean) {
 
 TEST_F(VirtualDevice, RawPagesAreIdenticalAndClean) {
   for (const char* version : {"1", "2", "3", "4"})
-    expect_identical_and_clean(std::string("\"$SOURCE\"/fixtures/o2/zs/pages_v") + version + ".bin.zst");
+    expect_identical_and_clean(std::string("\"$SOURCE\"/fixtures/o2/zs/pages_v") + version +
+                               ".bin.zst");
 }
 
 TEST_F(VirtualDevice, TheNetworksAreIdenticalAndClean) {
@@ -89,21 +90,26 @@ TEST_F(VirtualDevice, FaultsThatOnlyNvccMakesPassOnTheEmulatorAndFailHere) {
 }
 
 TEST_F(VirtualDevice, MachineCodeAloneIsRefusedWithTheFlagsThatMendIt) {
-  const Outcome outcome = shell("driftlock verify --preset gun --tracks 5 --backend " + example("ptx-machine-code"));
+  const Outcome outcome =
+      shell("driftlock verify --preset gun --tracks 5 --backend " + example("ptx-machine-code"));
   EXPECT_EQ(outcome.status, 3);
-  EXPECT_THAT(outcome.output, AllOf(HasSubstr("only machine code (SASS)"), HasSubstr("code=compute_")));
+  EXPECT_THAT(outcome.output,
+              AllOf(HasSubstr("only machine code (SASS)"), HasSubstr("code=compute_")));
 }
 
 TEST_F(VirtualDevice, GarbledPtxIsRefusedWithItsLine) {
   const std::string module = read_file(build_path("lib/driftlock/backends/ptx.so"));
   // The last of a kernel's copies is that of the newest target.
-  const std::size_t kernel = module.rfind("13place_sectorsE", module.rfind("place_sectorsENS0_10TracksViewENS_4SpanImEE(\n"));
+  const std::size_t kernel = module.rfind(
+      "13place_sectorsE", module.rfind("place_sectorsENS0_10TracksViewENS_4SpanImEE(\n"));
   ASSERT_NE(kernel, module.npos);
   for (const auto& [damage, cause] : {std::pair(std::string("ld.pa#am"), "expected"),
                                       std::pair(std::string("ld.par\0m", 8), "cut short")}) {
-    folder_.write("garbled.so", std::string(module).replace(module.find("ld.param", kernel), damage.size(), damage));
-    const Outcome outcome =
-        shell("LD_LIBRARY_PATH=\"$BUILD/lib\" driftlock verify --preset gun --tracks 5 --backend ./garbled.so");
+    folder_.write("garbled.so", std::string(module).replace(module.find("ld.param", kernel),
+                                                            damage.size(), damage));
+    const Outcome outcome = shell(
+        "LD_LIBRARY_PATH=\"$BUILD/lib\" driftlock verify --preset gun --tracks 5 --backend "
+        "./garbled.so");
     EXPECT_EQ(outcome.status, 3) << outcome.output;
     EXPECT_THAT(outcome.output, AllOf(ContainsRegex("line [0-9]+ of the PTX"), HasSubstr(cause)));
   }

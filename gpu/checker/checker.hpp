@@ -14,7 +14,7 @@ struct Access {
   Site site;
   /// Whether it is one number, rather than a struct, which may have unwritten padding, or a copy.
   bool is_scalar = false;
-  bool compares = false;  ///< Whether it is a compare-and-swap.
+  bool compares = false;          ///< Whether it is a compare-and-swap.
   bool may_be_unwritten = false;  ///< Whether a read of bytes that nothing wrote is no hazard.
 };
 
@@ -96,7 +96,8 @@ class Checker {
 
   static ShadowCell* plain_cell(Buffer& buffer, const void* address, std::size_t bytes) {
     const std::int64_t offset = buffer.offset_of(address);
-    if (buffer.freed.time != 0 || !buffer.holds(offset, bytes) || !buffer.parts.empty()) return nullptr;
+    if (buffer.freed.time != 0 || !buffer.holds(offset, bytes) || !buffer.parts.empty())
+      return nullptr;
     return buffer.shadow.plain_cell(offset, bytes);
   }
   /// Whether everything that conflicts with `b` conflicts with `a` too, where both read or both are

@@ -48,7 +48,8 @@ class Findings {
   Sites& sites() { return sites_; }
   /// Lets reports say what went on from time `start`. `grid` and `block` are zero unless it is a
   /// launch.
-  void note_operation(Time start, const char* what, std::uint64_t number, Extent grid, Extent block);
+  void note_operation(Time start, const char* what, std::uint64_t number, Extent grid,
+                      Extent block);
 
   /// `message` is called only the first time.
   template <class Message>

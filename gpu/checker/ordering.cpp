@@ -95,7 +95,9 @@ void Ordering::fence(Scope scope, std::optional<AccessKind> only_kind) {
                                       .only_kind = only_kind},
                                      thread_->acquired, block_->common.acquired);
   // A full fence takes in all earlier ones.
-  const auto renew = [&](Knowledge& fenced) { fenced = only_kind ? graph_.join(fenced, known) : known; };
+  const auto renew = [&](Knowledge& fenced) {
+    fenced = only_kind ? graph_.join(fenced, known) : known;
+  };
   renew(thread_->fenced_for_block);
   if (scope == Scope::kDevice) renew(thread_->fenced_for_device);
 }

@@ -114,8 +114,8 @@ class Ordering {
   }
   /// A strong read learns what was released at its address.
   void acquire(const void* address, Scope scope);
-  /// After a strong access has been checked and done, a read acquires, and a write releases what its
-  /// thread has fenced. An atomic that fails, as on a lock that is taken, releases nothing.
+  /// After a strong access has been checked and done, a read acquires, and a write releases what
+  /// its thread has fenced. An atomic that fails, as on a lock that is taken, releases nothing.
   void complete_strong_access(const void* address, AccessKind kind, Scope scope, bool changed) {
     if (kind == AccessKind::kVolatileRead) acquire(address, scope);
     if (changed || kind == AccessKind::kSignal) release(address, kind, scope);

@@ -38,7 +38,8 @@ int add_line(void* data, std::uintptr_t /*address*/, const char* file, int line,
   Unwinding& unwinding = *static_cast<Unwinding*>(data);
   const bool is_stub = std::string_view(file).find(".cudafe1.stub.") != std::string_view::npos;
   if (std::exchange(unwinding.is_after_stub, is_stub) || is_stub || is_library_file(file)) return 0;
-  unwinding.lines.push_back({real_path(file), line, function != nullptr ? plain_name(function) : ""});
+  unwinding.lines.push_back(
+      {real_path(file), line, function != nullptr ? plain_name(function) : ""});
   return 0;
 }
 
@@ -72,8 +73,9 @@ const Image* image_of(std::uintptr_t address) {
 bool is_library_file(std::string_view file) {
   // The last are the folders of NVIDIA's toolkit and of CCCL.
   constexpr std::array<std::string_view, 10> kMarks{
-      "/include/c++/", "/lib/gcc/", "/lib/clang/", "/driftlock/gpu/emulator/", "/driftlock/include/",
-      "-linux/include/", "/include/cccl/", "/cub/cub/", "/thrust/thrust/", "/libcudacxx/include/"};
+      "/include/c++/",       "/lib/gcc/",           "/lib/clang/",    "/driftlock/gpu/emulator/",
+      "/driftlock/include/", "-linux/include/",     "/include/cccl/", "/cub/cub/",
+      "/thrust/thrust/",     "/libcudacxx/include/"};
   const std::lock_guard lock(library_folders().mutex);
   return std::ranges::any_of(library_folders().paths,
                              [&](const std::string& folder) { return file.starts_with(folder); }) ||
@@ -97,7 +99,8 @@ Sites::Sites(bool unoptimised) : unoptimised_(unoptimised), stacks_(1) {}
 Site Sites::intern(std::uint64_t hash, std::span<const std::uintptr_t> addresses) {
   if (const auto found = by_hash_.find(hash); found != by_hash_.end()) return found->second;
   // Only recursion makes so many stacks. From then on, the innermost frame has to do.
-  if (stacks_.size() >= kMaxSites / 2 && addresses.size() > 1) return intern(addresses[0], addresses.first(1));
+  if (stacks_.size() >= kMaxSites / 2 && addresses.size() > 1)
+    return intern(addresses[0], addresses.first(1));
   if (stacks_.size() == kMaxSites) return kNoSite;
   stacks_.emplace_back(addresses.begin(), addresses.end());
   return by_hash_[hash] = stacks_.size() - 1;

@@ -75,14 +75,16 @@ cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from,
                               std::size_t from_pitch, std::size_t width, std::size_t height,
                               cudaMemcpyKind kind, cudaStream_t stream) {
   return Program::call([&](Program& program) {
-    program.copy(to, from, {to_pitch, from_pitch, width, height}, static_cast<Direction>(kind), stream);
+    program.copy(to, from, {to_pitch, from_pitch, width, height}, static_cast<Direction>(kind),
+                 stream);
   });
 }
 
 cudaError_t cudaMemcpy2D(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
                          std::size_t width, std::size_t height, cudaMemcpyKind kind) {
   return Program::call([&](Program& program) {
-    program.copy(to, from, {to_pitch, from_pitch, width, height}, static_cast<Direction>(kind), nullptr);
+    program.copy(to, from, {to_pitch, from_pitch, width, height}, static_cast<Direction>(kind),
+                 nullptr);
     program.wait_if_host_is_involved(to, from);
   });
 }
@@ -97,9 +99,7 @@ cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpy
 }
 
 cudaError_t cudaMemsetAsync(void* to, int byte, std::size_t bytes, cudaStream_t stream) {
-  return Program::call([&](Program& program) {
-    program.fill(to, byte, {0, 0, bytes, 1}, stream);
-  });
+  return Program::call([&](Program& program) { program.fill(to, byte, {0, 0, bytes, 1}, stream); });
 }
 
 cudaError_t cudaMemset2D(void* to, std::size_t pitch, int byte, std::size_t width,

@@ -15,9 +15,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  return Program::call([&](Program& program) {
-    program.destroy_stream(stream);
-  });
+  return Program::call([&](Program& program) { program.destroy_stream(stream); });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
@@ -25,9 +23,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-  return Program::call([&](Program& program) {
-    program.query(program.next_in(stream).record());
-  });
+  return Program::call([&](Program& program) { program.query(program.next_in(stream).record()); });
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
@@ -48,15 +44,11 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t func
 }
 
 cudaError_t cudaEventCreate(cudaEvent_t* event, unsigned /*flags*/) {
-  return Program::call([&](Program& program) {
-    *event = program.create_event();
-  });
+  return Program::call([&](Program& program) { *event = program.create_event(); });
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  return Program::call([&](Program& program) {
-    program.destroy_event(event);
-  });
+  return Program::call([&](Program& program) { program.destroy_event(event); });
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
@@ -69,9 +61,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
-  return Program::call([&](Program& program) {
-    program.query(program.recorded_in(event));
-  });
+  return Program::call([&](Program& program) { program.query(program.recorded_in(event)); });
 }
 
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {

@@ -32,7 +32,8 @@ class Ranking {
   /// A strongly connected part is a loop. Without its head, it falls apart into the inner ones.
   void rank(const Nodes& members, int depth) {
     constexpr int kDeepestLoop = 64;  // The nodes of deeper ones are taken in their order.
-    for (const std::uint32_t node : members) marks_[node].visited = depth < kDeepestLoop ? kNone : 0;
+    for (const std::uint32_t node : members)
+      marks_[node].visited = depth < kDeepestLoop ? kNone : 0;
     std::vector<Nodes> parts;
     for (const std::uint32_t node : members) {
       if (marks_[node].visited == kNone) search(node, parts);

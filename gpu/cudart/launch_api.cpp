@@ -19,14 +19,16 @@ constexpr std::uint64_t kMostCooperatingThreads = 65536;
 void launch(State& state, const void* function, const cudaLaunchConfig_t& given, void** arguments,
             bool is_cooperative) {
   driftlock::ptx::Kernel& kernel = state.kernel(function);
-  Configuration configuration{.grid = {given.gridDim.x, given.gridDim.y, given.gridDim.z},
-                              .block = {given.blockDim.x, given.blockDim.y, given.blockDim.z},
-                              .shared_bytes = std::min<std::size_t>(given.dynamicSmemBytes, INT32_MAX),
-                              .stream = given.stream,
-                              .is_cooperative = is_cooperative};
+  Configuration configuration{
+      .grid = {given.gridDim.x, given.gridDim.y, given.gridDim.z},
+      .block = {given.blockDim.x, given.blockDim.y, given.blockDim.z},
+      .shared_bytes = std::min<std::size_t>(given.dynamicSmemBytes, INT32_MAX),
+      .stream = given.stream,
+      .is_cooperative = is_cooperative};
   if (const std::optional<std::size_t> allowed = state.kernel_entry(function).shared_bytes)
     configuration.most_shared_bytes = VirtualDevice::facts_of(kernel).shared_bytes + *allowed;
-  if (is_cooperative && volume(configuration.grid) * volume(configuration.block) > kMostCooperatingThreads)
+  if (is_cooperative &&
+      volume(configuration.grid) * volume(configuration.block) > kMostCooperatingThreads)
     State::lack("room for a cooperative launch of more than 65,536 threads");
   state.device().launch(kernel, configuration, arguments);
 }
@@ -49,12 +51,14 @@ bool heed(const cudaLaunchAttribute& attribute) {
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
 extern "C" {
 
-unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
+                                     cudaStream_t stream) {
   configurations.push_back({grid, block, shared_bytes, stream});
   return 0;
 }
 
-cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, void* stream) {
+cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
+                                       void* stream) {
   if (configurations.empty())
     return State::query([](State& /*state*/) { State::fail(cudaErrorMissingConfiguration); });
   *grid = configurations.back().gridDim;
@@ -84,7 +88,8 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
 }
 
 cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block,
-                                        void** arguments, size_t shared_bytes, cudaStream_t stream) {
+                                        void** arguments, size_t shared_bytes,
+                                        cudaStream_t stream) {
   return State::call([&](State& state) {
     launch(state, function, {grid, block, shared_bytes, stream}, arguments, true);
   });
@@ -107,8 +112,8 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* fu
     attributes->maxThreadsPerBlock = static_cast<int>(facts.most_threads);
     attributes->numRegs = 32;  // Only ptxas knows. This many never limit a launch.
     attributes->ptxVersion = attributes->binaryVersion = static_cast<int>(facts.target);
-    attributes->maxDynamicSharedSizeBytes = static_cast<int>(
-        state.kernel_entry(function).shared_bytes.value_or(
+    attributes->maxDynamicSharedSizeBytes =
+        static_cast<int>(state.kernel_entry(function).shared_bytes.value_or(
             driftlock::emulator::kDefaultSharedBytes - facts.shared_bytes));
     attributes->preferredShmemCarveout = cudaSharedmemCarveoutDefault;
   });
@@ -120,7 +125,8 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribu
     if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return;
     if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
       State::lack("the function attribute number " + std::to_string(attribute));
-    if (value < 0 || own + value > driftlock::ptx::kMostSharedBytes) State::fail(cudaErrorInvalidValue);
+    if (value < 0 || own + value > driftlock::ptx::kMostSharedBytes)
+      State::fail(cudaErrorInvalidValue);
     state.kernel_entry(function).shared_bytes = value;
   });
 }
@@ -133,15 +139,16 @@ cudaError_t cudaFuncGetName(const char** name, const void* function) {
   return State::query([&](State& state) { *name = state.kernel_entry(function).name; });
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* function,
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks,
+                                                                   const void* function,
                                                                    int threads, size_t shared_bytes,
                                                                    unsigned /*flags*/) {
   using namespace driftlock::cudart;
   return State::call([&](State& state) {
     const driftlock::ptx::KernelFacts facts = VirtualDevice::facts_of(state.kernel(function));
     if (threads <= 0) State::fail(cudaErrorInvalidValue);
-    const std::size_t by_memory =
-        driftlock::ptx::kMostSharedBytes / std::max<std::size_t>(facts.shared_bytes + shared_bytes, 1);
+    const std::size_t by_memory = driftlock::ptx::kMostSharedBytes /
+                                  std::max<std::size_t>(facts.shared_bytes + shared_bytes, 1);
     *blocks = static_cast<unsigned>(threads) > facts.most_threads
                   ? 0
                   : std::min({kMostBlocksPerMultiprocessor,

@@ -67,8 +67,12 @@ cudaError_t take_hint() {
 
 // NOLINTBEGIN(readability-identifier-naming): CUDA's own names.
 
-cudaError_t cudaMalloc(void** block, size_t bytes) { return allocate(block, bytes, Space::kGlobal); }
-cudaError_t cudaMallocHost(void** block, size_t bytes) { return allocate(block, bytes, Space::kPinned); }
+cudaError_t cudaMalloc(void** block, size_t bytes) {
+  return allocate(block, bytes, Space::kGlobal);
+}
+cudaError_t cudaMallocHost(void** block, size_t bytes) {
+  return allocate(block, bytes, Space::kPinned);
+}
 cudaError_t cudaHostAlloc(void** block, size_t bytes, unsigned /*flags*/) {
   return cudaMallocHost(block, bytes);
 }
@@ -117,8 +121,9 @@ cudaError_t cudaMemAdvise(const void* /*begin*/, size_t /*bytes*/, cudaMemoryAdv
                           cudaMemLocation /*location*/) {
   return take_hint();
 }
-cudaError_t cudaMemPrefetchAsync(const void* /*begin*/, size_t /*bytes*/, cudaMemLocation /*location*/,
-                                 unsigned /*flags*/, cudaStream_t /*stream*/) {
+cudaError_t cudaMemPrefetchAsync(const void* /*begin*/, size_t /*bytes*/,
+                                 cudaMemLocation /*location*/, unsigned /*flags*/,
+                                 cudaStream_t /*stream*/) {
   return take_hint();
 }
 #else
@@ -136,7 +141,8 @@ cudaError_t cudaHostRegister(void* begin, size_t bytes, unsigned /*flags*/) {
   return State::call([&](State& state) {
     if (begin == nullptr || bytes == 0 || state.device().space_of(begin) != Space::kPageable)
       State::fail(cudaErrorInvalidValue);
-    if (!state.device().register_memory(begin, bytes)) State::fail(cudaErrorHostMemoryAlreadyRegistered);
+    if (!state.device().register_memory(begin, bytes))
+      State::fail(cudaErrorHostMemoryAlreadyRegistered);
   });
 }
 
@@ -183,20 +189,21 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
                             cudaStream_t stream) {
   return copy(to, from, {0, 0, bytes, 1}, kind, stream);
 }
-cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
-                         size_t height, cudaMemcpyKind kind) {
+cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                         size_t width, size_t height, cudaMemcpyKind kind) {
   return copy(to, from, {to_pitch, from_pitch, width, height}, kind, std::nullopt);
 }
 cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
-                              size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
+                              size_t width, size_t height, cudaMemcpyKind kind,
+                              cudaStream_t stream) {
   return copy(to, from, {to_pitch, from_pitch, width, height}, kind, stream);
 }
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset,
                                cudaMemcpyKind kind) {
   return copy_to_symbol(symbol, from, bytes, offset, kind, std::nullopt);
 }
-cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes, size_t offset,
-                                    cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes,
+                                    size_t offset, cudaMemcpyKind kind, cudaStream_t stream) {
   return copy_to_symbol(symbol, from, bytes, offset, kind, stream);
 }
 cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset,

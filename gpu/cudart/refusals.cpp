@@ -16,7 +16,7 @@ cudaError_t refuse(const char* call) {
 }  // namespace
 
 // They take no parameters, and so need other names in C++ than the header's declarations have.
-#define DRIFTLOCK_REFUSE(name)                                             \
+#define DRIFTLOCK_REFUSE(name)                                            \
   __attribute__((weak)) cudaError_t driftlock_refuse_##name() asm(#name); \
   cudaError_t driftlock_refuse_##name() { return refuse(#name); }
 
@@ -25,7 +25,8 @@ cudaError_t refuse(const char* call) {
 DRIFTLOCK_REFUSE(__cudaLaunchKernel_ptsz)
 
 /// The one function without a status.
-cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind kind) {
+cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
+                                            cudaChannelFormatKind kind) {
   return {x, y, z, w, kind};
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)

@@ -33,12 +33,15 @@ void __cudaRegisterFunction(void** handle, const char* function, char* /*device_
                             const char* name, int /*thread_limit*/, uint3* /*thread*/,
                             uint3* /*block*/, dim3* /*block_size*/, dim3* /*grid_size*/,
                             int* /*warp_size*/) {
-  State::query([&](State& state) { state.kernels.try_emplace(function, &binary_of(handle), name); });
+  State::query(
+      [&](State& state) { state.kernels.try_emplace(function, &binary_of(handle), name); });
 }
 
 void __cudaRegisterVar(void** handle, char* variable, char* /*address*/, const char* name,
-                       int /*is_extern*/, size_t /*bytes*/, int /*is_constant*/, int /*is_global*/) {
-  State::query([&](State& state) { state.variables.try_emplace(variable, &binary_of(handle), name); });
+                       int /*is_extern*/, size_t /*bytes*/, int /*is_constant*/,
+                       int /*is_global*/) {
+  State::query(
+      [&](State& state) { state.variables.try_emplace(variable, &binary_of(handle), name); });
 }
 
 void __cudaRegisterManagedVar(void** handle, void** pointer, char* /*address*/, const char* name,
@@ -49,7 +52,8 @@ void __cudaRegisterManagedVar(void** handle, void** pointer, char* /*address*/, 
 
 /// The host is about to use a managed variable.
 char __cudaInitModule(void** handle) {
-  return State::query([&](State& state) { state.module_of(binary_of(handle)); }) == cudaSuccess ? 1 : 0;
+  return State::query([&](State& state) { state.module_of(binary_of(handle)); }) == cudaSuccess ? 1
+                                                                                                : 0;
 }
 
 }  // extern "C"

@@ -40,7 +40,8 @@ void print(const Hazard& hazard) {
   for (const HazardSide& side : hazard.sides) {
     std::fprintf(stderr, "  %s by %s\n", side.action.c_str(), side.agent.c_str());
     for (const SourceLine& line : side.stack)
-      std::fprintf(stderr, "    at %s:%d in %s\n", line.file.c_str(), line.line, line.function.c_str());
+      std::fprintf(stderr, "    at %s:%d in %s\n", line.file.c_str(), line.line,
+                   line.function.c_str());
   }
 }
 
@@ -81,7 +82,9 @@ cudaError_t State::error_for_exception() {
 
 cudaError_t State::last_error(bool resets) {
   cudaError_t error = resets ? std::exchange(thread_error, cudaSuccess) : thread_error;
-  query([&](State& state) { error = state.sticky_error_ != cudaSuccess ? state.sticky_error_ : error; });
+  query([&](State& state) {
+    error = state.sticky_error_ != cudaSuccess ? state.sticky_error_ : error;
+  });
   return error;
 }
 
@@ -168,7 +171,8 @@ std::span<std::byte> State::variable(const void* symbol) {
 unsigned State::capability() {
   constexpr unsigned kWithoutPtx = 90;
   for (auto binary = binaries.begin(); capability_ == 0 && binary != binaries.end(); ++binary) {
-    if (binary->fat_binary != nullptr) capability_ = ptx::VirtualDevice::target_of(binary->fat_binary);
+    if (binary->fat_binary != nullptr)
+      capability_ = ptx::VirtualDevice::target_of(binary->fat_binary);
   }
   return capability_ != 0 ? capability_ : kWithoutPtx;
 }

@@ -42,7 +42,8 @@ class State {
   template <class Action>
   static cudaError_t call(Action action) {
     return query([&](State& state) {
-      if (state.sticky_error_ != cudaSuccess) throw Refusal{static_cast<Status>(state.sticky_error_)};
+      if (state.sticky_error_ != cudaSuccess)
+        throw Refusal{static_cast<Status>(state.sticky_error_)};
       action(state);
     });
   }

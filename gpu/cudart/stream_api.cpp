@@ -69,11 +69,13 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
-  return on_device([&](VirtualDevice& device) { device.next_in(stream).wait(device.recorded_in(event)); });
+  return on_device(
+      [&](VirtualDevice& device) { device.next_in(stream).wait(device.recorded_in(event)); });
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
-  return on_device([&](VirtualDevice& device) { device.next_in(stream).call([=] { function(data); }); });
+  return on_device(
+      [&](VirtualDevice& device) { device.next_in(stream).call([=] { function(data); }); });
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function, void* data,
@@ -101,7 +103,8 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  return on_device([&](VirtualDevice& device) { device.recorded_in(event) = device.next_in(stream).record(); });
+  return on_device(
+      [&](VirtualDevice& device) { device.recorded_in(event) = device.next_in(stream).record(); });
 }
 cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned /*flags*/) {
   return cudaEventRecord(event, stream);

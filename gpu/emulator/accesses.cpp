@@ -149,7 +149,8 @@ void Scheduler::before_strong_access() {
 
 void Scheduler::after_strong_access(const Access& access, std::uint64_t operand, Scope scope,
                                     bool changed) {
-  if (checked_) checker_.ordering.complete_strong_access(access.address, access.kind, scope, changed);
+  if (checked_)
+    checker_.ordering.complete_strong_access(access.address, access.kind, scope, changed);
   if (changed) {
     thread_->poll = {};
     idle_accesses_ = 0;

@@ -67,7 +67,8 @@ void run_resident_blocks(Extent grid, Extent block_size, const Schedule& schedul
     add_slot();
 
   while (!resident.empty() && !findings.has_fatal()) {
-    const auto chosen = resident.begin() + static_cast<std::ptrdiff_t>(random.below(resident.size()));
+    const auto chosen =
+        resident.begin() + static_cast<std::ptrdiff_t>(random.below(resident.size()));
     Slot& slot = **chosen;
     const bool is_fresh = slot.block.finished();
     if (is_fresh && queue.empty()) {

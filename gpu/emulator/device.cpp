@@ -47,7 +47,8 @@ Space Device::space_of(const void* address) const {
 
 void Device::rename(const void* block, std::string name) {
   const std::lock_guard lock(machine_->checker.mutex);
-  if (Buffer* const buffer = machine_->memory.allocation_near(block)) buffer->name = std::move(name);
+  if (Buffer* const buffer = machine_->memory.allocation_near(block))
+    buffer->name = std::move(name);
 }
 
 bool Device::carve(const void* begin, std::size_t bytes, std::string name) {

@@ -117,8 +117,8 @@ class DRIFTLOCK_EMULATOR_API Device {
 };
 
 /// An in-order queue. Work is put off until something waits for it or the seed lets it start, so a
-/// missing wait shows. Any call may therefore run earlier work, and throw its DeviceFault. What is still
-/// queued when the stream goes is dropped.
+/// missing wait shows. Any call may therefore run earlier work, and throw its DeviceFault. What is
+/// still queued when the stream goes is dropped.
 class DRIFTLOCK_EMULATOR_API Stream {
  public:
   explicit Stream(Device& device);

@@ -24,7 +24,7 @@ struct Operation {
   std::uint64_t number = 0;
   Extent grid{0}, block{0};
   Event awaited, recorded;
-  Clock host;  ///< What the host knew when it queued this.
+  Clock host;                      ///< What the host knew when it queued this.
   std::shared_ptr<Ledger> ledger;  ///< The one that was current then.
 };
 

@@ -60,7 +60,8 @@ CUstream_st& Runtime::stream_of(CUstream_st* handle) {
     if (own == nullptr) own = create_stream(true);
     handle = own;
   }
-  const auto found = std::ranges::find(streams_, handle, [](const auto& each) { return each->handle; });
+  const auto found =
+      std::ranges::find(streams_, handle, [](const auto& each) { return each->handle; });
   if (found != streams_.end()) return **found;
   misuse(Status::kInvalidResourceHandle, "the stream was never created, or has been destroyed");
 }

@@ -61,9 +61,9 @@ std::string Scheduler::run(const Launch& launch, Site site) {
   if (tally_) {
     random_ =
         Random(schedule_.seed);  // So that no kernel's counts depend on the kernels before it.
-    tally_->begin_launch(Sites::function_at(launch.kernel != nullptr
-                                                ? launch.kernel
-                                                : reinterpret_cast<const void*>(launch.closure.run)));
+    tally_->begin_launch(Sites::function_at(
+        launch.kernel != nullptr ? launch.kernel
+                                 : reinterpret_cast<const void*>(launch.closure.run)));
   }
   block_size = launch.block;
   grid_size = launch.grid;

@@ -38,7 +38,8 @@ std::string Stream::refusal_of(const LaunchSizes& sizes) {
     return fmt::format("a block of {} threads; it must have 1 to {}, and at most 64 in z",
                        text_of(block), kMaxThreadsPerBlock);
   }
-  if (volume(block) > sizes.most_threads) return launch_bounds_text(volume(block), sizes.most_threads);
+  if (volume(block) > sizes.most_threads)
+    return launch_bounds_text(volume(block), sizes.most_threads);
   const Extent grid = sizes.grid;
   if (volume(grid) == 0 || grid.x > 0x7FFFFFFF || grid.y > 0xFFFF || grid.z > 0xFFFF ||
       volume(grid) >= kMaxBlocks) {

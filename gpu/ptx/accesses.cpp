@@ -79,14 +79,15 @@ std::byte* Executor::byte_at(const Op& op, U64 address, unsigned lane) {
   throw Stopped();
 }
 
-/// Calls `move(lane, pointer)` for the active lanes, lowest first. Nearly always they all lie in one
-/// region, and nobody watches them.
+/// Calls `move(lane, pointer)` for the active lanes, lowest first. Nearly always they all lie in
+/// one region, and nobody watches them.
 template <Indexing kIndexing, class Move>
 inline void Executor::for_each_pointer(const Op& op, unsigned bytes, Move move) {
   const LaneAddresses<kIndexing> address_of(context_, op);
   Mask lanes = context_.active;
   const Region region = region_of(address_of(std::countr_zero(lanes)));
-  const bool is_watched = (is_checked_ && region.space != StateSpace::kLocal) || op.access.is_strong();
+  const bool is_watched =
+      (is_checked_ && region.space != StateSpace::kLocal) || op.access.is_strong();
   if (!is_watched && reaches(op.access, region.space) && region.start % kWidestAccess == 0) {
     // Rotated, an offset that is not aligned is too large.
     const int shift = std::countr_zero(bytes);
@@ -94,12 +95,14 @@ inline void Executor::for_each_pointer(const Op& op, unsigned bytes, Move move) 
     const LaneAddresses<kIndexing> offset_of = address_of.less(region.start);
     const auto try_lane = [&](U64 lane, U64 stride) {
       const U64 offset = offset_of(lane);
-      if (std::rotr(offset, shift) >= count) [[unlikely]] return false;
+      if (std::rotr(offset, shift) >= count) [[unlikely]]
+        return false;
       move(lane, region.host + offset + lane * stride);
       return true;
     };
     if (region.space == StateSpace::kLocal) {
-      while (lanes != 0 && try_lane(std::countr_zero(lanes), region.lane_stride)) lanes &= lanes - 1;
+      while (lanes != 0 && try_lane(std::countr_zero(lanes), region.lane_stride))
+        lanes &= lanes - 1;
     } else if (progress_.note_work(); lanes != kAllLanes) {
       while (lanes != 0 && try_lane(std::countr_zero(lanes), 0)) lanes &= lanes - 1;
     } else {
@@ -119,7 +122,8 @@ inline void Executor::for_each_pointer(const Op& op, unsigned bytes, Move move) 
 
 /// For an access that is not sound. It ends the launch, unless it only leaves a shared variable:
 /// that is reported, and goes nowhere.
-std::byte* Executor::pointer_beyond(const Op& op, const Region& region, U64 address, unsigned lane) {
+std::byte* Executor::pointer_beyond(const Op& op, const Region& region, U64 address,
+                                    unsigned lane) {
   enter_lane(lane);
   const emulator::Party who = party_of(ordering_.stamp(op.access.kind, site_of(op)));
   if (region.space == StateSpace::kGeneric) {
@@ -151,7 +155,8 @@ __attribute__((noinline)) void Executor::locate(const Op& op, AddressOf address_
   while (lanes != 0) {
     const unsigned first = std::countr_zero(lanes);
     const Region region = region_of(address_of(first));
-    const U64 end = reaches(op.access, region.space) && region.bytes >= bytes ? region.bytes - bytes + 1 : 0;
+    const U64 end =
+        reaches(op.access, region.space) && region.bytes >= bytes ? region.bytes - bytes + 1 : 0;
     Mask inside = 0;
     for_each_lane(lanes, [&](unsigned lane) {
       const U64 address = address_of(lane);
@@ -159,9 +164,11 @@ __attribute__((noinline)) void Executor::locate(const Op& op, AddressOf address_
       pointers[lane] = region.host + (address - region.start) + lane * region.lane_stride;
       inside |= Mask{1} << lane;
     });
-    if ((inside >> first & 1) == 0) pointers[first] = pointer_beyond(op, region, address_of(first), first);
+    if ((inside >> first & 1) == 0)
+      pointers[first] = pointer_beyond(op, region, address_of(first), first);
     lanes &= ~(inside | Mask{1} << first);
-    if (inside != 0 && (is_checked_ || op.access.is_strong())) observe(op, region, pointers, inside);
+    if (inside != 0 && (is_checked_ || op.access.is_strong()))
+      observe(op, region, pointers, inside);
   }
   if (!op.access.is_strong()) progress_.note_work();
 }
@@ -176,12 +183,15 @@ void Executor::load(Context& context, const Op& op) {
   if (op.access.elements == 1) {
     Stored<Element>* const values = context.at<Stored<Element>>(op.slots[1]).data();
     return context.executor->for_each_pointer<kIndexing>(
-        op, sizeof(Element), [&](U64 lane, const std::byte* pointer) { load_element(values[lane], pointer); });
+        op, sizeof(Element),
+        [&](U64 lane, const std::byte* pointer) { load_element(values[lane], pointer); });
   }
-  context.executor->for_each_pointer<kIndexing>(op, op.access.bytes(), [&](U64 lane, const std::byte* pointer) {
-    for (unsigned i = 0; i < op.access.elements; ++i)
-      load_element(context.at<Stored<Element>>(op.slots[1 + i])[lane], pointer + i * sizeof(Element));
-  });
+  context.executor->for_each_pointer<kIndexing>(
+      op, op.access.bytes(), [&](U64 lane, const std::byte* pointer) {
+        for (unsigned i = 0; i < op.access.elements; ++i)
+          load_element(context.at<Stored<Element>>(op.slots[1 + i])[lane],
+                       pointer + i * sizeof(Element));
+      });
 }
 
 template <class Element, Indexing kIndexing>
@@ -193,16 +203,20 @@ void Executor::store(Context& context, const Op& op) {
   if (op.access.elements == 1) {
     const Stored<Element>* const values = context.at<Stored<Element>>(op.slots[1]).data();
     return context.executor->for_each_pointer<kIndexing>(
-        op, sizeof(Element), [&](U64 lane, std::byte* pointer) { store_element(pointer, values[lane]); });
+        op, sizeof(Element),
+        [&](U64 lane, std::byte* pointer) { store_element(pointer, values[lane]); });
   }
-  context.executor->for_each_pointer<kIndexing>(op, op.access.bytes(), [&](U64 lane, std::byte* pointer) {
-    for (unsigned i = 0; i < op.access.elements; ++i)
-      store_element(pointer + i * sizeof(Element), context.at<Stored<Element>>(op.slots[1 + i])[lane]);
-  });
+  context.executor->for_each_pointer<kIndexing>(
+      op, op.access.bytes(), [&](U64 lane, std::byte* pointer) {
+        for (unsigned i = 0; i < op.access.elements; ++i)
+          store_element(pointer + i * sizeof(Element),
+                        context.at<Stored<Element>>(op.slots[1 + i])[lane]);
+      });
 }
 
 Handler Executor::handler_of(const MemoryAccess& access) {
-  if (access.operation != emulator::AtomicOperation::kLoad) return plain<chained<update_atomically>>();
+  if (access.operation != emulator::AtomicOperation::kLoad)
+    return plain<chained<update_atomically>>();
   const bool is_load = !is_write(access.kind);
   const auto indexed = [&]<Indexing kIndexing, class Element>() {
     if constexpr (std::is_unsigned_v<Element>) {
@@ -237,7 +251,9 @@ __attribute__((flatten)) void Executor::update_atomically(Context& context, cons
   U64* const results = context.at<U64>(op.slots[1]).data();
   const U64* const operands = context.at<U64>(op.slots[2]).data();
   const U64* const expected = context.at<U64>(op.slots[3]).data();
-  const auto address_of = [bases, offset = op.offset](unsigned lane) { return bases[lane] + offset; };
+  const auto address_of = [bases, offset = op.offset](unsigned lane) {
+    return bases[lane] + offset;
+  };
   self.locate(op, address_of, context.active);
 
   const emulator::Site site = self.site_of(op);
@@ -249,8 +265,9 @@ __attribute__((flatten)) void Executor::update_atomically(Context& context, cons
     const U64 operand = operands[lane];
     std::byte* const pointer = self.pointers_[lane];
     const auto checked = [&] {
-      return emulator::Access{pointer, access.element_bytes, access.kind, site, true,
-                              access.operation == AtomicOperation::kCompareExchange};
+      return emulator::Access{pointer,     access.element_bytes,
+                              access.kind, site,
+                              true,        access.operation == AtomicOperation::kCompareExchange};
     };
     if (self.is_checked_) self.check_atomic(op, self.region_of(address), checked(), lane);
     emulator::Atomic what{access.operation, access.number, access.element_bytes,

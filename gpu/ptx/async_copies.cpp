@@ -31,7 +31,8 @@ Executor::Region Executor::region_around(const Op& op, U64 address, U64 bytes, S
   const Region region = region_of(address);
   const U64 offset = address - region.start;
   const emulator::Party who = party("asynchronous copy", *warp_, Mask{1} << lane, site_of(op));
-  if (region.space != space) stop(HazardKind::kInvalidAccess, who, "an access lies in the wrong state space");
+  if (region.space != space)
+    stop(HazardKind::kInvalidAccess, who, "an access lies in the wrong state space");
   if (offset > region.bytes || bytes > region.bytes - offset)
     stop(HazardKind::kOutOfBounds, who, "an access leaves its buffer");
   if (address % op.access.element_bytes != 0)
@@ -45,7 +46,8 @@ void Executor::carry_out(const AsyncCopy& copy, unsigned lane) {
   const Region target = region_around(op, copy.to, copy.bytes, StateSpace::kShared, lane);
   std::byte* const to = target.host + (copy.to - target.start);
   enter_lane(lane);
-  if (is_checked_) checker_.check_history(*target.variable, {to, copy.bytes, AccessKind::kWrite, site_of(op)});
+  if (is_checked_)
+    checker_.check_history(*target.variable, {to, copy.bytes, AccessKind::kWrite, site_of(op)});
   std::memset(to, 0, copy.bytes);
   if (copy.source_bytes == 0) return;
   const Region source = region_around(op, copy.from, copy.source_bytes, StateSpace::kGlobal, lane);
@@ -58,20 +60,27 @@ void Executor::carry_out(const AsyncCopy& copy, unsigned lane) {
   const U64 margin = copy.barrier != 0 && code_.places[op.place].is_librarys
                          ? std::min(kWidenedBytes, copy.source_bytes / 2)
                          : 0;
-  if (!checker_.check_bounds(*buffer, {from, copy.source_bytes, AccessKind::kRead, site_of(op)})) return;
-  checker_.check_history(*buffer, {from + margin, copy.source_bytes - 2 * margin, AccessKind::kRead, site_of(op)});
+  if (!checker_.check_bounds(*buffer, {from, copy.source_bytes, AccessKind::kRead, site_of(op)}))
+    return;
+  checker_.check_history(
+      *buffer, {from + margin, copy.source_bytes - 2 * margin, AccessKind::kRead, site_of(op)});
 }
 
-/// The operands are the target, the source, how much of it is read, and for a bulk copy its barrier.
-/// The mode is the size of any other copy, whose rest is filled with zeros.
+/// The operands are the target, the source, how much of it is read, and for a bulk copy its
+/// barrier. The mode is the size of any other copy, whose rest is filled with zeros.
 void Executor::start_copy(Context& context, const Op& op) {
   Executor& self = *context.executor;
   self.touches_.clear();
   for_each_lane(context.active, [&](unsigned lane) {
     const U64 given = context.at<U32>(op.slots[2])[lane];
     const U64 bytes = op.mode != 0 ? op.mode : given;
-    const AsyncCopy copy{&op, context.at<U64>(op.slots[0])[lane], context.at<U64>(op.slots[1])[lane],
-                         bytes, std::min(given, bytes), op.mode != 0 ? 0 : context.at<U64>(op.slots[3])[lane], lane};
+    const AsyncCopy copy{&op,
+                         context.at<U64>(op.slots[0])[lane],
+                         context.at<U64>(op.slots[1])[lane],
+                         bytes,
+                         std::min(given, bytes),
+                         op.mode != 0 ? 0 : context.at<U64>(op.slots[3])[lane],
+                         lane};
     (op.mode != 0 ? self.warp_->copies : self.block_->bulk_copies).push_back(copy);
     if (copy.source_bytes > 0) self.touches_.push_back({copy.from, copy.source_bytes});
   });
@@ -80,7 +89,8 @@ void Executor::start_copy(Context& context, const Op& op) {
 }
 
 void Executor::commit_copies(Context& context, const Op& /*op*/) {
-  for (AsyncCopy& copy : context.executor->warp_->copies) copy.commits += context.active >> copy.lane & 1;
+  for (AsyncCopy& copy : context.executor->warp_->copies)
+    copy.commits += context.active >> copy.lane & 1;
 }
 
 /// Waits for the copies that have seen at least as many commits as the mode says.
@@ -93,14 +103,14 @@ void Executor::wait_for_copies(Context& context, const Op& op) {
   });
 }
 
-/// The operands are the result, the barrier's address, a count of arrivals or a phase, and a count of
-/// bytes. The mode is a BarrierAction.
+/// The operands are the result, the barrier's address, a count of arrivals or a phase, and a count
+/// of bytes. The mode is a BarrierAction.
 void Executor::use_barrier(Context& context, const Op& op) {
   Executor& self = *context.executor;
   for_each_lane(context.active, [&](unsigned lane) {
-    context.at<U32>(op.slots[0])[lane] =
-        self.use_barrier_in(op, context.at<U64>(op.slots[1])[lane], context.at<U32>(op.slots[2])[lane],
-                         context.at<U32>(op.slots[3])[lane], lane);
+    context.at<U32>(op.slots[0])[lane] = self.use_barrier_in(
+        op, context.at<U64>(op.slots[1])[lane], context.at<U32>(op.slots[2])[lane],
+        context.at<U32>(op.slots[3])[lane], lane);
   });
 }
 
@@ -109,7 +119,8 @@ U32 Executor::use_barrier_in(const Op& op, U64 address, U32 number, U32 bytes, u
   const auto action = static_cast<BarrierAction>(op.mode);
   const Region region = region_around(op, address, sizeof(BarrierState), StateSpace::kShared, lane);
   std::byte* const pointer = region.host + (address - region.start);
-  emulator::Access access{pointer, sizeof(BarrierState), AccessKind::kBlockAtomic, site_of(op), true};
+  emulator::Access access{pointer, sizeof(BarrierState), AccessKind::kBlockAtomic, site_of(op),
+                          true};
   if (action == BarrierAction::kInitialise) access.kind = AccessKind::kWrite;
   if (action == BarrierAction::kTest) access.kind = AccessKind::kVolatileRead;
   enter_lane(lane);

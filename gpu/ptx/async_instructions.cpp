@@ -8,7 +8,8 @@ namespace {
 
 Value use_barrier(Decoder& d, BarrierAction action, Value address, Value number, Value bytes) {
   const Value result = d.new_register(false);
-  Op& op = d.emit(plain<chained<Executor::use_barrier>>(), std::array{result, address, number, bytes});
+  Op& op =
+      d.emit(plain<chained<Executor::use_barrier>>(), std::array{result, address, number, bytes});
   op.mode = static_cast<U32>(action);
   op.access.element_bytes = sizeof(U64);
   d.end_block(Exit::kYield);
@@ -23,8 +24,9 @@ void copy_in_bulk(Decoder& d) {
   if (d.take_space() != StateSpace::kShared || d.take_space() != StateSpace::kGlobal)
     d.lack("bulk copies other than from global to shared memory");
   d.require_one_of({"mbarrier::complete_tx::bytes"});
-  const std::array operands{generic_address(d, 0, StateSpace::kShared), generic_address(d, 1, StateSpace::kGlobal),
-                            d.read(2, kU32), generic_address(d, 3, StateSpace::kShared)};
+  const std::array operands{generic_address(d, 0, StateSpace::kShared),
+                            generic_address(d, 1, StateSpace::kGlobal), d.read(2, kU32),
+                            generic_address(d, 3, StateSpace::kShared)};
   d.emit(plain<chained<Executor::start_copy>>(), operands, 0).access.element_bytes = 16;
 }
 
@@ -57,7 +59,8 @@ void copy(Decoder& d) {
     d.fail("it copies from global to shared memory");
   const U64 bytes = d.literal_of(d.read(2, kU32)).value_or(0);
   if (bytes != 4 && bytes != 8 && bytes != 16) d.fail("it copies 4, 8 or 16 bytes");
-  const std::array operands{generic_address(d, 0, StateSpace::kShared), generic_address(d, 1, StateSpace::kGlobal),
+  const std::array operands{generic_address(d, 0, StateSpace::kShared),
+                            generic_address(d, 1, StateSpace::kGlobal),
                             d.read(d.operand_count() > 3 ? 3 : 2, kU32)};
   Op& op = d.emit(plain<chained<Executor::start_copy>>(), operands, 0);
   op.mode = op.access.element_bytes = bytes;
@@ -65,9 +68,10 @@ void copy(Decoder& d) {
 
 void barrier(Decoder& d) {
   const bool announces = d.take("expect_tx");
-  const unsigned action = announces && !d.has("arrive") && !d.has("arrive_drop")
-                              ? 6
-                              : d.require_one_of({"init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait"});
+  const unsigned action =
+      announces && !d.has("arrive") && !d.has("arrive_drop")
+          ? 6
+          : d.require_one_of({"init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait"});
   d.take_one_of({"relaxed", "acquire", "release"});
   d.take_one_of({"cta", "cluster"});
   const StateSpace space = d.take_space();
@@ -85,8 +89,9 @@ void barrier(Decoder& d) {
   }
   d.take("noComplete");
   const Value given = d.operand_count() > 2 ? d.read(2, kU32) : d.literal(1);
-  const Value phase = use_barrier(d, action == 2 ? BarrierAction::kArrive : BarrierAction::kArriveAndLeave, address,
-                                  announces ? d.literal(1) : given, announces ? given : none);
+  const Value phase =
+      use_barrier(d, action == 2 ? BarrierAction::kArrive : BarrierAction::kArriveAndLeave, address,
+                  announces ? d.literal(1) : given, announces ? given : none);
   d.write(0, type, d.resized(phase, true));
 }
 

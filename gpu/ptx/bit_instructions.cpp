@@ -40,12 +40,14 @@ void look_up_logic(Decoder& d) {
   const auto look_up = [](U32 a, U32 b, U32 c, U32 table) {
     U32 result = 0;
     for (unsigned row = 0; row < 8; ++row) {
-      const U32 matches = ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
+      const U32 matches =
+          ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
       result |= matches & (0 - (table >> row & 1));
     }
     return result;
   };
-  d.write(0, type, d.apply(look_up, d.read(1, type), d.read(2, type), d.read(3, type), d.read(4, type)));
+  d.write(0, type,
+          d.apply(look_up, d.read(1, type), d.read(2, type), d.read(3, type), d.read(4, type)));
 }
 
 // A count beyond the width shifts all bits out.
@@ -55,7 +57,9 @@ void shift_left(Decoder& d) {
   const Value a = d.read(1, type);
   const Value count = d.resized(d.read(2, kU32), a.is_wide);
   const Value shifted = as_unsigned(a, [&]<class T>(T) {
-    return d.apply([](T x, T n) { return (x << n % (8 * sizeof x)) & (n < 8 * sizeof x ? ~T{0} : 0); }, a, count);
+    return d.apply(
+        [](T x, T n) { return (x << n % (8 * sizeof x)) & (n < 8 * sizeof x ? ~T{0} : 0); }, a,
+        count);
   });
   if (const U64 known = d.literal_of(count).value_or(64); known < 32)
     d.note_product(a.is_wide ? Indexing::kWide : Indexing::kNarrow, U64{1} << known);
@@ -90,9 +94,11 @@ void shift_funnel(Decoder& d) {
   const Type type = take_integer_type(d, 32, 32);
   const Value both = d.apply([](U32 low, U32 high) { return U64{high} << 32 | low; },
                              d.read(1, type), d.read(2, type));
-  d.write(0, type,
-          is_left ? d.apply([](U64 x, U32 n) { return static_cast<U32>(x << (n & 63) >> 32); }, both, count)
-                  : d.apply([](U64 x, U32 n) { return static_cast<U32>(x >> (n & 63)); }, both, count));
+  d.write(
+      0, type,
+      is_left
+          ? d.apply([](U64 x, U32 n) { return static_cast<U32>(x << (n & 63) >> 32); }, both, count)
+          : d.apply([](U64 x, U32 n) { return static_cast<U32>(x >> (n & 63)); }, both, count));
 }
 
 void make_mask(Decoder& d) {
@@ -108,7 +114,8 @@ template <bool kCountsOnes>
 void count_bits(Decoder& d) {
   const Value a = d.read(1, take_integer_type(d, 32));
   d.write(0, kU32, as_unsigned(a, [&]<class T>(T) {
-            return d.apply([](T x) -> U32 { return kCountsOnes ? std::popcount(x) : std::countl_zero(x); }, a);
+            return d.apply(
+                [](T x) -> U32 { return kCountsOnes ? std::popcount(x) : std::countl_zero(x); }, a);
           }));
 }
 
@@ -138,12 +145,13 @@ void find_nth_bit(Decoder& d) {
     const S64 n = static_cast<S32>(offset);
     if (n == 0) return base < 32 && (mask >> base & 1) != 0 ? base : ~U64{0};
     S64 left = std::abs(n);
-    for (U64 position = base; position < 32; position += n > 0 ? 1 : -1) {
+    for (U64 position = base; position<32; position += n> 0 ? 1 : -1) {
       if ((mask >> position & 1) != 0 && --left == 0) return position;
     }
     return ~U64{0};
   };
-  d.write(0, type, d.apply_scalar(find, 0, false, {d.read(1, type), d.read(2, type), d.read(3, type)}));
+  d.write(0, type,
+          d.apply_scalar(find, 0, false, {d.read(1, type), d.read(2, type), d.read(3, type)}));
 }
 
 void reverse_bits(Decoder& d) {
@@ -184,8 +192,8 @@ void extract_field(Decoder& d) {
                   // A signed shift repeats the sign, which is what lies beyond the last bit.
                   const Stored<T> field =
                       std::is_signed_v<T> || start <= kLast ? x >> std::min(start, kLast) : 0;
-                  const bool is_negative =
-                      std::is_signed_v<T> && width > 0 && (field >> std::min(width - 1, kLast) & 1) != 0;
+                  const bool is_negative = std::is_signed_v<T> && width > 0 &&
+                                           (field >> std::min(width - 1, kLast) & 1) != 0;
                   return is_negative ? field | ~mask : field & mask;
                 },
                 a, position, length);
@@ -218,8 +226,9 @@ void permute_bytes(Decoder& d) {
   const Type type = take_integer_type(d, 32, 32);
   Value selector = d.read(3, type);
   if (const auto mode = d.take_one_of({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"})) {
-    selector = d.apply([](U64 four, U32 which) { return static_cast<U32>(four >> 16 * (which & 3)); },
-                       d.literal(kSelectors[*mode], true), selector);
+    selector =
+        d.apply([](U64 four, U32 which) { return static_cast<U32>(four >> 16 * (which & 3)); },
+                d.literal(kSelectors[*mode], true), selector);
   }
   const auto permute = [](U32 low, U32 high, U32 digits) {
     U32 result = 0;

@@ -45,9 +45,7 @@ Value Builder::literal(U64 bits, bool is_wide) {
   return constant({Constant::kLiteral, is_wide ? bits : static_cast<U32>(bits), is_wide});
 }
 
-std::optional<U64> Builder::literal_of(Value value) const {
-  return drafts_.literal_of(value.id);
-}
+std::optional<U64> Builder::literal_of(Value value) const { return drafts_.literal_of(value.id); }
 
 Op& Builder::emit(Handler run, std::span<const Value> operands, unsigned results,
                   unsigned first_result, Draft::Role role) {
@@ -75,7 +73,8 @@ Value Builder::apply_scalar(Scalar function, U32 mode, bool is_wide,
                             std::initializer_list<Value> sources) {
   std::vector<Value> all(sources);
   all.resize(3, all[0]);
-  const Value result = compute(plain<chained<run_scalar>>(), is_wide, {all[0], all[1], all[2]}, mode);
+  const Value result =
+      compute(plain<chained<run_scalar>>(), is_wide, {all[0], all[1], all[2]}, mode);
   if (is_pure) latest().role = Draft::kPure;
   Op& op = latest().op;
   op.scalar = function;

@@ -24,7 +24,10 @@ struct Service {
 const Service* service_named(std::string_view name) {
   static const std::array services{
       Service{"vprintf", plain<chained<Executor::print>>(), kS32, {kU64, kU64}},
-      Service{"__assertfail", plain<chained<Executor::fail_assertion>>(), std::nullopt, {kU64, kU64, kU32, kU64, kU64}},
+      Service{"__assertfail",
+              plain<chained<Executor::fail_assertion>>(),
+              std::nullopt,
+              {kU64, kU64, kU32, kU64, kU64}},
       Service{"malloc", plain<chained<Executor::allocate>>(), kU64, {kU64}},
       Service{"free", plain<chained<Executor::release>>(), std::nullopt, {kU64}}};
   const auto* const found = std::ranges::find(services, name, &Service::name);
@@ -62,7 +65,8 @@ void Decoder::return_from_function() { jump(frames_.back()->end); }
 void Decoder::call() {
   std::size_t next = 0;
   const auto take_list = [&] {
-    const bool is_there = next < operand_count() && statement_->operands[next].kind == Operand::kList;
+    const bool is_there =
+        next < operand_count() && statement_->operands[next].kind == Operand::kList;
     return is_there ? operand(next++).items : std::vector<Operand>{};
   };
   const std::vector<Operand> results = take_list();
@@ -150,9 +154,10 @@ void Decoder::call_service(std::string_view name, const std::vector<Operand>& re
   std::vector operands{new_register(service->result == kU64)};
   for (std::size_t i = 0; i < std::min<std::size_t>(arguments.size(), 2); ++i) {
     const Type type = service->parameters[i];
-    operands.push_back(symbol_named(arguments[i].name)
-                           ? load_element(*this, address_of(arguments[i]), StateSpace::kParameter, type)
-                           : read(arguments[i], type));
+    operands.push_back(
+        symbol_named(arguments[i].name)
+            ? load_element(*this, address_of(arguments[i]), StateSpace::kParameter, type)
+            : read(arguments[i], type));
   }
   emit(service->run, operands).access.element_bytes = 1;
   if (!service->result) return;

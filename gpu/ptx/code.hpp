@@ -46,7 +46,9 @@ inline constexpr U64 kSharedRangeBytes = U64{1} << 19;
 
 /// What is added to an address in a state space to make it generic.
 constexpr U64 window_of(StateSpace space) {
-  return space == StateSpace::kShared ? kSharedWindow : space == StateSpace::kLocal ? kLocalWindow : 0;
+  return space == StateSpace::kShared  ? kSharedWindow
+         : space == StateSpace::kLocal ? kLocalWindow
+                                       : 0;
 }
 
 constexpr U64 shared_address_of(U64 variable) {
@@ -66,7 +68,8 @@ enum class Indexing : std::uint8_t {
   kWide,
   kSigned,  ///< These two extend an index of 32 bits first.
   kUnsigned,
-  /// All is worked out in 32 bits. The result counts as signed, since shared addresses lie below 2^31.
+  /// All is worked out in 32 bits. The result counts as signed, since shared addresses lie below
+  /// 2^31.
   kNarrow,
 };
 /// Of a load or a store. It holds a constant, which is narrow only for kNarrow.
@@ -146,7 +149,7 @@ struct Place {
 struct Constant {
   enum Source : std::uint8_t {
     kLiteral,
-    kComputed,  ///< By the prologue.
+    kComputed,   ///< By the prologue.
     kParameter,  ///< `number` is the offset in the kernel's parameters.
     kBlockSize,  ///< `number` is the axis, here and for the grid.
     kGridSize,

@@ -24,8 +24,8 @@ unsigned take_relation(Decoder& d, Type type) {
     if (const auto choice = d.take_one_of({"lo", "ls", "hi", "hs"})) return kLess + *choice;
   }
   if (!type.is_float()) return d.require_one_of({"eq", "ne", "lt", "le", "gt", "ge"});
-  return d.require_one_of({"eq", "ne", "lt", "le", "gt", "ge", "equ", "neu", "ltu", "leu", "gtu",
-                           "geu", "num", "nan"});
+  return d.require_one_of(
+      {"eq", "ne", "lt", "le", "gt", "ge", "equ", "neu", "ltu", "leu", "gtu", "geu", "num", "nan"});
 }
 
 Value negation_of(Decoder& d, Value predicate) {
@@ -43,9 +43,12 @@ template <class T, unsigned kSpare = 0>
 Value compared(Decoder& d, unsigned relation, Value a, Value b) {
   if (relation < kBothNumbers && relation % kUnordered >= kGreater)
     return compared<T, kSpare>(d, relation - (kGreater - kLess), b, a);
-  if (relation == kEqual) return d.apply([](T x, T y) { return counted<T, kSpare>(x) == counted<T, kSpare>(y); }, a, b);
-  if (relation == kLess) return d.apply([](T x, T y) { return counted<T, kSpare>(x) < counted<T, kSpare>(y); }, a, b);
-  if (relation == kAtMost) return d.apply([](T x, T y) { return counted<T, kSpare>(x) <= counted<T, kSpare>(y); }, a, b);
+  if (relation == kEqual)
+    return d.apply([](T x, T y) { return counted<T, kSpare>(x) == counted<T, kSpare>(y); }, a, b);
+  if (relation == kLess)
+    return d.apply([](T x, T y) { return counted<T, kSpare>(x) < counted<T, kSpare>(y); }, a, b);
+  if (relation == kAtMost)
+    return d.apply([](T x, T y) { return counted<T, kSpare>(x) <= counted<T, kSpare>(y); }, a, b);
   if constexpr (std::is_floating_point_v<T>) {
     switch (relation) {
       case kUnequal: return d.apply([](T x, T y) -> bool { return (x < y) | (y < x); }, a, b);
@@ -68,7 +71,8 @@ std::vector<Value> compare_sources(Decoder& d, Type type) {
     const Value a = d.read(1, type);
     const Value b = d.read(2, type);
     if (type.bits == 16)
-      return {type.is_signed() ? compared<S32, 16>(d, relation, a, b) : compared<U32, 16>(d, relation, a, b)};
+      return {type.is_signed() ? compared<S32, 16>(d, relation, a, b)
+                               : compared<U32, 16>(d, relation, a, b)};
     return {as_integer(type, [&]<class T>(T) { return compared<T>(d, relation, a, b); })};
   }
   const bool flushes = d.take("ftz");
@@ -118,7 +122,8 @@ void set_number(Decoder& d) {
                                : !result.is_pair));
   std::vector<Value> values = compare_sources(d, type);
   combine_with_operand(d, values);
-  const U64 truth = result.is_float() ? round_double(1, format_of(result), Rounding::kNearest) : ~0U;
+  const U64 truth =
+      result.is_float() ? round_double(1, format_of(result), Rounding::kNearest) : ~0U;
   for (Value& each : values) each = selected(d, each, d.literal(truth), d.literal(0));
   d.write(0, result, type.is_pair ? pair_of(d, values[0], values[1]) : values[0]);
 }

@@ -49,7 +49,8 @@ void sleep(Decoder& d) {
 void control_dependent_grid(Decoder& d) { d.require_one_of({"wait", "launch_dependents"}); }
 
 Value active_lanes(Decoder& d) {
-  return d.compute(plain<chained<Executor::read_fact>>(), false, {}, static_cast<U32>(ThreadFact::kActiveLanes));
+  return d.compute(plain<chained<Executor::read_fact>>(), false, {},
+                   static_cast<U32>(ThreadFact::kActiveLanes));
 }
 
 void read_active_lanes(Decoder& d) { d.write(0, take_integer_type(d, 32, 32), active_lanes(d)); }
@@ -128,7 +129,8 @@ void shuffle(Decoder& d) {
   const Value lane = d.special("%laneid");
   const Value found = d.apply([](U32 a, U32 b, U32 c, U32 m) { return source_lane(a, b, c, m); },
                               lane, d.read(2, kU32), d.read(3, kU32), d.literal(mode));
-  const Value source = d.apply([](U32 other, U32 own) { return other == ~0U ? own : other; }, found, lane);
+  const Value source =
+      d.apply([](U32 other, U32 own) { return other == ~0U ? own : other; }, found, lane);
   const Value result = collective(d, Exit::kShuffle, read_mask(d, 4), d.read(1, type), source);
   if (d.operand(0).kind != Operand::kEither) return d.write(0, type, result);
   write_with_predicate(d, type, result, d.apply([](U32 other) { return other != ~0U; }, found));
@@ -151,8 +153,9 @@ void match(Decoder& d) {
   const bool wants_all = d.require_one_of({"any", "all"}) == 1;
   const Value value = d.read(1, take_integer_type(d, 32));
   const Value mask = read_mask(d, 2);
-  const Value upper =
-      value.is_wide ? d.apply([](U64 a) { return static_cast<U32>(a >> 32); }, value) : d.literal(0);
+  const Value upper = value.is_wide
+                          ? d.apply([](U64 a) { return static_cast<U32>(a >> 32); }, value)
+                          : d.literal(0);
   const Value alike = collective(d, Exit::kMatch, mask, d.resized(value, false), upper);
   if (!wants_all) return d.write(0, kU32, alike);
   const Value members = ballot(d, mask, d.literal(~0U));
@@ -170,15 +173,15 @@ void reduce(Decoder& d) {
   using Most = decltype([](auto a, auto b) { return std::max(a, b); });
   const unsigned operation = d.require_one_of({"add", "and", "or", "xor", "min", "max"});
   const Type type = take_integer_type(d, 32, 32);
-  const std::array<Scalar, 6> functions{
-      combined<std::plus<>>,
-      combined<std::bit_and<>>,
-      combined<std::bit_or<>>,
-      combined<std::bit_xor<>>,
-      type.is_signed() ? combined<Least, S32> : combined<Least>,
-      type.is_signed() ? combined<Most, S32> : combined<Most>};
+  const std::array<Scalar, 6> functions{combined<std::plus<>>,
+                                        combined<std::bit_and<>>,
+                                        combined<std::bit_or<>>,
+                                        combined<std::bit_xor<>>,
+                                        type.is_signed() ? combined<Least, S32> : combined<Least>,
+                                        type.is_signed() ? combined<Most, S32> : combined<Most>};
   const Value value = d.read(1, type);
-  d.write(0, type, collective(d, Exit::kReduce, read_mask(d, 2), value, value, functions[operation]));
+  d.write(0, type,
+          collective(d, Exit::kReduce, read_mask(d, 2), value, value, functions[operation]));
 }
 
 /// The lowest lane is chosen.

@@ -151,8 +151,9 @@ void convert(Decoder& d) {
   d.require_type(to != kPredicate && from != kPredicate && !from.is_pair &&
                  (!to.is_pair || from == kF32));
   if (to.is_integer()) {
-    return d.write(0, to, from.is_integer() ? integer_from_integer(d, to, from)
-                                            : integer_from_float(d, to, from));
+    return d.write(
+        0, to,
+        from.is_integer() ? integer_from_integer(d, to, from) : integer_from_float(d, to, from));
   }
   if (from.is_float()) return d.write(0, to, float_from_float(d, to, from));
   Value result = float_from_integer(d, to, from);

@@ -17,8 +17,9 @@ constexpr U64 kMostParameterBytes = 32764;
 const Instructions& other_instructions() {
   static const Instructions all = [] {
     Instructions merged = integer_instructions();
-    for (auto* family : {bit_instructions, move_instructions, comparison_instructions,
-                         conversion_instructions, memory_instructions, async_instructions, control_instructions})
+    for (auto* family :
+         {bit_instructions, move_instructions, comparison_instructions, conversion_instructions,
+          memory_instructions, async_instructions, control_instructions})
       merged.merge(family());
     return merged;
   }();
@@ -33,7 +34,8 @@ Code decode(const Syntax& syntax, const Function& kernel, const Addresses& addre
 
 U64 address_of_function(const Syntax& syntax, std::string_view name) {
   constexpr U64 kFunctionWindow = kParameterWindow + 2 * kWindowBytes;
-  return kFunctionWindow + 16 * std::distance(syntax.functions.begin(), syntax.functions.find(name));
+  return kFunctionWindow +
+         16 * std::distance(syntax.functions.begin(), syntax.functions.find(name));
 }
 
 Decoder::Decoder(const Syntax& syntax, const Addresses& addresses)
@@ -53,7 +55,9 @@ Code Decoder::decode_kernel(const Function& kernel) {
   end_block(Exit::kReturn);
   Drafts drafts = Builder::take();
   shorten_paths(drafts.blocks);
-  optimise(drafts, code_.parameters.empty() ? 0 : code_.parameters.back().offset + code_.parameters.back().bytes);
+  optimise(drafts, code_.parameters.empty()
+                       ? 0
+                       : code_.parameters.back().offset + code_.parameters.back().bytes);
   lay_out(std::move(drafts), code_);
   places_.describe(code_);
   return std::move(code_);
@@ -157,7 +161,8 @@ Type Decoder::take_type() {
 StateSpace Decoder::take_space() {
   for (const std::string_view modifier : modifiers_) {
     // No launch has clusters, so a cluster's shared memory is the block's own.
-    const std::optional<StateSpace> space = space_named(modifier == "shared::cluster" ? "shared" : modifier);
+    const std::optional<StateSpace> space =
+        space_named(modifier == "shared::cluster" ? "shared" : modifier);
     if (space && space != StateSpace::kRegister && take(modifier)) return *space;
   }
   return StateSpace::kGeneric;

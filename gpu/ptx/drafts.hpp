@@ -66,13 +66,15 @@ struct Drafts {
   std::vector<U32> count(bool writes) {
     std::vector<U32> counts(values.size());
     for_each_draft([&](Draft& draft) {
-      draft.for_each_operand([&](U32 id, bool is_written) { counts[id] += is_written == writes ? 1 : 0; });
+      draft.for_each_operand(
+          [&](U32 id, bool is_written) { counts[id] += is_written == writes ? 1 : 0; });
     });
     return counts;
   }
   [[nodiscard]] std::optional<U64> literal_of(U32 id) const {
     const std::optional<Constant>& constant = values[id].constant;
-    return constant && constant->source == Constant::kLiteral ? std::optional(constant->number) : std::nullopt;
+    return constant && constant->source == Constant::kLiteral ? std::optional(constant->number)
+                                                              : std::nullopt;
   }
   /// The id of the one value that holds it.
   U32 id_of(const Constant& constant) {

@@ -47,7 +47,8 @@ ResidentBlock make_block(const Task& task) {
   block.warps.resize((threads + kLanes - 1) / kLanes);
   for (unsigned number = 0; number < block.warps.size(); ++number) {
     block.warps[number].number = number;
-    block.warps[number].all = kAllLanes >> (kLanes - std::min<U64>(kLanes, threads - number * kLanes));
+    block.warps[number].all =
+        kAllLanes >> (kLanes - std::min<U64>(kLanes, threads - number * kLanes));
   }
   const std::vector<SharedVariable>& variables = task.code.shared;
   const auto bytes_of = [&](std::size_t i) {
@@ -56,7 +57,8 @@ ResidentBlock make_block(const Task& task) {
   // Like its address, each variable's storage starts in the first bank.
   constexpr U64 kBankRowBytes = 128;
   U64 bytes = 0;
-  for (std::size_t i = 0; i < variables.size(); ++i) bytes += rounded_up(bytes_of(i), kBankRowBytes);
+  for (std::size_t i = 0; i < variables.size(); ++i)
+    bytes += rounded_up(bytes_of(i), kBankRowBytes);
   block.shared_storage = Storage(bytes);
   std::byte* next = block.shared_storage.data();
   for (std::size_t i = 0; i < variables.size(); ++i) {
@@ -79,8 +81,9 @@ Executor::Executor(const Task& task, Session& session, emulator::Machine& machin
       is_checked_(machine.checked),
       tally_(session.tally ? &*session.tally : nullptr),
       poison_(static_cast<std::byte>(poison_of(session.schedule))),
-      arena_{reinterpret_cast<U64>(Arena::instance().range().data()), Arena::instance().range().size(),
-             Arena::instance().range().data(), 0, StateSpace::kGlobal},
+      arena_{reinterpret_cast<U64>(Arena::instance().range().data()),
+             Arena::instance().range().size(), Arena::instance().range().data(), 0,
+             StateSpace::kGlobal},
       hidden_arena_{reinterpret_cast<U64>(Arena::instance().hidden(arena_.host)), arena_.bytes,
                     arena_.host, 0, StateSpace::kGlobal},
       // An odd number of cache lines keeps the lanes from competing for the same ones.
@@ -106,7 +109,8 @@ void Executor::fill_constants() {
       case Constant::kParameter: {
         std::memcpy(&bits, &task_.parameters[constant.number], constant.bytes);
         const unsigned spare = 64 - 8 * constant.bytes;
-        bits = constant.is_signed ? static_cast<S64>(bits << spare) >> spare : bits << spare >> spare;
+        bits =
+            constant.is_signed ? static_cast<S64>(bits << spare) >> spare : bits << spare >> spare;
         break;
       }
       case Constant::kBlockSize: bits = axis_of(task_.block, constant.number); break;
@@ -121,7 +125,8 @@ void Executor::fill_constants() {
     }
   }
   context_.active = kAllLanes;
-  for (std::size_t i = 0; i < code_.prologue.size(); i += 2) code_.prologue[i].run(context_, &code_.prologue[i]);
+  for (std::size_t i = 0; i < code_.prologue.size(); i += 2)
+    code_.prologue[i].run(context_, &code_.prologue[i]);
 }
 
 std::string Executor::run() {
@@ -273,7 +278,8 @@ bool Executor::leave(const Op& op) {
 /// Lanes that wait in a loop stand back, since they may be waiting for lanes of their own warp.
 void Executor::send(const Edge& edge, Mask lanes) {
   if (edge.is_back) --context_.loop_turns_left;
-  if (edge.is_back && ((spinning_ & lanes) != 0 || (context_.loop_turns_left <= 0 && has_listened_))) {
+  if (edge.is_back &&
+      ((spinning_ & lanes) != 0 || (context_.loop_turns_left <= 0 && has_listened_))) {
     warp_->parked.push_back({edge.target, edge.rank, lanes});
   } else {
     warp_->make_runnable({edge.target, edge.rank, lanes});

@@ -128,7 +128,8 @@ class Executor {
   emulator::Buffer* buffer_at(const Op& op, const Region& region, const std::byte* pointer);
   void check_reads(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   void check_writes(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
-  void check_atomic(const Op& op, const Region& region, const emulator::Access& access, unsigned lane);
+  void check_atomic(const Op& op, const Region& region, const emulator::Access& access,
+                    unsigned lane);
   void observe_strong(const Op& op, const Region& region, std::byte* pointer, unsigned lane);
   void after_strong_access(const emulator::Access& access, emulator::Scope scope, unsigned lane,
                            U64 operand, bool changed) {
@@ -208,8 +209,12 @@ inline Executor::Region Executor::region_of(U64 address) const {
   if (const U64 number = (address - kSharedWindow) / kSharedRangeBytes;
       number < block_->shared.size()) {
     emulator::Buffer& variable = block_->shared[number];
-    return {kSharedWindow + shared_address_of(number), variable.memory.size(), variable.memory.data(),
-            0, StateSpace::kShared, &variable};
+    return {kSharedWindow + shared_address_of(number),
+            variable.memory.size(),
+            variable.memory.data(),
+            0,
+            StateSpace::kShared,
+            &variable};
   }
   if (address - kLocalWindow < kWindowBytes) {
     return {kLocalWindow + kLocalStart, code_.local_bytes,
@@ -219,7 +224,8 @@ inline Executor::Region Executor::region_of(U64 address) const {
 }
 
 /// Null if there is nothing more to check.
-inline emulator::Buffer* Executor::buffer_at(const Op& op, const Region& region, const std::byte* pointer) {
+inline emulator::Buffer* Executor::buffer_at(const Op& op, const Region& region,
+                                             const std::byte* pointer) {
   if (region.host != arena_.host) return region.variable;
   emulator::Buffer* const buffer = memory_.allocation_near(pointer);
   if (buffer == nullptr)

@@ -50,7 +50,8 @@ void compute_rounded(Decoder& d, unsigned count, bool needs_rounding, Work work)
   const bool saturates = d.take("sat");
   const bool rectifies = d.peek_type().bits == 16 && d.take("relu");
   compute_floats(d, count, [&](const Sources& s) {
-    if (rounding != Rounding::kNearest) d.emit(plain<chained<set_rounding>>(), {}, 0).mode = static_cast<U32>(rounding);
+    if (rounding != Rounding::kNearest)
+      d.emit(plain<chained<set_rounding>>(), {}, 0).mode = static_cast<U32>(rounding);
     d.is_pure = rounding == Rounding::kNearest;
     Value result = as_float(s[0], [&](auto zero) { return work(zero, s); });
     d.is_pure = true;
@@ -228,9 +229,9 @@ void test_class(Decoder& d) {
     const int kind = mode % 2 != 0 ? std::fpclassify(std::bit_cast<double>(a))
                                    : std::fpclassify(std::bit_cast<float>(static_cast<U32>(a)));
     // PTX counts the zeros as normal.
-    const std::array holds{kind != FP_INFINITE && kind != FP_NAN, kind == FP_INFINITE,
-                           kind != FP_NAN,                        kind == FP_NAN,
-                           kind == FP_NORMAL || kind == FP_ZERO,  kind == FP_SUBNORMAL};
+    const std::array holds{
+        kind != FP_INFINITE && kind != FP_NAN, kind == FP_INFINITE, kind != FP_NAN, kind == FP_NAN,
+        kind == FP_NORMAL || kind == FP_ZERO,  kind == FP_SUBNORMAL};
     return to_lane(holds[mode / 2]);
   };
   d.write(0, kPredicate,

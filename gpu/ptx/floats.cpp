@@ -13,9 +13,10 @@ Value flushed(Decoder& decoder, Value value, Format format) {
                          value);
   }
   constexpr std::array<U32, 3> kExponents{0x7C00, 0x7F80, 0x7F800000};
-  return decoder.apply([](U32 a, U32 exponent, U32 sign) { return (a & exponent) == 0 ? a & sign : a; },
-                       value, decoder.literal(kExponents.at(static_cast<std::size_t>(format))),
-                       decoder.literal(format == Format::kSingle ? 0x80000000 : 0x8000));
+  return decoder.apply(
+      [](U32 a, U32 exponent, U32 sign) { return (a & exponent) == 0 ? a & sign : a; }, value,
+      decoder.literal(kExponents.at(static_cast<std::size_t>(format))),
+      decoder.literal(format == Format::kSingle ? 0x80000000 : 0x8000));
 }
 
 Value saturated(Decoder& decoder, Value value) {

@@ -25,8 +25,9 @@ void write_with_carry(Decoder& d, Type type, Value a, Value b, Value carry, bool
   });
   if (sets_flag) {
     d.assign(d.carry(), as_unsigned(a, [&]<class T>(T) {
-               return d.apply([](T x, T s, U32 c) -> U32 { return (c != 0 ? s <= x : s < x) ? 1 : 0; },
-                              a, sum, carry);
+               return d.apply(
+                   [](T x, T s, U32 c) -> U32 { return (c != 0 ? s <= x : s < x) ? 1 : 0; }, a, sum,
+                   carry);
              }));
   }
   d.write(0, type, sum);
@@ -47,14 +48,16 @@ void add(Decoder& d) {
   }
   if (d.take("sat")) return d.write(0, type, saturating_sum(d, type, a, b, kSubtracts));
   if (!kSubtracts) return d.write(0, type, d.sum_of(a, b));
-  d.write(0, type,
-          as_unsigned(a, [&]<class T>(T) { return d.apply([](T x, T y) { return x - y; }, a, b); }));
+  d.write(0, type, as_unsigned(a, [&]<class T>(T) {
+            return d.apply([](T x, T y) { return x - y; }, a, b);
+          }));
 }
 
 enum class Part { kLow, kHigh, kWide };
 
 Value low_product(Decoder& d, Value a, Value b) {
-  const Value product = as_unsigned(a, [&]<class T>(T) { return d.apply([](T x, T y) { return x * y; }, a, b); });
+  const Value product =
+      as_unsigned(a, [&]<class T>(T) { return d.apply([](T x, T y) { return x * y; }, a, b); });
   if (const std::optional<U64> scale = d.literal_of(b))
     d.note_product(a.is_wide ? Indexing::kWide : Indexing::kNarrow, *scale);
   return product;
@@ -81,7 +84,8 @@ Value product_of(Decoder& d, Type type, Part part) {
   d.require_type(part == Part::kHigh);
   return type.is_signed()
              ? d.apply([](S64 x, S64 y) { return static_cast<U64>(__int128_t{x} * y >> 64); }, a, b)
-             : d.apply([](U64 x, U64 y) { return static_cast<U64>(__uint128_t{x} * y >> 64); }, a, b);
+             : d.apply([](U64 x, U64 y) { return static_cast<U64>(__uint128_t{x} * y >> 64); }, a,
+                       b);
 }
 
 Type result_type(Type type, Part part) {
@@ -99,8 +103,9 @@ void multiply_add(Decoder& d) {
   const auto part = static_cast<Part>(d.require_one_of({"lo", "hi", "wide"}));
   const Type type = take_integer_type(d);
   if (part == Part::kLow && type.bits <= 32 && !kTakesCarry && !d.has("cc")) {
-    return d.write(0, type, d.apply([](U32 a, U32 b, U32 c) { return a * b + c; }, d.read(1, type),
-                                    d.read(2, type), d.read(3, type)));
+    return d.write(0, type,
+                   d.apply([](U32 a, U32 b, U32 c) { return a * b + c; }, d.read(1, type),
+                           d.read(2, type), d.read(3, type)));
   }
   const Value product = product_of(d, type, part);
   const Type result = result_type(type, part);
@@ -188,8 +193,8 @@ void add_distance(Decoder& d) {
   const Value a = d.read_extended(1, type);
   const Value b = d.read_extended(2, type);
   const Value distance = as_integer(type, [&]<class T>(T) {
-    return d.apply([](T x, T y) { return x < y ? to_lane(y) - to_lane(x) : to_lane(x) - to_lane(y); },
-                   a, b);
+    return d.apply(
+        [](T x, T y) { return x < y ? to_lane(y) - to_lane(x) : to_lane(x) - to_lane(y); }, a, b);
   });
   d.write(0, type, d.sum_of(distance, d.read(3, type)));
 }
@@ -203,7 +208,8 @@ void add_dot_product(Decoder& d) {
   const auto dot = [](U64 x, U64 y, U64 sum, U32 mode) -> U64 {
     const auto part = [](U64 word, unsigned bits, unsigned index, bool is_signed) {
       const U64 high = word >> (index * bits) << (64 - bits);
-      return is_signed ? static_cast<U64>(static_cast<S64>(high) >> (64 - bits)) : high >> (64 - bits);
+      return is_signed ? static_cast<U64>(static_cast<S64>(high) >> (64 - bits))
+                       : high >> (64 - bits);
     };
     for (unsigned i = 0; i < 32 / kBits; ++i)
       sum += part(x, kBits, i, (mode & 1) != 0) * part(y, 8, i + (mode & 2), (mode & 4) != 0);
@@ -216,15 +222,24 @@ void add_dot_product(Decoder& d) {
 }  // namespace
 
 Instructions integer_instructions() {
-  return {{"add", add<false, false>},    {"addc", add<false, true>},
-          {"sub", add<true, false>},     {"subc", add<true, true>},
-          {"mul", multiply},             {"mad", multiply_add<false>},
-          {"madc", multiply_add<true>},  {"mul24", multiply_24<false>},
-          {"mad24", multiply_24<true>},  {"div", divide<false>},
-          {"rem", divide<true>},         {"min", choose<false>},
-          {"max", choose<true>},         {"abs", change_sign<false>},
-          {"neg", change_sign<true>},    {"sad", add_distance},
-          {"dp4a", add_dot_product<8>},  {"dp2a", add_dot_product<16>}};
+  return {{"add", add<false, false>},
+          {"addc", add<false, true>},
+          {"sub", add<true, false>},
+          {"subc", add<true, true>},
+          {"mul", multiply},
+          {"mad", multiply_add<false>},
+          {"madc", multiply_add<true>},
+          {"mul24", multiply_24<false>},
+          {"mad24", multiply_24<true>},
+          {"div", divide<false>},
+          {"rem", divide<true>},
+          {"min", choose<false>},
+          {"max", choose<true>},
+          {"abs", change_sign<false>},
+          {"neg", change_sign<true>},
+          {"sad", add_distance},
+          {"dp4a", add_dot_product<8>},
+          {"dp2a", add_dot_product<16>}};
 }
 
 }  // namespace driftlock::ptx

@@ -7,7 +7,8 @@
 
 namespace driftlock::ptx {
 
-inline Type take_integer_type(Decoder& decoder, unsigned fewest_bits = 16, unsigned most_bits = 64) {
+inline Type take_integer_type(Decoder& decoder, unsigned fewest_bits = 16,
+                              unsigned most_bits = 64) {
   const Type type = decoder.take_type();
   decoder.require_type(type.is_integer() && type.bits >= fewest_bits && type.bits <= most_bits);
   return type;

@@ -129,7 +129,8 @@ inline void leave_vectors() {
 }
 
 template <Handler kHandler>
-__attribute__((target("avx2,fma,bmi,bmi2"), flatten)) void with_avx2(Context& context, const Op* op) {
+__attribute__((target("avx2,fma,bmi,bmi2"), flatten)) void with_avx2(Context& context,
+                                                                     const Op* op) {
   kHandler(context, op);
 }
 
@@ -166,13 +167,16 @@ Handler plain() {
 inline void follow(Context& context, const Op* op, Mask taking) {
   const auto may_take = [&](const Edge& edge) {
     context.loop_turns_left -= edge.is_back ? 1 : 0;
-    return edge.rank < context.next_rank && context.loop_turns_left > 0 && --context.blocks_left > 0;
+    return edge.rank < context.next_rank && context.loop_turns_left > 0 &&
+           --context.blocks_left > 0;
   };
   // Two branches, and no index, so that the processor runs ahead while `taking` is worked out.
   if (taking == 0) {
-    if (const Edge& edge = op->edges[0]; may_take(edge)) return edge.target->run(context, edge.target);
+    if (const Edge& edge = op->edges[0]; may_take(edge))
+      return edge.target->run(context, edge.target);
   } else if (taking == context.active) {
-    if (const Edge& edge = op->edges[1]; may_take(edge)) return edge.target->run(context, edge.target);
+    if (const Edge& edge = op->edges[1]; may_take(edge))
+      return edge.target->run(context, edge.target);
   }
   context.taking = taking;
   context.last = op;
@@ -194,7 +198,8 @@ struct Lanewise<Function, Result (Function::*)(Arguments...) const> {
 
   /// For a comparison that ends a block. The sources are then the first operands.
   static void branch(Context& context, const Op* op) {
-    const auto value_of = reader(context, op->slots.data(), std::index_sequence_for<Arguments...>());
+    const auto value_of =
+        reader(context, op->slots.data(), std::index_sequence_for<Arguments...>());
     Mask lanes = 0;
     for (unsigned lane = 0; lane < kLanes; ++lane) lanes |= value_of(lane) & kLaneBits<U32>[lane];
     follow(context, op, lanes & context.active);
@@ -202,12 +207,13 @@ struct Lanewise<Function, Result (Function::*)(Arguments...) const> {
 
  private:
   static void compute(Context& context, const Op& op) {
-    context.write<Stored<Result>>(op.slots[0],
-                                  reader(context, &op.slots[1], std::index_sequence_for<Arguments...>()));
+    context.write<Stored<Result>>(
+        op.slots[0], reader(context, &op.slots[1], std::index_sequence_for<Arguments...>()));
   }
 
   template <std::size_t... kIndices>
-  static auto reader(const Context& context, const Slot* slots, std::index_sequence<kIndices...> /*all*/) {
+  static auto reader(const Context& context, const Slot* slots,
+                     std::index_sequence<kIndices...> /*all*/) {
     return [... sources = context.at<Stored<Arguments>>(slots[kIndices]).data()](unsigned lane) {
       return to_lane(Function()(from_lane<Arguments>(sources[lane])...));
     };

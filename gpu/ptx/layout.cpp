@@ -20,7 +20,8 @@ void describe_loads(Drafts& drafts) {
   const std::vector<U32> reads = drafts.count(false);
   std::vector<U32> stores(drafts.values.size());
   drafts.for_each_draft([&](const Draft& draft) {
-    for (unsigned i = 1; draft.role == Draft::kStore && i < draft.operands; ++i) ++stores[draft.op.slots[i]];
+    for (unsigned i = 1; draft.role == Draft::kStore && i < draft.operands; ++i)
+      ++stores[draft.op.slots[i]];
   });
   for (DraftBlock& block : drafts.blocks) {
     std::map<std::pair<U32, U32>, unsigned> copied;  // Elements, by place and address register.
@@ -30,7 +31,8 @@ void describe_loads(Drafts& drafts) {
       const unsigned bytes = op.access.element_bytes;
       for (unsigned i = 0; i < op.access.elements; ++i) {
         const U32 id = op.slots[1 + i];
-        if (reads[id] == 0 && op.access.elements > 1) op.mode &= ~(((1U << bytes) - 1) << i * bytes);
+        if (reads[id] == 0 && op.access.elements > 1)
+          op.mode &= ~(((1U << bytes) - 1) << i * bytes);
         if (reads[id] != stores[id]) continue;
         op.access.copied_elements |= 1U << i;
         ++copied[{op.place, op.slots[0]}];
@@ -151,7 +153,8 @@ void lay_out(Drafts drafts, Code& code) {
     for (std::size_t i = 0; i < block.next.size(); ++i) {
       const emulator::FlowRank& target = ranks[block.next[i]];
       const bool is_back = target.rank <= ranks[number].rank;
-      last.edges.at(i) = {&code.ops[starts[block.next[i]]], is_back ? target.turn_rank : target.rank, is_back};
+      last.edges.at(i) = {&code.ops[starts[block.next[i]]],
+                          is_back ? target.turn_rank : target.rank, is_back};
     }
   }
 }

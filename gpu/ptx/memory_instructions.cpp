@@ -36,15 +36,17 @@ Address address_of(Decoder& d, const Operand& operand, StateSpace space) {
 }
 
 emulator::Scope take_scope(Decoder& d) {
-  return d.take_one_of({"cta", "cluster", "gpu", "sys"}).value_or(2) <= 1 ? emulator::Scope::kBlock
-                                                                         : emulator::Scope::kDevice;
+  return d.take_one_of({"cta", "cluster", "gpu", "sys"}).value_or(2) <= 1
+             ? emulator::Scope::kBlock
+             : emulator::Scope::kDevice;
 }
 
 /// These change only how fast an access is.
 void take_cache_hints(Decoder& d) {
   d.take_one_of({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
   if (d.take("L2::cache_hint")) d.operand(std::max<std::size_t>(d.operand_count(), 1) - 1);
-  for (const char* prefix : {"L1::evict_", "L1::no_allocate", "L2::evict_", "L2::64B", "L2::128B", "L2::256B"})
+  for (const char* prefix :
+       {"L1::evict_", "L1::no_allocate", "L2::evict_", "L2::64B", "L2::128B", "L2::256B"})
     d.take_all_that_start(prefix);
 }
 
@@ -78,7 +80,8 @@ void emit_access(Decoder& d, const Address& address, MemoryAccess access, Type t
   access.number = type.is_signed() ? emulator::Number::kSigned : emulator::Number::kUnsigned;
   const Value no_addend = d.literal(0, address.base.is_wide);
   // Its handler is chosen once the optimiser has settled how it gets its address.
-  Op& op = d.emit(end_chain, operands, is_load ? access.elements : 0, 1, is_load ? Draft::kLoad : Draft::kStore);
+  Op& op = d.emit(end_chain, operands, is_load ? access.elements : 0, 1,
+                  is_load ? Draft::kLoad : Draft::kStore);
   op.slots[kAddendSlot] = no_addend.id;
   op.access = access;
   op.offset = address.offset;
@@ -127,15 +130,18 @@ void store(Decoder& d) {
   emit_access(d, address, access, type, values);
 }
 
-/// The mode is a Format, and 4 more for a pair. A GPU flushes subnormal numbers in the atomic sums of
-/// floats in global memory.
+/// The mode is a Format, and 4 more for a pair. A GPU flushes subnormal numbers in the atomic sums
+/// of floats in global memory.
 U64 atomic_sum(U64 old, U64 operand, U64 is_global, U32 mode) {
   const auto format = static_cast<Format>(mode % 4);
   const bool flushes = format == Format::kSingle && is_global != 0;
-  const auto taken = [&](U64 bits) { return flushes && (bits & 0x7F800000) == 0 ? bits & 0x80000000 : bits; };
+  const auto taken = [&](U64 bits) {
+    return flushes && (bits & 0x7F800000) == 0 ? bits & 0x80000000 : bits;
+  };
   // A double is more than twice as precise as the others, so rounding twice does no harm.
   const auto sum = [&](U64 a, U64 b) {
-    return taken(round_double(to_double(taken(a), format) + to_double(taken(b), format), format, Rounding::kNearest));
+    return taken(round_double(to_double(taken(a), format) + to_double(taken(b), format), format,
+                              Rounding::kNearest));
   };
   return sum(old, operand) | (mode >= 4 ? sum(old >> 16, operand >> 16) << 16 : 0);
 }
@@ -145,7 +151,8 @@ void update_atomically(Decoder& d) {
   using enum AtomicOperation;
   constexpr std::array kOperations{kAnd,       kOr,  kXor, kAdd,      kIncrement,
                                    kDecrement, kMin, kMax, kExchange, kCompareExchange};
-  const bool releases = d.take_one_of({"relaxed", "acquire", "release", "acq_rel"}).value_or(0) >= 2;
+  const bool releases =
+      d.take_one_of({"relaxed", "acquire", "release", "acq_rel"}).value_or(0) >= 2;
   MemoryAccess access{.scope = take_scope(d)};
   access.operation = kOperations[d.require_one_of(
       {"and", "or", "xor", "add", "inc", "dec", "min", "max", "exch", "cas"})];
@@ -202,15 +209,16 @@ Value generic_address(Decoder& d, std::size_t index, StateSpace space) {
 
 Value load_element(Decoder& d, const Operand& address, StateSpace space, Type type) {
   const Value value = d.new_register(type.bytes() == 8);
-  emit_access(d, address_of(d, address, space), {.element_bytes = static_cast<std::uint8_t>(type.bytes())},
-              type, {value});
+  emit_access(d, address_of(d, address, space),
+              {.element_bytes = static_cast<std::uint8_t>(type.bytes())}, type, {value});
   return value;
 }
 
 void store_element(Decoder& d, const Operand& address, StateSpace space, Type type, Value value) {
-  emit_access(d, address_of(d, address, space),
-              {.kind = AccessKind::kWrite, .element_bytes = static_cast<std::uint8_t>(type.bytes())},
-              type, {value});
+  emit_access(
+      d, address_of(d, address, space),
+      {.kind = AccessKind::kWrite, .element_bytes = static_cast<std::uint8_t>(type.bytes())}, type,
+      {value});
 }
 
 Instructions memory_instructions() {

@@ -20,7 +20,8 @@ Kernel& Module::kernel(std::string_view name) {
   Code code = decode(syntax_, function, [&](const Declaration& variable) {
     return reinterpret_cast<U64>(address_of(variable));
   });
-  const U64 most = function.most_threads != 0 ? function.most_threads : emulator::kMaxThreadsPerBlock;
+  const U64 most =
+      function.most_threads != 0 ? function.most_threads : emulator::kMaxThreadsPerBlock;
   return kernels_[function.name] = {
              std::move(code), syntax_.target,
              static_cast<unsigned>(std::min<U64>(most, emulator::kMaxThreadsPerBlock))};
@@ -35,11 +36,14 @@ std::span<std::byte> Module::variable(std::string_view name) {
 }
 
 std::byte* Module::address_of(const Declaration& variable) {
-  if (const auto known = addresses_.find(&variable); known != addresses_.end()) return known->second;
+  if (const auto known = addresses_.find(&variable); known != addresses_.end())
+    return known->second;
   const emulator::Space space =
       variable.is_managed ? emulator::Space::kManaged : emulator::Space::kVariable;
   const std::span<std::byte> memory =
-      memory_.allocate(variable.bytes(), plain_name(std::string(variable.name)), space, emulator::kNoSite)
+      memory_
+          .allocate(variable.bytes(), plain_name(std::string(variable.name)), space,
+                    emulator::kNoSite)
           .memory;
   std::byte* const address = addresses_[&variable] =
       variable.is_managed ? memory.data() : emulator::Arena::instance().hidden(memory.data());

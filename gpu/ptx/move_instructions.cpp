@@ -6,7 +6,8 @@ namespace driftlock::ptx {
 namespace {
 
 Type part_of(Decoder& d, Type whole, std::size_t parts) {
-  d.require_type(whole.kind == Type::kBits && (parts == 2 || parts == 4) && whole.bits / parts >= 8);
+  d.require_type(whole.kind == Type::kBits && (parts == 2 || parts == 4) &&
+                 whole.bits / parts >= 8);
   return {Type::kBits, static_cast<std::uint8_t>(whole.bits / parts)};
 }
 
@@ -17,8 +18,9 @@ Value packed(Decoder& d, Type type, const std::vector<Operand>& parts) {
   for (std::size_t i = 1; i < parts.size(); ++i) {
     const Value next = d.extended(d.read(parts[i], part), part);
     whole = as_unsigned(whole, [&]<class T>(T) {
-      return d.apply([](T low, U32 high, T shift) { return low | T{high} << shift % (8 * sizeof low); },
-                     whole, next, d.literal(i * part.bits, is_wide));
+      return d.apply(
+          [](T low, U32 high, T shift) { return low | T{high} << shift % (8 * sizeof low); }, whole,
+          next, d.literal(i * part.bits, is_wide));
     });
   }
   return whole;
@@ -29,8 +31,9 @@ void unpack(Decoder& d, Type type, const std::vector<Operand>& parts) {
   const Value whole = d.copy_of(d.read(1, type));
   for (std::size_t i = 0; i < parts.size(); ++i) {
     d.write(parts[i], part, as_unsigned(whole, [&]<class T>(T) {
-              return d.apply([](T x, T shift) { return static_cast<U32>(x >> shift % (8 * sizeof x)); },
-                             whole, d.literal(i * part.bits, whole.is_wide));
+              return d.apply(
+                  [](T x, T shift) { return static_cast<U32>(x >> shift % (8 * sizeof x)); }, whole,
+                  d.literal(i * part.bits, whole.is_wide));
             }));
   }
 }
@@ -65,9 +68,7 @@ void convert_address(Decoder& d) {
   const Type type = take_integer_type(d, 64);
   const Value address = d.read(1, type);
   const U64 change = leaves_generic ? 0 - window : window;
-  d.write(0, type,
-          window == 0 ? address
-                      : d.sum_of(address, d.literal(change, true)));
+  d.write(0, type, window == 0 ? address : d.sum_of(address, d.literal(change, true)));
 }
 
 void test_space(Decoder& d) {

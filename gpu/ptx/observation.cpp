@@ -9,10 +9,10 @@ namespace driftlock::ptx {
 using emulator::AccessKind;
 
 /// `lanes` all lie within the region. An atomic is only counted here.
-void Executor::observe(const Op& op, const Region& region,
-                                                 const Pointers& pointers, Mask lanes) {
+void Executor::observe(const Op& op, const Region& region, const Pointers& pointers, Mask lanes) {
   if (region.space != StateSpace::kGlobal && region.space != StateSpace::kShared) return;
-  if (tally_ != nullptr && op.access.space != StateSpace::kConstant) count(op, region, pointers, lanes);
+  if (tally_ != nullptr && op.access.space != StateSpace::kConstant)
+    count(op, region, pointers, lanes);
   if (op.access.kind == AccessKind::kRead) return check_reads(op, region, pointers, lanes);
   if (op.access.kind == AccessKind::kWrite) return check_writes(op, region, pointers, lanes);
   if (op.access.operation != emulator::AtomicOperation::kLoad) return;
@@ -22,7 +22,8 @@ void Executor::observe(const Op& op, const Region& region,
 void Executor::count(const Op& op, const Region& region, const Pointers& pointers, Mask lanes) {
   touches_.clear();
   for_each_lane(lanes, [&](unsigned lane) {
-    touches_.push_back({static_cast<std::uintptr_t>(pointers[lane] - region.host), op.access.bytes()});
+    touches_.push_back(
+        {static_cast<std::uintptr_t>(pointers[lane] - region.host), op.access.bytes()});
   });
   tally_->add_request(touches_, region.space == StateSpace::kShared, site_of(op));
 }
@@ -75,23 +76,33 @@ void Executor::check_writes(const Op& op, const Region& region, const Pointers& 
   for (unsigned i = 0; i < op.access.elements; ++i) {
     const auto kind_at = [&](const std::byte* address, unsigned lane) {
       const Slot slot = op.slots[1 + i];
-      const U64 value = used_bits & (size == 8 ? context_.at<U64>(slot)[lane] : context_.at<U32>(slot)[lane]);
+      const U64 value =
+          used_bits & (size == 8 ? context_.at<U64>(slot)[lane] : context_.at<U32>(slot)[lane]);
       // Memory that was never written holds the poison, so a copy of it can be told by its value.
-      if (value == poison) return has_copied_unwritten_ && size >= 4 ? AccessKind::kUndefinedWrite : AccessKind::kWrite;
+      if (value == poison)
+        return has_copied_unwritten_ && size >= 4 ? AccessKind::kUndefinedWrite
+                                                  : AccessKind::kWrite;
       // Thrust's `unique` may store an item in its own place while the next block reads it.
-      return is_librarys && std::memcmp(address, &value, size) == 0 ? AccessKind::kRead : AccessKind::kWrite;
+      return is_librarys && std::memcmp(address, &value, size) == 0 ? AccessKind::kRead
+                                                                    : AccessKind::kWrite;
     };
     for_each_lane(lanes, [&](unsigned lane) {
       const std::byte* const address = pointers[lane] + std::size_t{i} * size;
       enter_lane(lane);
       emulator::Buffer* const buffer = buffer_at(op, region, address);
       if (buffer == nullptr) return;
-      AccessKind kind = has_copied_unwritten_ || is_librarys ? kind_at(address, lane) : AccessKind::kWrite;
+      AccessKind kind =
+          has_copied_unwritten_ || is_librarys ? kind_at(address, lane) : AccessKind::kWrite;
       // A store that changes nothing still defines what was unwritten.
       if (kind == AccessKind::kRead &&
-          checker_.check_kernel_access(*buffer, {.address = address, .bytes = size, .kind = kind, .site = site, .may_be_unwritten = true}))
+          checker_.check_kernel_access(*buffer, {.address = address,
+                                                 .bytes = size,
+                                                 .kind = kind,
+                                                 .site = site,
+                                                 .may_be_unwritten = true}))
         kind = AccessKind::kWrite;
-      if (kind == AccessKind::kRead || (kind == AccessKind::kWrite && checker_.accept_plain_write(*buffer, address, size, site)))
+      if (kind == AccessKind::kRead ||
+          (kind == AccessKind::kWrite && checker_.accept_plain_write(*buffer, address, size, site)))
         return;
       checker_.check_kernel_access(*buffer, {address, size, kind, site});
     });
@@ -105,7 +116,8 @@ void Executor::check_atomic(const Op& op, const Region& region, const emulator::
   if (access.address == nowhere_.data()) return;
   // An exchange reads, and what it learns may be what orders it.
   ordering_.acquire(access.address, op.access.scope);
-  if (emulator::Buffer* const buffer = buffer_at(op, region, static_cast<const std::byte*>(access.address)))
+  if (emulator::Buffer* const buffer =
+          buffer_at(op, region, static_cast<const std::byte*>(access.address)))
     checker_.check_kernel_access(*buffer, access);
 }
 

@@ -25,7 +25,8 @@ bool can_hold(Type declared, Type wanted) {
 }  // namespace
 
 const Operand& Decoder::operand(std::size_t index) {
-  if (index >= operand_count()) fail(fmt::format("it needs more than {} operands", operand_count()));
+  if (index >= operand_count())
+    fail(fmt::format("it needs more than {} operands", operand_count()));
   operands_taken_ = std::max(operands_taken_, index + 1);
   return statement_->operands[index];
 }
@@ -175,7 +176,8 @@ Value Decoder::extended(Value value, Type type) {
     const U32 high = static_cast<U32>(*bits) << spare;
     return literal(type.is_signed() ? static_cast<S32>(high) >> spare : high >> spare);
   }
-  if (!type.is_signed()) return apply([](U32 a, U32 b) { return a & b; }, value, literal(~0U >> spare));
+  if (!type.is_signed())
+    return apply([](U32 a, U32 b) { return a & b; }, value, literal(~0U >> spare));
   return type.bits == 8 ? apply([](S32 a) { return a << 24 >> 24; }, value)
                         : apply([](S32 a) { return a << 16 >> 16; }, value);
 }

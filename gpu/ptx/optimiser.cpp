@@ -14,7 +14,8 @@ std::optional<Constant> parameter_read_by(const Drafts& drafts, const Draft& loa
                                           U64 parameter_bytes) {
   const MemoryAccess& access = load.op.access;
   const std::optional<U64> base = drafts.literal_of(load.op.slots[0]);
-  if (load.role != Draft::kLoad || access.space != StateSpace::kParameter || !base) return std::nullopt;
+  if (load.role != Draft::kLoad || access.space != StateSpace::kParameter || !base)
+    return std::nullopt;
   const U64 offset = *base + load.op.offset - kParameterWindow;
   if (offset >= parameter_bytes || access.bytes() > parameter_bytes - offset) return std::nullopt;
   return Constant{Constant::kParameter, offset + U64{element} * access.element_bytes,
@@ -26,7 +27,10 @@ std::optional<Constant> parameter_read_by(const Drafts& drafts, const Draft& loa
 class ConstantFinder {
  public:
   ConstantFinder(Drafts& drafts, U64 parameter_bytes)
-      : drafts_(drafts), parameter_bytes_(parameter_bytes), writes_(drafts.count(true)), same_as_(writes_.size()) {
+      : drafts_(drafts),
+        parameter_bytes_(parameter_bytes),
+        writes_(drafts.count(true)),
+        same_as_(writes_.size()) {
     std::iota(same_as_.begin(), same_as_.end(), 0);
   }
 
@@ -67,9 +71,10 @@ class ConstantFinder {
     const bool is_wide = drafts_.values[ids[0]].is_wide;
     if (draft.role == Draft::kCopy) {
       same_as_[ids[0]] = ids[1];
-    } else if (draft.role == Draft::kSum && is_wide && drafts_.literal_of(ids[1]) && drafts_.literal_of(ids[2])) {
-      same_as_[ids[0]] =
-          drafts_.id_of({Constant::kLiteral, *drafts_.literal_of(ids[1]) + *drafts_.literal_of(ids[2]), true});
+    } else if (draft.role == Draft::kSum && is_wide && drafts_.literal_of(ids[1]) &&
+               drafts_.literal_of(ids[2])) {
+      same_as_[ids[0]] = drafts_.id_of(
+          {Constant::kLiteral, *drafts_.literal_of(ids[1]) + *drafts_.literal_of(ids[2]), true});
     } else {
       drafts_.values[ids[0]].constant = {.source = Constant::kComputed, .is_wide = is_wide};
       drafts_.prologue.push_back(draft);
@@ -92,7 +97,8 @@ class Forwarder {
     terms_.clear();
     for (Draft& draft : block.drafts) {
       draft.for_each_operand([&](U32& id, bool is_written) {
-        if (const Term* const term = is_written ? nullptr : term_of(id); term != nullptr && term->is_copy)
+        if (const Term* const term = is_written ? nullptr : term_of(id);
+            term != nullptr && term->is_copy)
           id = term->index;
       });
       if (draft.role == Draft::kLoad || draft.role == Draft::kStore) fold_address(draft.op);
@@ -118,8 +124,9 @@ class Forwarder {
 
   [[nodiscard]] const Term* term_of(U32 id) const {
     const auto found = terms_.find(id);
-    return found != terms_.end() && versions_[found->second.index] == found->second.version ? &found->second
-                                                                                            : nullptr;
+    return found != terms_.end() && versions_[found->second.index] == found->second.version
+               ? &found->second
+               : nullptr;
   }
 
   /// The value as a multiple of some index, which may be the value itself.
@@ -130,9 +137,11 @@ class Forwarder {
 
   [[nodiscard]] std::optional<Term> term_made_by(const Draft& draft) const {
     const auto& ids = draft.op.slots;
-    if (draft.role == Draft::kCopy) return Term{.index = ids[1], .version = versions_[ids[1]], .is_copy = true};
+    if (draft.role == Draft::kCopy)
+      return Term{.index = ids[1], .version = versions_[ids[1]], .is_copy = true};
     if (draft.role == Draft::kProduct) {
-      const bool widens = draft.indexing == Indexing::kSigned || draft.indexing == Indexing::kUnsigned;
+      const bool widens =
+          draft.indexing == Indexing::kSigned || draft.indexing == Indexing::kUnsigned;
       Term term = widens ? Term{ids[1], versions_[ids[1]], draft.indexing} : multiple_in(ids[1]);
       term.scale *= draft.scale;
       return term;
@@ -165,9 +174,10 @@ void join_local_stores(Drafts& drafts, DraftBlock& block) {
   const auto address_of = [&](const Draft& draft) -> std::optional<U64> {
     const Op& op = draft.op;
     const std::optional<U64> base = drafts.literal_of(op.slots[0]);
-    if (draft.role != Draft::kStore || op.access.space != StateSpace::kLocal || op.access.elements != 1 ||
-        op.access.is_strong() || !base || !drafts.literal_of(op.slots[1]) ||
-        drafts.literal_of(op.slots[kAddendSlot]) != 0 || op.scale != 1)
+    if (draft.role != Draft::kStore || op.access.space != StateSpace::kLocal ||
+        op.access.elements != 1 || op.access.is_strong() || !base ||
+        !drafts.literal_of(op.slots[1]) || drafts.literal_of(op.slots[kAddendSlot]) != 0 ||
+        op.scale != 1)
       return std::nullopt;
     return *base + op.offset;
   };
@@ -179,11 +189,12 @@ void join_local_stores(Drafts& drafts, DraftBlock& block) {
       const Op& high = kept.back().op;
       const U64 bytes = low.access.element_bytes;
       const std::optional<U64> address = address_of(kept.end()[-2]);
-      if (!address || bytes == 8 || high.access.element_bytes != bytes || *address % (2 * bytes) != 0 ||
-          address_of(kept.back()) != *address + bytes)
+      if (!address || bytes == 8 || high.access.element_bytes != bytes ||
+          *address % (2 * bytes) != 0 || address_of(kept.back()) != *address + bytes)
         break;
       const U64 mask = ~(~U64{0} << 8 * bytes);
-      const U64 both = (*drafts.literal_of(low.slots[1]) & mask) | (*drafts.literal_of(high.slots[1]) & mask) << 8 * bytes;
+      const U64 both = (*drafts.literal_of(low.slots[1]) & mask) |
+                       (*drafts.literal_of(high.slots[1]) & mask) << 8 * bytes;
       low.slots[1] = drafts.id_of({Constant::kLiteral, both, bytes == 4});
       low.access.element_bytes = 2 * bytes;
       kept.pop_back();
@@ -218,10 +229,13 @@ void join_comparison_to_branch(DraftBlock& block, const std::vector<U32>& reads)
     draft->for_each_operand([&](U32 id, bool is_written) {
       if (is_written) overwritten.push_back(id);
     });
-    if (std::find(overwritten.begin() + static_cast<std::ptrdiff_t>(before), overwritten.end(), predicate) == overwritten.end())
+    if (std::find(overwritten.begin() + static_cast<std::ptrdiff_t>(before), overwritten.end(),
+                  predicate) == overwritten.end())
       continue;
     const auto sources = std::span(draft->op.slots).first(draft->operands).subspan(1);
-    if (draft->as_branch == nullptr || std::ranges::find_first_of(sources, overwritten) != sources.end()) return;
+    if (draft->as_branch == nullptr ||
+        std::ranges::find_first_of(sources, overwritten) != sources.end())
+      return;
     Draft& branch = block.drafts.back();
     branch.op.run = draft->as_branch;
     std::ranges::copy(sources, branch.op.slots.begin());

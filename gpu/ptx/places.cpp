@@ -56,10 +56,10 @@ Place Places::place_of(U32 number) {
       place.is_librarys |= source.is_algorithm && place.lines.empty();
       if (location.line == 0 || (source.is_library && !librarys.empty())) continue;
       (source.is_library ? librarys : place.lines)
-          .push_back({source.path, static_cast<int>(location.line),
-                      name_of(location.function.empty()
-                                  ? keys_[number].function->name
-                                  : syntax_.debug_strings.at(location.function))});
+          .push_back(
+              {source.path, static_cast<int>(location.line),
+               name_of(location.function.empty() ? keys_[number].function->name
+                                                 : syntax_.debug_strings.at(location.function))});
     }
   }
   place.has_users_line = !place.lines.empty();

@@ -52,7 +52,8 @@ std::string Executor::formatted(const Op& op, unsigned lane) {
   const auto next = [&](U64 bytes) {
     address = (address + bytes - 1) / bytes * bytes;
     U64 value = 0;
-    for (U64 i = 0; i < bytes; ++i) value |= static_cast<U64>(*byte_at(op, address++, lane)) << 8 * i;
+    for (U64 i = 0; i < bytes; ++i)
+      value |= static_cast<U64>(*byte_at(op, address++, lane)) << 8 * i;
     return value;
   };
   std::string text;
@@ -100,8 +101,8 @@ void Executor::allocate(Context& context, const Op& op) {
     const U64 bytes = context.at<U64>(op.slots[1])[lane];
     U64& result = context.at<U64>(op.slots[0])[lane];
     try {
-      const emulator::Buffer& buffer =
-          self.memory_.allocate(bytes, "the device heap", emulator::Space::kGlobal, self.site_of(op));
+      const emulator::Buffer& buffer = self.memory_.allocate(
+          bytes, "the device heap", emulator::Space::kGlobal, self.site_of(op));
       result = reinterpret_cast<U64>(emulator::Arena::instance().hidden(buffer.memory.data()));
     } catch (const std::bad_alloc&) {
       result = 0;

@@ -72,7 +72,8 @@ void Executor::release_barrier_if_complete() {
 }
 
 void Executor::check_barrier() {
-  const Warp& first = *std::ranges::find_if(block_->warps, [](const Warp& warp) { return warp.live != 0; });
+  const Warp& first =
+      *std::ranges::find_if(block_->warps, [](const Warp& warp) { return warp.live != 0; });
   const Op& op = *first.at_barrier[0].op;
   const emulator::Party waiting = party("barrier", first, first.at_barrier[0].lanes, site_of(op));
   for (const Warp& warp : block_->warps) {
@@ -107,8 +108,8 @@ void Executor::arrive_at_collective(const Op& op) {
   }
   for_each_lane(lanes, [&](unsigned lane) {
     if ((masks[lane] >> lane & 1) != 0) return;
-    report_omitted_lane(findings_, party("warp collective", *warp_, Mask{1} << lane, site_of(op)), lane,
-                        kLanes, masks[lane]);
+    report_omitted_lane(findings_, party("warp collective", *warp_, Mask{1} << lane, site_of(op)),
+                        lane, kLanes, masks[lane]);
     throw Stopped();
   });
   warp_->in_collective.push_back({.op = &op, .lanes = lanes});
@@ -161,7 +162,8 @@ Lanes<U32> Executor::results_of(const Op& op, Mask members) {
   switch (op.exit) {
     case Exit::kBallot: {
       Mask ballot = 0;
-      for (unsigned lane = 0; lane < kLanes; ++lane) ballot |= warp.values[lane] & kLaneBits<U32>[lane];
+      for (unsigned lane = 0; lane < kLanes; ++lane)
+        ballot |= warp.values[lane] & kLaneBits<U32>[lane];
       results.fill(ballot & members);
       break;
     }
@@ -225,7 +227,8 @@ void Executor::check_shuffle(const Op& op, Mask members) {
 }
 
 void Executor::report_deadlock() {
-  // A barrier alone always completes, so some lane waits in a collective, for a lane that waits too.
+  // A barrier alone always completes, so some lane waits in a collective, for a lane that waits
+  // too.
   const Warp& warp = *std::ranges::find_if(
       block_->warps, [](const Warp& each) { return each.in_collective_lanes != 0; });
   const Group& waiting = warp.in_collective.front();

@@ -35,8 +35,9 @@ const std::vector<Site>& sites_of(Kernel& kernel, emulator::Machine& machine) {
   if (!is_new) return entry->second;
   for (const Place& place : places) {
     entry->second.push_back(
-        !place.is_named ? emulator::kNoSite
-                        : sites.add(place.lines, place.has_users_line ? emulator::kNoSite : launch));
+        !place.is_named
+            ? emulator::kNoSite
+            : sites.add(place.lines, place.has_users_line ? emulator::kNoSite : launch));
   }
   return entry->second;
 }
@@ -132,8 +133,9 @@ void VirtualDevice::launch(Kernel& kernel, const Configuration& configuration,
                   parameters_of(kernel.code, arguments),
                   reinterpret_cast<U64>(workspace),
                   registered_};
-  const bool is_accepted = queue.launch(
-      sizes, [&machine, task, session = session_] { return Executor(task, *session, machine).run(); });
+  const bool is_accepted = queue.launch(sizes, [&machine, task, session = session_] {
+    return Executor(task, *session, machine).run();
+  });
   release_in(workspace, configuration.stream);
   if (!is_accepted) throw emulator::Refusal{emulator::Status::kInvalidConfiguration};
 }

@@ -39,7 +39,8 @@ class SelectingBackend final : public Backend {
   Product<SectorOutput> write_sectors(const Product<Clusters>& clusters,
                                       const Product<SectorTracks>& tracks,
                                       const Conditions& conditions, OutputRegion* region) override {
-    return run_on(*stream_, [&] { return inner_->write_sectors(clusters, tracks, conditions, region); });
+    return run_on(*stream_,
+                  [&] { return inner_->write_sectors(clusters, tracks, conditions, region); });
   }
   Product<MergedTracks> merge(const Product<Clusters>& clusters,
                               const Product<SectorTracks>& tracks,

@@ -39,8 +39,8 @@ std::unique_ptr<Backend> create(const ProcessingSettings& processing) {
 }  // namespace driftlock::gpu
 
 /// The members of a ModuleDescription that tell which driver the module links.
-#define DRIFTLOCK_MODULE_KIND                                                \
-  .emulated = ::driftlock::gpu::Driver::kind().is_emulated,                  \
+#define DRIFTLOCK_MODULE_KIND                                              \
+  .emulated = ::driftlock::gpu::Driver::kind().is_emulated,                \
   .fixed_warp_size = ::driftlock::gpu::Driver::kind().has_fixed_warp_size, \
   .checked = ::driftlock::gpu::Driver::kind().is_checked
 

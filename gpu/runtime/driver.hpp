@@ -10,9 +10,9 @@
 namespace driftlock::gpu {
 
 /// One device and one in-order queue on it. A module links one implementation: driver_vendor.cu for
-/// CUDA, the virtual device and HIP, or driver_emulated.cpp. Failures throw DeviceFault, or DeviceLost
-/// if the device will do no more work for this process. Any thread may call it, and keeps the device
-/// that it had selected.
+/// CUDA, the virtual device and HIP, or driver_emulated.cpp. Failures throw DeviceFault, or
+/// DeviceLost if the device will do no more work for this process. Any thread may call it, and
+/// keeps the device that it had selected.
 class Driver {
  public:
   static constexpr int kMarks = 2;
@@ -22,7 +22,8 @@ class Driver {
   };
   static Kind kind();
 
-  /// While it exists, the calling thread's own calls of the vendor's runtime go to a driver's device.
+  /// While it exists, the calling thread's own calls of the vendor's runtime go to a driver's
+  /// device.
   class Selection {
    public:
     explicit Selection(const Driver& driver) noexcept;

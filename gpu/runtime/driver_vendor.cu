@@ -21,7 +21,8 @@ __global__ void probe_target() {}
 
 Error look_for_code() {
   DRIFTLOCK_VENDOR(FuncAttributes) attributes{};
-  return DRIFTLOCK_VENDOR(FuncGetAttributes)(&attributes, reinterpret_cast<const void*>(probe_target));
+  return DRIFTLOCK_VENDOR(FuncGetAttributes)(&attributes,
+                                             reinterpret_cast<const void*>(probe_target));
 }
 
 #if defined(__HIPCC__)
@@ -41,9 +42,10 @@ const char* symbol_of(const void* kernel, NativeStream stream) {
 /// Before version 5.4, HIP's first call aborts if the module lacks code for any card that it sees.
 void require_driver() {
   static const bool is_unsafe = HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR < 504 && aborts([] {
-    int count = 0;
-    if (hipGetDeviceCount(&count) == hipSuccess) (void)look_for_code();
-  });
+                                  int count = 0;
+                                  if (hipGetDeviceCount(&count) == hipSuccess)
+                                    (void)look_for_code();
+                                });
   if (!is_unsafe) return;
   throw BackendUnavailable(
       "HIP aborts as it starts, which this version does if it sees a card that the module has no "
@@ -64,11 +66,12 @@ class Pool {
 
 constexpr const char* kRuntime = "CUDA";
 /// Those after which, as driver_types.h says, the process must be started again.
-constexpr std::array kLastingErrors{
-    cudaErrorIllegalAddress,      cudaErrorLaunchFailure,      cudaErrorLaunchTimeout,
-    cudaErrorAssert,              cudaErrorECCUncorrectable,   cudaErrorHardwareStackError,
-    cudaErrorIllegalInstruction,  cudaErrorMisalignedAddress,  cudaErrorInvalidAddressSpace,
-    cudaErrorInvalidPc,           cudaErrorExternalDevice};
+constexpr std::array kLastingErrors{cudaErrorIllegalAddress,      cudaErrorLaunchFailure,
+                                    cudaErrorLaunchTimeout,       cudaErrorAssert,
+                                    cudaErrorECCUncorrectable,    cudaErrorHardwareStackError,
+                                    cudaErrorIllegalInstruction,  cudaErrorMisalignedAddress,
+                                    cudaErrorInvalidAddressSpace, cudaErrorInvalidPc,
+                                    cudaErrorExternalDevice};
 using DeviceProperties = cudaDeviceProp;
 cudaError_t allocate_host(void** block, std::size_t bytes) { return cudaMallocHost(block, bytes); }
 cudaError_t release_host(void* block) { return cudaFreeHost(block); }
@@ -87,7 +90,8 @@ const char* symbol_of([[maybe_unused]] const void* kernel, NativeStream /*stream
 void require_driver() {
   constexpr int kMajor = CUDART_VERSION / 1000;
   int version = 0;
-  if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0 || version / 1000 >= kMajor) return;
+  if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0 || version / 1000 >= kMajor)
+    return;
   throw BackendUnavailable("the NVIDIA driver is for CUDA " + std::to_string(version / 1000) +
                            ", and the module was built with CUDA " + std::to_string(kMajor) +
                            (kMajor == 12   ? ", which needs driver 525 or later"
@@ -263,7 +267,8 @@ Driver::~Driver() {
 std::string Driver::device_name() const {
   DeviceProperties device{};
   check(DRIFTLOCK_VENDOR(GetDeviceProperties)(&device, state_->device), "querying the device");
-  return std::string(device.name) + ", " + architecture_of(device) + state_->monitor.schedule_text();
+  return std::string(device.name) + ", " + architecture_of(device) +
+         state_->monitor.schedule_text();
 }
 
 void* Driver::native_stream() const { return state_->stream; }

@@ -20,7 +20,8 @@ std::string module_with(const std::string& body, const std::string& before = "")
   ld.param.u64 %words, [words];
   mov.u32 %t, %tid.x;
   mad.wide.u32 %own, %t, 4, %words;
-)" + body + "\n  ret;\n}\n";
+)" + body +
+         "\n  ret;\n}\n";
 }
 
 class Ptx : public ::testing::Test {
@@ -63,7 +64,8 @@ std::string refusal_of(const std::string& text) {
 
 TEST(PtxRefusals, WhatIsLackingIsNamed) {
   for (const auto& [body, words] : std::map<std::string, std::string>{
-           {"frob.u32 %r0, %r1;", "'frob.u32' in line 10 of the PTX: the virtual device lacks this instruction"},
+           {"frob.u32 %r0, %r1;",
+            "'frob.u32' in line 10 of the PTX: the virtual device lacks this instruction"},
            {"add.odd.u32 %r0, %r1, %r2;", "lacks the modifier .odd"},
            {"add.rn.rz.f32 %f0, %f1, %f2;", "lacks the modifier .rz"},
            {"add.u16x2 %r0, %r1, %r2;", "lacks it for this type"},
@@ -124,7 +126,8 @@ TEST_F(Ptx, ASpinLockWithinAWarpEndsAndOrdersItsHolders) {
       ld.global.u32 %r1, [%words+4];
       add.u32 %r1, %r1, 1;
       st.global.u32 [%words+4], %r1;
-      st.release.gpu.global.u32 [%words], 0;)", 96, seed);
+      st.release.gpu.global.u32 [%words], 0;)",
+                            96, seed);
     EXPECT_EQ(words[1], 96);
     EXPECT_THAT(kinds(), ElementsAre());
   }
@@ -149,7 +152,9 @@ TEST_F(Ptx, AShuffleFromALaneThatHasExitedIsReported) {
 }
 
 TEST_F(Ptx, TheSeedChoosesTheOrderOfAtomics) {
-  const std::string tickets = "atom.global.inc.u32 %r0, [%words], 99; setp.eq.u32 %p0, %t, 5; @%p0 st.global.u32 [%own], %r0;";
+  const std::string tickets =
+      "atom.global.inc.u32 %r0, [%words], 99; setp.eq.u32 %p0, %t, 5; @%p0 st.global.u32 [%own], "
+      "%r0;";
   std::set<std::uint32_t> seen;
   for (std::uint64_t seed = 1; seed <= 8; ++seed) {
     seen.insert(run(tickets, 32, seed)[5]);
@@ -191,7 +196,8 @@ TEST_F(Ptx, AnAsynchronousCopyArrivesOnlyWhenItIsWaitedFor) {
     st.global.u32 [%own], 41;
     cp.async.ca.shared.global [staged], [%own], 4;
     cp.async.commit_group;
-    cp.async.wait_group )" + wait + R"(;
+    cp.async.wait_group )" +
+           wait + R"(;
     ld.shared.u32 %r0, [staged];
     add.u32 %r0, %r0, 1;
     st.global.u32 [%own], %r0;)";
@@ -234,7 +240,8 @@ TEST_P(PtxFaults, EndTheDevicesWork) {
   EXPECT_THAT([&] { run(""); }, is_the_fault);
 }
 
-INSTANTIATE_TEST_SUITE_P(, PtxFaults,
+INSTANTIATE_TEST_SUITE_P(
+    , PtxFaults,
     ::testing::Values(
         Fatal{"st.global.u32 [8], 1;", "null pointer"},
         Fatal{"ld.global.u32 %r0, [%own+2];", "misaligned"},

@@ -85,14 +85,16 @@ const std::set<std::string> unseen_in_ptx{
     "block_fence", "shared_index", "shared_overrun", "total_shared",
     // The host's own code is not instrumented. Following a device pointer crashes, as on a GPU.
     "device_pointer", "early_read", "early_reuse", "managed", "pageable", "variable",
-    // A pool's pieces are marked only under `check`, and a shuffle that reads no exited lane is valid.
+    // A pool's pieces are marked only under `check`, and a shuffle that reads no exited lane is
+    // valid.
     "pool", "short"};
 
 /// The status, and all that it printed.
 std::pair<int, std::string> run_on_virtual_device(const std::string& command) {
   const TemporaryFolder folder;
   // NOLINTNEXTLINE(bugprone-command-processor)
-  const int status = std::system((command + " >'" + (folder / "output").string() + "' 2>&1").c_str());
+  const int status =
+      std::system((command + " >'" + (folder / "output").string() + "' 2>&1").c_str());
   return {WEXITSTATUS(status), read_file(folder / "output")};
 }
 
@@ -100,8 +102,8 @@ TEST_P(Hazards, TheVirtualDeviceReportsThemInWhatNvccMade) {
   const std::string program = build_path("lib/driftlock/examples/ptx-programs") / GetParam();
   if (!std::filesystem::exists(program)) GTEST_SKIP() << "nvcc was not found";
   const std::regex side(R"( by .*\n    at .*\.cu:(\d+))");
-  for (const auto& [name, expected] :
-       expectations_in(read_file(source_path("harness/tests/programs") / (std::string(GetParam()) + ".cu")))) {
+  for (const auto& [name, expected] : expectations_in(
+           read_file(source_path("harness/tests/programs") / (std::string(GetParam()) + ".cu")))) {
     SCOPED_TRACE(name);
     const std::string command = "'" + program + "' " += name;
     EXPECT_EQ(run_on_virtual_device(command + " fixed"), std::pair(0, std::string()));

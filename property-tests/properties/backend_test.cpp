@@ -84,7 +84,8 @@ void EveryBackend::for_all(const std::function<void()>& property) {
       if (result.type == rc::detail::CaseResult::Type::Failure) note_failure();
       throw;
     } catch (const DeviceLost&) {
-      end_of_shrinking = Clock::time_point::min();  // Every smaller case would fail, for no fault of its own.
+      end_of_shrinking =
+          Clock::time_point::min();  // Every smaller case would fail, for no fault of its own.
       throw;
     } catch (const std::exception&) {
       note_failure();

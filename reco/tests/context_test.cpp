@@ -233,7 +233,8 @@ TEST(Context, ALostDeviceIsSaidToBeLostForEveryLaterFrameAndContext) {
   const std::string overrides = "workflow.outputs=sector-tracks;backend.name=" + module.string();
   Context context = context_with(overrides);
   EXPECT_THAT([&] { context.process({.digits = gun().digits}); },
-              ::testing::ThrowsMessage<DeviceLost>(AllOf(HasSubstr("null pointer"), HasSubstr("write_sectors.cu"))));
+              ::testing::ThrowsMessage<DeviceLost>(
+                  AllOf(HasSubstr("null pointer"), HasSubstr("write_sectors.cu"))));
   EXPECT_THROW(context.process({.digits = Digits{}}), DeviceLost);
   EXPECT_THROW(context_with(overrides + ";backend.fallback=true"), DeviceLost);
   EXPECT_GT(results_with("").outputs.clusters.size(), 0);

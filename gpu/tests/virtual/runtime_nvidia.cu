@@ -89,7 +89,9 @@ __global__ void copy_first(int* values) { values[1] = values[0]; }
 
 __global__ void expect_positive(int value) { assert(value > 0); }
 
-__noinline__ __device__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+__noinline__ __device__ int fibonacci(int n) {
+  return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+}
 __global__ void call_fibonacci(int n) { total = fibonacci(n); }
 
 }  // namespace

@@ -50,11 +50,14 @@ TEST_F(OrdinaryCuda, NvidiasMathematicsAgreesWithTheHosts) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     EXPECT_DOUBLE_EQ(results[3 * i], std::sin(values[i]));
     EXPECT_DOUBLE_EQ(results[3 * i + 1], std::log(std::abs(values[i])));
-    EXPECT_EQ(results[3 * i + 2], std::abs(values[i]) > 256 ? INFINITY : static_cast<float>(values[i] * values[i]));
+    EXPECT_EQ(results[3 * i + 2],
+              std::abs(values[i]) > 256 ? INFINITY : static_cast<float>(values[i] * values[i]));
   }
 }
 
-TEST_F(OrdinaryCuda, CallsTheHeapAndRegisteredMemoryWork) { EXPECT_EQ(through_calls_and_heap(21), 42); }
+TEST_F(OrdinaryCuda, CallsTheHeapAndRegisteredMemoryWork) {
+  EXPECT_EQ(through_calls_and_heap(21), 42);
+}
 
 TEST_F(OrdinaryCuda, AKernelPrints) {
   ::testing::internal::CaptureStdout();
@@ -93,7 +96,8 @@ TEST(OrdinaryCudaDeathTest, WhatIsLackingIsRefusedByNameEvenIfTheProgramIgnoresI
   EXPECT_EXIT(print_and_exit(recurse(5)), ExitedWithCode(3),
               "cudaErrorNotSupported: the kernel call_fibonacci is refused: .*lacks recursion");
   cudaGraph_t graph = nullptr;
-  EXPECT_EXIT((cudaGraphCreate(&graph, 0), std::exit(0)), ExitedWithCode(3), "lacks the call cudaGraphCreate");
+  EXPECT_EXIT((cudaGraphCreate(&graph, 0), std::exit(0)), ExitedWithCode(3),
+              "lacks the call cudaGraphCreate");
 }
 
 TEST(OrdinaryCudaDeathTest, TheHostCannotFollowADevicePointer) {

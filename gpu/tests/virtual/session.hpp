@@ -10,7 +10,9 @@ namespace driftlock::test {
 class Session {
  public:
   explicit Session(std::uint64_t seed, bool counts = false)
-      : monitor_({.resident_blocks = static_cast<int>(2 + seed % 5), .schedule_seed = seed, .count_kernels = counts}),
+      : monitor_({.resident_blocks = static_cast<int>(2 + seed % 5),
+                  .schedule_seed = seed,
+                  .count_kernels = counts}),
         previous_(monitor_.enter()) {}
   ~Session() { gpu::Monitor::leave(previous_); }
   Session(const Session&) = delete;
