@@ -48,7 +48,7 @@ void declare_bench(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Option
 void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Options&)) {
   constexpr const char* kFrame =
       "A timeframe file, raw pages (.raw or .bin), or digits or clusters as CSV";
-  constexpr const char* kOneBackend = "cpu (default), emu, cuda, hip, or a module's path";
+  constexpr const char* kOneBackend = "cpu (default), emu, ptx, cuda, hip, or a module's path";
   // clang-format off
   Command(app, "simulate", "Make a timeframe of digits and truth from a seed", o)
       .examples({"simulate --preset pp -o frame.h5", "simulate --preset pbpb --orbits 3 --seed 7 -o frame.h5"})
@@ -65,7 +65,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .calibration().networks().settings().report().runs(reconstruct, chosen);
   Command(app, "convert", "Move digits between timeframe files, raw pages and CSV", o)
       .examples({"convert frame.h5 -o frame.raw"})
-      .input(kFrame).output("The file to write: .h5, .raw, .bin or .csv").backend("Unpacks raw pages: cpu (default), emu, cuda, hip, or a module's path")
+      .input(kFrame).output("The file to write: .h5, .raw, .bin or .csv").backend("Unpacks raw pages: cpu (default), emu, ptx, cuda, hip, or a module's path")
       .calibration().settings().report().runs(convert, chosen);
   Command(app, "verify", "Check back ends against the reference, stage by stage", o)
       .examples({"verify", "verify frame.h5 --backend ./mine-emu.so --schedules 4 --junit report.xml"})
