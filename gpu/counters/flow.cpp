@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <ranges>
 
 namespace driftlock::emulator {
 namespace {
@@ -39,7 +40,7 @@ class Ranking {
       if (marks_[node].visited == kNone) search(node, parts);
     }
     if (depth == kDeepestLoop) {
-      for (auto node = members.rbegin(); node != members.rend(); ++node) parts.push_back({*node});
+      for (const std::uint32_t node : std::views::reverse(members)) parts.push_back({node});
     }
     for (; !parts.empty(); parts.pop_back()) {
       Nodes& part = parts.back();

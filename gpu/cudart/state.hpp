@@ -70,6 +70,7 @@ class State {
   }
   /// Throws for a feature that the virtual device lacks.
   [[noreturn]] static void lack(const std::string& feature);
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): Status names only some numbers.
   [[noreturn]] static void fail(cudaError_t error) { throw Refusal{static_cast<Status>(error)}; }
 
   /// The calling thread's last error, or the sticky one.

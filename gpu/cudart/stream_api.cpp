@@ -121,7 +121,7 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
 /// The time is the interpreter's, and says nothing of a GPU's.
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   return on_device([&](VirtualDevice& device) {
-    for (const cudaEvent_t event : {start, end}) {
+    for (cudaEvent_t event : {start, end}) {
       if (!device.recorded_in(event) || untimed_events().contains(event))
         State::fail(cudaErrorInvalidResourceHandle);
     }

@@ -61,7 +61,7 @@ class Block {
   void release_collective(unsigned warp, std::uint64_t members);
 
   const BlockRules& rules_;
-  Extent index_{};
+  Extent index_;
   ThreadId first_id_ = 0;
   unsigned warp_shift_;
   std::vector<Thread> threads_;

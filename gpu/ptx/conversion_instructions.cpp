@@ -77,13 +77,9 @@ Value whole_number(Decoder& d, Value value, Rounding rounding) {
   });
 }
 
-/// The result is clamped to its type. A NaN gives 0, or the sign bit alone if 64 bits are involved.
-Value integer_from_float(Decoder& d, Type to, Type from) {
-  const auto rounding = static_cast<Rounding>(d.require_one_of({"rni", "rzi", "rmi", "rpi"}));
-  d.take("sat");
-  Value value = read_float(d, 1, from, d.take("ftz"));
-  if (rounding != Rounding::kTowardZero) value = whole_number(d, value, rounding);
-  if (!value.is_wide && to == kS32) {
+/// The common case of `integer_from_float`, in a form that the compiler vectorises.
+Value word_from_single(Decoder& d, Value value, Type to) {
+  if (to == kS32) {
     return d.apply(
         [](float a) {
           const auto inside = static_cast<S32>(std::abs(a) < 0x1p31F ? a : 0);
@@ -91,15 +87,22 @@ Value integer_from_float(Decoder& d, Type to, Type from) {
         },
         value);
   }
-  if (!value.is_wide && to == kU32) {
-    return d.apply(
-        [](float a) {
-          const float positive = a > 0 ? a : 0;
-          const auto inside = static_cast<U32>(positive < 0x1p32F ? positive : 0);
-          return a >= 0x1p32F ? UINT32_MAX : inside;
-        },
-        value);
-  }
+  return d.apply(
+      [](float a) {
+        const float positive = a > 0 ? a : 0;
+        const auto inside = static_cast<U32>(positive < 0x1p32F ? positive : 0);
+        return a >= 0x1p32F ? UINT32_MAX : inside;
+      },
+      value);
+}
+
+/// The result is clamped to its type. A NaN gives 0, or the sign bit alone if 64 bits are involved.
+Value integer_from_float(Decoder& d, Type to, Type from) {
+  const auto rounding = static_cast<Rounding>(d.require_one_of({"rni", "rzi", "rmi", "rpi"}));
+  d.take("sat");
+  Value value = read_float(d, 1, from, d.take("ftz"));
+  if (rounding != Rounding::kTowardZero) value = whole_number(d, value, rounding);
+  if (!value.is_wide && (to == kS32 || to == kU32)) return word_from_single(d, value, to);
   constexpr U32 kNanGivesSign = 0x100;
   const auto clamp = [](U64 a, U64 /*b*/, U64 /*c*/, U32 mode) -> U64 {
     const auto number = std::bit_cast<double>(a);

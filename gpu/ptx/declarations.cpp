@@ -143,7 +143,9 @@ bool is_at_declaration(const Lexer& lexer) {
 std::optional<Declaration> parse_qualifiers(Lexer& lexer) {
   if (!is_at_declaration(lexer)) lexer.fail_expecting("a declaration");
   Qualifiers words(lexer);
-  Declaration declaration{.space = *space_named(*words.next())};
+  const std::optional<StateSpace> space = space_named(words.next().value_or(""));
+  if (!space) lexer.fail_expecting("a state space");
+  Declaration declaration{.space = *space};
   bool is_pointer = false;  // What follows `.ptr` describes the memory that it points at.
   while (const std::optional<std::string_view> word = words.next()) {
     if (word == "texref" || word == "surfref" || word == "samplerref") return std::nullopt;
@@ -155,7 +157,7 @@ std::optional<Declaration> parse_qualifiers(Lexer& lexer) {
       for (const char* token : {"(", ".managed", ")"}) lexer.expect(token);
       declaration.is_managed = true;
     } else if (word == "v2" || word == "v4") {
-      declaration.vector_size = word == "v2" ? 2 : 4;
+      declaration.vector_size = word->back() - '0';
     } else if (word == "ptr" || (is_pointer && space_named(*word))) {
       is_pointer = true;
     } else if (word == "b128") {

@@ -48,7 +48,7 @@ ResidentBlock make_block(const Task& task) {
   for (unsigned number = 0; number < block.warps.size(); ++number) {
     block.warps[number].number = number;
     block.warps[number].all =
-        kAllLanes >> (kLanes - std::min<U64>(kLanes, threads - number * kLanes));
+        kAllLanes >> (kLanes - std::min<U64>(kLanes, threads - U64{number} * kLanes));
   }
   const std::vector<SharedVariable>& variables = task.code.shared;
   const auto bytes_of = [&](std::size_t i) {

@@ -152,7 +152,7 @@ class Executor {
   std::string formatted(const Op& op, unsigned lane);
 
   [[nodiscard]] emulator::ThreadId id_of(const Warp& warp, unsigned lane) const {
-    return block_->first_id + warp.number * kLanes + lane;
+    return block_->first_id + U64{warp.number} * kLanes + lane;
   }
   /// Tells the checker which thread acts now.
   void enter_lane(unsigned lane) {
@@ -187,7 +187,7 @@ class Executor {
   std::array<std::vector<U32>, 3> thread_indices_;
   Pointers pointers_{};  // What `locate` has found.
   /// Where an access that has been reported as out of bounds goes.
-  alignas(32) std::array<std::byte, 32> nowhere_{};
+  alignas(8) std::array<std::byte, 32> nowhere_{};
   std::vector<emulator::Touch> touches_;
   bool has_copied_unwritten_ = false;
   U64 clock_ = 0;

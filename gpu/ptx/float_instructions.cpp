@@ -200,13 +200,13 @@ void choose(Decoder& d) {
             const Stored<T> x = to_lane(a);
             const Stored<T> y = to_lane(b);
             const T of_equals = from_lane<T>(kIsMaximum ? x & y : x | y);
-            const bool takes_b = (kIsMaximum ? b > a : b < a) | (a != a);
+            const bool takes_b = (kIsMaximum ? b > a : b < a) | std::isnan(a);
             return canonical(a == b ? of_equals : takes_b ? b : a);
           },
           s[0], s[1]);
       if (!keeps_nan) return chosen;
-      return d.apply([](T a, T b, T c) { return a != a || b != b ? canonical(T(NAN)) : c; }, s[0],
-                     s[1], chosen);
+      return d.apply([](T a, T b, T c) { return std::isunordered(a, b) ? canonical(T(NAN)) : c; },
+                     s[0], s[1], chosen);
     });
   });
 }

@@ -20,9 +20,9 @@ constexpr bool is_in_word(char c) {
 
 std::optional<U64> in_base(std::string_view digits, int base) {
   U64 value = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto result = std::from_chars(digits.data(), end, value, base);
-  return result.ec == std::errc() && result.ptr == end ? std::optional(value) : std::nullopt;
+  const auto result = std::from_chars(digits.begin(), digits.end(), value, base);
+  return result.ec == std::errc() && result.ptr == digits.end() ? std::optional(value)
+                                                                : std::nullopt;
 }
 
 std::optional<Operand> literal_of(std::string_view word) {
@@ -81,7 +81,8 @@ void Lexer::advance() {
   }
   if (rest.starts_with('"')) {
     size = rest.find_first_of("\"\n", 1);
-    if (size == rest.npos || rest[size++] != '"') fail("a string does not end");
+    if (size == rest.npos || rest[size] != '"') fail("a string does not end");
+    ++size;
   }
   token_ = rest.substr(0, std::max<std::size_t>(size, 1));
   next_ += token_.size();

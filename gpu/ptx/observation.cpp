@@ -72,6 +72,8 @@ void Executor::check_writes(const Op& op, const Region& region, const Pointers& 
   const unsigned size = op.access.element_bytes;
   const U64 used_bits = ~U64{0} >> (64 - 8 * size);
   const U64 poison = static_cast<U64>(poison_) * 0x0101010101010101 & used_bits;
+  const AccessKind kind_of_poison =
+      has_copied_unwritten_ && size >= 4 ? AccessKind::kUndefinedWrite : AccessKind::kWrite;
   const bool is_librarys = region.variable == nullptr && code_.places[op.place].is_librarys;
   for (unsigned i = 0; i < op.access.elements; ++i) {
     const auto kind_at = [&](const std::byte* address, unsigned lane) {
@@ -79,9 +81,7 @@ void Executor::check_writes(const Op& op, const Region& region, const Pointers& 
       const U64 value =
           used_bits & (size == 8 ? context_.at<U64>(slot)[lane] : context_.at<U32>(slot)[lane]);
       // Memory that was never written holds the poison, so a copy of it can be told by its value.
-      if (value == poison)
-        return has_copied_unwritten_ && size >= 4 ? AccessKind::kUndefinedWrite
-                                                  : AccessKind::kWrite;
+      if (value == poison) return kind_of_poison;
       // Thrust's `unique` may store an item in its own place while the next block reads it.
       return is_librarys && std::memcmp(address, &value, size) == 0 ? AccessKind::kRead
                                                                     : AccessKind::kWrite;

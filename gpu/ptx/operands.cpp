@@ -158,14 +158,12 @@ Value Decoder::special(std::string_view name) {
   // Cooperative groups read the two halves of an address from these.
   if (name == "%envreg1") return constant({Constant::kGridWorkspace, 32});
   if (name == "%envreg2") return constant({Constant::kGridWorkspace, 0});
-  if (name.starts_with("%lanemask_")) {
-    const Value lane = of_thread(ThreadFact::kLane);
-    if (name == "%lanemask_eq") return apply([](U32 a) { return 1U << (a & 31); }, lane);
-    if (name == "%lanemask_lt") return apply([](U32 a) { return ~(~0U << (a & 31)); }, lane);
-    if (name == "%lanemask_le") return apply([](U32 a) { return ~(~1U << (a & 31)); }, lane);
-    if (name == "%lanemask_gt") return apply([](U32 a) { return ~1U << (a & 31); }, lane);
-    if (name == "%lanemask_ge") return apply([](U32 a) { return ~0U << (a & 31); }, lane);
-  }
+  const auto of_lane = [&](auto mask) { return apply(mask, of_thread(ThreadFact::kLane)); };
+  if (name == "%lanemask_eq") return of_lane([](U32 a) { return 1U << (a & 31); });
+  if (name == "%lanemask_lt") return of_lane([](U32 a) { return ~(~0U << (a & 31)); });
+  if (name == "%lanemask_le") return of_lane([](U32 a) { return ~(~1U << (a & 31)); });
+  if (name == "%lanemask_gt") return of_lane([](U32 a) { return ~1U << (a & 31); });
+  if (name == "%lanemask_ge") return of_lane([](U32 a) { return ~0U << (a & 31); });
   fail(quoted_excerpt(name) + " is not declared, nor a special register that the device has");
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <span>
 
 namespace driftlock::ptx {
@@ -205,16 +206,16 @@ void join_local_stores(Drafts& drafts, DraftBlock& block) {
 
 void drop_unread_results(Drafts& drafts) {
   std::vector<U32> reads = drafts.count(false);
-  for (auto block = drafts.blocks.rbegin(); block != drafts.blocks.rend(); ++block) {
+  for (DraftBlock& block : std::views::reverse(drafts.blocks)) {
     std::vector<Draft> kept;
-    for (auto draft = block->drafts.rbegin(); draft != block->drafts.rend(); ++draft) {
-      if (draft->role < Draft::kPure || reads[draft->op.slots[0]] > 0) {
-        kept.push_back(*draft);
+    for (Draft& draft : std::views::reverse(block.drafts)) {
+      if (draft.role < Draft::kPure || reads[draft.op.slots[0]] > 0) {
+        kept.push_back(draft);
         continue;
       }
-      draft->for_each_operand([&](U32 id, bool is_written) { reads[id] -= is_written ? 0 : 1; });
+      draft.for_each_operand([&](U32 id, bool is_written) { reads[id] -= is_written ? 0 : 1; });
     }
-    block->drafts.assign(kept.rbegin(), kept.rend());
+    block.drafts.assign(kept.rbegin(), kept.rend());
   }
 }
 

@@ -34,7 +34,7 @@ class Monitor {
   [[nodiscard]] std::vector<KernelCounts> kernel_counts() const;
 
  private:
-  std::uint64_t seed_;
+  [[maybe_unused]] std::uint64_t seed_;  ///< A real card has no use for it.
   std::shared_ptr<void> session_;
 };
 

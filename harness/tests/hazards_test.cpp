@@ -92,9 +92,8 @@ const std::set<std::string> unseen_in_ptx{
 /// The status, and all that it printed.
 std::pair<int, std::string> run_on_virtual_device(const std::string& command) {
   const TemporaryFolder folder;
-  // NOLINTNEXTLINE(bugprone-command-processor)
-  const int status =
-      std::system((command + " >'" + (folder / "output").string() + "' 2>&1").c_str());
+  const std::string line = command + " >'" + (folder / "output").string() + "' 2>&1";
+  const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
   return {WEXITSTATUS(status), read_file(folder / "output")};
 }
 

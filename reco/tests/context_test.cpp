@@ -230,7 +230,8 @@ TEST(Context, AHazardFailsItsFrameAndNoLaterOne) {
 TEST(Context, ALostDeviceIsSaidToBeLostForEveryLaterFrameAndContext) {
   const std::filesystem::path module = build_path("lib/driftlock/examples/ptx-null-pointer.so");
   if (!std::filesystem::exists(module)) GTEST_SKIP() << "nvcc was not found";
-  const std::string overrides = "workflow.outputs=sector-tracks;backend.name=" + module.string();
+  const std::string overrides =
+      "workflow.outputs=[clusters,sector-tracks,tracks,compressed];backend.name=" + module.string();
   Context context = context_with(overrides);
   EXPECT_THAT([&] { context.process({.digits = gun().digits}); },
               ::testing::ThrowsMessage<DeviceLost>(
