@@ -192,6 +192,10 @@ cudaError_t cudaDeviceSynchronize() {
 }
 
 /// Programs call it as they end. Memory stays allocated, so a pointer that is kept is not found.
+// Not every installation of the toolkit has the header that declares these.
+extern "C" cudaError_t cudaProfilerStart() { return cudaSuccess; }
+extern "C" cudaError_t cudaProfilerStop() { return cudaSuccess; }
+
 cudaError_t cudaDeviceReset() { return cudaDeviceSynchronize(); }
 
 // NOLINTEND(readability-identifier-naming)

@@ -13,8 +13,16 @@ namespace {
 /// What stands between `<<<` and `>>>`. A launch's arguments may hold further launches.
 thread_local std::vector<cudaLaunchConfig_t> configurations;
 
-/// As many threads as the emulator keeps resident.
-constexpr std::uint64_t kMostCooperatingThreads = 65536;
+int blocks_per_multiprocessor(const driftlock::ptx::KernelFacts& facts, std::uint64_t threads,
+                              std::size_t shared_bytes) {
+  using namespace driftlock::cudart;
+  if (threads == 0 || threads > facts.most_threads) return 0;
+  const std::size_t by_memory = driftlock::ptx::kMostSharedBytes /
+                                std::max<std::size_t>(facts.shared_bytes + shared_bytes, 1);
+  return std::min({kMostBlocksPerMultiprocessor,
+                   kMostThreadsPerMultiprocessor / static_cast<int>((threads + 31) / 32 * 32),
+                   static_cast<int>(by_memory)});
+}
 
 void launch(State& state, const void* function, const cudaLaunchConfig_t& given, void** arguments,
             bool is_cooperative) {
@@ -27,20 +35,28 @@ void launch(State& state, const void* function, const cudaLaunchConfig_t& given,
       .is_cooperative = is_cooperative};
   if (const std::optional<std::size_t> allowed = state.kernel_entry(function).shared_bytes)
     configuration.most_shared_bytes = VirtualDevice::facts_of(kernel).shared_bytes + *allowed;
-  if (is_cooperative &&
-      volume(configuration.grid) * volume(configuration.block) > kMostCooperatingThreads)
-    State::lack("room for a cooperative launch of more than 65,536 threads");
+  if (is_cooperative) {
+    const std::uint64_t blocks = blocks_per_multiprocessor(
+        VirtualDevice::facts_of(kernel), volume(configuration.block), configuration.shared_bytes);
+    if (blocks > 0 && volume(configuration.grid) > blocks * driftlock::ptx::kMultiprocessors)
+      State::fail(cudaErrorCooperativeLaunchTooLarge);
+  }
   state.device().launch(kernel, configuration, arguments);
 }
 
 /// Returns whether the attribute makes the launch cooperative.
-bool heed(const cudaLaunchAttribute& attribute) {
+bool heed(const cudaLaunchAttribute& attribute, const driftlock::ptx::KernelFacts& facts) {
   switch (attribute.id) {
     case cudaLaunchAttributeCooperative: return attribute.val.cooperative != 0;
-    // These allow a GPU to start a launch early, or tell it what to prefer.
+    case cudaLaunchAttributeProgrammaticStreamSerialization:
+      // Launches never overlap here, which would hide what such a kernel reads too early.
+      if (attribute.val.programmaticStreamSerializationAllowed != 0 && facts.target >= 90 &&
+          !facts.waits_for_previous_kernel)
+        State::lack("launches that start early and never call cudaGridDependencySynchronize");
+      return false;
+    // These tell a GPU what to prefer.
     case cudaLaunchAttributeIgnore:
     case cudaLaunchAttributeAccessPolicyWindow:
-    case cudaLaunchAttributeProgrammaticStreamSerialization:
     case cudaLaunchAttributePriority: return false;
     default: State::lack("the launch attribute number " + std::to_string(attribute.id));
   }
@@ -98,8 +114,11 @@ cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 bl
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* configuration, const void* function,
                                 void** arguments) {
   return State::call([&](State& state) {
-    const std::span attributes(configuration->attrs, configuration->numAttrs);
-    launch(state, function, *configuration, arguments, std::ranges::count_if(attributes, heed) > 0);
+    bool is_cooperative = false;
+    for (const cudaLaunchAttribute& attribute :
+         std::span(configuration->attrs, configuration->numAttrs))
+      is_cooperative |= heed(attribute, VirtualDevice::facts_of(state.kernel(function)));
+    launch(state, function, *configuration, arguments, is_cooperative);
   });
 }
 
@@ -143,17 +162,10 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks,
                                                                    const void* function,
                                                                    int threads, size_t shared_bytes,
                                                                    unsigned /*flags*/) {
-  using namespace driftlock::cudart;
   return State::call([&](State& state) {
     const driftlock::ptx::KernelFacts facts = VirtualDevice::facts_of(state.kernel(function));
     if (threads <= 0) State::fail(cudaErrorInvalidValue);
-    const std::size_t by_memory = driftlock::ptx::kMostSharedBytes /
-                                  std::max<std::size_t>(facts.shared_bytes + shared_bytes, 1);
-    *blocks = static_cast<unsigned>(threads) > facts.most_threads
-                  ? 0
-                  : std::min({kMostBlocksPerMultiprocessor,
-                              kMostThreadsPerMultiprocessor / ((threads + 31) / 32 * 32),
-                              static_cast<int>(by_memory)});
+    *blocks = blocks_per_multiprocessor(facts, threads, shared_bytes);
   });
 }
 

@@ -7,10 +7,7 @@ namespace {
 
 cudaError_t refuse(const char* call) {
   using driftlock::cudart::State;
-  return State::call([&](State& state) {
-    state.device();  // It sees to it that the refusal is told.
-    State::lack(std::string("the call ") + call);
-  });
+  return State::call([&](State& /*state*/) { State::lack(std::string("the call ") + call); });
 }
 
 }  // namespace

@@ -70,6 +70,7 @@ cudaError_t State::error_for_exception() {
         error_for(device_->device.fatal_hazard().value_or(HazardKind::kProgramFailure), cause_);
   } catch (const std::exception& refusal) {
     if (sticky_error_ == cudaSuccess) {
+      device();  // It sees to it that the refusal is told.
       cause_ = refusal.what();
       is_refusal_ = true;
       sticky_error_ = cudaErrorNotSupported;
@@ -135,10 +136,7 @@ void State::close(const std::shared_ptr<ptx::Session>& session) {
 
 ptx::Module& State::module_of(Binary& binary) {
   if (binary.module != nullptr) return *binary.module;
-  if (binary.fat_binary == nullptr) {
-    device();
-    lack("separate compilation (-rdc)");
-  }
+  if (binary.fat_binary == nullptr) lack("separate compilation (-rdc)");
   binary.module = &device().load_fat_binary(binary.fat_binary);
   for (const auto& [pointer, name] : binary.managed)
     *pointer = ptx::VirtualDevice::variable_of(*binary.module, name).data();

@@ -119,9 +119,13 @@ void on_access(const StackFrame* frame, const void* address, std::size_t bytes, 
 }
 
 std::uint64_t Scheduler::atomic(const StackFrame* frame, void* address, const Atomic& what) {
-  const Access access{address,       what.bytes,
-                      kind_of(what), checked_ ? site_of(frame) : kNoSite,
-                      true,          what.operation == AtomicOperation::kCompareExchange};
+  const Access access{address,
+                      what.bytes,
+                      kind_of(what),
+                      checked_ ? site_of(frame) : kNoSite,
+                      true,
+                      what.operation == AtomicOperation::kCompareExchange,
+                      is_write(kind_of(what)) && what.operation <= AtomicOperation::kExchange};
   thread_->site = access.site;
   if (tally_) {
     count(frame, address, what.bytes, true);

@@ -13,6 +13,7 @@ namespace driftlock::ptx {
 namespace {
 
 constexpr U64 kWidestAccess = 32;
+constexpr U64 kMostOverreadBytes = 32;
 
 /// Gives each lane's generic address.
 template <Indexing kIndexing>
@@ -65,10 +66,9 @@ __attribute__((noinline)) Executor::Region Executor::rare_region_of(U64 address)
   }
   const auto after = task_.registered.upper_bound(address);
   if (after == task_.registered.begin()) return {};
-  const auto [start, bytes] = *std::prev(after);
-  if (address - start >= bytes) return {};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return {start, bytes, reinterpret_cast<std::byte*>(start), 0, StateSpace::kGlobal};
+  auto& [start, buffer] = *std::prev(after);
+  if (address - start >= buffer.memory.size()) return {};
+  return {start, buffer.memory.size(), buffer.memory.data(), 0, StateSpace::kGlobal, &buffer};
 }
 
 std::byte* Executor::byte_at(const Op& op, U64 address, unsigned lane) {
@@ -139,7 +139,11 @@ std::byte* Executor::pointer_beyond(const Op& op, const Region& region, U64 addr
   if (region.variable == nullptr)
     stop(HazardKind::kOutOfBounds, who, "an access goes past the end of its memory");
   // CUB reads a little beyond some of its tiles, and drops the value.
-  if (is_write(op.access.kind) || !code_.places[op.place].is_librarys) {
+  const Place& place = code_.places[op.place];
+  const bool is_near = address - region.start < region.bytes + kMostOverreadBytes;
+  const bool is_dropped = region.space == StateSpace::kShared && !is_write(op.access.kind) &&
+                          (is_near ? place.is_librarys : place.is_only_librarys());
+  if (!is_dropped) {
     checker_.check_bounds(*region.variable, {region.host + static_cast<S64>(address - region.start),
                                              op.access.bytes(), op.access.kind, site_of(op)});
   }
@@ -265,9 +269,13 @@ __attribute__((flatten)) void Executor::update_atomically(Context& context, cons
     const U64 operand = operands[lane];
     std::byte* const pointer = self.pointers_[lane];
     const auto checked = [&] {
-      return emulator::Access{pointer,     access.element_bytes,
-                              access.kind, site,
-                              true,        access.operation == AtomicOperation::kCompareExchange};
+      return emulator::Access{pointer,
+                              access.element_bytes,
+                              access.kind,
+                              site,
+                              true,
+                              access.operation == AtomicOperation::kCompareExchange,
+                              access.operation <= AtomicOperation::kExchange};
     };
     if (self.is_checked_) self.check_atomic(op, self.region_of(address), checked(), lane);
     emulator::Atomic what{access.operation, access.number, access.element_bytes,

@@ -1,5 +1,6 @@
 // Asynchronous copies into shared memory, and the barriers in shared memory that may wait for them.
-// A copy is put off until something waits for it, so a missing wait shows.
+// A copy spoils its target when it starts, and fills it only when something waits for it. So both a
+// start that is too early and a missing wait show.
 
 #include <driftlock/gpu/ptx/executor.hpp>
 
@@ -40,6 +41,32 @@ Executor::Region Executor::region_around(const Op& op, U64 address, U64 bytes, S
   return region;
 }
 
+void Executor::begin(const AsyncCopy& copy) {
+  const Op& op = *copy.op;
+  const Region target = region_around(op, copy.to, copy.bytes, StateSpace::kShared, copy.lane);
+  std::byte* const to = target.host + (copy.to - target.start);
+  std::fill_n(to, copy.bytes, poison_);
+  if (!is_checked_) return;
+  enter_lane(copy.lane);
+  checker_.check_history(*target.variable,
+                         {to, copy.bytes, AccessKind::kUndefinedWrite, site_of(op)});
+  // Whoever sees a bulk copy's barrier complete knows that the copy has started.
+  if (copy.barrier != 0) {
+    const Region region =
+        region_around(op, copy.barrier, sizeof(BarrierState), StateSpace::kShared, copy.lane);
+    ordering_.fence(emulator::Scope::kBlock);
+    after_strong_access({region.host + (copy.barrier - region.start), sizeof(BarrierState),
+                         AccessKind::kBlockAtomic, site_of(op)},
+                        emulator::Scope::kBlock, copy.lane, 0, true);
+  }
+  if (copy.source_bytes == 0) return;
+  const Region source =
+      region_around(op, copy.from, copy.source_bytes, StateSpace::kGlobal, copy.lane);
+  const std::byte* const from = source.host + (copy.from - source.start);
+  if (emulator::Buffer* const buffer = buffer_at(op, source, from))
+    checker_.check_bounds(*buffer, {from, copy.source_bytes, AccessKind::kRead, site_of(op)});
+}
+
 /// It counts as the work of the lane that waits for it.
 void Executor::carry_out(const AsyncCopy& copy, unsigned lane) {
   const Op& op = *copy.op;
@@ -60,8 +87,7 @@ void Executor::carry_out(const AsyncCopy& copy, unsigned lane) {
   const U64 margin = copy.barrier != 0 && code_.places[op.place].is_librarys
                          ? std::min(kWidenedBytes, copy.source_bytes / 2)
                          : 0;
-  if (!checker_.check_bounds(*buffer, {from, copy.source_bytes, AccessKind::kRead, site_of(op)}))
-    return;
+  if (buffer->freed.time != 0 || !buffer->holds(buffer->offset_of(from), copy.source_bytes)) return;
   checker_.check_history(
       *buffer, {from + margin, copy.source_bytes - 2 * margin, AccessKind::kRead, site_of(op)});
 }
@@ -81,6 +107,7 @@ void Executor::start_copy(Context& context, const Op& op) {
                          std::min(given, bytes),
                          op.mode != 0 ? 0 : context.at<U64>(op.slots[3])[lane],
                          lane};
+    self.begin(copy);
     (op.mode != 0 ? self.warp_->copies : self.block_->bulk_copies).push_back(copy);
     if (copy.source_bytes > 0) self.touches_.push_back({copy.from, copy.source_bytes});
   });

@@ -143,6 +143,9 @@ struct Place {
   /// Whether it is the work of CUB, Thrust or another of NVIDIA's libraries, and not only of the
   /// header that defines an intrinsic.
   bool is_librarys = false;
+
+  /// Whether the kernel is the library's too, so that no user has chosen the buffers or the lanes.
+  [[nodiscard]] bool is_only_librarys() const { return is_librarys && !has_users_line; }
 };
 
 /// A value that is the same for all threads.
@@ -194,6 +197,7 @@ struct Code {
   std::vector<SharedVariable> shared;
   U64 register_bytes = 0, scratch_bytes = 0;
   U64 local_bytes = 0;  ///< Of each thread.
+  bool waits_for_previous_kernel = false;
 };
 
 }  // namespace driftlock::ptx

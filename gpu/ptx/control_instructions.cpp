@@ -46,7 +46,9 @@ void sleep(Decoder& d) {
 }
 
 /// A launch starts only when the one before it has finished, so there is nothing to wait for.
-void control_dependent_grid(Decoder& d) { d.require_one_of({"wait", "launch_dependents"}); }
+void control_dependent_grid(Decoder& d) {
+  if (d.require_one_of({"wait", "launch_dependents"}) == 0) d.note_wait_for_previous_kernel();
+}
 
 Value active_lanes(Decoder& d) {
   return d.compute(plain<chained<Executor::read_fact>>(), false, {},
@@ -77,12 +79,13 @@ void barrier(Decoder& d) {
   d.take("aligned");
   const bool reduces = d.require_one_of({"sync", "red"}) == 1;
   const std::size_t first = reduces ? 1 : 0;
-  d.read(first, kU32);  // Every barrier takes the whole block, so its number does not matter.
+  const std::optional<U64> number = d.literal_of(d.read(first, kU32));
+  if (!number) d.lack("barriers whose number is computed");
   const bool has_count = d.operand_count() > (reduces ? 3 : 1);
   const Value threads = has_count ? d.read(first + 1, kU32) : d.literal(0);
   const Value count = d.new_register(false);
   if (!reduces) {
-    d.end_block(Exit::kBarrier, {count, d.literal(0), threads});
+    d.end_block(Exit::kBarrier, {count, d.literal(0), threads}).mode = *number;
     return;
   }
   const unsigned operation = d.require_one_of({"popc", "or", "and"});
@@ -90,7 +93,7 @@ void barrier(Decoder& d) {
   d.require_type(type == (operation == 0 ? kU32 : kPredicate));
   Value predicate = d.read(has_count ? 3 : 2, kPredicate);
   if (operation == 2) predicate = d.apply([](U32 a) { return ~a; }, predicate);
-  d.end_block(Exit::kBarrier, {count, predicate, threads});
+  d.end_block(Exit::kBarrier, {count, predicate, threads}).mode = *number;
   d.write(0, type,
           operation == 0   ? count
           : operation == 1 ? d.apply([](U32 n) { return n != 0; }, count)

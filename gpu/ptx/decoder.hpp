@@ -75,6 +75,7 @@ class Decoder : public Builder {
   [[noreturn]] void lack(const std::string& feature) const;
   /// Refuses the instruction's type unless `condition` holds.
   void require_type(bool condition) const;
+  void note_wait_for_previous_kernel() { code_.waits_for_previous_kernel = true; }
 
  private:
   /// One inlined call of a function.

@@ -42,8 +42,8 @@ struct Task {
   U64 dynamic_shared_bytes;
   std::vector<std::byte> parameters;
   U64 grid_workspace;  ///< Zero unless the launch is cooperative.
-  /// The host's memory that has been registered: its bytes, by its start.
-  const std::map<U64, U64>& registered;
+  /// The host's memory that has been registered, by its start.
+  std::map<U64, emulator::Buffer>& registered;
 };
 
 /// Runs one launch, a warp at a time, on the calling thread. Every choice comes from the seed.
@@ -81,7 +81,7 @@ class Executor {
     U64 lane_stride = 0;
     /// kGeneric where there is no memory.
     StateSpace space = StateSpace::kGeneric;
-    emulator::Buffer* variable = nullptr;  ///< Of shared memory.
+    emulator::Buffer* variable = nullptr;  ///< Of shared memory, or of registered memory.
   };
   using Pointers = Lanes<std::byte*>;
 
@@ -127,6 +127,8 @@ class Executor {
   void count(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   emulator::Buffer* buffer_at(const Op& op, const Region& region, const std::byte* pointer);
   void check_reads(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
+  [[nodiscard]] Mask without_repeated_stores(const Op& op, const Pointers& pointers,
+                                             Mask lanes) const;
   void check_writes(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   void check_atomic(const Op& op, const Region& region, const emulator::Access& access,
                     unsigned lane);
@@ -144,6 +146,7 @@ class Executor {
 
   // These are in async_copies.cpp.
   Region region_around(const Op& op, U64 address, U64 bytes, StateSpace space, unsigned lane);
+  void begin(const AsyncCopy& copy);
   void carry_out(const AsyncCopy& copy, unsigned lane);
   U32 use_barrier_in(const Op& op, U64 address, U32 number, U32 bytes, unsigned lane);
 

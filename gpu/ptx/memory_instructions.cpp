@@ -166,6 +166,8 @@ void update_atomically(Decoder& d) {
   access.space = address.space;
   access.element_bytes = type.bytes();
   access.number = type.is_signed() ? emulator::Number::kSigned : emulator::Number::kUnsigned;
+  // Others may come between a thread's plain read and its atomic.
+  d.end_block(Exit::kYield);
   const auto read = [&](std::size_t index) { return d.resized(d.read(index, type), true); };
   const Value operand = read(first + (access.operation == kCompareExchange ? 2 : 1));
   const Value expected = access.operation == kCompareExchange ? read(first + 1) : operand;

@@ -32,7 +32,8 @@ void Executor::check_reads(const Op& op, const Region& region, const Pointers& p
                            Mask lanes) {
   const emulator::Site site = site_of(op);
   // CUB reads parts of its tiles that it has not filled, and drops the values.
-  const bool may_overread = region.variable != nullptr && code_.places[op.place].is_librarys;
+  const bool may_overread =
+      region.space == StateSpace::kShared && code_.places[op.place].is_librarys;
   const unsigned size = op.access.element_bytes;
   for (unsigned i = 0; i < op.access.elements; ++i) {
     const U32 used = op.mode >> i * size & ((1U << size) - 1);
@@ -66,15 +67,32 @@ void Executor::check_reads(const Op& op, const Region& region, const Pointers& p
   }
 }
 
+/// In a tile of several warps, all lanes store their warp's result in one place.
+Mask Executor::without_repeated_stores(const Op& op, const Pointers& pointers, Mask lanes) const {
+  const unsigned first = std::countr_zero(lanes);
+  const auto value_of = [&](unsigned lane) -> U64 {
+    return op.access.element_bytes == 8 ? context_.at<U64>(op.slots[1])[lane]
+                                        : context_.at<U32>(op.slots[1])[lane];
+  };
+  bool is_repeated = op.access.elements == 1;
+  for_each_lane(lanes, [&](unsigned lane) {
+    is_repeated &= pointers[lane] == pointers[first] && value_of(lane) == value_of(first);
+  });
+  return is_repeated ? Mask{1} << first : lanes;
+}
+
 void Executor::check_writes(const Op& op, const Region& region, const Pointers& pointers,
                             Mask lanes) {
   const emulator::Site site = site_of(op);
+  if (region.space == StateSpace::kShared && code_.places[op.place].is_librarys)
+    lanes = without_repeated_stores(op, pointers, lanes);
   const unsigned size = op.access.element_bytes;
   const U64 used_bits = ~U64{0} >> (64 - 8 * size);
   const U64 poison = static_cast<U64>(poison_) * 0x0101010101010101 & used_bits;
   const AccessKind kind_of_poison =
       has_copied_unwritten_ && size >= 4 ? AccessKind::kUndefinedWrite : AccessKind::kWrite;
-  const bool is_librarys = region.variable == nullptr && code_.places[op.place].is_librarys;
+  const bool is_librarys =
+      region.space == StateSpace::kGlobal && code_.places[op.place].is_only_librarys();
   for (unsigned i = 0; i < op.access.elements; ++i) {
     const auto kind_at = [&](const std::byte* address, unsigned lane) {
       const Slot slot = op.slots[1 + i];
@@ -125,6 +143,7 @@ void Executor::observe_strong(const Op& op, const Region& region, std::byte* poi
                               unsigned lane) {
   emulator::Access access{pointer, op.access.bytes(), op.access.kind, site_of(op),
                           op.access.bytes() < 8};
+  access.may_be_unwritten = is_write(access.kind);
   enter_lane(lane);
   if (is_checked_) {
     // NVIDIA's libraries use `volatile` as PTX defines it, for a relaxed atomic. In users' code

@@ -155,6 +155,15 @@ Value Decoder::special(std::string_view name) {
   if (name == "%clock64" || name == "%globaltimer") return of_thread(ThreadFact::kClock, true);
   if (name == "%clock") return resized(of_thread(ThreadFact::kClock, true), false);
   if (name == "%dynamic_smem_size") return constant({Constant::kDynamicSharedBytes});
+  // Cooperative groups keep what their tiles of several warps share here.
+  if (name == "%reserved_smem_offset_1") {
+    static const Declaration kReserved{.name = "reserved",
+                                       .space = StateSpace::kShared,
+                                       .type = kU32,
+                                       .elements = 72,
+                                       .alignment = 16};
+    return literal(symbol_of(kReserved).address);
+  }
   // Cooperative groups read the two halves of an address from these.
   if (name == "%envreg1") return constant({Constant::kGridWorkspace, 32});
   if (name == "%envreg2") return constant({Constant::kGridWorkspace, 0});

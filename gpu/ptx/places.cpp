@@ -10,9 +10,11 @@ namespace {
 
 constexpr std::size_t kDeepestStack = 256;
 
-/// Whether a library's file holds algorithms, which choose their own accesses and collectives.
+/// Whether a library's file holds parallel algorithms, which choose their own accesses and
+/// collectives.
 bool holds_algorithms(std::string_view path) {
-  constexpr std::array<std::string_view, 3> kMarks{"/cub/", "/thrust/", "/cooperative_groups"};
+  constexpr std::array<std::string_view, 3> kMarks{"/cub/", "/thrust/system/cuda/",
+                                                   "/cooperative_groups"};
   return std::ranges::any_of(kMarks,
                              [&](std::string_view mark) { return path.find(mark) != path.npos; });
 }

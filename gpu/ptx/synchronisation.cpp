@@ -85,7 +85,7 @@ void Executor::check_barrier() {
     // The compiler may have made several copies of one barrier.
     for (const Group& group : warp.at_barrier) {
       const Op& other = *group.op;
-      if (other.place == op.place) continue;
+      if (other.place == op.place && other.mode == op.mode) continue;
       return report_different_barriers(findings_, waiting,
                                        party("barrier", warp, group.lanes, site_of(other)));
     }
@@ -212,10 +212,10 @@ void Executor::order_lanes(const Op& op, Mask members) {
   warp.has_history |= members != warp.all;
 }
 
-/// A mask may name lanes that have exited, but nothing can be read from them. NVIDIA's libraries do
+/// A mask may name lanes that have exited, but nothing can be read from them. CUB's kernels do
 /// read from them, and drop the value.
 void Executor::check_shuffle(const Op& op, Mask members) {
-  if (code_.places[op.place].is_librarys) return;
+  if (code_.places[op.place].is_only_librarys()) return;
   const Warp& warp = *warp_;
   const Mask named = warp.masks[std::countr_zero(members)] & warp.all;
   Mask read = 0;

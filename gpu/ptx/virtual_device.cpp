@@ -109,7 +109,8 @@ std::span<std::byte> VirtualDevice::variable_of(Module& module, std::string_view
 KernelFacts VirtualDevice::facts_of(const Kernel& kernel) {
   U64 shared_bytes = 0;
   for (const SharedVariable& variable : kernel.code.shared) shared_bytes += variable.bytes;
-  return {shared_bytes, kernel.code.local_bytes, kernel.most_threads, kernel.target};
+  return {shared_bytes, kernel.code.local_bytes, kernel.most_threads, kernel.target,
+          kernel.code.waits_for_previous_kernel};
 }
 
 void VirtualDevice::launch(Kernel& kernel, const Configuration& configuration,
@@ -140,12 +141,15 @@ void VirtualDevice::launch(Kernel& kernel, const Configuration& configuration,
   if (!is_accepted) throw emulator::Refusal{emulator::Status::kInvalidConfiguration};
 }
 
-bool VirtualDevice::register_memory(const void* begin, std::size_t bytes) {
+bool VirtualDevice::register_memory(void* begin, std::size_t bytes) {
   const auto start = reinterpret_cast<U64>(begin);
   const auto after = registered_.lower_bound(start);
   if (is_registered(begin) || (after != registered_.end() && after->first < start + bytes))
     return false;
-  registered_[start] = bytes;
+  // Like a variable, it has a value from the start.
+  emulator::Buffer& buffer = registered_[start];
+  buffer = {"registered", emulator::Space::kVariable, {static_cast<std::byte*>(begin), bytes}};
+  if (device.machine().checked) buffer.shadow.reset(bytes);
   return true;
 }
 
@@ -157,7 +161,8 @@ bool VirtualDevice::unregister_memory(const void* begin) {
 bool VirtualDevice::is_registered(const void* address) const {
   const auto at = reinterpret_cast<U64>(address);
   const auto after = registered_.upper_bound(at);
-  return after != registered_.begin() && at - std::prev(after)->first < std::prev(after)->second;
+  return after != registered_.begin() &&
+         emulator::lies_in(address, std::prev(after)->second.memory);
 }
 
 std::shared_ptr<Session> VirtualDevice::open_session(const emulator::Schedule& schedule) {

@@ -3,6 +3,7 @@
 // A GPU that runs PTX on the CPU. Its memory, streams, checker and counters are the emulator's. It
 // knows nothing about what the kernels compute.
 
+#include <driftlock/gpu/checker/buffer.hpp>
 #include <driftlock/gpu/emulator/runtime.hpp>
 
 #include <string_view>
@@ -21,6 +22,7 @@ struct KernelFacts {
   std::size_t shared_bytes, local_bytes;
   unsigned most_threads;
   unsigned target;  ///< Of its PTX: 90 for sm_90.
+  bool waits_for_previous_kernel;
 };
 
 struct Configuration {
@@ -59,8 +61,8 @@ class DRIFTLOCK_EMULATOR_API VirtualDevice : public emulator::Runtime {
   /// `arguments` points at a pointer to each of the kernel's arguments. Throws emulator::Refusal.
   void launch(Kernel& kernel, const Configuration& configuration, const void* const* arguments);
 
-  /// Lets kernels reach the host's own memory, unchecked. These return false for a wrong range.
-  bool register_memory(const void* begin, std::size_t bytes);
+  /// Lets kernels reach the host's own memory. These return false for a wrong range.
+  bool register_memory(void* begin, std::size_t bytes);
   bool unregister_memory(const void* begin);
   [[nodiscard]] bool is_registered(const void* address) const;
 
@@ -75,7 +77,7 @@ class DRIFTLOCK_EMULATOR_API VirtualDevice : public emulator::Runtime {
   void run_ahead();
 
   std::vector<std::unique_ptr<Module>> modules_;
-  std::map<std::uint64_t, std::uint64_t> registered_;
+  std::map<std::uint64_t, emulator::Buffer> registered_;
   std::shared_ptr<Session> session_;
 };
 

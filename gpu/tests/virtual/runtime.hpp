@@ -24,6 +24,15 @@ int through_calls_and_heap(int value);
 void print_from_two_threads();
 /// One stream fills a buffer and another reads it.
 int hand_over(bool waits);
+/// Tiles of two warps sum their threads' numbers, from a counter that a block's atomic has set.
+std::vector<int> wide_tile_sums();
+/// Sums rounds of numbers that asynchronous copies bring, by turns, into two buffers.
+int sum_by_double_buffering(bool has_last_barrier, bool waits);
+/// These misuse a library in a kernel of the user's, or the host's registered memory.
+void search_beyond_a_shared_array();
+void shuffle_in_a_tile_that_has_lost_lanes();
+void race_on_registered_memory();
+cudaError_t launch_early(bool waits);
 cudaError_t fail_an_assertion();
 cudaError_t recurse(int depth);
 

@@ -3,6 +3,10 @@
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 #include <cuda_fp16.h>
+#include <cuda_pipeline.h>
+#include <thrust/binary_search.h>
+#include <thrust/execution_policy.h>
+#include <cuda/atomic>
 
 #include <cassert>
 #include <cstdio>
@@ -87,6 +91,61 @@ __global__ void print() { printf("%u: %5.2f %s %lld%%\n", threadIdx.x, 1.5, "tex
 
 __global__ void copy_first(int* values) { values[1] = values[0]; }
 
+__global__ void sum_wide_tiles(int* sums) {
+  __shared__ int first;
+  const cuda::atomic_ref<int, cuda::thread_scope_block> counter(first);
+  if (threadIdx.x == 0) counter.store(1000);
+  const auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+  sums[threadIdx.x] = cg::reduce(tile, static_cast<int>(threadIdx.x), cg::plus<int>());
+  __syncthreads();
+  sums[threadIdx.x] += counter.load();
+}
+
+constexpr int kRounds = 4, kRoundSize = 64;
+
+__global__ void double_buffer(int* values, bool has_last_barrier, bool waits) {
+  __shared__ int buffers[2][kRoundSize];
+  const auto fetch = [&](int round) {
+    const int index = round * kRoundSize + static_cast<int>(threadIdx.x);
+    __pipeline_memcpy_async(&buffers[round % 2][threadIdx.x], &values[index], sizeof(int));
+    __pipeline_commit();
+  };
+  int sum = 0;
+  buffers[0][threadIdx.x] = buffers[1][threadIdx.x] = 0;
+  fetch(0);
+  for (int round = 0; round < kRounds; ++round) {
+    fetch(round + 1);
+    if (waits) __pipeline_wait_prior(1);
+    __syncthreads();
+    sum += buffers[round % 2][kRoundSize - 1 - threadIdx.x];
+    if (has_last_barrier) __syncthreads();
+  }
+  __pipeline_wait_prior(0);
+  values[threadIdx.x] = sum;
+}
+
+__global__ void search(int* count) {
+  __shared__ int sorted[32];
+  sorted[threadIdx.x] = 1;
+  __syncthreads();
+  if (threadIdx.x > 0) return;
+  *count = static_cast<int>(thrust::lower_bound(thrust::seq, sorted, sorted + *count, 5) - sorted);
+}
+
+__global__ void shuffle_in_tile(int* values) {
+  const auto tile = cg::tiled_partition<32>(cg::this_thread_block());
+  if (threadIdx.x < 20) values[threadIdx.x] = tile.shfl_down(1, 16);
+}
+
+__global__ void store_index(int* value) { *value = static_cast<int>(threadIdx.x); }
+
+template <bool kWaits>
+__global__ void start_early() {
+#if __CUDA_ARCH__ >= 900
+  if (kWaits) cudaGridDependencySynchronize();
+#endif
+}
+
 __global__ void expect_positive(int value) { assert(value > 0); }
 
 __noinline__ __device__ int fibonacci(int n) {
@@ -158,6 +217,38 @@ int hand_over(bool waits) {
     check(cudaStreamDestroy(filling));
     check(cudaStreamDestroy(reading));
   })[1];
+}
+
+std::vector<int> wide_tile_sums() {
+  return on_device(std::vector<int>(128), [](int* data) { sum_wide_tiles<<<1, 128>>>(data); });
+}
+
+int sum_by_double_buffering(bool has_last_barrier, bool waits) {
+  return on_device(std::vector<int>(std::size_t{kRounds + 1} * kRoundSize, 1), [&](int* data) {
+    double_buffer<<<1, kRoundSize>>>(data, has_last_barrier, waits);
+  })[0];
+}
+
+void search_beyond_a_shared_array() {
+  on_device(std::vector{34}, [](int* data) { search<<<1, 32>>>(data); });
+}
+
+void shuffle_in_a_tile_that_has_lost_lanes() {
+  on_device(std::vector<int>(32), [](int* data) { shuffle_in_tile<<<1, 32>>>(data); });
+}
+
+void race_on_registered_memory() {
+  int value = 0;
+  check(cudaHostRegister(&value, sizeof value, cudaHostRegisterMapped));
+  store_index<<<1, 2>>>(&value);
+  check(cudaHostUnregister(&value));
+}
+
+cudaError_t launch_early(bool waits) {
+  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t configuration{1, 1, 0, nullptr, &early, 1};
+  return cudaLaunchKernelEx(&configuration, waits ? start_early<true> : start_early<false>);
 }
 
 cudaError_t fail_an_assertion() {

@@ -43,6 +43,40 @@ TEST_F(OrdinaryCuda, CooperativeGroupsMeetInTilesAndAsAGrid) {
   for (int block = 0; block < 20; ++block) EXPECT_EQ(rotated[block], (block + 1) % 20);
 }
 
+TEST_F(OrdinaryCuda, TilesMayHaveSeveralWarps) {
+  const std::vector<int> sums = wide_tile_sums();
+  for (int thread = 0; thread < 128; ++thread) EXPECT_EQ(sums[thread], thread / 64 * 4096 + 3016);
+}
+
+TEST_F(OrdinaryCuda, AGridThatMeetsMustFitTheDevice) {
+  EXPECT_THAT([] { rotate_by_grid_sync(200); }, ::testing::Throws<std::runtime_error>());
+  EXPECT_EQ(cudaGetLastError(), cudaErrorCooperativeLaunchTooLarge);
+}
+
+template <class Run>
+HazardKind first_hazard_of(Run run) {
+  const Session session(1);
+  run();
+  return session->hazards().at(0).kind;
+}
+
+TEST_F(OrdinaryCuda, AnAsynchronousCopyMustNotStartEarlyAndMustBeWaitedFor) {
+  EXPECT_EQ(sum_by_double_buffering(true, true), 4);
+  EXPECT_EQ(first_hazard_of([] { sum_by_double_buffering(false, true); }), HazardKind::kRace);
+  EXPECT_EQ(first_hazard_of([] { sum_by_double_buffering(true, false); }),
+            HazardKind::kUninitialisedRead);
+}
+
+TEST_F(OrdinaryCuda, ALibraryDoesNotExcuseItsCallersMistakes) {
+  EXPECT_EQ(first_hazard_of(search_beyond_a_shared_array), HazardKind::kOutOfBounds);
+  EXPECT_EQ(first_hazard_of(shuffle_in_a_tile_that_has_lost_lanes),
+            HazardKind::kIncompleteCollective);
+}
+
+TEST_F(OrdinaryCuda, RegisteredMemoryIsWatchedForRaces) {
+  EXPECT_EQ(first_hazard_of(race_on_registered_memory), HazardKind::kRace);
+}
+
 TEST_F(OrdinaryCuda, NvidiasMathematicsAgreesWithTheHosts) {
   // The largest take the slow way of reducing an angle, which is a call with carry arithmetic.
   const std::vector values{0.75, -3.0, 12.5, 1e-300, 1e6, -3e22, 1e300};
@@ -98,6 +132,17 @@ TEST(OrdinaryCudaDeathTest, WhatIsLackingIsRefusedByNameEvenIfTheProgramIgnoresI
   cudaGraph_t graph = nullptr;
   EXPECT_EXIT((cudaGraphCreate(&graph, 0), std::exit(0)), ExitedWithCode(3),
               "lacks the call cudaGraphCreate");
+  int width = 0;
+  EXPECT_EXIT((cudaDeviceGetAttribute(&width, cudaDevAttrMaxTexture1DWidth, 0), std::exit(0)),
+              ExitedWithCode(3), "lacks the device attribute");
+}
+
+TEST(OrdinaryCudaDeathTest, AKernelThatMayStartEarlyMustWait) {
+  int major = 0;
+  ASSERT_EQ(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0), cudaSuccess);
+  if (major < 9) GTEST_SKIP() << "only sm_90 and later start kernels early";
+  EXPECT_EQ(launch_early(true), cudaSuccess);
+  EXPECT_EXIT(print_and_exit(launch_early(false)), ExitedWithCode(3), "start early");
 }
 
 TEST(OrdinaryCudaDeathTest, TheHostCannotFollowADevicePointer) {
