@@ -261,6 +261,10 @@ __attribute__((flatten)) void Executor::update_atomically(Context& context, cons
   self.locate(op, address_of, context.active);
 
   const emulator::Site site = self.site_of(op);
+  // Cooperative groups clear only their own bits in a barrier that nothing has written.
+  const bool ignores_old =
+      access.operation <= AtomicOperation::kExchange ||
+      (access.operation == AtomicOperation::kAnd && self.code_.places[op.place].is_librarys);
   // The seed chooses the order in which the lanes are served.
   const auto first = static_cast<int>(self.session_.random.below(kLanes));
   for_each_lane(std::rotr(context.active, first), [&](unsigned turn) {
@@ -269,13 +273,10 @@ __attribute__((flatten)) void Executor::update_atomically(Context& context, cons
     const U64 operand = operands[lane];
     std::byte* const pointer = self.pointers_[lane];
     const auto checked = [&] {
-      return emulator::Access{pointer,
-                              access.element_bytes,
-                              access.kind,
-                              site,
-                              true,
-                              access.operation == AtomicOperation::kCompareExchange,
-                              access.operation <= AtomicOperation::kExchange};
+      return emulator::Access{pointer,     access.element_bytes,
+                              access.kind, site,
+                              true,        access.operation == AtomicOperation::kCompareExchange,
+                              ignores_old};
     };
     if (self.is_checked_) self.check_atomic(op, self.region_of(address), checked(), lane);
     emulator::Atomic what{access.operation, access.number, access.element_bytes,
