@@ -66,7 +66,8 @@ __attribute__((noinline)) Executor::Region Executor::rare_region_of(U64 address)
   }
   const auto after = task_.registered.upper_bound(address);
   if (after == task_.registered.begin()) return {};
-  auto& [start, buffer] = *std::prev(after);
+  const U64 start = std::prev(after)->first;
+  emulator::Buffer& buffer = *std::prev(after)->second;
   if (address - start >= buffer.memory.size()) return {};
   return {start, buffer.memory.size(), buffer.memory.data(), 0, StateSpace::kGlobal, &buffer};
 }

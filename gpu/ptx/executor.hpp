@@ -43,7 +43,7 @@ struct Task {
   std::vector<std::byte> parameters;
   U64 grid_workspace;  ///< Zero unless the launch is cooperative.
   /// The host's memory that has been registered, by its start.
-  std::map<U64, emulator::Buffer>& registered;
+  const std::map<U64, std::unique_ptr<emulator::Buffer>>& registered;
 };
 
 /// Runs one launch, a warp at a time, on the calling thread. Every choice comes from the seed.

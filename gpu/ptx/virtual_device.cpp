@@ -147,7 +147,7 @@ bool VirtualDevice::register_memory(void* begin, std::size_t bytes) {
   if (is_registered(begin) || (after != registered_.end() && after->first < start + bytes))
     return false;
   // Like a variable, it has a value from the start.
-  emulator::Buffer& buffer = registered_[start];
+  emulator::Buffer& buffer = *(registered_[start] = std::make_unique<emulator::Buffer>());
   buffer = {"registered", emulator::Space::kVariable, {static_cast<std::byte*>(begin), bytes}};
   if (device.machine().checked) buffer.shadow.reset(bytes);
   return true;
@@ -162,7 +162,7 @@ bool VirtualDevice::is_registered(const void* address) const {
   const auto at = reinterpret_cast<U64>(address);
   const auto after = registered_.upper_bound(at);
   return after != registered_.begin() &&
-         emulator::lies_in(address, std::prev(after)->second.memory);
+         emulator::lies_in(address, std::prev(after)->second->memory);
 }
 
 std::shared_ptr<Session> VirtualDevice::open_session(const emulator::Schedule& schedule) {

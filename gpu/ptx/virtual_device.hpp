@@ -3,10 +3,13 @@
 // A GPU that runs PTX on the CPU. Its memory, streams, checker and counters are the emulator's. It
 // knows nothing about what the kernels compute.
 
-#include <driftlock/gpu/checker/buffer.hpp>
 #include <driftlock/gpu/emulator/runtime.hpp>
 
 #include <string_view>
+
+namespace driftlock::emulator {
+struct Buffer;
+}
 
 namespace driftlock::ptx {
 
@@ -77,7 +80,7 @@ class DRIFTLOCK_EMULATOR_API VirtualDevice : public emulator::Runtime {
   void run_ahead();
 
   std::vector<std::unique_ptr<Module>> modules_;
-  std::map<std::uint64_t, emulator::Buffer> registered_;
+  std::map<std::uint64_t, std::unique_ptr<emulator::Buffer>> registered_;
   std::shared_ptr<Session> session_;
 };
 
