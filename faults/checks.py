@@ -61,7 +61,8 @@ class Checks:
         self.tree.rebuild(module_of(backend))
         self.tree.rebuild(module_of(f"{backend}.checked"))
         result = self.run(
-            *("bin/driftlock", "verify", "--backend", backend, "--tracks", "60", "--schedules", "2"),
+            *("bin/driftlock", "verify", "--backend", backend, "--tracks", "60"),
+            *("--schedules", "2"),
             *("--seed", str(self.seed), "--set", f"processing.scheduleSeed={self.seed}"),
             *("--shrink", "10" if self.shrink else "0", "--json", "report.json"),
         )

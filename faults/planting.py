@@ -126,7 +126,7 @@ class Tree:
         self.path = path
         self.change = change
         self.reached: dict[str, bool] = {}
-        self.compiled: dict[str, str] = {}  # By the build's object, which several targets may share.
+        self.compiled: dict[str, str] = {}  # By the build's object, which targets may share.
         (path / "bin").mkdir()
         for program in PROGRAMS:  # Real copies, because they look for back ends beside themselves.
             shutil.copy(BUILD / program, path / program)

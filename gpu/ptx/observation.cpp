@@ -14,7 +14,11 @@ void Executor::observe(const Op& op, const Region& region, const Pointers& point
   if (tally_ != nullptr && op.access.space != StateSpace::kConstant)
     count(op, region, pointers, lanes);
   if (op.access.kind == AccessKind::kRead) return check_reads(op, region, pointers, lanes);
-  if (op.access.kind == AccessKind::kWrite) return check_writes(op, region, pointers, lanes);
+  if (op.access.kind == AccessKind::kWrite) {
+    if (region.space == StateSpace::kShared && code_.places[op.place].is_librarys)
+      lanes = without_repeated_stores(op, pointers, lanes);
+    return check_writes(op, region, pointers, lanes);
+  }
   if (op.access.operation != emulator::AtomicOperation::kLoad) return;
   for_each_lane(lanes, [&](unsigned lane) { observe_strong(op, region, pointers[lane], lane); });
 }
@@ -84,8 +88,6 @@ Mask Executor::without_repeated_stores(const Op& op, const Pointers& pointers, M
 void Executor::check_writes(const Op& op, const Region& region, const Pointers& pointers,
                             Mask lanes) {
   const emulator::Site site = site_of(op);
-  if (region.space == StateSpace::kShared && code_.places[op.place].is_librarys)
-    lanes = without_repeated_stores(op, pointers, lanes);
   const unsigned size = op.access.element_bytes;
   const U64 used_bits = ~U64{0} >> (64 - 8 * size);
   const U64 poison = static_cast<U64>(poison_) * 0x0101010101010101 & used_bits;

@@ -81,10 +81,10 @@ __noinline__ __device__ Pair swapped(Pair pair, int* scratch) {
 }
 
 __global__ void use_calls(int* value) {
-  int* const scratch = new int[2];
+  auto* const scratch = static_cast<int*>(malloc(2 * sizeof(int)));
   const Pair pair = swapped(swapped({*value, 2}, scratch), scratch);
   *value = pair.first * static_cast<int>(pair.second);
-  delete[] scratch;
+  free(scratch);
 }
 
 __global__ void print() { printf("%u: %5.2f %s %lld%%\n", threadIdx.x, 1.5, "text", -(1LL << 40)); }
