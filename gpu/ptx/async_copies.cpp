@@ -87,7 +87,8 @@ void Executor::carry_out(const AsyncCopy& copy, unsigned lane) {
   const U64 margin = copy.barrier != 0 && code_.places[op.place].is_librarys
                          ? std::min(kWidenedBytes, copy.source_bytes / 2)
                          : 0;
-  if (buffer->freed.time != 0 || !buffer->holds(buffer->offset_of(from), copy.source_bytes)) return;
+  if (!checker_.check_bounds(*buffer, {from, copy.source_bytes, AccessKind::kRead, site_of(op)}))
+    return;
   checker_.check_history(
       *buffer, {from + margin, copy.source_bytes - 2 * margin, AccessKind::kRead, site_of(op)});
 }
