@@ -1,5 +1,6 @@
 #include <driftlock/gpu/ptx/decoder.hpp>
 
+#include <driftlock/core/memory.hpp>
 #include <driftlock/core/text.hpp>
 
 #include <fmt/format.h>
@@ -67,7 +68,7 @@ void Decoder::lay_out_parameters(Frame& frame) {
   U64 end = 0;
   for (const std::string_view name : frame.function->parameters) {
     const Declaration& parameter = frame.function->scopes[0].declarations.at(name);
-    const U64 offset = (end + parameter.alignment - 1) / parameter.alignment * parameter.alignment;
+    const U64 offset = round_up(end, parameter.alignment);
     end = offset + parameter.bytes();
     if (parameter.space != StateSpace::kParameter || end > kMostParameterBytes) {
       throw InputError(fmt::format("a kernel's parameters must be .param, and fit in {} bytes",

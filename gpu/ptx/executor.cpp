@@ -2,6 +2,7 @@
 
 #include <driftlock/gpu/ptx/executor.hpp>
 
+#include <driftlock/core/memory.hpp>
 #include <driftlock/gpu/emulator/block_queue.hpp>
 
 #include <cfenv>
@@ -17,10 +18,6 @@ constexpr int kLoopTurnsInARow = 4096;
 
 /// With kMostOpsInBlock, this bounds the stack where the handlers' last calls are not jumps.
 constexpr int kBlocksInARow = 24;
-
-constexpr U64 rounded_up(U64 value, U64 multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
 
 U32 axis_of(emulator::Extent extent, U64 axis) {
   return axis == 0 ? extent.x : axis == 1 ? extent.y : extent.z;
@@ -57,13 +54,12 @@ ResidentBlock make_block(const Task& task) {
   // Like its address, each variable's storage starts in the first bank.
   constexpr U64 kBankRowBytes = 128;
   U64 bytes = 0;
-  for (std::size_t i = 0; i < variables.size(); ++i)
-    bytes += rounded_up(bytes_of(i), kBankRowBytes);
+  for (std::size_t i = 0; i < variables.size(); ++i) bytes += round_up(bytes_of(i), kBankRowBytes);
   block.shared_storage = Storage(bytes);
   std::byte* next = block.shared_storage.data();
   for (std::size_t i = 0; i < variables.size(); ++i) {
     block.shared.push_back({variables[i].name, emulator::Space::kShared, {next, bytes_of(i)}});
-    next += rounded_up(bytes_of(i), kBankRowBytes);
+    next += round_up(bytes_of(i), kBankRowBytes);
   }
   return block;
 }
@@ -87,12 +83,12 @@ Executor::Executor(const Task& task, Session& session, emulator::Machine& machin
       hidden_arena_{reinterpret_cast<U64>(Arena::instance().hidden(arena_.host)), arena_.bytes,
                     arena_.host, 0, StateSpace::kGlobal},
       // An odd number of cache lines keeps the lanes from competing for the same ones.
-      local_stride_(code_.local_bytes == 0 ? 0 : rounded_up(code_.local_bytes, 64) | 64),
+      local_stride_(code_.local_bytes == 0 ? 0 : round_up(code_.local_bytes, 64) | 64),
       progress_(session.schedule.max_steps),
       scratch_(code_.scratch_bytes),
       context_{.bases = {nullptr, scratch_.data() - 1}, .executor = this} {
   std::memset(scratch_.data(), 0, code_.scratch_bytes);
-  const U64 threads = rounded_up(volume(task.block), kLanes);
+  const U64 threads = round_up(volume(task.block), kLanes);
   for (std::vector<U32>& indices : thread_indices_) indices.reserve(threads);
   for (U64 rank = 0; rank < threads; ++rank) {
     const emulator::Extent index = index_in(task.block, rank);

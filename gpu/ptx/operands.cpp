@@ -4,6 +4,7 @@
 #include <driftlock/gpu/ptx/executor.hpp>
 #include <driftlock/gpu/ptx/rounding.hpp>
 
+#include <driftlock/core/memory.hpp>
 #include <driftlock/core/text.hpp>
 
 #include <fmt/core.h>
@@ -94,8 +95,7 @@ std::vector<Operand> Decoder::elements_of(const Operand& operand) {
 }
 
 Symbol Decoder::new_local(const Declaration& declaration) {
-  const U64 alignment = declaration.alignment;
-  const U64 offset = (local_end_ + alignment - 1) / alignment * alignment;
+  const U64 offset = round_up(local_end_, declaration.alignment);
   local_end_ = offset + declaration.bytes();
   code_.local_bytes = std::max(code_.local_bytes, local_end_);
   if (local_end_ > kMostLocalBytes) fail("a thread would need more than 512 KB of local memory");

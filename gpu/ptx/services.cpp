@@ -3,6 +3,8 @@
 
 #include <driftlock/gpu/ptx/executor.hpp>
 
+#include <driftlock/core/memory.hpp>
+
 #include <fmt/printf.h>
 
 #include <cstring>
@@ -50,7 +52,7 @@ std::string Executor::formatted(const Op& op, unsigned lane) {
   const std::string format = string_at(op, context_.at<U64>(op.slots[1])[lane], lane);
   U64 address = context_.at<U64>(op.slots[2])[lane];
   const auto next = [&](U64 bytes) {
-    address = (address + bytes - 1) / bytes * bytes;
+    address = round_up(address, bytes);
     U64 value = 0;
     for (U64 i = 0; i < bytes; ++i)
       value |= static_cast<U64>(*byte_at(op, address++, lane)) << 8 * i;
