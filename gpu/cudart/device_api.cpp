@@ -191,11 +191,11 @@ cudaError_t cudaDeviceSynchronize() {
   return State::call([](State& state) { state.device().synchronize(); });
 }
 
-/// Programs call it as they end. Memory stays allocated, so a pointer that is kept is not found.
 // Not every installation of the toolkit has the header that declares these.
 extern "C" cudaError_t cudaProfilerStart() { return cudaSuccess; }
 extern "C" cudaError_t cudaProfilerStop() { return cudaSuccess; }
 
+/// Programs call it as they end. Memory stays allocated, so a pointer that is kept is not found.
 cudaError_t cudaDeviceReset() { return cudaDeviceSynchronize(); }
 
 // NOLINTEND(readability-identifier-naming)
