@@ -1,6 +1,6 @@
 driftlock_library(bench
-  tracker/change_points.cpp tracker/contestants.cpp tracker/history.cpp tracker/measure.cpp
-  tracker/result.cpp tracker/statistics.cpp tracker/verdicts.cpp tracker/worker.cpp)
+  tracker/budgets.cpp tracker/change_points.cpp tracker/contestants.cpp tracker/google_benchmark.cpp
+  tracker/history.cpp tracker/measure.cpp tracker/result.cpp tracker/statistics.cpp tracker/verdicts.cpp tracker/worker.cpp)
 target_link_libraries(driftlock_bench PUBLIC driftlock::harness PRIVATE Boost::headers PkgConfig::xxhash)
 
 add_executable(driftlock-bench program/figures.cpp program/heap_meter.cpp program/main.cpp program/timings.cpp)

@@ -1,25 +1,42 @@
-add_executable(driftlock
-  check.cpp command_line.cpp compare.cpp findings.cpp fixture.cpp inspect.cpp main.cpp
+driftlock_library(cli
+  check.cpp compare.cpp findings.cpp fixture.cpp inspect.cpp
   campaign.cpp convert.cpp export_windows.cpp progress.cpp reco.cpp shard.cpp simulate.cpp verify_campaign.cpp
-  qa.cpp report.cpp settings.cpp setup.cpp verify.cpp verify_plan.cpp
+  qa.cpp report.cpp settings.cpp setup.cpp
+  standard_frames.cpp verify.cpp verify_frames.cpp verify_plan.cpp verify_runs.cpp
   display.cpp qa_figures.cpp qa_plots.cpp
-  bench.cpp bench_documents.cpp bench_workload.cpp document.cpp)
-driftlock_headers(driftlock PRIVATE cli)
-target_link_libraries(driftlock PRIVATE driftlock::bench driftlock::reco driftlock::simulator CLI11::CLI11
-                                        PkgConfig::xxhash TBB::tbb)
-target_compile_definitions(driftlock PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
-add_dependencies(driftlock driftlock_modules driftlock_hooks driftlock-bench)
+  bench.cpp bench_compare.cpp bench_documents.cpp bench_history.cpp bench_workload.cpp document.cpp)
+target_link_libraries(driftlock_cli PUBLIC driftlock::bench driftlock::reco driftlock::simulator
+                                    PRIVATE PkgConfig::xxhash TBB::tbb)
+target_compile_definitions(driftlock_cli PUBLIC DRIFTLOCK_VERSION="${PROJECT_VERSION}")
+
+add_executable(driftlock help.cpp main.cpp)
+target_link_libraries(driftlock PRIVATE driftlock::cli CLI11::CLI11)
+add_dependencies(driftlock driftlock_modules driftlock_hooks driftlock_watch driftlock-bench)
 driftlock_install(driftlock bin)
 
+set(note_commit ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/commit.inc
+                -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
+add_custom_target(driftlock_commit COMMAND ${note_commit} BYPRODUCTS commit.inc VERBATIM)
+add_dependencies(driftlock driftlock_commit)
+target_include_directories(driftlock PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# Among the standard frames of `verify` are O2's raw pages of each version.
+foreach(version 1 2 3 4)
+  configure_file(${PROJECT_SOURCE_DIR}/fixtures/o2/zs/pages_v${version}.bin.zst
+                 ${PROJECT_BINARY_DIR}/lib/driftlock/pages/pages_v${version}.bin.zst COPYONLY)
+endforeach()
+
 driftlock_test(cli
-  SOURCES tests/bench_test.cpp tests/campaign_test.cpp tests/long_frames_test.cpp tests/neural_test.cpp
-          tests/calibration_test.cpp tests/check_test.cpp tests/commands_test.cpp tests/compare_test.cpp
-          tests/conformance_test.cpp tests/pages_test.cpp tests/program.cpp tests/schedules_test.cpp
-          tests/virtual_device_test.cpp
-  LIBRARIES nlohmann_json::nlohmann_json onnx_proto)
+  SOURCES tests/bench_files_test.cpp tests/bench_test.cpp tests/calibration_test.cpp tests/campaign_test.cpp
+          tests/check_test.cpp tests/check_verdicts_test.cpp tests/commands_test.cpp tests/compare_test.cpp
+          tests/conformance_test.cpp tests/ignored_settings_test.cpp tests/long_frames_test.cpp
+          tests/neural_test.cpp tests/own_stage_test.cpp tests/pages_test.cpp tests/program.cpp
+          tests/reports_test.cpp tests/schedules_test.cpp tests/verdicts_test.cpp tests/virtual_device_test.cpp
+  LIBRARIES driftlock::cli onnx_proto)
 if(DRIFTLOCK_TESTS)
-  driftlock_module(unstable examples tests/unstable_module.cpp)
-  target_link_libraries(driftlock_module_unstable PRIVATE driftlock::harness)
-  driftlock_headers(cli-tests PRIVATE cli)
+  foreach(name ignoring unstable)
+    driftlock_module(${name} examples tests/${name}_module.cpp)
+    target_link_libraries(driftlock_module_${name} PRIVATE driftlock::harness)
+  endforeach()
   add_dependencies(cli-tests driftlock)
 endif()

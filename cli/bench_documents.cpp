@@ -106,7 +106,7 @@ std::string change_text(const bench::Ratio& ratio) {
 void describe(const bench::Result& result, Document& document) {
   document.add(fmt::format("Measured on {}: {}.", result.origin.hardware, result.origin.workload));
   Rows rows;
-  for (const bench::Timing& timing : result.timings) {
+  for (const bench::Timing& timing : result.timings()) {
     rows.push_back({timing.name, time_text(bench::median(timing.seconds)),
                     time_text(std::ranges::min(timing.seconds)),
                     time_text(std::ranges::max(timing.seconds)), timing.device});
@@ -116,20 +116,31 @@ void describe(const bench::Result& result, Document& document) {
   add_shortened(document, {"figure", "value"}, headline_figures(result.figures));
 }
 
-void describe(const bench::Verdicts& verdicts, Document& document) {
+std::string_view verdict_of(const bench::FigureChange& change, const bench::Budgets& budgets) {
+  if (!change.is_worse()) return "better";
+  if (budgets.allows(change.name, change.a, change.b)) return "within budget";
+  return change.is_price_of_mend ? "mends a hazard" : kWorse;
+}
+
+void describe(const bench::Verdicts& verdicts, const bench::Budgets& budgets, Document& document) {
   Rows times;
   for (const bench::TimeVerdict& time : verdicts.times) {
     times.push_back({time.name, time_text(time.seconds_a), time_text(time.seconds_b),
-                     change_text(time.ratio), std::to_string(time.rounds), name_of(time.speed)});
+                     change_text(time.ratio), std::to_string(time.rounds),
+                     time.obstacle.empty() ? name_of(time.speed) : "not comparable"});
   }
-  document.add({"benchmark", "A", "B", "change (interval)", "rounds", "verdict"}, times);
+  std::ranges::stable_partition(times,
+                                [](const Document::Row& row) { return row.back() == "slower"; });
+  add_shortened(document, {"benchmark", "A", "B", "change (interval)", "rounds", "verdict"}, times);
 
   std::vector<bench::FigureChange> changes = verdicts.changes;
-  std::ranges::stable_partition(changes, &bench::FigureChange::is_worse);
+  std::ranges::stable_sort(changes, {}, [&](const bench::FigureChange& change) {
+    return std::pair(verdict_of(change, budgets) != kWorse, !change.is_worse());
+  });
   Rows figures;
   for (const bench::FigureChange& change : changes) {
     figures.push_back(
-        {change.name, change_text(change), change.is_worse() ? "worse" : "better", change.place});
+        {change.name, change_text(change), std::string(verdict_of(change, budgets)), change.place});
   }
   add_shortened(document, {"exact figure", "A to B", "verdict", "see"}, figures);
   for (const bench::Loss& loss : verdicts.losses) {

@@ -58,7 +58,8 @@ std::string frame_name(int frame) { return fmt::format("frame-{:05}", frame); }
 Campaign::Campaign(const Options& options, const std::string& command)
     : command_(command),
       frames_(frames_of(options)),
-      shard_(shard_of(options.shard)),
+      // Without a folder, nobody could put the shards together.
+      shard_(options.shard.empty() && options.output.empty() ? Shard{} : shard_of(options.shard)),
       folder_(make_folder(options.output)),
       report_(command.c_str(), without_output(options)) {}
 
@@ -104,7 +105,7 @@ bool Campaign::read_new_records(const Work& work) {
     if (frame < 0 || name != frame_name(frame) + ".json" || records_.contains(frame)) continue;
     const Json record = Json::parse(io::read_small_text(path, kMaxRecordBytes), nullptr, false);
     require_same_campaign(path, record, work.identity);
-    if (work.is_intact(record["result"])) records_[frame] = record["result"];
+    if (work.is_intact(frame, record["result"])) records_[frame] = record["result"];
   }
   return records_.size() > before;
 }
@@ -135,7 +136,7 @@ void Campaign::save(const std::string& name, const Json& json) const {
 
 Options options_for_frame(Options options, int frame) {
   options.frames.reset();
-  options.shard = options.output = options.json = options.junit = "";
+  options.shard = options.output = options.json = options.junit = options.summary = "";
   options.overrides.push_back(fmt::format("sim.frame={}", frame));
   return options;
 }

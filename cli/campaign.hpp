@@ -20,8 +20,8 @@ class Campaign {
     Json identity;
     /// Does a frame, and returns its record. The member `details` stays out of the manifest.
     std::function<Json(int frame)> run;
-    /// Whether a record's files are still there.
-    std::function<bool(const Json& record)> is_intact;
+    /// Whether a record is that frame's, and its files are still as they were.
+    std::function<bool(int frame, const Json& record)> is_intact;
   };
 
   /// The folder is that of --output. Without one, records last only as long as this object.
@@ -30,6 +30,8 @@ class Campaign {
   [[nodiscard]] Report& report() { return report_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] bool is_own(int frame) const { return frame % shard_.count == shard_.index; }
+
+  [[nodiscard]] bool has_own_frames() const { return shard_.index < frames_; }
 
   /// Does this shard's missing frames, and puts what all shards have done so far into the manifest
   /// and the report. Returns those records.

@@ -7,6 +7,12 @@
 
 namespace driftlock::cli {
 
+struct Choice {
+  ExitStatus (*action)(const Options&) = nullptr;
+  std::string name;
+  bool gives_verdict = false;
+};
+
 /// One subcommand, and the groups of options that several of them share.
 class Command {
  public:
@@ -76,8 +82,9 @@ class Command {
         .option("--shard", o_.shard, "I/N",
                 "This task's share of the frames, from 0/N (default: from Slurm or MPI, or all)");
   }
+  Command& threads() { return number("--threads", o_.threads, "CPU threads (default: all)"); }
   Command& settings() {
-    return number("--threads", o_.threads, "CPU threads (default: all)")
+    return threads()
         .option("--config", o_.config, "FILE", "Settings, as INI or JSON")
         .option("--set", o_.overrides, "TEXT",
                 "Settings, as 'group.key=value;...'; overrides --config");
@@ -90,9 +97,12 @@ class Command {
   Command& findings(const char* timeout_help) {
     return number("--timeout", o_.timeout, timeout_help)
         .option("--suppressions", o_.suppressions, "FILE", "Findings to silence, one a line")
-        .option("--junit", o_.junit, "FILE", "Also write the report as JUnit XML")
         .option("--sarif", o_.sarif, "FILE", "Also write the findings as SARIF")
-        .report();
+        .verdict();
+  }
+  Command& verdict() {
+    gives_verdict_ = true;
+    return option("--junit", o_.junit, "FILE", "Also write the report as JUnit XML").summary();
   }
   Command& measurement(const char* rounds_help) {
     return backend("May be repeated (default: all that can run here)")
@@ -103,9 +113,13 @@ class Command {
         .number("--timeout", o_.timeout, "Seconds that one step may take (default 1800)")
         .settings();
   }
-  Command& minimum_effect() {
+  Command& budgets() {
     return option("--min-effect", o_.bench.minimum_effect, "PERCENT",
-                  "The least change in time that counts (default 5)");
+                  "The least change in time that counts (default 5)")
+        .option("--budget", o_.bench.budgets, "REGEX=LIMIT",
+                "The rise that such names may have, as 10% or as an amount (default for figures: "
+                "2%); may be repeated")
+        .option("--accept", o_.bench.accept, "REGEX", "Such names may double, be new or be lost");
   }
   Command& origin() {
     return option("--commit", o_.bench.commit, "TEXT", "Default: the current folder's")
@@ -119,13 +133,17 @@ class Command {
     app_.add_option("FILE", o_.check.files, help)->type_name("")->required();
     return *this;
   }
-  void runs(ExitStatus (*action)(const Options&), ExitStatus (*&chosen)(const Options&)) {
-    app_.callback([action, &chosen] { chosen = action; });
+  void runs(ExitStatus (*action)(const Options&), Choice& chosen) {
+    const CLI::App* const parent = app_.get_parent();
+    const std::string name =
+        (parent->get_parent() != nullptr ? parent->get_name() + " " : "") + app_.get_name();
+    app_.callback([choice = Choice{action, name, gives_verdict_}, &chosen] { chosen = choice; });
   }
 
  private:
   CLI::App& app_;
   Options& o_;
+  bool gives_verdict_ = false;
 };
 
 }  // namespace driftlock::cli

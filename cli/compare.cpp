@@ -43,6 +43,80 @@ Side open_side(const std::string& path, const std::string& clusters_path,
   return side;
 }
 
+bool is_stage(const std::string& name) {
+  return std::ranges::any_of(kStages, [&](Stage stage) { return name_of(stage) == name; });
+}
+
+/// To give a file with one product, or another program's tables, is to ask for only those. A
+/// timeframe file with several should have all that the other side has.
+bool should_have_all(const Side& side) {
+  const Frame* const f = std::get_if<Frame>(&side);
+  return f != nullptr &&
+         std::ranges::count(std::array{f->clusters.has_value(), f->sector_tracks.has_value(),
+                                       f->tracks.has_value(), f->compressed.has_value()},
+                            true) > 1;
+}
+
+std::vector<harness::Comparison> compare_sides(Side a, Side b, const harness::Tolerance& tolerance,
+                                               const Options& options) {
+  if (a.index() != 0 || b.index() != 0)
+    return harness::compare_unordered(tables_of(a), tables_of(b), tolerance);
+  const std::array is_held_to_all{should_have_all(a), should_have_all(b)};
+  std::optional<harness::Comparison> conditions;
+  if (io::is_hdf5(options.input) && io::is_hdf5(options.second_input))
+    conditions =
+        harness::compare_conditions(std::get<Frame>(a).conditions, std::get<Frame>(b).conditions);
+  std::vector<harness::Comparison> results =
+      harness::compare_frames(std::get<Frame>(std::move(a)), std::get<Frame>(std::move(b)),
+                              tolerance, progress_bar(options, "comparing"));
+  for (harness::Comparison& result : results) {
+    if (!is_stage(result.name) || !result.note.starts_with("only in ") ||
+        !is_held_to_all[result.note.ends_with('A') ? 1 : 0])
+      continue;
+    result.verdict = harness::Verdict::kUnchecked;
+    result.note += "; --only can leave it out";
+  }
+  if (conditions) results.insert(results.begin(), *conditions);
+  return results;
+}
+
+void restrict_to(const std::string& only, std::vector<harness::Comparison>& results) {
+  if (only.empty()) return;
+  const std::vector<std::string_view> names = split(only, ',');
+  for (const std::string_view name : names) {
+    const auto found = std::ranges::find(results, name, &harness::Comparison::name);
+    if (found == results.end() && !is_stage(std::string(name)) && name != "digits") {
+      throw InputError(fmt::format("--only: {} is no stage, nor digits, truth or conditions",
+                                   quoted_excerpt(name)));
+    }
+    if (found == results.end())
+      results.push_back(
+          {std::string(name), harness::Verdict::kUnchecked, {}, "neither side has it"});
+  }
+  for (harness::Comparison& result : results) {
+    const bool is_named = std::ranges::count(names, result.name) > 0;
+    if (is_named && result.verdict == harness::Verdict::kSkipped)
+      result.verdict = harness::Verdict::kUnchecked;
+    if (!is_named && result.verdict != harness::Verdict::kSkipped)
+      result = {result.name, harness::Verdict::kSkipped, {}, "not in --only"};
+  }
+}
+
+void add_checks(const std::vector<harness::Comparison>& results, Report& report) {
+  bool has_compared = false;
+  for (const harness::Comparison& result : results) {
+    harness::Check check = check_of(result, "compare");
+    if (is_finding(result.verdict)) check.details = text_of(result, "A", "B");
+    // Truth and conditions travel along with every result, so agreeing on them alone says nothing.
+    has_compared |= check.outcome == harness::Check::Outcome::kPassed && result.name != "truth" &&
+                    result.name != "conditions";
+    report.checklist().add(std::move(check));
+  }
+  if (has_compared || is_finding(verdict_of(results))) return;
+  report.checklist().cannot_check("compare", "anything",
+                                  "the two have no digits, clusters or tracks in common");
+}
+
 }  // namespace
 
 ExitStatus compare(const Options& options) {
@@ -52,12 +126,11 @@ ExitStatus compare(const Options& options) {
   Side b = open_side(options.second_input, options.clusters_b, options.table);
   const bool is_guessed = options.table.empty() && (is_sector_csv(a, options.input) ||
                                                     is_sector_csv(b, options.second_input));
-  const auto results = in_context(options.input + " and " + options.second_input, [&] {
-    if (a.index() != 0 || b.index() != 0)
-      return harness::compare_unordered(tables_of(a), tables_of(b), tolerance);
-    return harness::compare_frames(std::get<Frame>(std::move(a)), std::get<Frame>(std::move(b)),
-                                   tolerance, progress_bar(options, "comparing"));
+  auto results = in_context(options.input + " and " + options.second_input, [&] {
+    return compare_sides(std::move(a), std::move(b), tolerance, options);
   });
+  restrict_to(options.only, results);
+  add_checks(results, report);
   for (const harness::Comparison& result : results) {
     const std::string line =
         fmt::format("{:<15}{:<18}{}", result.name, name_of(result.verdict), records_text(result));
@@ -67,13 +140,14 @@ ExitStatus compare(const Options& options) {
       report.say("{}", line);
     }
   }
-  if (is_finding(verdict_of(results)))
-    report.print("\nFirst disagreement:\n" + finding_text(results, "A", "B"));
+  const auto first = std::ranges::find_if(
+      results, [](const harness::Comparison& result) { return is_finding(result.verdict); });
+  if (first != results.end()) report.print("\nFirst disagreement:\n" + text_of(*first, "A", "B"));
   if (verdict_of(results) == harness::Verdict::kDiffers && is_guessed)
     report.print(
         "CSV tracks with a sector and no leg were taken for sector tracks; --table tracks says "
         "otherwise.");
-  report.json()["stages"] = to_json(results);
+  report.json()["stages"] = to_json(results, "A", "B");
   return conclude(verdict_of(results), 0, report);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 
 namespace driftlock::cli {
 namespace {
@@ -54,8 +55,13 @@ void Document::add(Row header, std::vector<Row> rows) {
 
 std::string Document::text() const {
   std::string text;
-  for (const std::vector<Row>& part : parts_)
-    text += part.size() == 1 ? one_line(part[0][0]) + '\n' : '\n' + aligned(part) + '\n';
+  for (const std::vector<Row>& part : parts_) {
+    if (part.size() > 1) {
+      text += '\n' + aligned(part) + '\n';
+    } else {
+      text += (part[0].size() == 1 ? one_line(part[0][0]) : part[0][1]) + '\n';
+    }
+  }
   for (std::size_t at = 0; (at = text.find("\n\n\n", at)) != std::string::npos;) text.erase(at, 1);
   return text.substr(0, text.find_last_not_of('\n') + 1);
 }
@@ -63,7 +69,11 @@ std::string Document::text() const {
 std::string Document::markdown() const {
   std::string text;
   for (const std::vector<Row>& part : parts_) {
-    if (part.size() == 1) {
+    if (part.size() == 1 && part[0].size() == 2) {
+      // No line can end an indented block, as one with backticks could end a fenced one.
+      std::istringstream lines(part[0][1]);
+      for (std::string line; std::getline(lines, line);) text += "    " + one_line(line) + '\n';
+    } else if (part.size() == 1) {
       text += escaped(part[0][0]) + '\n';
     } else {
       text += markdown_of(part[0]) + markdown_of(Row(part[0].size(), "---"));

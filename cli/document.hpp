@@ -11,6 +11,8 @@ class Document {
   using Row = std::vector<std::string>;
 
   void add(std::string paragraph) { parts_.push_back({{std::move(paragraph)}}); }
+  /// Lines that keep their breaks and their indentation.
+  void add_verbatim(std::string lines) { parts_.push_back({{"", std::move(lines)}}); }
   /// A table without rows is left out.
   void add(Row header, std::vector<Row> rows);
 
@@ -18,7 +20,8 @@ class Document {
   [[nodiscard]] std::string markdown() const;
 
  private:
-  std::vector<std::vector<Row>> parts_;  // One with a single row is a paragraph.
+  /// One with a single row is a paragraph or, if the row has two cells, verbatim lines.
+  std::vector<std::vector<Row>> parts_;
 };
 
 }  // namespace driftlock::cli

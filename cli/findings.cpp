@@ -16,16 +16,6 @@ std::string short_name(const std::string& table) {
   return name;
 }
 
-std::string extent_text(const harness::TableComparison& table) {
-  if (!table.allowed_share) {
-    return fmt::format("{} of {} records differ", grouped(table.differing), grouped(table.records));
-  }
-  return fmt::format("{} of {} {} the tolerance, which allows {:g} %", grouped(table.differing),
-                     grouped(table.records),
-                     table.decisions ? "peaks are beyond" : "records have no partner within",
-                     100 * *table.allowed_share);
-}
-
 Json to_json(const harness::TableComparison& table) {
   Json json{{"table", table.table},
             {"records", table.records},
@@ -39,9 +29,10 @@ Json to_json(const harness::TableComparison& table) {
   }
   if (const auto& first = table.first) {
     json["first"] = {
-        {"record", first->record}, {"address", first->address},
-        {"field", first->field},   {"a", first->value_a},
-        {"b", first->value_b},     {"ulps", first->ulps ? Json(*first->ulps) : Json()}};
+        {"record", first->record},  {"address", first->address},
+        {"field", first->field},    {"a", first->value_a},
+        {"b", first->value_b},      {"ulps", first->ulps ? Json(*first->ulps) : Json()},
+        {"is_real", first->is_real}};
   }
   return json;
 }
@@ -63,27 +54,8 @@ std::string records_text(const harness::Comparison& comparison) {
   return parts.empty() ? comparison.note : fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::string finding_text(const std::vector<harness::Comparison>& comparisons,
-                         const std::string& side_a, const std::string& side_b) {
-  for (const harness::Comparison& comparison : comparisons) {
-    if (!is_finding(comparison.verdict)) continue;
-    const harness::TableComparison* table = comparison.first_failure();
-    if (table == nullptr)
-      return fmt::format("stage {} failed: {}", comparison.name, comparison.note);
-    const harness::Difference& first = *table->first;
-    const std::size_t width = std::max(side_a.size(), side_b.size());
-    return fmt::format(
-        "stage {}, {} record {}{}, field {}\n  {:<{}}  {}\n  {:<{}}  {}{}\n  {}", comparison.name,
-        table->table, first.record, first.address.empty() ? "" : " (" + first.address + ")",
-        first.field, side_a, width, first.value_a, side_b, width, first.value_b,
-        first.ulps ? fmt::format("  ({} ulp{} away)", *first.ulps, *first.ulps == 1 ? "" : "s")
-                   : "",
-        extent_text(*table));
-  }
-  return {};
-}
-
-Json to_json(const std::vector<harness::Comparison>& comparisons) {
+Json to_json(const std::vector<harness::Comparison>& comparisons, const char* side_a,
+             const char* side_b) {
   Json list = Json::array();
   for (const harness::Comparison& comparison : comparisons) {
     Json entry{{"stage", comparison.name},
@@ -93,24 +65,22 @@ Json to_json(const std::vector<harness::Comparison>& comparisons) {
     for (const harness::TableComparison& table : comparison.tables)
       entry["tables"].push_back(to_json(table));
     if (!comparison.note.empty()) entry["note"] = comparison.note;
+    if (is_finding(comparison.verdict)) entry["text"] = text_of(comparison, side_a, side_b);
     list.push_back(entry);
   }
   return list;
 }
 
 ExitStatus conclude(harness::Verdict verdict, std::size_t hazards, Report& report) {
-  report.json()["verdict"] = hazards > 0 && !is_finding(verdict) ? "hazardous" : name_of(verdict);
+  report.set_verdict(hazards > 0 && !is_finding(verdict) ? "hazardous" : name_of(verdict));
   std::vector<std::string> reasons;
   if (verdict == harness::Verdict::kDiffers) reasons.emplace_back("the results disagree");
   if (verdict == harness::Verdict::kFailed) reasons.emplace_back("a stage failed");
   if (hazards > 0) reasons.push_back(fmt::format("{} hazard{}", hazards, hazards == 1 ? "" : "s"));
-  if (!reasons.empty()) {
-    report.print(fmt::format("\nFAILED: {}", fmt::join(reasons, "; ")));
-    return report.finish(kFinding);
-  }
-  report.say("\nPASSED: all that was compared is {}",
-             verdict == harness::Verdict::kIdentical ? "bit-identical" : "within the tolerance");
-  return report.finish();
+  return report.conclude(
+      std::string("all that was compared is ") +
+          (verdict == harness::Verdict::kIdentical ? "bit-identical" : "within the tolerance"),
+      fmt::format("{}", fmt::join(reasons, "; ")));
 }
 
 }  // namespace driftlock::cli

@@ -10,11 +10,8 @@ namespace driftlock::cli {
 /// "12,345 clusters, 678 tracklets", or the reason why nothing was compared.
 std::string records_text(const harness::Comparison& comparison);
 
-/// Where the first of `comparisons` that is a finding goes wrong. Empty if none is.
-std::string finding_text(const std::vector<harness::Comparison>& comparisons,
-                         const std::string& side_a, const std::string& side_b);
-
-Json to_json(const std::vector<harness::Comparison>& comparisons);
+Json to_json(const std::vector<harness::Comparison>& comparisons, const char* side_a = "reference",
+             const char* side_b = "back end");
 
 /// Gives the last line of a report, and its files.
 ExitStatus conclude(harness::Verdict verdict, std::size_t hazards, Report& report);

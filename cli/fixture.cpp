@@ -1,9 +1,8 @@
 #include <driftlock/cli/fixture.hpp>
 
 #include <driftlock/cli/setup.hpp>
-#include <driftlock/core/settings_text.hpp>
+#include <driftlock/harness/saved_input.hpp>
 #include <driftlock/harness/shrink.hpp>
-#include <driftlock/io/frame_file.hpp>
 
 #include <algorithm>
 
@@ -12,7 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kDefaultShrinkSeconds = 60;
+/// With --schedules, and without.
+constexpr int kLongShrinkSeconds = 60, kShortShrinkSeconds = 10;
 /// While a hang is shrunk, every trial that keeps it costs the whole limit.
 constexpr double kLeastSecondsOfAHang = 1;
 constexpr double kSecondsOfAHangPerRecord = 2e-5;
@@ -24,29 +24,6 @@ bool is_akin(const Hazard& a, const Hazard& b) {
   return a.kind == b.kind && a.buffer == b.buffer &&
          (own == other ||
           std::find_first_of(own.begin(), own.end(), other.begin(), other.end()) != own.end());
-}
-
-/// An earlier fixture is never replaced.
-fs::path free_name(const fs::path& folder, const std::string& stem) {
-  for (int number = 1;; ++number) {
-    fs::path path = folder / fmt::format("{}-{}.h5", stem, number);
-    if (!fs::exists(path)) return path;
-  }
-}
-
-/// Returns the settings that the file does not hold.
-std::string write_fixture(const Frame& frame, const fs::path& path) {
-  fs::create_directories(path.parent_path());
-  io::OutputFile file(path);
-  io::write_frame(frame, file);
-  file.commit();
-  const Frame stored = io::read_frame(path);
-  Settings base = stored.conditions.settings;
-  base.cluster.labels = stored.digits && stored.digits->host().labels.present();
-  Settings wanted = frame.conditions.settings;
-  wanted.sim = base.sim;
-  wanted.processing = base.processing;
-  return overrides_between(base, wanted);
 }
 
 }  // namespace
@@ -69,13 +46,13 @@ std::optional<Failure> first_failure(const std::vector<harness::PartResult>& res
                                      const harness::Suppressions& suppressions) {
   for (const harness::PartResult& result : results) {
     for (const Hazard& hazard : result.hazards) {
-      if (!suppressions.silences(hazard)) return Failure{result.part, hazard};
+      if (!suppressions.silences(hazard)) return Failure{result.trial, hazard};
     }
   }
   for (const harness::PartResult& result : results) {
     for (const harness::Comparison& comparison : result.comparisons) {
       if (is_finding(comparison.verdict))
-        return Failure{result.part, {}, comparison, result.timed_out};
+        return Failure{result.trial, {}, comparison, result.timed_out};
     }
   }
   return std::nullopt;
@@ -87,10 +64,11 @@ void save_fixture(const harness::Verifier& verifier, const Run& run, const Failu
   const Frame& input = verifier.expected();
   const std::size_t records = harness::input_records(input);
   const int seconds =
-      options.shrink_seconds.value_or(options.schedules ? kDefaultShrinkSeconds : 0);
-  if (seconds == 0 || failure.part == Stage::kUnpacking) return;
+      options.shrink_seconds.value_or(options.schedules ? kLongShrinkSeconds : kShortShrinkSeconds);
+  if (seconds == 0) return;
+  const bool is_of_pages = failure.trial.part == Stage::kUnpacking;
   const char* const unit = input.digits ? "digits" : "clusters";
-  report.say("\nShrinking the input for up to {} s", seconds);
+  if (!is_of_pages) report.say("\nShrinking the input for up to {} s", seconds);
 
   harness::Supervision supervision = supervision_of(options, work_of(input), false);
   const auto still_fails = [&](const Frame& frame) {
@@ -98,20 +76,25 @@ void save_fixture(const harness::Verifier& verifier, const Run& run, const Failu
       supervision.timeout_seconds =
           kLeastSecondsOfAHang + kSecondsOfAHangPerRecord * static_cast<double>(work_of(frame));
     }
-    return failure.shows_in(check_parts(verifier.for_input(frame).under(run.processing),
-                                        run.factory(), {failure.part}, supervision)[0],
-                            suppressions);
+    return failure.shows_in(
+        check_parts(verifier.for_input(frame), {failure.trial}, run.processing, supervision)[0],
+        suppressions);
   };
-  const harness::Shrunk shrunk = harness::shrink(input, still_fails, seconds);
+  const harness::Shrunk shrunk =
+      is_of_pages ? harness::Shrunk{input} : harness::shrink(input, still_fails, seconds);
   const std::size_t left = harness::input_records(shrunk.frame);
 
-  const std::string stem = fmt::format("{}-{}", fs::path(run.backend).stem().string(),
-                                       failure.part ? name_of(*failure.part) : "chained");
+  const std::string stem =
+      fmt::format("{}-{}", fs::path(run.backend).stem().string(),
+                  failure.trial.part ? name_of(*failure.trial.part) : "chained");
   try {
-    const fs::path path =
-        free_name(options.fixtures.empty() ? kDefaultFixtureFolder : options.fixtures, stem);
-    const std::string replay =
-        replay_command(options, run, path, write_fixture(shrunk.frame, path));
+    const auto [path, settings] = harness::save_input(
+        shrunk.frame, options.fixtures.empty() ? harness::kFailureFolder : options.fixtures, stem);
+    const std::string replay = replay_command(options, run, path, settings);
+    if (is_of_pages) {
+      report.json()["saved"] = {{"fixture", path.string()}, {"replay", replay}};
+      return report.print(fmt::format("\nSaved the pages: {}\nReplay: {}", path.string(), replay));
+    }
     report.print(fmt::format("\nShrunk from {} to {} {} in {} trials{}: {}\nReplay: {}",
                              grouped(records), grouped(left), unit, shrunk.trials,
                              shrunk.minimal ? "" : ", when time ran out", path.string(), replay));

@@ -9,7 +9,7 @@ namespace driftlock::cli {
 
 /// What a smaller input must still show.
 struct Failure {
-  harness::Part part;
+  harness::Trial trial;
   /// Without a hazard, a stage's verdict.
   std::optional<Hazard> hazard;
   harness::Comparison comparison;

@@ -1,6 +1,8 @@
 #include <driftlock/cli/command.hpp>
 
+#include <driftlock/cli/help.hpp>
 #include <driftlock/cli/progress.hpp>
+#include <driftlock/cli/report.hpp>
 #include <driftlock/core/errors.hpp>
 #include <driftlock/io/output_file.hpp>
 
@@ -12,9 +14,12 @@
 namespace driftlock::cli {
 namespace {
 
-void declare_bench(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Options&)) {
+void declare_bench(CLI::App& app, Options& o, Choice& chosen) {
   CLI::App& bench = *app.add_subcommand("bench", "Measure back ends, and find regressions");
   bench.require_subcommand(1);
+  bench.footer(
+      "Examples:\n  driftlock bench run -o result.json\n  driftlock bench compare main HEAD\n"
+      "  driftlock bench history perf --html perf.html");
   // clang-format off
   Command(bench, "run", "Time each stage, and count what the kernels do", o)
       .examples({"bench run -o result.json", "bench run --history perf"})
@@ -28,24 +33,25 @@ void declare_bench(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Option
       .option("A", o.bench.a, "", "A build folder, a back end's module, a git revision or a result file", true)
       .option("B", o.bench.b, "", "Another", true)
       .option("--input", o.input, "FILE", "The frame to measure on; without one, it is simulated")
-      .measurement("The most rounds, each in fresh processes (default 48)").minimum_effect()
-      .option("--accept", o.bench.accept, "REGEX", "Times and figures of such names may get worse")
+      .measurement("The most rounds, each in fresh processes (default 48)").budgets()
+      .flag("--any-machine", o.bench.any_machine, "Judge stored times even if they come from different machines")
       .option("--build", o.bench.build, "COMMAND", "Builds a revision, in a shell at its root (default: CMake, into build)")
       .option("--product", o.bench.product, "PATH", "The build folder or module that this leaves (default build)")
       .option("--checkouts", o.bench.checkouts, "FOLDER", "Where built revisions are kept (default .driftlock-builds)")
-      .option("--junit", o.junit, "FILE", "Also write the report as JUnit XML")
-      .summary().runs(bench_compare, chosen);
+      .verdict().runs(bench_compare, chosen);
   Command(bench, "history", "Find the commits at which times and figures changed", o)
-      .examples({"bench history perf --html perf.html"})
+      .examples({"bench history perf --html perf.html", "bench history perf --gate --since v1.2"})
       .option("FOLDER", o.bench.history, "", "The history", true)
       .option("--add", o.bench.added, "FILE", "First add this result file; may be repeated")
-      .origin().minimum_effect()
+      .flag("--gate", o.bench.gate, "Fail if the newest commit still has a regression")
+      .option("--since", o.bench.since, "COMMIT", "Gate only what has changed after this commit (default: the first)")
+      .origin().budgets()
       .option("--html", o.html, "FILE", "Also write the series and their changes as a page")
-      .summary().runs(bench_history, chosen);
+      .verdict().runs(bench_history, chosen);
   // clang-format on
 }
 
-void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Options&)) {
+void declare_commands(CLI::App& app, Options& o, Choice& chosen) {
   constexpr const char* kFrame =
       "A timeframe file, raw pages (.raw or .bin), or digits or clusters as CSV";
   constexpr const char* kOneBackend = "cpu (default), emu, ptx, cuda, hip, or a module's path";
@@ -69,14 +75,16 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .calibration().settings().report().runs(convert, chosen);
   Command(app, "verify", "Check back ends against the reference, stage by stage", o)
       .examples({"verify", "verify frame.h5 --backend ./mine-emu.so --schedules 4 --junit report.xml"})
-      .input("A timeframe file, raw pages or CSV; without one, a frame is simulated", false)
-      .backend("May be repeated (default: all that can run here)")
-      .number("--schedules", o.schedules, "Run each back end under N schedules, check the emulator's for hazards, and shrink a failure")
-      .flag("--unchecked", o.unchecked, "Vary the schedules without the hazard checks, which is faster")
-      .number("--shrink", o.shrink_seconds, "Seconds to spend on shrinking a failure (default: 60 with --schedules, else 0)")
+      .input("A timeframe file, raw pages or CSV; without one, the standard frames", false)
+      .backend("May be repeated (default: all that are present)")
+      .option("--if-present", o.optional_backends, "B", "The same, but it is left out on a machine without such a GPU")
+      .option("--only", o.only, "NAME", "Only this one of the standard frames")
+      .number("--schedules", o.schedules, "Run each back end under N schedules on each frame (default 1)")
+      .flag("--unchecked", o.unchecked, "Leave out the hazard checks, which is several times faster")
+      .number("--shrink", o.shrink_seconds, "Seconds to spend on shrinking a failure (default: 60 with --schedules, else 10)")
       .option("--fixtures", o.fixtures, "FOLDER", "Where a shrunk input goes (default driftlock-failures)")
       .flag("--in-process", o.in_process, "Start no child processes, for a debugger; a crash or hang is then fatal")
-      .tolerance().simulation("pp, pbpb, gun or benchmark (default, with 500 particles)")
+      .tolerance().simulation("One frame of pp, pbpb, gun or benchmark, in place of the standard frames")
       .option("-o,--output", o.output, "FOLDER", "With --frames: where each frame's report is kept, and merged")
       .calibration().networks().settings().findings("Seconds after which a stage counts as hung (default: by the input's size)")
       .option("--html", o.html, "FILE", "Also write the report as a page, with what lies around a difference")
@@ -85,10 +93,13 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .examples({"check my.cu", "check main.cpp kernels.hip -I include -- input.dat"})
       .files("Its sources. What follows -- goes to the program")
       .option("--warp", o.check.warp_sizes, "32|64", "Lanes per warp; may be repeated (default: 32 for CUDA, both for HIP)")
+      .option("--arch", o.check.architectures, "CARD", "Such as sm_90 or gfx90a; may be repeated (default: each that takes another branch)")
       .number("--seed", o.seed, "The first schedule's seed (default 1)")
       .number("--schedules", o.schedules, "Runs at each width (default 4, or 1 with --seed)")
       .option("-I", o.check.include_folders, "FOLDER", "Look for headers here too")
       .option("-D", o.check.definitions, "NAME[=VALUE]", "Define a macro")
+      .option("--compile-commands", o.check.compile_commands, "FILE", "Take each source's macros and headers from this compile_commands.json")
+      .option("--target", o.check.cmake_targets, "NAME", "The CMake target whose commands those are; may be repeated")
       .option("-l,--link", o.check.libraries, "LIBRARY", "Link a host library, by name or path")
       .option("--language", o.check.language, "cuda|hip", "Default: hip for .hip files and for users of HIP's headers")
       .option("--std", o.check.standard, "NAME", "The C++ standard (default c++20, or c++17 if only that compiles)")
@@ -103,7 +114,8 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .option("--clusters-a", o.clusters_a, "FILE", "The clusters that A's tracks name, if it has only tracks")
       .option("--clusters-b", o.clusters_b, "FILE", "The same for B")
       .option("--table", o.table, "NAME", "What tracks as CSV are: tracks or sector-tracks (default: by their columns)")
-      .tolerance().report().runs(compare, chosen);
+      .option("--only", o.only, "LIST", "Only these stages, or digits, truth or conditions (default: all)")
+      .tolerance().verdict().runs(compare, chosen);
   Command(app, "export", "Write one table of a file as CSV", o)
       .examples({"export tracks.h5 --table tracks -o tracks.csv"})
       .input(kFrame).output("The file to write; - for standard output")
@@ -124,7 +136,7 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
       .option("--overlay", o.overlay, "FILE", "A second run to show beside it: the output of reco, or of qa --json")
       .option("--require", o.requirements, "TEXT", "Exit with 1 unless it holds, as 'tracks.efficiency>=0.99'; may be repeated")
       .option("--html", o.html, "FILE", "Also write the figures and their plots as a page")
-      .report().runs(qa, chosen);
+      .threads().verdict().runs(qa, chosen);
   Command(app, "display", "Write a page that shows a frame in 3D and row by row", o)
       .examples({"display frame.h5 --sectors 0-2 -o frame.html"})
       .input(kFrame).output("The HTML file to write")
@@ -150,21 +162,64 @@ void declare_commands(CLI::App& app, Options& o, ExitStatus (*&chosen)(const Opt
   // clang-format on
 }
 
+void complain(const std::string& message) {
+  erase_progress();
+  std::cerr << "driftlock: " << message << '\n';
+}
+
+/// What an exception means for the user.
+std::pair<ExitStatus, std::string> current_error() {
+  try {
+    throw;
+  } catch (const BackendUnavailable& error) {
+    return {kUnchecked, error.what()};
+  } catch (const DeviceFault& error) {
+    return {kFinding, error.what()};
+  } catch (const std::bad_alloc&) {
+    return {kBadInput, "the frame does not fit in memory"};
+  } catch (const std::exception& error) {
+    return {kBadInput, error.what()};
+  }
+}
+
+ExitStatus run_command(const Choice& chosen, const Options& options) {
+  try {
+    const ExitStatus status = chosen.action(options);
+    erase_progress();
+    return status;
+  } catch (const std::exception&) {
+    const auto [status, message] = current_error();
+    complain(message);
+    if (chosen.gives_verdict) report_error(chosen.name, options, status, message);
+    return status;
+  }
+}
+
 ExitStatus run(int argc, char** argv) {
   CLI::App app("Tells whether GPU kernels for TPC reconstruction are right, with or without a GPU.",
                "driftlock");
-  app.set_version_flag("--version", "driftlock " DRIFTLOCK_VERSION);
+  app.set_version_flag("--version", version_text());
   app.require_subcommand(0, 1);
+  Options options{.program = argv[0]};
+  Choice chosen;
+  declare_commands(app, options, chosen);
+  std::vector<std::string> topic;
+  std::string shell = "bash";
+  CLI::App& help = *app.add_subcommand("help", "Show a command's options and examples");
+  help.add_option("COMMAND", topic)->type_name("");
+  help.positionals_at_end();
+  CLI::App& completion =
+      *app.add_subcommand("completion", "Print a script that completes commands and options");
+  completion.add_option("SHELL", shell, "bash (default) or zsh")->type_name("");
+  completion.footer("Example:\n  source <(driftlock completion bash)");
+  // Commands take over the footer that their parent has when they are added.
   app.footer(
       "Examples:\n"
-      "  driftlock verify --schedules 2    # our kernels against the reference, with hazard "
-      "checks\n"
-      "  driftlock check my.cu             # any CUDA program, without a GPU\n"
-      "  driftlock simulate --help\n\n"
-      "Exit status: 0 success, 1 a finding, 2 bad input or usage, 3 a back end cannot run here.");
-  Options options{.program = argv[0]};
-  ExitStatus (*chosen)(const Options&) = nullptr;
-  declare_commands(app, options, chosen);
+      "  driftlock verify         # our kernels against the reference, with hazard checks\n"
+      "  driftlock check my.cu    # any CUDA program, without a GPU\n"
+      "  driftlock help simulate\n\n"
+      "Exit status: 0 all was checked and held, 1 a finding, 2 bad input or usage, 3 something "
+      "could not be checked.");
   if (argc > 1 && std::string_view(argv[1]) == "check") {
     char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
     options.check.arguments.assign(std::min(dashes + 1, argv + argc), argv + argc);
@@ -173,15 +228,17 @@ ExitStatus run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    const std::string misspelling = misspelling_in(app, {argv + 1, argv + argc});
+    if (!misspelling.empty()) throw InputError(misspelling);
     return app.exit(error) == 0 ? kSuccess : kBadInput;
   }
-  if (chosen == nullptr) {
+  if (chosen.action != nullptr) return run_command(chosen, options);
+  if (!help && !completion) {
     std::cerr << app.help();
     return kBadInput;
   }
-  const ExitStatus status = chosen(options);
-  erase_progress();
-  return status;
+  std::cout << (help ? help_for(app, topic) : completion_script(app, shell));
+  return kSuccess;
 }
 
 /// So that Ctrl-C, or a batch system's time limit, leaves no half-written file.
@@ -197,12 +254,6 @@ void clean_up_on_signals() {
   }
 }
 
-ExitStatus complain(ExitStatus status, const char* message) {
-  erase_progress();
-  std::cerr << "driftlock: " << message << '\n';
-  return status;
-}
-
 }  // namespace
 }  // namespace driftlock::cli
 
@@ -212,13 +263,8 @@ int main(int argc, char** argv) {
   cli::clean_up_on_signals();
   try {
     return cli::run(argc, argv);
-  } catch (const BackendUnavailable& error) {
-    return cli::complain(cli::kUnavailable, error.what());
-  } catch (const DeviceFault& error) {
-    return cli::complain(cli::kFinding, error.what());
-  } catch (const std::bad_alloc&) {
-    return cli::complain(cli::kBadInput, "the frame does not fit in memory");
   } catch (const std::exception& error) {
-    return cli::complain(cli::kBadInput, error.what());
+    cli::complain(error.what());
+    return kBadInput;
   }
 }

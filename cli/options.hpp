@@ -1,5 +1,7 @@
 #pragma once
 
+#include <driftlock/harness/checklist.hpp>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,12 +9,11 @@
 
 namespace driftlock::cli {
 
-enum ExitStatus { kSuccess = 0, kFinding = 1, kBadInput = 2, kUnavailable = 3 };
-
 /// Those that only `check` has.
 struct CheckOptions {
   std::vector<std::string> files, include_folders, definitions, libraries, warp_sizes;
-  std::string language, standard, compiler, input;
+  std::vector<std::string> architectures, cmake_targets;
+  std::string language, standard, compiler, input, compile_commands;
   std::optional<std::uint64_t> max_steps;
   std::vector<std::string> arguments;  ///< Of the program.
 };
@@ -26,7 +27,9 @@ struct DisplayOptions {
 /// Those that only `bench` has.
 struct BenchOptions {
   std::string a, b, history;
-  std::string filter, only, accept, minimum_effect;
+  std::string filter, only, accept, minimum_effect, since;
+  std::vector<std::string> budgets;
+  bool any_machine = false, gate = false;
   std::optional<int> rounds;
   std::string build, product, checkouts;
   std::string commit, hardware;
@@ -48,8 +51,8 @@ struct Options {
   std::optional<int> tracks, orbits, frames;
   std::optional<std::uint64_t> seed;
 
-  std::vector<std::string> backends;
-  std::string steps, calibration, distortion, networks, tolerance;
+  std::vector<std::string> backends, optional_backends;
+  std::string steps, only, calibration, distortion, networks, tolerance;
   bool compressed_only = false;
   std::optional<int> schedules, timeout, shrink_seconds;
   std::string suppressions, fixtures;
@@ -67,7 +70,7 @@ struct Options {
   BenchOptions bench;
 };
 
-// Each throws InputError for kBadInput and BackendUnavailable for kUnavailable.
+// Each throws InputError for kBadInput and BackendUnavailable for kUnchecked.
 ExitStatus simulate(const Options& options);
 ExitStatus reconstruct(const Options& options);
 ExitStatus convert(const Options& options);

@@ -1,5 +1,6 @@
 #include <driftlock/cli/qa_figures.hpp>
 #include <driftlock/cli/qa_plots.hpp>
+#include <driftlock/cli/setup.hpp>
 #include <driftlock/core/errors.hpp>
 #include <driftlock/harness/pulls.hpp>
 #include <driftlock/harness/qa/histogram.hpp>
@@ -55,6 +56,9 @@ void report_clusters(const harness::ClusterQuality& q, Report& report) {
       {"crossings", q.crossings}, {"crossings_with_cluster", q.crossings_with_cluster},
       {"qmax_mean", q.qmax_mean}, {"qmax_median", q.qmax_median},
       {"qtot_mean", q.qtot_mean}};
+  if (q.clusters > 0) return;
+  for (const char* figure : {"qmax_mean", "qmax_median", "qtot_mean"})
+    report.json()["clusters"][figure] = nullptr;
 }
 
 void report_overlaps(const harness::OverlapQuality& q, Report& report) {
@@ -113,6 +117,8 @@ void report_tracks(const harness::TrackQuality& q, bool by_sector, Report& repor
     json["clone_rate_within_sector"] = share(*q.clones_within_sector, q.good_of_findable);
   }
   json["q_over_pt_median"] = json["q_over_pt_half_width"] = nullptr;
+  if (!q.q_over_pt && !q.measured.empty())
+    report.say("  relative q/pT residual    none, as a track's q/pT is not finite");
   if (q.q_over_pt) {
     report.say("  relative q/pT residual    median {:.2f} %, half-width {:.2f} %",
                100 * q.q_over_pt->median, 100 * q.q_over_pt->half_width);
@@ -128,8 +134,10 @@ void report_pulls(const harness::Pulls& pulls, Report& report) {
   json["tracks"] = pulls.tracks;
   for (std::size_t i = 0; i < pulls.parameters.size(); ++i) {
     const harness::Pull& pull = pulls.parameters[i];
-    report.say("    {:<24}{:+6.2f} {:6.2f} {:6.2f} {:6.1f} %", harness::kPullNames[i], pull.mean,
-               pull.width, pull.rms, 100 * pull.outside);
+    report.say("    {:<24}{}", harness::kPullNames[i],
+               std::isnan(pull.rms) ? "none, as a track's value or variance is unsound"
+                                    : fmt::format("{:+6.2f} {:6.2f} {:6.2f} {:6.1f} %", pull.mean,
+                                                  pull.width, pull.rms, 100 * pull.outside));
     json[harness::kPullNames[i]] = {
         {"mean", pull.mean}, {"width", pull.width}, {"rms", pull.rms}, {"outside", pull.outside}};
   }
@@ -225,6 +233,7 @@ Json overlay_of(const Options& options, bool with_plots) {
 ExitStatus qa(const Options& options) {
   const std::vector<Requirement> requirements = parse_requirements(options.requirements);
   Report report("qa", options);
+  allow_threads(with_options({}, options).processing);
   const bool with_plots = !options.json.empty() || !options.html.empty();
   Json overlay = options.overlay.empty() ? Json() : overlay_of(options, with_plots);
   score(options, with_plots, report);
@@ -235,7 +244,7 @@ ExitStatus qa(const Options& options) {
     report.json()["overlay"] = std::move(overlay);
   }
   report.set_page(harness::Page::kQa, Json::object());
-  return report.finish(check_requirements(requirements, report));
+  return check_requirements(requirements, report);
 }
 
 }  // namespace driftlock::cli

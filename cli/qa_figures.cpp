@@ -9,14 +9,15 @@
 namespace driftlock::cli {
 namespace {
 
-/// A share of nothing has no value.
+/// A share of nothing has no value, and nor has a figure that was made from NaN or infinity.
 using Figures = std::map<std::string, std::optional<double>>;
 
 void collect(const Json& json, const std::string& name, Figures& figures) {
   if (json.is_object()) {
     for (const auto& item : json.items()) collect(item.value(), name + "." + item.key(), figures);
   } else if (json.is_number() || json.is_null()) {
-    figures[name] = json.is_number() ? std::optional(json.get<double>()) : std::nullopt;
+    const bool has_value = json.is_number() && std::isfinite(json.get<double>());
+    figures[name] = has_value ? std::optional(json.get<double>()) : std::nullopt;
   }
 }
 
@@ -69,7 +70,7 @@ std::vector<Requirement> parse_requirements(const std::vector<std::string>& text
 }
 
 ExitStatus check_requirements(const std::vector<Requirement>& requirements, Report& report) {
-  if (requirements.empty()) return kSuccess;
+  if (requirements.empty()) return report.finish();
   const Figures figures = figures_of(report.json());
   for (const Requirement& each : requirements) {
     if (!figures.contains(each.figure)) refuse_figure(each.figure, figures);
@@ -88,15 +89,18 @@ ExitStatus check_requirements(const std::vector<Requirement>& requirements, Repo
       report.print(line);
       ++missed;
     }
+    report.checklist().add(
+        {"qa", fmt::format("{} {} {}", each.figure, relation, each.limit),
+         met ? harness::Check::Outcome::kPassed : harness::Check::Outcome::kFailed,
+         std::string(trim(line))});
     report.json()["requirements"].push_back({{"figure", each.figure},
                                              {"relation", relation},
                                              {"limit", each.limit},
                                              {"value", value ? Json(*value) : Json()},
                                              {"met", met}});
   }
-  if (missed == 0) return kSuccess;
-  report.print(fmt::format("\nFAILED: {} of {} requirements missed", missed, requirements.size()));
-  return kFinding;
+  return report.conclude("all requirements are met",
+                         fmt::format("{} of {} requirements missed", missed, requirements.size()));
 }
 
 void report_beside(const Json& other, Report& report) {

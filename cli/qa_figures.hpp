@@ -16,8 +16,8 @@ struct Requirement {
 /// InputError.
 std::vector<Requirement> parse_requirements(const std::vector<std::string>& texts);
 
-/// Tells how the report's figures meet them. One that has no value does not. Throws InputError if
-/// the report has no such figure.
+/// Tells how the report's figures meet them, and finishes the report. One that has no value does
+/// not. Throws InputError if the report has no such figure.
 ExitStatus check_requirements(const std::vector<Requirement>& requirements, Report& report);
 
 /// Prints the main figures beside those of another report.

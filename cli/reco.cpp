@@ -136,7 +136,6 @@ class Reconstruction {
         stages.insert(stages.begin(), Stage::kUnpacking);
       }
     }
-    harness::require_stages(*backend_, stages);
     report_.say("{} on {} ({})", options_.input, single_backend(options_), backend_->device());
     report_input(frame, report_);
     write_results(frame);
@@ -149,6 +148,7 @@ class Reconstruction {
                 run.bz);
     if (frame.conditions.settings.processing.time_kernels)
       report_kernels(backend_->counts(), report_);
+    harness::require_no_hazard(*backend_);  // The last results have been fetched since.
     writer_.finish(frame.conditions.settings);
     if (dump_) dump_->commit();
   }
@@ -197,20 +197,23 @@ ExitStatus reconstruct(const Options& options) {
     throw InputError("--compressed-only needs compression among the --steps");
   }
   Report report("reco", options);
-  std::shared_ptr<Backend> backend = open_backend(options, report);
+  std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame =
       io::open_frame(options.input, {.digit_labels = with_options({}, options).cluster.labels});
   if (options.steps.empty() && !frame.digits && frame.clusters) stages.erase(stages.begin());
   apply_options(frame, stages, options);
   on_backend(single_backend(options), [&] {
-    Reconstruction(std::move(backend), options, report).run(std::move(frame), stages);
+    std::vector<Stage> all = stages;
+    if (frame.pages) all.insert(all.begin(), Stage::kUnpacking);
+    Reconstruction(completed_for(all, std::move(backend), options, report), options, report)
+        .run(std::move(frame), stages);
   });
   return report.finish();
 }
 
 ExitStatus decompress(const Options& options) {
   Report report("decompress", options);
-  const std::unique_ptr<Backend> backend = open_backend(options, report);
+  std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame = io::open_frame(options.input, {.digits = false});
   frame.conditions.settings.decode = {};  // An earlier shift is in the data already.
   std::vector<Stage> stages{Stage::kDecompression};
@@ -218,11 +221,13 @@ ExitStatus decompress(const Options& options) {
   apply_options(frame, stages, options);
   if (frame.encoded) frame.encoded = frame.encoded->detached();  // Reading is not decoding time.
   const harness::StageSeconds seconds = on_backend(single_backend(options), [&] {
+    backend = completed_for(stages, std::move(backend), options, report);
     return in_context(options.input, [&] { return harness::run_stages(*backend, stages, frame); });
   });
   io::write_frame(
       {.conditions = frame.conditions, .truth = frame.truth, .clusters = frame.decompressed},
       report.output());
+  harness::require_no_hazard(*backend);
 
   report.json()["counts"] = {{"clusters", frame.decompressed->host().size()}};
   report.json()["seconds"] = {{"decompression", seconds.at(Stage::kDecompression)}};

@@ -31,30 +31,37 @@ class Report {
   /// To the stream that `other` prints to.
   void print_like(const Report& other) { prints_to_errors_ = other.prints_to_errors_; }
 
-  /// For --junit and --sarif.
-  void add_case(harness::TestCase each) { cases_.push_back(std::move(each)); }
-  [[nodiscard]] const std::vector<harness::TestCase>& cases() const { return cases_; }
+  /// What the verdict is made from.
+  harness::Checklist& checklist() { return checklist_; }
   /// Puts them in every form of the report. Returns how many are not suppressed.
-  std::size_t add_findings(const std::vector<harness::Finding>& findings, const std::string& suite,
+  std::size_t add_findings(std::vector<harness::Finding> findings, const std::string& suite,
                            const harness::Suppressions& suppressions);
 
   Json& json() { return json_; }
   [[nodiscard]] std::string json_text() const;
-  /// For --markdown.
+  /// The JSON's `verdict`, which is `word` unless something could not be checked.
+  void set_verdict(std::string_view word);
+  /// For --markdown, where it follows the verdict. Without it, the failures do.
   void set_markdown(std::string text) { markdown_ = std::move(text); }
   /// For --html: which page shows the JSON, and what it shows besides.
-  void set_page(harness::Page page, Json extras);
+  void set_page(harness::Page page, const Json& extras);
   /// The file of --output.
   io::OutputFile& output() { return *output_; }
 
-  /// Gives the output files their names.
-  ExitStatus finish(ExitStatus status = kSuccess);
+  /// For a command that gives no verdict: gives the output files their names.
+  ExitStatus finish();
+  /// The same after the checklist's verdict, whose line ends with `if_passed` or `if_failed`.
+  ExitStatus conclude(const std::string& if_passed, const std::string& if_failed);
+  /// The same for an error that has ended the command.
+  void conclude_with_error(ExitStatus status, const std::string& message);
 
  private:
+  void record_verdict(ExitStatus status, const std::string& line);
+
   bool quiet_;
   bool json_on_stdout_, prints_to_errors_;
   Json json_;
-  std::vector<harness::TestCase> cases_;
+  harness::Checklist checklist_;
   std::vector<harness::Finding> findings_;
   std::optional<io::OutputFile> output_, json_file_, junit_file_, sarif_file_, html_file_,
       markdown_file_;
@@ -63,9 +70,20 @@ class Report {
   Json page_extras_;
 };
 
+/// Replaces a command's report files with the error that has ended it, so that those of an earlier
+/// run cannot pass for its own. Bad input makes no new file.
+void report_error(const std::string& command, Options options, ExitStatus status,
+                  const std::string& message);
+
 /// The one back end of --backend, which the report names. It is opened before the input is read, so
 /// that one that cannot run says so at once.
 std::unique_ptr<Backend> open_backend(const Options& options, Report& report);
+
+/// Lets the reference do those of `stages` that the back end lacks, and says so. Throws
+/// BackendUnavailable if it lacks them all.
+std::unique_ptr<Backend> completed_for(const std::vector<Stage>& stages,
+                                       std::unique_ptr<Backend> backend, const Options& options,
+                                       Report& report);
 
 std::string page_text(harness::Page page, const Json& data);
 

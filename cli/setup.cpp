@@ -34,6 +34,23 @@ bool same_file(const std::string& a, const std::string& b) {
   return resolved(a) == resolved(b);
 }
 
+/// What the commands have in place of a setting of the library.
+std::string advice_for(const std::string& key) {
+  constexpr std::array<std::pair<const char*, const char*>, 8> kAdvice{
+      {{"backend.", "give --backend, and the reference does the stages that it lacks"},
+       {"workflow.steps", "give reco --steps"},
+       {"workflow.dumpFolder", "give reco --dump"},
+       {"calibration.pads", "give --calibration"},
+       {"calibration.distortion", "give --distortion"},
+       {"calibration.networks", "give --networks"},
+       {"qa.", "use the command qa"},
+       {"display.", "use the command display"}}};
+  for (const auto& [prefix, advice] : kAdvice) {
+    if (key.starts_with(prefix)) return advice;
+  }
+  return "the commands have no use for it";
+}
+
 }  // namespace
 
 reco::Configuration configuration_of(const Settings& base, const Options& options) {
@@ -52,8 +69,7 @@ Settings with_options(const Settings& base, const Options& options) {
   const reco::Configuration all = configuration_of(base, options);
   for (const SettingDescription& each : all.describe() | std::views::drop(describe(base).size())) {
     if (each.value == each.default_value) continue;
-    throw InputError(each.key +
-                     " is a setting of the library; this command takes options in its place");
+    throw InputError(each.key + " is a setting of the library; " + advice_for(each.key));
   }
   return static_cast<const Settings&>(all);
 }
@@ -189,6 +205,9 @@ void refuse_overwriting_inputs(const Options& o) {
                                o.check.input, o.overlay, o.display.digits, o.particles, o.from,
                                o.bench.a, o.bench.b, o.clusters_a, o.clusters_b});
   inputs.insert(inputs.end(), o.bench.added.begin(), o.bench.added.end());
+  inputs.push_back(o.check.compile_commands);
+  for (const auto* backends : {&o.backends, &o.optional_backends})
+    std::ranges::copy_if(*backends, std::back_inserter(inputs), harness::is_module_path);
   for (const char* role : nn::kRoleNames) {
     if (!o.networks.empty()) inputs.push_back(fmt::format("{}/{}.onnx", o.networks, role));
   }

@@ -14,7 +14,6 @@
 namespace driftlock::cli {
 
 inline constexpr const char* kReference = "cpu";
-inline constexpr const char* kDefaultFixtureFolder = "driftlock-failures";
 
 /// `base` with --config, --networks, --set and --threads applied, in that order.
 reco::Configuration configuration_of(const Settings& base, const Options& options);

@@ -99,6 +99,13 @@ class Request {
   std::optional<Events> events_;
 };
 
+Json hashes_in(const std::filesystem::path& path) {
+  Json hashes;
+  for (const io::ProductSummary& product : io::summarise(io::open_frame(path)))
+    hashes[product.name] = product.hash;
+  return hashes;
+}
+
 ExitStatus simulate_campaign(const Options& options) {
   const Request request(options);
   const Json identity = identity_of(request.settings(), options);
@@ -111,16 +118,25 @@ ExitStatus simulate_campaign(const Options& options) {
     io::OutputFile file(path);
     const Json counts = request.write(frame, file);
     file.commit();
-    Json record{{"file", name}, {"bytes", std::filesystem::file_size(path)}, {"counts", counts}};
-    for (const io::ProductSummary& product : io::summarise(io::open_frame(path)))
-      record["hashes"][product.name] = product.hash;
+    Json record{{"file", name},
+                {"bytes", std::filesystem::file_size(path)},
+                {"counts", counts},
+                {"hashes", hashes_in(path)}};
     campaign.report().say("{}: {}", path.string(), request.account_of(counts));
     return record;
   };
-  const auto is_intact = [&](const Json& record) {
+  const auto is_intact = [&](int frame, const Json& record) {
+    const std::filesystem::path path = campaign.folder() / (frame_name(frame) + ".h5");
     std::error_code missing;
-    return std::filesystem::file_size(campaign.folder() / record.value("file", ""), missing) ==
-           record.value("bytes", std::uintmax_t{0});
+    if (record.value("file", Json()) != path.filename().string() ||
+        record.value("bytes", Json()) != std::filesystem::file_size(path, missing))
+      return false;
+    try {
+      // Each task reads only its own frames, or else all of them would read the whole campaign.
+      return !campaign.is_own(frame) || record.value("hashes", Json()) == hashes_in(path);
+    } catch (const InputError&) {
+      return false;
+    }
   };
   campaign.run({identity, run, is_intact});
   return campaign.report().finish();

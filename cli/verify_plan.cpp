@@ -1,11 +1,12 @@
 #include <driftlock/cli/verify_plan.hpp>
 
-#include <driftlock/cli/command_line.hpp>
 #include <driftlock/cli/setup.hpp>
 #include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/harness/command_line.hpp>
 #include <driftlock/harness/shrink.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace driftlock::cli {
 namespace {
@@ -26,64 +27,82 @@ ProcessingSettings schedule_of(std::uint64_t seed) {
           .nn_batch_size = 5000 + static_cast<int>(seed % 1000) * 37};
 }
 
-/// What the options name stays as it is.
-std::vector<ProcessingSettings> schedules_for(const Options& options, bool takes_any_warp_size) {
-  const auto with = [&](const ProcessingSettings& base) {
-    return with_options({.processing = base}, options).processing;
-  };
-  std::vector<ProcessingSettings> schedules{with({})};
-  if (!options.schedules) {
-    const ProcessingSettings wide = with({.warp_size = 64});
-    if (takes_any_warp_size && wide.warp_size != schedules[0].warp_size) schedules.push_back(wide);
-    return schedules;
+void add_candidate(const std::string& name, const Options& options, Plan& plan) {
+  require_known_backend(name);
+  ProcessingSettings processing = with_options({}, options).processing;
+  processing.threads = 1;  // A campaign's tasks may differ in their threads, but not in the device.
+  try {
+    plan.candidates.push_back({name, probe(name, processing, supervision_of(options, 0, false))});
+  } catch (const DeviceFault& fault) {
+    plan.not_run.add({name,
+                      "start",
+                      harness::Check::Outcome::kFailed,
+                      name + ": " + fault.what(),
+                      fault.what(),
+                      "stage-failure",
+                      {harness::module_path(name)}});
   }
-  const std::uint64_t first = schedules[0].schedule_seed;
-  schedules.resize(schedules_of(options, 1));
-  for (std::size_t i = 0; i < schedules.size(); ++i) {
-    schedules[i] = with(schedule_of(first + i));
-    schedules[i].schedule_seed = first + i;
-  }
-  return schedules;
 }
 
-void add_runs(const std::string& backend, const Options& options, Plan& plan) {
-  require_known_backend(backend);
-  bool takes_any_warp_size = false;
+void add_if_present(const std::string& name, const Options& options, Plan& plan) {
+  using Outcome = harness::Check::Outcome;
   try {
-    takes_any_warp_size =
-        probe(backend, with_options({}, options).processing, supervision_of(options, 0, false))
-            .takes_any_warp_size;
-  } catch (const DeviceFault&) {
-    // Ignored: its run will report that.
+    add_candidate(name, options, plan);
+  } catch (const BackendUnavailable& error) {
+    const bool is_absent = dynamic_cast<const BackendAbsent*>(&error) != nullptr;
+    plan.not_run.add({name, "all stages", is_absent ? Outcome::kLeftOut : Outcome::kUnchecked,
+                      fmt::format("{} not run: {}", name, error.what()), error.what()});
   }
-  const bool wants_checks = options.schedules && !options.unchecked;
-  const std::string module =
-      wants_checks ? harness::checked_twin(backend).value_or(backend) : backend;
-  for (const ProcessingSettings& processing : schedules_for(options, takes_any_warp_size)) {
-    plan.runs.push_back({backend, module, processing});
+}
+
+/// The options' settings but for those of `processing`, which the replay gives in full.
+std::string overrides_of_results(const Options& options) {
+  std::vector<std::string> items;
+  for (const std::string& overrides : options.overrides) {
+    read_overrides(overrides, [&](std::string_view key, std::string_view value) {
+      if (!to_lower(key).starts_with("processing."))
+        items.push_back(fmt::format("{}={}", key, value));
+    });
   }
+  return fmt::format("{}", fmt::join(items, ";"));
 }
 
 }  // namespace
 
-harness::BackendFactory Run::factory() const {
-  return [run = *this] { return harness::Module(run.module).create(run.processing); };
-}
-
-Plan plan_runs(const Options& options) {
+Plan plan_of(const Options& options) {
   Plan plan;
   for (const std::string& name : options.backends)
-    on_backend(name, [&] { add_runs(name, options, plan); });
-  if (!options.backends.empty()) return plan;
+    on_backend(name, [&] { add_candidate(name, options, plan); });
+  for (const std::string& name : options.optional_backends) add_if_present(name, options, plan);
+  if (!options.backends.empty() || !options.optional_backends.empty()) return plan;
   for (const std::string& name : known_backends()) {
-    try {
-      if (name != kReference) add_runs(name, options, plan);
-    } catch (const BackendUnavailable& error) {
-      plan.not_run.emplace_back(name, error.what());
-    }
+    if (name != kReference) add_if_present(name, options, plan);
   }
-  if (plan.runs.empty()) throw BackendUnavailable("no back end but the reference can run here");
   return plan;
+}
+
+std::vector<Run> runs_of(const Candidate& candidate, const std::string& frame,
+                         std::size_t frame_number, const Options& options) {
+  const int count = schedules_of(options, 1);
+  const std::uint64_t first =
+      with_options({}, options).processing.schedule_seed + frame_number * count;
+  const auto run_with = [&](std::uint64_t seed) {
+    // What the options name stays as it is.
+    Run run{candidate.name, frame,
+            with_options({.processing = schedule_of(seed)}, options).processing};
+    run.processing.schedule_seed = seed;
+    return run;
+  };
+  std::vector<Run> runs;
+  runs.reserve(count + 1);
+  for (int i = 0; i < count; ++i) runs.push_back(run_with(first + i));
+  // The standard frames take turns at the warp widths. A lone frame needs both.
+  Run other = run_with(first + 1);
+  other.is_extra = true;
+  if (frame.empty() && !options.schedules && candidate.probe.takes_any_warp_size &&
+      other.processing.warp_size != runs[0].processing.warp_size)
+    runs.push_back(other);
+  return runs;
 }
 
 std::size_t work_of(const Frame& frame) {
@@ -100,30 +119,26 @@ harness::Supervision supervision_of(const Options& options, std::size_t records,
 
 std::string replay_command(const Options& o, const Run& run, const std::string& fixture,
                            const std::string& fixture_settings) {
-  CommandLine command(o.program, "verify");
+  harness::CommandLine command(o.program, "verify");
   if (fixture.empty()) {
-    command.add_file(o.input).add("--preset", o.preset).add("--tracks", o.tracks);
-    command.add("--orbits", o.orbits).add("--seed", o.seed).add("--calibration", o.calibration);
-    command.add("--distortion", o.distortion);
-    command.add("--config", o.config).add_each("--set", o.overrides);
+    command.add_file(o.input).add("--only", run.frame).add("--preset", o.preset);
+    command.add("--tracks", o.tracks).add("--orbits", o.orbits).add("--seed", o.seed);
+    command.add("--calibration", o.calibration).add("--distortion", o.distortion);
+    command.add("--config", o.config);
   } else {
-    command.add_file(fixture).add("--set", fixture_settings);
+    command.add_file(fixture);
   }
-  command.add("--networks", o.networks)
-      .add("--backend", run.backend)
-      .add("--tolerance", o.tolerance)
-      .add("--suppressions", o.suppressions);
+  command.add("--networks", o.networks).add("--backend", run.backend);
+  command.add("--tolerance", o.tolerance).add("--suppressions", o.suppressions);
   command.add("--timeout", o.timeout);
 
-  // All that is not what the replay would choose by itself, and the two that pick a single run.
-  const ProcessingSettings& processing = run.processing;
-  ProcessingSettings base =
-      o.schedules ? schedule_of(processing.schedule_seed) : ProcessingSettings{};
-  base.warp_size = 0;
-  base.schedule_seed = ~processing.schedule_seed;
-  command.add("--set", overrides_between({.processing = base}, {.processing = processing}));
-  if (o.schedules) command.add_words({"--schedules", "1"});
-  if (o.schedules && !fixture.empty()) command.add_words({"--shrink", "0"});
+  // The seed, and all that is not what the replay would choose by that.
+  ProcessingSettings base = schedule_of(run.processing.schedule_seed);
+  base.schedule_seed = ~run.processing.schedule_seed;
+  const std::string settings = fixture.empty() ? overrides_of_results(o) : fixture_settings;
+  command.add("--set", settings + (settings.empty() ? "" : ";") +
+                           overrides_between({.processing = base}, {.processing = run.processing}));
+  command.add_words({"--schedules", "1", "--shrink", "0"});
   if (o.unchecked) command.add_words({"--unchecked"});
   return command.text();
 }

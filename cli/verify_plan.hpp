@@ -7,22 +7,33 @@
 
 namespace driftlock::cli {
 
-struct Run {
-  std::string backend;  ///< As the user knows it.
-  std::string module;   ///< The same, or its checked twin.
-  ProcessingSettings processing;
-
-  [[nodiscard]] harness::BackendFactory factory() const;
+struct Candidate {
+  std::string name;  ///< As the user knows it.
+  harness::Probe probe;
 };
 
 struct Plan {
-  std::vector<Run> runs;
-  /// Back ends, and why they cannot run here.
-  std::vector<std::pair<std::string, std::string>> not_run;
+  std::vector<Candidate> candidates;
+  /// For each back end that will not run, why. One that crashes as it starts has failed.
+  harness::Checklist not_run;
 };
 
-/// A back end that was asked for must be able to run.
-Plan plan_runs(const Options& options);
+/// A back end that --backend names must be able to run. Of the others, one is left out only if it
+/// is absent.
+Plan plan_of(const Options& options);
+
+/// One back end on one frame, under one schedule.
+struct Run {
+  std::string backend;
+  std::string frame;  ///< As --only takes it.
+  ProcessingSettings processing;
+  /// Whether its twin runs only the chain. That halves the cost of a second warp width.
+  bool is_extra = false;
+};
+
+/// The schedules go on from one frame to the next, so `frame_number` frames have come before.
+std::vector<Run> runs_of(const Candidate& candidate, const std::string& frame,
+                         std::size_t frame_number, const Options& options);
 
 /// The frame's digits or clusters, counted several times if networks are to run on them.
 std::size_t work_of(const Frame& frame);

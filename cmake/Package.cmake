@@ -20,7 +20,7 @@ set(public_core ".*\\.hpp")
 set(public_io "(calibration_tables|csv_tables|frame_file|output_file|page_file|settings_file|table|onnx/models)\\.hpp")
 set(public_simulator "simulator\\.hpp")
 set(public_harness
-  "(comparison|difference|dump|findings|frame_queue|modules|neighbourhood|pipeline|pulls|quality|row_crossings|shrink|spot|supervision|tolerance|verify|qa/.*)\\.hpp")
+  "(checklist|comparison|difference|dump|findings|frame_queue|modules|neighbourhood|pipeline|pulls|quality|row_crossings|shrink|spot|stand_in|supervision|tolerance|verify|qa/.*)\\.hpp")
 set(public_reco "(configuration|context|outputs|results)\\.hpp")
 set(public_gpu
   "kernel\\.hpp|runtime/.*|cudart/.*|ptx/virtual_device\\.hpp|primitives/(block_scan|coalescing|indexing|primitives|scan_sort_.*|search)\\..*|emulator/(.*builtins|calls|device|dim3|runtime|space|types)\\.hpp")
@@ -41,16 +41,21 @@ foreach(folder ${public_libraries} gpu property-tests)
 endforeach()
 
 set(package ${PROJECT_BINARY_DIR}/lib/cmake/driftlock)
-foreach(file AddBackend.cmake AddCheck.cmake DeviceCode.cmake Flags.cmake StandIn.cmake driftlock-config.cmake keep-device-code)
+foreach(file AddBackend.cmake AddCheck.cmake DeviceCode.cmake Flags.cmake StandIn.cmake Twins.cmake driftlock-config.cmake keep-device-code)
   configure_file(cmake/${file} ${package}/${file} COPYONLY)
 endforeach()
 write_basic_package_version_file(${package}/driftlock-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${package} DESTINATION lib/cmake USE_SOURCE_PERMISSIONS)
-foreach(folder check include kernel-include)
+foreach(folder check include kernel-include pages)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/driftlock/${folder} DESTINATION lib/driftlock)
 endforeach()
 install(DIRECTORY docs examples tolerances DESTINATION share/driftlock)
-install(FILES README.md DESTINATION share/driftlock)
+install(FILES README.md CHANGELOG.md DESTINATION share/driftlock)
+install(SCRIPT cmake/InstalledLinks.cmake)
+
+configure_file(gate/driftlock-gate ${PROJECT_BINARY_DIR}/bin/driftlock-gate COPYONLY)
+install(PROGRAMS gate/driftlock-gate DESTINATION bin)
+install(FILES gate/action.yml DESTINATION share/driftlock/gate)
 
 # The archive and the wheel bring the libraries that a machine may lack. The C and C++ runtimes and
 # the GPU's must be its own.

@@ -1,5 +1,5 @@
 driftlock_public_library(core
-  backend.cpp calibration.cpp clusters.cpp compressed.cpp compressed_dump.cpp digits.cpp encoded.cpp
+  backend.cpp calibration.cpp cards.cpp clusters.cpp compressed.cpp compressed_dump.cpp digits.cpp encoded.cpp
   entropy/tables.cpp errors.cpp
   fragments.cpp geometry.cpp hazard.cpp installation.cpp lists.cpp memory.cpp merged_tracks.cpp merging_model.cpp
   nn/network.cpp nn/peaks.cpp pad_map.cpp pages.cpp slices.cpp species.cpp
@@ -12,4 +12,4 @@ driftlock_test(core SOURCES
   tests/activation_test.cpp tests/codec_formulas_test.cpp tests/elementary_functions_test.cpp
   tests/entropy_test.cpp tests/formula_lanes_test.cpp tests/formula_limits_test.cpp tests/formulas_test.cpp
   tests/hit_formulas_test.cpp tests/leg_formulas_test.cpp tests/merging_formulas_test.cpp
-  tests/products_test.cpp tests/settings_test.cpp)
+  tests/products_test.cpp tests/row_formulas_test.cpp tests/settings_test.cpp)

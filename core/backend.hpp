@@ -87,7 +87,7 @@ class Backend {
 void check_clustering_input(const Digits& digits, const Conditions& conditions);
 
 /// Changes whenever a module built against older headers would misread this interface.
-inline constexpr std::uint32_t kModuleInterfaceVersion = 7;
+inline constexpr std::uint32_t kModuleInterfaceVersion = 8;
 
 /// What a back end's shared library offers. See DRIFTLOCK_MODULE.
 struct ModuleDescription {
@@ -102,7 +102,16 @@ struct ModuleDescription {
   bool checked = false;
   /// Throws BackendUnavailable, with the reason, if the back end cannot run here.
   std::unique_ptr<Backend> (*create)(const ProcessingSettings& processing) = nullptr;
+  /// Where DRIFTLOCK_MODULE stands. A finding that has no line of its own is put there.
+  const char* source_file = "";
+  int source_line = 0;
 };
+
+constexpr ModuleDescription declared_at(const char* file, int line, ModuleDescription module) {
+  module.source_file = file;
+  module.source_line = line;
+  return module;
+}
 
 inline constexpr const char* kModuleEntryPoint = "driftlock_module";
 
@@ -112,6 +121,7 @@ inline constexpr const char* kModuleEntryPoint = "driftlock_module";
 #define DRIFTLOCK_MODULE(...)                                                             \
   extern "C" __attribute__((visibility("default"))) const ::driftlock::ModuleDescription* \
   driftlock_module() {                                                                    \
-    static const ::driftlock::ModuleDescription description{__VA_ARGS__};                 \
+    static const ::driftlock::ModuleDescription description =                             \
+        ::driftlock::declared_at(__FILE__, __LINE__, {__VA_ARGS__});                      \
     return &description;                                                                  \
   }

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace driftlock {
 namespace {
@@ -39,14 +40,21 @@ void require_below(ConstSpan<T> column, std::uint32_t limit, std::string_view na
                 fmt::format("{} {} is {}, not below {}", name, bad - column.begin(), *bad, limit));
 }
 
-void check_columns(const CompressedHeader& header, const CompressedReader& columns) {
+/// Whoever walks the chains and rows relies on these to stay within the columns.
+void check_lengths(const CompressedHeader& header, const CompressedReader& columns) {
   const auto sum = [](auto column) {
     return std::accumulate(column.begin(), column.end(), std::uint64_t{0});
   };
   require_sound(sum(columns.row_count) == header.unattached, "the row counts do not add up");
-  require_sound(sum(columns.chain_length) == header.attached, "the chain lengths do not add up");
+  const std::uint64_t missing = header.attached - sum(columns.chain_length);
+  require_sound(missing % (kMaxChainLength + 1) != 0 || missing == 0,
+                "the chain lengths do not add up, as a chain has more than 65,535 clusters");
+  require_sound(missing == 0, "the chain lengths do not add up");
   require_sound(std::count(columns.chain_length.begin(), columns.chain_length.end(), 0) == 0,
                 "a chain is empty");
+}
+
+void check_ranges(const CompressedReader& columns) {
   require_below(columns.chain_row, kRows, "the row of chain");
   require_below(columns.chain_sector, kSectors, "the sector of chain");
   require_below(columns.chain_time, kPackedTimeMask + 1, "the time of chain");
@@ -121,6 +129,7 @@ CompressedReader columns_at(const std::byte* base, const CompressedHeader& heade
 CompressedClusters CompressedClusters::seal(const CompressedHeader& header,
                                             HostArray<std::byte> bytes) {
   DRIFTLOCK_CHECK(bytes.size() == header.total_bytes);
+  check_lengths(header, columns_at(std::as_const(bytes).data(), header));
   std::memcpy(bytes.data(), &header, sizeof header);
   const auto clear_gap = [&bytes](std::uint64_t from) {
     std::fill_n(bytes.data() + from, round_up(from, kColumnAlignment) - from, std::byte{0});
@@ -149,7 +158,8 @@ CompressedClusters CompressedClusters::open(HostArray<std::byte> bytes) {
                             header.total_bytes));
   require_sound(header.checksum == checksum_of(compressed.bytes()), "the checksum does not match");
   validate(header);
-  check_columns(header, compressed.columns());
+  check_lengths(header, compressed.columns());
+  check_ranges(compressed.columns());
   return compressed;
 }
 

@@ -125,7 +125,7 @@ CompressedReader columns_at(const std::byte* base, const CompressedHeader& heade
 class CompressedClusters {
  public:
   /// For encoders: adds the header, the zeros between columns and the checksum to `bytes`, whose
-  /// columns are written.
+  /// columns are written. Throws InputError unless the lengths of chains and rows add up.
   static CompressedClusters seal(const CompressedHeader& header, HostArray<std::byte> bytes);
   /// For bytes from outside. Throws InputError unless version, checksum, sizes, offsets, length
   /// sums, rows and sectors are all in order.

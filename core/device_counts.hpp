@@ -35,6 +35,8 @@ struct KernelCounts {
   std::uint64_t requests = 0;  ///< To global and to shared memory.
   /// Summed over the basic blocks that its warps run: the lanes that take part, and the others.
   std::uint64_t active_lanes = 0, idle_lanes = 0;
+  /// Summed over its threads. The emulator counts basic blocks, loads and stores in their place.
+  std::uint64_t instructions = 0;
   /// Turns that shared memory needed beyond the fewest for as many words.
   std::uint64_t bank_conflicts = 0;
   std::uint64_t atomics = 0;   ///< Counted for each thread.
@@ -50,9 +52,18 @@ struct KernelTime {
   double seconds = 0;
 };
 
+/// What the host has asked of the device, beside launches.
+struct CallCounts {
+  std::uint64_t uploads = 0, uploaded_bytes = 0, downloads = 0, downloaded_bytes = 0;
+  std::uint64_t waits = 0, allocations = 0;
+  /// Of fills, of copies within the device, and of the emulator's stand-ins for scan and sort.
+  std::uint64_t bulk_bytes = 0;
+};
+
 struct DeviceCounts {
-  /// By name. Only a checked module fills this, with `processing.countKernels`.
+  /// By name. Only a checked module fills this and `calls`, with `processing.countKernels`.
   std::vector<KernelCounts> kernels;
+  CallCounts calls;
   std::uint64_t peak_bytes = 0;
   std::uint64_t uploaded_bytes = 0, downloaded_bytes = 0;
   /// By name, with `processing.timeKernels`.

@@ -18,6 +18,13 @@ class BackendUnavailable : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The machine has no GPU of that make, or the back end was not built. Nothing is out of order, so
+/// this is the one reason for which a back end that nobody named may be skipped.
+class BackendAbsent : public BackendUnavailable {
+ public:
+  using BackendUnavailable::BackendUnavailable;
+};
+
 /// A piece of work that does not fit the device. A smaller one may.
 class OutOfDeviceMemory : public BackendUnavailable {
  public:
@@ -25,7 +32,7 @@ class OutOfDeviceMemory : public BackendUnavailable {
 };
 
 /// A back end has the stage, but does not implement these settings or this kind of input. The
-/// harness reports that as skipped.
+/// harness leaves that input out, and says so.
 class Declined : public BackendUnavailable {
  public:
   using BackendUnavailable::BackendUnavailable;

@@ -26,11 +26,17 @@ bool is_same_finding(const Hazard& a, const Hazard& b) {
   return lines == lines_of(b) && (!lines.empty() || a.buffer == b.buffer);
 }
 
+void add_occurrences(Hazard& known, Hazard again) {
+  const std::uint64_t count = known.count + again.count;
+  if (again.reach > known.reach) known = std::move(again);
+  known.count = count;
+}
+
 void write_hazard(std::ostream& out, const Hazard& hazard) {
   out << static_cast<int>(hazard.kind) << ' ' << std::quoted(hazard.message) << ' '
       << std::quoted(hazard.buffer) << ' ' << std::quoted(hazard.memory) << ' '
       << hazard.offset.has_value() << ' ' << hazard.offset.value_or(0) << ' ' << hazard.count << ' '
-      << hazard.sides.size();
+      << hazard.reach << ' ' << hazard.sides.size();
   for (const HazardSide& side : hazard.sides) {
     out << ' ' << std::quoted(side.action) << ' ' << std::quoted(side.agent) << ' '
         << side.stack.size();
@@ -48,7 +54,7 @@ std::optional<Hazard> read_hazard(std::istream& in) {
   bool has_offset = false;
   std::int64_t offset = 0;
   in >> kind >> std::quoted(hazard.message) >> std::quoted(hazard.buffer) >>
-      std::quoted(hazard.memory) >> has_offset >> offset >> hazard.count >> sides;
+      std::quoted(hazard.memory) >> has_offset >> offset >> hazard.count >> hazard.reach >> sides;
   while (in && hazard.sides.size() < sides) {
     HazardSide& side = hazard.sides.emplace_back();
     std::size_t lines = 0;

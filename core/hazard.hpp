@@ -63,6 +63,9 @@ struct Hazard {
   std::string memory;                  ///< The buffer's kind and size, and where it was allocated.
   std::optional<std::int64_t> offset;  ///< In bytes from the buffer's start.
   std::uint64_t count = 1;
+  /// For a race, how far apart its sides are: 1 for lanes of a warp, 2 for warps of a block, and so
+  /// on. The mend for the furthest occurrence serves all, so that is the one that is described.
+  int reach = 0;
 };
 
 /// The file and line of each side that has one, sorted and without repeats.
@@ -70,6 +73,9 @@ std::vector<SourceLine> lines_of(const Hazard& hazard);
 
 /// Whether they are of one kind, at the same source lines.
 bool is_same_finding(const Hazard& a, const Hazard& b);
+
+/// Counts `again` as further occurrences of the same finding.
+void add_occurrences(Hazard& known, Hazard again);
 
 /// For passing hazards between processes of one build. `read_hazard` gives nothing at the end.
 void write_hazard(std::ostream& out, const Hazard& hazard);

@@ -7,19 +7,29 @@
 
 namespace driftlock {
 
+/// The byte that fills the emulator's fresh memory.
+constexpr int poison_of_seed(std::uint64_t seed) { return 0xA1 + static_cast<int>(seed % 64); }
+
 struct ProgramRequest {
   static constexpr const char* kVariable = "DRIFTLOCK_RUN";
 
   std::uint64_t seed = 1;
   unsigned warp_size = 32;
   bool is_hip = false;
+  unsigned capability = 80;  ///< What the device says of itself: 90 for sm_90.
   std::uint64_t max_steps = 2'000'000'000;
-  /// Without one, nothing is reported.
-  std::string report_path;
+  /// Each of the program's processes leaves its report here. Without one, nothing is reported.
+  std::string report_folder;
 
   /// The value for kVariable.
   [[nodiscard]] std::string text() const;
   static ProgramRequest from_environment();
+};
+
+/// All that one line of a program has copied from the device to the host.
+struct Fetch {
+  std::vector<SourceLine> stack;
+  std::uint64_t hash = 0;
 };
 
 struct ProgramReport {
@@ -29,11 +39,17 @@ struct ProgramReport {
   /// The feature for want of which it did.
   std::string unsupported;
   std::vector<Hazard> hazards;
+  /// In the order of their first use. The last stands for the latest launch, and has no hash.
+  std::vector<Fetch> fetches;
 
-  /// Replaces the file whole.
-  void write(const std::string& path) const;
-  /// An empty report if there is no file: the program never used the device.
-  static ProgramReport read(const std::string& path);
+  /// Replaces the calling process's report whole.
+  void write(const std::string& folder) const;
+  /// Those of all processes as one, which is empty if none of them used the device.
+  static ProgramReport read(const std::string& folder);
 };
+
+/// Names the list of the files that a program opens for writing. An entry is the offset from which
+/// it writes, a space, the file's absolute path and a NUL.
+inline constexpr const char* kWrittenFilesVariable = "DRIFTLOCK_WRITTEN_FILES";
 
 }  // namespace driftlock

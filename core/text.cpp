@@ -1,6 +1,7 @@
 #include <driftlock/core/text.hpp>
 
 #include <fmt/core.h>
+#include <xxhash.h>
 #include <boost/core/demangle.hpp>
 
 #include <algorithm>
@@ -95,6 +96,24 @@ std::string plain_name(const std::string& symbol) {
   if (name.ends_with(" const")) name.resize(name.size() - 6);
   name.resize(name.find_last_not_of(' ') + 1);
   return name.substr(name.find_last_of(": ") + 1);
+}
+
+std::string instance_name(const std::string& symbol) {
+  constexpr std::size_t kLongestArguments = 40;
+  std::string name = plain_name(symbol);
+  const std::string full = boost::core::demangle(symbol.c_str());
+  const std::size_t start = full.find(name + '<');
+  // The arguments of CUB's kernels are its own business, and change with its version.
+  if (start == std::string::npos || full.find("cub::") < start) return name;
+  std::string arguments;
+  int depth = 0;
+  for (const char c : full.substr(start + name.size())) {
+    depth += c == '<' ? 1 : c == '>' ? -1 : 0;
+    if (c != ' ') arguments += c;
+    if (depth == 0) break;
+  }
+  if (arguments.size() <= kLongestArguments) return name + arguments;
+  return fmt::format("{}<{:08x}>", name, XXH32(arguments.data(), arguments.size(), 0));
 }
 
 }  // namespace driftlock

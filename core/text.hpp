@@ -37,5 +37,7 @@ std::string quoted_excerpt(std::string_view text);
 
 /// A function's or variable's name without its scopes, template arguments and parameters.
 std::string plain_name(const std::string& symbol);
+/// The same, but an instance of a template keeps its arguments, or a hash of them if they are long.
+std::string instance_name(const std::string& symbol);
 
 }  // namespace driftlock

@@ -1,5 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Emulated.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/StandIn.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Twins.cmake)
 set(DRIFTLOCK_DEVICE_OPTIONS -I${PROJECT_BINARY_DIR}/include/core -I${PROJECT_BINARY_DIR}/include/gpu)
 
 add_library(driftlock_gpu_headers INTERFACE)
@@ -53,6 +54,7 @@ driftlock_checked_objects(driftlock_checked
   ${tolerant_kernels} ${exact_kernels} ${emulated_sources} ${host_sources})
 add_gpu_module(emu.checked backends "The GPU kernels, emulated and checked for hazards"
   driftlock_checked)
+driftlock_pair_twins(driftlock_module_emu.checked driftlock_module_emu)
 
 if(DRIFTLOCK_TESTS)
   # Only compiled with fast math: linking with it would flush denormals in the whole process.
@@ -61,6 +63,10 @@ if(DRIFTLOCK_TESTS)
   set_target_properties(driftlock_emulated_fast_math PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_gpu_module(emu-fast-math examples "The GPU kernels with fast math, emulated on the CPU"
     driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_fast_math)
+  # Its source is that of the exact kernels, and so are its hazards.
+  add_gpu_module(emu-fast-math.checked examples "The fast-math kernels' source, checked for hazards"
+    driftlock_checked)
+  driftlock_pair_twins(driftlock_module_emu-fast-math.checked driftlock_module_emu-fast-math)
 endif()
 
 add_library(driftlock_card_monitor OBJECT runtime/monitor_card.cpp)
@@ -78,6 +84,7 @@ if(DRIFTLOCK_NVCC)
     driftlock_gpu_host)
   driftlock_link_stand_in(driftlock_module_ptx driftlock_module_cuda MONITORED)
   driftlock_link_stand_in(driftlock_module_ptx.checked driftlock_module_cuda MONITORED CHECKED)
+  driftlock_pair_twins(driftlock_module_ptx.checked driftlock_module_ptx)
 else()
   foreach(name cuda ptx ptx.checked)
     file(REMOVE ${PROJECT_BINARY_DIR}/lib/driftlock/backends/${name}.so)

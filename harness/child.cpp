@@ -76,10 +76,10 @@ class Child {
   /// Its own children may keep the pipes open, so those do not tell.
   bool has_finished() {
     int status = 0;
-    const bool exited = waitpid(process_, &status, WNOHANG) == process_;
+    const bool has_just_exited = process_ > 0 && waitpid(process_, &status, WNOHANG) == process_;
     drain(pipes_[0], result_.output);
     drain(pipes_[1], result_.errors);
-    if (exited) {
+    if (has_just_exited) {
       process_ = 0;
       if (WIFSIGNALED(status)) {
         result_.failure = fmt::format("crashed ({})", strsignal(WTERMSIG(status)));
@@ -87,6 +87,8 @@ class Child {
         result_.failure = fmt::format("exited with status {}", WEXITSTATUS(status));
       }
     }
+    const bool exited =
+        process_ == 0 && (!job_.waits_for_descendants || (pipes_[0] < 0 && pipes_[1] < 0));
     if (std::max(result_.output.size(), result_.errors.size()) > kMostOutputBytes) {
       result_.failure = fmt::format("printed more than {} MB", kMostOutputBytes >> 20);
     } else if (!exited && std::chrono::duration<double>(Clock::now() - start_).count() >

@@ -14,6 +14,8 @@ struct ChildJob {
   double timeout_seconds;
   /// Whether standard error is collected too, or stays the parent's.
   bool collect_errors = false;
+  /// Whether it counts as running for as long as a process that it has started holds its outputs.
+  bool waits_for_descendants = false;
 };
 
 struct ChildResult {

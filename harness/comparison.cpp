@@ -1,6 +1,7 @@
 #include <driftlock/harness/comparison.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/harness/compression_cause.hpp>
 #include <driftlock/harness/unordered.hpp>
 
 #include <algorithm>
@@ -9,14 +10,6 @@ namespace driftlock::harness {
 namespace {
 
 using Tables = std::vector<io::Table>;
-
-Comparison compare_tables(std::string_view name, const Tables& a, const Tables& b) {
-  Comparison comparison{std::string(name), Verdict::kIdentical};
-  for (std::size_t i = 0; i < a.size(); ++i)
-    comparison.tables.push_back(compare_bitwise(a[i], b[i]));
-  if (comparison.first_failure() != nullptr) comparison.verdict = Verdict::kDiffers;
-  return comparison;
-}
 
 /// Order and range are for the comparison to find; this only makes the tables safe to read.
 io::Table readable_table(const Clusters& clusters) {
@@ -71,42 +64,6 @@ Tables result_tables(Stage stage, const Frame& frame, bool with_trace) {
   return {};
 }
 
-Comparison only_in(std::string_view name, bool in_a) {
-  return {std::string(name), Verdict::kSkipped, {}, in_a ? "only in A" : "only in B"};
-}
-
-/// Labels that only one side has are skipped, like a product that only one side has.
-void set_aside_lone_labels(Product<Clusters>& a, Product<Clusters>& b,
-                           std::vector<Comparison>& results) {
-  const bool in_a = a.host().labels.present();
-  if (in_a == b.host().labels.present()) return;
-  const Clusters& labelled = (in_a ? a : b).host();
-  (in_a ? a : b) = Clusters{labelled.row_start, labelled.records, {}, labelled.peaks};
-  results.push_back(only_in("cluster labels", in_a));
-}
-
-void compare_digits(const Product<Digits>& a, const Product<Digits>& b, const Progress& progress,
-                    std::vector<Comparison>& results) {
-  TableComparison all{"digits"};
-  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
-    Digits of_a = digits_of_sectors(a, sector, sector + 1);
-    Digits of_b = digits_of_sectors(b, sector, sector + 1);
-    if (of_a.labels.present() != of_b.labels.present()) {
-      if (sector == 0) results.push_back(only_in("digit labels", of_a.labels.present()));
-      of_a.labels = of_b.labels = {};
-    }
-    const TableComparison some = compare_bitwise(io::table_of(of_a), io::table_of(of_b));
-    if (some.first && !all.first) {
-      all.first = some.first;
-      all.first->record += all.records;
-    }
-    all.records += some.records;
-    all.differing += some.differing;
-    if (progress) progress(sector + 1, kSectors);
-  }
-  results.push_back({"digits", all.passed() ? Verdict::kIdentical : Verdict::kDiffers, {all}});
-}
-
 /// Their tables would be a second copy of the largest product.
 Comparison of_equal_outputs(const SectorOutput& output) {
   Comparison comparison{std::string(name_of(Stage::kSectorOutput)),
@@ -122,9 +79,17 @@ Comparison of_equal_outputs(const SectorOutput& output) {
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
-  constexpr std::array<std::string_view, 5> kNames{"skipped", "identical", "within tolerance",
-                                                   "differs", "failed"};
+  constexpr std::array<std::string_view, 6> kNames{"skipped",     "identical", "within tolerance",
+                                                   "not checked", "differs",   "failed"};
   return kNames[static_cast<std::size_t>(verdict)];
+}
+
+Comparison compare_tables(std::string_view name, const Tables& a, const Tables& b) {
+  Comparison comparison{std::string(name), Verdict::kIdentical};
+  for (std::size_t i = 0; i < a.size(); ++i)
+    comparison.tables.push_back(compare_bitwise(a[i], b[i]));
+  if (comparison.first_failure() != nullptr) comparison.verdict = Verdict::kDiffers;
+  return comparison;
 }
 
 Tables tables_of(Stage stage, const Frame& frame) {
@@ -162,7 +127,8 @@ Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
   const Tables tables_a = result_tables(stage, a, with_trace);
   const Tables tables_b = result_tables(stage, b, with_trace);
   Comparison comparison = compare_tables(name_of(stage), tables_a, tables_b);
-  if (comparison.verdict != Verdict::kIdentical && tolerates(stage))
+  if (tolerates(stage) && (comparison.verdict != Verdict::kIdentical ||
+                           has_nan(stage == Stage::kMerging ? tables_a.front() : tables_a.back())))
     match_within_tolerance(stage, a, b, comparison);
   const TableComparison* const failure = comparison.first_failure();
   for (std::size_t i = 0; failure != nullptr && i < tables_a.size(); ++i) {
@@ -170,6 +136,8 @@ Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
     comparison.neighbourhood =
         neighbourhood_of(stage, failure->first->record, a, tables_a[i], b, tables_b[i]);
   }
+  if (failure != nullptr && stage == Stage::kCompression)
+    comparison.cause = compression_cause(a, b);
   return comparison;
 }
 
@@ -208,60 +176,6 @@ void StageComparer::match_clusters(const Frame& a, const Frame& b,
   }
   tables.push_back(matching.comparison);
   cluster_partner_in_a_ = std::move(matching.partner_in_a);
-}
-
-std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolerance,
-                                       const Progress& progress) {
-  std::vector<Comparison> results;
-  const auto in_both = [&](auto product, std::string_view name) {
-    const bool in_a = (a.*product).has_value();
-    if (in_a == (b.*product).has_value()) return in_a;
-    results.push_back(only_in(name, in_a));
-    return false;
-  };
-  if (in_both(&Frame::truth, "truth")) {
-    results.push_back(
-        compare_tables("truth", io::tables_of(a.truth->host()), io::tables_of(b.truth->host())));
-  }
-  if (in_both(&Frame::digits, "digits")) compare_digits(*a.digits, *b.digits, progress, results);
-  a.truth = b.truth = std::nullopt;
-  a.digits = b.digits = std::nullopt;
-  if (a.clusters && b.clusters) {
-    set_aside_lone_labels(*a.clusters, *b.clusters, results);
-    const bool in_a = has_trace(Stage::kClustering, a);
-    if (in_a != has_trace(Stage::kClustering, b)) results.push_back(only_in("peaks", in_a));
-  }
-
-  StageComparer comparer(tolerance);
-  bool inexact = false;
-  const auto compare_stage = [&](auto product, Stage stage) {
-    if (progress)
-      progress(static_cast<std::size_t>(stage) - 1, static_cast<std::size_t>(Stage::kEncoding));
-    if (!in_both(product, name_of(stage))) return;
-    if (inexact && !comparer.tolerates(stage)) {
-      results.push_back({std::string(name_of(stage)),
-                         Verdict::kSkipped,
-                         {},
-                         "its inputs agree only within the tolerance"});
-      return;
-    }
-    results.push_back(comparer.compare(stage, a, b));
-    inexact |= results.back().verdict == Verdict::kWithinTolerance;
-    a.*product = b.*product = std::nullopt;
-  };
-  compare_stage(&Frame::clusters, Stage::kClustering);
-  compare_stage(&Frame::sector_tracks, Stage::kTracking);
-  compare_stage(&Frame::sector_output, Stage::kSectorOutput);
-  compare_stage(&Frame::tracks, Stage::kMerging);
-  compare_stage(&Frame::compressed, Stage::kCompression);
-  compare_stage(&Frame::encoded, Stage::kEncoding);
-
-  // Truth travels along with every result, so agreeing on it alone would say nothing.
-  const bool compared = std::any_of(results.begin(), results.end(), [](const Comparison& c) {
-    return c.name != "truth" && c.verdict != Verdict::kSkipped;
-  });
-  if (!compared) throw InputError("they have no digits, clusters or later product in common");
-  return results;
 }
 
 }  // namespace driftlock::harness

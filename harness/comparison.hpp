@@ -1,13 +1,14 @@
 #pragma once
 
 #include <driftlock/core/slices.hpp>
+#include <driftlock/harness/checklist.hpp>
 #include <driftlock/harness/neighbourhood.hpp>
 #include <driftlock/harness/tolerance.hpp>
 
 namespace driftlock::harness {
 
 /// From best to worst.
-enum class Verdict { kSkipped, kIdentical, kWithinTolerance, kDiffers, kFailed };
+enum class Verdict { kSkipped, kIdentical, kWithinTolerance, kUnchecked, kDiffers, kFailed };
 
 std::string_view name_of(Verdict verdict);
 constexpr bool is_finding(Verdict verdict) { return verdict >= Verdict::kDiffers; }
@@ -17,10 +18,15 @@ struct Comparison {
   std::string name;
   Verdict verdict = Verdict::kSkipped;
   std::vector<TableComparison> tables;
-  /// Why it was skipped, or how it failed.
+  /// Why it was skipped or could not be checked, or how it failed.
   std::string note;
   /// Of the first differing record, if a stage's results differ.
   std::optional<Neighbourhood> neighbourhood;
+  /// Where the results part, in words, if the first differing record does not tell. `{a}` and `{b}`
+  /// stand for the sides.
+  std::string cause;
+  /// Whether there was nothing to work on, so that an agreement shows nothing.
+  bool is_empty = false;
 
   [[nodiscard]] std::size_t records() const;
   /// The first table that did not pass, if any.
@@ -29,6 +35,16 @@ struct Comparison {
 
 /// The worst of the verdicts.
 Verdict verdict_of(const std::vector<Comparison>& comparisons);
+
+/// Where a comparison that is a finding goes wrong.
+std::string text_of(const Comparison& comparison, const std::string& side_a,
+                    const std::string& side_b);
+
+Check check_of(const Comparison& comparison, const std::string& suite);
+
+/// The tables of two results, one by one and bit for bit.
+Comparison compare_tables(std::string_view name, const std::vector<io::Table>& a,
+                          const std::vector<io::Table>& b);
 
 /// All that is compared of a stage's result. The frame must outlast the tables.
 std::vector<io::Table> tables_of(Stage stage, const Frame& frame);
@@ -51,10 +67,13 @@ class StageComparer {
   HostArray<std::uint32_t> cluster_partner_in_a_;
 };
 
-/// Compares what two frames hold. A product or labels that only one has are skipped, and so is an
-/// exact stage whose inputs agree only within the tolerance. Throws InputError if nothing is left
-/// to compare. Digits are taken sector by sector, and other products are let go one by one.
+/// Compares what two frames hold. A product or labels that only one has are skipped. Where an exact
+/// stage's inputs agree only within the tolerance, each side must have what the reference makes of
+/// its own inputs. Digits are taken sector by sector, and other products are let go one by one.
 std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolerance,
                                        const Progress& progress = {});
+
+/// The `run` settings and the calibration.
+Comparison compare_conditions(const Conditions& a, const Conditions& b);
 
 }  // namespace driftlock::harness

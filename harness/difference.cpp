@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 
 namespace driftlock::harness {
 namespace {
@@ -25,8 +25,14 @@ void describe(const HostArray<T>& a, std::size_t i, const HostArray<T>& b, std::
   difference.value_b = fmt::format("{}", b[j]);
   if constexpr (std::is_same_v<T, float>) {
     difference.ulps = ulps_between(a[i], b[j]);
+    difference.is_real = true;
   } else {
     difference.ulps = std::uint64_t(std::max(a[i], b[j])) - std::uint64_t(std::min(a[i], b[j]));
+  }
+  if constexpr (std::is_same_v<T, std::uint32_t>) {
+    if (a[i] == kNoIndex) difference.value_a = "none";
+    if (b[j] == kNoIndex) difference.value_b = "none";
+    if (a[i] == kNoIndex || b[j] == kNoIndex) difference.ulps.reset();
   }
 }
 
@@ -65,6 +71,14 @@ std::uint64_t ulps_between(float a, float b) {
     return bits >> 31 != 0 ? ~bits : bits | 0x80000000;
   };
   return std::max(rank(a), rank(b)) - std::min(rank(a), rank(b));
+}
+
+bool has_nan(const io::Table& table) {
+  return std::ranges::any_of(table.fields, [](const io::Field& field) {
+    const io::Values values = field.values();
+    const auto* const reals = std::get_if<HostArray<float>>(&values);
+    return reals != nullptr && std::ranges::any_of(*reals, [](float x) { return std::isnan(x); });
+  });
 }
 
 Difference describe_difference(const std::string& field, const io::Values& a, std::size_t i,

@@ -12,6 +12,7 @@ struct Difference {
   std::string value_a, value_b;
   /// Steps between two floats, or between two integers.
   std::optional<std::uint64_t> ulps;
+  bool is_real = false;
 };
 
 /// Of the peaks, under a tolerance for their scores.
@@ -40,6 +41,9 @@ struct TableComparison {
 
 /// Compares record by record and bit by bit, so that 0 differs from -0 and a NaN equals itself.
 TableComparison compare_bitwise(const io::Table& a, const io::Table& b);
+
+/// Under a tolerance NaN agrees with nothing, so equal bits settle the matter only without any.
+bool has_nan(const io::Table& table);
 
 /// How a field differs between record `i` of one table and record `j` of another.
 Difference describe_difference(const std::string& field, const io::Values& a, std::size_t i,

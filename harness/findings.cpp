@@ -47,10 +47,18 @@ bool names(const SourceLine& given, const SourceLine& actual) {
 void merge(std::vector<Finding>& findings, Finding finding) {
   for (Finding& known : findings) {
     if (!is_same_finding(known.hazard, finding.hazard)) continue;
-    known.hazard.count += finding.hazard.count;
+    if (finding.hazard.reach > known.hazard.reach) known.replay = finding.replay;
+    add_occurrences(known.hazard, std::move(finding.hazard));
     return;
   }
   findings.push_back(std::move(finding));
+}
+
+void put_causes_first(std::vector<Finding>& findings) {
+  std::ranges::stable_partition(findings, [](const Finding& finding) {
+    const HazardKind kind = finding.hazard.kind;
+    return kind == HazardKind::kOutOfBounds || kind == HazardKind::kUseAfterFree;
+  });
 }
 
 std::string display_path(const std::string& file) {

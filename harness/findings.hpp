@@ -12,6 +12,9 @@ struct Finding {
   std::string stage;   ///< Empty for a whole program.
   std::string replay;  ///< A command that shows it again.
   bool suppressed = false;
+  /// For a hazard without a line: the nearest thing to one, such as the line that declares the
+  /// module.
+  SourceLine origin;
 };
 
 /// Its first line has the form of a compiler's message, which editors and CI logs can follow.
@@ -19,6 +22,10 @@ std::string text_of(const Finding& finding);
 
 /// Adds it, or only its count if the list has it already.
 void merge(std::vector<Finding>& findings, Finding finding);
+
+/// An access beyond its buffer or its lifetime lands in other data, and races follow from that. So
+/// those findings come first.
+void put_causes_first(std::vector<Finding>& findings);
 
 /// Relative to the working folder if it lies within, and else as it is.
 std::string display_path(const std::string& file);

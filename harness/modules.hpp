@@ -16,9 +16,6 @@ bool is_module_path(std::string_view backend);
 
 std::filesystem::path module_path(const std::string& backend);
 
-/// The path of the module that does the same with hazard checks, if there is one.
-std::optional<std::string> checked_twin(const std::string& backend);
-
 /// A back end's shared library. It stays loaded, as its products may outlast it.
 class Module {
  public:
@@ -33,12 +30,23 @@ class Module {
     return emulated() && !description_->fixed_warp_size;
   }
   [[nodiscard]] bool checked() const { return description_->checked; }
+  /// Where its source declares it.
+  [[nodiscard]] SourceLine origin() const;
+  /// The module that does the same with hazard checks. Throws BackendUnavailable, with the reason,
+  /// if there is none beside this one, or if the two were not built together.
+  [[nodiscard]] Module twin() const;
   /// Throws BackendUnavailable if there is no device for it.
   [[nodiscard]] std::unique_ptr<Backend> create(const ProcessingSettings& processing = {}) const;
 
  private:
+  [[nodiscard]] bool names_as_twin(const Module& other) const;
+
   std::string name_;
+  void* library_;
   const ModuleDescription* description_;
 };
+
+/// The files of all shared libraries in this process.
+std::vector<std::string> loaded_libraries();
 
 }  // namespace driftlock::harness

@@ -1,6 +1,7 @@
 #include <driftlock/harness/pipeline.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/harness/findings.hpp>
 #include <driftlock/harness/nn/models.hpp>
 
 #include <fmt/core.h>
@@ -33,7 +34,9 @@ class UnpackedDigits final : public DigitSource {
   [[nodiscard]] Digits sectors(std::uint32_t first, std::uint32_t end) const override {
     const auto is_wanted = [&](std::uint32_t sector) { return sector >= first && sector < end; };
     return in_context(name_, [&] {
-      return backend_->unpack(pages_.host().of_sectors(is_wanted), conditions_).host();
+      Digits digits = backend_->unpack(pages_.host().of_sectors(is_wanted), conditions_).host();
+      require_no_hazard(*backend_);
+      return digits;
     });
   }
 
@@ -48,7 +51,9 @@ double seconds_of(Backend& backend, Stage stage, Frame& frame) {
   const auto start = std::chrono::steady_clock::now();
   run_stage(backend, stage, frame);
   backend.wait();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  require_no_hazard(backend);
+  return taken.count();
 }
 
 std::vector<std::uint32_t> slices_of(const Frame& frame) {
@@ -144,6 +149,11 @@ void drop_replaced_products(Stage stage, Frame& frame) {
   if (stage <= Stage::kCompression) frame.compressed.reset();
   if (stage <= Stage::kEncoding) frame.encoded.reset();
   if (stage <= Stage::kDecoding) frame.decoded.reset();
+}
+
+void require_no_hazard(Backend& backend) {
+  backend.wait();
+  for (const Hazard& hazard : backend.hazards()) throw DeviceFault(text_of(Finding{hazard}));
 }
 
 void require_stages(const Backend& backend, const std::vector<Stage>& stages) {

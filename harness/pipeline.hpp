@@ -17,12 +17,16 @@ void drop_replaced_products(Stage stage, Frame& frame);
 /// Wall-clock seconds by stage, with the device's work but without downloads.
 using StageSeconds = std::map<Stage, double>;
 
+/// Waits for the back end, and throws DeviceFault for the first hazard that it has seen.
+void require_no_hazard(Backend& backend);
+
 /// Throws BackendUnavailable if the back end lacks one of the stages.
 void require_stages(const Backend& backend, const std::vector<Stage>& stages);
 
 /// Requires the stages, and runs them in order. Products that they replace are dropped from the
 /// frame. The digits of a DigitSource are clustered in slices of `processing.sliceDigits`, which
-/// `progress` is told of; fetching them does not count as the stage's time.
+/// `progress` is told of; fetching them does not count as the stage's time. A checked module's
+/// hazard throws DeviceFault.
 StageSeconds run_stages(Backend& backend, const std::vector<Stage>& stages, Frame& frame,
                         const Progress& progress = {});
 

@@ -1,5 +1,6 @@
 #include <driftlock/harness/pulls.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -52,6 +53,8 @@ Pull moments(const std::vector<double>& values, double centre, double reach) {
 Pull describe_pulls(const std::vector<double>& values) {
   constexpr double kRmsWithinThreeSigma = 0.986578;  // Of a unit Gaussian.
   constexpr int kSteps = 30;
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
+    return {NAN, NAN, NAN, NAN};
   const Pull all = moments(values, 0, INFINITY);
   Pull core = all;
   for (int step = 0; step < kSteps && core.width > 0; ++step) {
@@ -75,7 +78,9 @@ std::vector<FitAgainstTruth> fits_against_truth(const MergedTracks& tracks,
     const Parameters variance{t.c_yy, t.c_zz, t.c_ss, t.c_tt, t.c_qq};
     Parameters pull{};
     for (std::size_t i = 0; i < pull.size(); ++i) {
-      pull[i] = (fitted[i] - (*expected)[i]) / std::sqrt(variance[i]);
+      // An infinite variance would make any fit look right.
+      pull[i] =
+          std::isfinite(variance[i]) ? (fitted[i] - (*expected)[i]) / std::sqrt(variance[i]) : NAN;
     }
     // A bias in the momentum would otherwise cancel between the charges.
     if (particle.charge < 0) pull.back() *= -1;

@@ -15,6 +15,7 @@ struct Pull {
 };
 
 /// The Gaussian that describes the values within three of its widths. There must be some.
+/// If one of them is not finite, all its members are NaN.
 Pull describe_pulls(const std::vector<double>& values);
 
 /// A track's parameters and its particle's, in the order of kPullNames.

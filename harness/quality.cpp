@@ -22,10 +22,12 @@ double percentile(const std::vector<double>& sorted, double percent) {
 }
 
 std::optional<Resolution> resolution_of(std::vector<double> residuals) {
-  if (residuals.empty()) return std::nullopt;
+  const auto is_sound = [](double value) { return std::isfinite(value); };
+  if (residuals.empty() || !std::ranges::all_of(residuals, is_sound)) return std::nullopt;
   std::sort(residuals.begin(), residuals.end());
-  return Resolution{percentile(residuals, 50),
-                    (percentile(residuals, 84) - percentile(residuals, 16)) / 2};
+  const double median = percentile(residuals, 50);
+  return Resolution{
+      median, std::hypot((percentile(residuals, 84) - percentile(residuals, 16)) / 2, median)};
 }
 
 Ownership ownership_of(std::uint32_t track, ConstSpan<ClusterId> clusters, const Lists& particles) {

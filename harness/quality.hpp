@@ -39,7 +39,10 @@ ClusterQuality score_clusters(const Clusters& clusters, const Truth& truth,
                               const ClusterTruth& matches);
 
 struct Resolution {
-  double median, half_width;  ///< Half the distance from the 16th to the 84th percentile.
+  double median;
+  /// About zero: half the distance from the 16th to the 84th percentile, and the median, added in
+  /// quadrature.
+  double half_width;
 };
 
 /// Of the findable particles' crossings that another overlaps.

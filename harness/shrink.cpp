@@ -97,6 +97,7 @@ class Shrinker {
       Selection rest = kept_;
       rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(first),
                  rest.begin() + static_cast<std::ptrdiff_t>(end));
+      if (rest.empty()) return;  // An empty frame shows nothing once the fault is mended.
       ++trials_;
       if (still_fails_(select(frame_, rest))) kept_ = std::move(rest);
       end = first;

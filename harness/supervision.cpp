@@ -4,17 +4,27 @@
 #include <driftlock/harness/child.hpp>
 #include <driftlock/harness/modules.hpp>
 #include <driftlock/harness/neighbourhood_json.hpp>
+#include <driftlock/harness/stand_in.hpp>
 
 #include <sstream>
 
+namespace driftlock {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, file, line)
+
+}  // namespace driftlock
+
 namespace driftlock::harness {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, record, address, field, value_a, value_b, ulps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, record, address, field, value_a, value_b, ulps,
+                                   is_real)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decisions, borderline, changed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableComparison, table, records, differing, allowed_share, first,
                                    decisions, excused)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, name, verdict, tables, note, neighbourhood)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, device, emulated, checked, takes_any_warp_size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, name, verdict, tables, note, neighbourhood, cause,
+                                   is_empty)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, device, emulated, checked, takes_any_warp_size, stages,
+                                   origin, twin, why_no_twin, libraries)
 
 namespace {
 
@@ -40,84 +50,99 @@ std::string failure_of(const ChildResult& result) {
   return "the back end " + (result.failure.empty() ? "ended its process" : result.failure);
 }
 
-PartResult failed_in(Stage failed, const std::string& cause, const Verifier& verifier, Part part) {
-  PartResult result{part};
-  for (const Stage stage : part ? std::vector{*part} : verifier.stages()) {
+/// `verdict` is that of the stage in which the trial ended.
+PartResult ended_in(Stage last, Verdict verdict, const std::string& cause, const Verifier& verifier,
+                    const Trial& trial) {
+  PartResult result{trial};
+  for (const Stage stage : trial.part ? std::vector{*trial.part} : verifier.stages()) {
     result.comparisons.push_back({std::string(name_of(stage)),
-                                  stage == failed ? Verdict::kFailed : Verdict::kSkipped,
+                                  stage == last ? verdict : Verdict::kSkipped,
                                   {},
-                                  stage == failed ? cause : "the chain failed in another stage"});
+                                  stage == last ? cause : "the chain ended in another stage"});
   }
   return result;
 }
 
-PartResult check_part(const Verifier& verifier, const BackendFactory& make_candidate, Part part,
+PartResult check_part(const Verifier& verifier, const Trial& trial,
+                      const ProcessingSettings& processing,
                       const std::function<void(Stage)>& on_stage) {
-  std::unique_ptr<Backend> candidate;
+  const Stage first = trial.part.value_or(verifier.stages().front());
   try {
-    candidate = make_candidate();
+    const std::unique_ptr<Backend> candidate = Module(trial.module).create(processing);
+    PartResult result{trial, trial.part ? std::vector{verifier.check_isolated(*candidate, first)}
+                                        : verifier.check_chained(*candidate, on_stage)};
+    result.hazards = candidate->hazards();
+    result.device = candidate->device();
+    return result;
+  } catch (const BackendUnavailable& error) {
+    return ended_in(first, Verdict::kUnchecked, error.what(), verifier, trial);
   } catch (const std::exception& error) {
-    return failed_in(part.value_or(verifier.stages().front()), error.what(), verifier, part);
+    return ended_in(first, Verdict::kFailed, error.what(), verifier, trial);
   }
-  PartResult result{part, part ? std::vector{verifier.check_isolated(*candidate, *part)}
-                               : verifier.check_chained(*candidate, on_stage)};
-  result.hazards = candidate->hazards();
-  return result;
 }
 
-PartResult result_of(const ChildResult& child, const Verifier& verifier, Part part) {
+PartResult result_of(const ChildResult& child, const Verifier& verifier, const Trial& trial) {
   const Json said = received(child);
-  if (said.contains("unavailable"))
-    throw BackendUnavailable(said["unavailable"].get<std::string>());
   if (!child.failure.empty() || !said.contains("comparisons")) {
-    const Stage stage = said.value("stage", part.value_or(verifier.stages().front()));
-    PartResult result = failed_in(stage, failure_of(child), verifier, part);
+    const Stage stage = said.value("stage", trial.part.value_or(verifier.stages().front()));
+    PartResult result = ended_in(stage, Verdict::kFailed, failure_of(child), verifier, trial);
     result.timed_out = child.timed_out;
     return result;
   }
-  PartResult result{part, said["comparisons"]};
+  PartResult result{trial, said["comparisons"]};
+  result.device = said["device"];
   std::istringstream hazards(said["hazards"].get<std::string>());
   while (std::optional<Hazard> hazard = read_hazard(hazards))
     result.hazards.push_back(std::move(*hazard));
   return result;
 }
 
-Probe probe_here(const std::string& backend, const ProcessingSettings& processing) {
-  const Module module(backend);
-  return {module.create(processing)->device(), module.emulated(), module.checked(),
-          module.takes_any_warp_size()};
+Probe probe_here(const std::string& name, const ProcessingSettings& processing) {
+  const std::vector<std::string> before = loaded_libraries();
+  const Module module(name);
+  const std::unique_ptr<Backend> backend = module.create(processing);
+  Probe probe{backend->device(),   module.emulated(),
+              module.checked(),    module.takes_any_warp_size(),
+              stages_of(*backend), module.origin()};
+  try {
+    if (module.emulated() && !module.checked()) probe.twin = module.twin().name();
+  } catch (const BackendUnavailable& error) {
+    probe.why_no_twin = error.what();
+  }
+  probe.libraries = loaded_libraries();
+  std::erase_if(probe.libraries,
+                [&](const std::string& path) { return std::ranges::count(before, path) > 0; });
+  return probe;
 }
 
 }  // namespace
 
-std::vector<PartResult> check_parts(const Verifier& verifier, const BackendFactory& make_candidate,
-                                    const std::vector<Part>& parts,
+std::vector<PartResult> check_parts(const Verifier& verifier, const std::vector<Trial>& trials,
+                                    const ProcessingSettings& processing,
                                     const Supervision& supervision) {
+  const Verifier own = verifier.under(processing);
   std::vector<PartResult> results;
   std::vector<ChildJob> jobs;
-  for (const Part part : parts) {
+  for (const Trial& trial : trials) {
     if (supervision.in_process) {
-      results.push_back(check_part(verifier, make_candidate, part, {}));
+      results.push_back(check_part(own, trial, processing, {}));
       continue;
     }
-    const auto work = [&, part](int parent) {
-      try {
-        const PartResult result = check_part(verifier, make_candidate, part, [&](Stage stage) {
-          send(parent, {{"stage", stage}});
-        });
-        std::ostringstream hazards;
-        for (const Hazard& hazard : result.hazards) write_hazard(hazards, hazard);
-        send(parent, {{"comparisons", result.comparisons}, {"hazards", hazards.str()}});
-      } catch (const BackendUnavailable& error) {
-        send(parent, {{"unavailable", error.what()}});
-      }
+    const auto work = [&](int parent) {
+      const PartResult result = check_part(own, trial, processing, [&](Stage stage) {
+        send(parent, {{"stage", stage}});
+      });
+      std::ostringstream hazards;
+      for (const Hazard& hazard : result.hazards) write_hazard(hazards, hazard);
+      send(parent, {{"comparisons", result.comparisons},
+                    {"hazards", hazards.str()},
+                    {"device", result.device}});
     };
     jobs.push_back({work, supervision.timeout_seconds});
   }
   if (supervision.in_process) return results;
-  for (const ChildResult& child : run_children(jobs, supervision.processes)) {
-    results.push_back(result_of(child, verifier, parts[results.size()]));
-  }
+  for (const ChildResult& child : run_children(jobs, supervision.processes))
+    results.push_back(result_of(child, own, trials[results.size()]));
   return results;
 }
 
@@ -127,6 +152,8 @@ Probe probe(const std::string& backend, const ProcessingSettings& processing,
   const auto work = [&](int parent) {
     try {
       send(parent, {{"probe", probe_here(backend, processing)}});
+    } catch (const BackendAbsent& error) {
+      send(parent, {{"absent", error.what()}});
     } catch (const BackendUnavailable& error) {
       send(parent, {{"unavailable", error.what()}});
     } catch (const InputError& error) {
@@ -138,6 +165,7 @@ Probe probe(const std::string& backend, const ProcessingSettings& processing,
   const ChildResult child = run_children({{work, supervision.timeout_seconds}}, 1)[0];
   const Json said = received(child);
   if (said.contains("probe")) return said["probe"];
+  if (said.contains("absent")) throw BackendAbsent(said["absent"].get<std::string>());
   if (said.contains("unavailable"))
     throw BackendUnavailable(said["unavailable"].get<std::string>());
   if (said.contains("bad input")) throw InputError(said["bad input"].get<std::string>());

@@ -18,23 +18,38 @@ struct Supervision {
 /// An isolated stage, or without one the chain.
 using Part = std::optional<Stage>;
 
-struct PartResult {
+/// A part on one module.
+struct Trial {
+  std::string module;
   Part part;
+};
+
+struct PartResult {
+  Trial trial;
   /// One for an isolated stage, and one for each stage of a chain.
   std::vector<Comparison> comparisons;
   std::vector<Hazard> hazards;
   bool timed_out = false;
+  /// As the back end names it under this schedule. Empty if the trial did not come to its end.
+  std::string device;
 };
 
-/// Checks each part on a fresh back end, in a process of its own. If that crashes or hangs, the
+/// Makes each trial on a fresh back end, in a process of its own. If that crashes or hangs, the
 /// stage that it was in has failed.
-std::vector<PartResult> check_parts(const Verifier& verifier, const BackendFactory& make_candidate,
-                                    const std::vector<Part>& parts, const Supervision& supervision);
+std::vector<PartResult> check_parts(const Verifier& verifier, const std::vector<Trial>& trials,
+                                    const ProcessingSettings& processing,
+                                    const Supervision& supervision);
 
 /// What a back end says of itself.
 struct Probe {
   std::string device;
   bool emulated = false, checked = false, takes_any_warp_size = false;
+  std::vector<Stage> stages;
+  SourceLine origin;
+  /// For an emulated module that is not checked: the path of its twin, or else why it has none.
+  std::string twin, why_no_twin;
+  /// The files that came into the process with it: the module, its libraries and a GPU's driver.
+  std::vector<std::string> libraries;
 };
 
 /// Loads and creates it in another process: a vendor's runtime does not survive a fork. Throws what

@@ -72,7 +72,7 @@ struct Sorted {
 Matching pair_up(const Sorted& a, const Sorted& b, const std::optional<TableTolerance>& tolerance) {
   Matching bitwise{compare_bitwise(a.table, b.table), Indices(b.table.size)};
   std::iota(bitwise.partner_in_a.begin(), bitwise.partner_in_a.end(), 0);
-  if (bitwise.comparison.passed()) return bitwise;
+  if (bitwise.comparison.passed() && !(tolerance && has_nan(a.table))) return bitwise;
   const std::array<std::string, 3> searchable{"time_packed", "y", "q_over_pt"};
   const std::string& search = *std::ranges::find_if(
       searchable, [&](const std::string& name) { return has_field(a.table, name); });
@@ -178,6 +178,7 @@ class UnorderedComparer {
     const Verdict if_passed = table.allowed_share ? Verdict::kWithinTolerance : Verdict::kIdentical;
     results.push_back(
         {std::string(name_of(stage)), table.passed() ? if_passed : Verdict::kDiffers, {table}});
+    results.back().is_empty = table.records == 0;
   }
 
   /// For each side's clusters, the names that both share.
@@ -194,13 +195,20 @@ std::vector<Comparison> compare_unordered(io::LooseTables a, io::LooseTables b,
       comparer.results.push_back(
           skipped("columns", fmt::format("unknown in {}: {}", side, fmt::join(ignored, ", "))));
   }
+  for (const auto& [groups, side] : {std::pair(a.unread_groups, "A"), {b.unread_groups, "B"}}) {
+    for (const std::string& group : groups) {
+      comparer.results.push_back(
+          {group,
+           Verdict::kUnchecked,
+           {},
+           fmt::format("this group of {} is none of clusters, sector_tracks and tracks", side)});
+    }
+  }
   comparer.compare_clusters(std::move(a.clusters), std::move(b.clusters), tolerance.clusters);
   comparer.compare_tracks(Stage::kTracking, std::move(a.sector_tracks), std::move(b.sector_tracks),
                           tolerance.sector_tracks);
   comparer.compare_tracks(Stage::kMerging, std::move(a.tracks), std::move(b.tracks),
                           tolerance.tracks);
-  if (verdict_of(comparer.results) == Verdict::kSkipped)
-    throw InputError("they have no clusters, sector tracks or tracks in common");
   return std::move(comparer.results);
 }
 

@@ -9,7 +9,7 @@ namespace driftlock::harness {
 
 /// Compares the tables and columns that both sides have, and lists the others as skipped. Where
 /// only one side has clusters, the other's tracks name those in canonical order. Throws InputError
-/// if there is nothing to compare, or a track names a cluster that is not there.
+/// if a track names a cluster that is not there.
 std::vector<Comparison> compare_unordered(io::LooseTables a, io::LooseTables b,
                                           const Tolerance& tolerance);
 

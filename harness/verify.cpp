@@ -3,12 +3,13 @@
 #include <driftlock/core/errors.hpp>
 #include <driftlock/harness/nn/models.hpp>
 #include <driftlock/harness/pipeline.hpp>
+#include <driftlock/harness/stand_in.hpp>
 
 namespace driftlock::harness {
 namespace {
 
-Comparison not_compared(Stage stage, Verdict verdict, std::string note) {
-  return {std::string(name_of(stage)), verdict, {}, std::move(note)};
+Comparison not_compared(Stage stage, Verdict verdict, std::string_view note) {
+  return {std::string(name_of(stage)), verdict, {}, std::string(note)};
 }
 
 template <class Work>
@@ -16,46 +17,43 @@ Comparison or_failure(Stage stage, Work work) {
   try {
     return work();
   } catch (const Declined& refusal) {
-    return not_compared(stage, Verdict::kSkipped, std::string("declined: ") + refusal.what());
-  } catch (const OutOfDeviceMemory& error) {
-    return not_compared(stage, Verdict::kFailed, error.what());
-  } catch (const BackendUnavailable&) {
-    throw;  // The virtual device cannot run the stage, which says nothing of whether it is right.
+    return not_compared(stage, Verdict::kSkipped, std::string(kDeclined) + refusal.what());
+  } catch (const BackendUnavailable& error) {
+    // The device is too small, or cannot run the stage. That says nothing of whether it is right.
+    return not_compared(stage, Verdict::kUnchecked, error.what());
   } catch (const std::exception& error) {
     return not_compared(stage, Verdict::kFailed, error.what());
   }
 }
 
-/// Runs the reference on a candidate's products, which it would otherwise trust.
-void run_on_unchecked(Backend& reference, Stage stage, Frame& frame) {
-  if (stage > Stage::kClustering) validate(frame.clusters->host());
-  if (stage > Stage::kTracking)
-    validate(frame.sector_tracks->host(), frame.clusters->host().size());
-  if (stage == Stage::kCompression) {
-    validate(frame.tracks->host());
-    if (frame.tracks->host().attachment.size() != frame.clusters->host().size()) {
-      throw InputError("the merged tracks do not have a claim for each cluster");
-    }
-  }
-  if (stage == Stage::kEncoding)
-    frame.compressed = CompressedClusters::open(frame.compressed->host().bytes());
-  if (stage == Stage::kDecoding)
-    frame.encoded = EncodedClusters::open(frame.encoded->host().bytes());
-  if (stage == Stage::kDecompression)
-    frame.decoded = CompressedClusters::open(frame.decoded->host().bytes());
-  run_stage(reference, stage, frame);
+bool has_work(Stage stage, const Frame& frame) {
+  if (stage <= Stage::kClustering) return frame.digits->host().size() > 0;
+  if (stage == Stage::kSectorOutput || stage == Stage::kMerging)
+    return frame.sector_tracks->host().size() > 0;
+  if (stage >= Stage::kEncoding) return frame.compressed->host().size() > 0;
+  return frame.clusters->host().size() > 0;
 }
-
-constexpr const char* kNotProvided = "the back end does not have this stage";
 
 }  // namespace
 
-Verifier::Verifier(BackendFactory make_reference, Frame input, Tolerance tolerance)
+Checklist Verification::checklist() const {
+  Checklist list;
+  for (const auto& [comparisons, mode] :
+       {std::pair(&isolated, "isolated"), {&chained, "chained"}}) {
+    for (const Comparison& comparison : *comparisons) {
+      if (comparison.note != kNotProvided) list.add(check_of(comparison, mode));
+    }
+  }
+  return list;
+}
+
+Verifier::Verifier(BackendFactory make_reference, Frame input, Tolerance tolerance, Stage last)
     : make_reference_(std::move(make_reference)),
       tolerance_(std::move(tolerance)),
       stages_(kStages.begin() + (input.digits || !input.clusters ? 0 : 1), kStages.end()),
       expected_(detached(std::move(input))) {
   if (expected_.pages) stages_.insert(stages_.begin(), Stage::kUnpacking);
+  std::erase_if(stages_, [last](Stage stage) { return stage > last; });
   resolve_settings(expected_);
   expected_.conditions.settings.processing.trace = true;
   const Conditions of_candidates = expected_.conditions;
@@ -87,18 +85,33 @@ Comparison Verifier::check_isolated(Backend& candidate, Stage stage) const {
     Frame frame = expected_;
     run_stage(candidate, stage, frame);
     candidate.wait();
-    return StageComparer(tolerance_).compare(stage, expected_, frame);
+    StageComparer comparer(tolerance_);
+    return compare(comparer, stage, expected_, frame);
   });
+}
+
+Comparison Verifier::compare(StageComparer& comparer, Stage stage, const Frame& a,
+                             const Frame& b) const {
+  const NnSettings& nn = a.conditions.settings.nn;
+  if (stage == Stage::kClustering && nn.enabled && nn.keep_scores && !b.clusters->host().peaks)
+    throw InputError("nn.keepScores is on, and the clusters come without their peaks");
+  Comparison comparison = comparer.compare(stage, a, b);
+  comparison.is_empty = !has_work(stage, expected_);
+  return comparison;
 }
 
 std::vector<Comparison> Verifier::check_chained(Backend& candidate,
                                                 const std::function<void(Stage)>& on_stage) const {
   Frame frame = expected_;
+  frame.conditions.settings.processing.trace = tolerance_.peaks.has_value();
+  const auto run_reference = [this](Stage stage, Frame& on) {
+    run_stage(*with_stand_in(nullptr, make_reference_()), stage, on);
+  };
   std::map<Stage, Comparison> settled;
   bool broken = false;
   for (const Stage stage : stages_) {
     if (broken) {
-      settled[stage] = not_compared(stage, Verdict::kSkipped, "an earlier stage failed");
+      settled[stage] = not_compared(stage, Verdict::kSkipped, "an earlier stage gave no result");
       continue;
     }
     if (on_stage) on_stage(stage);
@@ -109,11 +122,12 @@ std::vector<Comparison> Verifier::check_chained(Backend& candidate,
     });
     if (outcome.verdict == Verdict::kSkipped) {
       outcome = or_failure(stage, [&] {
-        run_on_unchecked(*make_reference_(), stage, frame);
+        in_context("the reference stands in for it, and refuses what the back end has made",
+                   [&] { run_reference(stage, frame); });
         return outcome;
       });
     }
-    broken = outcome.verdict == Verdict::kFailed;
+    broken = outcome.verdict >= Verdict::kUnchecked;
     if (outcome.verdict != Verdict::kIdentical) settled[stage] = outcome;
   }
 
@@ -123,11 +137,11 @@ std::vector<Comparison> Verifier::check_chained(Backend& candidate,
   for (const Stage stage : stages_) {
     if (on_stage) on_stage(stage);
     results.push_back(settled.contains(stage) ? settled[stage] : or_failure(stage, [&] {
-      if (!inexact || comparer.tolerates(stage)) return comparer.compare(stage, expected_, frame);
+      if (!inexact || comparer.tolerates(stage)) return compare(comparer, stage, expected_, frame);
       // An exact stage after an inexact one must match the reference on the same input.
       Frame redone = frame;
-      run_on_unchecked(*make_reference_(), stage, redone);
-      return comparer.compare(stage, redone, frame);
+      run_reference(stage, redone);
+      return compare(comparer, stage, redone, frame);
     }));
     inexact |= comparer.tolerates(stage) && results.back().verdict > Verdict::kIdentical;
   }

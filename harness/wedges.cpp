@@ -7,9 +7,9 @@
 namespace driftlock::harness {
 
 std::string Wedge::name() const {
-  if (end == first + 1) return fmt::format("sectors {} and {}", first, first + kSectorsPerSide);
-  return fmt::format("sectors {}-{} and {}-{}", first, end - 1, first + kSectorsPerSide,
-                     end - 1 + kSectorsPerSide);
+  const std::uint32_t last = (end - 1) % kSectorsPerSide;
+  return fmt::format("sectors {}-{} and {}-{}", first, last, first + kSectorsPerSide,
+                     last + kSectorsPerSide);
 }
 
 std::vector<Wedge> wedges_of(const Frame& frame) {
@@ -22,22 +22,23 @@ std::vector<Wedge> wedges_of(const Frame& frame) {
                    [&](std::uint32_t sector) {
                      return digits_in(sector) + digits_in(sector + kSectorsPerSide);
                    });
+  if (starts.size() == 2) return {Wedge{}};
   std::vector<Wedge> wedges;
-  for (std::size_t i = 1; i < starts.size(); ++i) wedges.push_back({starts[i - 1], starts[i]});
+  for (std::size_t i = 1; i < starts.size(); ++i) wedges.push_back({starts[i - 1], starts[i] + 1});
   return wedges;
 }
 
 Frame frame_of(const Frame& frame, Wedge wedge) {
   if (frame.pages) {
     return {.conditions = frame.conditions,
-            .pages = frame.pages->host().of_sectors([wedge](std::uint32_t sector) {
-              return sector % kSectorsPerSide >= wedge.first &&
-                     sector % kSectorsPerSide < wedge.end;
-            })};
+            .pages = frame.pages->host().of_sectors(
+                [wedge](std::uint32_t sector) { return wedge.holds(sector); })};
   }
-  Digits digits = digits_of_sectors(*frame.digits, wedge.first, wedge.end);
-  append_rows(digits, digits_of_sectors(*frame.digits, wedge.first + kSectorsPerSide,
-                                        wedge.end + kSectorsPerSide));
+  Digits digits;
+  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+    if (wedge.holds(sector))
+      append_rows(digits, digits_of_sectors(*frame.digits, sector, sector + 1));
+  }
   return {.conditions = frame.conditions, .digits = std::move(digits)};
 }
 

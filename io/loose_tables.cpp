@@ -100,6 +100,9 @@ std::optional<LooseTables> read_foreign_hdf5(const std::filesystem::path& path) 
   read_group(file, &LooseTables::clusters, cluster_keys, tables);
   read_group(file, &LooseTables::sector_tracks, track_keys, tables);
   read_group(file, &LooseTables::tracks, track_keys, tables);
+  tables.unread_groups = hdf5::members_of(file, "/");
+  for (const char* known : {"clusters", "sector_tracks", "tracks"})
+    std::erase(tables.unread_groups, known);
   if (tables.clusters || tables.sector_tracks || tables.tracks) return tables;
   throw InputError("it is no timeframe file, and has no group clusters, sector_tracks or tracks");
 }

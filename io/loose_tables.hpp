@@ -14,6 +14,8 @@ struct LooseTables {
   std::optional<Table> clusters, sector_tracks, tracks;
   /// The file's columns that are none of ours.
   std::vector<std::string> ignored;
+  /// What an HDF5 file holds beside the groups of these tables.
+  std::vector<std::string> unread_groups;
 };
 
 /// A field that owns its values.

@@ -63,15 +63,28 @@ OutputFile::~OutputFile() {
   replace_unfinished(working_path_.c_str(), nullptr);
 }
 
+OutputFile::Buffer::int_type OutputFile::Buffer::overflow(int_type c) {
+  const int_type result = std::filebuf::overflow(c);
+  if (result == traits_type::eof() && error == 0) error = errno;
+  return result;
+}
+
+std::streamsize OutputFile::Buffer::xsputn(const char* text, std::streamsize count) {
+  const std::streamsize written = std::filebuf::xsputn(text, count);
+  if (written < count && error == 0) error = errno;
+  return written;
+}
+
 std::ostream& OutputFile::stream() {
-  if (!stream_.is_open()) stream_.open(working_path_, std::ios::binary);
+  if (!buffer_.is_open() &&
+      buffer_.open(working_path_, std::ios::out | std::ios::binary) == nullptr)
+    fail();
   if (!stream_) fail();
   return stream_;
 }
 
 void OutputFile::commit() {
-  if (stream_.is_open()) stream_.close();
-  if (!stream_) fail();
+  if ((buffer_.is_open() && buffer_.close() == nullptr) || !stream_) fail();
   if (!is_temporary_) return;
   const int descriptor = open(working_path_.c_str(), O_WRONLY | O_CLOEXEC);
   const bool on_disk = descriptor >= 0 && fsync(descriptor) == 0;
@@ -81,7 +94,8 @@ void OutputFile::commit() {
 }
 
 void OutputFile::fail() const {
-  throw InputError(fmt::format("cannot write '{}': {}", path_.string(), std::strerror(errno)));
+  throw InputError(fmt::format("cannot write '{}': {}", path_.string(),
+                               std::strerror(buffer_.error != 0 ? buffer_.error : errno)));
 }
 
 void remove_unfinished_files() {

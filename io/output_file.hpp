@@ -22,10 +22,19 @@ class OutputFile {
   void commit();
 
  private:
+  /// Keeps the cause of a failed write, which may come to light only after many other calls.
+  struct Buffer : std::filebuf {
+    int_type overflow(int_type c) override;
+    std::streamsize xsputn(const char* text, std::streamsize count) override;
+
+    int error = 0;
+  };
+
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_, final_path_, working_path_;
-  std::ofstream stream_;
+  Buffer buffer_;
+  std::ostream stream_{&buffer_};
   bool is_temporary_ = false;
 };
 

@@ -8,8 +8,8 @@ target_link_libraries(driftlock_properties PUBLIC driftlock::harness rapidcheck)
 
 driftlock_test(property
   SOURCES properties/backend_test.cpp properties/clustering.cpp properties/cluster_relations.cpp
-          properties/compression.cpp properties/cuts.cpp properties/entropy.cpp properties/large_counts.cpp
-          properties/merged_particles.cpp
+          properties/compression.cpp properties/cuts.cpp properties/entropy.cpp properties/evidence.cpp
+          properties/large_counts.cpp properties/main.cpp properties/merged_particles.cpp
           properties/merging.cpp properties/neural.cpp properties/sector_output.cpp
           properties/sequences.cpp properties/track_relations.cpp properties/tracking.cpp
           properties/unpacking.cpp properties/whole_chain.cpp

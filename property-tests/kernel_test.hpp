@@ -95,8 +95,10 @@ void expect_kernel_agrees(const rc::Gen<Input>& inputs, Host host, Device device
                           Agree agree = {}) {
   try {
     const gpu::Stream probe({});
-  } catch (const BackendUnavailable& error) {
+  } catch (const BackendAbsent& error) {
     GTEST_SKIP() << "The kernels cannot run here: " << error.what();  // CTest looks for this.
+  } catch (const BackendUnavailable& error) {
+    FAIL() << "The device is out of order: " << error.what();
   }
   setenv("RC_PARAMS", "seed=1", 0);
   // RapidCheck shrinks for as long as a smaller case fails, so once the time is up, none does.

@@ -1,6 +1,5 @@
 #include <driftlock/reco/stage_runner.hpp>
 
-#include <driftlock/harness/findings.hpp>
 #include <driftlock/harness/modules.hpp>
 #include <driftlock/harness/pipeline.hpp>
 
@@ -76,7 +75,6 @@ StageTiming StageRunner::run(const PlannedStage& planned, Frame& frame,
     seconds = harness::run_stages(*backend, {stage}, frame, [&](std::size_t, std::size_t) {
       if (poll) poll();
     });
-    for (const Hazard& hazard : backend->hazards()) throw DeviceFault(harness::text_of({hazard}));
   } catch (const DeviceFault&) {
     backend.reset();  // It would fail every later frame.
     throw;

@@ -48,13 +48,10 @@ Frame busiest_sectors(const Frame& input) {
 }
 
 void add_kernel(const std::string& label, const KernelCounts& kernel, Json& reply) {
-  const Json gated{{"launches", kernel.launches},
-                   {"bytes_moved", kernel.traffic.bytes_moved},
-                   {"requests", kernel.requests},
-                   {"idle_lanes", kernel.idle_lanes},
-                   {"bank_conflicts", kernel.bank_conflicts},
-                   {"atomics", kernel.atomics},
-                   {"barriers", kernel.barriers}};
+  const Json gated{{"launches", kernel.launches},     {"bytes_moved", kernel.traffic.bytes_moved},
+                   {"requests", kernel.requests},     {"instructions", kernel.instructions},
+                   {"idle_lanes", kernel.idle_lanes}, {"bank_conflicts", kernel.bank_conflicts},
+                   {"atomics", kernel.atomics},       {"barriers", kernel.barriers}};
   Json& figures = reply["figures"];
   for (const auto& [counter, value] : gated.items()) {
     add_to_sum(label, counter, value, figures);
@@ -85,7 +82,17 @@ void add_counts(const std::string& label, const harness::Module& module, const F
   subject.run({kStages.begin(), kStages.end()}, frame);
   const DeviceCounts counts = subject.backend().counts();
   if (counts.kernels.empty()) throw BackendUnavailable("its counts() names no kernel");
-  reply["figures"][label + "/peak_device_bytes"] = counts.peak_bytes;
+  const CallCounts& calls = counts.calls;
+  for (const auto& [name, value] : {std::pair("peak_device_bytes", counts.peak_bytes),
+                                    {"uploads", calls.uploads},
+                                    {"uploaded_bytes", calls.uploaded_bytes},
+                                    {"downloads", calls.downloads},
+                                    {"downloaded_bytes", calls.downloaded_bytes},
+                                    {"waits", calls.waits},
+                                    {"allocations", calls.allocations},
+                                    {"bulk_bytes", calls.bulk_bytes}})
+    reply["figures"][label + "/" + name] = value;
+  reply["hazards"][label] = subject.backend().hazards().size();
   for (const KernelCounts& kernel : counts.kernels) add_kernel(label, kernel, reply);
 }
 
@@ -122,10 +129,7 @@ void add_figures(const std::string& label, const std::string& backend, const Fra
   add_resources(label, backend, reply["figures"]);
   const harness::Module module(backend);
   if (!module.emulated()) return add_sizes(label, module, input, reply["figures"]);
-  const std::optional<std::string> twin =
-      module.checked() ? backend : harness::checked_twin(backend);
-  if (!twin) throw BackendUnavailable("it is emulated, and has no checked twin to count with");
-  add_counts(label, harness::Module(*twin), input, reply);
+  add_counts(label, module.checked() ? module : module.twin(), input, reply);
 }
 
 }  // namespace driftlock::bench

@@ -70,16 +70,32 @@ Frame make_input(const Arguments& arguments) {
   return frame;
 }
 
-/// Calls `use(label, backend)`, and returns the reasons of those that cannot run, by label.
+/// A back end that cannot even be made is for the measurement to report.
+bool declines(const std::string& backend, const Conditions& conditions) {
+  try {
+    const auto made = harness::Module(backend).create(conditions.settings.processing);
+    if (made->provides(Stage::kClustering)) made->cluster(Digits{}, conditions);
+    return false;
+  } catch (const std::exception& error) {
+    return dynamic_cast<const Declined*>(&error) != nullptr;
+  }
+}
+
+/// Calls `use(label, backend, input)`, and returns the reasons of those that cannot run, by label.
+/// A cluster finder that declines the noisy-pad check is measured without it, under another label.
 template <class Use>
-Json for_each_backend(const Arguments& arguments, Use use) {
+Json for_each_backend(const Arguments& arguments, const Frame& input, Use use) {
   Json not_run = Json::object();
   for (const std::string& backend :
        arguments.backends.empty() ? harness::installed_backends() : arguments.backends) {
-    const std::string label =
+    std::string label =
         arguments.label.empty() ? harness::module_path(backend).stem().string() : arguments.label;
+    Frame own = input;
+    if (harness::is_module_path(backend) && declines(backend, own.conditions) &&
+        std::exchange(own.conditions.settings.cluster.noisy_check, false))
+      label += ",noisyCheck=false";
     try {
-      use(label, backend);
+      use(label, backend, own);
     } catch (const BackendUnavailable& error) {
       not_run[label] = error.what();
     }
@@ -110,12 +126,13 @@ void serve(const Arguments& arguments) {
 
   const Frame input = make_input(arguments);
   std::vector<std::string> names;
-  const Json not_run = for_each_backend(arguments, [&](const auto& label, const auto& backend) {
-    const harness::Module module(backend);
-    if (module.emulated()) return;  // Its times say nothing of the kernels.
-    std::ranges::copy(register_timings(label, module, input, Suite::kStages),
-                      std::back_inserter(names));
-  });
+  const Json not_run = for_each_backend(
+      arguments, input, [&](const auto& label, const auto& backend, const Frame& own) {
+        const harness::Module module(backend);
+        if (module.emulated()) return;  // Its times say nothing of the kernels.
+        std::ranges::copy(register_timings(label, module, own, Suite::kStages),
+                          std::back_inserter(names));
+      });
   send({{"protocol", 1}, {"compiler", __VERSION__}, {"benchmarks", names}, {"not_run", not_run}});
 
   for (std::string line; std::getline(std::cin, line);) {
@@ -125,9 +142,10 @@ void serve(const Arguments& arguments) {
       continue;
     }
     Json reply{{"figures", Json::object()}, {"kernels", Json::array()}};
-    reply["not_run"] = for_each_backend(arguments, [&](const auto& label, const auto& backend) {
-      add_figures(label, backend, input, reply);
-    });
+    reply["not_run"] = for_each_backend(
+        arguments, input, [&](const auto& label, const auto& backend, const Frame& own) {
+          add_figures(label, backend, own, reply);
+        });
     send(reply);
   }
 }
@@ -136,9 +154,10 @@ void serve(const Arguments& arguments) {
 int run_alone(const Arguments& arguments) {
   const Frame input = make_input(arguments);
   benchmark::AddCustomContext("digits", std::to_string(input.digits->host().size()));
-  const Json not_run = for_each_backend(arguments, [&](const auto& label, const auto& backend) {
-    register_timings(label, harness::Module(backend), input, Suite::kAll);
-  });
+  const Json not_run = for_each_backend(
+      arguments, input, [&](const auto& label, const auto& backend, const Frame& own) {
+        register_timings(label, harness::Module(backend), own, Suite::kAll);
+      });
   for (const auto& [label, reason] : not_run.items())
     fmt::print(stderr, "{} not run: {}\n", label, reason.get<std::string>());
   if (!not_run.empty() && !arguments.backends.empty()) return 3;

@@ -2,6 +2,7 @@
 
 #include <driftlock/harness/modules.hpp>
 #include <driftlock/harness/pipeline.hpp>
+#include <driftlock/harness/stand_in.hpp>
 
 #include <algorithm>
 
@@ -15,26 +16,25 @@ inline const std::vector<Stage> chain_stages{Stage::kClustering, Stage::kTrackin
 class Subject {
  public:
   Subject(const harness::Module& module, const ProcessingSettings& processing)
-      : backend_(module.create(processing)), processing_(processing) {}
+      : backend_(module.create(processing)), own_stages_(harness::stages_of(*backend_)) {
+    backend_ = harness::with_stand_in(std::move(backend_), processing);
+  }
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] bool provides_all(const std::vector<Stage>& stages) const {
-    return std::ranges::all_of(stages, [&](Stage stage) { return backend_->provides(stage); });
+    return std::ranges::all_of(
+        stages, [&](Stage stage) { return std::ranges::count(own_stages_, stage) > 0; });
   }
 
   /// Runs the stages and waits for them.
   void run(const std::vector<Stage>& stages, Frame& frame) {
-    for (const Stage stage : stages) {
-      if (!backend_->provides(stage) && !reference_)
-        reference_ = harness::Module("cpu").create(processing_);
-      harness::run_stage(backend_->provides(stage) ? *backend_ : *reference_, stage, frame);
-    }
+    for (const Stage stage : stages) harness::run_stage(*backend_, stage, frame);
     backend_->wait();
   }
 
  private:
-  std::unique_ptr<Backend> backend_, reference_;
-  ProcessingSettings processing_;
+  std::unique_ptr<Backend> backend_;
+  std::vector<Stage> own_stages_;
 };
 
 }  // namespace driftlock::bench

@@ -31,6 +31,13 @@ class Noise {
   std::mt19937 bits_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed)
 };
 
+Result result_of(Timing timing, Origin origin = {}) {
+  Result result;
+  result.origin = std::move(origin);
+  result.add_timing(std::move(timing));
+  return result;
+}
+
 TEST(Verdict, NeedsBothSignificanceAndAMinimumEffect) {
   EXPECT_EQ(judge({1.10, 1.02, 1.18}, 0.05), Speed::kSlower);
   EXPECT_EQ(judge({0.90, 0.85, 0.99}, 0.05), Speed::kFaster);
@@ -53,33 +60,38 @@ TEST(Verdict, AnIntervalMissesTheTruthAsOftenAsItSays) {
 }
 
 TEST(Verdict, MoreBenchmarksWidenEachInterval) {
-  Result a{.timings = {{"first", "", {1.00, 1.01, 0.99, 1.02}}}};
-  Result b{.timings = {{"first", "", {1.07, 1.08, 1.06, 1.09}}}};
-  EXPECT_EQ(judge_stored_times(a, b, 0.05).at(0).speed, Speed::kSlower);
+  Result a = result_of({"first", "", {1.00, 1.01, 0.99, 1.02}});
+  Result b = result_of({"first", "", {1.07, 1.08, 1.06, 1.09}});
+  EXPECT_EQ(judge_stored_times(a, b, 0.05, false).at(0).speed, Speed::kSlower);
   for (int i = 0; i < 200; ++i) {
-    for (Result* side : {&a, &b}) side->timings.push_back({std::to_string(i), "", {1, 1, 1}});
+    for (Result* side : {&a, &b}) side->add_timing({std::to_string(i), "", {1, 1, 1}});
   }
-  EXPECT_EQ(judge_stored_times(a, b, 0.05).at(0).speed, Speed::kTooNoisy);
-  EXPECT_EQ(judge_stored_times(a, b, 0.05).at(1).speed, Speed::kSame);
+  EXPECT_EQ(judge_stored_times(a, b, 0.05, false).at(0).speed, Speed::kTooNoisy);
+  EXPECT_EQ(judge_stored_times(a, b, 0.05, false).at(1).speed, Speed::kSame);
 }
 
 TEST(Verdict, TimesFromOtherHardwareGetNone) {
-  const Result a{.origin = {.hardware = "old"}, .timings = {{"first", "", {1, 1, 1}}}};
-  const Result b{.origin = {.hardware = "new"}, .timings = {{"first", "", {2, 2, 2}}}};
-  const Verdicts verdicts = conclude(a, b, judge_stored_times(a, b, 0.05));
+  const Result a = result_of({"first", "", {1, 1, 1}}, {.hardware = "old"});
+  const Result b = result_of({"first", "", {2, 2, 2}}, {.hardware = "new"});
+  const Verdicts verdicts = conclude(a, b, judge_stored_times(a, b, 0.05, false));
   EXPECT_EQ(verdicts.times.at(0).speed, Speed::kTooNoisy);
-  EXPECT_THAT(verdicts.notes, ElementsAre(HasSubstr("A had old and B had new")));
+  EXPECT_EQ(verdicts.times.at(0).obstacle, "A had old, and B had new");
+  EXPECT_EQ(judge_stored_times(a, b, 0.05, true).at(0).speed, Speed::kSlower);
 }
 
 TEST(Verdict, TimesFromAnotherDeviceGetNone) {
-  const Result a{.origin = {.workload = "frame"}, .timings = {{"first", "old", {1, 1, 1}}}};
-  const Result b{.origin = {.workload = "frame"}, .timings = {{"first", "new", {2, 2, 2}}}};
-  EXPECT_EQ(judge_stored_times(a, b, 0.05).at(0).speed, Speed::kTooNoisy);
+  const Result a = result_of({"first", "old", {1, 1, 1}}, {.workload = "frame"});
+  const Result b = result_of({"first", "new", {2, 2, 2}}, {.workload = "frame"});
+  EXPECT_EQ(judge_stored_times(a, b, 0.05, false).at(0).speed, Speed::kTooNoisy);
 }
 
 TEST(Verdict, ABackEndThatStopsRunningFailsOnlyOnTheSameHardware) {
-  const Result a{.origin = {.hardware = "old"}, .figures = {{"cpu/bytes", 1}, {"gpu/bytes", 1}}};
-  Result b{.origin = a.origin, .figures = {{"cpu/bytes", 1}}, .not_run = {{"gpu", "no device"}}};
+  Result a;
+  a.origin.hardware = "old";
+  a.figures = {{"cpu/bytes", 1}};
+  Result b = a;
+  a.figures["gpu/bytes"] = 1;
+  b.not_run["gpu"] = "no device";
   EXPECT_TRUE(conclude(a, b, {}).losses.at(0).is_failure);
   b.origin.hardware = "new";
   EXPECT_FALSE(conclude(a, b, {}).losses.at(0).is_failure);

@@ -136,6 +136,8 @@ fs::path own_program() {
   return fs::canonical("/proc/self/exe").replace_filename("driftlock-bench");
 }
 
+bool is_in_another_project() { return git({"ls-files", ":/bench/tracker/contestants.cpp"}) == ""; }
+
 Origin origin_here(const std::string& commit) {
   Origin origin{.date = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
                 .hardware = processor()};

@@ -45,4 +45,7 @@ std::filesystem::path own_program();
 /// changed since. A `commit` that is given replaces that.
 Origin origin_here(const std::string& commit = "");
 
+/// Whether the current folder lies in a git repository that is not driftlock's own.
+bool is_in_another_project();
+
 }  // namespace driftlock::bench

@@ -82,10 +82,11 @@ bool ends_slower(const Series& series, double minimum_effect) {
 
 void note_open_questions(Track& track, double minimum_effect) {
   std::size_t too_short = 0;
-  for (const Series& series : track.series) {
+  for (Series& series : track.series) {
     if (!series.is_time) continue;
     too_short += series.points.size() < kFewestPoints ? 1 : 0;
-    if (!ends_slower(series, minimum_effect)) continue;
+    series.ends_slower = ends_slower(series, minimum_effect);
+    if (!series.ends_slower) continue;
     track.notes.push_back(
         fmt::format("{} is slower in {}, which a later commit has yet to confirm.", series.name,
                     short_commit(track.commits[series.points.back().commit])));
@@ -122,9 +123,11 @@ Track track_of(std::vector<Result> results, double minimum_effect) {
     const std::size_t commit =
         std::ranges::find(track.commits, result.origin.commit) - track.commits.begin();
     if (commit == track.commits.size()) track.commits.push_back(result.origin.commit);
-    for (const Timing& timing : result.timings)
-      std::ranges::copy(timing.seconds,
-                        std::back_inserter(times[{timing.name, timing.device}][commit]));
+    for (const Timing& timing : result.timings()) {
+      // Another program's labels need not name a device.
+      const std::string device = result.origin.workload.empty() ? "" : timing.device;
+      std::ranges::copy(timing.seconds, std::back_inserter(times[{timing.name, device}][commit]));
+    }
     for (const auto& [name, value] : result.figures) figures[name][commit].push_back(value);
   }
   for (const auto& [key, pooled] : times)
@@ -178,16 +181,21 @@ std::vector<Track> read_history(const fs::path& folder, double minimum_effect) {
   if (files.empty()) throw InputError(folder.string() + ": none of its subfolders holds a result");
 
   std::map<std::pair<std::string, std::string>, std::vector<Result>> groups;
+  std::vector<Result> origins;
   for (const fs::path& file : files) {
     Result result = read_result(file);
     in_context(file.string(), [&] { require_origin(result.origin); });
     result.kernels = {};
+    origins.emplace_back().origin = result.origin;
     groups[{result.origin.hardware, result.origin.workload_hash}].push_back(std::move(result));
   }
   std::vector<Track> tracks;
   tracks.reserve(groups.size());
-  for (auto& [key, results] : groups)
-    tracks.push_back(track_of(std::move(results), minimum_effect));
+  sort_by_commit(origins);
+  for (auto& [key, results] : groups) {
+    Track& track = tracks.emplace_back(track_of(std::move(results), minimum_effect));
+    track.is_current = track.commits.back() == origins.back().origin.commit;
+  }
   return tracks;
 }
 

@@ -27,6 +27,8 @@ struct Series {
   bool is_time;
   std::vector<Point> points;
   std::vector<Change> changes;
+  /// Whether its last time lies above all since its last change. One point does not make a change.
+  bool ends_slower = false;
 };
 
 /// What can be compared: one workload on one kind of hardware.
@@ -36,6 +38,8 @@ struct Track {
   std::vector<Series> series;
   /// What the changes do not tell, or may be due to.
   std::vector<std::string> notes;
+  /// Whether it has the newest commit of the whole history.
+  bool is_current = false;
 };
 
 /// Shortened, with its mark for uncommitted changes.

@@ -107,8 +107,10 @@ std::vector<Contest> open_contests(Runner& a, Runner& b) {
 }  // namespace
 
 void restrict_to(const Plan& plan, Result& result) {
-  std::erase_if(result.timings,
-                [&](const Timing& timing) { return !plan.times || !plan.wants(timing.name); });
+  result.keep_timings([&](const std::string& name) { return plan.times && plan.wants(name); });
+  // Another program lists single benchmarks there, and ours whole back ends.
+  if (result.origin.workload.empty() && result.origin.compiler.empty())
+    std::erase_if(result.not_run, [&](const auto& entry) { return !plan.wants(entry.first); });
   std::erase_if(result.figures,
                 [&](const auto& figure) { return !plan.figures || !plan.wants(figure.first); });
   std::erase_if(result.kernels, [&](const KernelRow& kernel) {

@@ -1,8 +1,14 @@
 #include <driftlock/bench/tracker/result.hpp>
 
-#include <driftlock/io/json_file.hpp>
+#include <driftlock/bench/tracker/google_benchmark.hpp>
+#include <driftlock/core/errors.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/io/line_reader.hpp>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <utility>
 
 namespace driftlock::bench {
 
@@ -48,19 +54,6 @@ Json write_fields(const Record& record) {
   return json;
 }
 
-/// Runs `read`, and turns the JSON library's complaint into one about `place`.
-template <class Read>
-void reading(const std::string& place, Read read) {
-  in_context(place, [&] {
-    try {
-      read();
-    } catch (const Json::exception& error) {
-      const std::string message = error.what();
-      throw InputError(message.substr(message.find("] ") + 2));
-    }
-  });
-}
-
 template <class Record>
 Record read_fields(const Json& json) {
   Record record;
@@ -76,23 +69,6 @@ const Json& array_at(const Json& json, const char* key) {
   return json[key];
 }
 
-void read_benchmarks(const Json& json, Result& result) {
-  std::size_t number = 0;
-  for (const Json& entry : array_at(json, "benchmarks")) {
-    reading(fmt::format("benchmark {}", ++number), [&] {
-      if (entry.value("run_type", "iteration") == "aggregate") return;
-      const std::string name = entry.at("name");
-      if (entry.value("error_occurred", false) || entry.value("skipped", false)) {
-        result.not_run[name] = entry.value("error_message", entry.value("skip_message", ""));
-      } else {
-        result.add_round(name, entry);
-      }
-    });
-  }
-  if (number > 0 && result.timings.empty() && result.not_run.empty())
-    throw InputError("it holds only aggregates; the single repetitions are needed");
-}
-
 void read_own_part(const Json& own, Result& result) {
   if (own.at("format") != kResultFormatVersion) {
     throw InputError(fmt::format("its format is {}, and this version reads {}",
@@ -104,19 +80,35 @@ void read_own_part(const Json& own, Result& result) {
 
 }  // namespace
 
+void reading(const std::string& place, const std::function<void()>& read) {
+  in_context(place, [&] {
+    try {
+      read();
+    } catch (const Json::exception& error) {
+      const std::string message = error.what();
+      throw InputError(message.substr(message.find("] ") + 2));
+    }
+  });
+}
+
+bool is_absence(const std::string& reason) {
+  return reason.starts_with(kSkippedByProgram) ||
+         reason.find("GPU or driver was found") != std::string::npos;
+}
+
 double seconds_of(const Json& entry) {
   static const std::map<std::string, double> units{
       {"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}};
   const auto unit = units.find(entry.at("time_unit"));
   if (unit == units.end()) throw InputError("time_unit is not ns, us, ms or s");
   const double seconds = entry.at("real_time").get<double>() * unit->second;
-  if (!(seconds > 0)) throw InputError("real_time is not positive");
-  return seconds;
+  if (seconds < 0) throw InputError("real_time is negative");
+  return std::max(seconds, 1e-12);
 }
 
 const Timing* Result::timing(const std::string& name) const {
-  const auto found = std::ranges::find(timings, name, &Timing::name);
-  return found != timings.end() ? &*found : nullptr;
+  const auto found = places_.find(name);
+  return found != places_.end() ? &timings_[found->second] : nullptr;
 }
 
 bool Result::has_figures_of(const std::string& backend) const {
@@ -125,9 +117,22 @@ bool Result::has_figures_of(const std::string& backend) const {
 }
 
 void Result::add_round(const std::string& name, const Json& entry) {
-  auto found = std::ranges::find(timings, name, &Timing::name);
-  if (found == timings.end()) found = timings.insert(found, {name, entry.value("label", "")});
-  found->seconds.push_back(seconds_of(entry));
+  const auto found = places_.find(name);
+  Timing& timing = found != places_.end() ? timings_[found->second]
+                                          : add_timing({name, entry.value("label", "")});
+  timing.seconds.push_back(seconds_of(entry));
+}
+
+Timing& Result::add_timing(Timing timing) {
+  places_[timing.name] = timings_.size();
+  return timings_.emplace_back(std::move(timing));
+}
+
+void Result::keep_timings(const std::function<bool(const std::string&)>& is_wanted) {
+  places_.clear();
+  for (Timing& timing : std::exchange(timings_, {})) {
+    if (is_wanted(timing.name)) add_timing(std::move(timing));
+  }
 }
 
 void Result::add_figures(const Json& json) {
@@ -142,30 +147,15 @@ void Result::add_figures(const Json& json) {
     for (const Json& line : array_at(kernel, "lines"))
       row.lines.push_back(read_fields<KernelRow::Line>(line));
   }
+  hazards.merge(json.value("hazards", std::map<std::string, std::size_t>()));
   not_run.merge(json.at("not_run").get<std::map<std::string, std::string>>());
 }
 
 Json json_of(const Result& result) {
-  Json benchmarks = Json::array();
-  for (const Timing& timing : result.timings) {
-    for (std::size_t round = 0; round < timing.seconds.size(); ++round) {
-      // A stage's threads and its device work too, so the calling thread's time would mislead.
-      const double milliseconds = 1e3 * timing.seconds[round];
-      benchmarks.push_back({{"name", timing.name},
-                            {"run_name", timing.name},
-                            {"run_type", "iteration"},
-                            {"repetitions", timing.seconds.size()},
-                            {"repetition_index", round},
-                            {"iterations", 1},
-                            {"real_time", milliseconds},
-                            {"cpu_time", milliseconds},
-                            {"time_unit", "ms"},
-                            {"label", timing.device}});
-    }
-  }
   Json own{{"format", kResultFormatVersion}};
   own.update(write_fields(result.origin));
   own["not_run"] = result.not_run;
+  own["hazards"] = result.hazards;
   own["figures"] = result.figures;
   own["kernels"] = Json::array();
   for (const KernelRow& kernel : result.kernels) {
@@ -175,19 +165,22 @@ Json json_of(const Result& result) {
     own["kernels"].push_back(row);
   }
   return {{"context", {{"date", result.origin.date}, {"executable", "driftlock-bench"}}},
-          {"benchmarks", benchmarks},
+          {"benchmarks", benchmarks_of(result)},
           {"driftlock", own}};
 }
 
 Result read_result(const std::filesystem::path& path) {
   constexpr std::size_t kMostBytes = std::size_t{256} << 20;
-  const Json json = io::read_json_object(path, kMostBytes);
+  std::string text = io::read_small_text(path, kMostBytes);
   Result result;
   reading(path.string(), [&] {
-    read_benchmarks(json, result);
+    const Json json = parse_benchmark_json(std::move(text));
+    read_benchmarks(array_at(json, "benchmarks"), result);
     if (json.contains("driftlock"))
       return reading("driftlock", [&] { read_own_part(json["driftlock"], result); });
-    result.origin.date = json.value("context", Json::object()).value("date", "");
+    const Json context = json.value("context", Json::object());
+    result.origin.date = context.value("date", "");
+    result.machine = machine_of(context);
   });
   return result;
 }

@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,9 +16,21 @@ namespace driftlock::bench {
 
 inline constexpr int kResultFormatVersion = 1;
 
+/// How a reason in `not_run` begins if the program itself has chosen to skip a benchmark.
+inline constexpr const char* kSkippedByProgram = "skipped: ";
+
 struct Timing {
+  struct Spread {
+    double seconds;  ///< The standard deviation.
+    std::size_t rounds;
+  };
+
   std::string name, device;
-  std::vector<double> seconds;  ///< One for each round.
+  /// One for each round. Of a file that has only aggregates, it is the median alone.
+  std::vector<double> seconds;
+  std::optional<Spread> spread;  ///< Only of such a file.
+
+  [[nodiscard]] std::size_t rounds() const { return spread ? spread->rounds : seconds.size(); }
 };
 
 /// A row of the emulator's table. Its counters stand among the figures too.
@@ -41,24 +55,42 @@ struct Origin {
   std::string workload, workload_hash;
 };
 
-struct Result {
+class Result {
+ public:
   Origin origin;
-  std::vector<Timing> timings;
+  /// Of another program's file: what it says of the machine and the build.
+  std::string machine;
   /// These have no noise, and less is better in each.
   std::map<std::string, double> figures;
   std::vector<KernelRow> kernels;
   std::map<std::string, std::string> not_run;  ///< Back ends, and why.
+  /// By back end, the hazards that it had while it was counted.
+  std::map<std::string, std::size_t> hazards;
 
+  [[nodiscard]] const std::vector<Timing>& timings() const { return timings_; }
   /// Null if there is none.
   [[nodiscard]] const Timing* timing(const std::string& name) const;
   [[nodiscard]] bool has_figures_of(const std::string& backend) const;
   /// Takes an entry of Google Benchmark's `benchmarks` as one more round of `name`.
   void add_round(const std::string& name, const nlohmann::ordered_json& entry);
-  /// Takes `figures`, `kernels` and `not_run`.
+  Timing& add_timing(Timing timing);
+  void keep_timings(const std::function<bool(const std::string& name)>& is_wanted);
+  /// Takes `figures`, `kernels`, `hazards` and `not_run`.
   void add_figures(const nlohmann::ordered_json& json);
+
+ private:
+  std::vector<Timing> timings_;
+  std::map<std::string, std::size_t> places_;  // Of the timings, by name.
 };
 
-/// The wall-clock time of an entry of `benchmarks`. Throws InputError unless it is positive.
+/// Whether a reason in `not_run` says that nothing is out of order.
+bool is_absence(const std::string& reason);
+
+/// Runs `read`, and turns the JSON library's complaint into an InputError about `place`.
+void reading(const std::string& place, const std::function<void()>& read);
+
+/// The wall-clock time of an entry of `benchmarks`. A time of 0 counts as a picosecond, so that
+/// it has a logarithm. Throws InputError if it is negative.
 double seconds_of(const nlohmann::ordered_json& entry);
 
 nlohmann::ordered_json json_of(const Result& result);

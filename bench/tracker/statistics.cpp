@@ -12,15 +12,36 @@ namespace {
 
 constexpr std::size_t kFewestRounds = 3;
 
+/// Drops the furthest values while they lie more than five robust standard deviations from the
+/// median, but no more than a fifth: what happens more often than that belongs to the code.
+std::vector<double> without_outliers(std::vector<double> values) {
+  constexpr double kSigmasPerMedianDeviation = 1.4826, kReachInSigmas = 5;
+  const double centre = median(values);
+  const auto distance = [centre](double value) { return std::fabs(value - centre); };
+  std::ranges::sort(values, {}, distance);
+  const double reach =
+      kReachInSigmas * kSigmasPerMedianDeviation * distance(values[values.size() / 2]);
+  const std::size_t fewest = std::max(values.size() - (values.size() + 1) / 5, kFewestRounds);
+  while (values.size() > fewest && distance(values.back()) > reach) values.pop_back();
+  return values;
+}
+
+/// Of logarithms.
 struct Sample {
-  explicit Sample(const std::vector<double>& values)
-      : count(static_cast<double>(values.size())),
-        mean(std::accumulate(values.begin(), values.end(), 0.0) / count) {
+  explicit Sample(const std::vector<double>& all) {
+    const std::vector<double> values = without_outliers(all);
+    count = static_cast<double>(values.size());
+    mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
     for (const double value : values) variance += std::pow(value - mean, 2) / (count - 1);
+  }
+  explicit Sample(const Timing& timing) : Sample(logarithms(timing.seconds)) {
+    if (!timing.spread) return;
+    count = static_cast<double>(timing.spread->rounds);
+    variance = std::log1p(std::pow(timing.spread->seconds / timing.seconds[0], 2));
   }
   [[nodiscard]] double variance_of_mean() const { return variance / count; }
 
-  double count, mean, variance = 0;
+  double count = 0, mean = 0, variance = 0;
 };
 
 Ratio ratio_of(double centre, double reach) {
@@ -50,11 +71,10 @@ Ratio paired_ratio(const std::vector<double>& log_ratios, double chance) {
                   critical_t(sample.count - 1, chance) * std::sqrt(sample.variance_of_mean()));
 }
 
-Ratio unpaired_ratio(const std::vector<double>& seconds_a, const std::vector<double>& seconds_b,
-                     double chance) {
-  const Sample a(logarithms(seconds_a));
-  const Sample b(logarithms(seconds_b));
-  if (std::min(seconds_a.size(), seconds_b.size()) < kFewestRounds)
+Ratio unpaired_ratio(const Timing& timing_a, const Timing& timing_b, double chance) {
+  const Sample a(timing_a);
+  const Sample b(timing_b);
+  if (std::min(timing_a.rounds(), timing_b.rounds()) < kFewestRounds)
     return ratio_of(b.mean - a.mean, HUGE_VAL);
   const double variance = a.variance_of_mean() + b.variance_of_mean();
   if (variance == 0) return ratio_of(b.mean - a.mean, 0);

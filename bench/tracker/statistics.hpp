@@ -1,8 +1,9 @@
 #pragma once
 
-// Times are compared by their logarithms, so that a ratio is a difference.
+// Times are compared by their logarithms, so that a ratio is a difference. A few rounds that lie
+// far from all the others, such as a cold first one, are left out.
 
-#include <vector>
+#include <driftlock/bench/tracker/result.hpp>
 
 namespace driftlock::bench {
 
@@ -25,8 +26,7 @@ Ratio paired_ratio(const std::vector<double>& log_ratios, double chance);
 
 /// From runs at different times. A machine's drift does not average out within a run, so Welch's
 /// interval is widened by the spread of a single round.
-Ratio unpaired_ratio(const std::vector<double>& seconds_a, const std::vector<double>& seconds_b,
-                     double chance);
+Ratio unpaired_ratio(const Timing& a, const Timing& b, double chance);
 
 enum class Speed { kFaster, kSlower, kSame, kTooNoisy };
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace driftlock::bench {
 namespace {
@@ -36,7 +37,7 @@ std::string place_of_new_waste(const Result& a, const Result& b, const std::stri
 
 std::vector<std::string> only_in(const Result& own, const Result& other) {
   std::vector<std::string> names;
-  for (const Timing& timing : own.timings) {
+  for (const Timing& timing : own.timings()) {
     if (other.timing(timing.name) == nullptr) names.push_back(timing.name);
   }
   for (const auto& [name, value] : own.figures) {
@@ -49,46 +50,66 @@ std::vector<std::string> only_in(const Result& own, const Result& other) {
 std::vector<Loss> losses_of(const Result& a, const Result& b,
                             const std::vector<std::string>& gone) {
   std::vector<Loss> losses;
+  std::set<std::string> named;
   const auto add = [&](const Loss& loss) {
-    if (std::ranges::find(losses, loss.name, &Loss::name) == losses.end()) losses.push_back(loss);
+    if (named.insert(loss.name).second) losses.push_back(loss);
   };
+  const bool is_same_hardware = !differ(a.origin.hardware, b.origin.hardware);
   for (const std::string& name : gone) {
     const std::string backend = name.substr(0, name.find('/'));
     const auto fault = b.not_run.find(b.not_run.contains(name) ? name : backend);
     if (fault != b.not_run.end() && !a.not_run.contains(fault->first)) {
-      add({fault->first, "it ran in A, but not in B: " + fault->second,
-           !differ(a.origin.hardware, b.origin.hardware)});
+      add({fault->first, "it ran in A, but not in B: " + fault->second, is_same_hardware});
     } else if (a.timing(name) != nullptr) {
       add({name, "only A has it", false});
     } else if (!b.has_figures_of(backend)) {
       add({backend, "only A has figures of it", false});
     }
   }
+  for (const auto& [name, reason] : b.not_run) {
+    if (a.timing(name) != nullptr && !a.not_run.contains(name))
+      add({name, "it ran every time in A, but not in B: " + reason, is_same_hardware});
+  }
   return losses;
 }
 
-/// Another program's labels need not name a device.
-bool ran_on_different_devices(const Result& a, const Result& b, const std::string& name) {
-  return !a.origin.workload.empty() && !b.origin.workload.empty() &&
-         differ(a.timing(name)->device, b.timing(name)->device);
+std::string obstacle_between(const Result& a, const Result& b, const std::string& name) {
+  // Another program's labels need not name a device.
+  const bool are_ours = !a.origin.workload.empty() && !b.origin.workload.empty();
+  for (const auto& [of_a, of_b] :
+       {std::pair(a.origin.hardware, b.origin.hardware),
+        {a.machine, b.machine},
+        {are_ours ? a.timing(name)->device : "", b.timing(name)->device}}) {
+    if (differ(of_a, of_b)) return fmt::format("A had {}, and B had {}", of_a, of_b);
+  }
+  return {};
+}
+
+bool is_price_of_mend(const Result& a, const Result& b, const std::string& figure) {
+  constexpr std::array kPrices{"/atomics",  "/barriers",   "/waits",       "/launches",
+                               "/requests", "/idle_lanes", "/instructions"};
+  const std::string backend = figure.substr(0, figure.find('/'));
+  return a.hazards.contains(backend) && b.hazards.contains(backend) &&
+         b.hazards.at(backend) < a.hazards.at(backend) &&
+         std::ranges::any_of(kPrices, [&](const char* price) { return figure.ends_with(price); });
 }
 
 }  // namespace
 
-std::vector<TimeVerdict> judge_stored_times(const Result& a, const Result& b,
-                                            double minimum_effect) {
+std::vector<TimeVerdict> judge_stored_times(const Result& a, const Result& b, double minimum_effect,
+                                            bool any_machine) {
   const auto tests = static_cast<double>(std::ranges::count_if(
-      a.timings, [&](const Timing& timing) { return b.timing(timing.name) != nullptr; }));
+      a.timings(), [&](const Timing& timing) { return b.timing(timing.name) != nullptr; }));
   std::vector<TimeVerdict> verdicts;
-  for (const Timing& first : a.timings) {
+  for (const Timing& first : a.timings()) {
     const Timing* const second = b.timing(first.name);
     if (second == nullptr) continue;
-    const Ratio ratio = unpaired_ratio(first.seconds, second->seconds, kFalseAlarmRate / tests);
-    const bool is_unlike =
-        differ(a.origin.hardware, b.origin.hardware) || ran_on_different_devices(a, b, first.name);
+    const Ratio ratio = unpaired_ratio(first, *second, kFalseAlarmRate / tests);
+    const std::string obstacle = any_machine ? "" : obstacle_between(a, b, first.name);
     verdicts.push_back({first.name, median(first.seconds), median(second->seconds), ratio,
-                        std::min(first.seconds.size(), second->seconds.size()),
-                        is_unlike ? Speed::kTooNoisy : judge(ratio, minimum_effect)});
+                        std::min(first.rounds(), second->rounds()),
+                        obstacle.empty() ? judge(ratio, minimum_effect) : Speed::kTooNoisy,
+                        obstacle});
   }
   return verdicts;
 }
@@ -108,28 +129,18 @@ Verdicts conclude(const Result& a, const Result& b, std::vector<TimeVerdict> tim
     ++verdicts.figures_compared;
     if (after->second == before) continue;
     verdicts.changes.push_back({name, before, after->second,
-                                after->second > before ? place_of_new_waste(a, b, name) : ""});
+                                after->second > before ? place_of_new_waste(a, b, name) : "",
+                                is_price_of_mend(a, b, name)});
   }
-  if (verdicts.times.empty() && verdicts.figures_compared == 0 &&
-      std::ranges::none_of(verdicts.losses, &Loss::is_failure))
-    throw InputError("A and B have no benchmark or figure in common");
 
   const auto note_if_different = [&](const std::string& first, const std::string& second,
                                      const std::string& consequence) {
     if (differ(first, second))
       verdicts.notes.push_back(fmt::format("A had {} and B had {}{}.", first, second, consequence));
   };
-  if (!verdicts.times.empty())
-    note_if_different(a.origin.hardware, b.origin.hardware, ", so the times get no verdict");
   note_if_different(a.origin.workload, b.origin.workload, "");
   note_if_different(a.origin.compiler, b.origin.compiler,
                     " as the compiler, which shapes the counts");
-  for (const TimeVerdict& time : verdicts.times) {
-    if (!ran_on_different_devices(a, b, time.name)) continue;
-    note_if_different(a.timing(time.name)->device, b.timing(time.name)->device,
-                      " for " + time.name);
-    break;
-  }
   return verdicts;
 }
 

@@ -5,7 +5,8 @@
 //
 //   at first           {"protocol": 1, "compiler": ..., "benchmarks": [names], "not_run": {...}}
 //   {"time": name}     an entry of Google Benchmark's `benchmarks`
-//   {"figures": true}  {"figures": {...}, "kernels": [...], "not_run": {...}}, as in a result file
+//   {"figures": true}  {"figures": {...}, "kernels": [...], "hazards": {...}, "not_run": {...}},
+//                      as in a result file
 
 #include <sys/types.h>
 #include <nlohmann/json.hpp>

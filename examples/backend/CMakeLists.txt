@@ -3,5 +3,4 @@ project(my_clusters CXX)
 find_package(driftlock REQUIRED)
 enable_testing()
 
-driftlock_add_backend(mine SOURCES my_clusters.cu
-  VERIFY --preset gun --tracks 30 --set cluster.labels=false --set cluster.noisyCheck=false)
+driftlock_add_backend(mine SOURCES my_clusters.cu)

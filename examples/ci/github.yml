@@ -2,7 +2,14 @@
 # DRIFTLOCK_ARCHIVE to the address of driftlock's archive and, if you have a runner labelled gpu,
 # HAS_GPU_RUNNER to true.
 name: kernels
-on: [push, pull_request]
+on:
+  push:
+    branches: [main, master]
+  pull_request:
+permissions:
+  actions: read
+  contents: write # For the branch that keeps the history.
+  security-events: write # For the findings, which appear beside their source lines.
 env:
   DRIFTLOCK_ARCHIVE: ${{ vars.DRIFTLOCK_ARCHIVE }}
 
@@ -11,15 +18,17 @@ jobs:
     runs-on: ubuntu-latest
     container: debian:12
     steps:
-      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates cmake curl g++ git libgtest-dev librapidcheck-dev ninja-build
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates cmake curl g++ git libgtest-dev librapidcheck-dev make
       - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory "$PWD"
       - run: mkdir -p .driftlock && curl -fsSL "$DRIFTLOCK_ARCHIVE" | tar -xz --strip-components=1 -C .driftlock
-      - run: cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH="$PWD/.driftlock" && cmake --build build
-      - run: ctest --test-dir build --no-tests=error --output-on-failure --output-junit report.xml
-      - if: always()
+      - uses: ./.driftlock/share/driftlock/gate
+      - if: ${{ !cancelled() }}
+        run: ctest --test-dir build --no-tests=error --output-on-failure --output-junit report.xml
+      - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:
-          name: report-emulated
+          name: ctest
           path: |
             build/report.xml
             build/**/driftlock-failures
@@ -31,5 +40,10 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: mkdir -p .driftlock && curl -fsSL "$DRIFTLOCK_ARCHIVE" | tar -xz --strip-components=1 -C .driftlock
-      - run: cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH="$PWD/.driftlock" -DDRIFTLOCK_REQUIRE=cuda && cmake --build build
-      - run: ctest --test-dir build --no-tests=error --output-on-failure -R /cuda
+      - uses: ./.driftlock/share/driftlock/gate
+        with:
+          name: driftlock-gpu
+          build: cmake -B build -DCMAKE_BUILD_TYPE=Release -DDRIFTLOCK_REQUIRE=cuda && cmake --build build
+          history-branch: driftlock-history-gpu
+      - if: ${{ !cancelled() }}
+        run: ctest --test-dir build --no-tests=error --output-on-failure -R /cuda

@@ -175,10 +175,11 @@ void Checker::report_race(const Stamp& earlier, const Stamp& now, Place place) {
   if (std::exchange(last_rival_, earlier.site) == earlier.site) return;
   constexpr std::array kMessages{
       "", "lanes of a warp access the same memory, with no __syncwarp between",
-      "warps of a block access the same memory, with no barrier between",
+      "warps of a block access the same memory, with no __syncthreads between",
       "blocks access the same memory, and nothing orders them",
       "streams access the same memory, and neither waits for the other"};
-  const char* message = kMessages[static_cast<int>(ordering.distance(earlier, now))];
+  const int reach = static_cast<int>(ordering.distance(earlier, now));
+  const char* message = kMessages[reach];
   if (earlier.stream == kHost || now.stream == kHost) {
     message = "the host accesses memory without waiting for the device's work on it";
   }
@@ -188,17 +189,15 @@ void Checker::report_race(const Stamp& earlier, const Stamp& now, Place place) {
     findings.report(
         HazardKind::kUseAfterFree, parties,
         [] { return "a buffer is freed while other work may still use it"; }, place);
-  } else if (!is_same_operation || earlier.kind() == now.kind()) {
-    findings.report(
-        HazardKind::kRace, parties, [&] { return message; }, place);
-  } else if (may_be_polled(earlier.kind(), now.kind())) {
-    findings.report_unless_polling(now.site, parties, message, place);
-  } else if (may_be_polled(now.kind(), earlier.kind())) {
-    findings.report_unless_polling(earlier.site, parties, message, place);
-  } else {
-    findings.report(
-        HazardKind::kRace, parties, [&] { return message; }, place);
+    return;
   }
+  if (is_same_operation && earlier.kind() != now.kind()) {
+    if (may_be_polled(earlier.kind(), now.kind()))
+      return findings.report_unless_polling(now.site, parties, reach, message, place);
+    if (may_be_polled(now.kind(), earlier.kind()))
+      return findings.report_unless_polling(earlier.site, parties, reach, message, place);
+  }
+  findings.report_race(parties, reach, message, place);
 }
 
 void Checker::check_copy(Buffer* to, const Access& write, Buffer* from, const Access& read) {

@@ -15,6 +15,12 @@ std::string position_in(Extent size, std::uint64_t rank) {
   return fmt::format("({}, {}, {})", rank % size.x, rank / size.x % size.y, rank / size.x / size.y);
 }
 
+/// A buffer is known by the line that asked for it, and not by the lines that passed the call on.
+bool is_in_portable_layer(const SourceLine& line) {
+  return line.file.find("/gpu/runtime/") != std::string::npos ||
+         line.file.find("/gpu/primitives/") != std::string::npos;
+}
+
 void describe_place(Place place, Sites& sites, Hazard& hazard) {
   constexpr std::array kSpaces{"global memory",      "shared memory",  "a device variable",
                                "pinned host memory", "managed memory", "pageable host memory"};
@@ -23,10 +29,10 @@ void describe_place(Place place, Sites& sites, Hazard& hazard) {
   hazard.offset = place.offset;
   hazard.memory =
       fmt::format("{} bytes of {}", buffer.memory.size(), kSpaces[static_cast<int>(buffer.space)]);
-  if (const std::vector<SourceLine>& lines = sites.lines(buffer.allocated); !lines.empty()) {
-    hazard.memory +=
-        fmt::format(", allocated at {}:{}",
-                    std::filesystem::path(lines[0].file).filename().string(), lines[0].line);
+  const std::vector<SourceLine>& lines = sites.lines(buffer.allocated);
+  if (const auto own = std::ranges::find_if_not(lines, is_in_portable_layer); own != lines.end()) {
+    hazard.memory += fmt::format(", allocated at {}:{}",
+                                 std::filesystem::path(own->file).filename().string(), own->line);
   }
   if (buffer.parts.empty()) return;
   const auto& [start, part] = *buffer.part_near(place.offset);
@@ -97,7 +103,7 @@ void Ledger::add(Key key, Hazard hazard) {
   if (same == hazards_.end()) {
     hazards_.push_back(std::move(hazard));
   } else if (same->buffer.empty() == hazard.buffer.empty()) {
-    same->count += hazard.count;
+    add_occurrences(*same, std::move(hazard));
   } else if (hazard.buffer.empty()) {
     index = kSuperseded;
   } else {
@@ -112,6 +118,15 @@ void Findings::add(Key key, Hazard hazard) {
   if (on_new) on_new();
 }
 
+void Findings::report_race(const Parties& parties, int reach, const char* message, Place place) {
+  const Key key = key_of(HazardKind::kRace, parties, reach);
+  if (ledger->count_again(key, 1)) return;
+  const OutsideKernel outside;
+  Hazard race = describe(HazardKind::kRace, parties, message, place);
+  race.reach = reach;
+  add(key, std::move(race));
+}
+
 void Findings::report_fatal(HazardKind kind, const Parties& parties, const std::string& message,
                             Place place) {
   const OutsideKernel outside;
@@ -123,16 +138,17 @@ void Findings::report_fatal(HazardKind kind, const Parties& parties, const std::
     fatal_ += fmt::format(", at {}:{}", lines[0].file, lines[0].line);
 }
 
-void Findings::report_unless_polling(Site reader, const Parties& parties, const char* message,
-                                     Place place) {
+void Findings::report_unless_polling(Site reader, const Parties& parties, int reach,
+                                     const char* message, Place place) {
   if (is_polling(reader)) return;
-  const auto [doubt, is_new] = doubts_.try_emplace(key_of(HazardKind::kRace, parties));
+  const auto [doubt, is_new] = doubts_.try_emplace(key_of(HazardKind::kRace, parties, reach));
   if (!is_new) {
     ++doubt->second.hazard.count;
     return;
   }
   const OutsideKernel outside;
   doubt->second = {reader, describe(HazardKind::kRace, parties, message, place)};
+  doubt->second.hazard.reach = reach;
 }
 
 void Findings::note_polling(Site reader) {

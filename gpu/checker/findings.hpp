@@ -58,6 +58,8 @@ class Findings {
     const OutsideKernel outside;
     add(key_of(kind, parties), describe(kind, parties, message(), place));
   }
+  /// `reach` is that of Hazard.
+  void report_race(const Parties& parties, int reach, const char* message, Place place);
   /// A hazard that ends its launch and, as on a GPU, all further work.
   void report_fatal(HazardKind kind, const Parties& parties, const std::string& message,
                     Place place = {});
@@ -66,7 +68,8 @@ class Findings {
   [[nodiscard]] HazardKind fatal_kind() const { return fatal_kind_; }
 
   /// A race that is none if `reader` turns out to be a loop that waits for the write.
-  void report_unless_polling(Site reader, const Parties& parties, const char* message, Place place);
+  void report_unless_polling(Site reader, const Parties& parties, int reach, const char* message,
+                             Place place);
   void note_polling(Site reader);
   /// Decides those at the end of a launch.
   void settle();
@@ -88,9 +91,9 @@ class Findings {
     Hazard hazard;
   };
 
-  static Key key_of(HazardKind kind, const Parties& parties) {
-    return (static_cast<Key>(kind) * kMaxSites + parties[0].stamp.site) * kMaxSites +
-           parties[1].stamp.site;
+  static Key key_of(HazardKind kind, const Parties& parties, int reach = 0) {
+    const Key sort = static_cast<Key>(kind) + kHazardNames.size() * reach;
+    return (sort * kMaxSites + parties[0].stamp.site) * kMaxSites + parties[1].stamp.site;
   }
   [[nodiscard]] bool is_polling(Site reader) const {
     return reader < ledger->polls_.size() && ledger->polls_[reader];

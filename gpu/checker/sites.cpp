@@ -153,7 +153,7 @@ std::string Sites::function_at(const void* address) {
   std::string name = "unnamed";
   const auto take = [](void* data, std::uintptr_t /*address*/, const char* symbol,
                        std::uintptr_t /*start*/, std::uintptr_t /*bytes*/) {
-    if (symbol != nullptr) *static_cast<std::string*>(data) = plain_name(symbol);
+    if (symbol != nullptr) *static_cast<std::string*>(data) = instance_name(symbol);
   };
   backtrace_syminfo(debug_information_of(Image::containing(address)),
                     reinterpret_cast<std::uintptr_t>(address), take, ignore_error, &name);

@@ -49,7 +49,7 @@ class Sites {
   Site add(std::vector<SourceLine> lines, Site preferred);
 
   const std::vector<SourceLine>& lines(Site site);
-  /// The plain name of the function that starts at `address`.
+  /// The name of the function that starts at `address`.
   static std::string function_at(const void* address);
   bool is_same_call(Site a, Site b) { return a == b || (!unoptimised_ && lines(a) == lines(b)); }
   /// Whether `a` lies earlier in the code, seen from the outermost call.

@@ -31,6 +31,8 @@ std::size_t most_shared_bytes(const Program& program, const void* kernel) {
 cudaDeviceProp properties_of(const Program& program, int device) {
   if (device != 0) throw Refusal{Status::kInvalidDevice};
   cudaDeviceProp properties;
+  properties.major = static_cast<int>(program.request.capability / 10);
+  properties.minor = static_cast<int>(program.request.capability % 10);
   properties.warpSize = static_cast<int>(program.request.warp_size);
   properties.sharedMemPerBlock =
       program.request.is_hip ? kHipSharedBytes : emulator::kDefaultSharedBytes;
@@ -143,6 +145,10 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
 
 cudaError_t cudaDeviceSynchronize() {
   return Program::call([](Program& program) { program.synchronize(); });
+}
+
+cudaError_t cudaDeviceReset() {
+  return Program::call([](Program& program) { program.reset(); });
 }
 
 // NOLINTEND(readability-identifier-naming)

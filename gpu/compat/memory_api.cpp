@@ -2,6 +2,11 @@
 
 #include <driftlock/gpu/compat/program.hpp>
 
+#include <driftlock/gpu/compat/heap_watch.hpp>
+#include <driftlock/gpu/emulator/image.hpp>
+
+#include <fmt/core.h>
+
 #pragma GCC visibility push(default)
 #define __DRIFTLOCK__  // NOLINT(bugprone-reserved-identifier)
 #include <driftlock/pool.h>
@@ -26,6 +31,44 @@ std::string name_in(std::string_view arguments) {
   return std::string(name.substr(first, name.find_last_not_of(") ") + 1 - first));
 }
 
+/// The block of the heap or the variable that holds `address`. Empty if it is not known.
+std::span<const std::byte> host_block_around(const void* address) {
+  const emulator::Image* const image = emulator::Image::containing(address);
+  if (image == nullptr) {
+    return driftlock_heap_block_around != nullptr ? driftlock_heap_block_around(address)
+                                                  : std::span<const std::byte>();
+  }
+  if (!image->is_program() || image->variables().empty()) return {};
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) - image->base();
+  const emulator::Variable& variable =
+      image->variables()[nearest_variable(image->variables(), offset)];
+  if (offset - variable.offset >= variable.bytes) return {};
+  return {static_cast<const std::byte*>(address) - (offset - variable.offset), variable.bytes};
+}
+
+/// The device checks the bounds of its own buffers, and this those of the host's.
+void check_host_bounds(Program& program, const void* address, std::size_t bytes, const char* end) {
+  if (address == nullptr || program.space_of(address) != Space::kPageable) return;
+  const std::span<const std::byte> block = host_block_around(address);
+  if (block.empty()) return;
+  const std::size_t room = block.data() + block.size() - static_cast<const std::byte*>(address);
+  if (bytes <= room) return;
+  program.device.report(
+      HazardKind::kOutOfBounds, "copy",
+      fmt::format("a copy of {} bytes goes past the end of its {} on the host, which has {}", bytes,
+                  end, room));
+  throw Refusal{Status::kInvalidValue};
+}
+
+void copy(Program& program, void* to, const void* from, emulator::Rows rows, cudaMemcpyKind kind,
+          cudaStream_t stream) {
+  if (rows.width > 0 && rows.height > 0) {
+    check_host_bounds(program, to, (rows.height - 1) * rows.to_pitch + rows.width, "destination");
+    check_host_bounds(program, from, (rows.height - 1) * rows.from_pitch + rows.width, "source");
+  }
+  program.copy(to, from, rows, static_cast<emulator::Direction>(kind), stream);
+}
+
 }  // namespace
 
 cudaError_t allocate(void** block, std::size_t bytes, Allocation kind, const char* arguments) {
@@ -47,7 +90,6 @@ cudaError_t map_host_pointer(void** device, void* host) {
 }  // namespace driftlock::compat
 
 using namespace driftlock::compat;
-using driftlock::emulator::Direction;
 
 void driftlock_mark_sub_buffer(const void* begin, size_t bytes, const char* name) {
   Program::call([&](Program& program) { program.mark_sub_buffer(begin, bytes, name); });
@@ -75,16 +117,14 @@ cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from,
                               std::size_t from_pitch, std::size_t width, std::size_t height,
                               cudaMemcpyKind kind, cudaStream_t stream) {
   return Program::call([&](Program& program) {
-    program.copy(to, from, {to_pitch, from_pitch, width, height}, static_cast<Direction>(kind),
-                 stream);
+    copy(program, to, from, {to_pitch, from_pitch, width, height}, kind, stream);
   });
 }
 
 cudaError_t cudaMemcpy2D(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
                          std::size_t width, std::size_t height, cudaMemcpyKind kind) {
   return Program::call([&](Program& program) {
-    program.copy(to, from, {to_pitch, from_pitch, width, height}, static_cast<Direction>(kind),
-                 nullptr);
+    copy(program, to, from, {to_pitch, from_pitch, width, height}, kind, nullptr);
     program.wait_if_host_is_involved(to, from);
   });
 }

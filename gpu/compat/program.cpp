@@ -65,7 +65,8 @@ cudaError_t& Program::last_error() {
 
 void Program::write_report(bool stopped, const std::string& unsupported) {
   const emulator::OutsideKernel outside;
-  ProgramReport{launches, stopped, unsupported, device.hazards()}.write(request.report_path);
+  ProgramReport{launches, stopped, unsupported, device.hazards(), device.fetches()}.write(
+      request.report_folder);
 }
 
 void Program::stop(const std::string& unsupported) {

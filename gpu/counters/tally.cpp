@@ -25,6 +25,7 @@ void Tally::settle_warp(std::span<Path> paths, std::span<const Accesses> accesse
   std::vector<std::size_t> done(paths.size());
   Accesses instruction;
   replay_in_lockstep(paths, [&](Site site, std::uint64_t lanes) {
+    add_instructions(std::popcount(lanes));
     const int first = std::countr_zero(lanes);
     if (done[first] == accesses[first].size() || accesses[first][done[first]].site != site) {
       return add_steps(1, std::popcount(lanes));

@@ -195,7 +195,8 @@ cudaError_t cudaDeviceSynchronize() {
 extern "C" cudaError_t cudaProfilerStart() { return cudaSuccess; }
 extern "C" cudaError_t cudaProfilerStop() { return cudaSuccess; }
 
-/// Programs call it as they end. Memory stays allocated, so a pointer that is kept is not found.
-cudaError_t cudaDeviceReset() { return cudaDeviceSynchronize(); }
+cudaError_t cudaDeviceReset() {
+  return State::call([](State& state) { state.device().reset(); });
+}
 
 // NOLINTEND(readability-identifier-naming)

@@ -24,6 +24,13 @@ set_target_properties(driftlock_hooks PROPERTIES
 target_compile_options(driftlock_hooks PRIVATE -fno-sanitize=all)
 target_link_libraries(driftlock_hooks PUBLIC driftlock_emulator)
 target_link_options(driftlock_hooks INTERFACE ${DRIFTLOCK_CHECKED_LINK_FLAGS})
-install(TARGETS driftlock_hooks DESTINATION lib)
+
+# Only for the programs of `driftlock check`: it takes the place of some of the C library's calls.
+add_library(driftlock_watch STATIC ../compat/file_watch.cpp ../compat/heap_watch.cpp)
+set_target_properties(driftlock_watch PROPERTIES CXX_VISIBILITY_PRESET default
+  OUTPUT_NAME driftlock-watch ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_compile_options(driftlock_watch PRIVATE -O2 -fno-sanitize=all -U_FORTIFY_SOURCE -fno-builtin)
+target_link_libraries(driftlock_watch PRIVATE driftlock_gpu_headers driftlock::core)
+install(TARGETS driftlock_hooks driftlock_watch DESTINATION lib)
 set_source_files_properties(calls.cpp ../checker/hooks.cpp PROPERTIES
   COMPILE_OPTIONS -fno-optimize-sibling-calls)

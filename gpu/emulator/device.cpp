@@ -31,6 +31,7 @@ Device::~Device() = default;
 
 void* Device::allocate(std::size_t bytes, std::string name, Space space) {
   const std::lock_guard lock(machine_->checker.mutex);
+  ++machine_->calls->allocations;
   return machine_->memory.allocate(bytes, std::move(name), space, machine_->here()).memory.data();
 }
 
@@ -80,6 +81,7 @@ bool Device::release_carved(const void* begin) {
 void Device::wait(const Event& event) {
   if (!event) return;
   const std::lock_guard lock(machine_->checker.mutex);
+  ++machine_->calls->waits;
   machine_->queues.run_until(event);
   learn(*machine_, event->clock);
 }
@@ -94,6 +96,7 @@ bool Device::query(const Event& event) {
 
 void Device::synchronize() {
   const std::lock_guard lock(machine_->checker.mutex);
+  ++machine_->calls->waits;
   std::vector<Event> events = machine_->queues.record_all();
   machine_->queues.shuffle(events);
   Clock clock;
@@ -126,9 +129,19 @@ std::vector<Hazard> Device::hazards() const {
   return machine_->checker.findings.ledger->hazards();
 }
 
-std::vector<KernelCounts> Device::counts() const {
+DeviceCounts Device::counts() const {
   const std::lock_guard lock(machine_->checker.mutex);
-  return machine_->scheduler.counts();
+  return {machine_->scheduler.counts(), *machine_->calls};
+}
+
+std::vector<Fetch> Device::fetches() const {
+  const std::lock_guard lock(machine_->checker.mutex);
+  Sites& sites = machine_->checker.findings.sites();
+  std::vector<Fetch> fetches;
+  fetches.reserve(machine_->fetches.size() + 1);
+  for (const auto& [site, hash] : machine_->fetches) fetches.push_back({sites.lines(site), hash});
+  fetches.push_back({sites.lines(machine_->last_launch)});
+  return fetches;
 }
 
 std::string Device::name_of(const void* kernel) { return Sites::function_at(kernel); }

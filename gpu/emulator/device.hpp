@@ -5,6 +5,7 @@
 
 #include <driftlock/core/device_counts.hpp>
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/program_run.hpp>
 #include <driftlock/gpu/emulator/space.hpp>
 #include <driftlock/gpu/emulator/types.hpp>
 
@@ -26,9 +27,7 @@ struct Schedule {
 };
 
 /// The byte that fills fresh memory.
-constexpr int poison_of(const Schedule& schedule) {
-  return 0xA1 + static_cast<int>(schedule.seed % 64);
-}
+constexpr int poison_of(const Schedule& schedule) { return poison_of_seed(schedule.seed); }
 
 /// How the kernels were built.
 enum class Checks {
@@ -102,8 +101,10 @@ class DRIFTLOCK_EMULATOR_API Device {
   /// Adds a hazard at the caller's line.
   void report(HazardKind kind, const char* action, const std::string& message);
   [[nodiscard]] std::vector<Hazard> hazards() const;
-  /// Of the launches that have run, by name, if the schedule is counted.
-  [[nodiscard]] std::vector<KernelCounts> counts() const;
+  /// Of the launches that have run and of the host's calls, if the schedule is counted.
+  [[nodiscard]] DeviceCounts counts() const;
+  /// What a program has copied to the host so far, as ProgramReport has it.
+  [[nodiscard]] std::vector<Fetch> fetches() const;
   /// From the symbols of the file that holds it.
   [[nodiscard]] static std::string name_of(const void* kernel);
   /// `listener` is called whenever there is a new hazard.

@@ -9,6 +9,7 @@ namespace driftlock::emulator {
 struct Machine {
   Machine(const Schedule& schedule, Checks chosen)
       : checked(chosen != Checks::kNone),
+        is_program(chosen == Checks::kProgram),
         checker(schedule.warp_size, chosen == Checks::kProgram, poison_of(schedule)),
         memory(checker, chosen),
         scheduler(schedule, chosen, checker, memory),
@@ -23,12 +24,16 @@ struct Machine {
     std::string text;
   };
 
-  bool checked;
+  bool checked, is_program;
   Checker checker;
   Memory memory;
   Scheduler scheduler;
   Queues queues;
   std::uint64_t launches = 0;
+  std::shared_ptr<CallCounts> calls = std::make_shared<CallCounts>();
+  /// Of a program: each site that copies to the host, with a hash of all that it has copied.
+  std::vector<std::pair<Site, std::uint64_t>> fetches;
+  Site last_launch = kNoSite;
   std::map<std::uint64_t, Output> output;  ///< By launch, until the host has waited for it.
 };
 

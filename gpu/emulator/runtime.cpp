@@ -3,6 +3,7 @@
 #include <driftlock/gpu/checker/arena.hpp>
 
 #include <algorithm>
+#include <utility>
 
 struct CUstream_st {  // NOLINT(readability-identifier-naming)
   CUstream_st(driftlock::emulator::Device& device, CUstream_st* own_handle, bool blocks)
@@ -98,6 +99,14 @@ void Runtime::synchronize() {
   drop_destroyed_streams();
 }
 
+void Runtime::reset() {
+  device.synchronize();
+  for (void* const block : std::exchange(allocations_, {})) device.release(block);
+  streams_.resize(1);
+  per_thread_.clear();
+  events_.clear();
+}
+
 void Runtime::query(const Event& event) {
   if (!device.query(event)) throw Refusal{Status::kNotReady};
 }
@@ -120,6 +129,7 @@ Event& Runtime::recorded_in(CUevent_st* event) {
 void* Runtime::allocate(std::size_t bytes, std::string name, Space space) {
   try {
     void* const block = device.allocate(bytes, std::move(name), space);
+    allocations_.insert(block);
     return hides_memory_ && space == Space::kGlobal
                ? Arena::instance().hidden(static_cast<std::byte*>(block))
                : block;
@@ -134,11 +144,14 @@ void Runtime::release(void* block, bool is_pinned) {
   const Space space = space_of(block);
   if (space != Space::kPageable && (space == Space::kPinned) != is_pinned)
     misuse(Status::kInvalidValue, "pinned memory is freed with cudaFreeHost, and only that");
+  allocations_.erase(revealed(block));
   if (!device.release(revealed(block))) throw Refusal{Status::kInvalidValue};
 }
 
 void Runtime::release_in(void* block, CUstream_st* stream) {
-  if (block != nullptr) next_in(stream).release(revealed(block));
+  if (block == nullptr) return;
+  next_in(stream).release(revealed(block));
+  allocations_.erase(revealed(block));
 }
 
 Space Runtime::space_of(const void* address) const { return device.space_of(revealed(address)); }

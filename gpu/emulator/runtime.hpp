@@ -7,6 +7,7 @@
 #include <driftlock/gpu/emulator/device.hpp>
 
 #include <map>
+#include <set>
 #include <thread>
 
 struct CUstream_st;  // NOLINT(readability-identifier-naming): what a cudaStream_t points at.
@@ -56,6 +57,8 @@ class DRIFTLOCK_EMULATOR_API Runtime {
   /// The stream's queue, made to wait for all that the default stream's rules put before new work.
   Stream& next_in(CUstream_st* stream);
   void synchronize();
+  /// Waits for the device, and destroys all its allocations, streams and events.
+  void reset();
   /// Throws Refusal if the event has not happened yet.
   void query(const Event& event);
 
@@ -90,6 +93,7 @@ class DRIFTLOCK_EMULATOR_API Runtime {
   std::vector<std::unique_ptr<CUstream_st>> streams_;  // The first is the default stream.
   std::map<std::thread::id, CUstream_st*> per_thread_;
   std::map<CUevent_st*, Event> events_;
+  std::set<void*> allocations_;
   std::uintptr_t handles_made_ = 2;  // CUDA's two default streams have the handles 1 and 2.
 };
 

@@ -18,6 +18,31 @@ bool fits(Machine& machine, const Buffer* buffer, const Access& access) {
   return buffer == nullptr || machine.checker.check_bounds(*buffer, access);
 }
 
+bool is_on_device(const Buffer* buffer) {
+  return buffer != nullptr &&
+         (buffer->space == Space::kGlobal || buffer->space == Space::kVariable);
+}
+
+void count_copy(CallCounts& calls, const Buffer* target, const Buffer* source, std::size_t bytes) {
+  if (is_on_device(target) == is_on_device(source)) {
+    calls.bulk_bytes += bytes;
+  } else if (is_on_device(target)) {
+    ++calls.uploads;
+    calls.uploaded_bytes += bytes;
+  } else {
+    ++calls.downloads;
+    calls.downloaded_bytes += bytes;
+  }
+}
+
+void note_fetch(Machine& machine, const Access& read) {
+  auto entry =
+      std::ranges::find(machine.fetches, read.site, &std::pair<Site, std::uint64_t>::first);
+  if (entry == machine.fetches.end()) entry = machine.fetches.emplace(entry, read.site, 0);
+  const std::string_view bytes(static_cast<const char*>(read.address), read.bytes);
+  entry->second = 31 * entry->second + std::hash<std::string_view>()(bytes);
+}
+
 }  // namespace
 
 Stream::Stream(Device& device) : device_(device), machine_(device.machine()) {
@@ -74,9 +99,10 @@ bool Stream::launch(const LaunchSizes& sizes, std::function<std::string()> run) 
 bool Stream::launch(const Launch& launch) {
   const std::lock_guard lock(machine_.checker.mutex);
   const std::shared_ptr<const void> arguments(launch.closure.arguments, launch.closure.destroy);
+  machine_.last_launch = machine_.here();
   return this->launch(
       {launch.grid, launch.block, launch.dynamic_shared.size(), launch.most_shared_bytes},
-      [&machine = machine_, site = machine_.here(), launch, arguments] {
+      [&machine = machine_, site = machine_.last_launch, launch, arguments] {
         return machine.scheduler.run(launch, site);
       });
 }
@@ -90,6 +116,7 @@ bool Stream::copy(void* to, const void* from, std::size_t bytes) {
   const Buffer* const target = machine_.memory.buffer_near(to);
   const Buffer* const source = machine_.memory.buffer_near(from);
   if (!fits(machine_, target, write) || !fits(machine_, source, read)) return false;
+  count_copy(*machine_.calls, target, source, bytes);
 
   std::shared_ptr<std::vector<std::byte>> staged;
   if (source == nullptr) {
@@ -107,6 +134,8 @@ bool Stream::copy(void* to, const void* from, std::size_t bytes) {
               if (machine.checked && written == nullptr) {
                 machine.checker.watch({static_cast<std::byte*>(to), write.bytes}, write.site);
               }
+              if (machine.is_program && is_on_device(copied) && !is_on_device(written))
+                note_fetch(machine, read);
               std::memmove(to, read.address, write.bytes);
             }});
   // The host's own memory may be gone by the time that anything waits.
@@ -123,6 +152,7 @@ bool Stream::fill(void* to, int byte, std::size_t bytes) {
   if (target == nullptr)
     device_.report(HazardKind::kInvalidCall, "fill", "what is filled is not device memory");
   if (target == nullptr || !fits(machine_, target, write)) return false;
+  machine_.calls->bulk_bytes += bytes;
   machine_.queues.push(id_, {"a fill", [&machine = machine_, to, byte, write] {
                                Buffer* const written = machine.memory.buffer_near(to);
                                if (written == nullptr || !fits(machine, written, write)) return;
@@ -142,6 +172,7 @@ void Stream::release(const void* block) {
 
 void Stream::call(const std::vector<std::span<std::byte>>& ranges, std::function<void()> work) {
   const std::lock_guard lock(machine_.checker.mutex);
+  for (const std::span<std::byte> range : ranges) machine_.calls->bulk_bytes += range.size();
   machine_.queues.push(id_, {"host code", [&machine = machine_, ranges, work = std::move(work),
                                            site = machine_.here()] {
                                for (const std::span<std::byte> range : ranges) {

@@ -47,7 +47,7 @@ Code Decoder::decode_kernel(const Function& kernel) {
     throw InputError("the virtual device lacks the directive " +
                      quoted_excerpt(kernel.unknown_directive));
   }
-  code_.name = plain_name(std::string(kernel.name));
+  code_.name = instance_name(std::string(kernel.name));
   code_.shared.push_back({"extern __shared__", 0, 16});
   Frame frame{.function = &kernel, .end = new_label()};
   lay_out_parameters(frame);

@@ -234,8 +234,8 @@ void Executor::run_warp(Warp& warp) {
 bool Executor::run_group(Group group) {
   context_.active = group.lanes;
   context_.next_rank = warp_->runnable.empty() ? UINT32_MAX : warp_->runnable.back().rank;
-  // Lanes that wait in a loop must come back here at its end.
-  const int most_blocks = (spinning_ & group.lanes) != 0 ? 1 : kBlocksInARow;
+  // Lanes that wait in a loop must come back here at its end, and so must those that are counted.
+  const int most_blocks = (spinning_ & group.lanes) != 0 || tally_ != nullptr ? 1 : kBlocksInARow;
   context_.blocks_left = most_blocks;
   group.op->run(context_, group.op);
 
@@ -243,8 +243,11 @@ bool Executor::run_group(Group group) {
   const U64 steps = most_blocks - std::max(context_.blocks_left, 1) + 1;
   clock_ += steps;
   progress_.note_steps(steps * lanes);
-  if (tally_ != nullptr) tally_->add_steps(steps, lanes);
   const Op& last = *context_.last;
+  if (tally_ != nullptr) {
+    tally_->add_steps(steps, lanes);
+    tally_->add_instructions(static_cast<U64>(&last - group.op + 1) * lanes);
+  }
   if (last.exit > Exit::kBranch) return leave(last);
   const Mask taking = context_.taking;
   if (taking != 0) send(last.edges[1], taking);

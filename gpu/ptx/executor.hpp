@@ -32,6 +32,7 @@ struct Session {
   emulator::Random random;
   std::shared_ptr<emulator::Ledger> ledger = std::make_shared<emulator::Ledger>();
   std::optional<emulator::Tally> tally;
+  std::shared_ptr<CallCounts> calls = std::make_shared<CallCounts>();
 };
 
 /// A launch, with all that its kernel may reach.

@@ -176,6 +176,7 @@ void VirtualDevice::enter(std::shared_ptr<Session> session) {
   session_ = std::move(session);
   emulator::Checker& checker = device.machine().checker;
   checker.findings.ledger = session_->ledger;
+  device.machine().calls = session_->calls;
   checker.poison = poison_of(session_->schedule);
 }
 
@@ -192,10 +193,10 @@ std::vector<Hazard> VirtualDevice::hazards_of(const Session& session) {
   return session.ledger->hazards();
 }
 
-std::vector<KernelCounts> VirtualDevice::counts_of(const Session& session) {
+DeviceCounts VirtualDevice::counts_of(const Session& session) {
   if (!session.tally) return {};
   run_ahead();
-  return session.tally->by_name(device.machine().checker.findings.sites());
+  return {session.tally->by_name(device.machine().checker.findings.sites()), *session.calls};
 }
 
 }  // namespace driftlock::ptx

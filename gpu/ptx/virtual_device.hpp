@@ -74,7 +74,7 @@ class DRIFTLOCK_EMULATOR_API VirtualDevice : public emulator::Runtime {
   void enter(std::shared_ptr<Session> session);
   /// These first run all queued work, without the host's knowing.
   std::vector<Hazard> hazards_of(const Session& session);
-  std::vector<KernelCounts> counts_of(const Session& session);
+  DeviceCounts counts_of(const Session& session);
 
  private:
   void run_ahead();

@@ -74,7 +74,7 @@ class Driver {
   /// Only a checked module finds any.
   [[nodiscard]] std::vector<Hazard> hazards() const;
   /// Only a checked module counts, with `processing.countKernels`.
-  [[nodiscard]] std::vector<KernelCounts> kernel_counts() const;
+  [[nodiscard]] DeviceCounts device_counts() const;
 
  private:
   struct State;

@@ -100,6 +100,6 @@ std::string Driver::name_of(const void* kernel) const { return emulator::Device:
 
 std::vector<Hazard> Driver::hazards() const { return state_->device.hazards(); }
 
-std::vector<KernelCounts> Driver::kernel_counts() const { return state_->device.counts(); }
+DeviceCounts Driver::device_counts() const { return state_->device.counts(); }
 
 }  // namespace driftlock::gpu

@@ -2,6 +2,7 @@
 
 #include <driftlock/gpu/runtime/driver.hpp>
 
+#include <driftlock/core/cards.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/gpu/runtime/block_cache.hpp>
 #include <driftlock/gpu/runtime/monitor.hpp>
@@ -35,6 +36,7 @@ using DeviceProperties = hipDeviceProp_t;
 hipError_t allocate_host(void** block, std::size_t bytes) { return hipHostMalloc(block, bytes); }
 hipError_t release_host(void* block) { return hipHostFree(block); }
 std::string architecture_of(const DeviceProperties& device) { return device.gcnArchName; }
+bool has_card(hipError_t /*status*/) { return has_amd_card(); }
 const char* symbol_of(const void* kernel, NativeStream stream) {
   return hipKernelNameRefByPtr(kernel, stream);
 }
@@ -77,6 +79,9 @@ cudaError_t allocate_host(void** block, std::size_t bytes) { return cudaMallocHo
 cudaError_t release_host(void* block) { return cudaFreeHost(block); }
 std::string architecture_of(const DeviceProperties& device) {
   return "sm_" + std::to_string(device.major * 10 + device.minor);
+}
+bool has_card(cudaError_t status) {
+  return status != cudaErrorStubLibrary && has_nvidia_card(status == cudaErrorNoDevice);
 }
 const char* symbol_of([[maybe_unused]] const void* kernel, NativeStream /*stream*/) {
   const char* symbol = nullptr;
@@ -147,9 +152,13 @@ void require_device(int device) {
   int count = 0;  // CUDA leaves it unwritten when there is no driver.
   const auto status = DRIFTLOCK_VENDOR(GetDeviceCount)(&count);
   if (is_lasting(status)) fail(status, "counting the devices");
-  if (status != DRIFTLOCK_VENDOR(Success)) {
-    throw BackendUnavailable(std::string("no ") + kRuntime + " GPU or driver was found (" +
-                             DRIFTLOCK_VENDOR(GetErrorString)(status) + ")");
+  if (status != DRIFTLOCK_VENDOR(Success) || count == 0) {
+    const std::string cause = std::string(" (") + DRIFTLOCK_VENDOR(GetErrorString)(status) + ")";
+    if (has_card(status))
+      throw BackendUnavailable(std::string("a GPU is present, but ") + kRuntime + " cannot use it" +
+                               cause);
+    // The tests that driftlock_add_backend adds look for these words.
+    throw BackendAbsent(std::string("no ") + kRuntime + " GPU or driver was found" + cause);
   }
   if (device >= count) {
     throw BackendUnavailable(std::string("there is no ") + kRuntime + " GPU number " +
@@ -363,11 +372,11 @@ double Driver::stop_clock() {
 
 std::string Driver::name_of(const void* kernel) const {
   const char* const symbol = symbol_of(kernel, state_->stream);
-  return symbol != nullptr ? plain_name(symbol) : "unnamed";
+  return symbol != nullptr ? instance_name(symbol) : "unnamed";
 }
 
 std::vector<Hazard> Driver::hazards() const { return state_->monitor.hazards(); }
 
-std::vector<KernelCounts> Driver::kernel_counts() const { return state_->monitor.kernel_counts(); }
+DeviceCounts Driver::device_counts() const { return state_->monitor.device_counts(); }
 
 }  // namespace driftlock::gpu

@@ -31,7 +31,7 @@ class Monitor {
   static void throw_if_refused();
 
   [[nodiscard]] std::vector<Hazard> hazards() const;
-  [[nodiscard]] std::vector<KernelCounts> kernel_counts() const;
+  [[nodiscard]] DeviceCounts device_counts() const;
 
  private:
   [[maybe_unused]] std::uint64_t seed_;  ///< A real card has no use for it.

@@ -18,6 +18,6 @@ void Monitor::name_buffer(const void* /*block*/, const char* /*name*/) {}
 void Monitor::throw_if_refused() {}
 
 std::vector<Hazard> Monitor::hazards() const { return {}; }
-std::vector<KernelCounts> Monitor::kernel_counts() const { return {}; }
+DeviceCounts Monitor::device_counts() const { return {}; }
 
 }  // namespace driftlock::gpu

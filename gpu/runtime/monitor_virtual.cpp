@@ -66,8 +66,8 @@ std::vector<Hazard> Monitor::hazards() const {
   return hazards;
 }
 
-std::vector<KernelCounts> Monitor::kernel_counts() const {
-  std::vector<KernelCounts> counts;
+DeviceCounts Monitor::device_counts() const {
+  DeviceCounts counts;
   require([&](State& state) { counts = state.device().counts_of(*session_in(session_)); });
   return counts;
 }

@@ -84,7 +84,10 @@ void Stream::after_launch(const void* kernel) {
 }
 
 DeviceCounts Stream::counts() const {
-  DeviceCounts counts{kernel_counts(), peak_bytes_, uploaded_bytes_, downloaded_bytes_};
+  DeviceCounts counts = device_counts();
+  counts.peak_bytes = peak_bytes_;
+  counts.uploaded_bytes = uploaded_bytes_;
+  counts.downloaded_bytes = downloaded_bytes_;
   for (const auto& [name, time] : times_) counts.times.push_back(time);
   return counts;
 }

@@ -13,8 +13,9 @@ function(plant name source right wrong)
   file(GENERATE OUTPUT planted/${name}/${source} CONTENT "${planted}")
 endfunction()
 
-# NAME.so, with all objects of the true module but that of `source`, for which it compiles `copy`.
-function(add_planted_emulated_module name source copy)
+# NAME.so and NAME.checked.so, with all objects of the true modules but that of `source`, for which
+# they compile `copy`.
+function(add_planted_emulated_modules name source copy)
   driftlock_emulated_objects(planted_${name} ${copy})
   set_target_properties(planted_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_gpu_module(${name} examples "A planted fault" planted_${name})
@@ -22,16 +23,16 @@ function(add_planted_emulated_module name source copy)
     target_sources(driftlock_module_${name} PRIVATE
       "$<FILTER:$<TARGET_OBJECTS:${objects}>,EXCLUDE,${source}>")
   endforeach()
-endfunction()
-
-# That, and NAME.checked.so.
-function(add_planted_modules name source right wrong)
-  plant(${name} ${source} "${right}" "${wrong}")
-  add_planted_emulated_module(${name} ${source} ${copy})
   driftlock_checked_objects(planted_${name}_checked ${copy})
   add_gpu_module(${name}.checked examples "A planted fault" planted_${name}_checked)
   target_sources(driftlock_module_${name}.checked PRIVATE
     "$<FILTER:$<TARGET_OBJECTS:driftlock_checked>,EXCLUDE,${source}>")
+  driftlock_pair_twins(driftlock_module_${name}.checked driftlock_module_${name})
+endfunction()
+
+function(add_planted_modules name source right wrong)
+  plant(${name} ${source} "${right}" "${wrong}")
+  add_planted_emulated_modules(${name} ${source} ${copy})
 endfunction()
 
 add_planted_modules(emu-wrong-tie kernels/clustering/peaks.cu
@@ -62,7 +63,7 @@ set(source kernels/clustering/peaks.cu)
 plant(nvcc-only ${source} "  const Cell own = tile.cell[i];"
   "#ifdef __NVCC__\n  if (tile.charge[i] % 16 == 0) return false;\n#endif\n  const Cell own = tile.cell[i];")
 add_planted_ptx_module(ptx-nvcc-only ${source} ${copy} ${as_ptx} ${DRIFTLOCK_EXACT_CUDA_FLAGS})
-add_planted_emulated_module(emu-nvcc-only ${source} ${copy})
+add_planted_emulated_modules(emu-nvcc-only ${source} ${copy})
 
 set(source kernels/tracking/constructor.cu)
 add_planted_ptx_module(ptx-fused ${source} ${source} ${as_ptx} --fmad=true)

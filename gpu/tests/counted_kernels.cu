@@ -86,7 +86,7 @@ std::map<std::string, KernelCounts> count_sample_kernels(unsigned warp_size, std
   }
   stream.synchronize();
   std::map<std::string, KernelCounts> by_name;
-  for (const KernelCounts& counts : device.counts()) by_name[counts.name] = counts;
+  for (const KernelCounts& counts : device.counts().kernels) by_name[counts.name] = counts;
   return by_name;
 }
 

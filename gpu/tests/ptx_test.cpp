@@ -221,7 +221,7 @@ TEST_F(Ptx, AnApproximateQuotientIsCloseButOftenNotTheRoundedOne) {
 
 TEST_F(Ptx, TheCountsAreThoseOfTheInstructions) {
   run("ld.global.u32 %r0, [%words]; bar.sync 0; st.global.u32 [%own], %r0;", 64);
-  const KernelCounts counts = device_.counts_of(*session_).at(0);
+  const KernelCounts counts = device_.counts_of(*session_).kernels.at(0);
   EXPECT_EQ(counts.requests, 4);
   EXPECT_EQ(counts.traffic.bytes_moved, 2 * 32 + 256);
   EXPECT_EQ(counts.traffic.bytes_used, 2 * 4 + 256);

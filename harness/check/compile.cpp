@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <sstream>
 #include <utility>
 
 namespace driftlock::harness {
@@ -75,8 +76,30 @@ void write_source(const std::string& path, const std::string& text) {
                    (errors.size() > kMostErrorBytes ? "\n... and more" : ""));
 }
 
-Words dialect_flags(Language language, unsigned warp_size, const std::string& file) {
+/// Whether one of the user's files that went into preprocessed `text` has `word`, in any letter
+/// case.
+bool sources_mention(const std::string& text, const std::string& word) {
+  std::set<std::string> files;
+  for (const std::string_view line : split(text, '\n')) {
+    const std::size_t first = line.find('"'), last = line.rfind('"');
+    const bool is_marker = line.starts_with("# ") && first < last;
+    if (is_marker && line.find('3', last) == line.npos)  // A 3 marks a system header.
+      files.emplace(line.substr(first + 1, last - first - 1));
+  }
+  return std::ranges::any_of(files, [&](const std::string& file) {
+    if (file.starts_with('<') || file.starts_with(support_folder().string())) return false;
+    const std::ifstream source(file);
+    std::ostringstream content;
+    content << source.rdbuf();
+    return !source || to_lower(content.str()).find(word) != std::string::npos;
+  });
+}
+
+Words dialect_flags(Language language, const Target& target, const std::string& file) {
+  const unsigned warp_size = target.warp_size;
   Words flags{"-D__DRIFTLOCK__", "-DDRIFTLOCK_CHECKED"};
+  if (language == Language::kHip || file.ends_with(".cu"))
+    std::ranges::copy(target.macros(), std::back_inserter(flags));
   if (language == Language::kHip) {
     flags.insert(flags.end(), {"-D__HIPCC__", "-D__HIP__", "-D__HIP_PLATFORM_AMD__",
                                "-D__HIP_DEVICE_COMPILE__=1",
@@ -88,9 +111,8 @@ Words dialect_flags(Language language, unsigned warp_size, const std::string& fi
   if (warp_size == 32) flags.emplace_back("-DDRIFTLOCK_32_LANES");
   // As for nvcc, other files are the host's alone.
   if (!file.ends_with(".cu")) return flags;
-  flags.insert(flags.end(),
-               {"-D__CUDACC__", "-D__NVCC__", "-D__CUDA_ARCH__=800", "-D__CUDACC_VER_MAJOR__=12",
-                "-D__CUDACC_VER_MINOR__=0", "-include", "cuda_runtime.h"});
+  flags.insert(flags.end(), {"-D__CUDACC__", "-D__NVCC__", "-D__CUDACC_VER_MAJOR__=12",
+                             "-D__CUDACC_VER_MINOR__=0", "-include", "cuda_runtime.h"});
   return flags;
 }
 
@@ -118,12 +140,12 @@ ProgramBuilder::~ProgramBuilder() {
 }
 
 std::vector<ProgramBuilder::Preprocessed> ProgramBuilder::preprocess(Language language,
-                                                                     unsigned warp_size) const {
+                                                                     const Target& target) const {
   std::vector<ChildJob> jobs;
   for (const std::string& file : sources_.files) {
     Words command{sources_.compiler, "-E", "-w", "-x", "c"};
     if (!is_c(file)) {
-      command = dialect_flags(language, warp_size, file);
+      command = dialect_flags(language, target, file);
       command.insert(command.begin(), {sources_.compiler, "-E", "-w", "-x", "c++",
                                        "-std=gnu" + sources_.standard.substr(1),
                                        "-I" + (support_folder() / "include").string()});
@@ -131,6 +153,8 @@ std::vector<ProgramBuilder::Preprocessed> ProgramBuilder::preprocess(Language la
     for (const std::string& folder : sources_.include_folders)
       command.push_back("-I" + as_path(folder));
     for (const std::string& definition : sources_.definitions) command.push_back("-D" + definition);
+    if (const auto own = sources_.flags_of_file.find(file); own != sources_.flags_of_file.end())
+      command.insert(command.end(), own->second.begin(), own->second.end());
     command.push_back(as_path(file));
     jobs.push_back(tool_job(command));
   }
@@ -143,7 +167,7 @@ std::vector<ProgramBuilder::Preprocessed> ProgramBuilder::preprocess(Language la
 
 Language ProgramBuilder::language() {
   if (sources_.language) return *sources_.language;
-  first_look_ = preprocess(Language::kCuda, 32);
+  first_look_ = preprocess(Language::kCuda, {32, "sm_80"});
   const bool is_hip =
       std::any_of(first_look_.begin(), first_look_.end(), [](const Preprocessed& file) {
         return file.text.find("using driftlock_source_is_hip") != std::string::npos;
@@ -180,31 +204,39 @@ void ProgramBuilder::stop_at_checked_ir(std::vector<Words>& compiles) const {
   }
 }
 
-fs::path ProgramBuilder::build(unsigned warp_size) {
-  if (!std::exchange(may_fall_back_, false)) return build_as_set(warp_size);
+std::optional<fs::path> ProgramBuilder::build(const Target& target) {
+  if (built_.contains(target.warp_size) && !depends_on_card_) return std::nullopt;
+  if (!std::exchange(may_fall_back_, false)) return build_as_set(target);
   try {
-    return build_as_set(warp_size);
+    return build_as_set(target);
   } catch (const InputError& first) {
     if (std::string_view(first.what()).starts_with("unsupported")) throw;
     sources_.standard = "c++17";
     first_look_.clear();
     try {
-      return build_as_set(warp_size);
+      return build_as_set(target);
     } catch (const InputError&) {
       throw InputError(first.what());
     }
   }
 }
 
-fs::path ProgramBuilder::build_as_set(unsigned warp_size) {
+std::optional<fs::path> ProgramBuilder::build_as_set(const Target& target) {
   const Language chosen = language();
-  const std::vector<Preprocessed> files =
-      warp_size == 32 && !first_look_.empty() ? first_look_ : preprocess(chosen, warp_size);
+  const bool was_seen =
+      target.warp_size == 32 && target.architecture == "sm_80" && !first_look_.empty();
+  const std::vector<Preprocessed> files = was_seen ? first_look_ : preprocess(chosen, target);
+  std::string all_text;
+  for (const Preprocessed& file : files) all_text += file.text + file.errors;
+  const std::size_t hash = std::hash<std::string>()(all_text);
+  if (built_.contains(target.warp_size) && built_[target.warp_size].contains(hash))
+    return std::nullopt;
+  depends_on_card_ = depends_on_card_ || sources_mention(all_text, architecture_macro(chosen));
   const bool is_clang =
       run_children({tool_job({sources_.compiler, "--version"})}, 1)[0].output.find("clang") !=
       std::string::npos;
   const std::string flags = "@" + (support_folder() / "check").string() + "/";
-  const fs::path folder = folder_ / std::to_string(warp_size);
+  const fs::path folder = folder_ / fmt::format("{}-{}", target.warp_size, target.architecture);
   fs::create_directories(folder);
   fs::path program = folder / "program";
 
@@ -235,9 +267,11 @@ fs::path ProgramBuilder::build_as_set(unsigned warp_size) {
   }
   const fs::path libraries = support_folder().parent_path();
   link.insert(link.end(),
-              {flags + "link.flags", libraries / "libdriftlock-hooks.a",
+              {flags + "link.flags", "-Wl,--whole-archive", libraries / "libdriftlock-watch.a",
+               "-Wl,--no-whole-archive", libraries / "libdriftlock-hooks.a",
                libraries / "libdriftlock-emulator.so", "-Xlinker", "-rpath=" + libraries.string()});
   run_tools({link});
+  built_[target.warp_size].insert(hash);
   return program;
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <driftlock/harness/check/targets.hpp>
+
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace driftlock::harness {
-
-enum class Language { kCuda, kHip };
 
 struct ProgramSources {
   std::vector<std::string> files;
@@ -19,6 +21,8 @@ struct ProgramSources {
   std::string standard;
   /// A g++ or a clang++. Without one, the first of them that is on the path.
   std::string compiler;
+  /// Further options for the preprocessor, by source.
+  std::map<std::string, std::vector<std::string>> flags_of_file;
 };
 
 /// Builds a CUDA or HIP program for the checked emulator, in a folder that goes with this object.
@@ -31,8 +35,10 @@ class ProgramBuilder {
   ProgramBuilder& operator=(const ProgramBuilder&) = delete;
 
   Language language();
-  /// Returns the executable. Lane masks and HIP's `warpSize` depend on the width.
-  std::filesystem::path build(unsigned warp_size);
+  /// Returns the executable, or nothing if the source takes the same branches for this card as for
+  /// one of the same width that has been built. Lane masks and HIP's `warpSize` depend on the
+  /// width.
+  std::optional<std::filesystem::path> build(const Target& target);
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
  private:
@@ -40,8 +46,8 @@ class ProgramBuilder {
     std::string text, errors;
     bool failed;
   };
-  std::vector<Preprocessed> preprocess(Language language, unsigned warp_size) const;
-  std::filesystem::path build_as_set(unsigned warp_size);
+  std::vector<Preprocessed> preprocess(Language language, const Target& target) const;
+  std::optional<std::filesystem::path> build_as_set(const Target& target);
   void run_tools(const std::vector<std::vector<std::string>>& commands) const;
   /// Runs clang's commands up to the IR, adds checks to that, and makes them go on from there.
   void stop_at_checked_ir(std::vector<std::vector<std::string>>& compiles) const;
@@ -50,8 +56,11 @@ class ProgramBuilder {
   bool may_fall_back_;
   int processes_;
   std::filesystem::path folder_;
-  /// As CUDA at 32 lanes, which is how the language is told.
+  /// As CUDA for sm_80 at 32 lanes, which is how the language is told.
   std::vector<Preprocessed> first_look_;
+  /// By width, a hash of each preprocessed program that has been built.
+  std::map<unsigned, std::set<std::size_t>> built_;
+  bool depends_on_card_ = false;
 };
 
 }  // namespace driftlock::harness

@@ -1,22 +1,44 @@
 #include <driftlock/harness/check/sweep.hpp>
 
 #include <driftlock/core/errors.hpp>
-#include <driftlock/core/text.hpp>
+#include <driftlock/harness/findings.hpp>
 
 #include <fmt/core.h>
+#include <xxhash.h>
 
-#include <algorithm>
 #include <filesystem>
+#include <fstream>
+#include <set>
 
 namespace driftlock::harness {
 namespace {
 
-constexpr int kRepeats = 3;
+namespace fs = std::filesystem;
 
-using Lines = std::vector<std::string_view>;
+/// Beyond its first 64 MiB, a hash stands for each MiB of a file.
+std::string content_from(const fs::path& path, std::streamoff offset) {
+  constexpr std::size_t kWholeBytes = std::size_t{64} << 20;
+  std::ifstream file(path, std::ios::binary);
+  file.seekg(offset);
+  std::string content;
+  for (std::string block(1 << 20, '\0');
+       file.read(block.data(), std::ssize(block)), file.gcount() > 0;) {
+    content += content.size() < kWholeBytes
+                   ? block.substr(0, file.gcount())
+                   : fmt::format("{:016x}", XXH3_64bits(block.data(), file.gcount()));
+  }
+  return content;
+}
 
-std::string_view line_at(const Lines& lines, std::size_t i) {
-  return i < lines.size() ? lines[i] : "(nothing)";
+void add_written_files(const fs::path& list, std::vector<Output>& outputs) {
+  std::ifstream entries(list);
+  std::set<std::string> seen;
+  std::streamoff offset = 0;
+  for (std::string path; std::getline((entries >> offset).ignore(), path, '\0');) {
+    const bool is_a_report = fs::path(path).parent_path() == list.parent_path();
+    if (!is_a_report && fs::is_regular_file(path) && seen.insert(path).second)
+      outputs.push_back({"the file " + display_path(path), content_from(path, offset)});
+  }
 }
 
 }  // namespace
@@ -28,52 +50,33 @@ std::string schedule_name(const ProgramRequest& request) {
 ProgramOutcome run_program(const ProgramCall& call) {
   std::vector<std::string> words = call.arguments;
   words.insert(words.begin(), call.executable);
-  std::filesystem::remove(call.request.report_path);
-  ChildResult result =
-      run_children({command_job(words, call.timeout_seconds,
-                                {{ProgramRequest::kVariable, call.request.text()}}, call.input)},
-                   1)[0];
-  ProgramReport report = ProgramReport::read(call.request.report_path);
+  const fs::path folder = call.request.report_folder;
+  fs::remove_all(folder);
+  fs::create_directory(folder);
+  const fs::path file_list = fs::canonical(folder) / "files";
+  ChildJob job = command_job(
+      words, call.timeout_seconds,
+      {{ProgramRequest::kVariable, call.request.text()}, {kWrittenFilesVariable, file_list}},
+      call.input);
+  job.waits_for_descendants = true;
+  ChildResult result = run_children({job}, 1)[0];
+  ProgramReport report = ProgramReport::read(folder);
   if (!report.unsupported.empty()) throw InputError("unsupported feature: " + report.unsupported);
   if (!result.failure.empty() && !report.stopped) {
     report.hazards.push_back(
         {HazardKind::kProgramFailure,
          "the program " + result.failure + (result.timed_out ? "; --timeout allows more" : "")});
   }
+  std::vector<Output> outputs{{"the output", std::move(result.output)},
+                              {"the error output", std::move(result.errors)}};
+  add_written_files(file_list, outputs);
   return {call,
-          std::move(result.output),
-          std::move(result.errors),
+          std::move(outputs),
+          std::move(report.fetches),
           report.launches,
           std::move(report.hazards),
           report.stopped || result.timed_out,
           !result.failure.empty()};
-}
-
-std::optional<Hazard> compare_outputs(const ProgramOutcome& a, const ProgramOutcome& b) {
-  const Lines lines_a = split(a.output, '\n');
-  const Lines lines_b = split(b.output, '\n');
-  std::vector<std::size_t> differing;
-  for (std::size_t i = 0; i < std::max(lines_a.size(), lines_b.size()); ++i) {
-    if (line_at(lines_a, i) != line_at(lines_b, i)) differing.push_back(i);
-  }
-  for (int run = 0; run < 2 * kRepeats && !differing.empty(); ++run) {
-    const std::string again = run_program(run % 2 == 0 ? a.call : b.call).output;
-    const Lines lines = split(again, '\n');
-    std::erase_if(differing, [&](std::size_t i) {
-      return line_at(lines, i) != line_at(run % 2 == 0 ? lines_a : lines_b, i);
-    });
-  }
-  if (differing.empty()) return std::nullopt;
-
-  const std::size_t first = differing.front();
-  const auto side = [&](const ProgramOutcome& outcome, const Lines& lines) {
-    return HazardSide{quoted_excerpt(line_at(lines, first)) + " printed",
-                      schedule_name(outcome.call.request)};
-  };
-  return Hazard{HazardKind::kScheduleDependentOutput,
-                fmt::format("line {} of the output depends on the {}", first + 1,
-                            a.call.request.seed == b.call.request.seed ? "warp width" : "schedule"),
-                {side(a, lines_a), side(b, lines_b)}};
 }
 
 }  // namespace driftlock::harness

@@ -1,6 +1,6 @@
 #pragma once
 
-// Runs a built program under several schedules, and compares what it prints.
+// Runs a built program under one schedule, and collects all that it puts out.
 
 #include <driftlock/core/program_run.hpp>
 #include <driftlock/harness/child.hpp>
@@ -15,9 +15,15 @@ struct ProgramCall {
   double timeout_seconds = 300;
 };
 
+struct Output {
+  std::string name, content;
+};
+
 struct ProgramOutcome {
   ProgramCall call;
-  std::string output, errors;
+  /// Standard output, standard error, and then what it has written to each file.
+  std::vector<Output> outputs;
+  std::vector<Fetch> fetches;
   std::uint64_t launches = 0;
   /// The program's own failure is among them.
   std::vector<Hazard> hazards;
@@ -28,10 +34,6 @@ struct ProgramOutcome {
 
 /// Throws InputError if the program reaches a feature that the emulator lacks.
 ProgramOutcome run_program(const ProgramCall& call);
-
-/// Nothing if the two print the same, apart from lines that differ between runs of one schedule
-/// too, such as times. To find those it runs both again.
-std::optional<Hazard> compare_outputs(const ProgramOutcome& a, const ProgramOutcome& b);
 
 std::string schedule_name(const ProgramRequest& request);
 

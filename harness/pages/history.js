@@ -30,7 +30,7 @@ function seriesPlot(track, series) {
       'div', {}, html('h3', {}, series.name),
       plot(
           [{points}, {points: steps, steps: true}],
-          {xLabel: 'commit, in order', yLabel: unit, notes: [series.device]}));
+          {xLabel: 'commit', yLabel: unit, notes: [series.device], xText: (x) => track.commits[x - 1]?.slice(0, 7) ?? ''}));
 }
 
 function changesTable(track) {
@@ -44,7 +44,7 @@ function changesTable(track) {
         const text = (value) => numberText(scale * value) + (scale === 1 ? '' : ` ${unit}`);
         const change = before > 0 ? `${numberText(100 * (after / before - 1), 3)} %` : 'from 0';
         return [
-          `${track.commits.indexOf(commit) + 1}: ${shortCommit(commit)}`, series.name, text(before),
+          shortCommit(commit), series.name, text(before),
           text(after), html('td', {class: after > before ? 'bad' : 'good'}, change)
         ];
       }));
@@ -63,15 +63,17 @@ function plotGroup(track, title, list, open) {
 }
 
 function trackSection(track) {
-  const times = track.series.filter((series) => series.kind === 'seconds');
-  const exact = track.series.filter((series) => series.kind === 'exact');
-  const changed = exact.filter((series) => series.changes.length > 0);
-  const constant = exact.filter((series) => series.changes.length === 0);
+  const latestChange = (series) => track.commits.indexOf(series.changes.at(-1).commit);
+  const changed = track.series.filter((series) => series.changes.length > 0)
+                      .sort((a, b) => latestChange(b) - latestChange(a));
+  const steady = track.series.filter((series) => series.changes.length === 0);
+  const times = steady.filter((series) => series.kind === 'seconds');
+  const constant = steady.filter((series) => series.kind === 'exact');
   return html(
       'section', {}, html('h2', {}, track.hardware), html('p', {}, track.workload),
       changesTable(track), track.notes.map((note) => html('p', {class: 'note'}, note)),
-      plotGroup(track, 'Times', times, true),
-      plotGroup(track, 'Exact figures that changed', changed, changed.length <= 12),
+      plotGroup(track, 'What changed, the latest first', changed, changed.length <= 100),
+      plotGroup(track, 'Times that did not', times, changed.length === 0),
       constant.length > 0 &&
           html(
               'details', {}, html('summary', {}, `Exact figures that did not (${constant.length})`),

@@ -28,14 +28,14 @@ function logarithmicTicks(low, high) {
   return ticks.filter((tick) => tick >= low && tick <= high);
 }
 
-function plotFrame(xTicks, yTicks, toX, toY, xLabel, yLabel) {
+function plotFrame(xTicks, yTicks, toX, toY, xLabel, yLabel, xText) {
   const {left, right, top, bottom} = PLOT;
   const text = (x, y, anchor, words) => svg('text', {x, y, 'text-anchor': anchor}, words);
   return [
     xTicks.map(
         (x) =>
             [svg('path', {class: 'grid', d: `M${toX(x)} ${top}V${bottom}`}),
-             text(toX(x), bottom + 14, 'middle', numberText(x))]),
+             text(toX(x), bottom + 14, 'middle', xText(x))]),
     yTicks.map(
         (y) =>
             [svg('path', {class: 'grid', d: `M${left} ${toY(y)}H${right}`}),
@@ -65,7 +65,7 @@ function plotMarks({points, steps}, side, toX, toY) {
  * `series` has for each side {steps, points: [{from, to, y, low, high, text}]}. The axes span all
  * points; the longest quarter of the intervals may run into the frame.
  */
-function plot(series, {xLabel, yLabel, logarithmic = false, notes = []}) {
+function plot(series, {xLabel, yLabel, logarithmic = false, notes = [], xText = numberText}) {
   const points = series.flatMap((each) => each.points);
   const caption = html('figcaption', {class: 'note'}, notes.join('; '));
   if (points.length === 0) {
@@ -91,7 +91,7 @@ function plot(series, {xLabel, yLabel, logarithmic = false, notes = []}) {
         'role': 'img',
         'aria-label': `${yLabel} against ${xLabel}`
       },
-          plotFrame(xTicks, roundTicks(y0, y1, 5), toX, toY, xLabel, yLabel),
+          plotFrame(xTicks, roundTicks(y0, y1, 5), toX, toY, xLabel, yLabel, xText),
           series.map((each, side) => plotMarks(each, side, toX, toY))),
       caption);
 }

@@ -1,4 +1,4 @@
-// The page of `driftlock verify`.
+// The page of `driftlock verify`, and of an error that has ended a command. Causes come first.
 
 const {report} = data;
 const MODES = ['isolated', 'chained'];
@@ -18,10 +18,11 @@ function stageTable(run) {
            '');
   return table(
       ['stage', ...MODES, 'records compared'],
-      run.isolated.map(
-          (stage, i) =>
-              [stage.stage, verdict(stage), verdict(run.chained[i]),
-               stage.note ?? stage.tables.map(extentOf).join(', ')]));
+      run.isolated.map((stage, i) => [stage, run.chained[i]])
+          .filter((modes) => modes.some((each) => each.note !== 'the back end does not have this stage'))
+          .map(([stage, chained]) =>
+                   [stage.stage, verdict(stage), verdict(chained),
+                    stage.note ?? stage.tables.map(extentOf).join(', ')]));
 }
 
 /** A long list is cut to what surrounds its first difference from `other`. */
@@ -113,7 +114,7 @@ function finding(stage, mode, near, open) {
   const failed = stage.tables.find((each) => !each.passed);
   if (!failed) return html('p', {class: 'bad'}, `${title}: ${stage.note}`);
   const {first} = failed;
-  const distance = first.ulps === null ?
+  const distance = first.ulps === null || !first.is_real ?
       '' :
       ` (${numberText(first.ulps)} ulp${first.ulps === 1 ? '' : 's'} away)`;
   const paired = 'allowed_share' in failed;
@@ -129,50 +130,71 @@ function finding(stage, mode, near, open) {
           paired ?
               'have no partner within the tolerance. The table sets records side by side by position, not by partner.' :
               'differ.'),
-      near && recordTable(near, first),
+      html('pre', {}, stage.text), near && recordTable(near, first),
       near?.centre ? html('div', {class: 'views near'}, rowPanel(near), trackPanel(near)) : null);
 }
 
-function runSection(run, index) {
+/** A disagreement that comes back in later runs is shown in full only once. */
+function disagreements(run, index, seen) {
   const findings = [];
   for (const mode of MODES) {
     run[mode].forEach((stage, i) => {
-      if (verdictClass(stage.verdict) !== 'bad') return;
-      findings.push(
-          finding(stage, mode, data.neighbourhoods[index][mode][i], findings.length === 0));
+      const key = `${run.backend} ${stage.stage}`;
+      if (!stage.text || seen.has(key)) return;
+      findings.push(finding(stage, mode, data.neighbourhoods[index][mode][i], seen.size === 0));
+      seen.add(key);
     });
   }
-  return html(
-      'section', {}, html('h2', {}, `${run.backend} (${run.device})`), stageTable(run),
-      html('p', {class: run.hazards ? 'bad' : 'note'}, `Hazards: ${run.hazards ?? 'not checked'}`),
-      findings, html('pre', {}, run.replay));
+  return findings.length > 0 &&
+      html('section', {}, html('h2', {}, runTitle(run)), findings, html('pre', {}, run.replay));
 }
 
+function runTitle(run) {
+  const place = run.frame ? `, frame ${run.frame}` : run.wedge ? `, ${run.wedge}` : '';
+  return `${run.backend} (${run.device})${place}`;
+}
+
+function runDetails(run) {
+  const verdict = run.hazards ? `${run.verdict}, with hazards` : run.verdict;
+  return html(
+      'details', {open: report.runs.length === 1 && ''},
+      html('summary', {}, `${runTitle(run)}: `, html('span', {class: verdictClass(verdict)}, verdict)),
+      html('p', {class: 'note'}, `Ran ${run.modules.join(' and ')}`), stageTable(run),
+      html('p', {class: run.hazards ? 'bad' : 'note'}, `Hazards: ${run.hazards ?? 'not checked'}`),
+      html('pre', {}, run.replay));
+}
+
+function sourceExcerpt({file, line, lines}) {
+  const row = ([number, text]) =>
+      html('span', {class: number === line && 'bad'}, `${String(number).padStart(5)}  ${text}\n`);
+  return lines.length > 0 && html('pre', {class: 'source'}, `${file}\n`, lines.map(row));
+}
+
+function hazardSection({text, sources}, i) {
+  return [
+    report.findings[i].suppressed && html('p', {class: 'note'}, 'Suppressed:'),
+    html('pre', {class: 'hazard'}, text), sources.map(sourceExcerpt)
+  ];
+}
+
+function list(title, items) {
+  return items.length > 0 && [html('h2', {}, title), items.map((item) => html('p', {}, item))];
+}
+
+const {hazards = []} = data;
+const {runs = [], shrunk} = report;
+const seen = new Set();
 show(
-    heading(`Verification of ${report.input}`),
-    html(
-        'p', {id: 'verdict', class: verdictClass(report.verdict)},
-        `${verdictClass(report.verdict) === 'bad' ? 'FAILED' : 'PASSED'}: ${report.verdict}`),
-    (report.runs ?? []).map(runSection),
-    report.shrunk ?
+    heading(report.input ? `Verification of ${report.input}` : `driftlock ${report.command}`),
+    html('p', {id: 'verdict', class: report.status === 0 ? 'good' : 'bad'}, report.summary),
+    hazards.length > 0 && [html('h2', {}, 'Hazards'), hazards.map(hazardSection)],
+    runs.map((run, index) => disagreements(run, index, seen)),
+    shrunk ?
         [
           html('h2', {}, 'Shrunk input'),
-          html(
-              'p', {},
-              `From ${numberText(report.shrunk.from)} to ${numberText(report.shrunk.to)} ${
-                  report.shrunk.unit}: ${report.shrunk.fixture}`),
-          html('pre', {}, report.shrunk.replay)
+          html('p', {}, `From ${numberText(shrunk.from)} to ${numberText(shrunk.to)} ${shrunk.unit}: ${shrunk.fixture}`),
+          html('pre', {}, shrunk.replay)
         ] :
         null,
-    data.hazards.length > 0 &&
-        [
-          html('h2', {}, 'Hazards'),
-          data.hazards.map(
-              (text, i) =>
-                  [report.findings[i].suppressed && html('p', {class: 'note'}, 'Suppressed:'),
-                   html('pre', {class: 'hazard'}, text)])
-        ],
-    report.not_run.length > 0 && [
-      html('h2', {}, 'Not run'),
-      table(['back end', 'reason'], report.not_run.map((each) => [each.backend, each.reason]))
-    ]);
+    list('Not checked', report.not_checked), list('Left out', report.left_out),
+    runs.length > 0 && [html('h2', {}, 'All runs'), runs.map(runDetails)]);

@@ -65,9 +65,9 @@ TEST_P(Hazards, EachFaultIsReportedAtItsLinesAndEachTwinPasses) {
   harness::ProgramBuilder builder(
       {.files = {file}, .compiler = compiler != nullptr ? compiler : ""}, 1);
   harness::ProgramCall call;
-  call.executable = builder.build(32);
+  call.executable = builder.build({32, "sm_80"}).value();
   call.request.max_steps = 200'000'000;
-  call.request.report_path = builder.folder() / "report";
+  call.request.report_folder = builder.folder() / "report";
   for (const auto& [name, expected] : expectations) {
     for (call.request.seed = 1; call.request.seed <= 4; ++call.request.seed) {
       SCOPED_TRACE(name + ", seed " + std::to_string(call.request.seed));

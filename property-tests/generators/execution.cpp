@@ -34,6 +34,10 @@ void showValue(const Frame& frame, std::ostream& out) {
   if (frame.sector_tracks) io::write_csv(io::table_of(frame.sector_tracks->host()), out);
 }
 
+void showValue(const CompressSettings& settings, std::ostream& out) {
+  out << overrides_between({}, {.compress = settings});
+}
+
 void showValue(const ProcessingSettings& processing, std::ostream& out) {
   out << overrides_between({}, {.processing = processing});
 }

@@ -62,6 +62,7 @@ namespace driftlock {
 // How RapidCheck prints a counterexample: settings as `--set` takes them, and records as CSV.
 // NOLINTBEGIN(readability-identifier-naming): the library's name.
 void showValue(const Frame& frame, std::ostream& out);
+void showValue(const CompressSettings& settings, std::ostream& out);
 void showValue(const ProcessingSettings& processing, std::ostream& out);
 // NOLINTEND(readability-identifier-naming)
 

@@ -1,7 +1,7 @@
 #include <driftlock/properties/properties/backend_test.hpp>
 
 #include <driftlock/core/text.hpp>
-#include <driftlock/harness/report_formats.hpp>
+#include <driftlock/harness/stand_in.hpp>
 
 #include <fmt/core.h>
 
@@ -25,13 +25,24 @@ std::string name_of_backend(const ::testing::TestParamInfo<std::string>& backend
   return name;
 }
 
+/// The virtual device does no more work once it has refused a kernel.
+bool has_ended_the_device(const std::exception& error) {
+  return dynamic_cast<const DeviceLost*>(&error) != nullptr ||
+         (dynamic_cast<const BackendUnavailable*>(&error) != nullptr &&
+          dynamic_cast<const OutOfDeviceMemory*>(&error) == nullptr);
+}
+
 }  // namespace
 
 void EveryBackend::SetUp() {
   setenv("RC_PARAMS", "seed=1", 0);
+  begin_record({});
   try {
-    harness::require_stages(*module_.emplace(GetParam()).create(), stages_);
-  } catch (const BackendUnavailable& error) {
+    const std::unique_ptr<Backend> backend = module_.emplace(GetParam()).create();
+    if (std::ranges::none_of(stages_, [&](Stage stage) { return backend->provides(stage); }))
+      GTEST_SKIP() << "it has none of this suite's stages";
+  } catch (const BackendAbsent& error) {
+    begin_record(error.what());
     GTEST_SKIP() << error.what();
   }
   const harness::Module reference("cpu");
@@ -60,7 +71,10 @@ void EveryBackend::for_all(const std::function<void()>& property) {
   // RapidCheck shrinks for as long as a smaller case fails, so once the time is up, none does.
   using Clock = std::chrono::steady_clock;
   Clock::time_point end_of_shrinking = Clock::time_point::max();
-  const auto note_failure = [&] {
+  std::string cause;
+  const auto note_failure = [&](const std::string& text) {
+    cause = text;
+    failed_input_ = last_input_;
     end_of_shrinking = std::min(end_of_shrinking, Clock::now() + std::chrono::seconds(20));
   };
   int declined = 0;
@@ -74,21 +88,13 @@ void EveryBackend::for_all(const std::function<void()>& property) {
       coverage_ = covered;
       reason = refusal.what();
       ++declined;
-    } catch (const OutOfDeviceMemory&) {
-      note_failure();
-      throw;
-    } catch (const BackendUnavailable&) {
-      end_of_shrinking = Clock::time_point::min();  // The virtual device refuses all further work.
-      throw;
     } catch (const rc::detail::CaseResult& result) {
-      if (result.type == rc::detail::CaseResult::Type::Failure) note_failure();
+      if (result.type == rc::detail::CaseResult::Type::Failure) note_failure(result.description);
       throw;
-    } catch (const DeviceLost&) {
-      end_of_shrinking =
-          Clock::time_point::min();  // Every smaller case would fail, for no fault of its own.
-      throw;
-    } catch (const std::exception&) {
-      note_failure();
+    } catch (const std::exception& error) {
+      note_failure(error.what());
+      // Without the device, every smaller case would fail for no fault of its own.
+      if (has_ended_the_device(error)) end_of_shrinking = Clock::time_point::min();
       throw;
     }
   };
@@ -101,6 +107,8 @@ void EveryBackend::for_all(const std::function<void()>& property) {
     const rc::detail::TestResult result =
         rc::detail::checkTestable(one_case, rc::detail::TestMetadata{name, name}, parameters);
     if (!result.is<rc::detail::SuccessResult>()) {
+      // RapidCheck runs its smallest case once more to describe it, which is too late now.
+      if (Clock::now() > end_of_shrinking) FAIL() << cause;
       std::ostringstream message;
       rc::detail::printResultMessage(result, message);
       FAIL() << message.str();
@@ -110,6 +118,7 @@ void EveryBackend::for_all(const std::function<void()>& property) {
   } while ((!shortfall().empty() || cases - declined < parameters.maxSuccess) &&
            cases < kMostCases && declined < cases);
   is_generating_ = false;
+  if (own_stages_run_.empty()) return;
   if (declined == cases) GTEST_SKIP() << "all cases were declined: " << reason;
   const std::string account =
       fmt::format("{} held in {} cases{}", name, cases - declined,
@@ -124,28 +133,42 @@ void EveryBackend::cover(const std::string& kind, int percent, bool is_of_kind) 
   coverage = {percent, coverage.cases + 1, coverage.hits + (is_of_kind ? 1 : 0)};
 }
 
-Frame EveryBackend::run(const std::vector<Stage>& stages, Frame frame,
-                        const ProcessingSettings& processing) {
-  frame.conditions.settings.processing = processing;
-  const std::unique_ptr<Backend> backend = module_->create(processing);
+std::unique_ptr<Backend> EveryBackend::create(const std::vector<Stage>& stages, const Frame& input,
+                                              const ProcessingSettings& processing) {
+  last_input_ = input;
+  std::unique_ptr<Backend> own = module_->create(processing);
+  for (const Stage stage : stages) {
+    if (own->provides(stage)) own_stages_run_.insert(stage);
+  }
+  return harness::with_stand_in(std::move(own), processing);
+}
+
+std::unique_ptr<Backend> EveryBackend::backend_for(const Frame& input) {
+  return create(stages_, input, {});
+}
+
+void EveryBackend::unless_declined(const std::function<void()>& work) {
   try {
-    harness::run_stages(*backend, stages, frame);
-  } catch (const InputError&) {
-    require_no_hazard(*backend);  // The way to a refusal must be sound too.
-    throw;
+    work();
   } catch (const Declined& refusal) {
-    if (is_generating_) throw;
     [&] { GTEST_SKIP() << refusal.what(); }();
     // GoogleTest takes this as the end of a test whose outcome it has been told.
     throw ::testing::AssertionException({::testing::TestPartResult::kSkip, nullptr, 0, ""});
   }
-  require_no_hazard(*backend);
-  return frame;
 }
 
-void require_no_hazard(Backend& backend) {
-  backend.wait();
-  for (const Hazard& hazard : backend.hazards()) throw DeviceFault(harness::text_of({hazard}));
+Frame EveryBackend::run(const std::vector<Stage>& stages, Frame frame,
+                        const ProcessingSettings& processing) {
+  frame.conditions.settings.processing = processing;
+  const std::unique_ptr<Backend> backend = create(stages, frame, processing);
+  const auto work = [&] { harness::run_stages(*backend, stages, frame); };
+  try {
+    is_generating_ ? work() : unless_declined(work);
+  } catch (const InputError&) {
+    harness::require_no_hazard(*backend);  // The way to a refusal must be sound too.
+    throw;
+  }
+  return frame;
 }
 
 Frame EveryBackend::run_anyhow(const std::vector<Stage>& stages, Frame frame) {
@@ -168,11 +191,7 @@ std::string outcome_of(const std::function<std::string()>& action) {
 
 std::string first_difference(Stage stage, const Frame& expected, const Frame& actual) {
   const harness::Comparison comparison = harness::StageComparer().compare(stage, expected, actual);
-  const harness::TableComparison* table = comparison.first_failure();
-  if (table == nullptr) return {};
-  const harness::Difference& first = *table->first;
-  return fmt::format("{} record {} ({}), {}: expected {}, got {}", table->table, first.record,
-                     first.address, first.field, first.value_a, first.value_b);
+  return is_finding(comparison.verdict) ? text_of(comparison, "expected", "actual") : "";
 }
 
 #define DRIFTLOCK_ON_EVERY_BACKEND(suite) \

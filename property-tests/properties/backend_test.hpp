@@ -9,11 +9,13 @@
 
 #include <rapidcheck.h>
 
+#include <set>
+
 namespace driftlock::test {
 
-/// A claim about every back end. One that cannot run here, or lacks one of the suite's stages, is
-/// reported as skipped. Cases that it declines do not count, and if too few others are left, the
-/// claim is skipped too.
+/// A claim about every back end, for whose missing stages the reference stands in. The claim is
+/// skipped if the back end is absent, or if none of its own stages takes part. Cases that it
+/// declines do not count, and if too few others are left, the claim is skipped too.
 ///
 /// The cases are the same on every run, unless RapidCheck's own RC_PARAMS names a seed.
 class EveryBackend : public ::testing::TestWithParam<std::string> {
@@ -31,9 +33,19 @@ class EveryBackend : public ::testing::TestWithParam<std::string> {
             const ProcessingSettings& processing = {});
   /// Inside a property: the same under a generated schedule.
   Frame run_anyhow(const std::vector<Stage>& stages, Frame frame);
+  /// For a test that calls the back end by itself, on this input.
+  std::unique_ptr<Backend> backend_for(const Frame& input);
+  /// Outside a property: skips the test if the back end declines what `work` asks of it.
+  static void unless_declined(const std::function<void()>& work);
+
+  /// Saves the input on which the running test has failed, and tells its settings and a replay.
+  static std::string evidence_of_current_test();
+  /// Of all tests so far, none of which has failed.
+  static harness::Checklist checklist();
 
  protected:
   void SetUp() override;
+  void TearDown() override;
 
   std::optional<harness::Module> module_;
 
@@ -43,8 +55,15 @@ class EveryBackend : public ::testing::TestWithParam<std::string> {
   };
   /// Empty if every kind has had its share.
   [[nodiscard]] std::string shortfall() const;
+  /// `obstacle` says why the back end cannot run, if it cannot.
+  void begin_record(const std::string& obstacle);
+  std::unique_ptr<Backend> create(const std::vector<Stage>& stages, const Frame& input,
+                                  const ProcessingSettings& processing);
 
   std::vector<Stage> stages_;
+  std::set<Stage> own_stages_run_;
+  /// Of the latest call of the back end, and of the smallest case that has failed.
+  std::optional<Frame> last_input_, failed_input_;
   std::vector<SimdTarget> simd_targets_;
   std::map<std::string, Coverage> coverage_;
   bool is_generating_ = false;
@@ -69,9 +88,6 @@ Frame run_reference(const std::vector<Stage>& stages, Frame frame);
 
 /// What `action` gives, or the message of its InputError.
 std::string outcome_of(const std::function<std::string()>& action);
-
-/// Waits for the back end, and throws DeviceFault for the first hazard that it has seen.
-void require_no_hazard(Backend& backend);
 
 /// Where a stage's results in two frames first differ; empty if they are bit-identical.
 std::string first_difference(Stage stage, const Frame& expected, const Frame& actual);

@@ -85,7 +85,7 @@ TEST_P(SectorBuffers, ARegionIsFilledExactlyOrLeftUntouched) {
     OutputRegion region{memory, used};
     cover("a region one byte short", 15, memory.size() < needed);
     try {
-      const Product<SectorOutput> output = module_->create()->write_sectors(
+      const Product<SectorOutput> output = backend_for(frame)->write_sectors(
           *frame.clusters, *frame.sector_tracks, frame.conditions, &region);
       RC_ASSERT(region.used == needed);
       RC_ASSERT(output.host().bytes().data() - memory.data() == static_cast<std::ptrdiff_t>(start));
@@ -104,8 +104,8 @@ TEST_P(SectorBuffers, AnAllocatorTakesPrecedenceOverARegion) {
   Frame frame{.clusters = Clusters{}, .sector_tracks = SectorTracks{}};
   frame.conditions.settings.run.last_time_bin = 100;
   const auto write = [&](OutputRegion region) {
-    return module_->create()->write_sectors(*frame.clusters, *frame.sector_tracks, frame.conditions,
-                                            &region);
+    return backend_for(frame)->write_sectors(*frame.clusters, *frame.sector_tracks,
+                                             frame.conditions, &region);
   };
   HostArray<std::byte> memory;
   const Product<SectorOutput> output = write({.allocate = [&](std::size_t bytes) {

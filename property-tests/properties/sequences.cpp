@@ -39,7 +39,7 @@ TEST_P(Chain, AmongAnyOtherFramesAFrameGivesWhatItGivesInAFreshContext) {
     const std::vector<Frame> inputs = draw_two_frames();
     std::vector<Frame> frames = inputs;
     std::array left{stages_of(frames[0]), stages_of(frames[1])};
-    const std::unique_ptr<Backend> backend = module_->create();
+    const std::unique_ptr<Backend> backend = backend_for(inputs[0]);
     const bool overlap = gen::chance(60);
     while (!left[0].empty() || !left[1].empty()) {
       const std::size_t i =
@@ -47,7 +47,7 @@ TEST_P(Chain, AmongAnyOtherFramesAFrameGivesWhatItGivesInAFreshContext) {
       harness::run_stage(*backend, left[i].front(), frames[i]);
       left[i].erase(left[i].begin());
     }
-    require_no_hazard(*backend);
+    harness::require_no_hazard(*backend);
 
     for (std::size_t i = 0; i < frames.size(); ++i) {
       const Frame alone = run(stages_of(inputs[i]), inputs[i]);

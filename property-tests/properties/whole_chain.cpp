@@ -1,4 +1,5 @@
 #include <driftlock/harness/frame_queue.hpp>
+#include <driftlock/harness/stand_in.hpp>
 #include <driftlock/properties/properties/backend_test.hpp>
 #include <driftlock/simulator/simulator.hpp>
 
@@ -54,10 +55,12 @@ TEST_P(Chain, ACrowdedFrameEqualsTheReferenceInBothLaunchModes) {
 TEST_P(Chain, FramesInFlightTogetherGiveWhatTheyGiveAlone) {
   std::vector<Frame> frames{simulated("benchmark", 60, 1), simulated("gun", 0, 2),
                             simulated("gun", 20, 3)};
-  const std::unique_ptr<Backend> backend = module_->create();
-  for (const Stage stage : kStages) {
-    for (Frame& frame : frames) harness::run_stage(*backend, stage, frame);
-  }
+  const std::unique_ptr<Backend> backend = backend_for(frames[0]);
+  unless_declined([&] {
+    for (const Stage stage : kStages) {
+      for (Frame& frame : frames) harness::run_stage(*backend, stage, frame);
+    }
+  });
   for (const Frame& frame : frames) {
     expect_identical(run_reference(all_stages, {frame.conditions, {}, frame.digits}), frame);
   }
@@ -68,13 +71,14 @@ TEST_P(Chain, AQueueTakesTheNextFrameWhileOneIsInFlightAndSurvivesABadOne) {
   std::promise<void> second_is_done;
   std::promise<void> first_is_taken;
   std::atomic<int> made = 0;
+  run(all_stages, simulated("benchmark", 40, 0));  // In case the back end declines such frames.
   harness::FrameQueue queue(
       [&] {
         if (made++ == 0) {
           first_is_taken.set_value();
           second_is_done.get_future().wait();
         }
-        return module_->create();
+        return harness::with_stand_in(module_->create(), ProcessingSettings{});
       },
       all_stages);
   std::vector<Frame> inputs;

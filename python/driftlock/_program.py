@@ -32,13 +32,18 @@ def program() -> Path:
 
 @dataclass(frozen=True)
 class Verdict:
-    """True if all that was compared agrees, and no hazard was found."""
+    """True only if everything that was asked for was checked, and held."""
 
     passed: bool
     text: str
     """What the command prints."""
     report: dict[str, Any] = field(repr=False)
     """Its JSON report."""
+
+    @property
+    def status(self) -> int:
+        """The command's: 0 if it passed, 1 for a finding, and 3 if something was not checked."""
+        return int(self.report["status"])
 
     def __bool__(self) -> bool:
         return self.passed
@@ -70,19 +75,20 @@ def verify(
     *,
     backends: Iterable[FilePath] | FilePath = (),
     schedules: int | None = None,
+    unchecked: bool = False,
     tolerance: FilePath | None = None,
     settings: Settings | None = None,
 ) -> Verdict:
-    """Checks back ends against the reference: by default all that can run, on a simulated frame.
+    """Checks back ends against the reference: by default all of them, on the standard frames.
 
-    With `schedules`, the emulator looks for hazards too, and a failure is shrunk. A frame that
-    fails is kept in the folder driftlock-failures. A back end that was named and cannot run
-    raises BackendUnavailable.
+    Hazards are looked for too, unless `unchecked` is true. A frame that fails is kept in the
+    folder driftlock-failures. A back end that was named and cannot run raises BackendUnavailable.
     """
     named = [backends] if isinstance(backends, str | os.PathLike) else backends
     options = [f"--backend={os.fspath(backend)}" for backend in named]
     options += [f"--set={key}={value}" for key, value in assignments(settings)]
     options += [] if schedules is None else [f"--schedules={schedules}"]
+    options += ["--unchecked"] if unchecked else []
     options += [] if tolerance is None else [f"--tolerance={os.fspath(tolerance)}"]
     with tempfile.TemporaryDirectory(prefix="driftlock-") as folder:
         report = Path(folder, "report.json")
@@ -92,7 +98,7 @@ def verify(
             frame = written
         inputs = [] if frame is None else [os.path.abspath(frame)]
         status, text = _run(["verify", *inputs, *options, "--json", report])
-        if status in (0, 1) and report.exists():
+        if report.exists() and "error" not in json.loads(report.read_text()):
             texts = [text, report.read_text()]
             if status == 1 and written.exists():  # The replay commands need it.
                 kept = Path("driftlock-failures", written.name)

@@ -168,7 +168,7 @@ pageTest('a history draws its series, and marks the change', async ({browser, ru
   await open('driftlock bench history perf --html page.html');
   assert.equal(await browser.value(count('figure')), 1);
   assert.equal(await browser.value(text('td.bad')), '20 %');
-  assert.match(await browser.value(text('table')), /6: c5<img src=x>/);
+  assert.match(await browser.value(text('table')), /c5<img src=x>/);
   assert.equal(await browser.value(count('img')), 0);
 });
 

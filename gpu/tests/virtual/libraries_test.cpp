@@ -103,7 +103,7 @@ TEST(Libraries, TheCountsHaveCubsLoadsAndStores) {
   constexpr std::size_t kBytes = std::size_t{4} * 100000;
   const Session session(1, true);
   cub_exclusive_sum(Numbers(kBytes / 4, 1));
-  const std::vector<KernelCounts> counts = session->kernel_counts();
+  const std::vector<KernelCounts> counts = session->device_counts().kernels;
   const auto scan = std::ranges::find(counts, "DeviceScanKernel", &KernelCounts::name);
   ASSERT_NE(scan, counts.end());
   // It reads and writes each item once, and a little of the tiles' state.

@@ -1,14 +1,33 @@
-#include <driftlock/cli/command_line.hpp>
+#include <driftlock/harness/command_line.hpp>
 
-namespace driftlock::cli {
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace driftlock::harness {
 namespace {
+
+bool is_utf8(const std::string& text) {
+  const auto dumped = [&](auto handler) {
+    return nlohmann::json(text).dump(-1, ' ', false, handler);
+  };
+  return dumped(nlohmann::json::error_handler_t::replace) ==
+         dumped(nlohmann::json::error_handler_t::ignore);
+}
 
 std::string shell_word(const std::string& argument) {
   constexpr std::string_view kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
   if (!argument.empty() && argument.find_first_not_of(kPlain) == std::string::npos) return argument;
   std::string word = "'";
-  for (const char c : argument) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  const bool is_text = is_utf8(argument);  // Reports can hold nothing else.
+  for (const char c : argument) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte >= 0x80 && !is_text) {
+      word += fmt::format(R"sh('"$(printf '\{:o}')"')sh", byte);
+    } else {
+      word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    }
+  }
   return word + "'";
 }
 
@@ -33,4 +52,4 @@ CommandLine& CommandLine::add_each(const std::string& option,
   return *this;
 }
 
-}  // namespace driftlock::cli
+}  // namespace driftlock::harness

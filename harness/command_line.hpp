@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace driftlock::cli {
+namespace driftlock::harness {
 
 /// A command for the user to paste into a POSIX shell. Options that were not given are left out.
 class CommandLine {
@@ -28,4 +28,4 @@ class CommandLine {
   std::string text_;
 };
 
-}  // namespace driftlock::cli
+}  // namespace driftlock::harness

@@ -1,0 +1,169 @@
+#include <driftlock/cli/verify_frames.hpp>
+
+#include <driftlock/cli/setup.hpp>
+#include <driftlock/cli/standard_frames.hpp>
+#include <driftlock/core/installation.hpp>
+#include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/io/page_file.hpp>
+#include <driftlock/simulator/simulator.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <sstream>
+
+namespace driftlock::cli {
+namespace {
+
+/// The keys that --config, --set and --networks give a value.
+std::vector<std::string> keys_set_by(const Options& options) {
+  const reco::Configuration all = configuration_of({}, options);
+  std::vector<std::string> keys;
+  for (const SettingDescription& setting : describe({})) {
+    const std::string origin = all.origin_of(setting.key);
+    if (setting.group != "processing" && origin != "default" && origin != "frame" &&
+        setting.key != "sim.seed" && setting.key != "sim.frame")
+      keys.push_back(setting.key);
+  }
+  return keys;
+}
+
+/// Truth labels are verified too, unless the input has none or the options turn them off.
+Frame frame_in_file(const Options& options) {
+  Frame frame = io::open_frame(options.input, {.truth = false});
+  frame.conditions.settings.cluster.labels =
+      frame.digits && digits_of_sectors(*frame.digits, 0, 0).labels.present();
+  configure(frame, options);
+  if (frame.pages) {  // All wedges need the same last time bin.
+    Frame unpacked = frame;
+    unpack_when_needed(unpacked, options.input);
+    frame.conditions = unpacked.conditions;
+  }
+  if (!frame.digits && !frame.pages)
+    return {.conditions = frame.conditions, .clusters = frame.clusters};
+  return {.conditions = frame.conditions, .digits = frame.digits, .pages = frame.pages};
+}
+
+Frame simulated_frame(const Settings& settings, const Options& options) {
+  Frame frame = simulator::simulate_on_demand(settings);
+  frame.truth.reset();
+  const RunSettings as_simulated = frame.conditions.settings.run;
+  configure(frame, options);
+  frame.conditions.settings.run = as_simulated;
+  return frame;
+}
+
+std::string description_of(const SimSettings& sim) {
+  return fmt::format("{}, seed {}{}",
+                     sim.multiplicity[0] > 0 ? "simulated collisions"
+                                             : grouped(sim.tracks) + " simulated particles",
+                     sim.seed, sim.frame > 0 ? fmt::format(", frame {}", sim.frame) : "");
+}
+
+/// Real data never starts at orbit 0.
+Pages in_later_orbits(const Pages& pages) {
+  constexpr std::size_t kOrbitOffset = 20;
+  HostArray<std::byte> bytes = pages.bytes();
+  for (std::size_t at = kOrbitOffset; at < bytes.size(); at += kPageBytes) {
+    std::uint32_t orbit = 0;
+    std::memcpy(&orbit, &bytes[at], sizeof orbit);
+    orbit += kFirstOrbitOfPages - pages.first_orbit();
+    std::memcpy(&bytes[at], &orbit, sizeof orbit);
+  }
+  return Pages::open(std::move(bytes));
+}
+
+Frame standard_frame(const StandardFrame& standard, const Options& options) {
+  Settings settings = standard.preset.empty() ? Settings{} : simulator::preset(standard.preset);
+  apply_overrides(settings, standard.overrides);
+  // The user's networks, or the user's way of asking them, suit only their own settings.
+  const auto shapes_networks = [](const std::string& key) {
+    return key.starts_with("nn.") && key != "nn.enabled" && key != "nn.engine";
+  };
+  if (!options.networks.empty() || std::ranges::any_of(keys_set_by(options), shapes_networks))
+    settings.nn = {.enabled = settings.nn.enabled};
+  settings = simulation_settings(settings, options);
+  if (standard.preset.empty()) {
+    const auto file = installation_folder() / "lib/driftlock/pages" /
+                      fmt::format("pages_v{}.bin.zst", standard.page_version);
+    settings.nn.enabled = settings.cluster.labels = false;
+    return {.conditions = {settings}, .pages = in_later_orbits(io::read_pages(file))};
+  }
+  Frame frame = detached(simulated_frame(settings, options));
+  if (standard.page_version == 0 || settings.cluster.labels) return frame;
+  std::ostringstream pages;
+  io::write_pages(*frame.digits, pages);
+  const auto bytes = std::as_bytes(std::span(pages.view()));
+  return {.conditions = frame.conditions, .pages = Pages::open({bytes.begin(), bytes.end()})};
+}
+
+}  // namespace
+
+bool asks_for_one_frame(const Options& o) {
+  const auto is_condition = [](const std::string& key) {
+    return key.starts_with("sim.") || key.starts_with("run.");
+  };
+  return !(o.input + o.preset + o.calibration + o.distortion).empty() || o.tracks || o.orbits ||
+         std::ranges::any_of(keys_set_by(o), is_condition);
+}
+
+std::vector<FrameToVerify> frames_to_verify(const Options& options) {
+  if (asks_for_one_frame(options)) {
+    if (!options.only.empty())
+      throw InputError("--only picks a standard frame, but the other options describe their own");
+    if (!options.input.empty())
+      return {{"", options.input, [&] { return frame_in_file(options); }}};
+    const Settings settings = verified_settings(options);
+    return {{"", description_of(settings.sim),
+             [&options, settings] { return simulated_frame(settings, options); }}};
+  }
+  std::vector<FrameToVerify> frames;
+  std::vector<std::string> names;
+  for (const StandardFrame& standard : standard_frames()) {
+    names.push_back(standard.name);
+    if (!options.only.empty() && options.only != standard.name) continue;
+    frames.push_back({standard.name, "frame " + standard.name,
+                      [&] { return standard_frame(standard, options); },
+                      standard.preset.empty() ? Stage::kUnpacking : Stage::kDecompression});
+  }
+  if (!frames.empty()) return frames;
+  throw InputError(fmt::format("--only: {} is no standard frame; expected one of {}",
+                               quoted_excerpt(options.only), fmt::join(names, ", ")));
+}
+
+std::vector<std::string> restrictions_of(const Options& options) {
+  if (asks_for_one_frame(options))
+    return {"other conditions and settings, as one frame was asked for"};
+  std::vector<std::string> restrictions;
+  if (!options.only.empty()) restrictions.emplace_back("the other standard frames, by --only");
+  if (const std::vector<std::string> keys = keys_set_by(options); !keys.empty())
+    restrictions.push_back(
+        fmt::format("other values of {}, as the options fix them", fmt::join(keys, ", ")));
+  return restrictions;
+}
+
+Settings verified_settings(const Options& options) {
+  Settings preset = simulator::preset(options.preset.empty() ? "benchmark" : options.preset);
+  if (options.preset.empty()) preset.sim.tracks = 500;
+  preset.cluster.labels = true;
+  return simulation_settings(preset, options);
+}
+
+std::optional<std::string> drop_a_feature(Frame& frame, const Options& options) {
+  Settings& settings = frame.conditions.settings;
+  std::vector<std::pair<std::string, bool*>> features{{"cluster.labels", &settings.cluster.labels}};
+  if (!asks_for_one_frame(options)) {
+    features.insert(features.end(), {{"nn.enabled", &settings.nn.enabled},
+                                     {"cluster.noisyCheck", &settings.cluster.noisy_check}});
+  }
+  const std::vector<std::string> wanted = keys_set_by(options);
+  for (const auto& [key, is_on] : features) {
+    if (std::ranges::count(wanted, key) == 0 && std::exchange(*is_on, false)) return key;
+  }
+  return std::nullopt;
+}
+
+}  // namespace driftlock::cli

@@ -1,0 +1,322 @@
+#include <driftlock/cli/verify_runs.hpp>
+
+#include <driftlock/cli/findings.hpp>
+#include <driftlock/cli/setup.hpp>
+#include <driftlock/harness/neighbourhood_json.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace driftlock::cli {
+namespace {
+
+using harness::Check;
+using harness::Comparison;
+using harness::PartResult;
+using harness::Verdict;
+
+bool has(const Candidate& candidate, Stage stage) {
+  return std::ranges::count(candidate.probe.stages, stage) > 0;
+}
+
+bool is_declined(const Comparison& comparison) {
+  return comparison.note.starts_with(harness::kDeclined);
+}
+
+/// The module's own results, except where its twin's are worse.
+harness::Verification verification_of(const Runs::Result& result, const std::string& module) {
+  const std::vector<Stage>& stages = result.verifier->stages();
+  harness::Verification all;
+  for (const Stage stage : stages) {
+    all.isolated.push_back(
+        {std::string(name_of(stage)), Verdict::kSkipped, {}, std::string(harness::kNotProvided)});
+  }
+  all.chained = all.isolated;
+  const auto take = [&](Comparison& kept, Comparison other, const harness::Trial& trial) {
+    if (trial.module != module) {
+      if (other.verdict <= std::max(kept.verdict, Verdict::kWithinTolerance)) return;
+      other.cause =
+          "Only the checked twin, which is compiled otherwise, shows this. " + other.cause;
+    }
+    kept = std::move(other);
+  };
+  for (const PartResult& part : result.parts) {
+    for (std::size_t i = 0; i < stages.size(); ++i) {
+      if (part.trial.part == stages[i]) take(all.isolated[i], part.comparisons[0], part.trial);
+      if (!part.trial.part) take(all.chained[i], part.comparisons[i], part.trial);
+    }
+  }
+  if (stages.size() == 1) all.chained = all.isolated;
+  return all;
+}
+
+/// For each stage its neighbourhood, or null.
+Json neighbourhoods_of(const std::vector<Comparison>& comparisons) {
+  Json list = Json::array();
+  for (const Comparison& each : comparisons)
+    list.push_back(Json(nlohmann::json(each.neighbourhood)));
+  return list;
+}
+
+void add_records(Comparison& sum, const Comparison& more) {
+  for (const harness::TableComparison& table : more.tables) {
+    auto known = std::ranges::find(sum.tables, table.table, &harness::TableComparison::table);
+    if (known == sum.tables.end()) known = sum.tables.insert(known, {table.table});
+    known->records += table.records;
+    if (!table.allowed_share) continue;
+    known->allowed_share = table.allowed_share;
+    known->differing += table.differing;
+    if (!table.decisions) continue;
+    const harness::Decisions before = known->decisions.value_or(harness::Decisions{});
+    known->decisions = {before.borderline + table.decisions->borderline,
+                        before.changed + table.decisions->changed};
+  }
+}
+
+std::size_t count_open(const std::vector<harness::Finding>& findings) {
+  return std::ranges::count(findings, false, &harness::Finding::suppressed);
+}
+
+std::string file_of(const std::string& module) {
+  return harness::is_module_path(module) ? module : harness::module_path(module).string();
+}
+
+}  // namespace
+
+std::optional<std::string> Runs::Result::refusal_to_cluster() const {
+  for (const PartResult& part : parts) {
+    if (part.trial.part == Stage::kClustering && is_declined(part.comparisons[0]))
+      return part.comparisons[0].note.substr(harness::kDeclined.size());
+  }
+  return std::nullopt;
+}
+
+Runs::Runs(const Options& options, Report& report)
+    : options_(options), report_(report), suppressions_(suppressions_of(options)) {
+  report.json()["runs"] = report.json()["not_run"] = Json::array();
+}
+
+bool Runs::checks_hazards(const Candidate& candidate) const {
+  return candidate.probe.checked || (!options_.unchecked && !candidate.probe.twin.empty());
+}
+
+std::optional<Runs::Result> Runs::run(const Verifier& verifier, const Candidate& candidate,
+                                      const Run& run) {
+  std::vector<harness::Part> isolated;
+  std::ranges::copy_if(verifier->stages(), std::back_inserter(isolated),
+                       [&](Stage stage) { return has(candidate, stage); });
+  if (isolated.empty()) return std::nullopt;
+  if (sums_[run.backend].has_hung) {
+    const std::string reason =
+        fmt::format("schedule {} was left out after a hang", run.processing.schedule_seed);
+    report_.json()["not_run"].push_back({{"backend", run.backend}, {"reason", reason}});
+    report_.checklist().leave_out(run.backend, reason, run.backend + ": its runs after the hang");
+    return std::nullopt;
+  }
+
+  std::vector<std::string> modules{run.backend};
+  if (checks_hazards(candidate) && !candidate.probe.checked)
+    modules.push_back(candidate.probe.twin);
+  std::vector<harness::Trial> trials;  // The longest start first.
+  for (const std::string& module : modules | std::views::reverse) {
+    if (verifier->stages().size() > 1) trials.push_back({module, std::nullopt});
+    if (run.is_extra && module != run.backend && verifier->stages().size() > 1) continue;
+    for (const harness::Part part : isolated) trials.push_back({module, part});
+  }
+  const harness::Supervision supervision =
+      supervision_of(options_, work_of(verifier->expected()), candidate.probe.emulated);
+  Result result{verifier, run, candidate.probe.device,
+                check_parts(*verifier, trials, run.processing, supervision)};
+  std::ranges::stable_sort(result.parts, {}, [&](const PartResult& part) {
+    return std::pair(part.trial.module != run.backend, !part.trial.part);
+  });
+  for (const PartResult& part : result.parts) {
+    if (!part.device.empty()) result.device = part.device;
+    sums_[run.backend].has_hung |= part.timed_out;
+  }
+  return result;
+}
+
+void Runs::add(const Result& result, const Candidate& candidate, const std::string& wedge,
+               bool counts_records) {
+  const Run& run = result.run;
+  const std::string title = fmt::format(
+      "{} ({}{})", run.backend, result.device,
+      run.backend != kReference ? fmt::format(", blocks of {}", run.processing.block_size) : "");
+  const std::string place = run.frame.empty() ? wedge : "frame " + run.frame;
+  const std::string suite = place.empty() ? title : title + ", " + place;
+  const std::string replay = replay_command(options_, run);
+  const harness::Verification verification = verification_of(result, run.backend);
+  bool has_parted = false;
+  for (std::size_t i = 0; i < verification.isolated.size(); ++i) {
+    const Comparison &isolated = verification.isolated[i], &chained = verification.chained[i];
+    add_stage(isolated, "isolated", false, candidate, suite, replay);
+    add_stage(chained, "chained", has_parted || is_finding(isolated.verdict), candidate, suite,
+              replay);
+    has_parted |= is_finding(chained.verdict);
+    StageSum& sum = sums_[run.backend].stages[result.verifier->stages()[i]];
+    sum.isolated = std::max(sum.isolated, isolated.verdict);
+    sum.chained = std::max(sum.chained, chained.verdict);
+    sum.was_compared |= isolated.verdict != Verdict::kSkipped && !isolated.is_empty;
+    if (is_declined(isolated)) sum.refusal = isolated.note;
+    if (counts_records) add_records(sum.records, isolated);
+  }
+  const std::size_t hazards = add_hazards(result, candidate, replay);
+  report_.say("  {}: {}{}", title, name_of(verification.verdict()),
+              hazards > 0 ? ", with hazards" : "");
+  note_disagreement(verification, run.backend, suite, replay);
+
+  const bool is_checked = checks_hazards(candidate);
+  Json modules{file_of(run.backend)};
+  if (is_checked && !candidate.probe.checked) modules.push_back(candidate.probe.twin);
+  report_.json()["runs"].push_back({{"backend", run.backend},
+                                    {"modules", modules},
+                                    {"device", result.device},
+                                    {"emulated", candidate.probe.emulated},
+                                    {"checked", is_checked},
+                                    {"block_size", run.processing.block_size},
+                                    {"verdict", name_of(verification.verdict())},
+                                    {"hazards", is_checked ? Json(hazards) : Json()},
+                                    {"replay", replay},
+                                    {"isolated", to_json(verification.isolated)},
+                                    {"chained", to_json(verification.chained)}});
+  if (!run.frame.empty()) report_.json()["runs"].back()["frame"] = run.frame;
+  if (!wedge.empty()) report_.json()["runs"].back()["wedge"] = wedge;
+  neighbourhoods_.push_back({{"isolated", neighbourhoods_of(verification.isolated)},
+                             {"chained", neighbourhoods_of(verification.chained)}});
+  worst_ = std::max(worst_, verification.verdict());
+  if (const auto failure = first_failure(result.parts, suppressions_); failure && !first_)
+    first_ = {result.verifier, run, *failure};
+}
+
+void Runs::add_stage(const Comparison& comparison, const char* mode, bool is_consequence,
+                     const Candidate& candidate, const std::string& title,
+                     const std::string& replay) {
+  Check check = check_of(comparison, title);
+  // Whether another frame makes up for a stage that had nothing to do, only the end tells.
+  if (check.outcome == Check::Outcome::kLeftOut && !is_declined(comparison)) return;
+  check.name = fmt::format("{}, {}", comparison.name, mode);
+  check.message = fmt::format("{}: {}", candidate.name, check.message);
+  if (check.outcome == Check::Outcome::kFailed)
+    check.details = fmt::format("{}, {}:\n{}\nReplay: {}", title, mode, check.details, replay);
+  check.place = candidate.probe.origin;
+  if (is_consequence) check.rule.clear();
+  report_.checklist().add(std::move(check));
+}
+
+/// Returns how many of this run's are not suppressed.
+std::size_t Runs::add_hazards(const Result& result, const Candidate& candidate,
+                              const std::string& replay) {
+  std::vector<harness::Finding> own;
+  for (const PartResult& part : result.parts) {
+    const std::string stage(part.trial.part ? name_of(*part.trial.part) : "chained");
+    for (const Hazard& hazard : part.hazards)
+      merge(own, {hazard, stage, replay, suppressions_.silences(hazard), candidate.probe.origin});
+  }
+  for (const harness::Finding& finding : own) merge(sums_[candidate.name].hazards, finding);
+  return count_open(own);
+}
+
+void Runs::note_disagreement(const harness::Verification& verification, const std::string& backend,
+                             const std::string& title, const std::string& replay) {
+  const auto is_bad = [](const Comparison& each) { return is_finding(each.verdict); };
+  const bool is_isolated = std::ranges::any_of(verification.isolated, is_bad);
+  const std::vector<Comparison>& list = is_isolated ? verification.isolated : verification.chained;
+  const auto first = std::ranges::find_if(list, is_bad);
+  if (first == list.end() || !disagreeing_.emplace(backend, first->name).second) return;
+  std::string text =
+      fmt::format("First disagreement of {}, {}:\n{}", title, is_isolated ? "isolated" : "chained",
+                  text_of(*first, "reference", "back end"));
+  for (const Comparison& later : verification.chained) {
+    if (later.verdict == Verdict::kFailed && later.name != first->name)
+      text += fmt::format("\n  In the chain, stage {} then fails: {}", later.name, later.note);
+  }
+  disagreements_.push_back(text + "\nReplay: " + replay);
+}
+
+void Runs::show_sums(const Candidate& candidate) {
+  const bool has_twin = checks_hazards(candidate) && !candidate.probe.checked;
+  report_.say("\n{}{}", harness::display_path(file_of(candidate.name)),
+              has_twin ? ", and for hazards " + harness::display_path(candidate.probe.twin) : "");
+  const auto line = [&](auto stage, auto isolated, auto chained, auto records) {
+    const std::size_t width = options_.tolerance.empty() ? 13 : 18;
+    report_.say("  {:<15}{:<{}}{:<{}}{}", stage, isolated, width, chained, width, records);
+  };
+  line("stage", "isolated", "chained", "records compared");
+  for (auto [stage, sum] : sums_[candidate.name].stages) {
+    if (!has(candidate, stage)) continue;
+    sum.records.note = sum.refusal;
+    line(name_of(stage), name_of(sum.isolated), name_of(sum.chained), records_text(sum.records));
+  }
+}
+
+void Runs::account_for_stages(const Candidate& candidate) {
+  harness::Checklist& checklist = report_.checklist();
+  std::vector<std::string_view> idle;
+  for (const Stage stage : candidate.probe.stages) {
+    const StageSum& sum = sums_[candidate.name].stages[stage];
+    if (sum.was_compared) continue;
+    if (sum.refusal.empty()) {
+      idle.push_back(name_of(stage));
+      continue;
+    }
+    checklist.cannot_check(candidate.name, std::string(name_of(stage)),
+                           fmt::format("{}: nothing was compared, as {} {}", candidate.name,
+                                       name_of(stage), sum.refusal));
+  }
+  if (idle.size() == candidate.probe.stages.size()) {
+    checklist.cannot_check(
+        candidate.name, "all stages",
+        candidate.name + ": nothing was compared, as the input gives none of its stages any work");
+  } else if (!idle.empty()) {
+    checklist.leave_out(candidate.name, "idle stages",
+                        fmt::format("{}: {}, to which the input gives no work", candidate.name,
+                                    fmt::join(idle, ", ")));
+  }
+}
+
+void Runs::account_for_hazards(const Candidate& candidate) {
+  if (!candidate.probe.emulated) return;
+  harness::Checklist& checklist = report_.checklist();
+  const std::size_t open = count_open(sums_[candidate.name].hazards);
+  std::string state = open == 0 ? "none" : std::to_string(open);
+  if (checks_hazards(candidate)) {
+    if (open == 0) checklist.pass(candidate.name, "hazards");
+  } else if (state = "not checked"; options_.unchecked) {
+    checklist.leave_out(candidate.name, "hazards", "hazards, by --unchecked");
+  } else {
+    checklist.cannot_check(candidate.name, "hazards",
+                           fmt::format("{}: hazards, as {}; build both, or give --unchecked",
+                                       candidate.name, candidate.probe.why_no_twin));
+  }
+  report_.say("  {:<15}{}", "hazards", state);
+}
+
+ExitStatus Runs::finish(const Plan& plan) {
+  std::vector<harness::Finding> findings;
+  for (const Candidate& candidate : plan.candidates) {
+    show_sums(candidate);
+    account_for_stages(candidate);
+    account_for_hazards(candidate);
+    for (const harness::Finding& finding : sums_[candidate.name].hazards) merge(findings, finding);
+  }
+  for (const Check& check : plan.not_run.checks()) {
+    report_.checklist().add(check);
+    report_.json()["not_run"].push_back({{"backend", check.suite}, {"reason", check.details}});
+    if (check.outcome != Check::Outcome::kFailed) continue;
+    worst_ = Verdict::kFailed;
+    disagreements_.push_back(check.message);
+  }
+
+  // A hazard is likely the cause of a disagreement, so it comes first.
+  const std::size_t hazards = report_.add_findings(findings, "hazards", suppressions_);
+  for (const std::string& text : disagreements_) report_.print('\n' + text);
+  if (first_)
+    save_fixture(*first_->verifier, first_->run, first_->failure, suppressions_, options_, report_);
+  report_.set_page(harness::Page::kVerify, {{"neighbourhoods", neighbourhoods_}});
+  return conclude(worst_, hazards, report_);
+}
+
+}  // namespace driftlock::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <driftlock/core/backend.hpp>
+
+namespace driftlock::harness {
+
+/// The same back end with every stage: the reference does those that it lacks. The reference trusts
+/// its own products, so what it takes from `own` is validated first, and may throw InputError.
+/// Without `own`, the reference does all stages in that careful way.
+std::unique_ptr<Backend> with_stand_in(std::unique_ptr<Backend> own,
+                                       std::unique_ptr<Backend> reference);
+
+/// The same with the installed reference. A back end that has every stage is returned as it is.
+std::unique_ptr<Backend> with_stand_in(std::unique_ptr<Backend> own,
+                                       const ProcessingSettings& processing);
+
+/// The stages that the back end has, in order.
+std::vector<Stage> stages_of(const Backend& backend);
+
+}  // namespace driftlock::harness

@@ -1,0 +1,35 @@
+// GoogleTest ends with success when it has skipped every test. This program ends as every other
+// verdict does.
+
+#include <driftlock/properties/properties/backend_test.hpp>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace {
+
+/// Not safe in a signal handler, strictly. At worst the input is not saved.
+void report_crash(int signal) {
+  alarm(10);
+  fmt::print("\nThe back end has crashed ({}).\n{}\n", strsignal(signal),
+             driftlock::test::EveryBackend::evidence_of_current_test());
+  std::fflush(stdout);
+  _exit(driftlock::kFinding);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  ::testing::InitGoogleMock(&argc, argv);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT})
+    std::signal(signal, report_crash);
+  if (RUN_ALL_TESTS() != 0) return driftlock::kFinding;
+  if (GTEST_FLAG_GET(list_tests)) return driftlock::kSuccess;
+  const driftlock::harness::Checklist checklist = driftlock::test::EveryBackend::checklist();
+  for (const std::string& reason :
+       checklist.reasons(driftlock::harness::Check::Outcome::kUnchecked))
+    fmt::print("NOT CHECKED: {}\n", reason);
+  return checklist.status();
+}
