@@ -58,8 +58,9 @@ const std::vector<StandardFrame>& standard_frames() {
       {"other-cuts", "pp", crowded(30, "[90,130]") + "run.bz=5;run.timeOrigin=3.25;" + kOtherCuts},
       {"other-ways", "pp", crowded(14, "[180,220]") + "sim.vertexSigma=30;" + kOtherWays},
       {"lossless", "pp",
-       crowded(14, "[270,300]") +
-           "run.lastTimeBin=0;compress.reject=0;compress.modes=6;compress.order=1",
+       crowded(14, "[270,300]") + "sim.collisions=1;sim.collisionSpan=0;run.lastTimeBin=0;compress."
+                                  "reject=0;compress.modes=6;"
+                                  "compress.order=1",
        2},
       {"no-field", "gun",
        "sim.tracks=6;sim.fullFlight=true;run.material=1;run.bz=0;fit.zeroFieldPt=1.5;"

@@ -6,6 +6,7 @@ the build's other objects, in a tree like the build's.
 
 from __future__ import annotations
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -85,6 +86,12 @@ def commands_of(target: str) -> list[list[str]]:
     return [c for c in others if "-c" in c and "-o" in c and c[after("-o", c)] in linked] + [link]
 
 
+def same_build_id(target: str) -> list[str]:
+    """Twins know each other by it, and both are rebuilt with the change."""
+    found = re.search(r"Build ID: (\w+)", run(["readelf", "--notes", str(BUILD / target)]))
+    return [f"-Wl,--build-id=0x{found[1]}"] if found else []
+
+
 @cache
 def headers_of(output: str) -> str:
     return run(["ninja", "-t", "deps", output])
@@ -157,7 +164,7 @@ class Tree:
         if affected:
             (self.path / target).unlink()
             link[after("-o", link)] = str(self.path / target)
-            run(link)
+            run([*link, *same_build_id(target)])
         self.reached[target] = bool(affected)
         return bool(affected)
 

@@ -1,0 +1,57 @@
+// Verdicts on files that Google Benchmark itself has written.
+
+#include <driftlock/cli/tests/program.hpp>
+
+namespace driftlock::test {
+namespace {
+
+class BenchFiles : public Program {
+ protected:
+  void SetUp() override { succeed(R"(cp -r "$CASES"/bench/* .)"); }
+
+  static std::string compare(const std::string& stem) {
+    return "driftlock bench compare " + stem + "_a.json " + stem + "_b.json";
+  }
+};
+
+TEST_F(BenchFiles, TheOneBenchmarkThatIsSlowerIsFoundHoweverItIsWritten) {
+  for (const auto& [stem, ratio] :
+       {std::pair("agg1", 10), {"cold1", 5}, {"twin1", 10}, {"counter1", 10}, {"zero1", 10}}) {
+    std::vector<double> slower;
+    const auto report = findings_of(compare(stem));
+    for (const auto& time : report["times"]) {
+      if (time["verdict"] == "slower") slower.push_back(time["ratio"]);
+    }
+    EXPECT_THAT(slower, ElementsAre(::testing::DoubleNear(ratio, 0.05 * ratio))) << stem;
+  }
+}
+
+TEST_F(BenchFiles, ABenchmarkThatFailsInSomeRepetitionsIsARegression) {
+  EXPECT_THAT(output_of(1, "driftlock bench compare a.json parterr.json"),
+              HasSubstr("it ran every time in A, but not in B"));
+}
+
+TEST_F(BenchFiles, TimesThatCannotBeJudgedAreNotChecked) {
+  EXPECT_THAT(output_of(3, compare("one") + " --quiet"), HasSubstr("too few repetitions"));
+  for (const char* stem : {"host1", "runner"}) {
+    EXPECT_THAT(output_of(3, compare(stem)), HasSubstr("--any-machine allows that"));
+    output_of(1, compare(stem) + " --any-machine");
+  }
+}
+
+TEST_F(BenchFiles, AnotherProgramsLabelIsNoDeviceAndAHistoryGates) {
+  succeed(R"sh(for file in label1/*; do
+      driftlock bench history h --add $file --commit c$(basename $file .json) --hardware box; done)sh");
+  const auto changes = report_of("driftlock bench history h")["tracks"][0]["series"][0]["changes"];
+  ASSERT_EQ(changes.size(), 1);
+  EXPECT_EQ(changes[0]["commit"], "c07");
+  EXPECT_NEAR(changes[0]["after"].get<double>() / changes[0]["before"].get<double>(), 3, 0.1);
+
+  const std::string gate = "driftlock bench history h --gate";
+  EXPECT_THAT(output_of(1, gate), HasSubstr("has been worse since c07"));
+  output_of(1, gate + " --accept .");
+  succeed(gate + " --since c07; " + gate + " --budget .=250%");
+}
+
+}  // namespace
+}  // namespace driftlock::test

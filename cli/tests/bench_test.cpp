@@ -58,18 +58,20 @@ TEST_F(Bench, ARunGivesTimesOfRealBackEndsAndFiguresThatRepeat) {
   const json figures = result["driftlock"]["figures"];
   EXPECT_THAT(figures["cpu/bits_per_cluster"].get<double>(), ::testing::DoubleNear(40, 25));
   for (const char* name :
-       {"cpu/peak_heap_bytes", "emu/peak_device_bytes", "emu/link_hits/requests"})
+       {"cpu/peak_heap_bytes", "emu/peak_device_bytes", "emu/link_hits/requests", "emu/uploads",
+        "emu/downloaded_bytes", "emu/waits", "emu/allocations", "emu/link_hits/instructions"})
     EXPECT_GT(figures.at(name), 0) << name;
 
   succeed(run + " --only figures -o second.json");
-  const json again = report_of("driftlock bench compare first.json second.json");
+  output_of(3, "driftlock bench compare first.json second.json --json again.json");
+  const json again = json::parse(read_file(folder_ / "again.json"));
   EXPECT_EQ(again["figures_compared"], figures.size());
   EXPECT_EQ(again["changed_figures"], json::array());
   EXPECT_EQ(again["only_a"].size(), 10U);
   EXPECT_EQ(again["verdict"], "too noisy to tell");
   const json of_module = report_of(
       "driftlock bench compare second.json \"$BUILD\"/lib/driftlock/backends/cpu.so --tracks 20 "
-      "--only figures");
+      "--only figures --accept emu");
   EXPECT_EQ(of_module["figures_compared"], 2);
   EXPECT_EQ(of_module["lost"].at(0)["name"], "emu");
   expect_refusal("compare first.json \"$BUILD\" --tracks 21", "the workloads differ");
@@ -89,6 +91,15 @@ TEST_F(Bench, RegistersAndSpillsNeedNoDevice) {
     EXPECT_EQ(value, 0) << name;
   }
   EXPECT_GT(kernels, 60U);
+}
+
+TEST_F(Bench, ARunKeepsWhatItCouldMeasureAndFilesOurKernelsUnderNoOtherProject) {
+  output_of(3,
+            "driftlock bench run --tracks 1 --backend emu --backend cuda -o r.json "
+            "--set processing.device=1023");
+  EXPECT_THAT(read_file(folder_ / "r.json"), HasSubstr("emu/link_hits/requests"));
+  succeed("git init -q; git add -A; git -c user.name=test -c user.email= commit -qm first");
+  expect_refusal("run --tracks 1 --history h", "name your module with --backend");
 }
 
 TEST_F(Bench, AnUncoalescedAccessIsCaughtAtItsLine) {
@@ -116,19 +127,28 @@ TEST_F(Bench, BuildsTakeTurnsAndGetOneOfFourVerdicts) {
   EXPECT_EQ(verdict(report_of("driftlock bench compare b a --tracks 1")), "faster");
   EXPECT_EQ(verdict(report_of("driftlock bench compare a c --tracks 1")), "same");
   EXPECT_EQ(verdict(report_of("driftlock bench compare a b --tracks 1 --min-effect 20")), "same");
-  const json noisy = report_of("driftlock bench compare a d --tracks 1 --rounds 14");
+  output_of(3, "driftlock bench compare a d --tracks 1 --rounds 14 --json noisy.json");
+  const json noisy = json::parse(read_file(folder_ / "noisy.json"));
   EXPECT_EQ(noisy["verdict"], "too noisy to tell");
   EXPECT_EQ(noisy["times"][0]["rounds"], 14);
 }
 
-TEST_F(Bench, AFigureThatRisesByOneFailsUnlessItIsAccepted) {
-  make_build("a", "100", 1000000);
-  make_build("b", "100", 1000001);
-  const std::string options = " --tracks 1 --only figures";
-  EXPECT_EQ(findings_of("driftlock bench compare a b" + options)["verdict"], "slower");
-  succeed("driftlock bench compare b a" + options);
-  EXPECT_THAT(succeed("driftlock bench compare a b --accept bytes" + options),
-              HasSubstr("1 accepted"));
+TEST_F(Bench, AFigureMayRiseWithinItsBudgetAndAnAcceptedOneMayDouble) {
+  make_build("a", "100", 1000);
+  for (const auto& [bytes, options, status] : {std::tuple(900, "", 0),
+                                               {1020, "", 0},
+                                               {1021, "", 1},
+                                               {1001, "--budget bytes=0", 1},
+                                               {1100, "--budget bytes=10%", 0},
+                                               {1101, "--budget 'bytes = 100'", 1},
+                                               {2000, "--accept bytes", 0},
+                                               {2001, "--accept bytes", 1},
+                                               {1000, "--budget bytes", 2}}) {
+    make_build("b", "100", bytes);
+    const std::string output = output_of(
+        status, std::string("driftlock bench compare a b --tracks 1 --only figures ") + options);
+    EXPECT_THAT(output, HasSubstr(status == 2 ? "is neither REGEX=" : "no time was measured"));
+  }
 }
 
 TEST_F(Bench, WhatRanInAAndFailsInBIsARegression) {
@@ -138,7 +158,7 @@ TEST_F(Bench, WhatRanInAAndFailsInBIsARegression) {
       R"({"benchmarks": [{"name": "stage", "error_occurred": true, "error_message": "no memory"}]})");
   EXPECT_THAT(findings_of("driftlock bench compare a.json b.json")["lost"].at(0)["reason"],
               HasSubstr("it ran in A, but not in B: no memory"));
-  EXPECT_THAT(succeed("driftlock bench compare a.json b.json --accept stage"),
+  EXPECT_THAT(output_of(3, "driftlock bench compare a.json b.json --accept stage"),
               HasSubstr("INCONCLUSIVE"));
 }
 
@@ -202,12 +222,12 @@ TEST_F(Bench, ResultFilesOfTheFirstFormatOpen) {
 TEST_F(Bench, BadInputIsRefusedByName) {
   write_result("a.json", "first", 1);
   write_result("b.json", "second", 1);
-  write_result("zero.json", "first", 0);
+  write_result("negative.json", "first", -1);
   folder_.write("later.json", R"({"benchmarks": [], "driftlock": {"format": 2}})");
   make_build("dies", "$(kill -SEGV $$)");
   make_build("waits", "$(read -r line)");
-  expect_refusal("compare a.json b.json", "no benchmark or figure in common");
-  expect_refusal("compare a.json zero.json", "zero.json: benchmark 1: real_time is not positive");
+  expect_refusal("compare a.json b.json", "no benchmark or figure in common", 3);
+  expect_refusal("compare a.json negative.json", "negative.json: benchmark 1: real_time");
   expect_refusal("compare a.json later.json", "later.json: driftlock: its format is 2");
   expect_refusal("compare a.json missing", "missing: there is no such result file");
   expect_refusal("compare a.json . ", "this folder is no build");

@@ -7,7 +7,8 @@ namespace {
 
 const std::string simulate = "driftlock simulate --tracks 3 --frames 6 ";
 const std::string verify =
-    "driftlock verify --preset gun --tracks 20 --frames 3 --set processing.warpSize=32 ";
+    "driftlock verify --preset gun --tracks 20 --frames 3 --unchecked --shrink 0 --set "
+    "processing.warpSize=32 ";
 
 TEST_F(Program, ShardsGiveWhatOneProcessGivesAndARerunDoesOnlyWhatIsMissing) {
   succeed(simulate + "-o whole; " + simulate + "-o parts --shard 2/3 & " + simulate +

@@ -43,7 +43,7 @@ TEST_F(Check, ASuppressionSilencesOneFindingOnly) {
   EXPECT_THAT(succeed(check + " --sarif s.json"),
               AllOf(HasSubstr("Suppressed: race"),
                     HasSubstr("known, line 3: this suppression matched nothing")));
-  EXPECT_THAT(read_file(folder_ / "s.json"), HasSubstr(R"("kind": "external")"));
+  EXPECT_THAT(read_file(folder_ / "s.json"), HasSubstr(R"("results": [])"));
   folder_.write("known",
                 "race broken_reduction.cu:18\nrace reduction.cu:18 reduction.cu:19\nout-of-bounds "
                 "broken_reduction.cu:18 broken_reduction.cu:19\n");

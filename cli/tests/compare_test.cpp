@@ -118,13 +118,13 @@ TEST_F(Compare, WhatCannotBeComparedIsRefused) {
   for (const auto& [arguments, cause] :
        {std::pair("ours.h5 far.csv", "record 0 of B names cluster 999999"),
         {"ours.h5 bad.csv", "bad.csv, line 3: 'x' is not"},
-        {"clusters.csv tracks.csv", "no clusters, sector tracks or tracks in common"},
         {"ours.h5 ours.h5 --clusters-a clusters.csv", "only tracks"},
         {"ours.h5 tracks.csv --clusters-b far.csv", "far.csv holds no clusters"}}) {
     const Outcome outcome = shell(std::string("driftlock compare ") + arguments);
     EXPECT_EQ(outcome.status, 2) << arguments;
     EXPECT_THAT(outcome.output, HasSubstr(cause));
   }
+  EXPECT_THAT(output_of(3, "driftlock compare clusters.csv tracks.csv"), HasSubstr("in common"));
 }
 
 }  // namespace

@@ -51,18 +51,19 @@ TEST_F(Program, ABadDigitHasTheSameNumberInAnySlice) {
               HasSubstr("late.h5: digit 2 (sector 2, row 0, pad 2, time bin 5000)"));
 }
 
-TEST_F(Program, WedgesCoverEveryDigitAndShowAFault) {
+TEST_F(Program, WedgesOverlapAndShowAFault) {
   const std::size_t digits = report_of(
       "driftlock simulate --preset pp --tracks 60 --set sim.noisyPads=0 -o frame.h5")["counts"]
                                                                                      ["digits"];
   succeed("driftlock convert frame.h5 -o frame.raw");
   const std::string options =
-      " --set 'processing.sliceDigits=60000;processing.warpSize=64' --backend ";
+      " --unchecked --shrink 0 --set 'processing.sliceDigits=60000;processing.warpSize=64' "
+      "--backend ";
   const auto runs = report_of("driftlock verify frame.raw" + options + "emu")["runs"];
   ASSERT_GT(runs.size(), 1);
   std::size_t unpacked = 0;
   for (const auto& run : runs) unpacked += run["chained"][0]["records"].get<std::size_t>();
-  EXPECT_EQ(unpacked, digits);
+  EXPECT_THAT(unpacked, AllOf(::testing::Gt(digits), ::testing::Le(2 * digits)));
   EXPECT_THAT(runs[0]["wedge"], ContainsRegex("sectors 0.* and 18"));
   EXPECT_EQ(findings_of("driftlock verify frame.h5" + options +
                         "\"$BUILD/lib/driftlock/examples/emu-wrong-tie.so\"")["verdict"],

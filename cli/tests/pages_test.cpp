@@ -167,7 +167,7 @@ TEST_F(Pages, DisplayRefusesWhatItCannotShow) {
 TEST_F(Pages, VerifyBringsBothSidesBackFromTheChild) {
   const json report = findings_of(
       "driftlock verify frame.h5 --backend $BUILD/lib/driftlock/examples/emu-fast-math.so "
-      "--set processing.warpSize=32 --html verify.html");
+      "--unchecked --shrink 0 --set processing.warpSize=32 --html verify.html");
   const json page = data_of("verify.html");
   EXPECT_EQ(page["report"], report);
   const json& tracklets = report["runs"][0]["isolated"][1]["tables"][1];

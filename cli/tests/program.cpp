@@ -7,6 +7,8 @@ namespace driftlock::test {
 Outcome Program::shell(const std::string& command) const {
   setenv("SOURCE", source_path(".").c_str(), 1);
   setenv("BUILD", build_path(".").c_str(), 1);
+  setenv("CASES", source_path("fixtures/cases").c_str(), 1);
+  setenv("EXAMPLES", build_path("lib/driftlock/examples").c_str(), 1);
   setenv("FOLDER", (folder_ / ".").c_str(), 1);
   const std::string script =
       R"(exec 2>&1; set -e; cd "$FOLDER"; PATH="$BUILD/bin:$PATH"; )" + command;
@@ -18,15 +20,16 @@ Outcome Program::shell(const std::string& command) const {
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, output};
 }
 
-std::string Program::succeed(const std::string& command) const {
+std::string Program::succeed(const std::string& command) const { return output_of(0, command); }
+
+std::string Program::output_of(int status, const std::string& command) const {
   const Outcome outcome = shell(command);
-  EXPECT_EQ(outcome.status, 0) << command << '\n' << outcome.output;
+  EXPECT_EQ(outcome.status, status) << command << '\n' << outcome.output;
   return outcome.output;
 }
 
 nlohmann::json Program::findings_of(const std::string& command) const {
-  const Outcome outcome = shell(command + " --json findings.json");
-  EXPECT_EQ(outcome.status, 1) << command << '\n' << outcome.output;
+  output_of(1, command + " --json findings.json");
   return nlohmann::json::parse(read_file(folder_ / "findings.json"));
 }
 

@@ -12,13 +12,15 @@ struct Outcome {
 };
 
 /// Runs commands as a user would: in a shell, in a folder of their own, with `driftlock` on the
-/// path,
-/// `$SOURCE` set to the source tree and `$BUILD` to the build tree.
+/// path. `$SOURCE` is the source tree, `$BUILD` the build tree, `$CASES` is fixtures/cases, and
+/// `$EXAMPLES` has the modules with planted faults.
 class Program : public ::testing::Test {
  protected:
   [[nodiscard]] Outcome shell(const std::string& command) const;
   /// Its output. Fails the test unless it succeeds.
   std::string succeed(const std::string& command) const;
+  /// The same for a command that must end with `status`.
+  std::string output_of(int status, const std::string& command) const;
   /// The report of a command that succeeds.
   [[nodiscard]] nlohmann::json report_of(const std::string& command) const;
   /// The report of a command that ends in a finding.

@@ -1,4 +1,4 @@
-// `verify --schedules`: hazards, shrinking, and back ends that crash or hang.
+// `verify`: hazards, shrinking, and back ends that crash or hang.
 
 #include <driftlock/cli/tests/program.hpp>
 
@@ -37,7 +37,8 @@ TEST_F(Schedules, AStageThatDeclinesIsSkippedAndNeverPassed) {
   const std::string verify =
       R"(DRIFTLOCK_TEST_MISBEHAVIOUR=decline driftlock verify --backend "$BUILD/lib/driftlock/examples/unstable.so" )";
   succeed("driftlock simulate --tracks 2 -o frame.h5; driftlock reco frame.h5 -o clusters.h5");
-  const auto run = report_of(verify + "frame.h5")["runs"][0];
+  output_of(3, verify + "frame.h5 --json r.json");
+  const auto run = nlohmann::json::parse(read_file(folder_ / "r.json"))["runs"][0];
   for (const char* mode : {"isolated", "chained"}) {
     EXPECT_EQ(run[mode][0]["verdict"], "identical");
     EXPECT_EQ(run[mode][1]["verdict"], "skipped");
@@ -108,9 +109,9 @@ TEST_F(Schedules, AMissingStreamWaitIsARaceWithTheHost) {
 
 TEST_F(Schedules, WithoutChecksTheReportSaysSo) {
   const std::string verify = "driftlock verify --backend emu --preset gun --tracks 1 --junit j.xml";
-  EXPECT_THAT(succeed(verify), ContainsRegex("hazards +not checked"));
+  EXPECT_THAT(succeed(verify + " --unchecked"), ContainsRegex("hazards +not checked"));
   EXPECT_THAT(read_file(folder_ / "j.xml"), ContainsRegex("name=\"hazards\">\n *<skipped"));
-  EXPECT_THAT(succeed(verify + " --schedules 1 --in-process"), ContainsRegex("hazards +none"));
+  EXPECT_THAT(succeed(verify + " --in-process"), ContainsRegex("hazards +none"));
 }
 
 TEST_F(Schedules, ACrashIsAFindingInItsStageAndShrinks) {

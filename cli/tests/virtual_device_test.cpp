@@ -78,7 +78,8 @@ TEST_F(VirtualDevice, VerifyRunsItOnceByDefault) {
 }
 
 TEST_F(VirtualDevice, FaultsThatOnlyNvccMakesPassOnTheEmulatorAndFailHere) {
-  const std::string verify = "driftlock verify --preset gun --tracks 20 --backend ";
+  const std::string verify =
+      "driftlock verify --preset gun --tracks 20 --unchecked --shrink 0 --backend ";
   for (const auto& [emulated, compiled, stage] :
        {std::tuple(example("emu-nvcc-only"), "ptx-nvcc-only", "clustering"),
         std::tuple(std::string("emu"), "ptx-fused", "tracking")}) {

@@ -38,7 +38,7 @@ std::map<std::string, Expectation> expectations_in(const std::string& source) {
 std::string summary_of(const harness::ProgramOutcome& outcome) {
   std::ostringstream text;
   for (const Hazard& hazard : outcome.hazards) write_hazard(text, hazard);
-  return text.str() + outcome.errors;
+  return text.str() + outcome.outputs[1].content;
 }
 
 void expect_report(const harness::ProgramOutcome& outcome, const Expectation& expected) {

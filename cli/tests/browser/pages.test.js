@@ -144,7 +144,7 @@ pageTest('QA draws every plot of both runs', async ({browser, run, open}) => {
 pageTest('verify marks the first difference on both sides', async ({browser, open}) => {
   for (const example of ['emu-wrong-tie', 'emu-fast-math']) {
     await open(
-        `driftlock verify --tracks 60 --backend ${EXAMPLES}/${example}.so --html page.html`, 1);
+        `driftlock verify --tracks 60 --unchecked --shrink 0 --backend ${EXAMPLES}/${example}.so --html page.html`, 1);
     const first = await browser.value(
         'report.runs[0].isolated.flatMap((stage) => stage.tables).find((each) => each.first).first');
     assert.deepEqual(
