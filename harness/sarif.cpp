@@ -4,6 +4,7 @@
 #include <xxhash.h>
 #include <nlohmann/json.hpp>
 
+#include <fstream>
 #include <map>
 #include <set>
 
@@ -98,9 +99,16 @@ Json message_of(const std::string& text) {
 
 Json location_of(const SourceLine& line) {
   const int number = std::max(line.line, 1);
+  std::ifstream source(line.file);
+  std::string text;
+  for (int read = 0; read < number && std::getline(source, text);) ++read;
+  const Json region{{"startLine", number},
+                    {"startColumn", 1},
+                    {"endLine", number},
+                    {"endColumn", text.size() + 1}};
   return {{"physicalLocation",
            {{"artifactLocation", {{"uri", uri_of(line.file.empty() ? "unknown" : line.file)}}},
-            {"region", {{"startLine", number}, {"startColumn", 1}, {"endLine", number}}}}}};
+            {"region", region}}}};
 }
 
 Json result_of(const std::string& rule, const std::string& text, const std::string& identity) {
