@@ -71,6 +71,7 @@ void save_fixture(const harness::Verifier& verifier, const Run& run, const Failu
   if (!is_of_pages) report.say("\nShrinking the input for up to {} s", seconds);
 
   harness::Supervision supervision = supervision_of(options, work_of(input), false);
+  supervision.is_suppressed = [&](const Hazard& each) { return suppressions.silences(each); };
   const auto still_fails = [&](const Frame& frame) {
     if (failure.timed_out) {
       supervision.timeout_seconds =

@@ -24,13 +24,13 @@ constexpr const char* kOtherCuts =
     "cluster.noisyExemption=150;cluster.noisyFirstFragmentOnly=false;cluster.fragmentLength=128;"
     "cluster.o2NoisyPads=true;"
     "link.window=2;link.slope=1.2;"
-    "follow.maxWindow2=1.5;follow.windowFactor=0.7;follow.yWeight=0.5;follow.seedMisses=1;"
+    "follow.maxWindow2=1.5;follow.yWeight=0.5;"
     "follow.maxGap=6;track.maxQ=14;"
     "error.y=[0.08,0.2,0.15,0.1];error.z=[0.05,0.3,0.1,0.1];error.scale=[1.2,0.8];"
     "error.seedExtra=[0.07,0.1];error.cageRadius=[88,90];error.cageDecay=0.15;"
     "error.cageVariance=[3,0.4];time.zOverX=0.4;"
     "select.sharedFraction=0.3;select.sharedFloor=3;select.minHits=8;"
-    "extend.minRows=3;extend.rowRange=100;extend.edge=[0.5,0.5];extend.minHits=3;"
+    "extend.minRows=3;extend.rowRange=100;extend.edge=[1,0.5];extend.minHits=3;"
     "merge.maxSlope=0.01;merge.maxChi2=6;merge.looperQ=9;merge.looperChi2=60;"
     "fit.rounds=3;fit.maxChi2=5;fit.maxResidual=[0.3,0.35];fit.error=[0.0006,1.1,0.005,0.7];"
     "fit.loneWidth2=[0.09,0.1];fit.flagError=[0.004,0.003,0.01,0.03];fit.errorScale=[0.9,1.2];"
@@ -40,7 +40,8 @@ constexpr const char* kOtherCuts =
 
 /// Those that turn a step off, and would hide its other settings.
 constexpr const char* kOtherWays =
-    "cluster.labels=true;cluster.o2Labels=true;cluster.wideEdge=false;cluster.noisyCheck=false;"
+    "cluster.labels=true;cluster.wideEdge=false;cluster.noisyCheck=false;cluster.noisyRun=7;"
+    "follow.windowFactor=0.15;follow.seedMisses=1;merge.looperChi2=0;"
     "cluster.peakCut=0;cluster.valleyDepth=0;cluster.valleyFraction=0;"
     "extend.enabled=false;merge.electrode=false;compress.reject=2;compress.modes=5;"
     "compress.order=1;";
@@ -63,7 +64,8 @@ const std::vector<StandardFrame>& standard_frames() {
                                   "compress.order=1",
        2},
       {"no-field", "gun",
-       "sim.tracks=6;sim.fullFlight=true;run.material=1;run.bz=0;fit.zeroFieldPt=1.5;"
+       "sim.tracks=6;sim.phi=[9,11];sim.eta=[0.3,0.32];cluster.labels=true;cluster.o2Labels=true;"
+       "sim.fullFlight=true;run.material=1;run.bz=0;fit.zeroFieldPt=1.5;"
        "compress.modes=2;compress.order=3"},
       {"networks", "gun",
        std::string(kNeural) + "cluster.labels=true;compress.modes=3;compress.order=4"},

@@ -112,7 +112,8 @@ std::optional<Runs::Result> Runs::run(const Verifier& verifier, const Candidate&
     const std::string reason =
         fmt::format("schedule {} was left out after a hang", run.processing.schedule_seed);
     report_.json()["not_run"].push_back({{"backend", run.backend}, {"reason", reason}});
-    report_.checklist().leave_out(run.backend, reason, run.backend + ": its runs after the hang");
+    report_.checklist().leave_out(run.backend, reason,
+                                  run.backend + ": its runs after the one that did not end");
     return std::nullopt;
   }
 
@@ -125,8 +126,9 @@ std::optional<Runs::Result> Runs::run(const Verifier& verifier, const Candidate&
     if (run.is_extra && module != run.backend && verifier->stages().size() > 1) continue;
     for (const harness::Part part : isolated) trials.push_back({module, part});
   }
-  const harness::Supervision supervision =
+  harness::Supervision supervision =
       supervision_of(options_, work_of(verifier->expected()), candidate.probe.emulated);
+  supervision.is_suppressed = [this](const Hazard& each) { return suppressions_.silences(each); };
   Result result{verifier, run, candidate.probe.device,
                 check_parts(*verifier, trials, run.processing, supervision)};
   std::ranges::stable_sort(result.parts, {}, [&](const PartResult& part) {
@@ -134,7 +136,8 @@ std::optional<Runs::Result> Runs::run(const Verifier& verifier, const Candidate&
   });
   for (const PartResult& part : result.parts) {
     if (!part.device.empty()) result.device = part.device;
-    sums_[run.backend].has_hung |= part.timed_out;
+    sums_[run.backend].has_hung |= part.timed_out || (part.device.empty() && !part.hazards.empty());
+    sums_[run.backend].was_cut_short |= part.device.empty();
   }
   return result;
 }
@@ -253,11 +256,12 @@ void Runs::show_sums(const Candidate& candidate) {
 }
 
 void Runs::account_for_stages(const Candidate& candidate) {
+  if (sums_[candidate.name].has_hung) return;
   harness::Checklist& checklist = report_.checklist();
   std::vector<std::string_view> idle;
   for (const Stage stage : candidate.probe.stages) {
     const StageSum& sum = sums_[candidate.name].stages[stage];
-    if (sum.was_compared) continue;
+    if (sum.was_compared || is_finding(sum.isolated)) continue;
     if (sum.refusal.empty()) {
       idle.push_back(name_of(stage));
       continue;
@@ -282,7 +286,11 @@ void Runs::account_for_hazards(const Candidate& candidate) {
   harness::Checklist& checklist = report_.checklist();
   const std::size_t open = count_open(sums_[candidate.name].hazards);
   std::string state = open == 0 ? "none" : std::to_string(open);
-  if (checks_hazards(candidate)) {
+  if (checks_hazards(candidate) && open == 0 && sums_[candidate.name].was_cut_short) {
+    state = "not checked";
+    checklist.cannot_check(candidate.name, "hazards",
+                           candidate.name + ": hazards, as a run did not come to its end");
+  } else if (checks_hazards(candidate)) {
     if (open == 0) checklist.pass(candidate.name, "hazards");
   } else if (state = "not checked"; options_.unchecked) {
     checklist.leave_out(candidate.name, "hazards", "hazards, by --unchecked");

@@ -44,7 +44,7 @@ class Runs {
   struct BackendSum {
     std::map<Stage, StageSum> stages;
     std::vector<harness::Finding> hazards;
-    bool has_hung = false;
+    bool has_hung = false, was_cut_short = false;
   };
   struct FirstFailure {
     Verifier verifier;

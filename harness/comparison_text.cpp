@@ -42,7 +42,8 @@ std::string place_text(const Comparison& comparison) {
 std::string text_of(const Comparison& comparison, const std::string& side_a,
                     const std::string& side_b) {
   const TableComparison* table = comparison.first_failure();
-  if (table == nullptr) return fmt::format("stage {} failed: {}", comparison.name, comparison.note);
+  if (table == nullptr)
+    return fmt::format("{}stage {} failed: {}", comparison.cause, comparison.name, comparison.note);
   const Difference& first = *table->first;
   const std::size_t width = std::max(side_a.size(), side_b.size());
   const std::string distance =

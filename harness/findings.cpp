@@ -55,10 +55,18 @@ void merge(std::vector<Finding>& findings, Finding finding) {
 }
 
 void put_causes_first(std::vector<Finding>& findings) {
-  std::ranges::stable_partition(findings, [](const Finding& finding) {
-    const HazardKind kind = finding.hazard.kind;
-    return kind == HazardKind::kOutOfBounds || kind == HazardKind::kUseAfterFree;
-  });
+  for (auto cause = findings.begin(); cause != findings.end(); ++cause) {
+    const Hazard& stray = cause->hazard;
+    if (stray.kind != HazardKind::kOutOfBounds && stray.kind != HazardKind::kUseAfterFree) continue;
+    const std::vector<SourceLine> lines = lines_of(stray);
+    const auto effect = std::find_if(findings.begin(), cause, [&](const Finding& other) {
+      const std::vector<SourceLine> racing = lines_of(other.hazard);
+      return other.hazard.kind == HazardKind::kRace &&
+             (stray.buffer.empty() || stray.buffer == other.hazard.buffer) &&
+             std::ranges::find_first_of(racing, lines) != racing.end();
+    });
+    std::rotate(effect, cause, cause + 1);
+  }
 }
 
 std::string display_path(const std::string& file) {

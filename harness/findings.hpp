@@ -24,7 +24,8 @@ std::string text_of(const Finding& finding);
 void merge(std::vector<Finding>& findings, Finding finding);
 
 /// An access beyond its buffer or its lifetime lands in other data, and races follow from that. So
-/// those findings come first.
+/// such a finding goes before the races of its own line and buffer. The others stay as they were
+/// found.
 void put_causes_first(std::vector<Finding>& findings);
 
 /// Relative to the working folder if it lies within, and else as it is.

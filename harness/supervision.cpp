@@ -6,7 +6,13 @@
 #include <driftlock/harness/neighbourhood_json.hpp>
 #include <driftlock/harness/stand_in.hpp>
 
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <csignal>
 #include <sstream>
+#include <utility>
 
 namespace driftlock {
 
@@ -50,6 +56,34 @@ std::string failure_of(const ChildResult& result) {
   return "the back end " + (result.failure.empty() ? "ended its process" : result.failure);
 }
 
+/// In a child: passes each hazard of the emulator on to the parent as it is found.
+void forward_hazards(int parent, const Supervision& supervision) {
+  void* const emulator = dlopen("libdriftlock-emulator.so", RTLD_NOW | RTLD_NOLOAD);
+  if (emulator == nullptr) return;
+  static std::function<void(const Hazard&)> forward;
+  forward = [parent, supervision, count = 0, is_doomed = false](const Hazard& hazard) mutable {
+    std::ostringstream text;
+    write_hazard(text, hazard);
+    send(parent, {{"hazard " + std::to_string(count++), text.str()}});
+    if (is_doomed || !supervision.is_suppressed || supervision.is_suppressed(hazard)) return;
+    is_doomed = true;
+    send(parent, {{"doomed", true}});
+    std::signal(SIGALRM, [](int /*signal*/) { _exit(0); });
+    alarm(static_cast<unsigned>(std::ceil(supervision.timeout_seconds / 10)));
+  };
+  using Listener = void (*)(const Hazard&);
+  *static_cast<Listener*>(dlsym(emulator, "driftlock_hazard_listener")) = [](const Hazard& hazard) {
+    forward(hazard);
+  };
+}
+
+std::vector<Hazard> hazards_in(const std::string& text) {
+  std::vector<Hazard> hazards;
+  std::istringstream stream(text);
+  while (std::optional<Hazard> hazard = read_hazard(stream)) hazards.push_back(std::move(*hazard));
+  return hazards;
+}
+
 /// `verdict` is that of the stage in which the trial ended.
 PartResult ended_in(Stage last, Verdict verdict, const std::string& cause, const Verifier& verifier,
                     const Trial& trial) {
@@ -69,6 +103,7 @@ PartResult check_part(const Verifier& verifier, const Trial& trial,
   const Stage first = trial.part.value_or(verifier.stages().front());
   try {
     const std::unique_ptr<Backend> candidate = Module(trial.module).create(processing);
+    if (on_stage) on_stage(first);
     PartResult result{trial, trial.part ? std::vector{verifier.check_isolated(*candidate, first)}
                                         : verifier.check_chained(*candidate, on_stage)};
     result.hazards = candidate->hazards();
@@ -85,16 +120,16 @@ PartResult result_of(const ChildResult& child, const Verifier& verifier, const T
   const Json said = received(child);
   if (!child.failure.empty() || !said.contains("comparisons")) {
     const Stage stage = said.value("stage", trial.part.value_or(verifier.stages().front()));
-    PartResult result = ended_in(stage, Verdict::kFailed, failure_of(child), verifier, trial);
+    PartResult result =
+        said.contains("doomed") && child.failure.empty()
+            ? ended_in(stage, Verdict::kSkipped, "it was ended after a hazard", verifier, trial)
+            : ended_in(stage, Verdict::kFailed, failure_of(child), verifier, trial);
     result.timed_out = child.timed_out;
+    for (int i = 0; said.contains("hazard " + std::to_string(i)); ++i)
+      result.hazards.push_back(hazards_in(said["hazard " + std::to_string(i)]).at(0));
     return result;
   }
-  PartResult result{trial, said["comparisons"]};
-  result.device = said["device"];
-  std::istringstream hazards(said["hazards"].get<std::string>());
-  while (std::optional<Hazard> hazard = read_hazard(hazards))
-    result.hazards.push_back(std::move(*hazard));
-  return result;
+  return {trial, said["comparisons"], hazards_in(said["hazards"]), false, said["device"]};
 }
 
 Probe probe_here(const std::string& name, const ProcessingSettings& processing) {
@@ -129,7 +164,9 @@ std::vector<PartResult> check_parts(const Verifier& verifier, const std::vector<
       continue;
     }
     const auto work = [&](int parent) {
+      bool has_begun = false;
       const PartResult result = check_part(own, trial, processing, [&](Stage stage) {
+        if (!std::exchange(has_begun, true)) forward_hazards(parent, supervision);
         send(parent, {{"stage", stage}});
       });
       std::ostringstream hazards;

@@ -13,6 +13,9 @@ struct Supervision {
   int processes = 1;
   /// Gives up the protection, for debuggers and profilers.
   bool in_process = false;
+  /// Hazards that this takes are known. After any other, a trial has only a tenth of its time limit
+  /// left, since kernels that race may compute for ever on what they have read.
+  std::function<bool(const Hazard&)> is_suppressed;
 };
 
 /// An isolated stage, or without one the chain.
@@ -30,7 +33,8 @@ struct PartResult {
   std::vector<Comparison> comparisons;
   std::vector<Hazard> hazards;
   bool timed_out = false;
-  /// As the back end names it under this schedule. Empty if the trial did not come to its end.
+  /// As the back end names it under this schedule. Empty if the trial did not come to its end, and
+  /// its hazards are then those that it had met so far.
   std::string device;
 };
 

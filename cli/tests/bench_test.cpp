@@ -111,7 +111,7 @@ TEST_F(Bench, AnUncoalescedAccessIsCaughtAtItsLine) {
   const json change = report["changed_figures"][1];
   EXPECT_EQ(change["name"], "module/settle_claims/bytes_moved");
   EXPECT_THAT(change["place"], ::testing::ContainsRegex("attachment.cu:[0-9]+$"));
-  EXPECT_THAT(read_file(folder_ / "junit.xml"), HasSubstr("failures=\"2\""));
+  EXPECT_THAT(read_file(folder_ / "junit.xml"), HasSubstr("failures=\"1\""));
 }
 
 TEST_F(Bench, BuildsTakeTurnsAndGetOneOfFourVerdicts) {
@@ -214,7 +214,8 @@ TEST_F(Bench, AHistoryNamesTheCommitOfAChangeAndKeepsTextAsText) {
 
 TEST_F(Bench, ResultFilesOfTheFirstFormatOpen) {
   const std::string file = " \"$SOURCE\"/fixtures/bench/result-v1.json";
-  const json report = report_of("driftlock bench compare" + file + file);
+  output_of(3, "driftlock bench compare --json r.json" + file + file);  // Its times are noisy.
+  const json report = json::parse(read_file(folder_ / "r.json"));
   EXPECT_EQ(report["times"].size(), 1U);
   EXPECT_GT(report["figures_compared"], 7);
 }

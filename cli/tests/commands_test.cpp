@@ -40,7 +40,7 @@ TEST_F(Program, VerifyRunsBothWarpWidthsAndListsWhatItCouldNotRun) {
   for (const auto& run : report["runs"]) {
     mentioned.insert(run["backend"]);
     if (run["backend"] == "emu") emulated.push_back(run["device"]);
-    for (const auto& stage : run["chained"]) EXPECT_GT(stage["records"], 10000);
+    for (const auto& stage : run["isolated"]) EXPECT_GT(stage["records"], 10000);
   }
   for (const auto& skipped : report["not_run"]) mentioned.insert(skipped["backend"]);
   EXPECT_THAT(mentioned, ElementsAre("cuda", "emu", "hip", "ptx"));
@@ -115,7 +115,7 @@ TEST_F(Program, MergingRunsAloneOnStoredSectorTracksAndItsResultIsKept) {
       report_of("driftlock reco whole.h5 -o gas.h5 --steps merging --set run.material=1");
   EXPECT_NEAR(report["counts"]["tracks"], 200, 5);
   EXPECT_GT(report["seconds"]["merging"], 0);
-  const Outcome differs = shell("driftlock compare whole.h5 gas.h5");
+  const Outcome differs = shell("driftlock compare whole.h5 gas.h5 --only merging");
   EXPECT_EQ(differs.status, 1);
   EXPECT_THAT(differs.output, HasSubstr("stage merging, tracks record 0"));
   EXPECT_THAT(succeed("driftlock export whole.h5 --table attachment -o -"),

@@ -80,8 +80,7 @@ TEST_F(Compare, AToleranceAppliesToTheColumnsThatBothHaveAndTheOthersAreListed) 
 }
 
 TEST_F(Compare, OurOwnMergedTracksTakeAToleranceToo) {
-  succeed(
-      "driftlock reco frame.h5 -o other.h5 --steps clustering,tracking,merging --set dedx.high=78");
+  succeed("driftlock reco frame.h5 -o other.h5 --set dedx.high=78");
   std::string fields;
   for (const char* kind : {"total", "peak"}) {
     for (const char* chamber : {"", "_0", "_1", "_2", "_3"})

@@ -17,6 +17,9 @@ Outcome Program::shell(const std::string& command) const {
   std::string output;
   for (int c = 0; (c = std::fgetc(pipe)) != EOF;) output += static_cast<char>(c);
   const int status = pclose(pipe);
+  // CTest would report a failed test that shows this mark of another program as skipped.
+  for (std::size_t at = 0; (at = output.find("[  SKIPPED ]", at)) != std::string::npos;)
+    output.erase(at + 1, 1);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, output};
 }
 

@@ -45,7 +45,7 @@ TEST_F(Reports, EachSarifResultComesOnceWithAPlaceAndADescribedRule) {
 TEST_F(Reports, AnOverrunComesBeforeTheRacesThatFollowFromIt) {
   folder_.write("main.cu", R"(struct Two { int first[32], second[32]; };
       __global__ void k(Two* p) {
-        p->second[0] = 1;
+        if (threadIdx.x == 0) p->second[0] = 1;
         p->first[threadIdx.x + 1] = 2;
       }
       int main() { Two* p; cudaMalloc(&p, sizeof *p); k<<<1, 32>>>(p); cudaDeviceSynchronize(); })");

@@ -100,8 +100,9 @@ TEST_F(Schedules, AMissingBarrierIsARaceWithItsLinesAndItsBuffer) {
 }
 
 TEST_F(Schedules, AMissingStreamWaitIsARaceWithTheHost) {
-  const auto report = findings_of(
-      "driftlock verify --preset gun --tracks 2 --schedules 1 --shrink 0" + example("emu-no-wait"));
+  const auto report =
+      findings_of("driftlock verify --preset gun --tracks 2 --schedules 1 --shrink 0 --timeout 5" +
+                  example("emu-no-wait"));
   EXPECT_THAT(report["findings"].dump(),
               AllOf(HasSubstr("the host accesses memory without waiting"),
                     HasSubstr("staging buffer"), HasSubstr("stream.cpp")));

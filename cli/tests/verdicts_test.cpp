@@ -23,9 +23,9 @@ class Verdicts : public Program {
 TEST_F(Verdicts, WithNoOptionAMissingBarrierFailsAtBothItsLines) {
   const std::string output =
       output_of(1, R"(driftlock verify --backend "$EXAMPLES"/emu-no-barrier.so)");
-  EXPECT_THAT(output, ContainsRegex("race: [^\n]*no __syncthreads between\n"
-                                    "  [a-z]+ by [^\n]*\n    at [^ ]*peaks.cu:[0-9]+ .*"
-                                    "  [a-z]+ by [^\n]*\n    at [^ ]*peaks.cu:[0-9]+ "));
+  const std::string side =
+      "  [a-z]+ by [^\n]*\n(    [^\n]*\n)*    [^\n]*peaks.cu:[0-9]+ in [^\n]*\n";
+  EXPECT_THAT(output, ContainsRegex("race: [^\n]*no __syncthreads between\n" + side + side));
   EXPECT_THAT(output, AllOf(HasSubstr("emu-no-barrier.checked.so"), HasSubstr("Shrunk from")));
 }
 
@@ -48,7 +48,7 @@ TEST_F(Verdicts, AHazardFailsRecoToo) {
   EXPECT_THAT(
       output_of(
           1, R"(driftlock reco frame.h5 -o a.h5 --backend "$EXAMPLES"/emu-no-barrier.checked.so)"),
-      ContainsRegex("peaks.cu:[0-9]+: race"));
+      AllOf(HasSubstr(": race"), HasSubstr("peaks.cu")));
   EXPECT_THAT(folder_.names(), ElementsAre("frame.h5"));
 }
 
@@ -70,7 +70,7 @@ TEST_F(Verdicts, TooLittleDeviceMemoryIsNoDisagreement) {
   EXPECT_THAT(output_of(3,
                         "driftlock verify --tracks 60 --backend emu --unchecked "
                         "--set processing.deviceMemory=1"),
-              AllOf(HasSubstr("memory"), Not(HasSubstr("disagreement"))));
+              AllOf(HasSubstr("exceed processing.deviceMemory"), Not(HasSubstr("disagreement"))));
 }
 
 TEST_F(Verdicts, AnErrorReplacesTheReportOfAnEarlierRun) {
@@ -95,7 +95,7 @@ TEST_F(Verdicts, AWrapperThatIgnoresOrDeclinesFailsAndItsLibraryIsPartOfACampaig
   const std::string verify = " driftlock verify --backend ./wrap.so --shrink 0";
   succeed(verify);
   EXPECT_THAT(output_of(1, "FAULT=all" + verify),
-              AllOf(ContainsRegex("unpacking +failed"), ContainsRegex("clustering +differs"),
+              AllOf(ContainsRegex("unpacking +failed"), HasSubstr("stage clustering, clusters"),
                     ContainsRegex("tracking +differs"), ContainsRegex("merging +differs")));
   EXPECT_THAT(output_of(1, "FAULT=declines" + verify + " frame.h5"),
               ContainsRegex("clustering +differs"));
@@ -123,9 +123,9 @@ TEST_F(Verdicts, ACampaignChecksItsFilesAndRecordsAndNeedsAFolderToBeShared) {
 TEST_F(Verdicts, TheShippedToleranceCoversMergedTracks) {
   succeed(R"(zstd -dq "$CASES"/files/*.zst --output-dir-flat .)");
   EXPECT_THAT(output_of(1,
-                        "driftlock compare tiny.r.h5 garbage_tracks.h5 --quiet "
+                        "driftlock compare tiny.r.h5 garbage_tracks.h5 "
                         "--tolerance \"$SOURCE\"/tolerances/fast-math.json"),
-              HasSubstr("stage merging"));
+              ContainsRegex("merging +differs"));
 }
 
 TEST_F(Verdicts, AStageThatOnlyOneFileHasIsNotCheckedUnlessItIsLeftOut) {

@@ -4,6 +4,13 @@
 
 #include <filesystem>
 
+/// Whoever supervises the process may set this. It hears of each new hazard at once, so that a
+/// later crash or hang does not lose it.
+extern "C" {
+[[gnu::visibility("default")]] void (*driftlock_hazard_listener)(const driftlock::Hazard&) =
+    nullptr;
+}
+
 namespace driftlock::emulator {
 namespace {
 
@@ -114,6 +121,7 @@ void Ledger::add(Key key, Hazard hazard) {
 }
 
 void Findings::add(Key key, Hazard hazard) {
+  if (driftlock_hazard_listener != nullptr) driftlock_hazard_listener(hazard);
   ledger->add(key, std::move(hazard));
   if (on_new) on_new();
 }

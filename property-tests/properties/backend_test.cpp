@@ -111,7 +111,7 @@ void EveryBackend::for_all(const std::function<void()>& property) {
       if (Clock::now() > end_of_shrinking) FAIL() << cause;
       std::ostringstream message;
       rc::detail::printResultMessage(result, message);
-      FAIL() << message.str();
+      FAIL() << cause << "\n\n" << message.str();
     }
     cases += parameters.maxSuccess;
     parameters.seed += std::uint64_t{1} << 32;

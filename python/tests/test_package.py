@@ -38,7 +38,7 @@ def test_files_equal_those_of_the_command(frame, result, tmp_path):
     result.write(tmp_path / "d.h5")
     assert (tmp_path / "a.h5").read_bytes() == (tmp_path / "c.h5").read_bytes()
     assert command("info", tmp_path / "b.h5") == command("info", tmp_path / "d.h5")
-    assert command("--version").strip() == f"driftlock {driftlock.__version__}"
+    assert command("--version").split()[:2] == ["driftlock", driftlock.__version__]
 
 
 def test_every_field_has_the_values_that_the_command_exports(frame, result, tmp_path):
