@@ -3,6 +3,7 @@
 #include <driftlock/bench/tracker/worker.hpp>
 
 #include <cmath>
+#include <list>
 #include <optional>
 
 namespace driftlock::bench {
@@ -30,10 +31,17 @@ class Runner {
   [[nodiscard]] bool has(const std::string& name) const {
     return std::ranges::find(names_, name) != names_.end();
   }
-  void take_figures() { result_.add_figures(worker_.ask({{"figures", true}})); }
+  /// Emulated back ends alone have nothing to time.
+  [[nodiscard]] bool is_emulated() const { return worker_.greeting().at("benchmarks").empty(); }
+  void start_counting() { worker_.ask({{"figures", true}}); }
+  void take_figures(const Plan& plan) {
+    result_.add_figures(worker_.answer());
+    restrict_to(plan, result_);
+  }
 
   double run(const std::string& name) {
-    return seconds_of(runs_.emplace_back(worker_.ask({{"time", name}})));
+    worker_.ask({{"time", name}});
+    return seconds_of(runs_.emplace_back(worker_.answer()));
   }
   void end_round(const std::string& name) {
     std::ranges::sort(runs_, {}, seconds_of);
@@ -52,11 +60,19 @@ class Runner {
   std::vector<Json> runs_;
 };
 
-void measure_figures(const Command& command, const Plan& plan, Result& result) {
+/// Figures have no noise, so emulated sides count at the same time. A card may not hold both.
+void measure_figures(const std::vector<std::pair<Command, Result*>>& sides, const Plan& plan) {
   if (!plan.figures) return;
   plan.progress("counting", 0, 1);
-  Runner(command, plan, result).take_figures();
-  restrict_to(plan, result);
+  std::list<Runner> counting;
+  const auto finish = [&] {
+    for (; !counting.empty(); counting.pop_front()) counting.front().take_figures(plan);
+  };
+  for (const auto& [command, result] : sides) {
+    counting.emplace_back(command, plan, *result).start_counting();
+    if (!counting.back().is_emulated()) finish();
+  }
+  finish();
 }
 
 /// The logarithm of B's time over A's. They take turns at going first.
@@ -125,7 +141,7 @@ void measure(const Command& command, const Plan& plan, Result& result) {
     if (runner.names().empty()) break;
     for (const std::string& name : runner.names()) runner.run_round(name);
   }
-  measure_figures(command, plan, result);
+  measure_figures({{command, &result}}, plan);
 }
 
 std::vector<TimeVerdict> interleave(const Command& command_a, const Command& command_b,
@@ -155,8 +171,7 @@ std::vector<TimeVerdict> interleave(const Command& command_a, const Command& com
     }
     if (std::ranges::none_of(contests, &Contest::is_open)) break;
   }
-  measure_figures(command_a, plan, a);
-  measure_figures(command_b, plan, b);
+  measure_figures({{command_a, &a}, {command_b, &b}}, plan);
 
   std::vector<TimeVerdict> verdicts(contests.size());
   std::ranges::transform(contests, verdicts.begin(), &Contest::verdict);

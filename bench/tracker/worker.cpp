@@ -58,10 +58,10 @@ Worker::Worker(std::vector<std::string> command, double timeout_seconds)
     throw InputError(program_ + " is of a later release; use that release's driftlock");
 }
 
-Json Worker::ask(const Json& request) {
-  const std::string line = request.dump() + '\n';
+void Worker::ask(const Json& request) {
+  request_ = request.dump();
+  const std::string line = request_ + '\n';
   send(process_.socket, line.data(), line.size(), MSG_NOSIGNAL);  // If it fails, so does the reply.
-  return receive("when asked for " + request.dump());
 }
 
 Json Worker::receive(const std::string& task) {

@@ -20,7 +20,9 @@ class Worker {
   Worker(std::vector<std::string> command, double timeout_seconds);
 
   [[nodiscard]] const nlohmann::ordered_json& greeting() const { return greeting_; }
-  nlohmann::ordered_json ask(const nlohmann::ordered_json& request);
+  /// It works on that until `answer` is called.
+  void ask(const nlohmann::ordered_json& request);
+  nlohmann::ordered_json answer() { return receive("when asked for " + request_); }
 
  private:
   /// Ends it when it goes.
@@ -39,7 +41,7 @@ class Worker {
 
   nlohmann::ordered_json receive(const std::string& task);
 
-  std::string program_;
+  std::string program_, request_;
   double timeout_seconds_;
   Process process_;
   nlohmann::ordered_json greeting_;
