@@ -4,7 +4,8 @@ driftlock_library(cli
   qa.cpp report.cpp settings.cpp setup.cpp
   standard_frames.cpp verify.cpp verify_frames.cpp verify_plan.cpp verify_runs.cpp
   display.cpp qa_figures.cpp qa_plots.cpp
-  bench.cpp bench_compare.cpp bench_documents.cpp bench_history.cpp bench_workload.cpp document.cpp)
+  bench.cpp bench_compare.cpp bench_documents.cpp bench_history.cpp bench_workload.cpp document.cpp
+  history_gate.cpp)
 target_link_libraries(driftlock_cli PUBLIC driftlock::bench driftlock::reco driftlock::simulator
                                     PRIVATE PkgConfig::xxhash TBB::tbb)
 target_compile_definitions(driftlock_cli PUBLIC DRIFTLOCK_VERSION="${PROJECT_VERSION}")

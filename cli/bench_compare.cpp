@@ -54,6 +54,13 @@ bench::Verdicts run_comparison(const Options& options, const std::array<Contesta
   return verdicts;
 }
 
+/// Whether its module has declined that check, and was measured without it.
+bool lacks_noisy_check(const Result& result) {
+  constexpr std::string_view kLabel = "module,noisyCheck=false/";
+  return (!result.figures.empty() && result.figures.begin()->first.starts_with(kLabel)) ||
+         (!result.timings().empty() && result.timings()[0].name.starts_with(kLabel));
+}
+
 /// A time that is merely noisy is left out. One that looks like a regression, and can be neither
 /// confirmed nor ruled out, is not checked.
 harness::Check check_of(const bench::TimeVerdict& time, const bench::Budgets& budgets,
@@ -62,7 +69,7 @@ harness::Check check_of(const bench::TimeVerdict& time, const bench::Budgets& bu
     return harness::Check{"bench", time.name, outcome, message};
   };
   const auto allows = [&](double ratio) {
-    return budgets.allows(time.name, time.seconds_a, ratio * time.seconds_a, minimum_effect);
+    return budgets.allows_time(time.name, time.seconds_a, ratio * time.seconds_a, minimum_effect);
   };
   const std::string change =
       fmt::format("{} is {}: {}", time.name, name_of(time.speed), change_text(time.ratio));
@@ -173,7 +180,14 @@ ExitStatus bench_compare(const Options& options) {
 
   const std::array sides{find_contestant(own.a, recipe), find_contestant(own.b, recipe)};
   std::array<Result, 2> results;
-  const bench::Verdicts verdicts = run_comparison(options, sides, plan, results);
+  bench::Verdicts verdicts = run_comparison(options, sides, plan, results);
+  if (sides[0].kind == Contestant::Kind::kModule && sides[1].kind == sides[0].kind &&
+      lacks_noisy_check(results[0]) != lacks_noisy_check(results[1])) {
+    Options plainer = options;
+    plainer.overrides.emplace_back("cluster.noisyCheck=false");
+    results = {};
+    verdicts = run_comparison(plainer, sides, plan, results);
+  }
   auto& [a, b] = results;
   Document document;
   document.add(fmt::format("A is {} and B is {}{}{}.", own.a, own.b,

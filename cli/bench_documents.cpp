@@ -21,13 +21,6 @@ void add_shortened(Document& document, Document::Row header, Rows rows) {
   if (all > kMostRows) document.add(fmt::format("{} more are in --json.", all - kMostRows));
 }
 
-std::string time_text(double seconds) {
-  if (seconds >= 1) return fmt::format("{:.2f} s", seconds);
-  if (seconds >= 1e-3) return fmt::format("{:.1f} ms", 1e3 * seconds);
-  return seconds >= 1e-6 ? fmt::format("{:.1f} us", 1e6 * seconds)
-                         : fmt::format("{:.1f} ns", 1e9 * seconds);
-}
-
 std::string figure_text(double value) {
   const bool is_count = value == std::floor(value) && value < 1e18;
   return is_count ? grouped(static_cast<std::uint64_t>(value)) : fmt::format("{:.7g}", value);
@@ -91,6 +84,13 @@ void list_names(const char* side, const std::vector<std::string>& names, Documen
 }
 
 }  // namespace
+
+std::string time_text(double seconds) {
+  if (seconds >= 1) return fmt::format("{:.2f} s", seconds);
+  if (seconds >= 1e-3) return fmt::format("{:.1f} ms", 1e3 * seconds);
+  return seconds >= 1e-6 ? fmt::format("{:.1f} us", 1e6 * seconds)
+                         : fmt::format("{:.1f} ns", 1e9 * seconds);
+}
 
 std::string change_text(const bench::FigureChange& change) {
   return fmt::format("{} to {}{}", figure_text(change.a), figure_text(change.b),

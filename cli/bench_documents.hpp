@@ -17,6 +17,8 @@ void describe(const bench::Track& track, Document& document);
 std::string_view verdict_of(const bench::FigureChange& change, const bench::Budgets& budgets);
 inline constexpr std::string_view kWorse = "worse";
 
+std::string time_text(double seconds);
+
 /// "1,024 to 2,048 (+100 %)".
 std::string change_text(const bench::FigureChange& change);
 /// "+10.2 % (+7.9 % to +12.6 %)".

@@ -81,6 +81,7 @@ void declare_commands(CLI::App& app, Options& o, Choice& chosen) {
       .option("--only", o.only, "NAME", "Only this one of the standard frames")
       .number("--schedules", o.schedules, "Run each back end under N schedules on each frame (default 1)")
       .flag("--unchecked", o.unchecked, "Leave out the hazard checks, which is several times faster")
+      .flag("--may-decline", o.may_decline, "Leave out the frames that a stage declines, as long as it takes one")
       .number("--shrink", o.shrink_seconds, "Seconds to spend on shrinking a failure (default: 60 with --schedules, else 10)")
       .option("--fixtures", o.fixtures, "FOLDER", "Where a shrunk input goes (default driftlock-failures)")
       .flag("--in-process", o.in_process, "Start no child processes, for a debugger; a crash or hang is then fatal")

@@ -53,7 +53,7 @@ struct Options {
 
   std::vector<std::string> backends, optional_backends;
   std::string steps, only, calibration, distortion, networks, tolerance;
-  bool compressed_only = false;
+  bool compressed_only = false, may_decline = false;
   std::optional<int> schedules, timeout, shrink_seconds;
   std::string suppressions, fixtures;
   bool unchecked = false, in_process = false;

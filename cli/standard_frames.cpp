@@ -53,7 +53,7 @@ constexpr const char* kNeural =
 
 const std::vector<StandardFrame>& standard_frames() {
   static const std::vector<StandardFrame> frames{
-      {"plain", "benchmark", "sim.tracks=60;cluster.labels=true"},
+      {"plain", "benchmark", "sim.tracks=20;cluster.labels=true"},
       {"imperfect", "pp",
        crowded(20, "[-30,30]") + "run.bz=-2.5;run.material=1.6;run.driftPerBin=0.49"},
       {"other-cuts", "pp", crowded(30, "[90,130]") + "run.bz=5;run.timeOrigin=3.25;" + kOtherCuts},
@@ -74,6 +74,7 @@ const std::vector<StandardFrame>& standard_frames() {
            "nn.pairs=false;nn.splitFlags=false;nn.keepScores=true;compress.modes=0"},
       {"classifier", "gun", std::string(kNeural) + "nn.classicalEstimate=true;compress.modes=1"},
       {"regressor", "gun", std::string(kNeural) + "nn.classify=false;compress.modes=4"},
+      {"large", "benchmark", "sim.tracks=520", 0, true},
       {"pages-1", "", "", 1},
       {"pages-2", "", "", 2},
       {"pages-3", "", fmt::format("raw.firstOrbit={}", kFirstOrbitOfPages - 1), 3},

@@ -17,6 +17,8 @@ struct StandardFrame {
   std::string overrides;
   /// Unless it is 0, the frame comes as raw pages of this version.
   int page_version = 0;
+  /// Such a frame would take too long with hazard checks.
+  bool is_large = false;
 };
 
 const std::vector<StandardFrame>& standard_frames();

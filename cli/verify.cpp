@@ -94,7 +94,8 @@ ExitStatus verify_frames(const Options& options, Report& report) {
       Forms forms(verifier, piece, options);
       for (const Candidate& candidate : plan.candidates) {
         bool is_first = true;
-        for (const Run& run : runs_of(candidate, frame.name, number, options)) {
+        for (Run& run : runs_of(candidate, frame.name, number, options)) {
+          run.skips_twin = frame.is_large && frames.size() > 1;
           if (const auto result = forms.run(runs, candidate, run, report.checklist()))
             runs.add(*result, candidate, part, std::exchange(is_first, false));
         }

@@ -25,6 +25,7 @@ Json identity_of_verification(const Options& options) {
   Json identity = identity_of(verified_settings(options), options);
   identity["the frames"] = restrictions_of(options);
   identity["--only"] = options.only;
+  identity["--may-decline"] = options.may_decline;
   identity["--unchecked"] = options.unchecked;
   identity["the reference"] = file_hash(harness::module_path(kReference));
   std::vector<std::string> schedules;

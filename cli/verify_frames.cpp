@@ -125,9 +125,9 @@ std::vector<FrameToVerify> frames_to_verify(const Options& options) {
   for (const StandardFrame& standard : standard_frames()) {
     names.push_back(standard.name);
     if (!options.only.empty() && options.only != standard.name) continue;
-    frames.push_back({standard.name, "frame " + standard.name,
-                      [&] { return standard_frame(standard, options); },
-                      standard.preset.empty() ? Stage::kUnpacking : Stage::kDecompression});
+    frames.push_back(
+        {standard.name, "frame " + standard.name, [&] { return standard_frame(standard, options); },
+         standard.preset.empty() ? Stage::kUnpacking : Stage::kDecompression, standard.is_large});
   }
   if (!frames.empty()) return frames;
   throw InputError(fmt::format("--only: {} is no standard frame; expected one of {}",

@@ -14,6 +14,7 @@ struct FrameToVerify {
   std::string description;
   std::function<Frame()> make;
   Stage last_stage = Stage::kDecompression;
+  bool is_large = false;
 };
 
 /// Whether the options name or describe one frame, which then takes the standard frames' place.

@@ -29,6 +29,7 @@ struct Run {
   ProcessingSettings processing;
   /// Whether its twin runs only the chain. That halves the cost of a second warp width.
   bool is_extra = false;
+  bool skips_twin = false;
 };
 
 /// The schedules go on from one frame to the next, so `frame_number` frames have come before.

@@ -68,11 +68,22 @@ void add_records(Comparison& sum, const Comparison& more) {
     if (!table.allowed_share) continue;
     known->allowed_share = table.allowed_share;
     known->differing += table.differing;
+    if (more.tables.front().decisions) known->excused += table.excused;  // For the networks' sake.
     if (!table.decisions) continue;
     const harness::Decisions before = known->decisions.value_or(harness::Decisions{});
     known->decisions = {before.borderline + table.decisions->borderline,
                         before.changed + table.decisions->changed};
   }
+}
+
+/// A share of a small frame may be less than one record. Such a frame may have one without a
+/// partner, and the share then holds for the sum of all frames.
+void excuse_a_lone_record(Comparison& comparison) {
+  if (comparison.verdict != Verdict::kDiffers) return;
+  for (harness::TableComparison& table : comparison.tables) {
+    if (table.allowed_share > 0 && !table.passed()) ++table.excused;
+  }
+  if (comparison.first_failure() == nullptr) comparison.verdict = Verdict::kWithinTolerance;
 }
 
 std::size_t count_open(const std::vector<harness::Finding>& findings) {
@@ -118,7 +129,7 @@ std::optional<Runs::Result> Runs::run(const Verifier& verifier, const Candidate&
   }
 
   std::vector<std::string> modules{run.backend};
-  if (checks_hazards(candidate) && !candidate.probe.checked)
+  if (checks_hazards(candidate) && !candidate.probe.checked && !run.skips_twin)
     modules.push_back(candidate.probe.twin);
   std::vector<harness::Trial> trials;  // The longest start first.
   for (const std::string& module : modules | std::views::reverse) {
@@ -134,7 +145,9 @@ std::optional<Runs::Result> Runs::run(const Verifier& verifier, const Candidate&
   std::ranges::stable_sort(result.parts, {}, [&](const PartResult& part) {
     return std::pair(part.trial.module != run.backend, !part.trial.part);
   });
-  for (const PartResult& part : result.parts) {
+  for (PartResult& part : result.parts) {
+    if (options_.only.empty() && !run.frame.empty())
+      std::ranges::for_each(part.comparisons, excuse_a_lone_record);
     if (!part.device.empty()) result.device = part.device;
     sums_[run.backend].has_hung |= part.timed_out || (part.device.empty() && !part.hazards.empty());
     sums_[run.backend].was_cut_short |= part.device.empty();
@@ -164,14 +177,16 @@ void Runs::add(const Result& result, const Candidate& candidate, const std::stri
     sum.chained = std::max(sum.chained, chained.verdict);
     sum.was_compared |= isolated.verdict != Verdict::kSkipped && !isolated.is_empty;
     if (is_declined(isolated)) sum.refusal = isolated.note;
-    if (counts_records) add_records(sum.records, isolated);
+    if (!counts_records) continue;
+    add_records(sum.records, isolated);
+    add_records(sum.chained_records, chained);
   }
   const std::size_t hazards = add_hazards(result, candidate, replay);
   report_.say("  {}: {}{}", title, name_of(verification.verdict()),
               hazards > 0 ? ", with hazards" : "");
   note_disagreement(verification, run.backend, suite, replay);
 
-  const bool is_checked = checks_hazards(candidate);
+  const bool is_checked = candidate.probe.checked || (checks_hazards(candidate) && !run.skips_twin);
   Json modules{file_of(run.backend)};
   if (is_checked && !candidate.probe.checked) modules.push_back(candidate.probe.twin);
   report_.json()["runs"].push_back({{"backend", run.backend},
@@ -200,6 +215,10 @@ void Runs::add_stage(const Comparison& comparison, const char* mode, bool is_con
   Check check = check_of(comparison, title);
   // Whether another frame makes up for a stage that had nothing to do, only the end tells.
   if (check.outcome == Check::Outcome::kLeftOut && !is_declined(comparison)) return;
+  if (is_declined(comparison) && !options_.may_decline) {
+    check.outcome = Check::Outcome::kUnchecked;
+    check.message += "; --may-decline leaves out such frames";
+  }
   check.name = fmt::format("{}, {}", comparison.name, mode);
   check.message = fmt::format("{}: {}", candidate.name, check.message);
   if (check.outcome == Check::Outcome::kFailed)
@@ -281,6 +300,21 @@ void Runs::account_for_stages(const Candidate& candidate) {
   }
 }
 
+void Runs::account_for_shares(const Candidate& candidate) {
+  for (const auto& [stage, sum] : sums_[candidate.name].stages) {
+    const harness::TableComparison* table = sum.records.first_failure();
+    if (table == nullptr) table = sum.chained_records.first_failure();
+    if (table == nullptr || is_finding(std::max(sum.isolated, sum.chained))) continue;
+    const std::string text = fmt::format(
+        "{}: in all frames together, {} of {} {} of stage {} have no partner within the tolerance",
+        candidate.name, table->differing, table->records, table->table, name_of(stage));
+    report_.checklist().add({candidate.name, std::string(name_of(stage)), Check::Outcome::kFailed,
+                             text, text, "disagreement", candidate.probe.origin});
+    disagreements_.push_back(text);
+    worst_ = std::max(worst_, Verdict::kDiffers);
+  }
+}
+
 void Runs::account_for_hazards(const Candidate& candidate) {
   if (!candidate.probe.emulated) return;
   harness::Checklist& checklist = report_.checklist();
@@ -307,6 +341,7 @@ ExitStatus Runs::finish(const Plan& plan) {
   for (const Candidate& candidate : plan.candidates) {
     show_sums(candidate);
     account_for_stages(candidate);
+    account_for_shares(candidate);
     account_for_hazards(candidate);
     for (const harness::Finding& finding : sums_[candidate.name].hazards) merge(findings, finding);
   }

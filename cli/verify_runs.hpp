@@ -36,8 +36,8 @@ class Runs {
  private:
   struct StageSum {
     harness::Verdict isolated = harness::Verdict::kSkipped, chained = harness::Verdict::kSkipped;
-    /// Its tables have the records of all frames.
-    harness::Comparison records;
+    /// Their tables have the records of all frames.
+    harness::Comparison records, chained_records;
     bool was_compared = false;
     std::string refusal;
   };
@@ -62,6 +62,7 @@ class Runs {
                          const std::string& title, const std::string& replay);
   void show_sums(const Candidate& candidate);
   void account_for_stages(const Candidate& candidate);
+  void account_for_shares(const Candidate& candidate);
   void account_for_hazards(const Candidate& candidate);
 
   const Options& options_;

@@ -64,6 +64,33 @@ Tables result_tables(Stage stage, const Frame& frame, bool with_trace) {
   return {};
 }
 
+/// Partners among the clusters must be claimed in the same way, by partners among the tracks. What
+/// a track without a partner claims has been counted with that track.
+TableComparison match_attachment(const MergedTracks& a, const MergedTracks& b,
+                                 ConstSpan<std::uint32_t> track_in_a,
+                                 ConstSpan<std::uint32_t> cluster_in_a) {
+  if (b.attachment.size() != (cluster_in_a.empty() ? a.attachment.size() : cluster_in_a.size()))
+    throw InputError("the merged tracks do not have a claim for each cluster");
+  std::vector<bool> has_partner(a.size());
+  for (const std::uint32_t partner : track_in_a) {
+    if (partner != kNoIndex) has_partner[partner] = true;
+  }
+  TableComparison table{"attachment", std::max(a.attachment.size(), b.attachment.size())};
+  for (std::uint32_t j = 0; j < b.attachment.size(); ++j) {
+    const std::uint32_t i = cluster_in_a.empty() ? j : cluster_in_a[j];
+    if (i >= a.attachment.size()) continue;
+    const std::uint32_t of_a = a.attachment[i], of_b = b.attachment[j];
+    const std::uint32_t track_a = of_a & kClaimTrackMask, track_b = of_b & kClaimTrackMask;
+    if (of_a != 0 && track_a < a.size() && !has_partner[track_a]) continue;
+    const bool names_a_track = of_b != 0 && track_b < track_in_a.size();
+    if (names_a_track && track_in_a[track_b] == kNoIndex) continue;
+    if (of_a == (names_a_track ? (of_b - track_b) | track_in_a[track_b] : of_b)) continue;
+    if (table.differing++ == 0)
+      table.first = {i, "", "claim", std::to_string(of_a), std::to_string(of_b)};
+  }
+  return table;
+}
+
 /// Their tables would be a second copy of the largest product.
 Comparison of_equal_outputs(const SectorOutput& output) {
   Comparison comparison{std::string(name_of(Stage::kSectorOutput)),
@@ -146,9 +173,12 @@ void StageComparer::match_within_tolerance(Stage stage, const Frame& a, const Fr
   if (stage == Stage::kClustering) {
     match_clusters(a, b, comparison.tables);
   } else if (stage == Stage::kMerging) {
-    comparison.tables = {match_tracks(io::tables_of(a.tracks->host())[0],
-                                      io::tables_of(b.tracks->host())[0], *tolerance_.tracks,
-                                      cluster_partner_in_a_)};
+    const MergedTracks &of_a = a.tracks->host(), &of_b = b.tracks->host();
+    const Matching tracks = match_tracks(io::tables_of(of_a)[0], io::tables_of(of_b)[0],
+                                         *tolerance_.tracks, cluster_partner_in_a_);
+    comparison.tables = {tracks.comparison,
+                         match_attachment(of_a, of_b, tracks.partner_in_a, cluster_partner_in_a_)};
+    comparison.tables[1].allowed_share = tolerance_.tracks->unmatched_share;
   } else {
     comparison.tables = {match(a.sector_tracks->host(), b.sector_tracks->host(),
                                *tolerance_.sector_tracks, cluster_partner_in_a_)

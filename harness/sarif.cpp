@@ -4,6 +4,7 @@
 #include <xxhash.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <fstream>
 #include <map>
 #include <set>
@@ -111,6 +112,15 @@ Json location_of(const SourceLine& line) {
             {"region", region}}}};
 }
 
+/// GitHub can show a finding only in the repository's files, and not in a library's header.
+const SourceLine& own_line_in(const std::vector<SourceLine>& stack) {
+  const auto own = std::ranges::find_if(stack, [](const SourceLine& line) {
+    return !uri_of(line.file).starts_with("file:") &&
+           line.file.find("/include/driftlock/") == std::string::npos;
+  });
+  return own != stack.end() ? *own : stack.front();
+}
+
 Json result_of(const std::string& rule, const std::string& text, const std::string& identity) {
   const std::string fingerprint =
       fmt::format("{:016x}", XXH3_64bits(identity.data(), identity.size()));
@@ -125,7 +135,7 @@ Json result_of(const Finding& finding) {
                           suppression_of(finding.hazard) + finding.hazard.buffer);
   for (const HazardSide& side : finding.hazard.sides) {
     if (side.stack.empty()) continue;
-    Json location = location_of(side.stack[0]);
+    Json location = location_of(own_line_in(side.stack));
     location["message"] = message_of(side.action + " by " + side.agent);
     if (!result.contains("locations")) {
       result["locations"].push_back(location);

@@ -212,14 +212,17 @@ std::vector<Comparison> compare_unordered(io::LooseTables a, io::LooseTables b,
   return std::move(comparer.results);
 }
 
-TableComparison match_tracks(const io::Table& a, const io::Table& b,
-                             const TableTolerance& tolerance,
-                             ConstSpan<std::uint32_t> cluster_partner_in_a) {
+Matching match_tracks(const io::Table& a, const io::Table& b, const TableTolerance& tolerance,
+                      ConstSpan<std::uint32_t> cluster_partner_in_a) {
   std::optional<Indices> names;
   if (!cluster_partner_in_a.empty())
     names.emplace(cluster_partner_in_a.begin(), cluster_partner_in_a.end());
-  return pair_up(Sorted(with_clusters(a, {}, "A")), Sorted(with_clusters(b, names, "B")), tolerance)
-      .comparison;
+  const Sorted of_a(with_clusters(a, {}, "A")), of_b(with_clusters(b, names, "B"));
+  Matching matching = pair_up(of_a, of_b, tolerance);
+  for (std::uint32_t& partner : matching.partner_in_a) {
+    if (partner != kNoIndex) partner = of_a.source[partner];
+  }
+  return {matching.comparison, of_b.unsorted(matching.partner_in_a)};
 }
 
 }  // namespace driftlock::harness

@@ -14,8 +14,7 @@ std::vector<Comparison> compare_unordered(io::LooseTables a, io::LooseTables b,
                                           const Tolerance& tolerance);
 
 /// Pairs tracks within a tolerance. `cluster_partner_in_a` is empty if both have the same clusters.
-TableComparison match_tracks(const io::Table& a, const io::Table& b,
-                             const TableTolerance& tolerance,
-                             ConstSpan<std::uint32_t> cluster_partner_in_a);
+Matching match_tracks(const io::Table& a, const io::Table& b, const TableTolerance& tolerance,
+                      ConstSpan<std::uint32_t> cluster_partner_in_a);
 
 }  // namespace driftlock::harness

@@ -33,13 +33,14 @@ void Budgets::add(const std::string& budget) {
                      " is neither REGEX=PERCENT% nor REGEX=AMOUNT, such as 'bytes_moved=10%'");
   }
   budgets_.push_back({matcher_of(std::string(trim(std::string_view(budget).substr(0, sign)))),
-                      is_share ? number / 100 : 0, is_share ? 0 : number});
+                      is_share ? number / 100 : number, is_share});
 }
 
-bool Budgets::allows(const std::string& name, double before, double after,
-                     double usual_share) const {
+bool Budgets::allows(const std::string& name, double before, double after, double usual_share,
+                     bool takes_amounts) const {
   for (const Budget& budget : budgets_ | std::views::reverse) {
-    if (budget.matches(name)) return after - before <= before * budget.share + budget.amount;
+    if ((budget.is_share || takes_amounts) && budget.matches(name))
+      return after - before <= budget.limit * (budget.is_share ? before : 1);
   }
   if (accepts(name)) return before == 0 || after - before <= before * kAcceptedShare;
   return after - before <= before * usual_share;

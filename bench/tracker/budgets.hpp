@@ -26,15 +26,25 @@ class Budgets {
   [[nodiscard]] bool accepts(const std::string& name) const {
     return is_accepted_ && is_accepted_(name);
   }
-  /// `usual_share` holds for a name that has no budget and is not accepted.
-  [[nodiscard]] bool allows(const std::string& name, double before, double after,
-                            double usual_share = kUsualShare) const;
+  [[nodiscard]] bool allows(const std::string& figure, double before, double after) const {
+    return allows(figure, before, after, kUsualShare, true);
+  }
+  /// `minimum_effect` holds for a time that has no budget and is not accepted. An amount is no
+  /// budget for a time.
+  [[nodiscard]] bool allows_time(const std::string& name, double before, double after,
+                                 double minimum_effect) const {
+    return allows(name, before, after, minimum_effect, false);
+  }
 
  private:
   struct Budget {
     Matcher matches;
-    double share, amount;
+    double limit;
+    bool is_share;
   };
+  [[nodiscard]] bool allows(const std::string& name, double before, double after,
+                            double usual_share, bool takes_amounts) const;
+
   std::vector<Budget> budgets_;
   Matcher is_accepted_;
 };

@@ -72,10 +72,13 @@ fs::path build(const std::string& commit, const Recipe& recipe) {
   const Lock lock = lock_checkout(checkout);
   fs::remove(done);
   fs::remove_all(checkout);
-  // In a git hook, variables point at the user's own index and HEAD.
+  // In a git hook, variables point at the user's own index and HEAD. A submodule's address may be
+  // relative to that of the remote.
   constexpr const char* kScript = R"sh(exec >"$4" 2>&1
+    remote=$(git remote get-url origin 2>/dev/null)
     origin=$(git rev-parse --git-common-dir) && unset $(git rev-parse --local-env-vars) &&
     git clone --shared --no-checkout "$origin" "$1" && cd "$1" &&
+    { [ -z "$remote" ] || git remote set-url origin "$remote"; } &&
     git checkout --detach "$2" && git submodule update --init --recursive && eval "$3")sh";
   const harness::ChildResult result =
       run({"sh", "-c", kScript, "sh", checkout, commit, recipe.command, log});
@@ -121,6 +124,8 @@ void require_contestant(const std::string& name) {
 Contestant find_contestant(const std::string& name, const Recipe& recipe) {
   require_contestant(name);
   if (const auto found = at_path(name)) return *found;
+  if (recipe.product.is_absolute() || *recipe.product.lexically_normal().begin() == "..")
+    throw InputError("--product must be a path within the checkout, from its root");
   const std::string commit = commit_of(name).value_or(name);
   const fs::path product = build(commit, recipe) / recipe.product;
   std::optional<Contestant> found = at_path(product);

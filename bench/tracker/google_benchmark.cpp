@@ -12,11 +12,12 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string with_nulls_for_non_numbers(std::string_view text) {
+std::string as_json(std::string_view text) {
   std::string clean;
   for (bool is_in_string = false; !text.empty();) {
     std::size_t taken = is_in_string && text[0] == '\\' ? 2 : 1;
     std::string_view piece = text.substr(0, taken);
+    if (is_in_string && static_cast<unsigned char>(text[0]) < ' ') piece = " ";
     if (text[0] == '"') is_in_string = !is_in_string;
     for (const std::string_view word : {"NaN", "-NaN", "Infinity", "-Infinity"}) {
       if (!is_in_string && text.starts_with(word))
@@ -25,7 +26,7 @@ std::string with_nulls_for_non_numbers(std::string_view text) {
     clean += piece;
     text.remove_prefix(std::min(taken, text.size()));
   }
-  return clean;
+  return Json::parse(Json(clean).dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 /// Two benchmarks may be registered under one name. The later ones get a number.
@@ -62,7 +63,7 @@ Json parse_benchmark_json(std::string text) {
     if (event == Event::object_start) keys[depth + 1].clear();
     return event != Event::key || keys[depth].insert(parsed.get<std::string>()).second;
   };
-  text = with_nulls_for_non_numbers(text);
+  text = as_json(text);
   return Json::parse(text, is_kept, true, true);
 }
 
@@ -75,9 +76,9 @@ void read_benchmarks(const Json& benchmarks, Result& result) {
       const bool is_aggregate = entry.value("run_type", "iteration") == "aggregate";
       if (is_aggregate && (!entry.contains("run_name") || !entry.contains("real_time"))) return;
       const std::string name = names.of(entry, entry.at(is_aggregate ? "run_name" : "name"));
-      if (entry.value("error_occurred", false)) {
+      if (entry.value("error_occurred", Json()) == true) {
         result.not_run[name] = entry.value("error_message", "");
-      } else if (entry.value("skipped", false)) {
+      } else if (entry.value("skipped", Json()) == true) {
         result.not_run[name] = kSkippedByProgram + entry.value("skip_message", "");
       } else if (!is_aggregate) {
         result.add_round(name, entry);

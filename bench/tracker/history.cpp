@@ -117,12 +117,16 @@ Track track_of(std::vector<Result> results, double minimum_effect) {
     track.notes.emplace_back(
         "Not all results know their ancestry, so they stand in order of date.");
   note_other_causes(results, track);
+  track.not_run = results.back().not_run;
   std::map<std::pair<std::string, std::string>, Pooled> times;
   std::map<std::string, Pooled> figures;
   for (const Result& result : results) {
     const std::size_t commit =
         std::ranges::find(track.commits, result.origin.commit) - track.commits.begin();
     if (commit == track.commits.size()) track.commits.push_back(result.origin.commit);
+    for (const auto& [backend, count] : result.hazards) {
+      if (count > 0) track.hazardous[backend].insert(commit);
+    }
     for (const Timing& timing : result.timings()) {
       // Another program's labels need not name a device.
       const std::string device = result.origin.workload.empty() ? "" : timing.device;
@@ -192,8 +196,11 @@ std::vector<Track> read_history(const fs::path& folder, double minimum_effect) {
   std::vector<Track> tracks;
   tracks.reserve(groups.size());
   sort_by_commit(origins);
+  std::map<std::string, std::size_t> ranks;
+  for (const Result& each : origins) ranks.emplace(each.origin.commit, ranks.size());
   for (auto& [key, results] : groups) {
     Track& track = tracks.emplace_back(track_of(std::move(results), minimum_effect));
+    for (const std::string& commit : track.commits) track.ranks.push_back(ranks.at(commit));
     track.is_current = track.commits.back() == origins.back().origin.commit;
   }
   return tracks;

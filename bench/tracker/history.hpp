@@ -5,6 +5,8 @@
 
 #include <driftlock/bench/tracker/result.hpp>
 
+#include <set>
+
 namespace driftlock::bench {
 
 /// Throws InputError unless it names a commit and hardware, as all results in a history do.
@@ -35,6 +37,12 @@ struct Series {
 struct Track {
   std::string hardware, workload;
   std::vector<std::string> commits;
+  /// Each commit's place among those of the whole history, on any hardware.
+  std::vector<std::size_t> ranks;
+  /// By back end, the commits at which it had hazards.
+  std::map<std::string, std::set<std::size_t>> hazardous;
+  /// The benchmarks and back ends that the last commit could not run, or not every time, and why.
+  std::map<std::string, std::string> not_run;
   std::vector<Series> series;
   /// What the changes do not tell, or may be due to.
   std::vector<std::string> notes;

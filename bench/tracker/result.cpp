@@ -118,8 +118,9 @@ bool Result::has_figures_of(const std::string& backend) const {
 
 void Result::add_round(const std::string& name, const Json& entry) {
   const auto found = places_.find(name);
+  const Json label = entry.value("label", Json());  // A counter may have that name.
   Timing& timing = found != places_.end() ? timings_[found->second]
-                                          : add_timing({name, entry.value("label", "")});
+                                          : add_timing({name, label.is_string() ? label : ""});
   timing.seconds.push_back(seconds_of(entry));
 }
 

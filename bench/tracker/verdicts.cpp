@@ -85,13 +85,16 @@ std::string obstacle_between(const Result& a, const Result& b, const std::string
   return {};
 }
 
+/// Atomics and barriers may come from nothing. Each is an instruction, and those are bounded.
 bool is_price_of_mend(const Result& a, const Result& b, const std::string& figure) {
-  constexpr std::array kPrices{"/atomics",  "/barriers",   "/waits",       "/launches",
-                               "/requests", "/idle_lanes", "/instructions"};
   const std::string backend = figure.substr(0, figure.find('/'));
-  return a.hazards.contains(backend) && b.hazards.contains(backend) &&
-         b.hazards.at(backend) < a.hazards.at(backend) &&
-         std::ranges::any_of(kPrices, [&](const char* price) { return figure.ends_with(price); });
+  if (!a.hazards.contains(backend) || !b.hazards.contains(backend) ||
+      b.hazards.at(backend) >= a.hazards.at(backend))
+    return false;
+  const auto is_of = [&](const char* counter) { return figure.ends_with(counter); };
+  constexpr std::array kBounded{"/waits", "/launches", "/requests", "/idle_lanes", "/instructions"};
+  return is_of("/atomics") || is_of("/barriers") ||
+         (std::ranges::any_of(kBounded, is_of) && b.figures.at(figure) <= 2 * a.figures.at(figure));
 }
 
 }  // namespace

@@ -179,6 +179,7 @@ TEST_F(Bench, RevisionsAreBuiltOnceInCheckoutsOfTheirOwn) {
   EXPECT_THAT(shell("GIT_DIR=$PWD/.git driftlock bench compare HEAD~1 HEAD --build false").output,
               HasSubstr("exited with status 1; its output is in"));
   EXPECT_EQ(succeed("git status --short --branch"), before);
+  expect_refusal("compare HEAD~1 HEAD --product $PWD/out", "a path within the checkout");
   succeed("rm .driftlock-builds/*.built");
   EXPECT_THAT(
       shell("set --; for lock in .driftlock-builds/*.lock; do set -- \"$@\" flock $lock; done; "

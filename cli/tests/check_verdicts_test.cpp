@@ -47,6 +47,36 @@ TEST_F(Hidden, SortedResultsPaddingAndSpareCapacityAreNoFindings) {
   EXPECT_THAT(check(0, "sound.cu"), HasSubstr("PASSED"));
 }
 
+TEST_F(Hidden, UnwrittenElementsAreToldFromWidePadding) {
+  folder_.write("save.cu", R"(#include <cstdio>
+      __global__ void fill(float* out) {
+        const int i = threadIdx.x;
+        if (WRITTEN) out[i] = i;
+      }
+      int main() {
+        static float host[256];
+        float* out;
+        cudaMalloc(&out, sizeof host);
+        fill<<<1, 256>>>(out);
+        cudaMemcpy(host, out, sizeof host, cudaMemcpyDeviceToHost);
+        char name[] = "saved-XXXXXX";
+        FILE* file = fdopen(mkstemp(name), "wb");
+        fwrite(host, 1, sizeof host, file), fclose(file);
+      })");
+  // The first is what three floats leave of a struct that is aligned to 32 bytes.
+  for (const auto& [written, status] :
+       {std::pair("i % 8 < 3", 0), {"i % 2 == 0", 1}, {"i > 0 && i < 255", 1}}) {
+    EXPECT_THAT(check(status, std::string("save.cu '-DWRITTEN=") + written + "'"),
+                HasSubstr(status == 0 ? "PASSED" : "that nothing wrote"));
+  }
+}
+
+TEST_F(Hidden, AFirstRunThatSaysMoreHidesNothing) {
+  succeed(
+      R"sh(sed -i 's/^int main() {/& if (!fopen("input", "r")) puts("new"), fopen("input", "w");/' order.cu)sh");
+  EXPECT_THAT(check(1, "order.cu -DMODE=0"), HasSubstr("schedule-dependent-output"));
+}
+
 TEST_F(Hidden, EachIsFoundAtItsLine) {
   for (const auto& [file, finding] :
        {std::pair("short_grid.cu", "short_grid.cu:8: uninitialised-read: 928 bytes"),
@@ -59,9 +89,9 @@ TEST_F(Hidden, EachIsFoundAtItsLine) {
 }
 
 TEST_F(Hidden, ACMakeTargetIsCheckedWithEveryMacroThatItIsBuiltWith) {
-  succeed(R"(cmake -G Ninja -S cmake_options -B b -DCMAKE_PREFIX_PATH="$BUILD")");
+  succeed(R"(cmake -G "Ninja Multi-Config" -S cmake_options -B b -DCMAKE_PREFIX_PATH="$BUILD")");
   for (const std::string way : {"definitions", "options", "late_library", "source_property"}) {
-    EXPECT_THAT(shell("ctest --test-dir b --output-on-failure -R by_" + way).output,
+    EXPECT_THAT(shell("ctest --test-dir b -C Release --output-on-failure -R by_" + way).output,
                 HasSubstr(".cu:4: race"))
         << way;
   }

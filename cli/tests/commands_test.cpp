@@ -71,6 +71,15 @@ TEST_F(Program, FastMathFailsBitwisePassesItsToleranceAndFailsATighterOne) {
   EXPECT_THAT(tight.output, HasSubstr("have no partner within the tolerance"));
 }
 
+TEST_F(Program, FastMathPassesItsToleranceOnTheStandardFramesButNotWithoutItsAttachment) {
+  const std::string verify =
+      " driftlock verify --unchecked --shrink 0 --tolerance \"$SOURCE/tolerances/fast-math.json\"";
+  succeed(verify + fast_math);
+  EXPECT_THAT(output_of(1, "DRIFTLOCK_TEST_IGNORED=tube.radius=0" + verify +
+                               " --only imperfect --backend \"$EXAMPLES\"/ignoring.so"),
+              HasSubstr("stage merging, attachment record"));
+}
+
 TEST_F(Program, CompareFindsTheFirstDifferenceBetweenFiles) {
   succeed(small_frame + "; driftlock reco frame.h5 -o a.h5; driftlock reco frame.h5 -o fast.h5" +
           fast_math + "; driftlock reco frame.h5 -o b.h5 --set compress.widthBits=2");

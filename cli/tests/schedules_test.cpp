@@ -43,6 +43,11 @@ TEST_F(Schedules, AStageThatDeclinesIsSkippedAndNeverPassed) {
     EXPECT_EQ(run[mode][0]["verdict"], "identical");
     EXPECT_EQ(run[mode][1]["verdict"], "skipped");
   }
+  EXPECT_THAT(output_of(3, verify + "frame.h5 --may-decline"), HasSubstr("nothing was compared"));
+  const std::string in_part =
+      "DRIFTLOCK_TEST_MISBEHAVIOUR=small driftlock verify" + example("unstable");
+  EXPECT_THAT(output_of(3, in_part), HasSubstr("--may-decline"));
+  EXPECT_THAT(succeed(in_part + " --may-decline"), HasSubstr("it takes only small frames"));
   const Outcome nothing_left = shell(verify + "clusters.h5");
   EXPECT_EQ(nothing_left.status, 3);
   EXPECT_THAT(nothing_left.output, HasSubstr("tracking declined: it takes only two clusters"));

@@ -31,6 +31,8 @@ class Unstable final : public Backend {
         conditions.settings.processing.tracklet_launch == TrackletLaunch::kSingleSector)
       throw DeviceFault("a launch for one sector");
     if (misbehaviour == "decline") throw Declined("it takes only two clusters");
+    if (misbehaviour == "small" && clusters.host().size() > 1000)
+      throw Declined("it takes only small frames");
     if (misbehaviour == "hang") pause();
     return reference_->track(clusters, conditions);
   }

@@ -1,6 +1,6 @@
 # For .github/workflows/ of a project that calls driftlock_add_backend. Set the repository's variable
-# DRIFTLOCK_ARCHIVE to the address of driftlock's archive and, if you have a runner labelled gpu,
-# HAS_GPU_RUNNER to true.
+# DRIFTLOCK_ARCHIVE to the address of driftlock's archive and, if you have a runner with a GPU,
+# GPU_RUNNER to its label.
 name: kernels
 on:
   push:
@@ -35,8 +35,8 @@ jobs:
 
   # The default targets suit a T4 and all later cards. CUDA 13 needs driver 580 or later.
   gpu:
-    if: vars.HAS_GPU_RUNNER == 'true'
-    runs-on: [self-hosted, gpu]
+    if: vars.GPU_RUNNER != ''
+    runs-on: ${{ vars.GPU_RUNNER }}
     steps:
       - uses: actions/checkout@v4
       - run: mkdir -p .driftlock && curl -fsSL "$DRIFTLOCK_ARCHIVE" | tar -xz --strip-components=1 -C .driftlock

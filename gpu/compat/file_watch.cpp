@@ -55,6 +55,13 @@ std::FILE* noted(std::FILE* file) {
   return file;
 }
 
+int make_and_note(char* pattern, int suffix_length, int flags) {
+  const int descriptor = reinterpret_cast<decltype(&mkostemps)>(dlsym(RTLD_NEXT, "mkostemps"))(
+      pattern, suffix_length, flags);
+  if (descriptor >= 0) note(descriptor, false);
+  return descriptor;
+}
+
 }  // namespace
 
 // The names with 64 are the same functions. All are weak, since a program may define its own.
@@ -75,6 +82,13 @@ std::FILE* noted(std::FILE* file) {
   }                                                                                              \
   [[gnu::weak]] int creat##suffix(const char* path, mode_t mode) {                               \
     return open(path, O_WRONLY | O_CREAT | O_TRUNC, mode);                                       \
+  }                                                                                              \
+  [[gnu::weak]] int mkstemp##suffix(char* pattern) { return make_and_note(pattern, 0, 0); }      \
+  [[gnu::weak]] int mkstemps##suffix(char* pattern, int length) {                                \
+    return make_and_note(pattern, length, 0);                                                    \
+  }                                                                                              \
+  [[gnu::weak]] int mkostemp##suffix(char* pattern, int flags) {                                 \
+    return make_and_note(pattern, 0, flags);                                                     \
   }                                                                                              \
   [[gnu::weak]] std::FILE* fopen##suffix(const char* path, const char* mode) {                   \
     return noted(reinterpret_cast<decltype(&fopen)>(dlsym(RTLD_NEXT, "fopen"))(path, mode));     \

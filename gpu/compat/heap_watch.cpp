@@ -5,12 +5,14 @@
 
 #include <pthread.h>
 
+#include <cerrno>
 #include <map>
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): glibc's own names.
 extern "C" void* __libc_malloc(std::size_t bytes);
 extern "C" void* __libc_calloc(std::size_t count, std::size_t bytes);
 extern "C" void* __libc_realloc(void* block, std::size_t bytes);
+extern "C" void* __libc_memalign(std::size_t alignment, std::size_t bytes);
 extern "C" void __libc_free(void* block);
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
@@ -81,6 +83,18 @@ extern "C" {
 [[gnu::weak]] void* realloc(void* block, std::size_t bytes) noexcept {
   forget(block);
   return noted(__libc_realloc(block, bytes), bytes);
+}
+
+[[gnu::weak]] void* aligned_alloc(std::size_t alignment, std::size_t bytes) noexcept {
+  return noted(__libc_memalign(alignment, bytes), bytes);
+}
+
+[[gnu::weak]] int posix_memalign(void** block, std::size_t alignment, std::size_t bytes) noexcept {
+  if (alignment < sizeof(void*) || (alignment & (alignment - 1)) != 0) return EINVAL;
+  void* const taken = aligned_alloc(alignment, bytes);
+  if (taken == nullptr) return ENOMEM;
+  *block = taken;
+  return 0;
 }
 
 [[gnu::weak]] void free(void* block) noexcept {

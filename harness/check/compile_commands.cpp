@@ -76,8 +76,10 @@ void add_architectures(const Command& command, std::set<std::string>& all) {
   }
 }
 
-bool is_of_target(const std::string& command, const std::string& target) {
-  return command.find("CMakeFiles/" + target + ".dir/") != std::string::npos;
+/// A generator of several configurations has a command for each, which NAME/CONFIGURATION chooses.
+bool is_of_target(const std::string& command, std::string target) {
+  target.insert(std::min(target.find('/'), target.size()), ".dir");
+  return command.find("CMakeFiles/" + target + "/") != std::string::npos;
 }
 
 /// Those of the first target come first.

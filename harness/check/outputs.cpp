@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <utility>
 
@@ -29,13 +30,50 @@ std::vector<Run> poisoned_runs(std::string_view a, int poison_a, std::string_vie
   return runs;
 }
 
-/// Padding is short. At the end of an array, it has come in the earlier elements too.
-bool is_padding(const Run& run, const std::vector<Run>& all, std::size_t output_bytes) {
-  constexpr std::size_t kWidestAlignment = 16, kLargestLoneStruct = 64;
-  if (run.bytes >= kWidestAlignment) return false;
-  return run.start + run.bytes < output_bytes || output_bytes <= kLargestLoneStruct ||
-         std::ranges::count(all, run.bytes, &Run::bytes) > 1;
-}
+/// Nothing tells a file's types, so padding is known by where it lies. It fills up to a power of
+/// two that is larger than itself, and in an array it comes back with each element.
+class Padding {
+ public:
+  Padding(const std::vector<Run>& runs, std::size_t output_bytes)
+      : runs_(runs), output_bytes_(output_bytes) {}
+
+  bool explains(std::size_t i) {
+    constexpr std::size_t kWidestAlignment = 256, kLargestLoneStruct = 128, kMostHoles = 16;
+    const Run& run = runs_[i];
+    if (run.start == 0 || run.bytes >= kWidestAlignment) return false;
+    if (recurs(run, period_)) return run.bytes * 2 != period_;
+    const std::size_t first = i - std::min(i, kMostHoles);
+    for (std::size_t j = first; j < std::min(runs_.size(), i + kMostHoles); ++j) {
+      const std::size_t period =
+          std::max(run.start, runs_[j].start) - std::min(run.start, runs_[j].start);
+      if (!recurs(run, period)) continue;
+      // Half of each element is rather a kernel that skips every other one.
+      if (has(run.start + 2 * run.bytes, run.bytes) || has(run.start - 2 * run.bytes, run.bytes))
+        return false;
+      period_ = period;
+      return true;
+    }
+    if (output_bytes_ <= kLargestLoneStruct) return true;
+    return run.bytes < sizeof(double) && run.start + run.bytes < output_bytes_;  // In a header.
+  }
+
+ private:
+  [[nodiscard]] bool has(std::size_t start, std::size_t bytes) const {
+    const auto found = std::ranges::lower_bound(runs_, start, {}, &Run::start);
+    return found != runs_.end() && found->start == start && found->bytes == bytes;
+  }
+  /// Whether it is one of three in a row.
+  [[nodiscard]] bool recurs(const Run& run, std::size_t period) const {
+    constexpr std::size_t kLargestStruct = 1024;
+    if (period == 0 || period > kLargestStruct || period % std::bit_ceil(run.bytes + 1) != 0)
+      return false;
+    const auto at = [&](int steps) { return has(run.start + steps * period, run.bytes); };
+    return (at(-1) && (at(-2) || at(1))) || (at(1) && at(2));
+  }
+
+  const std::vector<Run>& runs_;
+  std::size_t output_bytes_, period_ = 0;
+};
 
 /// An output cut into the pieces that are compared: a text's words by line, or else four bytes.
 class Pieces {
@@ -153,18 +191,30 @@ Finding finding_of(const Dispute& dispute, const ProgramOutcome& a, const Progra
   return finding;
 }
 
-}  // namespace
+/// Whether they have as many outputs, and as many lines in each.
+bool have_one_shape(const ProgramOutcome& a, const ProgramOutcome& b) {
+  const auto lines = [](const Output& output) { return std::ranges::count(output.content, '\n'); };
+  return std::ranges::equal(a.outputs, b.outputs, {}, lines, lines);
+}
 
-std::optional<Finding> compare_outputs(const ProgramOutcome& a, const ProgramOutcome& b) {
+/// A device's name and warp width are often logged there.
+bool is_only_a_log(std::size_t output, const ProgramOutcome& a, const ProgramOutcome& b) {
+  return output == 1 && a.call.request.warp_size != b.call.request.warp_size &&
+         !a.fetches.empty() &&
+         std::ranges::equal(a.fetches, b.fetches, {}, &Fetch::hash, &Fetch::hash);
+}
+
+std::optional<Finding> compare_as_run(const ProgramOutcome& a, const ProgramOutcome& b) {
   std::map<std::size_t, Dispute> disputes;
   for (std::size_t i = 0; i < std::max(a.outputs.size(), b.outputs.size()); ++i) {
     const Output &of_a = output_at(a, i), &of_b = output_at(b, i);
-    if (of_a.content == of_b.content) continue;
+    if (of_a.content == of_b.content || is_only_a_log(i, a, b)) continue;
     Dispute dispute{std::max(of_a.name, of_b.name), {of_a.content, of_b.content}};
     dispute.padding = poisoned_runs(of_a.content, poison_of_seed(a.call.request.seed), of_b.content,
                                     poison_of_seed(b.call.request.seed));
+    Padding padding(dispute.padding, of_a.content.size());
     for (const Run& run : dispute.padding) {
-      if (is_padding(run, dispute.padding, of_a.content.size())) continue;
+      if (padding.explains(&run - dispute.padding.data())) continue;
       return Finding{{HazardKind::kUninitialisedRead,
                       fmt::format("{} bytes that nothing wrote end up in {}, from its byte {}",
                                   run.bytes, dispute.name, run.start),
@@ -181,6 +231,13 @@ std::optional<Finding> compare_outputs(const ProgramOutcome& a, const ProgramOut
   }
   if (disputes.empty()) return std::nullopt;
   return finding_of(disputes.begin()->second, a, b);
+}
+
+}  // namespace
+
+std::optional<Finding> compare_outputs(const ProgramOutcome& a, const ProgramOutcome& b) {
+  // A program's first run may do more than the later ones, such as to make its input.
+  return have_one_shape(a, b) ? compare_as_run(a, b) : compare_as_run(run_program(a.call), b);
 }
 
 }  // namespace driftlock::harness
