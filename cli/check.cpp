@@ -179,16 +179,31 @@ class Sweep {
   bool shown_output_ = false, shown_failure_ = false, outputs_differ_ = false;
 };
 
+/// HIP may be built for NVIDIA's cards too, so those of a build that do not suit are passed over.
+std::vector<std::string> cards_for(Language language, std::vector<std::string> cards,
+                                   bool were_named) {
+  std::erase_if(cards, [&](const std::string& card) {
+    return !were_named && card.starts_with("gfx") != (language == Language::kHip);
+  });
+  for (std::string& card : cards) card = architecture_named(card, language);
+  return cards;
+}
+
+std::vector<unsigned> widths_of(const CheckOptions& options) {
+  std::vector<unsigned> widths;
+  for (const std::string& width : options.warp_sizes) {
+    if (width != "32" && width != "64") throw InputError("--warp must be 32 or 64");
+    widths.push_back(width == "32" ? 32 : 64);
+  }
+  return widths;
+}
+
 }  // namespace
 
 ExitStatus check(const Options& options) {
   const CheckOptions& o = options.check;
   Report report("check", options);
-  std::vector<unsigned> widths;
-  for (const std::string& width : o.warp_sizes) {
-    if (width != "32" && width != "64") throw InputError("--warp must be 32 or 64");
-    widths.push_back(width == "32" ? 32 : 64);
-  }
+  std::vector<unsigned> widths = widths_of(o);
   if (!o.cmake_targets.empty() && o.compile_commands.empty())
     throw InputError("--target needs --compile-commands");
   if (o.max_steps == 0) throw InputError("--max-steps must be at least 1");
@@ -214,12 +229,7 @@ ExitStatus check(const Options& options) {
   call.request.report_folder = builder.folder() / "reports";
   report.json()["language"] = call.request.is_hip ? "hip" : "cuda";
   if (widths.empty()) widths = call.request.is_hip ? std::vector{32U, 64U} : std::vector{32U};
-  if (o.architectures.empty()) {
-    // HIP may be built for NVIDIA's cards too.
-    std::erase_if(cards,
-                  [&](const auto& card) { return card.starts_with("gfx") != call.request.is_hip; });
-  }
-  for (std::string& card : cards) card = architecture_named(card, builder.language());
+  cards = cards_for(builder.language(), cards, !o.architectures.empty());
 
   unsigned last_width = 0;
   for (const harness::Target& target : targets_of(builder.language(), widths, cards)) {

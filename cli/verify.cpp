@@ -19,6 +19,16 @@ class Forms {
   Forms(Runs::Verifier first, Frame input, const Options& options)
       : verifiers_{std::move(first)}, input_(std::move(input)), options_(options) {}
 
+  void run_each(const std::vector<Run>& planned, const Candidate& candidate,
+                const std::string& wedge, Runs& runs, harness::Checklist& checklist) {
+    bool is_first = true;
+    for (const Run& each : planned) {
+      if (const auto result = run(runs, candidate, each, checklist))
+        runs.add(*result, candidate, wedge, std::exchange(is_first, false));
+    }
+  }
+
+ private:
   /// Runs the back end on the first form whose clustering it does not decline, or else on the last.
   std::optional<Runs::Result> run(Runs& runs, const Candidate& candidate, const Run& run,
                                   harness::Checklist& checklist) {
@@ -32,7 +42,6 @@ class Forms {
     }
   }
 
- private:
   bool add_form() {
     const std::optional<std::string> key = drop_a_feature(input_, options_);
     if (!key) return false;
@@ -93,12 +102,9 @@ ExitStatus verify_frames(const Options& options, Report& report) {
           expected.digits ? grouped(expected.digits->host().size()) + " digits" : "clusters");
       Forms forms(verifier, piece, options);
       for (const Candidate& candidate : plan.candidates) {
-        bool is_first = true;
-        for (Run& run : runs_of(candidate, frame.name, number, options)) {
-          run.skips_twin = frame.is_large && frames.size() > 1;
-          if (const auto result = forms.run(runs, candidate, run, report.checklist()))
-            runs.add(*result, candidate, part, std::exchange(is_first, false));
-        }
+        std::vector<Run> planned = runs_of(candidate, frame.name, number, options);
+        for (Run& run : planned) run.skips_twin = frame.is_large && frames.size() > 1;
+        forms.run_each(planned, candidate, part, runs, report.checklist());
       }
     }
   }

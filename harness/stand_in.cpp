@@ -6,19 +6,19 @@
 namespace driftlock::harness {
 namespace {
 
-const Product<Clusters>& checked(const Product<Clusters>& clusters) {
+Product<Clusters> checked(const Product<Clusters>& clusters) {
   validate(clusters.host());
   return clusters;
 }
 
-const Product<SectorTracks>& checked(const Product<SectorTracks>& tracks,
-                                     const Product<Clusters>& clusters) {
+Product<SectorTracks> checked(const Product<SectorTracks>& tracks,
+                              const Product<Clusters>& clusters) {
   validate(tracks.host(), clusters.host().size());
   return tracks;
 }
 
-const Product<MergedTracks>& checked(const Product<MergedTracks>& merged,
-                                     const Product<Clusters>& clusters) {
+Product<MergedTracks> checked(const Product<MergedTracks>& merged,
+                              const Product<Clusters>& clusters) {
   const MergedTracks& tracks = merged.host();
   if (tracks == MergedTracks{}) return merged;
   validate(tracks);

@@ -24,10 +24,11 @@ class OutputFile {
  private:
   /// Keeps the cause of a failed write, which may come to light only after many other calls.
   struct Buffer : std::filebuf {
+    int error = 0;
+
+   protected:
     int_type overflow(int_type c) override;
     std::streamsize xsputn(const char* text, std::streamsize count) override;
-
-    int error = 0;
   };
 
   [[noreturn]] void fail() const;

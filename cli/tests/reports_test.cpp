@@ -1,6 +1,7 @@
 // Reports and a command line that help.
 
 #include <driftlock/cli/tests/program.hpp>
+#include <driftlock/harness/comparison.hpp>
 
 #include <set>
 
@@ -62,6 +63,16 @@ TEST_F(Reports, ValuesAreToldInTheirOwnTerms) {
                            Not(HasSubstr("ulps")), Not(HasSubstr("4294967295"))));
   EXPECT_THAT(output_of(1, "DRIFTLOCK_TEST_IGNORED=compress.reject=0" + ignoring),
               ContainsRegex("cluster [0-9]+ \\(sector [^)]*on track [0-9]+"));
+}
+
+TEST_F(Reports, ACovarianceIsNamedByItsParameters) {
+  const harness::Comparison differing{"sector-output",
+                                      harness::Verdict::kDiffers,
+                                      {{.table = "output_tracks",
+                                        .records = 1,
+                                        .differing = 1,
+                                        .first = {{.field = "covariance_12"}}}}};
+  EXPECT_THAT(text_of(differing, "A", "B"), HasSubstr("covariance_12 (of q_over_pt with sin_phi)"));
 }
 
 TEST_F(Reports, AReplayHasEachOptionOnceAndSurvivesALatin1Name) {

@@ -108,9 +108,10 @@ TEST_F(Schedules, AMissingStreamWaitIsARaceWithTheHost) {
   const auto report =
       findings_of("driftlock verify --preset gun --tracks 2 --schedules 1 --shrink 0 --timeout 5" +
                   example("emu-no-wait"));
-  EXPECT_THAT(report["findings"].dump(),
-              AllOf(HasSubstr("the host accesses memory without waiting"),
-                    HasSubstr("staging buffer"), HasSubstr("stream.cpp")));
+  EXPECT_THAT(
+      report["findings"].dump(),
+      AllOf(HasSubstr("the host accesses memory without waiting"), HasSubstr("staging buffer"),
+            HasSubstr("stream.cpp"), Not(HasSubstr("allocated at driver_"))));
 }
 
 TEST_F(Schedules, WithoutChecksTheReportSaysSo) {

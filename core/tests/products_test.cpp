@@ -160,6 +160,14 @@ TEST(CompressedClusters, ContradictionsAreRefusedEvenWithAGoodChecksum) {
               HasSubstr("sector step 0 is 72"));
 }
 
+TEST(CompressedClusters, AChainThatOutgrowsItsLengthIsRefusedAsItIsSealed) {
+  const CompressedHeader header = make_compressed_header(1, 70000, 0, 7, {.last_time_bin = 100});
+  HostArray<std::byte> bytes(header.total_bytes, std::byte{0});
+  columns_at(bytes.data(), header).chain_length[0] = 70000 - 65536;
+  EXPECT_THAT(refusal([&] { CompressedClusters::seal(header, bytes); }),
+              HasSubstr("a chain has more than 65,535 clusters"));
+}
+
 TEST(CompressedClusters, TheDumpPrintsStoredValuesInOrder) {
   std::ostringstream dump;
   dump_text(CompressedClusters::open(small_buffer()), dump);

@@ -136,6 +136,13 @@ def test_verify_tells_exact_from_inexact_and_can_be_replayed(frame, tmp_path, mo
     assert subprocess.run(replay, shell=True, capture_output=True).returncode == 1
 
 
+def test_a_verification_of_nothing_is_no_pass(tmp_path):
+    (tmp_path / "empty.csv").write_text("sector,row,pad,time,adc\n")
+    verdict = driftlock.verify(tmp_path / "empty.csv", backends="emu")
+    assert not verdict
+    assert verdict.status == 3
+
+
 def test_the_example_of_the_manual_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec((SOURCE / "docs/python.md").read_text().split("```")[1].removeprefix("python"))

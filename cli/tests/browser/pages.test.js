@@ -141,6 +141,16 @@ pageTest('QA draws every plot of both runs', async ({browser, run, open}) => {
   assert.equal(await browser.value(text('#requirements .bad')), 'missed');
 });
 
+pageTest('a failed verify opens with the race and its source', async ({browser, open}) => {
+  await open(
+      `driftlock verify --only no-field --shrink 0 --backend ${EXAMPLES}/emu-no-barrier.so --html page.html`,
+      1);
+  assert.equal(await browser.value(text('h2')), 'Hazards');
+  assert.match(await browser.value(text('pre.hazard')), /race: .* no __syncthreads between/);
+  assert.match(await browser.value(text('pre.source .bad')), /^ *[0-9]+ .*\[/);
+  assert.deepEqual(browser.errors, []);
+});
+
 pageTest('verify marks the first difference on both sides', async ({browser, open}) => {
   for (const example of ['emu-wrong-tie', 'emu-fast-math']) {
     await open(
