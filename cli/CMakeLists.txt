@@ -9,6 +9,8 @@ driftlock_library(cli
 target_link_libraries(driftlock_cli PUBLIC driftlock::bench driftlock::reco driftlock::simulator
                                     PRIVATE PkgConfig::xxhash TBB::tbb)
 target_compile_definitions(driftlock_cli PUBLIC DRIFTLOCK_VERSION="${PROJECT_VERSION}")
+# The work is done in the other libraries, and this builds a quarter faster.
+target_compile_options(driftlock_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_executable(driftlock help.cpp main.cpp)
 target_link_libraries(driftlock PRIVATE driftlock::cli CLI11::CLI11)

@@ -74,7 +74,7 @@ const std::vector<StandardFrame>& standard_frames() {
            "nn.pairs=false;nn.splitFlags=false;nn.keepScores=true;compress.modes=0"},
       {"classifier", "gun", std::string(kNeural) + "nn.classicalEstimate=true;compress.modes=1"},
       {"regressor", "gun", std::string(kNeural) + "nn.classify=false;compress.modes=4"},
-      {"large", "benchmark", "sim.tracks=520", 0, true},
+      {"large", "pp", crowded(330, "[0,360]") + "sim.noisyPads=0", 0, true},
       {"pages-1", "", "", 1},
       {"pages-2", "", "", 2},
       {"pages-3", "", fmt::format("raw.firstOrbit={}", kFirstOrbitOfPages - 1), 3},

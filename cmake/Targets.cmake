@@ -60,6 +60,8 @@ function(driftlock_test name)
   target_link_libraries(${name}-tests PRIVATE ${arg_LIBRARIES} driftlock::testing GTest::gtest_main)
   if(DRIFTLOCK_SANITIZE)
     target_compile_options(${name}-tests PRIVATE -O0)  # Optimising them takes longer than running them.
+  else()
+    target_compile_options(${name}-tests PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()
   add_dependencies(${name}-tests driftlock_modules)
   if(NOT arg_FILTER)
