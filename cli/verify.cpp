@@ -16,13 +16,17 @@ namespace {
 /// One frame or wedge, and the plainer forms of it that back ends have turned out to need.
 class Forms {
  public:
-  Forms(Runs::Verifier first, Frame input, const Options& options)
-      : verifiers_{std::move(first)}, input_(std::move(input)), options_(options) {}
+  Forms(Runs::Verifier first, Frame input, bool is_large, const Options& options)
+      : verifiers_{std::move(first)},
+        input_(std::move(input)),
+        skips_twin_(is_large && options.only.empty()),
+        options_(options) {}
 
   void run_each(const std::vector<Run>& planned, const Candidate& candidate,
                 const std::string& wedge, Runs& runs, harness::Checklist& checklist) {
     bool is_first = true;
-    for (const Run& each : planned) {
+    for (Run each : planned) {
+      each.skips_twin = skips_twin_;
       if (const auto result = run(runs, candidate, each, checklist))
         runs.add(*result, candidate, wedge, std::exchange(is_first, false));
     }
@@ -54,6 +58,7 @@ class Forms {
   std::vector<Runs::Verifier> verifiers_;
   std::vector<std::string> dropped_;  // What each form but the first lacks of the one before.
   Frame input_;
+  bool skips_twin_;
   const Options& options_;
 };
 
@@ -100,11 +105,10 @@ ExitStatus verify_frames(const Options& options, Report& report) {
       report.say(
           "input      {}{}: {}", frame.description, part.empty() ? "" : ", " + part,
           expected.digits ? grouped(expected.digits->host().size()) + " digits" : "clusters");
-      Forms forms(verifier, piece, options);
+      Forms forms(verifier, piece, frame.is_large, options);
       for (const Candidate& candidate : plan.candidates) {
-        std::vector<Run> planned = runs_of(candidate, frame.name, number, options);
-        for (Run& run : planned) run.skips_twin = frame.is_large && frames.size() > 1;
-        forms.run_each(planned, candidate, part, runs, report.checklist());
+        forms.run_each(runs_of(candidate, frame.name, number, options), candidate, part, runs,
+                       report.checklist());
       }
     }
   }
