@@ -68,9 +68,9 @@ ExitStatus bench_history(const Options& options) {
     describe(track, document);
     report.json()["tracks"].push_back(json_of(track));
   }
-  if (own.gate) gate_history(tracks, own.since, budgets, minimum_effect, report.checklist());
   report.set_page(harness::Page::kHistory, {});
   if (own.gate) {
+    gate_history(tracks, own.since, budgets, minimum_effect, report.checklist());
     return publish(document, "the newest commit has no regression", report);
   }
   report.say("{}", document.text());

@@ -100,8 +100,7 @@ Frame standard_frame(const StandardFrame& standard, const Options& options) {
   return {.conditions = frame.conditions, .pages = Pages::open({bytes.begin(), bytes.end()})};
 }
 
-}  // namespace
-
+/// Whether the options name or describe one frame, which then takes the standard frames' place.
 bool asks_for_one_frame(const Options& o) {
   const auto is_condition = [](const std::string& key) {
     return key.starts_with("sim.") || key.starts_with("run.");
@@ -109,6 +108,8 @@ bool asks_for_one_frame(const Options& o) {
   return !(o.input + o.preset + o.calibration + o.distortion).empty() || o.tracks || o.orbits ||
          std::ranges::any_of(keys_set_by(o), is_condition);
 }
+
+}  // namespace
 
 std::vector<FrameToVerify> frames_to_verify(const Options& options) {
   if (asks_for_one_frame(options)) {

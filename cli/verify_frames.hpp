@@ -17,9 +17,6 @@ struct FrameToVerify {
   bool is_large = false;
 };
 
-/// Whether the options name or describe one frame, which then takes the standard frames' place.
-bool asks_for_one_frame(const Options& options);
-
 /// The options must outlast them.
 std::vector<FrameToVerify> frames_to_verify(const Options& options);
 

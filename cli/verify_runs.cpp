@@ -113,6 +113,10 @@ bool Runs::checks_hazards(const Candidate& candidate) const {
   return candidate.probe.checked || (!options_.unchecked && !candidate.probe.twin.empty());
 }
 
+bool Runs::uses_twin(const Candidate& candidate) const {
+  return checks_hazards(candidate) && !candidate.probe.checked;
+}
+
 std::optional<Runs::Result> Runs::run(const Verifier& verifier, const Candidate& candidate,
                                       const Run& run) {
   std::vector<harness::Part> isolated;
@@ -129,8 +133,7 @@ std::optional<Runs::Result> Runs::run(const Verifier& verifier, const Candidate&
   }
 
   std::vector<std::string> modules{run.backend};
-  if (checks_hazards(candidate) && !candidate.probe.checked && !run.skips_twin)
-    modules.push_back(candidate.probe.twin);
+  if (uses_twin(candidate) && !run.skips_twin) modules.push_back(candidate.probe.twin);
   std::vector<harness::Trial> trials;  // The longest start first.
   for (const std::string& module : modules | std::views::reverse) {
     if (verifier->stages().size() > 1) trials.push_back({module, std::nullopt});
@@ -186,9 +189,10 @@ void Runs::add(const Result& result, const Candidate& candidate, const std::stri
               hazards > 0 ? ", with hazards" : "");
   note_disagreement(verification, run.backend, suite, replay);
 
-  const bool is_checked = candidate.probe.checked || (checks_hazards(candidate) && !run.skips_twin);
+  const bool ran_twin = uses_twin(candidate) && !run.skips_twin;
+  const bool is_checked = candidate.probe.checked || ran_twin;
   Json modules{file_of(run.backend)};
-  if (is_checked && !candidate.probe.checked) modules.push_back(candidate.probe.twin);
+  if (ran_twin) modules.push_back(candidate.probe.twin);
   report_.json()["runs"].push_back({{"backend", run.backend},
                                     {"modules", modules},
                                     {"device", result.device},
@@ -259,9 +263,10 @@ void Runs::note_disagreement(const harness::Verification& verification, const st
 }
 
 void Runs::show_sums(const Candidate& candidate) {
-  const bool has_twin = checks_hazards(candidate) && !candidate.probe.checked;
   report_.say("\n{}{}", harness::display_path(file_of(candidate.name)),
-              has_twin ? ", and for hazards " + harness::display_path(candidate.probe.twin) : "");
+              uses_twin(candidate)
+                  ? ", and for hazards " + harness::display_path(candidate.probe.twin)
+                  : "");
   const auto line = [&](auto stage, auto isolated, auto chained, auto records) {
     const std::size_t width = options_.tolerance.empty() ? 13 : 18;
     report_.say("  {:<15}{:<{}}{:<{}}{}", stage, isolated, width, chained, width, records);
@@ -319,19 +324,21 @@ void Runs::account_for_hazards(const Candidate& candidate) {
   if (!candidate.probe.emulated) return;
   harness::Checklist& checklist = report_.checklist();
   const std::size_t open = count_open(sums_[candidate.name].hazards);
-  std::string state = open == 0 ? "none" : std::to_string(open);
-  if (checks_hazards(candidate) && open == 0 && sums_[candidate.name].was_cut_short) {
-    state = "not checked";
-    checklist.cannot_check(candidate.name, "hazards",
-                           candidate.name + ": hazards, as a run did not come to its end");
-  } else if (checks_hazards(candidate)) {
-    if (open == 0) checklist.pass(candidate.name, "hazards");
-  } else if (state = "not checked"; options_.unchecked) {
+  std::string state = "not checked";
+  if (!checks_hazards(candidate) && options_.unchecked) {
     checklist.leave_out(candidate.name, "hazards", "hazards, by --unchecked");
-  } else {
+  } else if (!checks_hazards(candidate)) {
     checklist.cannot_check(candidate.name, "hazards",
                            fmt::format("{}: hazards, as {}; build both, or give --unchecked",
                                        candidate.name, candidate.probe.why_no_twin));
+  } else if (open > 0) {
+    state = std::to_string(open);
+  } else if (sums_[candidate.name].was_cut_short) {
+    checklist.cannot_check(candidate.name, "hazards",
+                           candidate.name + ": hazards, as a run did not come to its end");
+  } else {
+    state = "none";
+    checklist.pass(candidate.name, "hazards");
   }
   report_.say("  {:<15}{}", "hazards", state);
 }

@@ -53,6 +53,7 @@ class Runs {
   };
 
   [[nodiscard]] bool checks_hazards(const Candidate& candidate) const;
+  [[nodiscard]] bool uses_twin(const Candidate& candidate) const;
   /// A failure that only follows from another is no result of its own in SARIF.
   void add_stage(const harness::Comparison& comparison, const char* mode, bool is_consequence,
                  const Candidate& candidate, const std::string& title, const std::string& replay);

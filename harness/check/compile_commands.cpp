@@ -116,9 +116,10 @@ std::vector<std::string> take_compile_commands(const fs::path& path, const Words
     const std::vector<Command> commands = read_commands(path, cmake_targets, files);
     std::set<std::string> architectures;
     for (const std::string& file : sources.files) {
+      const fs::path canonical = fs::weakly_canonical(file);
       std::set<Words> flags;
       for (const Command& command : commands) {
-        if (command.file != fs::weakly_canonical(file)) continue;
+        if (command.file != canonical) continue;
         flags.insert(preprocessor_flags(command));
         add_architectures(command, architectures);
       }
