@@ -29,13 +29,8 @@ foreach(version 1 2 3 4)
                  ${PROJECT_BINARY_DIR}/lib/driftlock/pages/pages_v${version}.bin.zst COPYONLY)
 endforeach()
 
-driftlock_test(cli
-  SOURCES tests/bench_files_test.cpp tests/bench_test.cpp tests/calibration_test.cpp tests/campaign_test.cpp
-          tests/check_test.cpp tests/check_verdicts_test.cpp tests/commands_test.cpp tests/compare_test.cpp
-          tests/conformance_test.cpp tests/ignored_settings_test.cpp tests/long_frames_test.cpp
-          tests/neural_test.cpp tests/own_stage_test.cpp tests/pages_test.cpp tests/program.cpp
-          tests/reports_test.cpp tests/schedules_test.cpp tests/verdicts_test.cpp tests/virtual_device_test.cpp
-  LIBRARIES driftlock::cli onnx_proto)
+file(GLOB tests CONFIGURE_DEPENDS tests/*_test.cpp)
+driftlock_test(cli SOURCES ${tests} tests/program.cpp LIBRARIES driftlock::cli onnx_proto)
 if(DRIFTLOCK_TESTS)
   foreach(name ignoring unstable)
     driftlock_module(${name} examples tests/${name}_module.cpp)
