@@ -30,7 +30,7 @@ foreach(version 1 2 3 4)
 endforeach()
 
 file(GLOB tests CONFIGURE_DEPENDS tests/*_test.cpp)
-driftlock_test(cli SOURCES ${tests} tests/program.cpp LIBRARIES driftlock::cli onnx_proto)
+driftlock_test(cli SOURCES ${tests} tests/program.cpp LIBRARIES driftlock::cli onnx_proto rapidcheck)
 if(DRIFTLOCK_TESTS)
   foreach(name ignoring unstable)
     driftlock_module(${name} examples tests/${name}_module.cpp)

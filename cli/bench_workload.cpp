@@ -18,6 +18,7 @@ Frame given_frame(const Options& options) {
   if (options.input.empty()) {
     Settings preset = simulator::preset(options.preset.empty() ? "benchmark" : options.preset);
     if (options.preset.empty()) preset.sim.tracks = kDefaultTracks;
+    refuse_idle_options(preset, options, {harness::whole_chain(true).stages, true});
     show_progress(options, "simulating", 0, 1);
     return simulator::simulate_on_demand(simulation_settings(preset, options));
   }
@@ -25,6 +26,11 @@ Frame given_frame(const Options& options) {
     throw InputError("--preset, --tracks, --orbits and --seed do not apply to an input file");
   Frame frame = open_decoded(options.input, {.truth = false, .digit_labels = false});
   if (!frame.digits) throw InputError(options.input + " holds no digits");
+  // The program under test applies the settings itself, to the conditions that are stored for it.
+  Frame configured = frame;
+  configure(configured, options, harness::whole_chain(true));
+  frame.conditions.settings.run = configured.conditions.settings.run;
+  frame.conditions.provenance = configured.conditions.provenance;
   return frame;
 }
 

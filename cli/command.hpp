@@ -57,6 +57,10 @@ class Command {
   }
   Command& output(const char* help) { return option("-o,--output", o_.output, "FILE", help, true); }
   Command& backend(const char* help) { return option("--backend", o_.backends, "B", help); }
+  Command& conditions() {
+    return option("--conditions", o_.conditions, "FILE",
+                  "Take the field, drift, read-out mode and calibration from this timeframe file");
+  }
   Command& calibration() {
     option("--calibration", o_.calibration, "FILE", "Pad gains and dead pads, as CSV");
     return option("--distortion", o_.distortion, "FILE", "The distortion map, as CSV");

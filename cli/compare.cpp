@@ -3,6 +3,7 @@
 #include <driftlock/cli/findings.hpp>
 #include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/setup.hpp>
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/harness/unordered.hpp>
 
 namespace driftlock::cli {
@@ -15,9 +16,13 @@ io::LooseTables tables_of(const Side& side) {
   return frame != nullptr ? io::loose_tables_of(*frame) : std::get<io::LooseTables>(side);
 }
 
-bool is_sector_csv(const Side& side, const std::string& path) {
+bool has_tracks_as_csv(const Side& side, const std::string& path) {
   const auto* const tables = std::get_if<io::LooseTables>(&side);
-  return tables != nullptr && tables->sector_tracks && !io::is_hdf5(path);
+  return tables != nullptr && (tables->sector_tracks || tables->tracks) && !io::is_hdf5(path);
+}
+
+bool is_sector_csv(const Side& side, const std::string& path) {
+  return has_tracks_as_csv(side, path) && std::get<io::LooseTables>(side).sector_tracks;
 }
 
 Side open_side(const std::string& path, const std::string& clusters_path,
@@ -63,7 +68,10 @@ std::vector<harness::Comparison> compare_sides(Side a, Side b, const harness::To
     return harness::compare_unordered(tables_of(a), tables_of(b), tolerance);
   const std::array is_held_to_all{should_have_all(a), should_have_all(b)};
   std::optional<harness::Comparison> conditions;
-  if (io::is_hdf5(options.input) && io::is_hdf5(options.second_input))
+  const auto has_conditions = [](const Side& side) {
+    return missing_conditions(std::get<Frame>(side).conditions).empty();
+  };
+  if (has_conditions(a) && has_conditions(b))
     conditions =
         harness::compare_conditions(std::get<Frame>(a).conditions, std::get<Frame>(b).conditions);
   std::vector<harness::Comparison> results =
@@ -125,6 +133,9 @@ ExitStatus compare(const Options& options) {
   const harness::Tolerance tolerance = tolerance_of(options);
   Side a = open_side(options.input, options.clusters_a, options.table);
   Side b = open_side(options.second_input, options.clusters_b, options.table);
+  if (!options.table.empty() && !has_tracks_as_csv(a, options.input) &&
+      !has_tracks_as_csv(b, options.second_input))
+    throw InputError("--table tells what tracks as CSV are, and neither side has any");
   const bool is_guessed = options.table.empty() && (is_sector_csv(a, options.input) ||
                                                     is_sector_csv(b, options.second_input));
   auto results = in_context(options.input + " and " + options.second_input, [&] {

@@ -3,9 +3,12 @@
 #include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/report.hpp>
 #include <driftlock/cli/setup.hpp>
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/harness/pipeline.hpp>
+#include <driftlock/io/conditions_file.hpp>
 #include <driftlock/io/csv_tables.hpp>
+#include <driftlock/io/file_names.hpp>
 #include <driftlock/io/page_file.hpp>
 
 #include <fmt/format.h>
@@ -13,27 +16,34 @@
 namespace driftlock::cli {
 namespace {
 
-enum class Format { kTimeframe, kPages, kCsv };
+using io::Format;
 
 Format format_of(const std::string& path) {
-  const std::string ending = to_lower(std::filesystem::path(path).extension().string());
-  if (ending == ".h5" || ending == ".hdf5") return Format::kTimeframe;
-  if (ending == ".raw" || ending == ".bin") return Format::kPages;
-  if (ending == ".csv") return Format::kCsv;
+  for (const Format format : {Format::kHdf5, Format::kPages, Format::kCsv}) {
+    if (io::is_named_as(format, path)) return format;
+  }
   throw InputError(path + ": the name must end in .h5, .raw, .bin or .csv, which tells the format");
 }
 
-/// Pages and CSV hold the digits and nothing else.
+/// Pages and CSV hold the digits and nothing else, and the file beside them their conditions.
 void say_what_stays_behind(const Frame& frame, const Options& options, Report& report) {
-  if (!io::is_hdf5(options.input)) return;
-  std::vector<const char*> parts{"settings"};
-  const Calibration& calibration = frame.conditions.calibration;
-  if (!calibration.gain_code.empty() || !calibration.dead.empty() ||
-      !calibration.distortion.empty())
-    parts.push_back("calibration");
+  if (report.output().is_regular())
+    report.say("  Their conditions are in {}.", io::conditions_path_of(options.output).string());
+  std::vector<const char*> parts;
   if (frame.truth) parts.push_back("truth");
   if (frame.clusters) parts.push_back("reconstruction");
-  report.say("  This format has no place for the input's {}.", fmt::join(parts, ", "));
+  if (!parts.empty())
+    report.say("  This format has no place for the input's {}.", fmt::join(parts, ", "));
+}
+
+void record_rounding(const io::PagesWritten& written, Provenance& provenance) {
+  const auto add = [&](std::size_t count, const char* what) {
+    if (count == 0) return;
+    provenance.losses.push_back(
+        {"digits", fmt::format("raw pages {} of {} digits", what, grouped(count))});
+  };
+  add(written.rounded, "rounded to a quarter count the charges");
+  add(written.saturated, "capped at 1023.75 the charges");
 }
 
 void report_pages(const io::PagesWritten& written, Report& report) {
@@ -51,21 +61,25 @@ ExitStatus convert(const Options& options) {
   const Format format = format_of(options.output);
   Report report("convert", options);
   const std::shared_ptr<Backend> backend = open_backend(options, report);
-  Frame frame = io::open_frame(options.input, {.digit_labels = format == Format::kTimeframe});
-  if (frame.clusters && io::is_hdf5(options.input) && format == Format::kTimeframe) {
+  Frame frame = io::open_frame(options.input, {.digit_labels = format == Format::kHdf5});
+  if (frame.clusters && io::is_hdf5(options.input) && format == Format::kHdf5) {
     throw InputError(options.input +
                      " is a timeframe file with results already; reco can redo them");
   }
-  if (!frame.digits && (!frame.clusters || format != Format::kTimeframe) && !frame.pages) {
+  if (!frame.digits && (!frame.clusters || format != Format::kHdf5) && !frame.pages) {
     throw InputError(options.input + " holds no digits; export writes other tables as CSV");
   }
   const Settings& stored = frame.conditions.settings;
-  if (frame.truth && format == Format::kTimeframe &&
+  if (frame.truth && format == Format::kHdf5 &&
       changes_conditions(stored, with_options(stored, options), options)) {
     throw InputError(options.input + " records how it was simulated, which no option may change");
   }
+  if (!frame.pages && !options.backends.empty())
+    throw InputError("--backend unpacks raw pages, and " + options.input + " has none");
   on_backend(single_backend(options), [&] {
-    configure(frame, options);
+    configure(frame, options,
+              {frame.pages ? std::vector{Stage::kUnpacking} : std::vector<Stage>()});
+    require_calibration(frame.conditions);
     unpack_when_needed(frame, options.input, backend);
 
     const std::size_t count =
@@ -74,7 +88,7 @@ ExitStatus convert(const Options& options) {
     report.json()["counts"][unit] = count;
     const Progress progress = progress_bar(options, "converting");
     std::optional<io::PagesWritten> pages;
-    if (format == Format::kTimeframe) {
+    if (format == Format::kHdf5) {
       io::write_frame(std::move(frame), report.output(), progress);
       return report.say("{}: {} {}", options.output, grouped(count), unit);
     }
@@ -84,6 +98,12 @@ ExitStatus convert(const Options& options) {
       pages = io::write_pages(*frame.digits, out, progress);
     });
     report.output().stream();  // Throws if a write has failed.
+    if (pages) {
+      record_rounding(*pages, frame.conditions.provenance);
+      io::write_conditions_beside_pages(frame.conditions, report.output());
+    } else {
+      io::write_conditions_beside_csv(frame, report.output());
+    }
     report.say("{}: {} {}", options.output, grouped(count), unit);
     if (pages) report_pages(*pages, report);
     say_what_stays_behind(frame, options, report);

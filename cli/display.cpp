@@ -108,7 +108,10 @@ Frame frame_of(const Options& options, Layers wanted) {
     frame.digits = open_decoded(path, {false, true, false, false}).digits;
     if (!frame.digits) throw InputError(path + " holds no digits");
   }
-  configure(frame, options);
+  harness::Work work{{Stage::kTracking, Stage::kMerging}};
+  if (!frame.clusters) work.stages.push_back(Stage::kClustering);
+  if (frame.pages) work.stages.push_back(Stage::kUnpacking);
+  configure(frame, options, work);
   unpack_when_needed(frame, options.input);
   frame.conditions.settings.cluster.labels = false;
   allow_threads(frame.conditions.settings.processing);

@@ -14,8 +14,10 @@ namespace {
 
 /// With these, the finder fills and keeps the windows, and needs no network.
 Conditions conditions_for(const Frame& frame, const Options& options) {
-  Conditions conditions{with_options(frame.conditions.settings, options),
-                        frame.conditions.calibration};
+  Settings stored = frame.conditions.settings;
+  stored.nn.enabled = true;
+  refuse_idle_options(stored, options, {{Stage::kClustering}});
+  Conditions conditions{with_options(stored, options), frame.conditions.calibration};
   if (changes_conditions(frame.conditions.settings, conditions.settings, options))
     throw InputError("the truth of nn-windows needs the frame's own run and sim settings");
   Settings& settings = conditions.settings;

@@ -3,11 +3,16 @@
 #include <driftlock/cli/export_windows.hpp>
 #include <driftlock/cli/report.hpp>
 #include <driftlock/cli/setup.hpp>
-#include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/calibration_tables.hpp>
+#include <driftlock/io/conditions_file.hpp>
 #include <driftlock/io/csv_tables.hpp>
+#include <driftlock/io/file_names.hpp>
 #include <driftlock/io/frame_file.hpp>
+#include <driftlock/io/provenance.hpp>
+
+#include <fmt/format.h>
 
 #include <iostream>
 
@@ -31,11 +36,12 @@ io::FrameParts parts_for(const Options& options) {
   const bool reconstruction = table == "peaks" || table == "clusters" || table == "sector-tracks" ||
                               table == "tracks" || table == "attachment" || table == "compressed";
   if (!truth && !reconstruction && table != "digits" && table != "calibration" &&
-      table != "distortion") {
-    throw InputError(fmt::format(
-        "--table {}: expected digits, peaks, clusters, truth, truth-hits, "
-        "sector-tracks, tracks, attachment, calibration, distortion, compressed or nn-windows",
-        quoted_excerpt(table)));
+      table != "distortion" && table != "masked-pads") {
+    throw InputError(
+        fmt::format("--table {}: expected digits, peaks, clusters, truth, truth-hits, "
+                    "sector-tracks, tracks, attachment, masked-pads, calibration, distortion, "
+                    "compressed or nn-windows",
+                    quoted_excerpt(table)));
   }
   return {truth, table == "digits", options.labels, reconstruction};
 }
@@ -45,6 +51,7 @@ io::Table table_to_export(const Frame& frame, const Options& options) {
     return io::table_of(required(held(frame.clusters, options).peaks, options));
   if (options.table == "clusters") return io::table_of(held(frame.clusters, options));
   if (options.table == "sector-tracks") return io::table_of(held(frame.sector_tracks, options));
+  if (options.table == "masked-pads") return io::table_of(frame.conditions.provenance.masked_pads);
   if (options.table == "calibration") return io::pad_table(frame.conditions.calibration);
   if (options.table == "distortion") return io::distortion_table(frame.conditions.calibration);
   if (options.table == "tracks") return io::tables_of(held(frame.tracks, options))[0];
@@ -82,6 +89,51 @@ void report_bits(const Frame& frame, Report& report) {
   }
 }
 
+void report_extras(const Conditions& conditions, const std::string& path, Report& report) {
+  const Calibration& calibration = conditions.calibration;
+  const bool calibrated = !calibration.gain_code.empty() || !calibration.dead.empty();
+  if (calibrated) report.say("\nIt holds a pad calibration.");
+  if (!calibration.distortion.empty()) report.say("\nIt holds a distortion map.");
+  report.json()["calibrated"] = calibrated;
+  report.json()["distortion_map"] = !calibration.distortion.empty();
+  const std::size_t masked = conditions.provenance.masked_pads.size();
+  if (masked > 0) report.say("\nNoisy pads that clustering has masked: {}", grouped(masked));
+  report.json()["masked_pads"] = masked;
+  const std::vector<std::string> others =
+      io::is_hdf5(path) ? io::foreign_parts_of(path) : std::vector<std::string>();
+  for (const std::string& name : others)
+    report.say("\nIt also holds {}, which is no part of the format.", quoted_excerpt(name));
+  report.json()["other_parts"] = others;
+}
+
+void report_networks(const Conditions& conditions, Report& report) {
+  const io::ModelHashes& hashes = conditions.provenance.model_hashes;
+  report.json()["networks"] = Json::object();
+  if (hashes != io::ModelHashes{}) report.say("\nThe networks that made its clusters:");
+  for (std::size_t role = 0; role < hashes.size(); ++role) {
+    if (hashes[role].empty()) continue;
+    const std::size_t bytes = conditions.models[role] ? conditions.models[role]->onnx.size() : 0;
+    report.say("  {:<12}{}  {}", nn::kRoleNames[role], hashes[role],
+               bytes > 0 ? fmt::format("embedded, {} bytes", grouped(bytes)) : "only this hash");
+    report.json()["networks"][nn::kRoleNames[role]] = {{"hash", hashes[role]},
+                                                       {"embedded_bytes", bytes}};
+  }
+}
+
+void report_settings(const Conditions& conditions, Report& report) {
+  report.json()["settings"] = Json::object();
+  for (const SettingDescription& setting : known_settings(conditions)) {
+    if (setting.value == setting.default_value) continue;
+    if (report.json()["settings"].empty()) report.say("\nSettings that differ from the defaults:");
+    report.say("  {} : {}", setting.key, setting.value);
+    report.json()["settings"][setting.key] = setting.value;
+  }
+  const std::vector<std::string> missing = missing_conditions(conditions);
+  if (!missing.empty()) report.say("\nIt does not give {}.", fmt::join(missing, ", "));
+  if (!conditions.provenance.doubt.empty()) report.say("{}.", conditions.provenance.doubt);
+  report.json()["missing_conditions"] = missing;
+}
+
 }  // namespace
 
 ExitStatus export_table(const Options& options) {
@@ -99,8 +151,15 @@ ExitStatus export_table(const Options& options) {
     throw InputError("--every, --threads, --config and --set are only for --table nn-windows");
   const io::FrameParts parts = parts_for(options);
   std::optional<io::OutputFile> file;
+  io::require_name_for(options.table == "compressed" ? io::Format::kText : io::Format::kCsv,
+                       options.output);
+  io::refuse_losing_digits(options.output);
   if (options.output != "-") file.emplace(options.output);
-  write_table(open_decoded(options.input, parts), options, file ? file->stream() : std::cout);
+  Frame frame = open_decoded(options.input, parts);
+  write_table(frame, options, file ? file->stream() : std::cout);
+  if (options.table == "clusters") frame.digits.reset();
+  if (file && (options.table == "digits" || options.table == "clusters"))
+    io::write_conditions_beside_csv(frame, *file);
   if (file) file->commit();
   if (!std::cout.flush()) throw InputError("cannot write to standard output");
   return kSuccess;
@@ -120,19 +179,10 @@ ExitStatus info(const Options& options) {
   }
   if (frame.encoded) report_bits(frame, report);
 
-  const Calibration& calibration = frame.conditions.calibration;
-  const bool calibrated = !calibration.gain_code.empty() || !calibration.dead.empty();
-  if (calibrated) report.say("\nIt holds a pad calibration.");
-  if (!calibration.distortion.empty()) report.say("\nIt holds a distortion map.");
-  report.json()["calibrated"] = calibrated;
-  report.json()["distortion_map"] = !calibration.distortion.empty();
-  report.json()["settings"] = Json::object();
-  for (const SettingDescription& setting : describe(frame.conditions.settings)) {
-    if (setting.value == setting.default_value) continue;
-    if (report.json()["settings"].empty()) report.say("\nSettings that differ from the defaults:");
-    report.say("  {} : {}", setting.key, setting.value);
-    report.json()["settings"][setting.key] = setting.value;
-  }
+  report_extras(frame.conditions, options.input, report);
+  report_networks(frame.conditions, report);
+  report_losses(frame.conditions.provenance, report);
+  report_settings(frame.conditions, report);
   return report.finish();
 }
 

@@ -6,6 +6,7 @@
 #include <driftlock/core/errors.hpp>
 #include <driftlock/io/output_file.hpp>
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -63,16 +64,17 @@ void declare_commands(CLI::App& app, Options& o, Choice& chosen) {
       .option("--from", o.from, "FILE", "Simulate this file again, from the settings and inputs that it records")
       .calibration().settings().report().runs(simulate, chosen);
   Command(app, "reco", "Reconstruct a timeframe on one back end", o)
-      .examples({"reco frame.h5 -o tracks.h5", "reco digits.csv -o clusters.h5 --steps clustering --set 'run.bz=-2'"})
+      .examples({"reco frame.h5 -o tracks.h5", "reco digits.csv -o tracks.h5 --set 'run.bz=-5;run.driftPerBin=0.516;run.lastTimeBin=899'"})
       .input(kFrame).output("The timeframe file to write").backend(kOneBackend)
       .option("--steps", o.steps, "LIST", "Any of clustering,tracking,merging,compression (default: all that the input allows)")
-      .flag("--compressed-only", o.compressed_only, "Write the compressed clusters and their conditions, and nothing else")
+      .flag("--compressed-only", o.compressed_only, "Write only the compressed clusters and their conditions; nothing is lost unless compress.* asks for it")
+      .flag("--embed-networks", o.embed_networks, "Store the networks in the output, and not only their hashes")
       .option("--dump", o.dump, "FILE", "Also write each stage's result as exact text")
-      .calibration().networks().settings().report().runs(reconstruct, chosen);
+      .conditions().calibration().networks().settings().report().runs(reconstruct, chosen);
   Command(app, "convert", "Move digits between timeframe files, raw pages and CSV", o)
       .examples({"convert frame.h5 -o frame.raw"})
       .input(kFrame).output("The file to write: .h5, .raw, .bin or .csv").backend("Unpacks raw pages: cpu (default), emu, ptx, cuda, hip, or a module's path")
-      .calibration().settings().report().runs(convert, chosen);
+      .conditions().calibration().settings().report().runs(convert, chosen);
   Command(app, "verify", "Check back ends against the reference, stage by stage", o)
       .examples({"verify", "verify frame.h5 --backend ./mine-emu.so --schedules 4 --junit report.xml"})
       .input("A timeframe file, raw pages or CSV; without one, the standard frames", false)
@@ -87,7 +89,7 @@ void declare_commands(CLI::App& app, Options& o, Choice& chosen) {
       .flag("--in-process", o.in_process, "Start no child processes, for a debugger; a crash or hang is then fatal")
       .tolerance().simulation("One frame of pp, pbpb, gun or benchmark, in place of the standard frames")
       .option("-o,--output", o.output, "FOLDER", "With --frames: where each frame's report is kept, and merged")
-      .calibration().networks().settings().findings("Seconds after which a stage counts as hung (default: by the input's size)")
+      .conditions().calibration().networks().settings().findings("Seconds after which a stage counts as hung (default: by the input's size)")
       .option("--html", o.html, "FILE", "Also write the report as a page, with what lies around a difference")
       .runs(verify, chosen);
   Command(app, "check", "Compile and run a CUDA or HIP program without a GPU, and report its hazards", o)
@@ -120,7 +122,7 @@ void declare_commands(CLI::App& app, Options& o, Choice& chosen) {
   Command(app, "export", "Write one table of a file as CSV", o)
       .examples({"export tracks.h5 --table tracks -o tracks.csv"})
       .input(kFrame).output("The file to write; - for standard output")
-      .option("--table", o.table, "NAME", "digits, peaks, clusters, truth, truth-hits, sector-tracks, tracks, attachment, calibration, distortion, compressed (a text dump), or nn-windows (training data; also as .h5)", true)
+      .option("--table", o.table, "NAME", "digits, peaks, clusters, truth, truth-hits, sector-tracks, tracks, attachment, masked-pads, calibration, distortion, compressed (a text dump), or nn-windows (training data; also as .h5)", true)
       .flag("--labels", o.labels, "Add the truth labels of digits or clusters")
       .number("--every", o.every, "Of nn-windows, write only every Nth")
       .settings().quiet().runs(export_table, chosen);
@@ -146,7 +148,7 @@ void declare_commands(CLI::App& app, Options& o, Choice& chosen) {
       .option("--sectors", o.display.sectors, "LIST", "Such as 0,3-5 (default: all)")
       .option("--time", o.display.time, "FIRST-LAST", "Time bins (default: all)")
       .number("--limit", o.display.limit, "Points in a layer, beyond which it ends early and says so (default 1000000)")
-      .calibration().settings().report().runs(display, chosen);
+      .conditions().calibration().settings().report().runs(display, chosen);
   declare_bench(app, o, chosen);
   Command(app, "info", "Show what a file holds, with hashes", o)
       .examples({"info frame.h5"})
@@ -155,9 +157,9 @@ void declare_commands(CLI::App& app, Options& o, Choice& chosen) {
       .examples({"backends"})
       .settings().report().runs(list_backends, chosen);
   Command(app, "settings", "List the settings and their values", o)
-      .examples({"settings --config my.ini --set 'run.bz=2' --origins", "settings --save all.json"})
+      .examples({"settings --config my.ini --set 'run.bz=2' --origins", "settings --set 'cluster.peakCut=4' --save my.json"})
       .flag("--origins", o.origins, "Tell where each value comes from")
-      .option("--save", o.save, "FILE", "Write them as INI or JSON, for --config or the library")
+      .option("--save", o.save, "FILE", "Write those that were set as INI or JSON, for --config or the library")
       .flag("--markdown", o.markdown, "Print the reference page")
       .settings().report().runs(list_settings, chosen);
   // clang-format on
@@ -255,12 +257,21 @@ void clean_up_on_signals() {
   }
 }
 
+/// A closed standard stream would lend its number to the next file, which would then get its text.
+/// Opened the wrong way round, it still fails whoever uses it.
+void hold_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 }  // namespace
 }  // namespace driftlock::cli
 
 int main(int argc, char** argv) {
   using namespace driftlock;
   std::signal(SIGXFSZ, SIG_IGN);  // So that a file size limit is an error like a full disk.
+  cli::hold_closed_streams();
   cli::clean_up_on_signals();
   try {
     return cli::run(argc, argv);

@@ -52,8 +52,8 @@ struct Options {
   std::optional<std::uint64_t> seed;
 
   std::vector<std::string> backends, optional_backends;
-  std::string steps, only, calibration, distortion, networks, tolerance;
-  bool compressed_only = false, may_decline = false;
+  std::string steps, only, conditions, calibration, distortion, networks, tolerance;
+  bool compressed_only = false, embed_networks = false, may_decline = false;
   std::optional<int> schedules, timeout, shrink_seconds;
   std::string suppressions, fixtures;
   bool unchecked = false, in_process = false;

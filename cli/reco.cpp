@@ -3,10 +3,13 @@
 #include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/report.hpp>
 #include <driftlock/cli/setup.hpp>
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/harness/dump.hpp>
 #include <driftlock/harness/idle_conditions.hpp>
 #include <driftlock/harness/pipeline.hpp>
+#include <driftlock/harness/record.hpp>
+#include <driftlock/io/file_names.hpp>
 #include <driftlock/io/frame_file.hpp>
 
 #include <set>
@@ -38,7 +41,7 @@ std::vector<Stage> parse_steps(const std::string& list) {
 void report_input(const Frame& frame, Report& report) {
   Json& counts = report.json()["counts"];
   for (const char* key : {"digits", "clusters", "sector_tracks", "tracks", "compressed_clusters",
-                          "compressed_bytes"}) {
+                          "compressed_bytes", "masked_pads"}) {
     counts[key] = nullptr;
   }
   for (const char* key : {"unpacking", "clustering", "tracking", "sector_output", "merging",
@@ -63,8 +66,13 @@ void report_stage(Stage stage, const Frame& frame, double seconds, Report& repor
   switch (stage) {
     case Stage::kUnpacking:
       return line("unpacking", counted("digits", frame.pages->host().samples(), "digits"));
-    case Stage::kClustering:
-      return line("clustering", counted("clusters", frame.clusters->host().size(), "clusters"));
+    case Stage::kClustering: {
+      const std::size_t masked = frame.conditions.provenance.masked_pads.size();
+      const std::string pads =
+          counted("masked_pads", masked, masked == 1 ? "noisy pad masked" : "noisy pads masked");
+      return line("clustering", counted("clusters", frame.clusters->host().size(), "clusters") +
+                                    (masked > 0 ? ", " + pads : ""));
+    }
     case Stage::kTracking:
       return line("tracking",
                   counted("sector_tracks", frame.sector_tracks->host().size(), "sector tracks"));
@@ -110,11 +118,28 @@ void report_kernels(const DeviceCounts& counts, Report& report) {
 
 void apply_options(Frame& frame, const std::vector<Stage>& stages, const Options& options) {
   const Frame as_read = frame;
-  configure(frame, options);
-  if (!io::is_hdf5(options.input)) return;  // CSV does not tell how its clusters were made.
+  harness::Work work{stages, false, options.compressed_only};
+  if (frame.pages) work.stages.insert(work.stages.begin(), Stage::kUnpacking);
+  configure(frame, options, work);
   harness::refuse_idle_conditions(as_read, options.input, frame.conditions, stages);
-  if (as_read.clusters && stages.front() != Stage::kClustering && !options.networks.empty())
-    throw InputError(options.input + " holds clusters, and clustering is not run with --networks");
+  if (options.embed_networks && !frame.conditions.settings.nn.enabled)
+    throw InputError("--embed-networks needs --networks or nn.enabled");
+}
+
+/// The writer would refuse these too, but only after the work.
+void require_output_for_results(const Options& options) {
+  io::require_name_for(io::Format::kHdf5, options.output);
+  io::refuse_losing_digits(options.output);
+}
+
+void report_conditions(const Conditions& conditions, Report& report) {
+  if (!missing_conditions(conditions).empty()) return;
+  const RunSettings& run = conditions.settings.run;
+  report.say("  {}, field {} kG",
+             run.last_time_bin == kTriggered
+                 ? "triggered"
+                 : fmt::format("continuous up to time bin {}", run.last_time_bin),
+             run.bz);
 }
 
 /// Writes each result as soon as it exists, and lets it go once the last stage has read it. So a
@@ -122,7 +147,11 @@ void apply_options(Frame& frame, const std::vector<Stage>& stages, const Options
 class Reconstruction {
  public:
   Reconstruction(std::shared_ptr<Backend> backend, const Options& options, Report& report)
-      : backend_(std::move(backend)), options_(options), report_(report), writer_(report.output()) {
+      : backend_(std::move(backend)),
+        options_(options),
+        report_(report),
+        writer_(report.output(),
+                options.embed_networks ? io::Networks::kWhole : io::Networks::kHashes) {
     if (!options.dump.empty()) dump_.emplace(options.dump);
   }
 
@@ -140,16 +169,11 @@ class Reconstruction {
     report_input(frame, report_);
     write_results(frame);
     for (const Stage stage : stages) run_stage(stage, frame);
-    const RunSettings& run = frame.conditions.settings.run;
-    report_.say("  {}, field {} kG",
-                run.last_time_bin == kTriggered
-                    ? "triggered"
-                    : fmt::format("continuous up to time bin {}", run.last_time_bin),
-                run.bz);
+    report_conditions(frame.conditions, report_);
     if (frame.conditions.settings.processing.time_kernels)
       report_kernels(backend_->counts(), report_);
     harness::require_no_hazard(*backend_);  // The last results have been fetched since.
-    writer_.finish(frame.conditions.settings);
+    writer_.finish(frame.conditions);
     if (dump_) dump_->commit();
   }
 
@@ -158,6 +182,10 @@ class Reconstruction {
     const Progress progress = progress_bar(options_, std::string(name_of(stage)));
     const harness::StageSeconds seconds = in_context(
         options_.input, [&] { return harness::run_stages(*backend_, {stage}, frame, progress); });
+    harness::record_stage(stage, frame);
+    if (stage == Stage::kCompression)
+      harness::record_compression(frame.conditions, frame.clusters->host().size(),
+                                  frame.compressed->host().size());
     report_stage(stage, frame, seconds.at(stage), report_);
     if (dump_) harness::dump_stage(stage, frame, dump_->stream());
     frame.pages.reset();
@@ -197,6 +225,7 @@ ExitStatus reconstruct(const Options& options) {
     throw InputError("--compressed-only needs compression among the --steps");
   }
   Report report("reco", options);
+  require_output_for_results(options);
   std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame =
       io::open_frame(options.input, {.digit_labels = with_options({}, options).cluster.labels});
@@ -213,6 +242,7 @@ ExitStatus reconstruct(const Options& options) {
 
 ExitStatus decompress(const Options& options) {
   Report report("decompress", options);
+  require_output_for_results(options);
   std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame = io::open_frame(options.input, {.digits = false});
   frame.conditions.settings.decode = {};  // An earlier shift is in the data already.
@@ -224,6 +254,7 @@ ExitStatus decompress(const Options& options) {
     backend = completed_for(stages, std::move(backend), options, report);
     return in_context(options.input, [&] { return harness::run_stages(*backend, stages, frame); });
   });
+  harness::record_stage(Stage::kDecompression, frame);
   io::write_frame(
       {.conditions = frame.conditions, .truth = frame.truth, .clusters = frame.decompressed},
       report.output());
@@ -234,6 +265,7 @@ ExitStatus decompress(const Options& options) {
   report.json()["seconds"]["entropy_decoding"] =
       frame.encoded ? Json(seconds.at(Stage::kDecoding)) : Json();
   report.say("{}: {} clusters", options.output, grouped(frame.decompressed->host().size()));
+  report_losses(frame.conditions.provenance, report);
   return report.finish();
 }
 

@@ -4,6 +4,7 @@
 #include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/setup.hpp>
 #include <driftlock/harness/stand_in.hpp>
+#include <driftlock/io/file_names.hpp>
 
 #include <fmt/format.h>
 
@@ -55,6 +56,13 @@ Report::Report(const char* command, const Options& options)
       prints_to_errors_(json_on_stdout_),
       json_{{"command", command}, {"report_version", 1}} {
   refuse_overwriting_inputs(options);
+  for (const auto& [format, path] : {std::pair(io::Format::kJson, options.json),
+                                     {io::Format::kJunit, options.junit},
+                                     {io::Format::kSarif, options.sarif},
+                                     {io::Format::kHtml, options.html},
+                                     {io::Format::kMarkdown, options.summary},
+                                     {io::Format::kText, options.dump}})
+    io::require_name_for(format, path);
   if (options.output == "-") throw InputError("the file of --output cannot go to standard output");
   if (!options.output.empty()) output_.emplace(options.output);
   if (!options.json.empty() && !json_on_stdout_) json_file_.emplace(options.json);
@@ -71,7 +79,7 @@ Report::Report(const char* command, const Options& options)
 void Report::print(const std::string& line) {
   erase_progress();
   (prints_to_errors_ ? std::cerr : std::cout) << line << '\n' << std::flush;
-  if (!std::cout && errno == EPIPE) std::cout.clear();
+  if (!std::cout && (errno == EPIPE || errno == EBADF)) std::cout.clear();  // Nobody is listening.
   if (!std::cout) throw InputError("cannot write to standard output");
 }
 
@@ -230,6 +238,15 @@ std::unique_ptr<Backend> completed_for(const std::vector<Stage>& stages,
   }
   report.say("The reference stands in for {}.", fmt::join(lacking, ", "));
   return harness::with_stand_in(std::move(backend), with_options({}, options).processing);
+}
+
+void report_losses(const Provenance& provenance, Report& report) {
+  report.json()["losses"] = Json::array();
+  if (!provenance.losses.empty()) report.say("\nLost on the way:");
+  for (const auto& [product, text] : provenance.losses) {
+    report.say("  {}: {}", product, text);
+    report.json()["losses"].push_back({{"product", product}, {"text", text}});
+  }
 }
 
 std::string page_text(harness::Page page, const Json& data) {

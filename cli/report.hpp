@@ -85,6 +85,9 @@ std::unique_ptr<Backend> completed_for(const std::vector<Stage>& stages,
                                        std::unique_ptr<Backend> backend, const Options& options,
                                        Report& report);
 
+/// Lists what was dropped or changed on the way, also as the JSON's `losses`.
+void report_losses(const Provenance& provenance, Report& report);
+
 std::string page_text(harness::Page page, const Json& data);
 
 }  // namespace driftlock::cli

@@ -1,9 +1,11 @@
 #include <driftlock/cli/setup.hpp>
 
-#include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/harness/pipeline.hpp>
+#include <driftlock/harness/record.hpp>
 #include <driftlock/io/calibration_tables.hpp>
+#include <driftlock/io/conditions_file.hpp>
 #include <driftlock/io/onnx/models.hpp>
 #include <driftlock/simulator/simulator.hpp>
 
@@ -51,10 +53,18 @@ std::string advice_for(const std::string& key) {
   return "the commands have no use for it";
 }
 
+reco::Configuration without_library_settings(reco::Configuration all) {
+  for (const SettingDescription& each : all.describe() | std::views::drop(describe({}).size())) {
+    if (each.value == each.default_value) continue;
+    throw InputError(each.key + " is a setting of the library; " + advice_for(each.key));
+  }
+  return all;
+}
+
 }  // namespace
 
-reco::Configuration configuration_of(const Settings& base, const Options& options) {
-  reco::Configuration all(Conditions{base});
+reco::Configuration configuration_of(reco::Configuration base, const Options& options) {
+  reco::Configuration all = std::move(base);
   if (!options.config.empty()) all.load(options.config);
   if (!options.networks.empty()) all.nn.enabled = true;
   for (const std::string& overrides : options.overrides)
@@ -66,12 +76,13 @@ reco::Configuration configuration_of(const Settings& base, const Options& option
 }
 
 Settings with_options(const Settings& base, const Options& options) {
-  const reco::Configuration all = configuration_of(base, options);
-  for (const SettingDescription& each : all.describe() | std::views::drop(describe(base).size())) {
-    if (each.value == each.default_value) continue;
-    throw InputError(each.key + " is a setting of the library; " + advice_for(each.key));
-  }
-  return static_cast<const Settings&>(all);
+  return without_library_settings(configuration_of(reco::Configuration::from_preset(base), options))
+      .conditions()
+      .settings;
+}
+
+void refuse_idle_options(const Settings& base, const Options& options, const harness::Work& work) {
+  configuration_of(reco::Configuration::from_preset(base), options).refuse_idle_settings(work);
 }
 
 Settings simulation_settings(const Settings& preset, const Options& options) {
@@ -88,18 +99,33 @@ Calibration with_calibration_files(Calibration base, const Options& options) {
   return io::with_calibration_files(std::move(base), options.calibration, options.distortion);
 }
 
-void configure(Frame& frame, const Options& options) {
-  Settings& settings = frame.conditions.settings;
-  const SimSettings as_simulated = settings.sim;  // A record of the past, which no option changes.
-  settings = with_options(settings, options);
-  settings.sim = as_simulated;
-  refuse_reversed_ranges(settings);
-  frame.conditions.calibration = with_calibration_files(frame.conditions.calibration, options);
-  if (!options.networks.empty()) {
-    if (!settings.nn.enabled || (!frame.digits && !frame.pages))
-      throw InputError("--networks needs digits to cluster, and nn.enabled left on");
-    frame.conditions.models = io::read_models(options.networks);
-  }
+void take_option_files(Frame& frame, const Options& options) {
+  Conditions& conditions = frame.conditions;
+  conditions.calibration = with_calibration_files(std::move(conditions.calibration), options);
+  if (options.networks.empty()) return;
+  if (!conditions.settings.nn.enabled || (!frame.digits && !frame.pages))
+    throw InputError("--networks needs digits to cluster, and nn.enabled left on");
+  conditions.models = io::read_models(options.networks);
+}
+
+void configure(Frame& frame, const Options& options, const harness::Work& work) {
+  Conditions& conditions = frame.conditions;
+  if (!options.conditions.empty()) io::take_conditions_from(options.conditions, conditions);
+  reco::Configuration all =
+      without_library_settings(configuration_of(reco::Configuration(conditions), options));
+  if (work.keeps_only_stream) all.prefer_lossless();
+  all.refuse_idle_settings(work);
+  all.sim =
+      conditions.settings.sim;  // A record of the past, which a file's defaults must not replace.
+  refuse_reversed_ranges(all);
+  conditions = all.conditions();
+  take_option_files(frame, options);
+  in_context(options.input, [&] {
+    for (const Stage stage : work.stages) {
+      require_conditions(conditions, stage);
+      if (stage == Stage::kClustering) harness::require_own_networks(conditions);
+    }
+  });
   harness::resolve_settings(frame);
 }
 
@@ -183,7 +209,8 @@ Frame open_decoded(const std::string& path, io::FrameParts parts) {
 }
 
 bool changes_conditions(const Settings& stored, const Settings& wanted, const Options& options) {
-  return !options.calibration.empty() || !options.distortion.empty() ||
+  return !options.conditions.empty() || !options.calibration.empty() ||
+         !options.distortion.empty() ||
          !overrides_between({.run = stored.run, .sim = stored.sim},
                             {.run = wanted.run, .sim = wanted.sim})
               .empty();
@@ -200,10 +227,14 @@ std::string single_backend(const Options& options) {
 
 void refuse_overwriting_inputs(const Options& o) {
   std::vector<std::string> inputs = o.check.files;
-  inputs.insert(inputs.end(), {o.input, o.second_input, o.config, o.calibration, o.distortion,
-                               o.tolerance, o.truth, o.truth_hits, o.clusters, o.suppressions,
-                               o.check.input, o.overlay, o.display.digits, o.particles, o.from,
-                               o.bench.a, o.bench.b, o.clusters_a, o.clusters_b});
+  inputs.insert(inputs.end(),
+                {o.input,       o.second_input, o.config,         o.calibration, o.distortion,
+                 o.tolerance,   o.truth,        o.truth_hits,     o.clusters,    o.suppressions,
+                 o.check.input, o.overlay,      o.display.digits, o.particles,   o.from,
+                 o.bench.a,     o.bench.b,      o.clusters_a,     o.clusters_b,  o.conditions});
+  for (const std::string& data : {o.input, o.second_input, o.clusters, o.display.digits}) {
+    if (!data.empty()) inputs.push_back(io::conditions_path_of(data));
+  }
   inputs.insert(inputs.end(), o.bench.added.begin(), o.bench.added.end());
   inputs.push_back(o.check.compile_commands);
   for (const auto* backends : {&o.backends, &o.optional_backends})
@@ -217,6 +248,7 @@ void refuse_overwriting_inputs(const Options& o) {
       if (same_file(outputs[i], input))
         throw InputError(outputs[i] + " is an input; it would be overwritten");
     }
+    if (i > 0) io::refuse_losing_digits(outputs[i]);
     for (std::size_t j = 0; j < i; ++j) {
       if (same_file(outputs[i], outputs[j]))
         throw InputError("two outputs name the same file, " + outputs[i]);

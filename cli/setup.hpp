@@ -16,9 +16,13 @@ namespace driftlock::cli {
 inline constexpr const char* kReference = "cpu";
 
 /// `base` with --config, --networks, --set and --threads applied, in that order.
-reco::Configuration configuration_of(const Settings& base, const Options& options);
+reco::Configuration configuration_of(reco::Configuration base, const Options& options);
 /// The same, for a command that must refuse what only the library heeds.
 Settings with_options(const Settings& base, const Options& options);
+
+/// Throws InputError for a setting of the options that has no effect on the work, if they are
+/// applied to `base`.
+void refuse_idle_options(const Settings& base, const Options& options, const harness::Work& work);
 
 /// The settings of --preset, with --orbits, --tracks, --seed and the other options applied.
 Settings simulation_settings(const Settings& preset, const Options& options);
@@ -26,8 +30,12 @@ Settings simulation_settings(const Settings& preset, const Options& options);
 /// `base` with the pads of --calibration and the map of --distortion in place of its own.
 Calibration with_calibration_files(Calibration base, const Options& options);
 
-/// Applies the options to a frame that has been read, and settles what is automatic.
-void configure(Frame& frame, const Options& options);
+/// Applies the options to a frame that has been read, and settles what is automatic. Throws
+/// InputError for an option that has no effect on the work, and if the work needs conditions that
+/// nothing gives.
+void configure(Frame& frame, const Options& options, const harness::Work& work);
+/// The part of that which concerns the files of --calibration, --distortion and --networks.
+void take_option_files(Frame& frame, const Options& options);
 
 /// Lets TBB run as many threads as the settings ask for, even if there are fewer cores.
 void allow_threads(const ProcessingSettings& processing);

@@ -20,6 +20,7 @@ class Request {
     if (!options.particles.empty() && options.tracks)
       throw InputError("--particles takes the place of --tracks");
     settings_ = options.from.empty() ? simulation_settings(preset(), options) : stored();
+    if (options.from.empty()) refuse_idle_options(preset(), options, {.simulates = true});
     allow_threads(settings_.processing);
     given_.calibration = with_calibration_files(given_.calibration, options);
     if (!options.particles.empty()) events_ = io::read_events(options.particles);
@@ -75,6 +76,7 @@ class Request {
   Settings stored() {
     const Frame frame = io::open_frame(options_.from, {.reconstruction = false});
     given_ = in_context(options_.from, [&] { return simulator::provenance_of(frame); });
+    refuse_idle_options(frame.conditions.settings, options_, {.simulates = true});
     const Settings settings = simulation_settings(frame.conditions.settings, options_);
     if (changes_conditions(frame.conditions.settings, settings, options_) || options_.frames ||
         !options_.preset.empty() || !options_.particles.empty()) {

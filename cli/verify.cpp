@@ -125,6 +125,12 @@ ExitStatus verify(const Options& options) {
         "--preset, --tracks, --orbits, --seed and --frames describe a simulation, not a given "
         "INPUT");
   }
+  if (options.input.empty() && !options.conditions.empty())
+    throw InputError("--conditions are those of an INPUT, and there is none");
+  if (options.shrink_seconds == 0 && !options.fixtures.empty())
+    throw InputError("--fixtures is where a shrunk input goes, and --shrink 0 makes none");
+  if (options.in_process && options.timeout)
+    throw InputError("--timeout ends a child process, and --in-process starts none");
   if (options.frames) return verify_campaign(options);
   if (!options.output.empty())
     throw InputError("--output is the folder of a campaign, so it needs --frames");

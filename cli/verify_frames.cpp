@@ -3,8 +3,9 @@
 #include <driftlock/cli/setup.hpp>
 #include <driftlock/cli/standard_frames.hpp>
 #include <driftlock/core/installation.hpp>
-#include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/text.hpp>
+#include <driftlock/harness/pipeline.hpp>
 #include <driftlock/io/page_file.hpp>
 #include <driftlock/simulator/simulator.hpp>
 
@@ -23,9 +24,8 @@ std::vector<std::string> keys_set_by(const Options& options) {
   const reco::Configuration all = configuration_of({}, options);
   std::vector<std::string> keys;
   for (const SettingDescription& setting : describe({})) {
-    const std::string origin = all.origin_of(setting.key);
-    if (setting.group != "processing" && origin != "default" && origin != "frame" &&
-        setting.key != "sim.seed" && setting.key != "sim.frame")
+    if (setting.group != "processing" && all.was_chosen(setting.key) && setting.key != "sim.seed" &&
+        setting.key != "sim.frame")
       keys.push_back(setting.key);
   }
   return keys;
@@ -36,7 +36,13 @@ Frame frame_in_file(const Options& options) {
   Frame frame = io::open_frame(options.input, {.truth = false});
   frame.conditions.settings.cluster.labels =
       frame.digits && digits_of_sectors(*frame.digits, 0, 0).labels.present();
-  configure(frame, options);
+  harness::Work work = harness::whole_chain(frame.pages.has_value());
+  if (!frame.digits && !frame.pages) std::erase(work.stages, Stage::kClustering);
+  // Without records, no condition is ever used.
+  if (frame.digits ? harness::count_digits(*frame.digits) == 0
+                   : frame.clusters && frame.clusters->host().size() == 0)
+    declare_known(frame.conditions.provenance, "run");
+  configure(frame, options, work);
   if (frame.pages) {  // All wedges need the same last time bin.
     Frame unpacked = frame;
     unpack_when_needed(unpacked, options.input);
@@ -50,9 +56,9 @@ Frame frame_in_file(const Options& options) {
 Frame simulated_frame(const Settings& settings, const Options& options) {
   Frame frame = simulator::simulate_on_demand(settings);
   frame.truth.reset();
-  const RunSettings as_simulated = frame.conditions.settings.run;
-  configure(frame, options);
-  frame.conditions.settings.run = as_simulated;
+  refuse_reversed_ranges(settings);
+  take_option_files(frame, options);
+  harness::resolve_settings(frame);
   return frame;
 }
 
@@ -76,9 +82,35 @@ Pages in_later_orbits(const Pages& pages) {
   return Pages::open(std::move(bytes));
 }
 
-Frame standard_frame(const StandardFrame& standard, const Options& options) {
+Settings settings_of(const StandardFrame& standard) {
   Settings settings = standard.preset.empty() ? Settings{} : simulator::preset(standard.preset);
   apply_overrides(settings, standard.overrides);
+  return settings;
+}
+
+Settings verified_preset(const Options& options) {
+  Settings preset = simulator::preset(options.preset.empty() ? "benchmark" : options.preset);
+  if (options.preset.empty()) preset.sim.tracks = 500;
+  preset.cluster.labels = true;
+  return preset;
+}
+
+/// A setting need not have an effect in each of the frames, as long as it has one in some.
+void refuse_options_idle_in_all(const std::vector<const StandardFrame*>& frames,
+                                const Options& options) {
+  for (const StandardFrame* const standard : frames) {
+    harness::Work work = harness::whole_chain(standard->page_version > 0);
+    work.simulates = true;
+    try {
+      return refuse_idle_options(settings_of(*standard), options, work);
+    } catch (const InputError&) {
+      if (standard == frames.back()) throw;
+    }
+  }
+}
+
+Frame standard_frame(const StandardFrame& standard, const Options& options) {
+  Settings settings = settings_of(standard);
   // The user's networks, or the user's way of asking them, suit only their own settings.
   const auto shapes_networks = [](const std::string& key) {
     return key.starts_with("nn.") && key != "nn.enabled" && key != "nn.engine";
@@ -118,18 +150,23 @@ std::vector<FrameToVerify> frames_to_verify(const Options& options) {
     if (!options.input.empty())
       return {{"", options.input, [&] { return frame_in_file(options); }}};
     const Settings settings = verified_settings(options);
+    refuse_idle_options(verified_preset(options), options,
+                        {harness::whole_chain(false).stages, true});
     return {{"", description_of(settings.sim),
              [&options, settings] { return simulated_frame(settings, options); }}};
   }
   std::vector<FrameToVerify> frames;
+  std::vector<const StandardFrame*> chosen;
   std::vector<std::string> names;
   for (const StandardFrame& standard : standard_frames()) {
     names.push_back(standard.name);
     if (!options.only.empty() && options.only != standard.name) continue;
+    chosen.push_back(&standard);
     frames.push_back(
         {standard.name, "frame " + standard.name, [&] { return standard_frame(standard, options); },
          standard.preset.empty() ? Stage::kUnpacking : Stage::kDecompression, standard.is_large});
   }
+  refuse_options_idle_in_all(chosen, options);
   if (!frames.empty()) return frames;
   throw InputError(fmt::format("--only: {} is no standard frame; expected one of {}",
                                quoted_excerpt(options.only), fmt::join(names, ", ")));
@@ -147,10 +184,7 @@ std::vector<std::string> restrictions_of(const Options& options) {
 }
 
 Settings verified_settings(const Options& options) {
-  Settings preset = simulator::preset(options.preset.empty() ? "benchmark" : options.preset);
-  if (options.preset.empty()) preset.sim.tracks = 500;
-  preset.cluster.labels = true;
-  return simulation_settings(preset, options);
+  return simulation_settings(verified_preset(options), options);
 }
 
 std::optional<std::string> drop_a_feature(Frame& frame, const Options& options) {

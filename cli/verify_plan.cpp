@@ -124,7 +124,7 @@ std::string replay_command(const Options& o, const Run& run, const std::string& 
     command.add_file(o.input).add("--only", run.frame).add("--preset", o.preset);
     command.add("--tracks", o.tracks).add("--orbits", o.orbits).add("--seed", o.seed);
     command.add("--calibration", o.calibration).add("--distortion", o.distortion);
-    command.add("--config", o.config);
+    command.add("--config", o.config).add("--conditions", o.conditions);
   } else {
     command.add_file(fixture);
   }

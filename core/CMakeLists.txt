@@ -3,7 +3,7 @@ driftlock_public_library(core
   entropy/tables.cpp errors.cpp
   fragments.cpp geometry.cpp hazard.cpp installation.cpp lists.cpp memory.cpp merged_tracks.cpp merging_model.cpp
   nn/network.cpp nn/peaks.cpp pad_map.cpp pages.cpp slices.cpp species.cpp
-  portable_math.cpp program_run.cpp sector_output.cpp settings_text.cpp text.cpp
+  knowledge.cpp noisy_pads.cpp portable_math.cpp program_run.cpp sector_output.cpp settings_text.cpp text.cpp
   tracking_model.cpp tracks.cpp truth.cpp)
 target_link_libraries(driftlock_core PUBLIC fmt::fmt PRIVATE Boost::headers PkgConfig::xxhash ${CMAKE_DL_LIBS})
 driftlock_embed(driftlock_core pad_map.inc pad_map.txt)

@@ -9,6 +9,7 @@
 #include <driftlock/core/nn/network.hpp>
 #include <driftlock/core/pages.hpp>
 #include <driftlock/core/product.hpp>
+#include <driftlock/core/provenance.hpp>
 #include <driftlock/core/sector_output.hpp>
 #include <driftlock/core/settings.hpp>
 
@@ -41,6 +42,7 @@ struct Conditions {
   Settings settings;
   Calibration calibration;
   nn::Models models;  ///< For `nn.enabled`.
+  Provenance provenance;
 };
 
 /// A possibly partial set of stages on one device. One thread uses it at a time. A stage that it
@@ -87,7 +89,7 @@ class Backend {
 void check_clustering_input(const Digits& digits, const Conditions& conditions);
 
 /// Changes whenever a module built against older headers would misread this interface.
-inline constexpr std::uint32_t kModuleInterfaceVersion = 8;
+inline constexpr std::uint32_t kModuleInterfaceVersion = 9;
 
 /// What a back end's shared library offers. See DRIFTLOCK_MODULE.
 struct ModuleDescription {

@@ -32,7 +32,7 @@ class OutOfDeviceMemory : public BackendUnavailable {
 };
 
 /// A back end has the stage, but does not implement these settings or this kind of input. The
-/// harness leaves that input out, and says so.
+/// harness counts that input as not checked, unless the user lets the stage decline.
 class Declined : public BackendUnavailable {
  public:
   using BackendUnavailable::BackendUnavailable;

@@ -28,7 +28,7 @@ inline constexpr int kMaxFrames = 1000000;
 // clang-format off
 #define DRIFTLOCK_RUN_SETTINGS(X) \
   X(float, bz, -5.00668F, -20, 20, "Uniform magnetic field along z, in kG") \
-  X(int, last_time_bin, kAutomaticLastTimeBin, -1, kMaxLastTimeBin, "Last time bin of a continuous frame; 0 means triggered read-out, -1 the last digit's bin") \
+  X(int, last_time_bin, kAutomaticLastTimeBin, -1, kMaxLastTimeBin, "Last time bin of a continuous frame; 0 means triggered read-out, and -1 continuous up to the last digit") \
   X(float, drift_per_bin, 0.514984F, 0.01F, 10, "Drift distance per time bin, in cm") \
   X(float, time_origin, 0.97692F, -1000, 1000, "Delay from an electron's arrival to its cluster's centre, in time bins") \
   X(float, material, 1, 0, 100, "Density of the gas that scatters and slows tracks, relative to ALICE's, for the merger's fits and for sim.fullFlight")
@@ -69,7 +69,7 @@ inline constexpr int kMaxFrames = 1000000;
   X(float, threshold, 0.5F, -1000000, 1000000, "A peak is accepted if its only score exceeds this; unused with several scores") \
   X(bool, logits, true, 0, 1, "That score is a logit, and the threshold a probability") \
   X(bool, classical_estimate, false, 0, 1, "Measure accepted peaks as the classical finder does, without regressors") \
-  X(bool, pairs, true, 0, 1, "Make two clusters of an overlapping peak, if there is a regressor for that") \
+  X(bool, pairs, true, 0, 1, "Make two clusters of a peak that the classifier calls two, by the regressor for pairs") \
   X(bool, split_flags, true, 0, 1, "Count shared cells for the split flags, as the classical finder does") \
   X(NnEngine, engine, NnEngine::kBuiltIn, 0, 0, "What evaluates the networks; only the built-in engine gives the same bits everywhere") \
   X(bool, keep_scores, false, 0, 1, "Store each peak's raw scores and estimates beside the clusters")
@@ -139,10 +139,10 @@ inline constexpr int kMaxFrames = 1000000;
   X(int, high, 77, 0, 128, "It ends before this many 128ths")
 
 #define DRIFTLOCK_COMPRESS_SETTINGS(X) \
-  X(int, modes, 7, 0, 7, "Sum of 1 (truncation), 2 (differences) and 4 (track model)") \
+  X(int, modes, 7, 0, 7, "Sum of 1 (truncation), 2 (differences) and 4 (track model); where the stream is the only copy of the clusters, the default is 6") \
   X(int, charge_bits, 4, 0, 16, "Significant bits kept of both charges; 0 keeps all") \
   X(int, width_bits, 3, 0, 8, "Significant bits kept of both widths; 0 keeps all") \
-  X(int, reject, 1, 0, 2, "Clusters to drop: 0 none; 1 those of loopers' later legs, of steep ends and of slow tracks; 2 also all that no track claims") \
+  X(int, reject, 1, 0, 2, "Clusters to drop: 0 none; 1 those of loopers' later legs, of steep ends and of slow tracks; 2 also all that no track claims. Where the stream is the only copy, the default is 0") \
   X(float, reject_q, 20, 0, 1000, "Tracks count as slow above this q/pT, at the nominal field") \
   X(int, order, 0, 0, 4, "Order of unattached clusters: 0 time, 1 pad, 2 time / 8 then pad, 3 pad / 8 then time, 4 input")
 

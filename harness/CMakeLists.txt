@@ -1,6 +1,6 @@
 driftlock_public_library(harness
   comparison.cpp difference.cpp dump.cpp matching.cpp modules.cpp pipeline.cpp pulls.cpp quality.cpp
-  frame_queue.cpp idle_conditions.cpp tolerance_file.cpp unordered.cpp verify.cpp wedges.cpp
+  frame_queue.cpp idle_conditions.cpp idle_settings.cpp record.cpp tolerance_file.cpp unordered.cpp verify.cpp wedges.cpp
   checklist.cpp command_line.cpp comparison_text.cpp compression_cause.cpp frame_comparison.cpp stand_in.cpp
   child.cpp findings.cpp report_formats.cpp sarif.cpp saved_input.cpp shrink.cpp supervision.cpp
   neighbourhood.cpp page.cpp scene.cpp scene_page.cpp qa/histogram.cpp qa/occupancy.cpp qa/plots.cpp

@@ -3,7 +3,7 @@
 #include <driftlock/harness/comparison.hpp>
 
 #include <driftlock/core/errors.hpp>
-#include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/harness/modules.hpp>
 #include <driftlock/harness/pipeline.hpp>
 #include <driftlock/harness/stand_in.hpp>
@@ -103,13 +103,15 @@ io::Table table_of_nodes(HostArray<Shift> shifts, std::size_t nodes) {
 
 Comparison compare_conditions(const Conditions& a, const Conditions& b) {
   TableComparison run{"settings"};
-  const std::vector<SettingDescription> of_a = describe(a.settings), of_b = describe(b.settings);
-  for (std::size_t i = 0; i < of_a.size(); ++i) {
-    if (of_a[i].group != "run") continue;
+  const std::vector<SettingDescription> of_b = known_settings(b);
+  for (const SettingDescription& own : known_settings(a)) {
+    const auto other = std::ranges::find(of_b, own.key, &SettingDescription::key);
+    if (own.group != "run" || other == of_b.end()) continue;
+    if (own.value != other->value) {
+      ++run.differing;
+      if (!run.first) run.first = {run.records, "", own.key, own.value, other->value};
+    }
     ++run.records;
-    if (of_a[i].value == of_b[i].value) continue;
-    ++run.differing;
-    if (!run.first) run.first = {i, "", of_a[i].key, of_a[i].value, of_b[i].value};
   }
   const std::size_t nodes =
       std::max(a.calibration.distortion.size(), b.calibration.distortion.size());

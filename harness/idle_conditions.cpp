@@ -1,35 +1,40 @@
 #include <driftlock/harness/idle_conditions.hpp>
 
-#include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/harness/pipeline.hpp>
 #include <driftlock/io/frame_file.hpp>
 
 #include <fmt/core.h>
+
+#include <algorithm>
 
 namespace driftlock::harness {
 
 void refuse_idle_conditions(Frame kept, const std::string& name, const Conditions& wanted,
                             const std::vector<Stage>& stages) {
   for (const Stage stage : stages) drop_replaced_products(stage, kept);
-  const bool decoding = stages.back() == Stage::kDecompression;
-  const std::vector<SettingDescription> stored = describe(kept.conditions.settings);
+  const bool decoding = !stages.empty() && stages.back() == Stage::kDecompression;
   const std::vector<SettingDescription> given = describe(wanted.settings);
-  for (std::size_t i = 0; i < stored.size(); ++i) {
+  for (const SettingDescription& stored : known_settings(kept.conditions)) {
     // Of the run's conditions, only the merger heeds the material.
-    const std::string group = stored[i].key == "run.material" ? "fit" : stored[i].group;
+    const std::string group = stored.key == "run.material" ? "fit" : stored.group;
     const bool is_settled = group == "run"
                                 ? kept.sector_tracks || kept.compressed || kept.encoded
                                 : io::has_shaped(group, kept) && !(decoding && group == "decode");
-    if (!is_settled || stored[i].value == given[i].value) continue;
+    if (!is_settled ||
+        stored.value == std::ranges::find(given, stored.key, &SettingDescription::key)->value)
+      continue;
     throw InputError(
         fmt::format("{} holds results made with {}={}, and the steps to run do not redo them", name,
-                    stored[i].key, stored[i].value));
+                    stored.key, stored.value));
   }
   const auto gains = [](HostArray<std::uint16_t> codes) {
     codes.resize(kPads, kUnitGainCode);
     return codes;
   };
-  if (kept.clusters &&
+  // Clusters that came with no settings do not tell which gains made them either.
+  const bool knows_gains = std::ranges::count(kept.conditions.provenance.unknown, "cluster") == 0;
+  if (kept.clusters && knows_gains &&
       gains(kept.conditions.calibration.gain_code) != gains(wanted.calibration.gain_code)) {
     throw InputError(name + " holds clusters made with other gains, and clustering is not run");
   }

@@ -1,6 +1,8 @@
 #include <driftlock/harness/pipeline.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/knowledge.hpp>
+#include <driftlock/core/noisy_pads.hpp>
 #include <driftlock/harness/findings.hpp>
 #include <driftlock/harness/nn/models.hpp>
 
@@ -67,6 +69,8 @@ double cluster_in_slices(Backend& backend, Frame& frame, const Progress& progres
   Clusters joined;
   double seconds = 0;
   std::size_t earlier = 0;
+  std::vector<MaskedPad>& masked = frame.conditions.provenance.masked_pads;
+  masked.clear();
   for (std::size_t i = 1; i < starts.size(); ++i) {
     Frame slice{.conditions = frame.conditions,
                 .digits = digits_of_sectors(*frame.digits, starts[i - 1], starts[i])};
@@ -75,6 +79,7 @@ double cluster_in_slices(Backend& backend, Frame& frame, const Progress& progres
     } catch (const BadDigit& error) {
       throw error.after(earlier);
     }
+    append_masked_pads(slice.digits->host(), frame.conditions, masked);
     if (starts.size() == 2) {
       frame.clusters = slice.clusters;
       return seconds;
@@ -99,6 +104,7 @@ Product<Digits> unpack_on_demand(std::shared_ptr<Backend> backend, const Frame& 
 
 void run_stage(Backend& backend, Stage stage, Frame& frame) {
   const Conditions& conditions = frame.conditions;
+  require_conditions(conditions, stage);
   switch (stage) {
     case Stage::kUnpacking:
       frame.digits = backend.unpack(needed(frame.pages, stage, "raw pages"), conditions);
@@ -198,7 +204,7 @@ std::vector<KernelTime> kernel_times_since(const DeviceCounts& before, const Dev
 
 void resolve_settings(Frame& frame) {
   if (frame.digits || frame.pages) resolve_models(frame.conditions);
-  RunSettings& run = frame.conditions.settings.run;
+  RunSettings run = frame.conditions.settings.run;
   if (run.last_time_bin != kAutomaticLastTimeBin || (frame.pages && !frame.digits)) return;
   if (frame.digits) {
     for_each_sector(*frame.digits, {}, [&](std::uint32_t /*sector*/, const Digits& some) {
@@ -207,14 +213,16 @@ void resolve_settings(Frame& frame) {
       run.last_time_bin = std::max(run.last_time_bin, own.last_time_bin);
     });
   }
-  if (run.last_time_bin != kAutomaticLastTimeBin) return;
+  if (run.last_time_bin != kAutomaticLastTimeBin)
+    return settle_last_time_bin(frame.conditions, run.last_time_bin);
   std::uint32_t last = 1;
   if (frame.clusters) {
     for (const Cluster& cluster : frame.clusters->host().records) {
       last = std::max(last, round_up(cluster.time_packed(), kPositionUnits) / kPositionUnits);
     }
   }
-  run.last_time_bin = static_cast<int>(std::min<std::uint32_t>(last, kMaxLastTimeBin));
+  settle_last_time_bin(frame.conditions,
+                       static_cast<int>(std::min<std::uint32_t>(last, kMaxLastTimeBin)));
 }
 
 }  // namespace driftlock::harness

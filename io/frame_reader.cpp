@@ -1,11 +1,11 @@
 #include <driftlock/io/frame_file.hpp>
 
 #include <driftlock/core/errors.hpp>
-#include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
+#include <driftlock/io/conditions_file.hpp>
 #include <driftlock/io/csv_tables.hpp>
-#include <driftlock/io/onnx/models.hpp>
 #include <driftlock/io/page_file.hpp>
+#include <driftlock/io/stored_conditions.hpp>
 #include <driftlock/io/table_reader.hpp>
 
 #include <fmt/core.h>
@@ -218,8 +218,7 @@ Conditions read_conditions(hid_t file) {
     throw InputError(fmt::format("it has format version {}; this build reads version {}",
                                  quoted_excerpt(version), kFrameFormatVersion));
   }
-  Conditions conditions;
-  apply_overrides(conditions.settings, hdf5::read_text(file, "settings"));
+  Conditions conditions = read_record(file);
   if (hdf5::exists(file, "calibration")) {
     conditions.calibration = {hdf5::read_column<std::uint16_t>(file, "calibration/gain_code"),
                               hdf5::read_column<std::uint8_t>(file, "calibration/dead")};
@@ -231,14 +230,6 @@ Conditions read_conditions(hid_t file) {
     table.fill(conditions.calibration.distortion, &Shift::z, "dz");
   }
   validate(conditions.calibration);
-  for (std::size_t role = 0; hdf5::exists(file, "networks") && role < conditions.models.size();
-       ++role) {
-    const std::string path = fmt::format("networks/{}", nn::kRoleNames[role]);
-    if (!hdf5::exists(file, path)) continue;
-    const HostArray<char> onnx = hdf5::read_column<char>(file, path);
-    conditions.models[role] =
-        std::make_shared<const nn::Model>(parse_model(path, {onnx.begin(), onnx.end()}));
-  }
   return conditions;
 }
 
@@ -278,8 +269,8 @@ bool is_hdf5(const std::filesystem::path& path) {
 }
 
 Frame open_frame(const std::filesystem::path& path, FrameParts parts) {
-  if (is_named_raw(path)) return {.pages = read_pages(path)};
-  if (!is_hdf5(path)) return read_csv_frame(path);
+  if (is_named_raw(path)) return with_conditions_beside({.pages = read_pages(path)}, path);
+  if (!is_hdf5(path)) return with_conditions_beside(read_csv_frame(path), path);
   return in_context(path.string(), [&] {
     const auto stored =
         std::make_shared<const Stored>(Stored{path.string(), hdf5::open_file(path)});

@@ -1,44 +1,17 @@
 #include <driftlock/io/frame_file.hpp>
 
 #include <driftlock/core/errors.hpp>
-#include <driftlock/core/settings_text.hpp>
-#include <driftlock/io/calibration_tables.hpp>
+#include <driftlock/io/file_names.hpp>
 #include <driftlock/io/growing_table.hpp>
+#include <driftlock/io/stored_conditions.hpp>
 
 #include <fmt/core.h>
-
-#include <set>
 
 namespace driftlock::io {
 namespace {
 
-void write_table(hid_t file, const Table& table) {
-  const hdf5::Handle group = hdf5::create_group(file, table.name);
-  for (const Field& field : table.fields) {
-    std::visit(
-        [&]<class Column>(const Column& column) {
-          if constexpr (std::is_same_v<Column, Lists>) {
-            hdf5::write_column<std::uint32_t>(group, field.name + "_start", column.start, "");
-            hdf5::write_column<std::uint32_t>(group, field.name, column.value, field.unit);
-          } else {
-            hdf5::write_column<typename Column::value_type>(group, field.name, column, field.unit);
-          }
-        },
-        field.values());
-  }
-}
-
 void write_bytes(hid_t file, const std::string& name, ConstSpan<std::byte> bytes) {
   hdf5::write_column(hdf5::create_group(file, name), "bytes", bytes, "");
-}
-
-void write_calibration(hid_t file, const Calibration& calibration) {
-  if (!calibration.gain_code.empty() || !calibration.dead.empty()) {
-    const hdf5::Handle group = hdf5::create_group(file, "calibration");
-    hdf5::write_column<std::uint16_t>(group, "gain_code", calibration.gain_code, "2/65534");
-    hdf5::write_column<std::uint8_t>(group, "dead", calibration.dead, "");
-  }
-  if (!calibration.distortion.empty()) write_table(file, distortion_table(calibration));
 }
 
 void write_clusters(hid_t file, const Clusters& clusters, const Conditions& conditions) {
@@ -48,12 +21,6 @@ void write_clusters(hid_t file, const Clusters& clusters, const Conditions& cond
     Table table = table_of(*clusters.peaks);
     table.fields.resize(table.fields.size() - clusters.peaks->width_of(clusters.peaks->windows));
     write_table(file, table);
-  }
-  const hdf5::Handle group = hdf5::create_group(file, "networks");
-  for (std::size_t role = 0; role < conditions.models.size(); ++role) {
-    if (!conditions.models[role]) continue;
-    const std::string& onnx = conditions.models[role]->onnx;
-    hdf5::write_column<char>(group, nn::kRoleNames[role], onnx, "");
   }
 }
 
@@ -78,33 +45,48 @@ bool has_shaped(const std::string& group, const Frame& frame) {
   if (group == "processing" || group == "raw") return false;
   if (group == "run") return true;
   if (group == "sim") return frame.truth.has_value();
-  if (group == "cluster" || group == "nn" || group == "decode") return frame.clusters.has_value();
-  if (group == "compress") return frame.compressed || frame.encoded;
+  const bool has_stream = frame.compressed || frame.encoded;
+  if (group == "cluster" || group == "nn" || group == "decode") return frame.clusters || has_stream;
+  if (group == "compress") return has_stream;
   if (group == "merge" || group == "fit" || group == "tube" || group == "dedx") {
     return frame.tracks.has_value();
   }
-  return frame.sector_tracks.has_value();
+  return frame.sector_tracks || frame.tracks;
+}
+
+void refuse_losing_digits(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return;
+  try {
+    if (!hdf5::exists(hdf5::open_file(path), "digits")) return;
+  } catch (const InputError&) {
+    return;  // It is no timeframe file.
+  }
+  throw InputError(path.string() +
+                   " holds digits, and the file that would replace it has none; choose another "
+                   "name, or delete it first");
 }
 
 struct FrameWriter::State {
   std::string name;
   hdf5::Handle file;
+  Networks networks;
   bool has_calibration = false;
-  std::set<std::string> shaping_groups{"run"};
+  Contents contents;
 };
 
-FrameWriter::FrameWriter(OutputFile& file)
-    : state_(in_context(file.path().string(), [&] {
-        return std::make_unique<State>(
-            State{file.path().string(), hdf5::create_file(file.working_path())});
-      })) {}
+FrameWriter::FrameWriter(OutputFile& file, Networks networks) {
+  require_name_for(Format::kHdf5, file.path());
+  const std::string name = file.path().string();
+  state_ = in_context(name, [&] {
+    return std::make_unique<State>(State{name, hdf5::create_file(file.working_path()), networks});
+  });
+}
 
 FrameWriter::~FrameWriter() = default;
 
 std::size_t FrameWriter::add(Frame frame, const Progress& progress) {
-  for (const SettingDescription& setting : describe({})) {
-    if (has_shaped(setting.group, frame)) state_->shaping_groups.insert(setting.group);
-  }
+  state_->contents.add(frame);
   const hid_t file = state_->file;
   const auto write_once = [&](const char* name, auto& product, auto write) {
     if (product && !hdf5::exists(file, name)) {
@@ -140,29 +122,22 @@ std::size_t FrameWriter::add(Frame frame, const Progress& progress) {
   return digits;
 }
 
-void FrameWriter::finish(const Settings& settings) {
-  std::string text;
-  for (const SettingDescription& setting : describe(settings)) {
-    if (state_->shaping_groups.contains(setting.group))
-      text += setting.key + "=" + setting.value + ";\n";
-  }
+void FrameWriter::finish(const Conditions& conditions) {
+  hdf5::Handle& file = state_->file;
+  if (!hdf5::exists(file, "digits")) refuse_losing_digits(state_->name);
   in_context(state_->name, [&] {
-    hdf5::Handle& file = state_->file;
-    hdf5::write_text(file, "format", "driftlock-timeframe");
-    hdf5::write_text(file, "format_version", std::to_string(kFrameFormatVersion));
-    hdf5::write_text(file, "producer", "driftlock " DRIFTLOCK_VERSION);
-    hdf5::write_text(file, "settings", text);
-    if (state_->shaping_groups.contains("sim"))
-      hdf5::write_text(file, "seed", std::to_string(settings.sim.seed));
+    write_record(file, conditions, state_->contents, state_->networks);
     file.close("cannot finish the file");
   });
 }
 
-std::size_t write_frame(Frame frame, OutputFile& file, const Progress& progress) {
-  const Settings settings = frame.conditions.settings;
-  FrameWriter writer(file);
+std::size_t write_frame(Frame frame, OutputFile& file, const Progress& progress,
+                        Networks networks) {
+  const Conditions conditions{
+      frame.conditions.settings, {}, frame.conditions.models, frame.conditions.provenance};
+  FrameWriter writer(file, networks);
   const std::size_t digits = writer.add(std::move(frame), progress);
-  writer.finish(settings);
+  writer.finish(conditions);
   return digits;
 }
 

@@ -1,5 +1,6 @@
 #include <driftlock/io/loose_tables.hpp>
 
+#include <driftlock/io/conditions_file.hpp>
 #include <driftlock/io/csv_records.hpp>
 #include <driftlock/io/frame_file.hpp>
 #include <driftlock/io/page_file.hpp>
@@ -131,7 +132,7 @@ std::variant<Frame, LooseTables> open_frame_or_tables(const std::filesystem::pat
     return open_frame(path);
   }
   CsvReader csv(path, {digit_columns(), cluster_keys, track_keys});
-  if (csv.layout() == 0) return Frame{.digits = read_digits(csv)};
+  if (csv.layout() == 0) return with_conditions_beside({.digits = read_digits(csv)}, path);
   if (csv.layout() == 1) return read_table(csv, &LooseTables::clusters);
   return read_table(csv, csv_has_sector_tracks.value_or(holds_sector_tracks(csv))
                              ? &LooseTables::sector_tracks

@@ -42,6 +42,13 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)), working_path_(pa
     throw InputError(fmt::format("cannot write '{}': it is not a file's name", path_.string()));
   }
   if (fs::exists(status) && !fs::is_regular_file(status)) return;
+  // The folder's rights are enough to replace a file, and root may write to any.
+  constexpr fs::perms kAnyWrite =
+      fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
+  if (fs::exists(status) &&
+      ((status.permissions() & kAnyWrite) == fs::perms::none || access(path_.c_str(), W_OK) != 0))
+    throw InputError(
+        fmt::format("cannot write '{}': it is protected from writing", path_.string()));
 
   final_path_ = fs::exists(status) ? fs::canonical(path_) : path_;  // Through symbolic links.
   for (int attempt = 0; !is_temporary_; ++attempt) {
@@ -83,14 +90,39 @@ std::ostream& OutputFile::stream() {
   return stream_;
 }
 
-void OutputFile::commit() {
+OutputFile& OutputFile::add_companion(fs::path path) {
+  companion_ = std::make_unique<OutputFile>(std::move(path));
+  return *companion_;
+}
+
+void OutputFile::write_to_disk() {
   if ((buffer_.is_open() && buffer_.close() == nullptr) || !stream_) fail();
   if (!is_temporary_) return;
   const int descriptor = open(working_path_.c_str(), O_WRONLY | O_CLOEXEC);
   const bool on_disk = descriptor >= 0 && fsync(descriptor) == 0;
   if (descriptor >= 0) close(descriptor);
-  if (!on_disk || rename(working_path_.c_str(), final_path_.c_str()) != 0) fail();
+  if (!on_disk) fail();
+}
+
+void OutputFile::commit() {
+  write_to_disk();
+  if (companion_) companion_->commit();
+  if (is_temporary_ && rename(working_path_.c_str(), final_path_.c_str()) != 0) fail();
   is_temporary_ = false;
+}
+
+void OutputFile::commit_as_new(const std::function<fs::path(std::uint64_t)>& name_of,
+                               std::uint64_t first) {
+  write_to_disk();
+  // Of those that try one name at once, only one can create the file.
+  for (std::uint64_t number = first;; ++number) {
+    path_ = final_path_ = name_of(number);
+    const int descriptor = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0 && errno != EEXIST) fail();
+    if (descriptor < 0) continue;
+    close(descriptor);
+    return commit();
+  }
 }
 
 void OutputFile::fail() const {

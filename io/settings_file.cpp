@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace driftlock::io {
 namespace {
@@ -75,12 +76,20 @@ std::string_view without_comment(std::string_view line) {
 
 bool is_group(std::string_view line) { return line.front() == '[' && line.back() == ']'; }
 
+bool is_value(std::string_view text) {
+  std::string lower = to_lower(unquoted(text));
+  std::ranges::replace(lower, ',', '.');
+  return parse_number<double>(lower) || lower == "true" || lower == "false" ||
+         lower.starts_with('[');
+}
+
 /// Outside a group, an assignment starts with `group.key`.
 bool could_be_title(std::string_view line) {
   const std::string_view word = line.substr(0, line.find_first_of(" \t:"));
   const bool assigns =
       line.find('=') != std::string_view::npos ||
-      (line.find_first_of(":\t") != std::string_view::npos && starts_with_setting(line));
+      (line.find_first_of(":\t") != std::string_view::npos && starts_with_setting(line)) ||
+      (starts_with_setting(line) && is_value(trim(line.substr(word.size()))));
   return !is_group(line) && !assigns &&
          word.substr(0, word.size() - 1).find('.') == std::string_view::npos;
 }
@@ -122,8 +131,14 @@ void read_ini(const std::filesystem::path& path, const Assign& assign) {
 }  // namespace
 
 void read_settings_file(const std::filesystem::path& path, const Assign& assign) {
-  if (is_named_json(path)) return read_json(path, assign);
-  read_ini(path, assign);
+  std::set<std::string> keys;
+  const Assign assign_once = [&](std::string_view key, std::string_view value) {
+    if (!keys.insert(to_lower(key)).second)
+      throw InputError("the key " + quoted_excerpt(key) + " is given twice");
+    assign(key, value);
+  };
+  if (is_named_json(path)) return read_json(path, assign_once);
+  read_ini(path, assign_once);
 }
 
 bool is_named_json(const std::filesystem::path& path) {

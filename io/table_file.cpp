@@ -1,7 +1,9 @@
 #include <driftlock/io/table_file.hpp>
 
-#include <driftlock/core/text.hpp>
+#include <driftlock/core/errors.hpp>
 #include <driftlock/io/csv_tables.hpp>
+#include <driftlock/io/file_names.hpp>
+#include <driftlock/io/frame_file.hpp>
 #include <driftlock/io/growing_table.hpp>
 #include <driftlock/io/output_file.hpp>
 
@@ -20,9 +22,11 @@ struct TableFile::State {
 TableFile::TableFile(const std::filesystem::path& path, const std::string& settings)
     : state_(std::make_unique<State>()) {
   state_->name = path.string();
+  const bool is_hdf5 = is_named_as(Format::kHdf5, path);
+  if (!is_hdf5) require_name_for(Format::kCsv, path);
   if (path != "-") state_->file.emplace(path);
-  const std::string ending = to_lower(path.extension().string());
-  if (ending != ".h5" && ending != ".hdf5") return;
+  if (!is_hdf5) return;
+  refuse_losing_digits(path);
   in_context(state_->name, [&] {
     const hid_t file = state_->hdf5.emplace(hdf5::create_file(state_->file->working_path()));
     hdf5::write_text(file, "format", "driftlock-table");

@@ -1,5 +1,6 @@
 #include <driftlock/reco/configuration.hpp>
 
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/setting_table.hpp>
 #include <driftlock/harness/scene.hpp>
 #include <driftlock/reco/workflow.hpp>
@@ -90,11 +91,32 @@ const SettingTable<Configuration>& whole_table() {
 std::string_view name_of(Step step) { return names_of(step)[static_cast<std::size_t>(step)]; }
 std::string_view name_of(Data data) { return names_of(data)[static_cast<std::size_t>(data)]; }
 
+Configuration::Configuration() : provenance(nothing_known()) {}
+
 Configuration::Configuration(const Conditions& conditions)
-    : Settings(conditions.settings), maps(conditions.calibration), models(conditions.models) {
-  for (const SettingDescription& each : describe()) {
-    if (each.value != each.default_value) origins_[each.key] = {"frame", each.value};
+    : Settings(conditions.settings),
+      maps(conditions.calibration),
+      models(conditions.models),
+      provenance(conditions.provenance),
+      first_(conditions.settings) {
+  for (const SettingDescription& each : known_settings(conditions)) {
+    if (each.group == "run") declare_known(provenance, each.key);
+    if (each.group == "run" || each.value != each.default_value)
+      origins_[each.key] = {"frame", each.value};
   }
+  // A last time bin that only stands in for the true one is found anew for each frame.
+  if (origin_of("run.lastTimeBin") == "frame") return;
+  Conditions own{.settings = conditions.settings, .provenance = provenance};
+  settle_last_time_bin(own, kAutomaticLastTimeBin);
+  run = own.settings.run;
+  provenance = own.provenance;
+}
+
+Configuration Configuration::from_preset(const Settings& settings) {
+  Configuration configuration(Conditions{settings});
+  std::erase_if(configuration.origins_,
+                [](const auto& entry) { return entry.first.starts_with("run."); });
+  return configuration;
 }
 
 void Configuration::set_from(const std::string& origin, std::string_view key,
@@ -102,6 +124,7 @@ void Configuration::set_from(const std::string& origin, std::string_view key,
   whole_table().assign(*this, key, value);
   const SettingEntry<Configuration>& entry = whole_table().find(key);
   origins_[entry.key] = {origin, entry.print(*this)};
+  if (entry.group == "run") declare_known(provenance, entry.key);
 }
 
 void Configuration::set(std::string_view key, std::string_view value) {
@@ -125,7 +148,9 @@ std::vector<SettingDescription> Configuration::describe() const {
 std::string Configuration::origin_of(std::string_view key) const {
   const SettingEntry<Configuration>& entry = whole_table().find(key);
   const auto found = origins_.find(entry.key);
-  const Origin last = found != origins_.end() ? found->second : Origin{"default", entry.print({})};
+  static const Configuration defaults;
+  const Origin last =
+      found != origins_.end() ? found->second : Origin{"default", entry.print(defaults)};
   return last.value == entry.print(*this) ? last.name : "code";
 }
 

@@ -4,6 +4,7 @@
 
 #include <driftlock/core/backend.hpp>
 #include <driftlock/core/settings_text.hpp>
+#include <driftlock/harness/idle_settings.hpp>
 
 #include <filesystem>
 #include <map>
@@ -49,7 +50,7 @@ inline constexpr const char* kSame = "same";
   X(SetOf<Step>, steps, (SetOf<Step>{Step::kClustering, Step::kTracking, Step::kMerging, Step::kCompression}), 0, 0, "The steps to run") \
   X(SetOf<Data>, inputs, (SetOf<Data>{Data::kDigits}), 0, 0, "What each frame brings; digits may come as raw pages") \
   X(SetOf<Data>, outputs, (SetOf<Data>{Data::kClusters, Data::kTracks, Data::kCompressed}), 0, 0, "What each frame gives back") \
-  X(std::string, dump_folder, kNone, 0, 0, "Write each frame's results there as exact text, in frame-N.txt") \
+  X(std::string, dump_folder, kNone, 0, 0, "Write each frame's results there as exact text, in frame-N.txt with the next free N") \
   X(SetOf<Step>, dump_steps, (SetOf<Step>{Step::kClustering, Step::kDecompression, Step::kTracking, Step::kMerging, Step::kCompression}), 0, 0, "The steps whose results go into it")
 
 #define DRIFTLOCK_LIMITS_SETTINGS(X) \
@@ -65,7 +66,7 @@ inline constexpr const char* kSame = "same";
   X(bool, histograms, false, 0, 1, "Return the histograms too, and not only the figures")
 
 #define DRIFTLOCK_DISPLAY_SETTINGS(X) \
-  X(std::string, folder, kNone, 0, 0, "Write each frame's event display there, as frame-N.html") \
+  X(std::string, folder, kNone, 0, 0, "Write each frame's event display there, as frame-N.html with the next free N") \
   X(SetOf<Layer>, layers, (SetOf<Layer>{Layer::kClusters, Layer::kTracks}), 0, 0, "What it shows; tracklets need processing.trace") \
   X(int, limit, 1000000, 1, 5000000, "Points in a layer, beyond which it ends early and says so")
 
@@ -101,41 +102,59 @@ struct FileFilter {
 /// The stages' settings, and the groups that only a Context reads. Members may be set directly.
 class Configuration : public Settings {
  public:
-  Configuration() = default;
-  /// With the settings, calibration and networks that a frame came with.
+  /// The field, the drift and the read-out mode are unknown until they are set.
+  Configuration();
+  /// With the settings, calibration, networks and provenance that a frame came with.
   explicit Configuration(const Conditions& conditions);
+  /// Starts from these values in place of the defaults. Unlike a frame's, a file may change them
+  /// all.
+  static Configuration from_preset(const Settings& settings);
 
   // Each applies all, or nothing if it throws InputError, and changes only the keys that are named.
   /// `group.key` or `group.key[i]`.
   void set(std::string_view key, std::string_view value);
   /// `group.key=value;group.key=value`.
   void apply(std::string_view overrides);
-  /// JSON if its name ends in `.json`, and else INI.
+  /// JSON if its name ends in `.json`, and else INI. A file that contradicts a `run` setting of the
+  /// frame is refused.
   void load(const std::filesystem::path& path, const FileFilter& filter = {});
 
   /// Every setting, in the order of declaration.
   [[nodiscard]] std::vector<SettingDescription> describe() const;
   /// "default", "frame", "file NAME", "override" or, for a member that was set directly, "code".
   [[nodiscard]] std::string origin_of(std::string_view key) const;
+  /// Whether the origin is neither the default nor the frame.
+  [[nodiscard]] bool was_chosen(std::string_view key) const;
   /// A line `group.key : value` for each setting.
   [[nodiscard]] std::string print(bool with_origins = false) const;
-  /// Writes every setting, so that `load` gives the same values.
+  /// Writes the settings whose origin is not the default, so that `load` gives the same values.
   void save(const std::filesystem::path& path) const;
   /// Throws InputError if a value is out of range, or the workflow contradicts itself.
   void validate() const;
+
+  /// The part that stages are given, without the files of the group `calibration`.
+  [[nodiscard]] Conditions conditions() const;
+  /// Turns off each lossy mode of compression that was not chosen.
+  void prefer_lossless();
+  /// Throws InputError for a setting that was changed, and has no effect on the work.
+  void refuse_idle_settings(const harness::Work& work) const;
 
   DRIFTLOCK_CONTEXT_GROUPS(DRIFTLOCK_GROUP_MEMBER)
   /// The files of the group `calibration` take the place of these.
   Calibration maps;
   nn::Models models;
+  Provenance provenance;
 
  private:
   struct Origin {
     std::string name, value;
   };
   void set_from(const std::string& origin, std::string_view key, std::string_view value);
+  /// Goes back to the frame's value of a key that a file has set. Throws InputError if they differ.
+  void keep_condition_of(const Configuration& frame, std::string_view key);
 
   std::map<std::string, Origin> origins_;
+  Settings first_;  // As they were constructed.
 };
 
 #undef DRIFTLOCK_SETTING_MEMBER

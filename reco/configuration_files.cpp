@@ -1,9 +1,11 @@
 #include <driftlock/reco/configuration.hpp>
 
 #include <driftlock/core/text.hpp>
+#include <driftlock/io/file_names.hpp>
 #include <driftlock/io/output_file.hpp>
 #include <driftlock/io/settings_file.hpp>
 
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -40,7 +42,7 @@ std::string ini_of(const std::vector<SettingDescription>& settings) {
 }
 
 std::string json_of(const std::vector<SettingDescription>& settings) {
-  nlohmann::ordered_json groups;
+  auto groups = nlohmann::ordered_json::object();
   for (const SettingDescription& each : settings) {
     // JSON would read -0 as the integer 0.
     const bool is_text = each.range == "text" || each.value.find("-0") != std::string::npos;
@@ -52,6 +54,23 @@ std::string json_of(const std::vector<SettingDescription>& settings) {
 }
 
 }  // namespace
+
+void Configuration::keep_condition_of(const Configuration& frame, std::string_view key) {
+  const std::vector<SettingDescription> all = describe();
+  const SettingDescription& given = *std::ranges::find(
+      all, to_lower(key), [](const SettingDescription& each) { return to_lower(each.key); });
+  const Origin& own = frame.origins_.at(given.key);
+  const std::string automatic = std::to_string(kAutomaticLastTimeBin);
+  const bool is_last_time_bin = given.key == "run.lastTimeBin";
+  if (is_last_time_bin && own.value == automatic) return;
+  if (given.value != own.value && !(is_last_time_bin && given.value == automatic)) {
+    throw InputError(fmt::format(
+        "{} is {} here, but the frame has {}. Take it out of the file; to overrule the frame, set "
+        "it by itself, as with --set",
+        given.key, given.value, own.value));
+  }
+  set_from(own.name, given.key, own.value);
+}
 
 void Configuration::load(const std::filesystem::path& path, const FileFilter& filter) {
   Configuration changed = *this;
@@ -67,6 +86,7 @@ void Configuration::load(const std::filesystem::path& path, const FileFilter& fi
     if (!filter.groups.empty() && !is_named(group) && !as_a_stage) return;
     if (filter.only_defaults && origin_of(key) != "default") return;
     changed.set_from("file " + path.string(), key, value);
+    if (group == "run" && origin_of(key) == "frame") changed.keep_condition_of(*this, key);
   });
   for (const std::string& group : filter.groups) {
     if (!met.contains(group))
@@ -76,10 +96,13 @@ void Configuration::load(const std::filesystem::path& path, const FileFilter& fi
 }
 
 void Configuration::save(const std::filesystem::path& path) const {
+  if (!io::is_named_json(path)) io::require_name_for(io::Format::kIni, path);
+  std::vector<SettingDescription> given = describe();
+  std::erase_if(given,
+                [&](const SettingDescription& each) { return origin_of(each.key) == "default"; });
   io::OutputFile file(path);
-  file.stream() << in_context(path.string(), [&] {
-    return io::is_named_json(path) ? json_of(describe()) : ini_of(describe());
-  });
+  file.stream() << in_context(
+      path.string(), [&] { return io::is_named_json(path) ? json_of(given) : ini_of(given); });
   file.commit();
 }
 

@@ -1,7 +1,9 @@
 #include <driftlock/reco/context.hpp>
 
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/harness/dump.hpp>
 #include <driftlock/harness/nn/models.hpp>
+#include <driftlock/harness/record.hpp>
 #include <driftlock/io/calibration_tables.hpp>
 #include <driftlock/io/onnx/models.hpp>
 #include <driftlock/io/output_file.hpp>
@@ -15,19 +17,41 @@
 namespace driftlock::reco {
 namespace {
 
-Conditions conditions_of(const Configuration& configuration) {
+void resolve_models(Conditions& conditions, const WorkflowSettings& workflow) {
+  if (!workflow.steps.has(Step::kClustering)) return;
+  harness::require_own_networks(conditions);
+  harness::resolve_models(conditions);
+}
+
+Conditions conditions_of(Configuration configuration) {
+  const WorkflowSettings& workflow = configuration.workflow;
+  if (workflow.outputs.has(Data::kCompressed) && !workflow.outputs.has(Data::kClusters))
+    configuration.prefer_lossless();
   const CalibrationSettings& files = configuration.calibration;
   const auto path_of = [](const std::string& file) { return file == kNone ? std::string() : file; };
-  Conditions conditions{static_cast<const Settings&>(configuration),
-                        io::with_calibration_files(configuration.maps, path_of(files.pads),
-                                                   path_of(files.distortion)),
-                        configuration.models};
+  Conditions conditions = configuration.conditions();
+  conditions.calibration = io::with_calibration_files(
+      std::move(conditions.calibration), path_of(files.pads), path_of(files.distortion));
   if (files.networks != kNone) {
     if (!configuration.nn.enabled) throw InputError("calibration.networks needs nn.enabled");
     conditions.models = io::read_models(files.networks);
   }
-  harness::resolve_models(conditions);
+  resolve_models(conditions, workflow);
   return conditions;
+}
+
+/// A stream knows the field and the read-out mode of its frame.
+void take_conditions_of_stream(Frame& frame, const Configuration& configuration) {
+  const CompressedHeader& header = frame.encoded->host().index().columns;
+  Conditions& conditions = frame.conditions;
+  RunSettings& run = conditions.settings.run;
+  // A program that has set the field itself overrules the stream, as it overrules a frame.
+  if (!configuration.was_chosen("run.bz")) run.bz = header.bz;
+  declare_known(conditions.provenance, "run.bz");
+  if (run.last_time_bin != kAutomaticLastTimeBin && configuration.was_chosen("run.lastTimeBin"))
+    return;
+  run.last_time_bin = header.last_time_bin;
+  declare_known(conditions.provenance, "run.lastTimeBin");
 }
 
 /// Stages trust clusters and tracks, so those from outside are checked here.
@@ -84,6 +108,14 @@ Frame products_of(const Frame& frame, SetOf<Data> wanted) {
   return detached(std::move(kept));
 }
 
+/// It counts in the products, which are on the host already.
+void record_compression(const Frame& frame, Frame& products) {
+  const std::size_t kept = products.encoded->host().size();
+  const bool may_drop = frame.conditions.settings.compress.reject > 0;
+  const Product<Clusters>& clusters = products.clusters ? *products.clusters : *frame.clusters;
+  harness::record_compression(products.conditions, may_drop ? clusters.host().size() : kept, kept);
+}
+
 }  // namespace
 
 struct Context::State {
@@ -104,6 +136,8 @@ struct Context::State {
     own.calibration.distortion = conditions.calibration.distortion;
     own.settings.run.drift_per_bin = conditions.settings.run.drift_per_bin;
     own.settings.run.time_origin = conditions.settings.run.time_origin;
+    if (std::ranges::count(missing_conditions(conditions), "run.driftPerBin") == 0)
+      declare_known(own.provenance, "run.driftPerBin");
   }
 
   Configuration configuration;
@@ -116,6 +150,10 @@ struct Context::State {
 
 Context::Context(Configuration configuration) {
   configuration.validate();
+  // One configuration may serve several workflows, so only what no step would heed is refused.
+  harness::Work any_work = harness::whole_chain(true);
+  any_work.simulates = true;
+  configuration.refuse_idle_settings(any_work);
   state_ = std::make_unique<State>(std::move(configuration));
 }
 
@@ -139,9 +177,12 @@ void Context::update(CalibrationUpdate update) {
   take(update.drift_per_bin, changed.settings.run.drift_per_bin);
   take(update.time_origin, changed.settings.run.time_origin);
   take(update.models, changed.models);
+  if (update.drift_per_bin) declare_known(changed.provenance, "run.driftPerBin");
+  if (update.time_origin) declare_known(changed.provenance, "run.timeOrigin");
+  if (update.models) changed.provenance.model_hashes = {};
   validate(changed.calibration);
   validate(changed.settings);
-  harness::resolve_models(changed);
+  resolve_models(changed, state_->configuration.workflow);
   state_->conditions = std::move(changed);
 }
 
@@ -152,16 +193,18 @@ Results Context::process(Inputs inputs, Destinations destinations, const Callbac
   std::optional<Product<Truth>> truth = inputs.truth;
   Frame frame = frame_of(std::move(inputs), workflow.inputs);
   frame.conditions = s.latest_conditions();
+  if (workflow.steps.has(Step::kDecompression)) take_conditions_of_stream(frame, s.configuration);
+  if (s.configuration.display.folder != kNone) require_conditions(frame.conditions, "the display");
   Results results{s.frames};
-  std::optional<io::OutputFile> dump;
-  if (workflow.dump_folder != kNone)
-    dump.emplace(frame_path(workflow.dump_folder, s.frames, "txt"));
+  std::optional<FrameOutput> dump;
+  if (workflow.dump_folder != kNone) dump.emplace(workflow.dump_folder, "txt");
 
   const auto run_stages = [&](bool make_clusters) {
     for (const PlannedStage& each : stages_of(workflow)) {
       if ((each.step <= Step::kDecompression) != make_clusters) continue;
       if (each.stage == Stage::kUnpacking && !frame.pages) continue;
       results.timings.push_back(s.runner.run(each, frame, callbacks.poll));
+      harness::record_stage(each.stage, frame);
       if (dump && workflow.dump_steps.has(each.step))
         harness::dump_stage(each.stage, frame, dump->stream());
     }
@@ -179,9 +222,10 @@ Results Context::process(Inputs inputs, Destinations destinations, const Callbac
   results.qa_is_new = is_scored(s.frames, s.configuration.qa);
   results.qa = results.qa_is_new ? score(s.frames, frame, s.configuration.qa) : s.qa;
   results.products = products_of(frame, workflow.outputs);
+  if (workflow.outputs.has(Data::kCompressed)) record_compression(frame, results.products);
   if (s.configuration.display.folder != kNone)
     write_display(s.frames, frame, s.configuration.display);
-  if (dump) dump->commit();
+  if (dump) dump->commit(s.frames);
   results.outputs = deliver(results.products, destinations);
   s.qa = results.qa;
   ++s.frames;

@@ -1,11 +1,20 @@
 #include <driftlock/reco/inspection.hpp>
 
 #include <driftlock/harness/scene_page.hpp>
-#include <driftlock/io/output_file.hpp>
 
 #include <fmt/core.h>
 
 namespace driftlock::reco {
+namespace {
+
+const std::filesystem::path& made_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw InputError(folder.string() + ": " + error.message());
+  return folder;
+}
+
+}  // namespace
 
 bool is_scored(std::uint64_t number, const QaSettings& settings) {
   const auto percent = static_cast<std::uint64_t>(settings.percent);
@@ -48,17 +57,20 @@ void write_display(std::uint64_t number, const Frame& frame, const DisplaySettin
       page.leave_out(kind, "not in the frame");
     }
   }
-  io::OutputFile file(frame_path(settings.folder, number, "html"));
+  FrameOutput file(settings.folder, "html");
   file.stream() << page.text();
-  file.commit();
+  file.commit(number);
 }
 
-std::filesystem::path frame_path(const std::filesystem::path& folder, std::uint64_t number,
-                                 const char* extension) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) throw InputError(folder.string() + ": " + error.message());
-  return folder / fmt::format("frame-{}.{}", number, extension);
+FrameOutput::FrameOutput(const std::filesystem::path& folder, const char* extension)
+    : file_(made_folder(folder) / fmt::format("frame.{}", extension)) {}
+
+void FrameOutput::commit(std::uint64_t number) {
+  const std::filesystem::path plain = file_.path();
+  const auto name_of = [&](std::uint64_t n) {
+    return plain.parent_path() / fmt::format("frame-{}{}", n, plain.extension().string());
+  };
+  file_.commit_as_new(name_of, number);
 }
 
 }  // namespace driftlock::reco

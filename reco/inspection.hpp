@@ -2,6 +2,7 @@
 
 // A context's QA and event display.
 
+#include <driftlock/io/output_file.hpp>
 #include <driftlock/reco/configuration.hpp>
 #include <driftlock/reco/results.hpp>
 
@@ -14,8 +15,17 @@ std::shared_ptr<const Qa> score(std::uint64_t number, const Frame& frame,
 
 void write_display(std::uint64_t number, const Frame& frame, const DisplaySettings& settings);
 
-/// FOLDER/frame-NUMBER.EXTENSION. It makes the folder.
-std::filesystem::path frame_path(const std::filesystem::path& folder, std::uint64_t number,
-                                 const char* extension);
+/// FOLDER/frame-N.EXTENSION. It makes the folder.
+class FrameOutput {
+ public:
+  FrameOutput(const std::filesystem::path& folder, const char* extension);
+
+  std::ostream& stream() { return file_.stream(); }
+  /// N is the first number from `number` on that no file has, so no other run's work is replaced.
+  void commit(std::uint64_t number);
+
+ private:
+  io::OutputFile file_;
+};
 
 }  // namespace driftlock::reco

@@ -15,14 +15,6 @@ constexpr const char* kReference = "cpu";
 
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
-/// A stream knows the length of its frame.
-void take_decompressed(Frame& frame) {
-  int& last_time_bin = frame.conditions.settings.run.last_time_bin;
-  if (last_time_bin == kAutomaticLastTimeBin)
-    last_time_bin = frame.encoded->host().index().columns.last_time_bin;
-  frame.clusters = frame.decompressed;
-}
-
 }  // namespace
 
 StageRunner::StageRunner(const Configuration& configuration)
@@ -80,7 +72,7 @@ StageTiming StageRunner::run(const PlannedStage& planned, Frame& frame,
     throw;
   }
   const double cpu_used = cpu_seconds() - cpu_start;
-  if (stage == Stage::kDecompression) take_decompressed(frame);
+  if (stage == Stage::kDecompression) frame.clusters = frame.decompressed;
   const DeviceCounts after = backend->counts();
   return {stage,
           name,

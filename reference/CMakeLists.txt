@@ -1,5 +1,5 @@
 driftlock_library(reference
-  clustering/find_clusters.cpp clustering/labels.cpp clustering/noisy_pads.cpp
+  clustering/find_clusters.cpp clustering/labels.cpp
   clustering/row_finder.cpp clustering/survey.cpp
   nn/inference.cpp nn/neural_finder.cpp nn/publish.cpp nn/windows.cpp
   compression/chains.cpp compression/decode.cpp compression/encode.cpp

@@ -1,9 +1,9 @@
 // Clusters one row, tile by tile. Highway compiles this file once per instruction set.
 
 #include <driftlock/core/formulas.hpp>
+#include <driftlock/core/noisy_pads.hpp>
 #include <driftlock/reference/canonical_order.hpp>
 #include <driftlock/reference/clustering/labels.hpp>
-#include <driftlock/reference/clustering/noisy_pads.hpp>
 #include <driftlock/reference/clustering/survey.hpp>
 #include <driftlock/reference/simd/targets.hpp>
 
@@ -109,7 +109,8 @@ void find_in_row(const RowTask& task, RowScratch& scratch, RowResult& result, Ro
                                     .slice(task.digits.row_start[task.global_row],
                                            task.digits.row_start[task.global_row + 1]);
   const ConstSpan<std::int32_t> places(&scratch.place[1], cells.size());
-  const std::optional<NoisySince> noisy = find_noisy_pads(task, cells, &scratch.cell[1]);
+  const std::optional<NoisySince> noisy =
+      find_noisy_pads(task.digits, task.global_row, task.conditions, task.fragments);
   const bool with_labels = task.conditions.settings.cluster.labels;
   Lists labels = with_labels ? Lists::none() : Lists();
 

@@ -1,0 +1,92 @@
+#include <driftlock/harness/idle_settings.hpp>
+
+#include <driftlock/core/text.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace driftlock::harness {
+namespace {
+
+struct Reader {
+  Stage stage;
+  std::string_view groups;
+};
+
+constexpr std::array<Reader, 6> kReaders{
+    {{Stage::kUnpacking, "raw"},
+     {Stage::kClustering, "cluster nn"},
+     {Stage::kTracking, "link follow track error time select extend"},
+     {Stage::kMerging, "merge fit tube dedx"},
+     {Stage::kCompression, "compress"},
+     {Stage::kDecompression, "decode"}}};
+
+/// Settings that others switch off.
+struct Dependence {
+  std::string_view keys;  ///< One that ends in a dot stands for its group, but for `enabled`.
+  bool (*is_off)(const Settings&);
+  const char* reason;
+};
+
+bool lacks_mode(const Settings& s, int mode) { return (s.compress.modes & mode) == 0; }
+
+// clang-format off
+constexpr auto kDependences = std::to_array<Dependence>({
+    {"nn.", [](const Settings& s) { return !s.nn.enabled; }, "nn.enabled is off"},
+    {"nn.threshold nn.logits", [](const Settings& s) { return !s.nn.classify; }, "nn.classify is off"},
+    {"cluster.noisyOccupancy cluster.noisyRun cluster.noisyExemption cluster.noisyFirstFragmentOnly cluster.o2NoisyPads",
+     [](const Settings& s) { return !s.cluster.noisy_check; }, "cluster.noisyCheck is off"},
+    {"cluster.o2Labels", [](const Settings& s) { return !s.cluster.labels; }, "cluster.labels is off"},
+    {"extend.", [](const Settings& s) { return !s.extend.enabled; }, "extend.enabled is off"},
+    // No bits to cut is what leaving out truncation means too, so the two may be said together.
+    {"compress.chargeBits", [](const Settings& s) { return lacks_mode(s, kModeTruncation) && s.compress.charge_bits > 0; },
+     "compress.modes leaves out truncation"},
+    {"compress.widthBits", [](const Settings& s) { return lacks_mode(s, kModeTruncation) && s.compress.width_bits > 0; },
+     "compress.modes leaves out truncation"},
+    {"compress.order", [](const Settings& s) { return lacks_mode(s, kModeDifferences); },
+     "compress.modes leaves out differences"},
+    {"compress.rejectQ", [](const Settings& s) { return s.compress.reject == 0; }, "compress.reject is 0"},
+    {"error.y", [](const Settings& s) { return s.error.y[3] != ErrorSettings().y[3]; }, "its fourth element is reserved"},
+    {"error.z", [](const Settings& s) { return s.error.z[3] != ErrorSettings().z[3]; }, "its fourth element is reserved"},
+    {"sim.innerMaterial", [](const Settings& s) { return !s.sim.full_flight; }, "sim.fullFlight is off"},
+    {"sim.cloudJitter", [](const Settings& s) { return s.sim.by_electron; }, "sim.byElectron is on"},
+});
+// clang-format on
+
+bool names(std::string_view keys, const std::string& key) {
+  return std::ranges::any_of(split(keys, ' '), [&](std::string_view each) {
+    return each.ends_with('.') ? key.starts_with(each) && !key.ends_with(".enabled") : key == each;
+  });
+}
+
+}  // namespace
+
+Work whole_chain(bool has_pages) {
+  Work work{{kStages.begin(), kStages.end()}};
+  if (has_pages) work.stages.insert(work.stages.begin(), Stage::kUnpacking);
+  return work;
+}
+
+std::vector<std::string_view> groups_read_by(Stage stage) {
+  const auto* const found = std::ranges::find(kReaders, stage, &Reader::stage);
+  return found != kReaders.end() ? split(found->groups, ' ') : std::vector<std::string_view>();
+}
+
+std::optional<std::string> why_idle(const SettingDescription& setting, const Settings& settings,
+                                    const Work& work) {
+  if (setting.group == "sim" && !work.simulates) return "nothing is simulated";
+  for (const Reader& reader : kReaders) {
+    if (names(reader.groups, setting.group) && std::ranges::count(work.stages, reader.stage) == 0)
+      return fmt::format("{} is not run", name_of(reader.stage));
+  }
+  if (work.keeps_only_stream && setting.value == "true" &&
+      names("cluster.labels nn.keepScores", setting.key))
+    return "a compressed stream has no room for what it adds";
+  for (const Dependence& each : kDependences) {
+    if (names(each.keys, setting.key) && each.is_off(settings)) return each.reason;
+  }
+  return std::nullopt;
+}
+
+}  // namespace driftlock::harness

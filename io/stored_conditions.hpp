@@ -1,0 +1,29 @@
+#pragma once
+
+// What a timeframe file holds beside its products, for io/ alone. Failures throw InputError.
+
+#include <driftlock/io/frame_file.hpp>
+#include <driftlock/io/hdf5.hpp>
+#include <driftlock/io/table.hpp>
+
+#include <set>
+
+namespace driftlock::io {
+
+/// What the products of a file were made from, which decides what it records.
+struct Contents {
+  void add(const Frame& frame);
+
+  std::set<std::string> shaping_groups{"run"};
+};
+
+void write_table(hid_t file, const Table& table);
+void write_calibration(hid_t file, const Calibration& calibration);
+
+/// The root attributes, the masked pads and perhaps the networks.
+void write_record(hid_t file, const Conditions& conditions, const Contents& contents,
+                  Networks networks);
+/// All of the conditions but the calibration.
+Conditions read_record(hid_t file);
+
+}  // namespace driftlock::io
