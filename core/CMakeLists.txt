@@ -1,6 +1,6 @@
 driftlock_public_library(core
   backend.cpp calibration.cpp cards.cpp clusters.cpp compressed.cpp compressed_dump.cpp digits.cpp encoded.cpp
-  entropy/tables.cpp errors.cpp
+  digit_range.cpp entropy/tables.cpp errors.cpp page_sequence.cpp
   fragments.cpp geometry.cpp hazard.cpp installation.cpp lists.cpp memory.cpp merged_tracks.cpp merging_model.cpp
   nn/network.cpp nn/peaks.cpp pad_map.cpp pages.cpp slices.cpp species.cpp
   knowledge.cpp noisy_pads.cpp portable_math.cpp program_run.cpp sector_output.cpp settings_text.cpp text.cpp

@@ -1,10 +1,12 @@
 #include <driftlock/core/pages.hpp>
 
+#include <driftlock/core/digit_range.hpp>
+#include <driftlock/core/page_sequence.hpp>
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
 
 namespace driftlock {
 namespace {
@@ -15,12 +17,9 @@ constexpr std::uint32_t kDescriptorBytes = 16;
 constexpr std::uint32_t kTriggerWordBytes = 16;
 constexpr std::uint32_t kHasTriggerWord = 1;
 constexpr std::uint32_t kContinues = 4;
-constexpr std::uint32_t kLastTriggeredBin = 600;
 
 [[noreturn]] void refuse(const PageEntry& entry, const std::string& cause) {
-  throw InputError(fmt::format("page {} (sector {}, stream {}): {}", entry.number,
-                               entry.stream / kStreamsPerSector, entry.stream % kStreamsPerSector,
-                               cause));
+  refuse_page(entry.number, entry.stream, cause);
 }
 
 /// Reads the transport header and the descriptor of one page.
@@ -47,6 +46,14 @@ class Headers {
   [[nodiscard]] std::uint32_t version() const { return version_; }
   [[nodiscard]] std::uint32_t counter() const { return field(36, 2); }
   [[nodiscard]] const PageEntry& entry() const { return entry_; }
+  [[nodiscard]] PageStamp stamp() const {
+    return {entry_.number,
+            entry_.stream,
+            entry_.orbit,
+            used(),
+            static_cast<std::uint8_t>(field(13, 1)),
+            static_cast<std::uint16_t>(counter())};
+  }
 
  private:
   [[nodiscard]] std::uint32_t field(std::uint32_t offset, std::uint32_t bytes) const {
@@ -147,15 +154,23 @@ std::string cause_of(PageFault fault, const PageEntry& entry, const PageClock& c
 
 }  // namespace
 
+PageStamp stamp_of(const HostArray<std::byte>& bytes, std::uint32_t number) {
+  return Headers(bytes, number).stamp();
+}
+
+void refuse_page(std::uint32_t number, std::uint32_t stream, const std::string& cause) {
+  throw InputError(fmt::format("page {} (sector {}, stream {}): {}", number,
+                               stream / kStreamsPerSector, stream % kStreamsPerSector, cause));
+}
+
 Pages Pages::open(HostArray<std::byte> bytes) {
   const std::size_t count = bytes.size() / kPageBytes;
   Pages pages;
-  std::optional<std::uint32_t> first_orbit;
+  std::vector<PageStamp> stamps;
   for (std::uint32_t number = 0; number < count; ++number) {
     const Headers headers(bytes, number);
     const PageEntry& entry = headers.entry();
-    if (number == 0) pages.first_orbit_ = entry.orbit;
-    if (!first_orbit && entry.stream % kStreamsPerSector == 0) first_orbit = entry.orbit;
+    stamps.push_back(headers.stamp());
     if (!headers.has_data()) continue;
     if (pages.version_ != 0 && headers.version() != pages.version_) {
       refuse(entry, fmt::format("it has format version {}, and the pages before it {}",
@@ -168,10 +183,11 @@ Pages Pages::open(HostArray<std::byte> bytes) {
     throw InputError(fmt::format("page {} has {} of its {} bytes; the file seems to be truncated",
                                  count, bytes.size() % kPageBytes, kPageBytes));
   }
-  pages.first_orbit_ = first_orbit.value_or(pages.first_orbit_);
+  pages.first_orbit_ = std::ranges::min(stamps, {}, &PageStamp::orbit).orbit;
   std::stable_sort(pages.entries_.begin(), pages.entries_.end(),
                    [](const PageEntry& a, const PageEntry& b) { return a.stream < b.stream; });
   if (pages.version_ == 4) check_continuations(bytes, pages.entries_);
+  check_sequence(std::move(stamps));
   pages.bytes_ = std::move(bytes);
   if (pages.samples() >= kNoIndex) {
     throw InputError(
@@ -205,10 +221,7 @@ std::size_t Pages::samples(std::uint32_t first_sector, std::uint32_t end_sector)
 
 PageClock::PageClock(const Pages& pages, const Settings& settings)
     : first_orbit(settings.raw.first_orbit < 0 ? pages.first_orbit() : settings.raw.first_orbit),
-      last_bin(settings.run.last_time_bin) {
-  if (settings.run.last_time_bin == kTriggered) last_bin = kLastTriggeredBin;
-  if (settings.run.last_time_bin == kAutomaticLastTimeBin) last_bin = kMaxLastTimeBin;
-}
+      last_bin(last_time_bin_of(settings.run)) {}
 
 void refuse_page(const PageEntry& entry, PageFault fault, const PageClock& clock) {
   refuse(entry, cause_of(fault, entry, clock));

@@ -1,5 +1,6 @@
 #include <driftlock/io/page_file.hpp>
 
+#include <driftlock/core/page_sequence.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/byte_source.hpp>
 
@@ -18,15 +19,20 @@ Pages read_pages(const std::filesystem::path& path) {
   return in_context(path.string(), [&] {
     ByteSource source(path, kMaxPageFileBytes);
     HostArray<std::byte> bytes;
-    std::error_code ignored;
-    if (std::filesystem::is_regular_file(path, ignored))
-      bytes.reserve(std::filesystem::file_size(path));
+    std::error_code has_no_size;
+    const std::uintmax_t file_bytes = std::filesystem::file_size(path, has_no_size);
+    std::uint32_t checked = 0;
     for (std::string block; source.append_to(block); block.clear()) {
       const std::size_t before = bytes.size();
       bytes.resize(before + block.size());
       std::memcpy(bytes.data() + before, block.data(), block.size());
+      // What is no page is refused before more is read, or memory is set aside for it.
+      while (checked < bytes.size() / kPageBytes) stamp_of(bytes, checked++);
+      if (checked > 0 && !has_no_size) bytes.reserve(file_bytes);
     }
-    return Pages::open(std::move(bytes));
+    Pages pages = Pages::open(std::move(bytes));
+    check_whole(pages);
+    return pages;
   });
 }
 
