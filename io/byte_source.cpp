@@ -29,7 +29,9 @@ class ByteSource::Decoder {
   explicit Decoder(const std::filesystem::path& path) : file_(gzopen(path.c_str(), "rb"), gzclose) {
     if (!file_) throw InputError(std::strerror(errno));
     read_block();
-    if (std::string_view(block_.data(), input_.size).starts_with("\x28\xB5\x2F\xFD")) {
+    // pzstd starts with a frame that is to be skipped.
+    const std::string_view start(block_.data(), input_.size);
+    if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\x50\x2A\x4D\x18")) {
       zstd_.reset(ZSTD_createDCtx());
     }
   }

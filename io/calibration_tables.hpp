@@ -16,8 +16,8 @@ Table distortion_table(const Calibration& calibration);
 /// Columns `sector,x_node,y_node,drift_node,dx,dy,dz`, for every node or for none.
 HostArray<Shift> read_distortion_csv(const std::filesystem::path& path);
 
-/// `base` with the pads of one file and the distortion map of another in place of its own. An empty
-/// path leaves that part as it is.
+/// `base` with the pads that one file lists and the distortion map of another in place of its own.
+/// An empty path leaves that part as it is.
 Calibration with_calibration_files(Calibration base, const std::filesystem::path& pads,
                                    const std::filesystem::path& distortion);
 

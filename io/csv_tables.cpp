@@ -1,6 +1,7 @@
 #include <driftlock/io/csv_tables.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/events.hpp>
 #include <driftlock/io/csv_records.hpp>
 
 #include <fmt/core.h>
@@ -14,10 +15,12 @@ namespace {
 
 /// Tracks name clusters by their position, so sorting them here would change what those mean.
 Clusters read_clusters(CsvReader& csv) {
-  Clusters clusters;
+  RowReader rows(csv);
+  const std::optional<std::size_t> labels = csv.optional_column("labels");
+  Clusters clusters{.labels = labels ? Lists::none() : Lists{}};
   std::uint32_t previous_row = 0;
   while (csv.next()) {
-    const std::uint32_t row = read_global_row(csv, 0);
+    const std::uint32_t row = rows.global_row();
     if (row < std::exchange(previous_row, row)) csv.fail("clusters must ascend in sector and row");
     ++clusters.row_start[row];
     Cluster cluster{0,
@@ -29,11 +32,41 @@ Clusters read_clusters(CsvReader& csv) {
     cluster.set_time_and_flags(csv.up_to(2, kPackedTimeMask),
                                csv.up_to<std::uint8_t>(8, UINT8_MAX));
     clusters.records.push_back(cluster);
+    if (labels) clusters.labels.push_back(read_indices(csv, *labels));
   }
   counts_to_starts(clusters.row_start);
   in_context(csv.lines().name(), [&] { validate(clusters); });
   return clusters;
 }
+
+/// The columns of the truth that a file may leave out.
+class ParticleDetails {
+ public:
+  explicit ParticleDetails(CsvReader& csv)
+      : csv_(csv),
+        primary_(exactly_named_column(csv, "primary")),
+        pdg_(csv.optional_column("pdg")) {
+    for (const char* name : {"vertex_x", "vertex_y", "entry_x", "entry_y", "entry_z", "entry_pt",
+                             "entry_phi", "entry_eta"})
+      reals_.push_back(csv.optional_column(name));
+  }
+
+  void read(Particle& p) const {
+    if (primary_) p.primary = csv_.up_to(*primary_, 1U);
+    if (pdg_ && !csv_.is_missing(*pdg_))
+      p.pdg = static_cast<std::int32_t>(csv_.integer(*pdg_, -INT32_MAX, INT32_MAX));
+    const std::array members{&p.vertex_x_cm, &p.vertex_y_cm,  &p.entry.x_cm,    &p.entry.y_cm,
+                             &p.entry.z_cm,  &p.entry.pt_gev, &p.entry.phi_rad, &p.entry.eta};
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      if (const auto column = reals_[i]) *members[i] = csv_.finite(*column);
+    }
+  }
+
+ private:
+  const CsvReader& csv_;
+  std::optional<std::size_t> primary_, pdg_;
+  std::vector<std::optional<std::size_t>> reals_;
+};
 
 }  // namespace
 
@@ -50,8 +83,7 @@ Truth read_truth_csv(const std::filesystem::path& particles,
   std::map<std::uint32_t, Particle> by_id;
   CsvReader list(particles,
                  {{"id", "charge", "pt", "phi", "eta", "vertex_z", "t0", "rows_crossed"}});
-  const std::optional<std::size_t> primary = list.optional_column("primary");
-  const std::optional<std::size_t> entry_pt = list.optional_column("entry_pt");
+  const ParticleDetails details(list);
   while (list.next()) {
     Particle particle{static_cast<std::int32_t>(list.integer(1, -100, 100)),
                       list.finite(2),
@@ -60,8 +92,9 @@ Truth read_truth_csv(const std::filesystem::path& particles,
                       list.finite(5),
                       list.finite(6),
                       list.up_to(7, kNoIndex)};
-    if (primary) particle.primary = list.up_to(*primary, 1U);
-    if (entry_pt) particle.entry.pt_gev = list.finite(*entry_pt);
+    details.read(particle);
+    if (by_id.size() == kMaxParticles)
+      list.fail(fmt::format("there are more than {} particles", kMaxParticles));
     if (particle.pt_gev <= 0) list.fail("pt must be positive");
     if (!by_id.emplace(list.up_to(0, kNoIndex), particle).second) list.fail("the id is used twice");
   }
@@ -82,25 +115,6 @@ Truth read_truth_csv(const std::filesystem::path& particles,
                                hits.finite(4)});
   }
   return truth;
-}
-
-Calibration read_calibration_csv(const std::filesystem::path& path) {
-  CsvReader csv(path, {{"sector", "row", "pad", "gain"}});
-  const std::optional<std::size_t> dead = csv.optional_column("dead");
-  Calibration calibration;
-  std::vector<bool> listed(kPads);
-  while (csv.next()) {
-    const std::uint32_t row = read_global_row(csv, 0);
-    const RowGeometry& geometry = row_geometry()[row % kRows];
-    const std::uint32_t pad = pad_index(row / kRows, geometry, csv.up_to(2, geometry.pads - 1));
-    if (listed[pad]) csv.fail("the pad is listed twice");
-    listed[pad] = true;
-    const float gain = csv.finite(3);
-    if (gain < 0) csv.fail("the gain is negative");
-    calibration.set_gain(pad, gain);
-    if (dead && csv.up_to(*dead, 1) == 1) calibration.set_dead(pad);
-  }
-  return calibration;
 }
 
 TrackSummary read_tracks_csv(const std::filesystem::path& path, std::uint32_t cluster_count) {

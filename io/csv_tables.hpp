@@ -16,8 +16,9 @@ Frame read_csv_frame(const std::filesystem::path& path);
 Truth read_truth_csv(const std::filesystem::path& particles,
                      const std::filesystem::path& crossings);
 
-/// Columns `sector,row,pad,gain` and optionally `dead`. Pads that are not listed have gain 1.
-Calibration read_calibration_csv(const std::filesystem::path& path);
+/// `base` with what the file gives of its pads, in the columns `sector,row,pad` and `gain`, `dead`
+/// or both. A file with only its header takes all gains and dead pads away.
+Calibration read_calibration_csv(const std::filesystem::path& path, Calibration base = {});
 
 /// What scoring needs of any program's tracks.
 struct TrackSummary {

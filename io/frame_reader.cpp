@@ -1,6 +1,7 @@
 #include <driftlock/io/frame_file.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/events.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/conditions_file.hpp>
 #include <driftlock/io/csv_tables.hpp>
@@ -190,7 +191,8 @@ void read_particle_details(const TableReader& table, HostArray<Particle>& partic
 
 Truth read_truth(hid_t file) {
   Truth truth;
-  const TableReader particles(file, "truth", "id");
+  const TableReader particles(file, "truth", "id", kMaxParticles);
+  particles.require_order("id", std::identity());
   particles.fill(truth.particles, &Particle::charge, "charge");
   particles.fill(truth.particles, &Particle::pt_gev, "pt");
   particles.fill(truth.particles, &Particle::phi_rad, "phi");
@@ -220,11 +222,16 @@ Conditions read_conditions(hid_t file) {
   }
   Conditions conditions = read_record(file);
   if (hdf5::exists(file, "calibration")) {
-    conditions.calibration = {hdf5::read_column<std::uint16_t>(file, "calibration/gain_code"),
-                              hdf5::read_column<std::uint8_t>(file, "calibration/dead")};
+    conditions.calibration = {
+        hdf5::read_column<std::uint16_t>(file, "calibration/gain_code", kPads),
+        hdf5::read_column<std::uint8_t>(file, "calibration/dead", kPads)};
   }
   if (hdf5::exists(file, "distortion")) {
-    const TableReader table(file, "distortion", "dx");
+    const TableReader table(file, "distortion", "dx", kDistortionNodes);
+    table.require_order("sector", [](std::uint32_t i) { return MapNode::at(i).sector; });
+    table.require_order("x_node", [](std::uint32_t i) { return MapNode::at(i).x; });
+    table.require_order("y_node", [](std::uint32_t i) { return MapNode::at(i).y; });
+    table.require_order("drift_node", [](std::uint32_t i) { return MapNode::at(i).drift; });
     table.fill(conditions.calibration.distortion, &Shift::x, "dx");
     table.fill(conditions.calibration.distortion, &Shift::y, "dy");
     table.fill(conditions.calibration.distortion, &Shift::z, "dz");

@@ -1,6 +1,9 @@
 #include <driftlock/io/hdf5.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/text.hpp>
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
@@ -30,11 +33,14 @@ void prepare_library() {
     const std::size_t first = at + marker.size();
     cause = cause.substr(first, cause.find('\'', first) - first);
   }
+  if (cause.find("version number") != std::string::npos) {
+    cause = fmt::format(
+        "the file needs a newer HDF5 than this build's {}.{}, or is damaged ({}); in h5py, write "
+        "it "
+        "without libver=\"latest\"",
+        H5_VERS_MAJOR, H5_VERS_MINOR, cause);
+  }
   throw InputError(action + ": " + cause);
-}
-
-void check(herr_t status, const std::string& action) {
-  if (status < 0) fail(action);
 }
 
 /// Times of creation would make equal contents differ.
@@ -77,12 +83,11 @@ std::pair<Handle, Handle> select(hid_t dataset, hsize_t first, hsize_t count,
   return {Handle(H5Screate_simple(1, &count, nullptr), action), std::move(in_file)};
 }
 
-Handle open_column(hid_t file, const std::string& path) {
-  if (!exists(file, path)) throw InputError(path + " is missing");
-  return {H5Dopen2(file, path.c_str(), H5P_DEFAULT), "cannot open " + path};
-}
-
 }  // namespace
+
+void check(herr_t status, const std::string& action) {
+  if (status < 0) fail(action);
+}
 
 Handle::Handle(hid_t id, const std::string& action) : id_(id) {
   if (id < 0) fail(action);
@@ -116,26 +121,6 @@ Handle create_group(hid_t file, const std::string& name) {
           "cannot write " + name};
 }
 
-bool exists(hid_t file, const std::string& path) {
-  const std::size_t slash = path.rfind('/');
-  if (slash != std::string::npos && !exists(file, path.substr(0, slash))) return false;
-  const htri_t found = H5Lexists(file, path.c_str(), H5P_DEFAULT);
-  check(found, "cannot look for " + path);
-  return found > 0;
-}
-
-std::vector<std::string> members_of(hid_t file, const std::string& group) {
-  std::vector<std::string> names;
-  const auto add = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-    return 0;
-  };
-  check(H5Literate_by_name(file, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names,
-                           H5P_DEFAULT),
-        "cannot list " + group);
-  return names;
-}
-
 void write_text(hid_t object, const std::string& name, const std::string& text) {
   const std::string action = "cannot write the attribute " + name;
   const Handle type(H5Tcopy(H5T_C_S1), action);
@@ -154,8 +139,15 @@ std::string read_text(hid_t object, const std::string& name) {
   const Handle attribute(H5Aopen(object, name.c_str(), H5P_DEFAULT), action);
   const Handle type(H5Aget_type(attribute), action);
   const Handle space(H5Aget_space(attribute), action);
-  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1) {
-    throw InputError("the attribute " + name + " is not one string");
+  const H5T_class_t kind = H5Tget_class(type);
+  const bool is_number = kind == H5T_INTEGER || kind == H5T_FLOAT;
+  if ((kind != H5T_STRING && !is_number) || H5Sget_simple_extent_npoints(space) != 1) {
+    throw InputError("the attribute " + name + " is not one string or number");
+  }
+  if (is_number) {
+    double number = 0;
+    check(H5Aread(attribute, H5T_NATIVE_DOUBLE, &number), action);
+    return fmt::format("{}", number);
   }
   if (H5Tis_variable_str(type) > 0) {  // As h5py writes them.
     char* text = nullptr;
@@ -166,6 +158,7 @@ std::string read_text(hid_t object, const std::string& name) {
   }
   std::string text(H5Tget_size(type), '\0');
   check(H5Aread(attribute, type, text.data()), action);
+  if (H5Tget_strpad(type) == H5T_STR_SPACEPAD) return std::string(trim(text));
   return text.substr(0, text.find('\0'));
 }
 
@@ -221,35 +214,6 @@ void GrowingColumn::write(const std::byte* values, std::size_t count) {
   check(H5Dset_extent(*dataset_, &size), action);
   const auto [in_memory, in_file] = select(*dataset_, std::exchange(written_, size), count, action);
   check(H5Dwrite(*dataset_, type_, in_memory, in_file, H5P_DEFAULT, values), action);
-}
-
-std::size_t column_size(hid_t file, const std::string& path) {
-  const Handle dataset = open_column(file, path);
-  const Handle space(H5Dget_space(dataset), "cannot open " + path);
-  const hssize_t size = H5Sget_simple_extent_npoints(space);
-  if (H5Sget_simple_extent_ndims(space) != 1 || size < 0) {
-    throw InputError(path + " is not one-dimensional");
-  }
-  return static_cast<std::size_t>(size);
-}
-
-void read_column(hid_t file, const std::string& path, hid_t type, void* data, std::size_t first,
-                 std::size_t count) {
-  const std::string action = "cannot read " + path;
-  const Handle dataset = open_column(file, path);
-  const Handle transfer(H5Pcreate(H5P_DATASET_XFER), action);
-  // Left alone, the library would clip such values without a word.
-  const auto refuse = [](H5T_conv_except_t kind, hid_t, hid_t, void*, void*, void* unfit) {
-    if (kind == H5T_CONV_EXCEPT_PRECISION) return H5T_CONV_UNHANDLED;
-    *static_cast<bool*>(unfit) = true;
-    return H5T_CONV_ABORT;
-  };
-  bool unfit = false;
-  check(H5Pset_type_conv_cb(transfer, refuse, &unfit), action);
-  const auto [in_memory, in_file] = select(dataset, first, count, action);
-  const herr_t status = H5Dread(dataset, type, in_memory, in_file, transfer, data);
-  if (unfit) throw InputError(path + " holds a value that does not fit the column's type");
-  check(status, action);
 }
 
 }  // namespace driftlock::io::hdf5

@@ -29,6 +29,9 @@ class Handle {
   hid_t id_;
 };
 
+/// Throws if `status` signals a failure, with `action` and the library's cause.
+void check(herr_t status, const std::string& action);
+
 template <class T>
 hid_t native_type() {
   if constexpr (std::is_same_v<T, float>) return H5T_NATIVE_FLOAT;
@@ -41,12 +44,14 @@ hid_t native_type() {
 Handle create_file(const std::filesystem::path& path);
 Handle open_file(const std::filesystem::path& path);
 Handle create_group(hid_t file, const std::string& name);
+/// Here and below, a table is a group of columns or one dataset of records. The path of a column is
+/// "table/name" in either case.
 bool exists(hid_t file, const std::string& path);
-/// The names in a group, sorted.
-std::vector<std::string> members_of(hid_t file, const std::string& group);
+/// The names in a table, sorted.
+std::vector<std::string> members_of(hid_t file, const std::string& table);
 
 void write_text(hid_t object, const std::string& name, const std::string& text);
-/// Empty if there is no such attribute.
+/// Empty if there is no such attribute. A number is given as text.
 std::string read_text(hid_t object, const std::string& name);
 
 void write_column(hid_t group, const std::string& name, hid_t type, const void* data,
@@ -77,7 +82,8 @@ class GrowingColumn {
   HostArray<std::byte> pending_;  // Less than a chunk.
 };
 
-std::size_t column_size(hid_t file, const std::string& path);
+/// Refuses a column that has more than `most` values, or whose values are not all there.
+std::size_t column_size(hid_t file, const std::string& path, std::size_t most = SIZE_MAX);
 /// Refuses a value that `type` cannot hold.
 void read_column(hid_t file, const std::string& path, hid_t type, void* data, std::size_t first,
                  std::size_t count);
@@ -91,8 +97,8 @@ HostArray<T> read_column(hid_t file, const std::string& path, std::size_t first,
 }
 
 template <class T>
-HostArray<T> read_column(hid_t file, const std::string& path) {
-  return read_column<T>(file, path, 0, column_size(file, path));
+HostArray<T> read_column(hid_t file, const std::string& path, std::size_t most = SIZE_MAX) {
+  return read_column<T>(file, path, 0, column_size(file, path, most));
 }
 
 }  // namespace driftlock::io::hdf5

@@ -15,6 +15,9 @@
 namespace driftlock::io {
 namespace {
 
+/// A model of the greatest size, with weights of the greatest size from a file beside it.
+constexpr std::size_t kMaxStoredModelBytes = std::size_t{512} << 20;
+
 constexpr std::string_view kParts =
     "format format_version producer settings seed losses network_hashes describes "
     "digits peaks clusters sector_tracks sector_output tracks attachment compressed truth "
@@ -67,7 +70,7 @@ void read_networks(hid_t file, Conditions& conditions) {
   for (std::size_t role = 0; role < conditions.models.size(); ++role) {
     const std::string path = fmt::format("networks/{}", nn::kRoleNames[role]);
     if (!hdf5::exists(file, path)) continue;
-    const HostArray<char> onnx = hdf5::read_column<char>(file, path);
+    const HostArray<char> onnx = hdf5::read_column<char>(file, path, kMaxStoredModelBytes);
     conditions.models[role] =
         std::make_shared<const nn::Model>(parse_model(path, {onnx.begin(), onnx.end()}));
   }
@@ -84,8 +87,7 @@ void read_networks(hid_t file, Conditions& conditions) {
 
 std::vector<MaskedPad> read_masked_pads(hid_t file) {
   if (!hdf5::exists(file, "masked_pads")) return {};
-  const TableReader table(file, "masked_pads", "pad");
-  if (table.size() > kPads) throw InputError("masked_pads has more records than there are pads");
+  const TableReader table(file, "masked_pads", "pad", kPads);
   HostArray<MaskedPad> pads;
   table.fill(pads, &MaskedPad::sector, "sector");
   table.fill(pads, &MaskedPad::row, "row");

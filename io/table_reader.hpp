@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/core/digits.hpp>
+#include <driftlock/io/column_names.hpp>
 #include <driftlock/io/hdf5.hpp>
 
 #include <fmt/core.h>
@@ -10,16 +11,11 @@ namespace driftlock::io {
 /// The columns of one group of a timeframe file, which must all be as long as `first`.
 class TableReader {
  public:
-  TableReader(hid_t file, std::string name, const char* first)
+  TableReader(hid_t file, std::string name, const char* first, std::size_t most = kNoIndex - 1)
       : file_(file),
         name_(std::move(name)),
-        total_(hdf5::column_size(file, path(first))),
-        end_(total_) {
-    if (total_ >= kNoIndex) {
-      throw InputError(
-          fmt::format("{} has {} records; the limit is {}", name_, total_, kNoIndex - 1));
-    }
-  }
+        total_(hdf5::column_size(file, path(first), most)),
+        end_(total_) {}
 
   /// Only the records from `first` to before `end`.
   [[nodiscard]] TableReader part(std::size_t first, std::size_t end) const {
@@ -66,7 +62,7 @@ class TableReader {
 
   /// Where each sector starts or, with `rows` of kRows, each global row.
   [[nodiscard]] HostArray<std::uint32_t> starts(std::uint32_t rows) const {
-    constexpr std::size_t kBlockRecords = 1 << 24;
+    require_one_frame();
     HostArray<std::uint32_t> start{0};
     for (std::size_t first = 0; first < total_; first += kBlockRecords) {
       const TableReader block = part(first, std::min(first + kBlockRecords, total_));
@@ -83,9 +79,25 @@ class TableReader {
         }
         start.resize(group + 1, first + i);
       }
+      if (block.end_ - start.back() > kMaxRowRecords) {
+        throw InputError(
+            fmt::format("{} has more than {} records in one row", name_, kMaxRowRecords));
+      }
     }
     start.resize(kSectors * rows + 1, total_);
     return start;
+  }
+
+  /// Refuses a table whose record i has not `wanted(i)` in `field`, where order alone counts.
+  template <class Wanted>
+  void require_order(const std::string& field, Wanted wanted) const {
+    if (!has(field)) return;
+    const auto values = column<std::uint32_t>(field);
+    for (std::uint32_t i = 0; i < size(); ++i) {
+      if (values[i] == wanted(i)) continue;
+      throw InputError(fmt::format("{} record {} is {}, not {}; the table is out of order",
+                                   path(field), i, values[i], wanted(i)));
+    }
   }
 
   /// The packed times or time bins of a column, which must fit their 24 bits.
@@ -100,6 +112,25 @@ class TableReader {
   }
 
  private:
+  static constexpr std::size_t kBlockRecords = 1 << 24;
+  /// Twice the cells of the longest row in the longest frame, and more.
+  static constexpr std::size_t kMaxRowRecords = 1 << 25;
+
+  void require_one_frame() const {
+    for (const std::string& field : hdf5::members_of(file_, name_)) {
+      if (total_ == 0 || !numbers_frames(field)) continue;
+      const std::uint64_t frame = part(0, 1).column<std::uint64_t>(field)[0];
+      for (std::size_t first = 0; first < total_; first += kBlockRecords) {
+        const TableReader block = part(first, std::min(first + kBlockRecords, total_));
+        for (const std::uint64_t other : block.column<std::uint64_t>(field)) {
+          if (other == frame) continue;
+          throw InputError(
+              several_frames(path(field), std::to_string(frame), std::to_string(other)));
+        }
+      }
+    }
+  }
+
   [[nodiscard]] std::string path(const std::string& field) const { return name_ + "/" + field; }
 
   void require_size(const std::string& field, std::size_t wanted) const {

@@ -31,7 +31,7 @@ TEST(DigitCsv, FilesAsPeopleSaveThemGiveTheCleanResult) {
   expect_clean("\xEF\xBB\xBFsector,row,pad,time,adc\r\n35,151,137,114049,0.1\r\n0,1,2,3,4.5");
   expect_clean("sector,row,pad,time,adc\r0,1,2,3,4.5\r35,151,137,114049,0.1\r");
   expect_clean(
-      "Run 7, digits\n\nSector; Row ;PAD;Time;ADC\n"
+      "Run 7, digits\n7;2024-03-05;13.6 TeV;5 kG;1\n\nSector; Row ;PAD;Time;ADC\n"
       "0;1;2;3;4,5\n;;;;\n35;151;137;114049;0,1\n\n");
   expect_clean(
       "adc\tnote\ttime\tpad\trow\tsector\n"
@@ -71,6 +71,40 @@ TEST(DigitCsv, BadLinesAreNamedWithTheirCause) {
               HasSubstr("line 1: the line is longer"));
 }
 
+TEST(DigitCsv, NoRecordIsMergedMovedOrSwallowed) {
+  const auto with = [](const std::string& name, const std::string& first, const std::string& last) {
+    return refusal_of("d.csv", "sector,row,pad,time,adc," + name + "\n0,0,1,1,5," + first +
+                                   "\n0,0,2,1,5," + last + "\n");
+  };
+  for (const char* name : {"Event", "evtNo", "run_id", "TF", "iEvent"})
+    EXPECT_THAT(with(name, "1", "2"), HasSubstr("changes from '1' to '2'"));
+  EXPECT_THAT(with("side", "A", "C"), HasSubstr("line 3: sector 0 is not on side C"));
+  EXPECT_THAT(with("note", "\"open", "closed\""), HasSubstr("line 2: a quote is never closed"));
+  EXPECT_THAT(with("labels", "1", "1.5"), HasSubstr("'1.5' is not the index"));
+}
+
+TEST(DigitCsv, LabelsAreReadAsPandasAndRWriteThem) {
+  const TemporaryFolder folder;
+  EXPECT_EQ(as_csv(folder.write("d.csv",
+                                "sector,row,pad,time,adc,labels,event\n0,0,4,1e+05,1e-60,NA,7\n"
+                                "0,0,3,1,5,\"[3, 1]\",7\n0,0,2,1,5,1e+05,7\n0,0,1,1,5,2.0,7\n")),
+            "sector,row,pad,time,adc,labels\n"
+            "0,0,1,1,5,2\n0,0,2,1,5,100000\n0,0,3,1,5,3 1\n0,0,4,100000,0,\n");
+}
+
+TEST(TruthCsv, EveryColumnReadsBack) {
+  const TemporaryFolder folder;
+  const Truth truth{{{1, 0.5F, 1, 2, 3, 4, 1, 5, 6, -13, 0, {7, 8, 9, 10, 11, 12}}},
+                    {{0, 35, 151, 1.5F, 2.5F}}};
+  std::vector<std::filesystem::path> files;
+  for (const io::Table& table : io::tables_of(truth)) {
+    std::ostringstream out;
+    io::write_csv(table, out);
+    files.push_back(folder.write(table.name, out.view()));
+  }
+  EXPECT_EQ(io::read_truth_csv(files[0], files[1]), truth);
+}
+
 TEST(DigitCsv, CompressedFilesAreReadWholeOrRefused) {
   const TemporaryFolder folder;
   gzFile file = gzopen((folder / "digits.gz").c_str(), "wb");
@@ -100,6 +134,36 @@ TEST(CalibrationCsv, ListsGainsAndDeadPads) {
         io::read_calibration_csv(folder.write("c.csv", "sector,row,pad,gain\n0,0,5,1\n0,0,5,2\n"));
       }),
       HasSubstr("line 3: the pad is listed twice"));
+}
+
+TEST(CalibrationCsv, ChangesOnlyWhatItGives) {
+  const TemporaryFolder folder;
+  Calibration base;
+  for (const std::uint32_t pad : {0, 1, 2}) base.set_gain(pad, 2);
+  base.set_dead(0);
+  const auto read = [&](const char* text) {
+    const Calibration c = io::read_calibration_csv(folder.write("c.csv", text), base);
+    return std::vector<int>{c.gain_code[0], c.gain_code[1], c.dead[0], c.dead[1]};
+  };
+  EXPECT_THAT(read("sector,row,pad,gain,error\n0,0,0,1,0.1\n"), ElementsAre(32767, 16384, 1, 0));
+  EXPECT_THAT(read("sector,row,pad,dead\n0,0,1,TRUE\n"), ElementsAre(16384, 16384, 1, 1));
+  EXPECT_THAT(read("sector,row,pad,gain,dead\n0,0,0,1,False\n0,0,1,NA,True\n"),
+              ElementsAre(32767, 16384, 0, 1));
+  EXPECT_TRUE(
+      io::read_calibration_csv(folder.write("c.csv", "sector,row,pad,gain\n"), base).dead.empty());
+}
+
+TEST(CalibrationCsv, ImplausibleGainsAndMisnamedColumnsAreRefused) {
+  const TemporaryFolder folder;
+  const auto fault = [&](const std::string& names, const std::string& values) {
+    const auto path = folder.write("c.csv", "sector,row,pad," + names + "\n0,0,0," + values + "\n");
+    return refusal([&] { io::read_calibration_csv(path); });
+  };
+  EXPECT_THAT(fault("gain", "98.5"), HasSubstr("in percent"));
+  EXPECT_THAT(fault("gain", "0.2"), HasSubstr("must be from 0.5 to 5"));
+  EXPECT_THAT(fault("gain,dead", "NA,0"), HasSubstr("gain is 'NA'"));
+  EXPECT_THAT(fault("gain,masked", "1,True"), HasSubstr("'masked' holds flags"));
+  EXPECT_THAT(fault("gian,dead", "1.1,0"), HasSubstr("'gian' would be ignored"));
 }
 
 TEST(SettingsFile, IniAndJsonChangeOnlyTheKeysThatTheyName) {
