@@ -14,7 +14,7 @@
 namespace driftlock::io::hdf5 {
 namespace {
 
-constexpr std::size_t kConvertedAtOnce = 1 << 20;
+constexpr std::size_t kConvertedAtOnce = 1 << 17;
 
 /// "digits" and "adc" for "digits/adc". The first is empty if there is no slash.
 std::pair<std::string, std::string> split_path(const std::string& path) {
@@ -129,7 +129,7 @@ class Column {
     using Limits = std::numeric_limits<T>;
     const bool is_in_range = value >= static_cast<double>(Limits::lowest()) &&
                              value < static_cast<double>(Limits::max()) + 1;
-    if (Limits::is_integer ? is_in_range && value == std::floor(value)
+    if (Limits::is_integer ? is_in_range && value == static_cast<double>(static_cast<T>(value))
                            : is_in_range || !std::isfinite(value)) {
       return static_cast<T>(value);
     }

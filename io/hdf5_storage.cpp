@@ -13,7 +13,7 @@ namespace driftlock::io::hdf5 {
 namespace {
 
 constexpr int kMaxVirtualDepth = 4;
-const char* const kAction = "cannot tell how it is stored";
+constexpr const char* kAction = "cannot tell how it is stored";
 
 using Name = std::array<char, PATH_MAX>;
 

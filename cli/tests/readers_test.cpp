@@ -2,6 +2,8 @@
 
 #include <driftlock/cli/tests/program.hpp>
 
+#include <fmt/core.h>
+
 namespace driftlock::test {
 namespace {
 
@@ -28,9 +30,9 @@ class Readers : public Program {
     const std::string caps = "ulimit -t 10; ulimit -v 1000000; ";
 #endif
     for (const auto& [file, cause] : causes) {
-      EXPECT_THAT(output_of(2, caps + "driftlock reco " + file +
-                                   " --steps clustering --threads 1 -o out.h5"),
-                  AllOf(HasSubstr(file), HasSubstr(cause)));
+      const std::string command =
+          fmt::format("{}driftlock reco {} --steps clustering --threads 1 -o out.h5", caps, file);
+      EXPECT_THAT(output_of(2, command), AllOf(HasSubstr(file), HasSubstr(cause)));
       EXPECT_FALSE(exists(folder_ / "out.h5")) << file;
     }
   }

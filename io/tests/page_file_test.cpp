@@ -94,7 +94,7 @@ TEST_F(PageFile, WhateverTheEncoderWritesOpens) {
   for (int trial = 0; trial < 100; ++trial) {
     std::vector<Digit> list;
     const std::uint32_t rows = 1 + random() % kRows;
-    const std::uint32_t step = 1 + random() % 400;
+    const std::size_t step = 1 + random() % 400;
     for (std::uint32_t i = 0, count = random() % 280; i < count; ++i) {
       list.push_back({static_cast<std::uint32_t>(random() % 2),
                       static_cast<std::uint32_t>(kRows - 1 - random() % rows), i % 60,

@@ -71,7 +71,9 @@ TEST_P(Unpacking, TheFirstOrbitAndTheLastBinAreHeeded) {
     later[page + 23] = std::byte{0xF0};
   EXPECT_EQ(unpacked(*this, later), unpacked(*this, good));
   for (std::size_t page = 0; page < later.size(); page += kPageBytes) {
-    const std::uint32_t orbit = UINT32_MAX / kCrossingsPerOrbit + 1;  // Its crossings need 33 bits.
+    // Its crossings need 33 bits.
+    const std::uint32_t orbit =
+        UINT32_MAX / kCrossingsPerOrbit + 1 + static_cast<int>(good[page + 20]);
     std::memcpy(&later[page + 20], &orbit, sizeof orbit);
   }
   EXPECT_THAT(unpacked(*this, later, {.raw = {0}}), HasSubstr("beyond the last"));
