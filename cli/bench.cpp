@@ -71,6 +71,7 @@ ExitStatus publish(const Document& document, const std::string& if_passed, Repor
 
 ExitStatus bench_run(const Options& options) {
   Report report("bench run", options);
+  report.expect_output(io::Format::kJson);
   const BenchOptions& own = options.bench;
   const bench::Plan plan = bench_plan_of(options, bench::kDefaultRounds);
   if (!own.history.empty() && options.backends.empty() && own.commit.empty() &&

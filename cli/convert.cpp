@@ -3,6 +3,7 @@
 #include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/report.hpp>
 #include <driftlock/cli/setup.hpp>
+#include <driftlock/core/digit_range.hpp>
 #include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/harness/pipeline.hpp>
@@ -80,6 +81,8 @@ ExitStatus convert(const Options& options) {
     configure(frame, options,
               {frame.pages ? std::vector{Stage::kUnpacking} : std::vector<Stage>()});
     require_calibration(frame.conditions);
+    if (frame.digits)
+      frame.digits = held_to_range(*frame.digits, frame.conditions.settings.run, options.input);
     unpack_when_needed(frame, options.input, backend);
 
     const std::size_t count =

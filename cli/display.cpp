@@ -125,6 +125,7 @@ ExitStatus display(const Options& options) {
   const harness::Selection selection = selection_of(options.display);
   const Layers wanted = layers_of(options.display.layers);
   Report report("display", options);
+  report.expect_output(io::Format::kHtml);
   Frame frame = frame_of(options, wanted);
   const Layers made = in_context(options.input, [&] { return complete(frame, wanted); });
 

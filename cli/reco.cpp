@@ -3,13 +3,13 @@
 #include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/report.hpp>
 #include <driftlock/cli/setup.hpp>
+#include <driftlock/core/digit_range.hpp>
 #include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/harness/dump.hpp>
 #include <driftlock/harness/idle_conditions.hpp>
 #include <driftlock/harness/pipeline.hpp>
 #include <driftlock/harness/record.hpp>
-#include <driftlock/io/file_names.hpp>
 #include <driftlock/io/frame_file.hpp>
 
 #include <set>
@@ -121,15 +121,11 @@ void apply_options(Frame& frame, const std::vector<Stage>& stages, const Options
   harness::Work work{stages, false, options.compressed_only};
   if (frame.pages) work.stages.insert(work.stages.begin(), Stage::kUnpacking);
   configure(frame, options, work);
+  if (frame.digits)
+    frame.digits = held_to_range(*frame.digits, frame.conditions.settings.run, options.input);
   harness::refuse_idle_conditions(as_read, options.input, frame.conditions, stages);
   if (options.embed_networks && !frame.conditions.settings.nn.enabled)
     throw InputError("--embed-networks needs --networks or nn.enabled");
-}
-
-/// The writer would refuse these too, but only after the work.
-void require_output_for_results(const Options& options) {
-  io::require_name_for(io::Format::kHdf5, options.output);
-  io::refuse_losing_digits(options.output);
 }
 
 void report_conditions(const Conditions& conditions, Report& report) {
@@ -225,7 +221,7 @@ ExitStatus reconstruct(const Options& options) {
     throw InputError("--compressed-only needs compression among the --steps");
   }
   Report report("reco", options);
-  require_output_for_results(options);
+  report.expect_output(io::Format::kHdf5);
   std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame =
       io::open_frame(options.input, {.digit_labels = with_options({}, options).cluster.labels});
@@ -242,7 +238,7 @@ ExitStatus reconstruct(const Options& options) {
 
 ExitStatus decompress(const Options& options) {
   Report report("decompress", options);
-  require_output_for_results(options);
+  report.expect_output(io::Format::kHdf5);
   std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame = io::open_frame(options.input, {.digits = false});
   frame.conditions.settings.decode = {};  // An earlier shift is in the data already.

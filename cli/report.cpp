@@ -4,7 +4,6 @@
 #include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/setup.hpp>
 #include <driftlock/harness/stand_in.hpp>
-#include <driftlock/io/file_names.hpp>
 
 #include <fmt/format.h>
 
@@ -74,6 +73,12 @@ Report::Report(const char* command, const Options& options)
   if (!options.summary.empty()) markdown_file_.emplace(options.summary);
   if (output_ || json_file_ || junit_file_ || sarif_file_ || html_file_ || markdown_file_)
     std::signal(SIGPIPE, SIG_IGN);  // `| head` must not cost the files.
+}
+
+void Report::expect_output(io::Format format) const {
+  if (!output_) return;
+  io::require_name_for(format, output_->path());
+  io::refuse_losing_digits(output_->path());
 }
 
 void Report::print(const std::string& line) {

@@ -5,6 +5,7 @@
 #include <driftlock/core/text.hpp>
 #include <driftlock/harness/page.hpp>
 #include <driftlock/harness/report_formats.hpp>
+#include <driftlock/io/file_names.hpp>
 #include <driftlock/io/output_file.hpp>
 
 #include <fmt/core.h>
@@ -47,6 +48,9 @@ class Report {
   void set_page(harness::Page page, const Json& extras);
   /// The file of --output.
   io::OutputFile& output() { return *output_; }
+  /// Throws InputError if that file's name promises another format, or if it holds digits now. It
+  /// is for a command that writes none.
+  void expect_output(io::Format format) const;
 
   /// For a command that gives no verdict: gives the output files their names.
   ExitStatus finish();

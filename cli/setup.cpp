@@ -99,13 +99,22 @@ Calibration with_calibration_files(Calibration base, const Options& options) {
   return io::with_calibration_files(std::move(base), options.calibration, options.distortion);
 }
 
+nn::Models networks_of(const Options& options) {
+  if (!io::is_hdf5(options.networks)) return io::read_models(options.networks);
+  nn::Models models = io::open_frame(options.networks, io::FrameParts::none()).conditions.models;
+  if (models == nn::Models{})
+    throw InputError(options.networks +
+                     " holds no networks; reco stores them with --embed-networks");
+  return models;
+}
+
 void take_option_files(Frame& frame, const Options& options) {
   Conditions& conditions = frame.conditions;
   conditions.calibration = with_calibration_files(std::move(conditions.calibration), options);
   if (options.networks.empty()) return;
   if (!conditions.settings.nn.enabled || (!frame.digits && !frame.pages))
     throw InputError("--networks needs digits to cluster, and nn.enabled left on");
-  conditions.models = io::read_models(options.networks);
+  conditions.models = networks_of(options);
 }
 
 void configure(Frame& frame, const Options& options, const harness::Work& work) {

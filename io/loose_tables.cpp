@@ -32,16 +32,17 @@ Table table_like(const Table& schema, std::size_t size, std::vector<Field> field
 }
 
 template <class T>
-void append(HostArray<T>& values, const CsvReader& csv, std::size_t column) {
+void append(HostArray<T>& values, const CsvReader& csv, std::size_t column, bool is_flag) {
   if constexpr (std::is_same_v<T, float>) {
     values.push_back(csv.real(column));
   } else {
-    values.push_back(static_cast<T>(
-        csv.integer(column, 0, std::min<std::uint64_t>(std::numeric_limits<T>::max(), kNoIndex))));
+    values.push_back(static_cast<T>(csv.integer(
+        column, 0,
+        is_flag ? 1 : std::min<std::uint64_t>(std::numeric_limits<T>::max(), kNoIndex))));
   }
 }
 
-void append(Lists& lists, const CsvReader& csv, std::size_t column) {
+void append(Lists& lists, const CsvReader& csv, std::size_t column, bool /*is_flag*/) {
   lists.push_back(read_indices(csv, column));
 }
 
@@ -50,18 +51,21 @@ LooseTables read_table(CsvReader& csv, Member member) {
     std::string name;
     std::size_t number;
     Values values;
+    bool is_flag;
   };
   const Table& schema = *(schemas().*member);
   std::vector<Column> columns;
   for (const Field& field : schema.fields) {
     if (const auto number = csv.optional_column(field.name))
-      columns.push_back({field.name, *number, field.values()});
+      columns.push_back({field.name, *number, field.values(),
+                         field.name == "extrapolated" || field.name == "crosses_electrode"});
   }
   LooseTables tables{.ignored = csv.unused_columns()};
   std::size_t size = 0;
   for (; csv.next(); ++size) {
     for (Column& column : columns)
-      std::visit([&](auto& values) { append(values, csv, column.number); }, column.values);
+      std::visit([&](auto& values) { append(values, csv, column.number, column.is_flag); },
+                 column.values);
   }
   std::vector<Field> fields;
   fields.reserve(columns.size());

@@ -3,5 +3,6 @@ driftlock_public_library(reco
   stage_runner.cpp workflow.cpp)
 target_link_libraries(driftlock_reco PUBLIC driftlock::harness)
 
-driftlock_test(reco SOURCES tests/configuration_test.cpp tests/context_test.cpp tests/every_setting_test.cpp
+driftlock_test(reco SOURCES tests/configuration_test.cpp tests/context_test.cpp tests/defaults_test.cpp
+                            tests/every_setting_test.cpp
                LIBRARIES driftlock::reco driftlock::simulator)

@@ -1,5 +1,6 @@
 #include <driftlock/reco/context.hpp>
 
+#include <driftlock/core/digit_range.hpp>
 #include <driftlock/core/knowledge.hpp>
 #include <driftlock/harness/dump.hpp>
 #include <driftlock/harness/nn/models.hpp>
@@ -193,6 +194,8 @@ Results Context::process(Inputs inputs, Destinations destinations, const Callbac
   std::optional<Product<Truth>> truth = inputs.truth;
   Frame frame = frame_of(std::move(inputs), workflow.inputs);
   frame.conditions = s.latest_conditions();
+  if (frame.digits)
+    frame.digits = held_to_range(*frame.digits, frame.conditions.settings.run, "the frame");
   if (workflow.steps.has(Step::kDecompression)) take_conditions_of_stream(frame, s.configuration);
   if (s.configuration.display.folder != kNone) require_conditions(frame.conditions, "the display");
   Results results{s.frames};

@@ -46,9 +46,11 @@ TEST_F(Program, SlicesOfAnySizeGiveTheBytesOfTheWhole) {
 
 TEST_F(Program, ABadDigitHasTheSameNumberInAnySlice) {
   folder_.write("late.csv", "sector,row,pad,time,adc\n0,0,1,1,5\n1,0,1,1,5\n2,0,2,5000,5\n");
-  succeed("driftlock convert late.csv -o late.h5 --set run.lastTimeBin=100");
-  EXPECT_THAT(shell("driftlock reco late.h5 -o out.h5 --set processing.sliceDigits=1").output,
-              HasSubstr("late.h5: digit 2 (sector 2, row 0, pad 2, time bin 5000)"));
+  succeed("driftlock convert late.csv -o late.h5");
+  EXPECT_THAT(
+      shell("driftlock reco late.h5 -o out.h5 --set 'processing.sliceDigits=1;run.lastTimeBin=100'")
+          .output,
+      HasSubstr("late.h5: digit 2 (sector 2, row 0, pad 2, time bin 5000)"));
 }
 
 TEST_F(Program, WedgesOverlapAndShowAFault) {
@@ -85,7 +87,7 @@ TEST_F(Program, DigitsSurviveEveryFormatAndPagesAreO2sBytes) {
       driftlock compare frame.h5 d.bin
       driftlock convert frame.h5 -o copy.h5
       cmp frame.h5 copy.h5)");
-  folder_.write("odd.csv", "sector,row,pad,time,adc\n0,0,1,1,5.1\n9,0,2,900,2000\n");
+  folder_.write("odd.csv", "sector,row,pad,time,adc\n0,0,1,1,5.1\n9,0,2,900,1023.9\n");
   EXPECT_THAT(
       succeed(
           "driftlock convert odd.csv -o odd.raw -q; driftlock export odd.raw --table digits -o -"),
