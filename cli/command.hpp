@@ -67,7 +67,8 @@ class Command {
   }
   Command& networks() {
     return option("--networks", o_.networks, "FOLDER",
-                  "Cluster with its classifier.onnx, single.onnx and pair.onnx");
+                  "Cluster with its classifier.onnx, single.onnx and pair.onnx, or with those in a "
+                  "timeframe file");
   }
   Command& tolerance() {
     return option("--tolerance", o_.tolerance, "FILE",

@@ -236,11 +236,12 @@ std::string single_backend(const Options& options) {
 
 void refuse_overwriting_inputs(const Options& o) {
   std::vector<std::string> inputs = o.check.files;
-  inputs.insert(inputs.end(),
-                {o.input,       o.second_input, o.config,         o.calibration, o.distortion,
-                 o.tolerance,   o.truth,        o.truth_hits,     o.clusters,    o.suppressions,
-                 o.check.input, o.overlay,      o.display.digits, o.particles,   o.from,
-                 o.bench.a,     o.bench.b,      o.clusters_a,     o.clusters_b,  o.conditions});
+  inputs.insert(
+      inputs.end(),
+      {o.input,          o.second_input, o.config,   o.calibration,  o.distortion,  o.tolerance,
+       o.truth,          o.truth_hits,   o.clusters, o.suppressions, o.check.input, o.overlay,
+       o.display.digits, o.particles,    o.from,     o.bench.a,      o.bench.b,     o.clusters_a,
+       o.clusters_b,     o.conditions,   o.networks});
   for (const std::string& data : {o.input, o.second_input, o.clusters, o.display.digits}) {
     if (!data.empty()) inputs.push_back(io::conditions_path_of(data));
   }

@@ -30,6 +30,9 @@ Settings simulation_settings(const Settings& preset, const Options& options);
 /// `base` with the pads of --calibration and the map of --distortion in place of its own.
 Calibration with_calibration_files(Calibration base, const Options& options);
 
+/// Those of the folder or the timeframe file of --networks.
+nn::Models networks_of(const Options& options);
+
 /// Applies the options to a frame that has been read, and settles what is automatic. Throws
 /// InputError for an option that has no effect on the work, and if the work needs conditions that
 /// nothing gives.

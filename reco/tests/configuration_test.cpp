@@ -9,16 +9,16 @@ using reco::Configuration;
 
 TEST(Configuration, EachValueTellsItsOrigin) {
   const TemporaryFolder folder;
-  const auto file =
-      folder.write("my.ini", "[run]\nbz=1\ntimeOrigin=2\n[workflow]\nsteps=[tracking]\n");
-  Configuration configuration({{.run = {.material = 0}}});
+  const auto file = folder.write(
+      "my.ini", "[run]\ntimeOrigin=2\n[follow]\nmaxGap=1\n[workflow]\nsteps=[tracking]\n");
+  Configuration configuration({{.run = {.time_origin = 2, .material = 0}}});
   configuration.link.window = 2;
   configuration.load(file);
   configuration.apply("run.bz=3; error.y[1]=0.5");
   EXPECT_EQ(configuration.link.window, 2);
   EXPECT_THAT(configuration.print(), HasSubstr("\nworkflow.steps : [tracking]\n"));
   EXPECT_THAT(configuration.print(true), ::testing::ContainsRegex("run.bz : 3 +# override\n"));
-  EXPECT_EQ(configuration.origin_of("run.timeOrigin"), "file " + file.string());
+  EXPECT_EQ(configuration.origin_of("follow.maxGap"), "file " + file.string());
   EXPECT_EQ(configuration.origin_of("run.material"), "frame");
   EXPECT_EQ(configuration.origin_of("error.y"), "override");
   EXPECT_EQ(configuration.origin_of("link.window"), "code");
