@@ -4,12 +4,15 @@
 #include <driftlock/cli/progress.hpp>
 #include <driftlock/cli/report.hpp>
 #include <driftlock/core/errors.hpp>
-#include <driftlock/io/output_file.hpp>
+#include <driftlock/core/text.hpp>
+#include <driftlock/harness/child.hpp>
+#include <driftlock/io/signals.hpp>
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 
 namespace driftlock::cli {
@@ -244,17 +247,12 @@ ExitStatus run(int argc, char** argv) {
   return kSuccess;
 }
 
-/// So that Ctrl-C, or a batch system's time limit, leaves no half-written file.
-void clean_up_on_signals() {
-  static const pid_t own_process = getpid();
-  const auto clean_up = [](int signal) {
-    if (getpid() == own_process) io::remove_unfinished_files();
-    std::signal(signal, SIG_DFL);
-    std::raise(signal);
-  };
-  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
-    if (std::signal(signal, clean_up) == SIG_IGN) std::signal(signal, SIG_IGN);
-  }
+/// The Python package names its process, so that the command ends even if Python is killed.
+void follow_python() {
+  constexpr const char* kVariable = "DRIFTLOCK_PARENT";
+  if (const char* const parent = std::getenv(kVariable))
+    harness::end_with_parent(parse_number<int>(parent).value_or(0), SIGTERM);
+  unsetenv(kVariable);
 }
 
 /// A closed standard stream would lend its number to the next file, which would then get its text.
@@ -272,7 +270,8 @@ int main(int argc, char** argv) {
   using namespace driftlock;
   std::signal(SIGXFSZ, SIG_IGN);  // So that a file size limit is an error like a full disk.
   cli::hold_closed_streams();
-  cli::clean_up_on_signals();
+  cli::follow_python();
+  io::clean_up_on_signals();
   try {
     return cli::run(argc, argv);
   } catch (const std::exception& error) {

@@ -1,5 +1,7 @@
 #include <driftlock/core/slices.hpp>
 
+#include <driftlock/core/interruption.hpp>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -43,6 +45,7 @@ std::size_t estimated_digits(const Product<Digits>& digits, std::uint32_t sector
 }
 
 Digits digits_of_sectors(const Product<Digits>& digits, std::uint32_t first, std::uint32_t end) {
+  checkpoint();
   if (const auto source = digits.resident<DigitSource>()) return source->sectors(first, end);
   return digits_of_rows(digits.host(), first * kRows, end * kRows);
 }
@@ -50,6 +53,7 @@ Digits digits_of_sectors(const Product<Digits>& digits, std::uint32_t first, std
 void for_each_sector(const Product<Digits>& digits, const Progress& progress,
                      const SectorVisitor& visit) {
   const auto visit_and_tell = [&](std::uint32_t sector, Digits some) {
+    checkpoint();
     visit(sector, std::move(some));
     if (progress) progress(sector + 1, kSectors);
   };

@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <tbb/global_control.h>
 #include <unistd.h>
 
 #include <array>
@@ -28,8 +27,8 @@ void require(bool succeeded, const char* action) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), action);
 }
 
-[[noreturn]] void be_the_child(const ChildJob& job, int output, int errors) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+[[noreturn]] void be_the_child(const ChildJob& job, pid_t parent, int output, int errors) {
+  end_with_parent(parent, SIGKILL);
   if (job.collect_errors) dup2(errors, STDERR_FILENO);
   int status = 0;
   try {
@@ -52,9 +51,10 @@ class Child {
     std::array<int, 2> errors{};
     require(pipe2(output.data(), O_CLOEXEC) == 0 && pipe2(errors.data(), O_CLOEXEC) == 0,
             "cannot make a pipe");
+    const pid_t parent = getpid();
     process_ = fork();
     require(process_ >= 0, "cannot start a process");
-    if (process_ == 0) be_the_child(job, output[1], errors[1]);
+    if (process_ == 0) be_the_child(job, parent, output[1], errors[1]);
     close(output[1]);
     close(errors[1]);
     pipes_ = {output[0], errors[0]};
@@ -125,8 +125,6 @@ class Child {
 }  // namespace
 
 std::vector<ChildResult> run_children(const std::vector<ChildJob>& jobs, int at_once) {
-  tbb::task_scheduler_handle scheduler{tbb::attach{}};
-  tbb::finalize(scheduler);
   std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, no exit status could be had.
   std::cout.flush();
   std::fflush(nullptr);
@@ -164,6 +162,16 @@ ChildJob command_job(std::vector<std::string> words, double timeout_seconds,
     require(false, ("cannot run " + words[0]).c_str());
   };
   return {work, timeout_seconds, true};
+}
+
+void end_with_parent(int parent, int signal) {
+  std::signal(signal, SIG_DFL);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, signal);
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  prctl(PR_SET_PDEATHSIG, signal);
+  if (getppid() != parent) std::raise(signal);
 }
 
 void write_all(int descriptor, std::string_view text) {

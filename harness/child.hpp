@@ -25,14 +25,16 @@ struct ChildResult {
   bool timed_out = false;
 };
 
-/// Runs the jobs in order, `at_once` at a time. No TBB task arena may exist: a child gets none of
-/// its parent's threads, so TBB's are ended first.
+/// Runs the jobs in order, `at_once` at a time.
 std::vector<ChildResult> run_children(const std::vector<ChildJob>& jobs, int at_once);
 
 /// A job that runs a program, without a shell, and collects both its outputs.
 ChildJob command_job(std::vector<std::string> words, double timeout_seconds,
                      std::vector<std::pair<std::string, std::string>> environment = {},
                      std::string input = "/dev/null");
+
+/// This process gets `signal` when its parent ends, or at once if that has happened already.
+void end_with_parent(int parent, int signal);
 
 void write_all(int descriptor, std::string_view text);
 

@@ -1,12 +1,15 @@
 // The native half of the Python package. Arrays cross as plain buffers, which Python gives their
 // types.
 
+#include "job.hpp"
+
 #include <driftlock/core/installation.hpp>
 #include <driftlock/harness/idle_conditions.hpp>
 #include <driftlock/harness/modules.hpp>
 #include <driftlock/harness/pipeline.hpp>
 #include <driftlock/io/frame_file.hpp>
 #include <driftlock/io/page_file.hpp>
+#include <driftlock/io/signals.hpp>
 #include <driftlock/reco/context.hpp>
 #include <driftlock/reco/workflow.hpp>
 #include <driftlock/simulator/simulator.hpp>
@@ -108,19 +111,12 @@ std::vector<std::string> products_of(const Frame& frame) {
   return names;
 }
 
-/// Without the GIL: lets Python's signal handlers run, and throws what they raise.
-void poll() {
-  const py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-void poll_between(std::size_t /*done*/, std::size_t /*total*/) { poll(); }
-
-/// Sector by sector, so that it can be interrupted.
+/// Sector by sector, so that a fork need not wait for all of them.
 Product<Digits> gathered(const Product<Digits>& source) {
   if (!source.resident<DigitSource>()) return source;
   Digits all;
-  for_each_sector(source, poll_between,
-                  [&](std::uint32_t, const Digits& some) { append_rows(all, some); });
+  for (std::uint32_t sector = 0; sector < kSectors; ++sector)
+    append_rows(all, digits_of_sectors(source, sector, sector + 1));
   return all;
 }
 
@@ -134,11 +130,21 @@ Frame simulate(const std::string& preset, std::optional<int> orbits,
   return detached(std::move(frame));
 }
 
-/// HDF5 is not made for several threads.
-std::mutex file_mutex;
+/// One job at a time has HDF5 files open. A fork waits until they are closed, because the child's
+/// library would go on trusting what it has cached of them.
+class Hdf5Turn {
+  static inline std::mutex mutex;
+  ForkDelay delay_;
+  std::lock_guard<std::mutex> lock_{mutex};
+};
 
 Frame read(const std::string& path, bool with_digits) {
-  const std::lock_guard lock(file_mutex);
+  std::optional<Hdf5Turn> turn;
+  if (io::is_hdf5(path)) {
+    if (std::error_code ignored; std::filesystem::is_fifo(path, ignored))
+      throw InputError(path + ": HDF5 cannot be read from a pipe");
+    turn.emplace();
+  }
   Frame frame = io::open_frame(path, {.digits = with_digits});
   if (frame.pages && with_digits)
     frame.digits = harness::unpack_on_demand(harness::Module("cpu").create(), frame, path);
@@ -146,20 +152,22 @@ Frame read(const std::string& path, bool with_digits) {
   if (!with_digits) frame.digits.reset();
   if (frame.digits) frame.digits = gathered(*frame.digits);
   for_each_product(frame, [](auto& product) {
-    poll();
+    checkpoint();
     product = product.detached();
   });
   return frame;
 }
 
-void write(const Frame& frame, const std::string& path) {
+Frame write(const Frame& frame, const std::string& path) {
   if (io::is_named_raw(path) || path.ends_with(".csv"))
     throw InputError(path +
                      ": a frame is written as HDF5; `driftlock convert` makes the other formats");
-  const std::lock_guard lock(file_mutex);
+  const Hdf5Turn turn;
   io::OutputFile file(path);
-  io::write_frame(frame, file, poll_between);
+  io::write_frame(frame, file);
+  checkpoint();
   file.commit();
+  return {};
 }
 
 /// Digits in memory, which the stages then take a slice at a time.
@@ -200,7 +208,7 @@ Frame reconstruct(const Frame& frame, const Assignments& assignments) {
     stages.push_back(each.stage);
   const Settings& settings = configuration;
   harness::refuse_idle_conditions(frame, "the frame", {settings, configuration.maps}, stages);
-  Frame result = context.process(inputs, {}, {.poll = poll}).products;
+  Frame result = context.process(inputs, {}, {.poll = checkpoint}).products;
   // Only now are the maps of any calibration files known.
   harness::refuse_idle_conditions(frame, "the frame", {settings, result.conditions.calibration},
                                   stages);
@@ -218,25 +226,55 @@ std::map<std::string, std::string> settings_of(const Frame& frame) {
   return values;
 }
 
+/// For Python, a function that starts `work` as a job, on copies of its arguments.
+template <class... Arguments>
+auto as_job(Frame (*work)(Arguments...)) {
+  return [work](Arguments... arguments) {
+    io::clean_up_on_signals();
+    return std::make_unique<Job>([=] { return work(arguments...); });
+  };
+}
+
+/// A message may quote a path or a file's bytes, which need not be UTF-8.
+template <class Error>
+void declare_error(py::module_& module, const char* name, PyObject* base) {
+  static const py::handle type = py::exception<Error>(module, name, base).release();
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 prescribes the signature.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      const std::string_view text = error.what();
+      const auto message = py::reinterpret_steal<py::object>(
+          PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+      PyErr_SetObject(type.ptr(), message.ptr());
+    }
+  });
+}
+
 void declare(py::module_& module) {
-  py::register_exception<InputError>(module, "InputError", PyExc_ValueError);
-  py::register_exception<BackendUnavailable>(module, "BackendUnavailable", PyExc_RuntimeError);
-  py::register_exception<DeviceFault>(module, "DeviceFault", PyExc_RuntimeError);
+  declare_error<InputError>(module, "InputError", PyExc_ValueError);
+  declare_error<BackendUnavailable>(module, "BackendUnavailable", PyExc_RuntimeError);
+  declare_error<DeviceFault>(module, "DeviceFault", PyExc_RuntimeError);
   py::class_<View>(module, "View", py::buffer_protocol()).def_buffer([](const View& view) {
     static const std::uint8_t nothing = 0;
     return py::buffer_info(view.bytes > 0 ? static_cast<const std::uint8_t*>(view.data) : &nothing,
                            static_cast<py::ssize_t>(view.bytes), true);
   });
-  const py::call_guard<py::gil_scoped_release> without_gil;
+  py::class_<Job>(module, "Job")
+      .def("fileno", &Job::descriptor)
+      .def("stop", &Job::stop)
+      .def("result", &Job::result);
+  Py_AtExit(end_jobs);
   py::class_<Frame>(module, "Frame")
       .def("products", products_of)
       .def("views", views_of)
       .def("settings", settings_of)
-      .def("write", write, without_gil);
-  module.def("simulate", simulate, without_gil);
-  module.def("read", read, without_gil);
-  module.def("reconstruct", reconstruct, without_gil);
-  module.def("installation_folder", [] { return installation_folder().string(); });
+      .def("write", as_job(write));
+  module.def("simulate", as_job(simulate));
+  module.def("read", as_job(read));
+  module.def("reconstruct", as_job(reconstruct));
+  module.def("installation_folder", [] { return py::bytes(installation_folder().string()); });
   module.attr("version") = DRIFTLOCK_VERSION;
 }
 

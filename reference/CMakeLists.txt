@@ -24,6 +24,6 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64" AND NOT CMAKE_CXX_FLAGS MATCHES "-m
 endif()
 
 driftlock_module(cpu backends module.cpp)
-target_link_libraries(driftlock_module_cpu PRIVATE driftlock::reference TBB::tbb)
+target_link_libraries(driftlock_module_cpu PRIVATE driftlock::reference)
 
 driftlock_test(reference SOURCES tests/inference_test.cpp LIBRARIES driftlock::reference driftlock::io onnx_proto)

@@ -1,9 +1,9 @@
 #include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/team.hpp>
 #include <driftlock/reference/simd/targets.hpp>
 #include <driftlock/reference/stages.hpp>
 
 #include <fmt/core.h>
-#include <tbb/task_arena.h>
 
 namespace driftlock::reference {
 namespace {
@@ -12,28 +12,28 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const ProcessingSettings& processing)
       : simd_(resolve(processing.simd)),
-        arena_(processing.threads > 0 ? processing.threads : tbb::task_arena::automatic) {}
+        team_(processing.threads) {}
 
   [[nodiscard]] std::string device() const override {
-    const int threads = arena_.max_concurrency();
+    const int threads = team_.size();
     return fmt::format("CPU, {}, {} thread{}", name_of(simd_), threads, threads == 1 ? "" : "s");
   }
   [[nodiscard]] bool provides(Stage /*stage*/) const override { return true; }
 
   Product<Digits> unpack(const Product<Pages>& pages, const Conditions& conditions) override {
-    return arena_.execute([&] { return reference::unpack(pages.host(), conditions.settings); });
+    return team_.result_of([&] { return reference::unpack(pages.host(), conditions.settings); });
   }
   Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
-    return arena_.execute([&] { return find_clusters(digits.host(), conditions, simd_); });
+    return team_.result_of([&] { return find_clusters(digits.host(), conditions, simd_); });
   }
   Product<SectorTracks> track(const Product<Clusters>& clusters,
                               const Conditions& conditions) override {
-    return arena_.execute([&] { return find_tracks(clusters.host(), conditions, simd_); });
+    return team_.result_of([&] { return find_tracks(clusters.host(), conditions, simd_); });
   }
   Product<SectorOutput> write_sectors(const Product<Clusters>& clusters,
                                       const Product<SectorTracks>& tracks,
                                       const Conditions& conditions, OutputRegion* region) override {
-    return arena_.execute([&] {
+    return team_.result_of([&] {
       return reference::write_sectors(clusters.host(), tracks.host(), conditions.settings.run,
                                       region);
     });
@@ -41,32 +41,32 @@ class CpuBackend final : public Backend {
   Product<MergedTracks> merge(const Product<Clusters>& clusters,
                               const Product<SectorTracks>& tracks,
                               const Conditions& conditions) override {
-    return arena_.execute(
+    return team_.result_of(
         [&] { return merge_tracks(clusters.host(), tracks.host(), conditions, simd_); });
   }
   Product<CompressedClusters> compress(const Product<Clusters>& clusters,
                                        const Product<MergedTracks>& tracks,
                                        const Conditions& conditions) override {
-    return arena_.execute([&] {
+    return team_.result_of([&] {
       return reference::compress(clusters.host(), tracks.host(), conditions.settings, simd_);
     });
   }
   Product<EncodedClusters> encode(const Product<CompressedClusters>& compressed) override {
-    return arena_.execute([&] { return reference::encode(compressed.host()); });
+    return team_.result_of([&] { return reference::encode(compressed.host()); });
   }
   Product<CompressedClusters> decode(const Product<EncodedClusters>& encoded) override {
-    return arena_.execute([&] { return reference::decode(encoded.host(), simd_); });
+    return team_.result_of([&] { return reference::decode(encoded.host(), simd_); });
   }
   Product<Clusters> decompress(const Product<CompressedClusters>& compressed,
                                const Conditions& conditions) override {
-    return arena_.execute([&] {
+    return team_.result_of([&] {
       return reference::decompress(compressed.host(), conditions.settings.decode, simd_);
     });
   }
 
  private:
   SimdTarget simd_;
-  tbb::task_arena arena_;
+  Team team_;
 };
 
 std::unique_ptr<Backend> create(const ProcessingSettings& processing) {

@@ -1,18 +1,11 @@
 #pragma once
 
-#include <tbb/blocked_range.h>
-#include <tbb/parallel_for.h>
+#include <driftlock/core/team.hpp>
 
 #include <algorithm>
 #include <cstdint>
 
 namespace driftlock::reference {
-
-/// Calls `body(i)` for each i below `count`, in any order and on any thread.
-template <class Body>
-void for_each_index(std::uint32_t count, const Body& body) {
-  tbb::parallel_for(std::uint32_t{0}, count, body);
-}
 
 /// Calls `body(first, last)` for consecutive batches of at most `batch` indices below `count`.
 template <class Body>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The reference's stages as plain functions. They run on the calling thread's TBB arena, and take a
+// The reference's stages as plain functions. They run on the calling thread's Team, and take a
 // target that `resolve` has given.
 
 #include <driftlock/core/backend.hpp>

@@ -1,5 +1,7 @@
 #include <driftlock/simulator/signal.hpp>
 
+#include <driftlock/core/interruption.hpp>
+
 #include <driftlock/core/portable_math.hpp>
 #include <driftlock/simulator/random.hpp>
 
@@ -161,6 +163,7 @@ Induction::Induction(ConstSpan<Avalanche> avalanches, const RowGeometry& row,
 }
 
 void Induction::induce(std::uint32_t tile, HostArray<Contribution>& list) {
+  checkpoint();
   const auto first_bin = static_cast<int>(tile * kTileBins);
   for (const Patch& patch : patches_by_tile_[tile]) {
     draw(patch);

@@ -3,11 +3,10 @@
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/slices.hpp>
 #include <driftlock/core/species.hpp>
+#include <driftlock/core/team.hpp>
 #include <driftlock/simulator/signal.hpp>
 
 #include <fmt/core.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
 #include <algorithm>
@@ -89,7 +88,7 @@ Digits join(Span<RowDigits> rows, std::uint32_t first_row) {
   digits.labels.start.resize(digits.row_start.back() + std::size_t{1});
   digits.labels.start.back() = label_start.back();
   digits.labels.value.resize(label_start.back());
-  tbb::parallel_for(std::size_t{0}, rows.size(), [&](std::size_t i) {
+  for_each_index(rows.size(), [&](std::size_t i) {
     const RowDigits row = std::move(rows[i]);
     const std::uint32_t first = digits.row_start[first_row + i];
     std::copy(row.cell.begin(), row.cell.end(), digits.cell.begin() + first);
@@ -109,12 +108,13 @@ class Flights final : public DigitSource {
   /// Adds the crossings to the truth, and what the flights tell of the particles.
   Flights(Conditions conditions, Truth& truth)
       : conditions_(std::move(conditions)),
+        team_(conditions_.settings.processing.threads),
         gas_(conditions_.settings),
         batches_(round_up(truth.particles.size(), kParticlesPerBatch) / kParticlesPerBatch) {
     if (!conditions_.settings.sim.full_flight) helices_ = truth.particles;
     std::vector<HostArray<Crossing>> crossings(batches_.size());
-    in_arena([&] {
-      tbb::parallel_for(std::size_t{0}, batches_.size(), [&](std::size_t batch) {
+    team_.run([&] {
+      for_each_index(batches_.size(), [&](std::size_t batch) {
         const std::size_t end = std::min((batch + 1) * kParticlesPerBatch, truth.particles.size());
         for (std::size_t i = batch * kParticlesPerBatch; i < end; ++i)
           fly(truth.particles[i], i, batches_[batch], crossings[batch]);
@@ -137,14 +137,12 @@ class Flights final : public DigitSource {
   }
 
   [[nodiscard]] Digits sectors(std::uint32_t first, std::uint32_t end) const override {
-    Digits digits;
-    in_arena([&] { digits = make(first, end); });
-    return digits;
+    return team_.result_of([&] { return make(first, end); });
   }
 
   /// Other threads make the next sector while the visitor has this one.
   void for_each_sector(const SectorVisitor& visit) const override {
-    in_arena([&] {
+    team_.run([&] {
       Digits next = make(0, 1);
       for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
         Digits current = std::exchange(next, {});
@@ -158,9 +156,9 @@ class Flights final : public DigitSource {
   [[nodiscard]] std::vector<std::vector<Signal>> signals(std::uint32_t sector) const {
     std::vector<std::vector<Signal>> rows(kRows);
     const Settings& settings = conditions_.settings;
-    in_arena([&] {
+    team_.run([&] {
       const RowAvalanches avalanches = avalanches_of(sector);
-      tbb::parallel_for(0U, kRows, [&](std::uint32_t row) {
+      for_each_index(kRows, [&](std::uint32_t row) {
         rows[row] = Induction(avalanches[row], row_geometry()[row], time_bins_of(settings.run),
                               settings.sim)
                         .signals();
@@ -171,11 +169,6 @@ class Flights final : public DigitSource {
 
  private:
   using BySector = std::array<std::vector<Passage>, kSectors>;
-
-  void in_arena(const std::function<void()>& work) const {
-    const int threads = conditions_.settings.processing.threads;
-    tbb::task_arena(threads > 0 ? threads : tbb::task_arena::automatic).execute(work);
-  }
 
   [[nodiscard]] Stretch trace(const Passage& passage) const {
     Stretch stretch =
@@ -189,6 +182,7 @@ class Flights final : public DigitSource {
   void fly(Particle& particle, std::uint32_t index, BySector& passages,
            HostArray<Crossing>& crossings) const {
     const Settings& settings = conditions_.settings;
+    checkpoint();
     const std::size_t before = crossings.size();
     for (const Passage& passage : settings.sim.full_flight
                                       ? fly_through_matter(particle, index, settings)
@@ -202,8 +196,8 @@ class Flights final : public DigitSource {
 
   [[nodiscard]] Digits make(std::uint32_t first, std::uint32_t end) const {
     std::vector<RowDigits> rows(std::size_t{end - first} * kRows);
-    tbb::parallel_for(first, end, [&](std::uint32_t sector) {
-      digitise_sector(sector, {&rows[std::size_t{sector - first} * kRows], kRows});
+    for_each_index(end - first, [&](std::uint32_t i) {
+      digitise_sector(first + i, {&rows[std::size_t{i} * kRows], kRows});
     });
     return join(rows, first * kRows);
   }
@@ -211,17 +205,19 @@ class Flights final : public DigitSource {
   [[nodiscard]] RowAvalanches avalanches_of(std::uint32_t sector) const {
     // A few large parts, so that each row's avalanches are in long runs.
     const std::size_t count = std::min<std::size_t>(
-        batches_.size(), std::size_t{4} * tbb::this_task_arena::max_concurrency());
+        batches_.size(), std::size_t{4} * team_.size());
     std::vector<RowAvalanches> parts(count);
-    tbb::parallel_for(std::size_t{0}, count, [&](std::size_t part) {
+    for_each_index(count, [&](std::size_t part) {
       for (std::size_t batch = part * batches_.size() / count;
            batch < (part + 1) * batches_.size() / count; ++batch) {
-        for (const Passage& passage : batches_[batch][sector])
+        for (const Passage& passage : batches_[batch][sector]) {
+          checkpoint();
           gas_.ionise(trace(passage), sector, parts[part]);
+        }
       }
     });
     RowAvalanches avalanches;
-    tbb::parallel_for(0U, kRows, [&](std::uint32_t row) {
+    for_each_index(kRows, [&](std::uint32_t row) {
       std::size_t total = 0;
       for (const RowAvalanches& part : parts) total += part[row].size();
       avalanches[row].reserve(total);
@@ -236,16 +232,17 @@ class Flights final : public DigitSource {
   void digitise_sector(std::uint32_t sector, Span<RowDigits> rows) const {
     RowAvalanches avalanches = avalanches_of(sector);
     std::array<std::vector<float>, kChambers> lowered;
-    tbb::parallel_for(0U, kChambers, [&](std::uint32_t chamber) {
+    for_each_index(kChambers, [&](std::uint32_t chamber) {
       lowered[chamber] = common_mode(avalanches, chamber, conditions_.settings);
     });
-    tbb::parallel_for(0U, kRows, [&](std::uint32_t row) {
+    for_each_index(kRows, [&](std::uint32_t row) {
       const std::vector<Avalanche> own = std::move(avalanches[row]);
       rows[row] = digitise(own, sector * kRows + row, conditions_, lowered[chamber_of(row)]);
     });
   }
 
   Conditions conditions_;
+  mutable Team team_;
   Gas gas_;
   HostArray<Particle> helices_;
   std::vector<BySector> batches_;

@@ -1,6 +1,7 @@
 """Simulates, reconstructs and verifies TPC timeframes."""
 
-from ._calls import Settings, decompress, read, reconstruct, simulate
+from ._arguments import Settings
+from ._calls import decompress, read, reconstruct, simulate
 from ._native import BackendUnavailable, DeviceFault, InputError
 from ._native import version as __version__
 from ._products import Clusters, Digits, Frame, Lists, SectorTracks, Tracks, Truth

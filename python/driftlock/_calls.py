@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from . import _native
+from ._arguments import FilePath, Settings, assignments, encoded, flag, instance, integer, one_or_more
+from ._job import result_of
 from ._products import Frame
-
-Settings = Mapping[str, object]
-"""By key, as {"run.bz": -2, "error.scale": [1, 2], "nn.enabled": True}."""
 
 _GIVES = {
     "clustering": "clusters",
@@ -17,16 +16,6 @@ _GIVES = {
     "merging": "tracks",
     "compression": "compressed",
 }
-
-
-def _text_of(value: object) -> str:
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        return f"[{','.join(map(_text_of, value))}]"
-    return str(value)
-
-
-def assignments(settings: Settings | None) -> list[tuple[str, str]]:
-    return [(key, _text_of(value)) for key, value in (settings or {}).items()]
 
 
 def simulate(
@@ -38,21 +27,25 @@ def simulate(
     settings: Settings | None = None,
 ) -> Frame:
     """Makes digits and truth from the preset pp, pbpb, gun or benchmark."""
-    options: dict[str, object] = {} if seed is None else {"sim.seed": seed}
+    options: dict[str, object] = {} if seed is None else {"sim.seed": integer("seed", seed, 64)}
     if tracks is not None:
-        options |= {"sim.tracks": tracks, "sim.multiplicity": [0, 0]}
-    return Frame(_native.simulate(preset, orbits, assignments(settings) + assignments(options)))
+        options |= {"sim.tracks": integer("tracks", tracks), "sim.multiplicity": [0, 0]}
+    if orbits is not None:
+        orbits = integer("orbits", orbits)
+    name = encoded("preset", instance("preset", preset, str))
+    job = _native.simulate(name, orbits, assignments(settings) + assignments(options))
+    return Frame(result_of(job))
 
 
-def read(path: str | os.PathLike[str], *, digits: bool = True) -> Frame:
+def read(path: FilePath, *, digits: bool = True) -> Frame:
     """Loads a timeframe file, raw pages, or digits or clusters as CSV."""
-    return Frame(_native.read(os.fspath(path), digits))
+    return Frame(result_of(_native.read(encoded("path", path), flag("digits", digits))))
 
 
 def reconstruct(
     frame: Frame,
     *,
-    backend: str | os.PathLike[str] = "cpu",
+    backend: FilePath = "cpu",
     steps: Iterable[str] | None = None,
     settings: Settings | None = None,
 ) -> Frame:
@@ -61,9 +54,10 @@ def reconstruct(
     The frame's own settings and calibration apply, and then `settings`. The result has the steps'
     products, the clusters and tracks that they started from, and the truth.
     """
+    instance("frame", frame, Frame)
     if steps is None:
         steps = [step for step in _GIVES if step != "clustering" or "digits" in frame.products]
-    chosen = [steps] if isinstance(steps, str) else list(steps)
+    chosen = [os.fsdecode(step) for step in one_or_more("steps", steps)]
     inputs = ["digits" if "clustering" in chosen else "clusters"]
     if inputs == ["clusters"] and "tracking" not in chosen:
         if "merging" in chosen:
@@ -75,26 +69,28 @@ def reconstruct(
 
 
 def decompress(
-    frame: Frame, *, backend: str | os.PathLike[str] = "cpu", settings: Settings | None = None
+    frame: Frame, *, backend: FilePath = "cpu", settings: Settings | None = None
 ) -> Frame:
     """Gives the clusters of the frame's compressed stream."""
-    # An earlier shift is in the data already.
-    settings = {"decode.timeShift": 0, **(settings or {})}
+    instance("frame", frame, Frame)
     return _run(frame, backend, ["decompression"], ["compressed"], ["clusters"], settings)
 
 
 def _run(
     frame: Frame,
-    backend: str | os.PathLike[str],
+    backend: FilePath,
     steps: list[str],
     inputs: list[str],
     outputs: list[str],
     settings: Settings | None,
 ) -> Frame:
-    workflow = {
-        "backend.name": os.fspath(backend),
+    workflow: dict[str, object] = {
+        "backend.name": encoded("backend", backend),
         "workflow.steps": steps,
         "workflow.inputs": inputs,
         "workflow.outputs": outputs,
     }
-    return Frame(_native.reconstruct(frame._native, assignments(workflow) + assignments(settings)))
+    if "decompression" in steps:
+        workflow["decode.timeShift"] = 0  # An earlier shift is in the data already.
+    job = _native.reconstruct(frame._native, assignments(workflow) + assignments(settings))
+    return Frame(result_of(job))

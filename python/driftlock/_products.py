@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from typing import Any, SupportsIndex
 
@@ -10,6 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
+from ._arguments import FilePath, encoded
+from ._job import result_of
 
 Indices = NDArray[np.uint32]
 Numbers = NDArray[np.int32]
@@ -220,6 +221,6 @@ class Frame:
         v = _Views(self._native, "truth")
         return Truth(v.array("particles", _PARTICLE), v.array("crossings", _HIT))
 
-    def write(self, path: str | os.PathLike[str]) -> None:
+    def write(self, path: FilePath) -> None:
         """As a timeframe file, which appears whole or not at all."""
-        self._native.write(os.fspath(path))
+        result_of(self._native.write(encoded("path", path)))

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import shutil
-import signal
-import subprocess
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from . import _native
-from ._calls import Settings, assignments
+from ._arguments import FilePath, Settings, assignments, encoded, flag, integer, one_or_more
 from ._products import Frame
-
-FilePath = str | os.PathLike[str]
+from ._workspace import Workspace
 
 
 def prefix() -> Path:
     """The folder with bin, include and lib, for CMAKE_PREFIX_PATH."""
-    return Path(_native.installation_folder())
+    return Path(os.fsdecode(_native.installation_folder()))
 
 
 def program() -> Path:
@@ -52,24 +47,6 @@ class Verdict:
         return self.text
 
 
-def _run(arguments: list[FilePath]) -> tuple[int, str]:
-    with subprocess.Popen(
-        [program(), *arguments],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        start_new_session=True,
-    ) as process:
-        try:
-            text, _ = process.communicate()
-        except BaseException:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGTERM)
-            raise
-    return process.returncode, text
-
-
 def verify(
     frame: Frame | FilePath | None = None,
     *,
@@ -84,22 +61,21 @@ def verify(
     Hazards are looked for too, unless `unchecked` is true. A frame that fails is kept in the
     folder driftlock-failures. A back end that was named and cannot run raises BackendUnavailable.
     """
-    named = [backends] if isinstance(backends, str | os.PathLike) else backends
-    options = [f"--backend={os.fspath(backend)}" for backend in named]
-    options += [f"--set={key}={value}" for key, value in assignments(settings)]
-    options += [] if schedules is None else [f"--schedules={schedules}"]
-    options += ["--unchecked"] if unchecked else []
-    options += [] if tolerance is None else [f"--tolerance={os.fspath(tolerance)}"]
-    with tempfile.TemporaryDirectory(prefix="driftlock-") as folder:
-        report = Path(folder, "report.json")
-        written = Path(folder, f"{Path(folder).name}.h5")
+    options = [b"--backend=" + backend for backend in one_or_more("backends", backends)]
+    options += [b"--set=%s=%s" % assignment for assignment in assignments(settings)]
+    options += [] if schedules is None else [b"--schedules=%d" % integer("schedules", schedules)]
+    options += [b"--unchecked"] if flag("unchecked", unchecked) else []
+    options += [] if tolerance is None else [b"--tolerance=" + encoded("tolerance", tolerance)]
+    with Workspace() as workspace:
+        report = workspace.folder / "report.json"
+        written = workspace.folder / f"{workspace.folder.name}.h5"
         if isinstance(frame, Frame):
             frame.write(written)
             frame = written
-        inputs = [] if frame is None else [os.path.abspath(frame)]
-        status, text = _run(["verify", *inputs, *options, "--json", report])
-        if report.exists() and "error" not in json.loads(report.read_text()):
-            texts = [text, report.read_text()]
+        inputs = [] if frame is None else [os.path.abspath(encoded("frame", frame))]
+        status, text = workspace.run([program(), "verify", *inputs, *options, "--json", report])
+        if report.exists() and "error" not in json.loads(report.read_text("utf-8")):
+            texts = [text, report.read_text("utf-8")]
             if status == 1 and written.exists():  # The replay commands need it.
                 kept = Path("driftlock-failures", written.name)
                 kept.parent.mkdir(exist_ok=True)
