@@ -68,7 +68,7 @@ void after_fork_in_child() {
   own = {};
 }
 
-[[maybe_unused]] const int kForkHandlers =
+[[maybe_unused]] const int fork_handlers =
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 
 /// The work gets a second thread, because libraries take locks as a thread ends, and the job must
@@ -78,7 +78,8 @@ std::exception_ptr run_to_thread_end(const StopFlag& stop, std::function<void()>
   try {
     std::thread([&] {
       own = {.stop = &stop, .is_job = true};
-      std::fesetenv(FE_DFL_ENV);  // Other libraries of the process may have turned on flush-to-zero.
+      std::fesetenv(
+          FE_DFL_ENV);  // Other libraries of the process may have turned on flush-to-zero.
       try {
         checkpoint();
         work();

@@ -239,14 +239,12 @@ auto as_job(Frame (*work)(Arguments...)) {
 template <class Error>
 void declare_error(py::module_& module, const char* name, PyObject* base) {
   static const py::handle type = py::exception<Error>(module, name, base).release();
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 prescribes the signature.
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const Error& error) {
-      const std::string_view text = error.what();
-      const auto message = py::reinterpret_steal<py::object>(
-          PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+      const py::object message =
+          py::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
       PyErr_SetObject(type.ptr(), message.ptr());
     }
   });

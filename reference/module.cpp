@@ -11,8 +11,7 @@ namespace {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const ProcessingSettings& processing)
-      : simd_(resolve(processing.simd)),
-        team_(processing.threads) {}
+      : simd_(resolve(processing.simd)), team_(processing.threads) {}
 
   [[nodiscard]] std::string device() const override {
     const int threads = team_.size();

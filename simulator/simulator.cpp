@@ -204,8 +204,7 @@ class Flights final : public DigitSource {
 
   [[nodiscard]] RowAvalanches avalanches_of(std::uint32_t sector) const {
     // A few large parts, so that each row's avalanches are in long runs.
-    const std::size_t count = std::min<std::size_t>(
-        batches_.size(), std::size_t{4} * team_.size());
+    const std::size_t count = std::min<std::size_t>(batches_.size(), std::size_t{4} * team_.size());
     std::vector<RowAvalanches> parts(count);
     for_each_index(count, [&](std::size_t part) {
       for (std::size_t batch = part * batches_.size() / count;

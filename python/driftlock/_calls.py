@@ -6,7 +6,16 @@ import os
 from collections.abc import Iterable
 
 from . import _native
-from ._arguments import FilePath, Settings, assignments, encoded, flag, instance, integer, one_or_more
+from ._arguments import (
+    FilePath,
+    Settings,
+    assignments,
+    encoded,
+    flag,
+    instance,
+    integer,
+    one_or_more,
+)
 from ._job import result_of
 from ._products import Frame
 

@@ -4,6 +4,7 @@ Usage: forks.py CHILDREN
 """
 
 import collections
+import itertools
 import os
 import signal
 import sys
@@ -16,39 +17,46 @@ import driftlock
 
 AT_ONCE = 4
 SETTINGS = {"processing.threads": 3}
+SEEDS = 4
+FRAMES = [driftlock.simulate(tracks=3, seed=seed, settings=SETTINGS) for seed in range(SEEDS)]
 
 
-def chain(seed, path):
-    """Makes every call that works in this process."""
-    driftlock.simulate(tracks=3, seed=seed, settings=SETTINGS).write(path)
-    result = driftlock.reconstruct(driftlock.read(path), settings=SETTINGS)
-    os.remove(path)
+def chain(case, path):
+    """Reconstructs a frame that is, by turns, inherited, simulated anew, or written and read."""
+    frame = FRAMES[case % SEEDS]
+    if case % 3 == 1:
+        frame = driftlock.simulate(tracks=3, seed=case % SEEDS, settings=SETTINGS)
+    elif case % 3 == 2:
+        frame.write(path)
+        frame = driftlock.read(path)
+        os.remove(path)
+    result = driftlock.reconstruct(frame, settings=SETTINGS)
     clusters = driftlock.decompress(result, settings=SETTINGS).clusters
     return result.tracks.records.tobytes(), result.compressed.tobytes(), clusters.records.tobytes()
 
 
-def start_child(seed, path, expected):
+def start_child(case, path, expected):
     if child := os.fork():
         return child
     try:
         signal.alarm(120)
-        os._exit(0 if chain(seed, path) == expected else 1)
+        os._exit(0 if chain(case, path) == expected else 1)
     except BaseException:
         traceback.print_exc()
         os._exit(2)
 
 
 def main(children, folder):
-    expected = [chain(seed, folder / "first.h5") for seed in range(5)]
+    expected = [chain(seed, folder / "first.h5") for seed in range(SEEDS)]
     assert len(set(expected)) == len(expected)
     done = threading.Event()
     in_threads = collections.Counter()
 
-    def keep_busy(seed):
-        while not done.is_set():
-            in_threads[chain(seed, folder / f"thread-{seed}.h5") == expected[seed]] += 1
+    def keep_busy(name):
+        for case in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+            in_threads[chain(case, folder / f"{name}.h5") == expected[case % SEEDS]] += 1
 
-    threads = [threading.Thread(target=keep_busy, args=[seed], daemon=True) for seed in range(2)]
+    threads = [threading.Thread(target=keep_busy, args=[name], daemon=True) for name in "ab"]
     for thread in threads:
         thread.start()
     statuses = collections.Counter()
@@ -56,7 +64,7 @@ def main(children, folder):
         if i >= AT_ONCE:
             statuses[os.waitstatus_to_exitcode(os.wait()[1])] += 1
         if i < children:
-            start_child(i % 5, folder / f"{i}.h5", expected[i % 5])
+            start_child(i, folder / f"{i}.h5", expected[i % SEEDS])
     threads_lived = all(thread.is_alive() for thread in threads)
     done.set()
     for thread in threads:

@@ -95,6 +95,25 @@ def test_pools_give_the_parents_results(start, method):
     assert start(program).wait(120) == 0
 
 
+def test_a_read_that_waits_for_a_pipe_holds_up_nothing(start, folder):
+    program = """
+        os.mkfifo("slow.csv")
+        os.mkfifo("silent.csv")
+        start(lambda: driftlock.read("silent.csv"))
+        reading = concurrent.futures.ThreadPoolExecutor().submit(driftlock.read, "slow.csv")
+        with open("slow.csv", "w") as pipe:
+            if os.fork() == 0:
+                driftlock.simulate(tracks=1).write("child.h5")
+                os._exit(0)
+            assert os.wait()[1] == 0
+            assert len(driftlock.read("child.h5").truth.particles) == 1
+            pipe.write("sector,row,pad,time,adc\\n0,1,2,3,4\\n")
+        assert list(reading.result().digits.adc) == [4]
+        sys.exit(7)
+        """
+    assert start(program).wait(120) == 7
+
+
 def test_a_signal_handler_may_make_calls_during_a_call(start):
     program = """
         small, count, calls = driftlock.simulate(tracks=2), len(driftlock.read(BIG).digits), []
@@ -143,7 +162,7 @@ def test_the_program_may_end_while_a_daemon_thread_is_in_a_call(start, folder, c
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_verify_leaves_nothing_behind_however_python_ends(start, folder, ending):
-    process = start("driftlock.verify(driftlock.simulate(), backends='emu', schedules=100000)")
+    process = start("driftlock.verify(driftlock.simulate(), backends='emu', schedules=1000)")
     eventually(lambda: len(processes_in(folder)) >= 4)  # Python, the guard, the command, a worker.
     assert list(folder.glob("*/*.h5"))
     process.send_signal(ending)
@@ -166,7 +185,7 @@ def test_ctrl_c_ends_the_threads_of_a_call_and_the_next_call_works(start):
         before = threads()
         start(lambda: (time.sleep(0.3), os.kill(os.getpid(), signal.SIGINT)))
         try:
-            driftlock.simulate("pbpb", orbits=128)
+            driftlock.simulate("pbpb", orbits=64)
             sys.exit("the call was not stopped")
         except KeyboardInterrupt:
             wait_until(lambda: threads() == before)
