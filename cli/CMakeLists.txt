@@ -7,7 +7,7 @@ driftlock_library(cli
   bench.cpp bench_compare.cpp bench_documents.cpp bench_history.cpp bench_workload.cpp document.cpp
   history_gate.cpp)
 target_link_libraries(driftlock_cli PUBLIC driftlock::bench driftlock::reco driftlock::simulator
-                                    PRIVATE PkgConfig::xxhash TBB::tbb)
+                                    PRIVATE PkgConfig::xxhash)
 target_compile_definitions(driftlock_cli PUBLIC DRIFTLOCK_VERSION="${PROJECT_VERSION}")
 # The work is done in the other libraries, and this builds a quarter faster.
 target_compile_options(driftlock_cli PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -114,7 +114,6 @@ Frame frame_of(const Options& options, Layers wanted) {
   configure(frame, options, work);
   unpack_when_needed(frame, options.input);
   frame.conditions.settings.cluster.labels = false;
-  allow_threads(frame.conditions.settings.processing);
   return frame;
 }
 

@@ -86,7 +86,6 @@ void export_windows(const Options& options) {
   const Frame frame =
       io::open_frame(options.input, {.digit_labels = false, .reconstruction = false});
   const Conditions conditions = conditions_for(frame, options);
-  allow_threads(conditions.settings.processing);
   const auto reference = on_backend(
       kReference, [&] { return load_backend(kReference).create(conditions.settings.processing); });
   io::TableFile file(options.output, window_settings(conditions.settings));

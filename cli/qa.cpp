@@ -233,7 +233,6 @@ Json overlay_of(const Options& options, bool with_plots) {
 ExitStatus qa(const Options& options) {
   const std::vector<Requirement> requirements = parse_requirements(options.requirements);
   Report report("qa", options);
-  allow_threads(with_options({}, options).processing);
   const bool with_plots = !options.json.empty() || !options.html.empty();
   Json overlay = options.overlay.empty() ? Json() : overlay_of(options, with_plots);
   score(options, with_plots, report);

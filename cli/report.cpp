@@ -221,7 +221,6 @@ void report_error(const std::string& command, Options options, ExitStatus status
 std::unique_ptr<Backend> open_backend(const Options& options, Report& report) {
   const std::string name = single_backend(options);
   const ProcessingSettings processing = with_options({}, options).processing;
-  allow_threads(processing);
   auto backend = on_backend(name, [&] { return load_backend(name).create(processing); });
   report.json()["backend"] = name;
   report.json()["device"] = backend->device();

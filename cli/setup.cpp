@@ -1,6 +1,7 @@
 #include <driftlock/cli/setup.hpp>
 
 #include <driftlock/core/knowledge.hpp>
+#include <driftlock/core/team.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/harness/pipeline.hpp>
 #include <driftlock/harness/record.hpp>
@@ -10,8 +11,6 @@
 #include <driftlock/simulator/simulator.hpp>
 
 #include <fmt/format.h>
-#include <tbb/global_control.h>
-#include <tbb/info.h>
 
 #include <algorithm>
 #include <ranges>
@@ -138,16 +137,7 @@ void configure(Frame& frame, const Options& options, const harness::Work& work) 
   harness::resolve_settings(frame);
 }
 
-void allow_threads(const ProcessingSettings& processing) {
-  static std::optional<tbb::global_control> limit;
-  if (processing.threads > 0) {
-    limit.emplace(tbb::global_control::max_allowed_parallelism, processing.threads);
-  }
-}
-
-int processes_of(const ProcessingSettings& processing) {
-  return processing.threads > 0 ? processing.threads : tbb::info::default_concurrency();
-}
+int processes_of(const ProcessingSettings& processing) { return Team(processing.threads).size(); }
 
 int schedules_of(const Options& options, int otherwise) {
   const int schedules = options.schedules.value_or(otherwise);

@@ -40,9 +40,6 @@ void configure(Frame& frame, const Options& options, const harness::Work& work);
 /// The part of that which concerns the files of --calibration, --distortion and --networks.
 void take_option_files(Frame& frame, const Options& options);
 
-/// Lets TBB run as many threads as the settings ask for, even if there are fewer cores.
-void allow_threads(const ProcessingSettings& processing);
-
 /// How many child processes may work at once.
 int processes_of(const ProcessingSettings& processing);
 

@@ -21,7 +21,6 @@ class Request {
       throw InputError("--particles takes the place of --tracks");
     settings_ = options.from.empty() ? simulation_settings(preset(), options) : stored();
     if (options.from.empty()) refuse_idle_options(preset(), options, {.simulates = true});
-    allow_threads(settings_.processing);
     given_.calibration = with_calibration_files(given_.calibration, options);
     if (!options.particles.empty()) events_ = io::read_events(options.particles);
   }

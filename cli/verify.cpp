@@ -73,7 +73,6 @@ bool has_use_for(const Plan& plan, const FrameToVerify& frame) {
 ExitStatus verify_frames(const Options& options, Report& report) {
   if (options.shrink_seconds.value_or(0) < 0) throw InputError("--shrink must not be negative");
   ProcessingSettings processing = with_options({}, options).processing;
-  allow_threads(processing);
   const harness::Tolerance tolerance = tolerance_of(options);
   const std::vector<FrameToVerify> frames = frames_to_verify(options);
   Runs runs(options, report);

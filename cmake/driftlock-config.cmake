@@ -16,6 +16,7 @@ if(NOT TARGET driftlock::driftlock)
     IMPORTED_LOCATION ${DRIFTLOCK_PREFIX}/lib/libdriftlock.so
     INTERFACE_COMPILE_FEATURES cxx_std_20
     INTERFACE_INCLUDE_DIRECTORIES ${DRIFTLOCK_PREFIX}/include
+    INTERFACE_LINK_LIBRARIES ${DRIFTLOCK_PREFIX}/lib/libdriftlock-interruption.so
     INTERFACE_LINK_OPTIONS "-Wl,-rpath-link,${DRIFTLOCK_PREFIX}/lib/driftlock/system")
 endif()
 

@@ -26,6 +26,8 @@ struct Particle {
   std::uint32_t primary = 1;  ///< 0 or 1.
   /// Where it enters the gas, if it has crossed material on its way there, and else all zero.
   Kinematics entry{};
+  /// If positive, it is followed for no longer a path than this, even from outside the detector.
+  float flight_cm = 0;
 
   [[nodiscard]] Kinematics at_vertex() const {
     return {vertex_x_cm, vertex_y_cm, vertex_z_cm, pt_gev, phi_rad, eta};

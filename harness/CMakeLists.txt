@@ -7,7 +7,7 @@ driftlock_public_library(harness
   nn/models.cpp nn/peak_matching.cpp nn/training_labels.cpp row_crossings.cpp
   check/aligned_copies.cpp check/compile.cpp check/compile_commands.cpp check/outputs.cpp check/sweep.cpp
   check/targets.cpp check/tokens.cpp check/translate.cpp check/unsupported.cpp)
-target_link_libraries(driftlock_harness PUBLIC driftlock::io PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
+target_link_libraries(driftlock_harness PUBLIC driftlock::io PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(driftlock_harness PRIVATE Boost::headers PkgConfig::xxhash)
 driftlock_embed(driftlock_harness page_files.inc
   pages/page.html pages/page.css pages/common.js pages/plot.js pages/row_view.js pages/space_view.js

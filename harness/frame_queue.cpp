@@ -7,7 +7,11 @@ namespace driftlock::harness {
 FrameQueue::FrameQueue(BackendFactory make_backend, std::vector<Stage> stages, int in_flight)
     : make_backend_(std::move(make_backend)), stages_(std::move(stages)) {
   if (in_flight < 1) throw InputError("at least one frame must be allowed in flight");
-  for (int i = 0; i < in_flight; ++i) threads_.emplace_back([this] { work(); });
+  try {
+    for (int i = 0; i < in_flight; ++i) threads_.emplace_back([this] { work(); });
+  } catch (const std::system_error&) {
+    if (threads_.empty()) throw;  // Fewer threads give the same results.
+  }
 }
 
 FrameQueue::~FrameQueue() {

@@ -1,6 +1,7 @@
 #include <driftlock/io/byte_source.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/interruption.hpp>
 
 #include <fmt/core.h>
 #include <zlib.h>
@@ -26,7 +27,11 @@ void check_size(std::uint64_t bytes, std::uint64_t max_bytes) {
 /// zlib passes anything but gzip through as it is.
 class ByteSource::Decoder {
  public:
-  explicit Decoder(const std::filesystem::path& path) : file_(gzopen(path.c_str(), "rb"), gzclose) {
+  explicit Decoder(const std::filesystem::path& path) : file_(nullptr, gzclose) {
+    {
+      const Rest until_a_pipe_has_a_writer;
+      file_.reset(gzopen(path.c_str(), "rb"));
+    }
     if (!file_) throw InputError(std::strerror(errno));
     read_block();
     // pzstd starts with a frame that is to be skipped.
@@ -62,6 +67,7 @@ class ByteSource::Decoder {
 
  private:
   void read_block() {
+    const Rest until_a_pipe_has_bytes;
     const int size = gzread(file_.get(), block_.data(), kBlockBytes);
     int status = Z_OK;
     gzerror(file_.get(), &status);
@@ -91,6 +97,7 @@ ByteSource::ByteSource(const std::filesystem::path& path, std::uint64_t max_byte
 ByteSource::~ByteSource() = default;
 
 bool ByteSource::append_to(std::string& text) {
+  checkpoint();
   const std::size_t before = text.size();
   const bool goes_on = decoder_->append_to(text);
   check_size(bytes_ += text.size() - before, max_bytes_);

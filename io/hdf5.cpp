@@ -1,6 +1,7 @@
 #include <driftlock/io/hdf5.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/interruption.hpp>
 #include <driftlock/core/text.hpp>
 
 #include <fmt/core.h>
@@ -164,6 +165,7 @@ std::string read_text(hid_t object, const std::string& name) {
 
 void write_column(hid_t group, const std::string& name, hid_t type, const void* data,
                   std::size_t size, const std::string& unit) {
+  checkpoint();
   const std::string action = "cannot write " + name;
   // Equal chunks, so that the last one is not mostly filling.
   const hsize_t chunks = (size + kChunkValues - 1) / kChunkValues;

@@ -3,6 +3,7 @@
 #include <driftlock/io/hdf5.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/interruption.hpp>
 #include <driftlock/io/hdf5_storage.hpp>
 
 #include <fmt/format.h>
@@ -194,6 +195,7 @@ std::size_t column_size(hid_t file, const std::string& path, std::size_t most) {
 
 void read_column(hid_t file, const std::string& path, hid_t type, void* data, std::size_t first,
                  std::size_t count) {
+  checkpoint();
   const Column column(file, path);
   const auto read_if = [&]<class T>(T /*sample*/) {
     if (type == native_type<T>()) column.read(Span<T>(static_cast<T*>(data), count), first);

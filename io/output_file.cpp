@@ -1,9 +1,11 @@
 #include <driftlock/io/output_file.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/interruption.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <pthread.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -20,6 +22,11 @@ namespace {
 
 /// The working paths of this process's files, for a signal handler.
 std::array<std::atomic<const char*>, 16> unfinished;
+
+// A forked child leaves its parent's files alone.
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] {
+  for (std::atomic<const char*>& slot : unfinished) slot = nullptr;
+});
 
 void replace_unfinished(const char* old_path, const char* new_path) {
   for (std::atomic<const char*>& slot : unfinished) {
@@ -102,6 +109,7 @@ void OutputFile::write_to_disk() {
   const bool on_disk = descriptor >= 0 && fsync(descriptor) == 0;
   if (descriptor >= 0) close(descriptor);
   if (!on_disk) fail();
+  checkpoint();
 }
 
 void OutputFile::commit() {

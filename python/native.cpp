@@ -4,11 +4,12 @@
 #include "job.hpp"
 
 #include <driftlock/core/installation.hpp>
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/harness/idle_conditions.hpp>
 #include <driftlock/harness/modules.hpp>
 #include <driftlock/harness/pipeline.hpp>
+#include <driftlock/io/conditions_file.hpp>
 #include <driftlock/io/frame_file.hpp>
-#include <driftlock/io/page_file.hpp>
 #include <driftlock/io/signals.hpp>
 #include <driftlock/reco/context.hpp>
 #include <driftlock/reco/workflow.hpp>
@@ -124,7 +125,12 @@ Frame simulate(const std::string& preset, std::optional<int> orbits,
                const Assignments& assignments) {
   Settings settings = simulator::preset(preset);
   if (orbits) simulator::set_orbits(settings, *orbits);
-  for (const auto& [key, value] : assignments) assign(settings, key, value);
+  reco::Configuration changes = reco::Configuration::from_preset(settings);
+  for (const auto& [key, value] : assignments) {
+    assign(settings, key, value);
+    changes.set(key, value);
+  }
+  changes.refuse_idle_settings({.simulates = true});
   Frame frame = simulator::simulate_on_demand(settings);
   frame.digits = gathered(*frame.digits);
   return detached(std::move(frame));
@@ -138,14 +144,21 @@ class Hdf5Turn {
   std::lock_guard<std::mutex> lock_{mutex};
 };
 
-Frame read(const std::string& path, bool with_digits) {
+Frame read(const std::string& path, bool with_digits,
+           const std::optional<std::string>& conditions) {
   std::optional<Hdf5Turn> turn;
-  if (io::is_hdf5(path)) {
-    if (std::error_code ignored; std::filesystem::is_fifo(path, ignored))
-      throw InputError(path + ": HDF5 cannot be read from a pipe");
-    turn.emplace();
-  }
+  std::error_code ignored;
+  const bool is_pipe = std::filesystem::is_fifo(path, ignored);
+  if (is_pipe && io::is_hdf5(path)) throw InputError(path + ": HDF5 cannot be read from a pipe");
+  // Any file may have its conditions beside it. A pipe has none, and may keep a fork waiting for
+  // ever.
+  if (!is_pipe) turn.emplace();
   Frame frame = io::open_frame(path, {.digits = with_digits});
+  if (conditions) {
+    if (!turn) turn.emplace();
+    io::take_conditions_from(*conditions, frame.conditions);
+  }
+  if (!io::is_hdf5(path)) turn.reset();
   if (frame.pages && with_digits)
     frame.digits = harness::unpack_on_demand(harness::Module("cpu").create(), frame, path);
   frame.pages.reset();
@@ -158,13 +171,10 @@ Frame read(const std::string& path, bool with_digits) {
   return frame;
 }
 
-Frame write(const Frame& frame, const std::string& path) {
-  if (io::is_named_raw(path) || path.ends_with(".csv"))
-    throw InputError(path +
-                     ": a frame is written as HDF5; `driftlock convert` makes the other formats");
+Frame write(const Frame& frame, const std::string& path, bool with_networks) {
   const Hdf5Turn turn;
   io::OutputFile file(path);
-  io::write_frame(frame, file);
+  io::write_frame(frame, file, {}, with_networks ? io::Networks::kWhole : io::Networks::kHashes);
   checkpoint();
   file.commit();
   return {};
@@ -185,7 +195,23 @@ class Sliced final : public DigitSource {
   Product<Digits> whole_;
 };
 
-Frame reconstruct(const Frame& frame, const Assignments& assignments) {
+harness::Work work_of(const reco::WorkflowSettings& workflow) {
+  harness::Work work;
+  for (const reco::PlannedStage& each : reco::stages_of(workflow)) {
+    if (each.stage != Stage::kUnpacking) work.stages.push_back(each.stage);
+  }
+  work.keeps_only_stream = workflow.outputs == reco::SetOf{reco::Data::kCompressed};
+  return work;
+}
+
+/// A context takes its stream for the only copy unless it gives the clusters too. It cannot know
+/// that the result will keep those that it was given.
+void keep_default_modes(reco::Configuration& configuration) {
+  configuration.set("compress.modes", std::to_string(configuration.compress.modes));
+  configuration.set("compress.reject", std::to_string(configuration.compress.reject));
+}
+
+Frame reconstruct(const Frame& frame, const Assignments& assignments, bool compressed_only) {
   reco::Configuration configuration(frame.conditions);
   for (const auto& [key, value] : assignments) configuration.set(key, value);
   const auto wanted = [&](reco::Data data, const auto& product) {
@@ -202,16 +228,22 @@ Frame reconstruct(const Frame& frame, const Assignments& assignments) {
     inputs.digits.emplace(std::make_shared<const Sliced>(*frame.digits));
   if (configuration.qa.enabled || configuration.backend.fallback)
     throw InputError("qa.enabled and backend.fallback report through the C++ library only");
+  harness::Work work = work_of(configuration.workflow);
+  if (inputs.clusters && !compressed_only) {
+    work.keeps_only_stream = false;
+    keep_default_modes(configuration);
+  }
+  configuration.validate();
+  if (work.keeps_only_stream) configuration.prefer_lossless();
+  configuration.refuse_idle_settings(work);
   reco::Context context(configuration);
-  std::vector<Stage> stages;
-  for (const reco::PlannedStage& each : reco::stages_of(configuration.workflow))
-    stages.push_back(each.stage);
   const Settings& settings = configuration;
-  harness::refuse_idle_conditions(frame, "the frame", {settings, configuration.maps}, stages);
+  harness::refuse_idle_conditions(frame, "the frame", {settings, configuration.maps}, work.stages);
   Frame result = context.process(inputs, {}, {.poll = checkpoint}).products;
   // Only now are the maps of any calibration files known.
   harness::refuse_idle_conditions(frame, "the frame", {settings, result.conditions.calibration},
-                                  stages);
+                                  work.stages);
+  if (compressed_only) return result;
   if (inputs.clusters) result.clusters = inputs.clusters;
   if (inputs.sector_tracks) result.sector_tracks = inputs.sector_tracks;
   if (inputs.tracks) result.tracks = inputs.tracks;
@@ -223,7 +255,20 @@ std::map<std::string, std::string> settings_of(const Frame& frame) {
   std::map<std::string, std::string> values;
   for (const SettingDescription& each : describe(frame.conditions.settings))
     values[each.key] = each.value;
+  for (const std::string& key : missing_conditions(frame.conditions)) values.erase(key);
   return values;
+}
+
+std::vector<py::bytes> losses_of(const Frame& frame) {
+  std::vector<py::bytes> lines;
+  for (const auto& [product, text] : frame.conditions.provenance.losses)
+    lines.emplace_back(std::string(product).append(": ").append(text));
+  return lines;
+}
+
+py::bytes masked_pads_of(const Frame& frame) {
+  const std::vector<MaskedPad>& pads = frame.conditions.provenance.masked_pads;
+  return {reinterpret_cast<const char*>(pads.data()), pads.size() * sizeof(MaskedPad)};
 }
 
 /// For Python, a function that starts `work` as a job, on copies of its arguments.
@@ -268,6 +313,8 @@ void declare(py::module_& module) {
       .def("products", products_of)
       .def("views", views_of)
       .def("settings", settings_of)
+      .def("losses", losses_of)
+      .def("masked_pads", masked_pads_of)
       .def("write", as_job(write));
   module.def("simulate", as_job(simulate));
   module.def("read", as_job(read));

@@ -1,4 +1,5 @@
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/interruption.hpp>
 #include <driftlock/core/portable_math.hpp>
 #include <driftlock/core/species.hpp>
 #include <driftlock/simulator/model.hpp>
@@ -172,6 +173,7 @@ HostArray<Particle> generate_primaries(const Settings& settings) {
   for (int i = 0; i < sim.tracks; ++i)
     add_primary(collisions[i % collisions.size()], hadrons, sim, particles);
   for (std::uint32_t i = 0; sim.multiplicity[0] > 0 && i < collisions.size(); ++i) {
+    checkpoint();
     for (std::uint32_t n = CollisionDraws(sim, i).primaries(sim); n > 0; --n)
       add_primary(collisions[i], hadrons, sim, particles);
   }
@@ -180,6 +182,7 @@ HostArray<Particle> generate_primaries(const Settings& settings) {
 
 void add_secondaries(HostArray<Particle>& particles, const SimSettings& sim) {
   for (std::uint32_t i = 0, count = particles.size(); i < count; ++i) {
+    checkpoint();
     const Particle primary = particles[i];
     if (primary.primary == 0) continue;
     Random random(sim, Purpose::kSecondaries, i);

@@ -1,5 +1,6 @@
 #include <driftlock/gpu/emulator/scheduler.hpp>
 
+#include <driftlock/core/interruption.hpp>
 #include <driftlock/gpu/checker/thread_hazards.hpp>
 
 #include <fmt/core.h>
@@ -102,6 +103,7 @@ void Scheduler::run_blocks() {
 
 /// Returns false if the block spent its turn waiting for a change.
 bool Scheduler::run_turn() {
+  if (is_stopping()) refuse_launch(Interrupted().what());
   const std::uint64_t changes = progress_.changes();
   picks_left_ = 1 + random_.below(4 * volume(launch_->block));
   idle_accesses_ = 0;

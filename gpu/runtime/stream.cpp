@@ -1,6 +1,7 @@
 #include <driftlock/gpu/runtime/stream.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/interruption.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -71,6 +72,7 @@ void Stream::download(void* host, const void* device, std::size_t bytes) {
 }
 
 void Stream::before_launch() {
+  checkpoint();
   if (is_timed_) start_clock();
 }
 

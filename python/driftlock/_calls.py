@@ -46,9 +46,13 @@ def simulate(
     return Frame(result_of(job))
 
 
-def read(path: FilePath, *, digits: bool = True) -> Frame:
-    """Loads a timeframe file, raw pages, or digits or clusters as CSV."""
-    return Frame(result_of(_native.read(encoded("path", path), flag("digits", digits))))
+def read(path: FilePath, *, digits: bool = True, conditions: FilePath | None = None) -> Frame:
+    """Loads a timeframe file, raw pages, or digits or clusters as CSV.
+
+    `conditions` is a timeframe file whose field, drift, read-out mode and calibration it takes.
+    """
+    source = None if conditions is None else encoded("conditions", conditions)
+    return Frame(result_of(_native.read(encoded("path", path), flag("digits", digits), source)))
 
 
 def reconstruct(
@@ -56,12 +60,14 @@ def reconstruct(
     *,
     backend: FilePath = "cpu",
     steps: Iterable[str] | None = None,
+    compressed_only: bool = False,
     settings: Settings | None = None,
 ) -> Frame:
     """Runs any of clustering, tracking, merging and compression; by default, all that it can.
 
     The frame's own settings and calibration apply, and then `settings`. The result has the steps'
-    products, the clusters and tracks that they started from, and the truth.
+    products, the clusters and tracks that they started from, and the truth. With `compressed_only`
+    it has just the stream, which is then lossless unless `settings` choose a lossy mode.
     """
     instance("frame", frame, Frame)
     if steps is None:
@@ -74,7 +80,9 @@ def reconstruct(
         elif "tracks" in frame.products:
             inputs.append("tracks")
     outputs = [_GIVES[step] for step in chosen if step in _GIVES]
-    return _run(frame, backend, chosen, inputs, outputs, settings)
+    if flag("compressed_only", compressed_only):
+        outputs = ["compressed"]
+    return _run(frame, backend, chosen, inputs, outputs, settings, bool(compressed_only))
 
 
 def decompress(
@@ -92,6 +100,7 @@ def _run(
     inputs: list[str],
     outputs: list[str],
     settings: Settings | None,
+    compressed_only: bool = False,
 ) -> Frame:
     workflow: dict[str, object] = {
         "backend.name": encoded("backend", backend),
@@ -101,5 +110,7 @@ def _run(
     }
     if "decompression" in steps:
         workflow["decode.timeShift"] = 0  # An earlier shift is in the data already.
-    job = _native.reconstruct(frame._native, assignments(workflow) + assignments(settings))
+    job = _native.reconstruct(
+        frame._native, assignments(workflow) + assignments(settings), compressed_only
+    )
     return Frame(result_of(job))

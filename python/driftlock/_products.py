@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
-from ._arguments import FilePath, encoded
+from ._arguments import FilePath, encoded, flag
 from ._job import result_of
 
 Indices = NDArray[np.uint32]
@@ -42,7 +42,7 @@ _PARTICLE = [
     *_fields("<f4", "vertex_x vertex_y"),
     ("pdg", "<i4"),
     ("primary", "<u4"),
-    *_fields("<f4", "entry_x entry_y entry_z entry_pt entry_phi entry_eta"),
+    *_fields("<f4", "entry_x entry_y entry_z entry_pt entry_phi entry_eta flight"),
 ]
 _HIT = [("id", "<u4"), *_fields("<u2", "sector row"), *_fields("<f4", "pad time")]
 
@@ -221,6 +221,18 @@ class Frame:
         v = _Views(self._native, "truth")
         return Truth(v.array("particles", _PARTICLE), v.array("crossings", _HIT))
 
-    def write(self, path: FilePath) -> None:
+    @property
+    def masked_pads(self) -> Records:
+        """The noisy pads that hold no cluster's peak from their `first_time` on."""
+        return np.frombuffer(
+            self._native.masked_pads(), _fields("<u4", "sector row pad first_time")
+        )
+
+    @property
+    def losses(self) -> list[str]:
+        """What was dropped or changed on the way to the frame's products."""
+        return [line.decode(errors="replace") for line in self._native.losses()]
+
+    def write(self, path: FilePath, *, embed_networks: bool = False) -> None:
         """As a timeframe file, which appears whole or not at all."""
-        result_of(self._native.write(encoded("path", path)))
+        result_of(self._native.write(encoded("path", path), flag("embed_networks", embed_networks)))
