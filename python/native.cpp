@@ -150,9 +150,8 @@ Frame read(const std::string& path, bool with_digits,
   std::error_code ignored;
   const bool is_pipe = std::filesystem::is_fifo(path, ignored);
   if (is_pipe && io::is_hdf5(path)) throw InputError(path + ": HDF5 cannot be read from a pipe");
-  // Any file may have its conditions beside it. A pipe has none, and may keep a fork waiting for
-  // ever.
-  if (!is_pipe) turn.emplace();
+  // Any file may have its conditions beside it, but a pipe may keep a fork waiting for ever.
+  if (!is_pipe || std::filesystem::exists(io::conditions_path_of(path), ignored)) turn.emplace();
   Frame frame = io::open_frame(path, {.digits = with_digits});
   if (conditions) {
     if (!turn) turn.emplace();
