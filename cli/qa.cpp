@@ -2,6 +2,7 @@
 #include <driftlock/cli/qa_plots.hpp>
 #include <driftlock/cli/setup.hpp>
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/harness/pulls.hpp>
 #include <driftlock/harness/qa/histogram.hpp>
 #include <driftlock/io/frame_file.hpp>
@@ -38,6 +39,7 @@ Product<Truth> truth_for(const Frame& frame, const Options& options) {
 /// The conditions under which the particles flew. Only a timeframe file given as truth can tell of
 /// another field than the reconstruction's.
 RunSettings true_run(const Frame& frame, const Options& options) {
+  in_context(options.input, [&] { require_conditions(frame.conditions, "scoring the fit"); });
   RunSettings run = frame.conditions.settings.run;
   if (!options.truth.empty() && io::is_hdf5(options.truth))
     run.bz = io::read_frame(options.truth, io::FrameParts::none()).conditions.settings.run.bz;

@@ -20,7 +20,9 @@ class Request {
     if (!options.particles.empty() && options.tracks)
       throw InputError("--particles takes the place of --tracks");
     settings_ = options.from.empty() ? simulation_settings(preset(), options) : stored();
-    if (options.from.empty()) refuse_idle_options(preset(), options, {.simulates = true});
+    if (options.from.empty())
+      refuse_idle_options(preset(), options,
+                          {.simulates = true, .has_given_particles = !options.particles.empty()});
     given_.calibration = with_calibration_files(given_.calibration, options);
     if (!options.particles.empty()) events_ = io::read_events(options.particles);
   }
@@ -41,7 +43,11 @@ class Request {
     Frame frame = simulate(index);
     const Truth& truth = frame.truth->host();
     Json counts{{"particles", truth.particles.size()}, {"crossings", truth.crossings.size()}};
-    if (events_) counts["invisible_particles"] = events_->invisible;
+    if (events_) {
+      const std::size_t missing = events_->particles.size() - frame.conditions.settings.sim.tracks;
+      counts["invisible_particles"] = events_->invisible + missing;
+      counts["intermediate_particles"] = events_->intermediate;
+    }
     counts["digits"] =
         io::write_frame(std::move(frame), file, progress_bar(options_, "making digits"));
     return counts;
@@ -50,8 +56,11 @@ class Request {
   [[nodiscard]] std::string account_of(const Json& counts) const {
     std::string origin = options_.from.empty() ? "preset " + preset_name() : "as " + options_.from;
     if (events_) {
-      origin += fmt::format("; {} neutral or beam particles of {} left out",
-                            grouped(events_->invisible), options_.particles);
+      origin += fmt::format("; of {}, {} particles that leave no trace", options_.particles,
+                            grouped(counts["invisible_particles"]));
+      if (events_->intermediate > 0)
+        origin += fmt::format(" and {} that are not final", grouped(events_->intermediate));
+      origin += " are left out";
     }
     return fmt::format("{} particles and {} digits (seed {}, {})", grouped(counts["particles"]),
                        grouped(counts["digits"]), settings_.sim.seed, origin);

@@ -1,5 +1,7 @@
 #include <driftlock/core/digit_range.hpp>
 
+#include <driftlock/core/drift_time.hpp>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -54,9 +56,8 @@ class DigitsInRange final : public DigitSource {
 std::uint32_t last_time_bin_of(const RunSettings& run) {
   if (run.last_time_bin == kAutomaticLastTimeBin) return kMaxLastTimeBin;
   if (run.last_time_bin != kTriggered) return run.last_time_bin;
-  constexpr float kO2LastTriggeredBin = 600;
   const float drifted = std::ceil(run.time_origin + kMaxTriggeredZCm / run.drift_per_bin);
-  return static_cast<std::uint32_t>(std::max(kO2LastTriggeredBin, drifted));
+  return static_cast<std::uint32_t>(std::max(last_triggered_bin(run), static_cast<int>(drifted)));
 }
 
 std::string range_fault_of(std::uint32_t time_bin, float charge_adc, std::uint32_t last_time_bin) {

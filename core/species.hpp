@@ -16,7 +16,7 @@ struct Species {
   double mass_gev;  ///< Left at 0 for a neutral one.
 };
 
-/// Knows nuclei, and the particles that event generators leave undecayed.
+/// Knows nuclei, neutral hadrons, and the particles that event generators leave undecayed.
 std::optional<Species> species_of(std::int32_t pdg);
 
 }  // namespace driftlock

@@ -11,6 +11,11 @@ namespace driftlock {
 
 void validate(const Truth& truth) {
   for (const Particle& particle : truth.particles) {
+    if (!(std::isfinite(particle.flight_cm) && particle.flight_cm >= 0)) {
+      throw InputError(
+          fmt::format("particle {}: its flight is {}; it must be finite and not negative",
+                      &particle - truth.particles.data(), particle.flight_cm));
+    }
     if (std::isfinite(particle.pt_gev) && particle.pt_gev > 0) continue;
     throw InputError(fmt::format("particle {}: pT is {}; it must be finite and positive",
                                  &particle - truth.particles.data(), particle.pt_gev));

@@ -22,6 +22,10 @@ constexpr std::array<Reader, 6> kReaders{
      {Stage::kCompression, "compress"},
      {Stage::kDecompression, "decode"}}};
 
+constexpr std::string_view kOfDrawnPrimaries =
+    "sim.tracks sim.multiplicity sim.collisions sim.collisionSpan sim.ptMin sim.ptMean sim.ptTail "
+    "sim.species";
+
 /// Settings that others switch off.
 struct Dependence {
   std::string_view keys;  ///< One that ends in a dot stands for its group, but for `enabled`.
@@ -35,6 +39,8 @@ bool lacks_mode(const Settings& s, int mode) { return (s.compress.modes & mode) 
 constexpr auto kDependences = std::to_array<Dependence>({
     {"nn.", [](const Settings& s) { return !s.nn.enabled; }, "nn.enabled is off"},
     {"nn.threshold nn.logits", [](const Settings& s) { return !s.nn.classify; }, "nn.classify is off"},
+    {"nn.halfRows nn.halfPads nn.halfBins nn.indexData nn.boundary nn.shareFirst nn.engine",
+     [](const Settings& s) { return !s.nn.classify && s.nn.classical_estimate && !s.processing.trace_windows; }, "no network is asked"},
     {"cluster.noisyOccupancy cluster.noisyRun cluster.noisyExemption cluster.noisyFirstFragmentOnly cluster.o2NoisyPads",
      [](const Settings& s) { return !s.cluster.noisy_check; }, "cluster.noisyCheck is off"},
     {"cluster.o2Labels", [](const Settings& s) { return !s.cluster.labels; }, "cluster.labels is off"},
@@ -50,6 +56,8 @@ constexpr auto kDependences = std::to_array<Dependence>({
     {"error.y", [](const Settings& s) { return s.error.y[3] != ErrorSettings().y[3]; }, "its fourth element is reserved"},
     {"error.z", [](const Settings& s) { return s.error.z[3] != ErrorSettings().z[3]; }, "its fourth element is reserved"},
     {"sim.innerMaterial", [](const Settings& s) { return !s.sim.full_flight; }, "sim.fullFlight is off"},
+    {"sim.collisions sim.collisionSpan", [](const Settings& s) { return s.sim.rate > 0 && s.run.last_time_bin != kTriggered; }, "sim.rate decides"},
+    {"sim.noiseEverywhere", [](const Settings& s) { return s.sim.noise == 0 && s.sim.noise_everywhere; }, "sim.noise is 0"},
     {"sim.cloudJitter", [](const Settings& s) { return s.sim.by_electron; }, "sim.byElectron is on"},
 });
 // clang-format on
@@ -76,6 +84,8 @@ std::vector<std::string_view> groups_read_by(Stage stage) {
 std::optional<std::string> why_idle(const SettingDescription& setting, const Settings& settings,
                                     const Work& work) {
   if (setting.group == "sim" && !work.simulates) return "nothing is simulated";
+  if (work.has_given_particles && names(kOfDrawnPrimaries, setting.key))
+    return "the particles are given";
   for (const Reader& reader : kReaders) {
     if (names(reader.groups, setting.group) && std::ranges::count(work.stages, reader.stage) == 0)
       return fmt::format("{} is not run", name_of(reader.stage));

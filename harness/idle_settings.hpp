@@ -13,6 +13,8 @@ struct Work {
   bool simulates = false;
   /// Whether its clusters reach the user only as a compressed stream.
   bool keeps_only_stream = false;
+  /// Whether a file gives the simulation its primaries.
+  bool has_given_particles = false;
 };
 
 /// Every stage, from raw pages or from digits.

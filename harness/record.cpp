@@ -1,5 +1,6 @@
 #include <driftlock/harness/record.hpp>
 
+#include <driftlock/core/drift_time.hpp>
 #include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/noisy_pads.hpp>
 #include <driftlock/core/slices.hpp>
@@ -62,6 +63,13 @@ void record_decompression(Conditions& conditions) {
     if (loss.product == kStream) loss.product = kClusters;
   }
   if (const float shift = conditions.settings.decode.time_shift; shift != 0) {
+    const RunSettings& run = conditions.settings.run;
+    if (run.last_time_bin == kTriggered && last_triggered_bin(run) > last_triggered_bin({})) {
+      throw InputError(
+          fmt::format("decode.timeShift ends a triggered frame at time bin {}, but this one drifts "
+                      "until bin {}",
+                      last_triggered_bin({}), last_triggered_bin(run)));
+    }
     losses.push_back({kClusters, fmt::format("decompression shifted the times by {} bins, and "
                                              "clamped them to the frame",
                                              shift)});

@@ -44,8 +44,8 @@ std::optional<bool> parse_flag(std::string_view text) {
   return std::nullopt;
 }
 
-CsvReader::CsvReader(const std::filesystem::path& path, const std::vector<Names>& layouts)
-    : lines_(path) {
+CsvReader::CsvReader(LineReader lines, const std::vector<Names>& layouts)
+    : lines_(std::move(lines)) {
   std::string first_line;
   Names lines_above;
   for (auto line = lines_.next(); line && lines_.line_number() <= kMaxTitleLines;

@@ -23,7 +23,9 @@ class CsvReader {
   using Names = std::vector<std::string>;
 
   /// Finds the first line that has all the names of one of `layouts`.
-  CsvReader(const std::filesystem::path& path, const std::vector<Names>& layouts);
+  CsvReader(const std::filesystem::path& path, const std::vector<Names>& layouts)
+      : CsvReader(LineReader(path), layouts) {}
+  CsvReader(LineReader lines, const std::vector<Names>& layouts);
 
   /// Which of the layouts the file has. Columns are numbered by its names.
   [[nodiscard]] std::size_t layout() const { return layout_; }

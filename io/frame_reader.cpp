@@ -187,6 +187,7 @@ void read_particle_details(const TableReader& table, HostArray<Particle>& partic
   fill(entry(&Kinematics::pt_gev), "entry_pt");
   fill(entry(&Kinematics::phi_rad), "entry_phi");
   fill(entry(&Kinematics::eta), "entry_eta");
+  fill(&Particle::flight_cm, "flight");
 }
 
 Truth read_truth(hid_t file) {

@@ -23,102 +23,150 @@ int integer_of(std::string_view word) {
 
 }  // namespace
 
-void HepMcCheck::add(std::string_view line) {
+void HepMcCheck::add(std::string_view line, std::size_t number) {
   words_ = split(line, ' ');
   std::erase(words_, "");
   if (words_[0] == "U") {
     require(words_.size() == 3 && (words_[1] == "GEV" || words_[1] == "MEV") &&
                 (words_[2] == "MM" || words_[2] == "CM"),
             "the units must be GEV or MEV, and MM or CM");
-    return keep(words_.size());
+    units_ = "U" + joined(1, 3) + "\n";
+    return;
   }
   for (std::size_t i = 1; i < words_.size(); ++i) {
-    const std::optional<double> number = parse_number<double>(words_[i]);
+    const std::optional<double> value = parse_number<double>(words_[i]);
     const bool is_syntax =
         version_ == 3 && words_[0] != "P" && (words_[i] == "@" || words_[i][0] == '[');
-    if (!is_syntax && !(number && std::isfinite(*number)))
+    if (!is_syntax && !(value && std::isfinite(*value)))
       throw InputError(quoted_excerpt(words_[i]) + " is not a finite number");
   }
-  version_ == 2 ? add_to_version_2() : add_to_version_3();
+  version_ == 2 ? add_to_version_2(number) : add_to_version_3(number);
 }
 
-/// The library crashes on vertices' weights, and drops what does not descend from an incoming
-/// particle. Here every vertex has its own position, so each gets such a particle in place of its
-/// ancestors.
-void HepMcCheck::add_to_version_2() {
+void HepMcCheck::add_to_version_2(std::size_t line) {
   if (words_[0] == "E") {
     vertices_due_ = integer(8);
     require(after_list(after_list(11)) == words_.size(), "the line is longer than its counts say");
-    keep(11, " 0 0");
   } else if (words_[0] == "V") {
     require(particles_due_ == 0, "the vertex before this one lacks particles");
-    require(integer(1) < 0 && vertices_.insert(integer(1)).second,
-            "a vertex needs a negative number of its own");
     require(integer(7) >= 0 && integer(8) >= 0, "a count is negative");
     require(after_list(9) == words_.size(), "the line is longer than its counts say");
+    add_vertex({" @" + joined(3, 7)});
     particles_due_ = static_cast<long long>(integer(7)) + integer(8);
     vertex_ = integer(1);
-    keep(7, fmt::format(" {} {} 0\nP 0 22 0 0 1 1 0 4 0 0 {} 0", integer(7) + 1LL, integer(8),
-                        vertex_));
   } else {
     require(particles_due_-- > 0, "no vertex counts this particle");
     for (const std::size_t word : {1, 2, 8}) std::ignore = integer(word);
-    if (integer(11) != 0) named_vertices_.insert(integer(11));
     require(after_list(12, 2) == words_.size(), "the line is longer than its counts say");
-    final_state_ += integer(8) == kHepMcFinalState ? 1 : 0;
-    keep(11, fmt::format(" {} 0", integer(11) == vertex_ ? vertex_ : 0));
+    // A particle that ends at the vertex under which it is listed comes from none.
+    particles_.push_back({line, integer(11) == vertex_ ? 0 : vertex_, integer(11), joined(2, 9)});
   }
 }
 
-void HepMcCheck::add_to_version_3() {
-  const auto require_position_from = [this](std::size_t word) {
-    require(words_.size() == word || (words_.size() == word + 5 && words_[word] == "@"),
+void HepMcCheck::add_to_version_3(std::size_t line) {
+  const auto position = [this] {
+    require(words_.size() == 4 || (words_.size() == 9 && words_[4] == "@"),
             "a position is @ and four numbers");
+    return joined(4, words_.size());
   };
   if (words_[0] == "E") {
     vertices_due_ = integer(2);
     particles_due_ = integer(3);
-    require_position_from(4);
+    position_ = position();
   } else if (words_[0] == "V") {
-    require(integer(1) < 0 && -integer(1) <= vertices_due_ && vertices_.insert(integer(1)).second,
-            "a vertex needs a negative number of its own, within the event's count");
+    require(integer(1) >= -vertices_due_, "a vertex's number is beyond the event's count");
     require(words_.size() > 3 && words_[3].starts_with('[') && words_[3].ends_with(']'),
             "a vertex lists its incoming particles in brackets");
+    Vertex vertex{position()};
     for (const std::string_view word : split(words_[3].substr(1, words_[3].size() - 2), ',')) {
-      if (!word.empty()) incoming_.insert(integer_of(word));
+      if (!word.empty() && integer_of(word) != 0) vertex.incoming.push_back(integer_of(word));
     }
-    require_position_from(4);
+    add_vertex(std::move(vertex));
   } else {
     require(words_.size() == 10, "a particle has nine numbers");
-    require(integer(1) == ++particles_, "particles are numbered from 1, without gaps");
-    require(integer(2) < particles_, "a particle's parent must come before it");
+    require(integer(1) == std::ssize(particles_) + 1,
+            "particles are numbered from 1, without gaps");
     for (const std::size_t word : {3, 9}) std::ignore = integer(word);
-    if (integer(2) != 0) (integer(2) < 0 ? named_vertices_ : parents_).insert(integer(2));
     --particles_due_;
-    final_state_ += integer(9) == kHepMcFinalState ? 1 : 0;
+    particles_.push_back({line, integer(2), 0, joined(3, 10)});
   }
-  if (words_[0] == "V" && words_[3] == "[]") words_[3] = "[0]";
-  keep(words_.size());
 }
 
-const std::string& HepMcCheck::finish() const {
-  for (const int vertex : named_vertices_) {
-    if (!vertices_.contains(vertex))
-      throw InputError(fmt::format("the event has no vertex {}", vertex));
+void HepMcCheck::add_vertex(Vertex vertex) {
+  vertices_.push_back(std::move(vertex));
+  require(integer(1) < 0 && place_of_vertex_.emplace(integer(1), vertices_.size()).second,
+          "a vertex needs a negative number of its own");
+}
+
+int HepMcCheck::vertex_numbered(int number) const {
+  const auto found = place_of_vertex_.find(number);
+  if (found == place_of_vertex_.end())
+    throw InputError(fmt::format("the event has no vertex {}", number));
+  return found->second;
+}
+
+void HepMcCheck::find_ends(PlainEvent& event) {
+  for (const Particle& each : particles_) {
+    event.particles.push_back({each.line, 0, each.end == 0 ? 0 : vertex_numbered(each.end)});
+    if (const int end = event.particles.back().end; end != 0)
+      vertices_[end - 1].incoming.push_back(static_cast<int>(event.particles.size()));
+  }
+  for (std::size_t i = 0; i < vertices_.size(); ++i) {
+    for (const int parent : vertices_[i].incoming) {
+      require(parent > 0 && parent <= std::ssize(particles_),
+              "the event has a vertex that lists an unknown particle");
+      event.particles[parent - 1].end = static_cast<int>(i + 1);
+    }
   }
   // A parent that no vertex lists has one that is not written.
-  const auto unwritten = std::count_if(parents_.begin(), parents_.end(),
-                                       [this](int parent) { return !incoming_.contains(parent); });
-  require(particles_due_ == 0 && std::ssize(vertices_) + unwritten == vertices_due_,
-          "the event does not have the particles and vertices that it counts");
-  require(incoming_.empty() || (*incoming_.begin() >= 0 && *incoming_.rbegin() <= particles_),
-          "the event has a vertex that lists an unknown particle");
-  return text_;
+  for (const Particle& each : particles_) {
+    if (each.origin > std::ssize(particles_))
+      throw InputError(fmt::format("the event has no particle {}", each.origin));
+    if (each.origin <= 0 || event.particles[each.origin - 1].end != 0) continue;
+    vertices_.push_back({"", {each.origin}});
+    event.particles[each.origin - 1].end = static_cast<int>(vertices_.size());
+  }
 }
 
-void HepMcCheck::keep(std::size_t count, std::string_view rest) {
-  for (std::size_t i = 0; i < count; ++i) text_.append(i > 0 ? " " : "").append(words_[i]);
-  text_.append(rest).push_back('\n');
+void HepMcCheck::write_pieces(PlainEvent& event) const {
+  constexpr std::size_t kPiece = 256;
+  const auto text = std::back_inserter(event.text);
+  do {
+    const std::size_t first = kPiece * event.pieces++;
+    const auto share_of = [&](std::size_t all) {
+      return std::min(all - std::min(all, first), kPiece);
+    };
+    const std::size_t vertices = share_of(vertices_.size());
+    const std::size_t particles = share_of(particles_.size());
+    fmt::format_to(text, "E 0 {} {}{}\n{}", vertices, particles, position_, units_);
+    for (std::size_t i = 0; i < vertices; ++i)
+      fmt::format_to(text, "V -{} 0 [0]{}\n", i + 1, vertices_[first + i].position);
+    for (std::size_t i = 0; i < particles; ++i)
+      fmt::format_to(text, "P {} 0{}\n", i + 1, particles_[first + i].values);
+  } while (kPiece * event.pieces < std::max(vertices_.size(), particles_.size()));
+}
+
+PlainEvent HepMcCheck::finish() && {
+  require(particles_due_ == 0, "the event does not have the particles that it counts");
+  PlainEvent event{.first_parent = {0}};
+  find_ends(event);
+  for (const Vertex& vertex : vertices_)
+    event.first_parent.push_back(vertex.incoming.empty() ? 0 : vertex.incoming[0]);
+  for (std::size_t i = 0; i < particles_.size(); ++i) {
+    const int origin = particles_[i].origin;
+    if (origin < 0) event.particles[i].start = vertex_numbered(origin);
+    if (origin > 0) event.particles[i].start = event.particles[origin - 1].end;
+  }
+  require(std::ssize(vertices_) == vertices_due_,
+          "the event does not have the vertices that it counts");
+  write_pieces(event);
+  return event;
+}
+
+std::string HepMcCheck::joined(std::size_t first, std::size_t end) const {
+  std::string text;
+  for (std::size_t i = first; i < end; ++i) text.append(" ").append(words_[i]);
+  return text;
 }
 
 int HepMcCheck::integer(std::size_t word) const {

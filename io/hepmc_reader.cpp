@@ -3,65 +3,122 @@
 #include <driftlock/core/errors.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/hepmc_check.hpp>
-#include <driftlock/io/line_reader.hpp>
 #include <driftlock/io/particle_files.hpp>
 
 #include <HepMC3/GenEvent.h>
 #include <HepMC3/GenParticle.h>
 #include <HepMC3/GenVertex.h>
 #include <HepMC3/ReaderAscii.h>
-#include <HepMC3/ReaderAsciiHepMC2.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 #include <utility>
 
 namespace driftlock::io {
 namespace {
 
+using Place = HepMC3::FourVector;
+
+/// The standard's status codes. Each generator has more of its own.
+enum Status { kFinal = 1, kDecayed = 2, kBeam = 4 };
+
 /// A particle that starts nearer to the beam line counts as a primary.
-constexpr float kPrimaryRadiusCm = 1;
+constexpr double kPrimaryRadiusCm = 1;
+/// A shorter flight frees hardly an electron.
+constexpr double kLeastFlightCm = 0.1;
 
-/// A vertex without a position of its own has that of its first parent. The library would follow a
-/// loop of parents for ever.
-HepMC3::FourVector start_of(HepMC3::GenParticlePtr particle, const HepMC3::GenEvent& event) {
-  for (std::size_t steps = 0; steps <= event.particles().size(); ++steps) {
-    const HepMC3::GenVertexPtr vertex = particle->production_vertex();
-    if (vertex && vertex->has_set_position()) return vertex->position();
-    if (!vertex || vertex->particles_in().empty()) return event.event_pos();
-    particle = vertex->particles_in()[0];
+/// An event as the library reads it, in GeV and cm.
+class Event {
+ public:
+  explicit Event(PlainEvent plain) : plain_(std::move(plain)) {
+    // The reader needs to see the next event begin.
+    std::istringstream stream(std::move(plain_.text) + "E\n");
+    HepMC3::ReaderAscii reader(stream);
+    for (std::size_t i = 0; i < plain_.pieces; ++i) {
+      HepMC3::GenEvent piece;
+      if (reader.read_event(piece)) add_piece(piece);
+    }
+    if (particles_.size() != plain_.particles.size() ||
+        places_.size() != plain_.first_parent.size())
+      throw InputError("the HepMC library cannot read the event that starts here");
+    inherit_places();
   }
-  throw InputError("the event has a particle that descends from itself");
-}
 
-template <class Reader>
-void add_event(const HepMcCheck& check, Events& events) {
-  // The reader needs to see the next event begin.
-  std::istringstream stream(check.finish() + "E\n");
-  HepMC3::GenEvent event;
-  Reader reader(stream);
-  const auto is_final = [](const HepMC3::GenParticlePtr& each) {
-    return each->status() == kHepMcFinalState;
-  };
-  if (!reader.read_event(event) ||
-      std::cmp_not_equal(std::ranges::count_if(event.particles(), is_final),
-                         check.final_state_particles())) {
-    throw InputError("the HepMC library cannot read the event that starts here");
+  [[nodiscard]] std::size_t size() const { return plain_.particles.size(); }
+  [[nodiscard]] std::size_t line(std::size_t i) const { return plain_.particles[i].line; }
+  [[nodiscard]] int status(std::size_t i) const { return particles_[i].status; }
+
+  void add_particle_to(Events& events, std::size_t i) const {
+    const PlainEvent::Particle& links = plain_.particles[i];
+    const std::optional<Place>& start = places_[links.start];
+    if (status(i) == kFinal) {
+      if (!start) throw InputError("the particle descends from itself");
+      return add_particle(events, particle_at(*start, i));
+    }
+    const bool has_flown = status(i) == kDecayed || (links.start != 0 && status(i) > kBeam);
+    if (has_flown && links.end != 0 && start && places_[links.end]) {
+      Particle particle = particle_at(*start, i);
+      const Place way = *places_[links.end] - *start;
+      particle.flight_cm = static_cast<float>(way.length());
+      if (way.length() > kLeastFlightCm && start->perp() + way.perp() > kInnerWallCm)
+        return add_particle(events, particle);
+    }
+    ++events.intermediate;
   }
-  event.set_units(HepMC3::Units::GEV, HepMC3::Units::CM);
-  for (const HepMC3::GenParticlePtr& each : event.particles()) {
-    if (!is_final(each)) continue;
-    const HepMC3::FourVector at = start_of(each, event);
-    Particle particle{.vertex_z_cm = static_cast<float>(at.z()),
-                      .vertex_x_cm = static_cast<float>(at.x()),
-                      .vertex_y_cm = static_cast<float>(at.y()),
-                      .pdg = each->pid(),
-                      .primary = at.perp2() < kPrimaryRadiusCm * kPrimaryRadiusCm ? 1U : 0U};
-    set_momentum(particle, each->momentum().px(), each->momentum().py(), each->momentum().pz());
-    add_particle(events, particle);
+
+ private:
+  /// The library's `set_units` would leave the event's own position as it is.
+  void add_piece(HepMC3::GenEvent& piece) {
+    const auto in_cm = [&](Place place) {
+      HepMC3::Units::convert(place, piece.length_unit(), HepMC3::Units::CM);
+      return place;
+    };
+    if (places_.empty()) places_.emplace_back(in_cm(piece.event_pos()));
+    for (const HepMC3::GenVertexPtr& vertex : piece.vertices())
+      places_.push_back(vertex->has_set_position() ? std::optional(in_cm(vertex->position()))
+                                                   : std::nullopt);
+    for (const HepMC3::GenParticlePtr& particle : piece.particles()) {
+      particles_.push_back(particle->data());
+      HepMC3::Units::convert(particles_.back().momentum, piece.momentum_unit(), HepMC3::Units::GEV);
+    }
   }
-  events.start.push_back(events.particles.size());
-}
+
+  /// A vertex without a position of its own has that of its first parent's start, or else the
+  /// event's. The library would follow a loop of parents for ever; here its vertices get none.
+  void inherit_places() {
+    std::vector<bool> seen(places_.size());
+    std::vector<std::size_t> heirs;
+    for (std::size_t first = 1; first < places_.size(); ++first) {
+      std::size_t vertex = first;
+      for (heirs.clear(); !places_[vertex] && !seen[vertex];) {
+        seen[vertex] = true;
+        heirs.push_back(vertex);
+        const int parent = plain_.first_parent[vertex];
+        vertex = parent == 0 ? 0 : plain_.particles[parent - 1].start;
+      }
+      for (const std::size_t heir : heirs) places_[heir] = places_[vertex];
+    }
+  }
+
+  [[nodiscard]] Particle particle_at(const Place& start, std::size_t i) const {
+    const HepMC3::FourVector& momentum = particles_[i].momentum;
+    Particle particle{.vertex_z_cm = static_cast<float>(start.z()),
+                      .collision_time_bin = static_cast<float>(start.t() / kLightCmPerBin),
+                      .vertex_x_cm = static_cast<float>(start.x()),
+                      .vertex_y_cm = static_cast<float>(start.y()),
+                      .pdg = particles_[i].pid,
+                      .primary = start.perp2() < kPrimaryRadiusCm * kPrimaryRadiusCm ? 1U : 0U};
+    set_momentum(particle, momentum.px(), momentum.py(), momentum.pz());
+    return particle;
+  }
+
+  PlainEvent plain_;
+  std::vector<HepMC3::GenParticleData> particles_;
+  /// The event's, and then each vertex's.
+  std::vector<std::optional<Place>> places_;
+};
 
 bool is_needed(std::string_view line) {
   return line.starts_with("E ") || line.starts_with("U ") || line.starts_with("V ") ||
@@ -73,30 +130,40 @@ struct OpenEvent {
   std::string place;
   HepMcCheck check;
 
-  void add_to(Events& events) const {
-    const std::ptrdiff_t first = std::ssize(events.particles);
-    in_context(place, [&] {
-      (version == 3 ? add_event<HepMC3::ReaderAscii>
-                    : add_event<HepMC3::ReaderAsciiHepMC2>)(check, events);
-    });
-    if (version == 3) return;
-    // The order that the library gives these is its own, and the same file must give the same
-    // frame.
-    std::stable_sort(events.particles.begin() + first, events.particles.end(),
-                     [](const Particle& a, const Particle& b) {
-                       return std::tie(b.pt_gev, b.phi_rad, b.eta, b.pdg) <
-                              std::tie(a.pt_gev, a.phi_rad, a.eta, a.pdg);
-                     });
+  void add_to(Events& events, const LineReader& lines) && {
+    std::optional<Event> event;
+    in_context(place, [&] { event.emplace(std::move(check).finish()); });
+    std::set<int> codes;
+    for (std::size_t i = 0; i < event->size(); ++i) codes.insert(event->status(i));
+    if (!codes.contains(kFinal) && codes.size() > codes.count(kBeam)) {
+      throw InputError(fmt::format(
+          "{}: no particle of the event has status 1, which marks the final state; they have {}",
+          place, fmt::join(codes, ", ")));
+    }
+    std::size_t i = 0;
+    try {
+      for (; i < event->size(); ++i) event->add_particle_to(events, i);
+    } catch (const InputError& error) {
+      throw InputError(lines.place_of(event->line(i)) + ": " + error.what());
+    }
+    // Version 2 lists particles by vertex, in an order that depends on what wrote it.
+    if (version == 2) {
+      std::stable_sort(events.particles.begin() + events.start.back(), events.particles.end(),
+                       [](const Particle& a, const Particle& b) {
+                         return std::tie(b.pt_gev, b.phi_rad, b.eta, b.pdg) <
+                                std::tie(a.pt_gev, a.phi_rad, a.eta, a.pdg);
+                       });
+    }
+    events.start.push_back(events.particles.size());
   }
 };
 
 }  // namespace
 
-Events read_hepmc_events(const std::filesystem::path& path) {
+Events read_hepmc_events(LineReader lines) {
   HepMC3::Setup::set_print_errors(false);
   HepMC3::Setup::set_print_warnings(false);
   HepMC3::Setup::set_debug_level(0);
-  LineReader lines(path);
   Events events;
   int version = 0;  // Set within a listing.
   std::optional<OpenEvent> event;
@@ -104,7 +171,7 @@ Events read_hepmc_events(const std::filesystem::path& path) {
     const std::string_view line = trim(*whole);
     const bool is_marker = line.starts_with("HepMC::");
     if (event && (is_marker || line.starts_with("E ")))
-      std::exchange(event, std::nullopt)->add_to(events);
+      std::exchange(event, std::nullopt).value().add_to(events, lines);
     if (line == "HepMC::Asciiv3-START_EVENT_LISTING") version = 3;
     if (line == "HepMC::IO_GenEvent-START_EVENT_LISTING") version = 2;
     if (is_marker && line.ends_with("-END_EVENT_LISTING")) version = 0;
@@ -115,11 +182,14 @@ Events read_hepmc_events(const std::filesystem::path& path) {
     // Weights, attributes and tools say nothing of the particles.
     if (!is_needed(line)) continue;
     if (!event) throw InputError(lines.place() + ": it lies outside an event");
-    in_context(lines.place(), [&] { event->check.add(line); });
+    in_context(lines.place(), [&] { event->check.add(line, lines.line_number()); });
   }
   if (version != 0 || lines.line_number() == 0) {
     throw InputError(lines.name() + ": its listing has no end; the file seems to be truncated");
   }
+  if (events.particles.empty() && events.invisible == 0)
+    throw InputError(lines.name() +
+                     ": it has no particle of status 1, which marks the final state");
   return events;
 }
 

@@ -1,6 +1,7 @@
 #include <driftlock/io/line_reader.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/core/text.hpp>
 
 #include <fmt/core.h>
 
@@ -24,6 +25,13 @@ LineReader::LineReader(const std::filesystem::path& path, std::uint64_t max_byte
 bool LineReader::refill() {
   buffer_.erase(0, std::exchange(position_, 0));
   return in_context(name_, [&] { return source_->append_to(buffer_); });
+}
+
+bool LineReader::continues_with(std::string_view word) {
+  const auto rest = [this] { return trim(std::string_view(buffer_).substr(position_)); };
+  while (rest().size() < word.size() && buffer_.size() < kMaxLineBytes && refill()) {
+  }
+  return rest().starts_with(word);
 }
 
 std::optional<std::string_view> LineReader::next() {

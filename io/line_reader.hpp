@@ -16,6 +16,8 @@ class LineReader {
 
   explicit LineReader(const std::filesystem::path& path, std::uint64_t max_bytes = kMaxFileBytes);
 
+  /// Whether the text goes on with `word`, after blank lines. Nothing is taken from it.
+  bool continues_with(std::string_view word);
   /// The view lasts until the next call.
   std::optional<std::string_view> next();
   /// Of the last line given, from 1.

@@ -3,6 +3,7 @@
 // Users' particles for the simulator. docs/simulator.md lists the columns.
 
 #include <driftlock/core/events.hpp>
+#include <driftlock/io/line_reader.hpp>
 
 #include <filesystem>
 
@@ -12,13 +13,14 @@ namespace driftlock::io {
 /// the file and the line.
 Events read_events(const std::filesystem::path& path);
 
-Events read_hepmc_events(const std::filesystem::path& path);
+Events read_hepmc_events(LineReader lines);
 
 /// Sets the particle's momentum from its components in GeV/c.
 void set_momentum(Particle& particle, double px, double py, double pz);
 
 /// Gives the particle the charge of its PDG code, and adds it to the last collision or counts it as
-/// invisible. Throws InputError for an unknown code, and for too many particles.
+/// invisible. Throws InputError for too many particles, and for an unknown code unless the
+/// particle stays in the beam pipe.
 void add_particle(Events& events, Particle particle);
 
 }  // namespace driftlock::io

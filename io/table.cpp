@@ -115,7 +115,7 @@ std::vector<Table> tables_of(const Truth& truth) {
   const auto entry = [&p](const char* name, const char* unit, float Kinematics::*member) {
     return field(name, unit, p, [member](const Particle& each) { return each.entry.*member; });
   };
-  return {
+  std::vector<Table> tables{
       {"truth",
        p.size(),
        {field("id", "", p, position), field("charge", "e", p, &Particle::charge),
@@ -135,6 +135,9 @@ std::vector<Table> tables_of(const Truth& truth) {
         field("row", "", c, &Crossing::row), field("pad", "pad", c, &Crossing::pad),
         field("time", "time bin", c, &Crossing::time_bin)},
        3}};
+  if (std::ranges::any_of(p, [](const Particle& each) { return each.flight_cm != 0; }))
+    tables[0].fields.push_back(field("flight", "cm", p, &Particle::flight_cm));
+  return tables;
 }
 
 std::vector<Table> tables_of(const TrackingTrace& trace) {

@@ -12,9 +12,7 @@ namespace driftlock::simulator {
 namespace {
 
 constexpr std::uint32_t kMostStepsPerArc = 24;
-/// Without loss, a particle that does not move along z would never end.
-constexpr double kLongestFlightCm = 3000;
-constexpr double kLightCmPerBin = 29979.2458 * kMicrosecondsPerBin;
+constexpr double kLeastStepCm = 0.01;
 
 struct Matter {
   double radiation_lengths_per_cm;
@@ -33,6 +31,33 @@ Matter inner_detectors(const SimSettings& sim) {
   return {per_cm, per_cm * 30 * 1.7e-3, 0.0124};
 }
 
+bool is_in_detector(float x, float y, float z) {
+  return x * x + y * y < kOuterWallCm * kOuterWallCm && std::fabs(z) < kPadPlaneZCm;
+}
+
+double dz_ds_of(const Particle& particle) {
+  return (portable::exp(particle.eta) - portable::exp(-particle.eta)) / 2;
+}
+
+/// A particle's place and azimuth on its exact helix, as it flies outside the detector.
+struct FreeFlight {
+  FreeFlight(const Particle& particle, const RunSettings& run, double transverse_cm)
+      : z(particle.vertex_z_cm + dz_ds_of(particle) * transverse_cm),
+        turn(-double{kCurvaturePerKg} * run.bz * particle.charge / particle.pt_gev *
+             transverse_cm) {
+    // Whole turns lead back to the same place.
+    const double rest = std::remainder(turn, 2 * portable::kPi);
+    const double chord =
+        turn == 0 ? transverse_cm : transverse_cm * portable::sin_cos(rest / 2).sin / (turn / 2);
+    const portable::SinCos along = portable::sin_cos(particle.phi_rad + rest / 2);
+    x = particle.vertex_x_cm + chord * along.cos;
+    y = particle.vertex_y_cm + chord * along.sin;
+    phi = particle.phi_rad + rest;
+  }
+
+  double x, y, z, turn, phi;
+};
+
 class Flight {
  public:
   Flight(const Particle& particle, std::uint32_t index, const Settings& settings)
@@ -41,18 +66,21 @@ class Flight {
         random_(settings.sim, Purpose::kScattering, index),
         charge_(particle.charge),
         mass_(species_of(particle.pdg)->mass_gev),
-        dz_ds_((portable::exp(particle.eta) - portable::exp(-particle.eta)) / 2),
+        dz_ds_(dz_ds_of(particle)),
         momentum_(particle.pt_gev * path_per_transverse()),
         time_bin_(particle.collision_time_bin),
         x_(particle.vertex_x_cm),
         y_(particle.vertex_y_cm),
         z_(particle.vertex_z_cm),
-        phi_(particle.phi_rad) {
+        phi_(particle.phi_rad),
+        end_cm_(particle.flight_cm > 0 ? particle.flight_cm : INFINITY) {
+    if (particle.flight_cm > 0) approach(particle);
     turn_frame(portable::kPi / 18);
   }
 
   [[nodiscard]] bool has_ended() const {
-    return momentum_ <= 0 || path_cm_ > kLongestFlightCm || !is_in_detector(x_, y_, z_);
+    return momentum_ <= 0 || path_cm_ > kLongestFlightCm || path_cm_ > end_cm_ - kLeastStepCm ||
+           !is_in_detector(x_, y_, z_);
   }
   [[nodiscard]] bool is_in_gas() const { return is_beyond_wall(x_, y_); }
   [[nodiscard]] bool has_moved() const { return steps_ > 0; }
@@ -81,11 +109,11 @@ class Flight {
     const double curvature =
         -double{kCurvaturePerKg} * settings_.run.bz * charge_ * path_per_transverse() / momentum_;
     const double step = std::min(1 / std::max({1.0, 8 * std::fabs(curvature), std::fabs(dz_ds_)}),
-                                 range_cm / path_per_transverse());
+                                 std::min(range_cm, end_cm_ - path_cm_) / path_per_transverse());
     const double step_path = step * path_per_transverse();
     // An arc takes at most a tenth of the kinetic energy, or else one step.
-    const auto most_steps = static_cast<std::uint32_t>(
-        std::clamp<double>(0.1 * range_cm / step_path, 1, kMostStepsPerArc));
+    const auto most_steps = static_cast<std::uint32_t>(std::clamp<double>(
+        std::min(0.1 * range_cm, end_cm_ - path_cm_) / step_path, 1, kMostStepsPerArc));
 
     Arc arc = arc_of(curvature * step, step);
     const bool on_side_a = z_ + arc.rise / 2 >= 0;
@@ -116,12 +144,22 @@ class Flight {
   static bool is_beyond_wall(float x, float y) {
     return x * x + y * y >= kInnerWallCm * kInnerWallCm;
   }
-  static bool is_in_detector(float x, float y, float z) {
-    return x * x + y * y < kOuterWallCm * kOuterWallCm && std::fabs(z) < kPadPlaneZCm;
-  }
   static bool is_in_wedge(float x, float y) { return std::fabs(y) <= x * kTanHalfSector; }
 
   [[nodiscard]] double path_per_transverse() const { return std::sqrt(1 + dz_ds_ * dz_ds_); }
+
+  /// Brings a particle from outside to the detector's wall.
+  void approach(const Particle& particle) {
+    const double path_cm = path_to_detector(particle, settings_.run).value_or(0);
+    const FreeFlight there(particle, settings_.run, path_cm / path_per_transverse());
+    x_ = static_cast<float>(there.x);
+    y_ = static_cast<float>(there.y);
+    z_ = static_cast<float>(there.z);
+    phi_ = there.phi;
+    time_bin_ +=
+        path_cm * std::sqrt(momentum_ * momentum_ + mass_ * mass_) / (momentum_ * kLightCmPerBin);
+    end_cm_ -= path_cm;
+  }
 
   void turn_frame(double angle) {
     const portable::SinCos by = portable::sin_cos(angle);
@@ -183,10 +221,33 @@ class Flight {
   float x_, y_, z_;
   double phi_;
   std::uint32_t wedge_ = 0, steps_ = 0;
-  double path_cm_ = 0;
+  /// Within the detector: the path so far, and that at which the particle decays.
+  double path_cm_ = 0, end_cm_;
 };
 
 }  // namespace
+
+std::optional<double> path_to_detector(const Particle& particle, const RunSettings& run) {
+  if (is_in_detector(particle.vertex_x_cm, particle.vertex_y_cm, particle.vertex_z_cm)) return 0;
+  constexpr double kFarthestCm = 1e7;
+  const double dz_ds = dz_ds_of(particle);
+  double transverse_cm = 0;
+  if (const double gap = std::fabs(particle.vertex_z_cm) - kPadPlaneZCm; gap >= 0) {
+    if (dz_ds * particle.vertex_z_cm >= 0) return std::nullopt;
+    transverse_cm = (gap + kLeastStepCm) / std::fabs(dz_ds);
+  }
+  const double first_turn = FreeFlight(particle, run, transverse_cm).turn;
+  // No step is longer than the distance to the wall, so none jumps over the detector.
+  while (transverse_cm < kFarthestCm) {
+    const FreeFlight at(particle, run, transverse_cm);
+    if (std::fabs(at.z) >= kPadPlaneZCm || std::fabs(at.turn - first_turn) > 2 * portable::kPi)
+      break;
+    const double gap = std::sqrt(at.x * at.x + at.y * at.y) - kOuterWallCm;
+    if (gap < -kLeastStepCm) return transverse_cm * std::sqrt(1 + dz_ds * dz_ds);
+    transverse_cm += std::max(gap, 0.0) + 10 * kLeastStepCm;
+  }
+  return std::nullopt;
+}
 
 std::vector<Passage> fly_through_matter(Particle& particle, std::uint32_t index,
                                         const Settings& settings) {

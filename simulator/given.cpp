@@ -12,48 +12,80 @@
 namespace driftlock::simulator {
 namespace {
 
+bool is_prompt(const Particle& particle) { return particle.collision_time_bin < 1; }
+
 std::vector<Collision> collisions_for(const Events& events, const Settings& settings) {
   const std::size_t count = events.start.size() - 1;
   const bool is_triggered = settings.run.last_time_bin == kTriggered;
   SimSettings sim = settings.sim;
-  if (!events.have_times && count > 1 && (is_triggered || sim.rate == 0)) {
+  const bool have_times =
+      events.have_times || (sim.rate == 0 && !std::ranges::all_of(events.particles, is_prompt));
+  if (!have_times && count > 1 && (is_triggered || sim.rate == 0)) {
     throw InputError(fmt::format(
         "its {} events have no times, so they need a continuous frame and sim.rate", count));
   }
   if (sim.rate == 0) sim.rate = 1;
   std::vector<Collision> collisions = poisson_collisions(sim, 0, INFINITY, count);
-  if (count == 1) collisions[0].time_bin = 0;
+  for (Collision& collision : collisions) {
+    if (have_times || count == 1) collision.time_bin = 0;
+  }
   return collisions;
+}
+
+/// Returns whether the particle is ever in the detector, and lets it be followed there.
+bool lead_in(Particle& particle, const RunSettings& run) {
+  const std::optional<double> path_cm = path_to_detector(particle, run);
+  if (!path_cm) return false;
+  if (*path_cm > 0 && particle.flight_cm == 0)
+    particle.flight_cm = static_cast<float>(*path_cm + kLongestFlightCm);
+  return *path_cm == 0 || particle.flight_cm > *path_cm;
+}
+
+/// Frames were stored that end at bin 550 whatever their drift. A frame with nothing beyond that
+/// bin is the same with either length.
+bool ends_early(const Frame& frame) {
+  const RunSettings& run = frame.conditions.settings.run;
+  if (run.last_time_bin != kTriggered || bins_after_collision(run) == kBinsAfterCollision)
+    return false;
+  return std::ranges::all_of(frame.truth->host().crossings,
+                             [](const Crossing& c) { return c.time_bin <= kBinsAfterCollision; }) &&
+         std::ranges::all_of(frame.digits->host().cell,
+                             [](Cell cell) { return time_bin_of(cell) <= kBinsAfterCollision; });
 }
 
 }  // namespace
 
 HostArray<Particle> place_events(Events events, Settings& settings) {
   const std::vector<Collision> collisions = collisions_for(events, settings);
+  const int drift_bins = bins_after_collision(settings.run);
   float latest = 0;
+  std::size_t kept = 0;
   for (std::size_t event = 0; event < collisions.size(); ++event) {
     for (std::uint32_t i = events.start[event]; i < events.start[event + 1]; ++i) {
-      Particle& particle = events.particles[i];
-      if (!events.have_times) particle.collision_time_bin = collisions[event].time_bin;
+      Particle particle = events.particles[i];
+      particle.collision_time_bin += collisions[event].time_bin;
       if (!events.have_vertices) particle.vertex_z_cm += collisions[event].vertex_z_cm;
-      if (particle.collision_time_bin < -kBinsAfterCollision) {
+      if (!lead_in(particle, settings.run)) continue;
+      events.particles[kept++] = particle;
+      if (particle.collision_time_bin < static_cast<float>(-drift_bins)) {
         throw InputError(fmt::format("a collision at time bin {} is over before the frame starts",
                                      particle.collision_time_bin));
       }
       latest = std::max(latest, particle.collision_time_bin);
     }
   }
+  events.particles.resize(kept);
 
   int& last_bin = settings.run.last_time_bin;
   const int limit = last_bin == kAutomaticLastTimeBin ? kMaxLastTimeBin : last_bin;
-  if (latest > static_cast<float>(limit)) {
+  if (latest >= static_cast<float>(limit + 1)) {
     throw InputError(fmt::format(
         "its last collision is at time bin {:.0f}, but the frame {}; use fewer events, a higher "
         "sim.rate or a longer frame",
         latest, limit == kTriggered ? "is triggered" : fmt::format("ends at {}", limit)));
   }
   if (last_bin == kAutomaticLastTimeBin)
-    last_bin = std::min(static_cast<int>(latest) + kBinsAfterCollision, kMaxLastTimeBin);
+    last_bin = std::min(static_cast<int>(latest) + drift_bins, kMaxLastTimeBin);
   settings.sim.given_particles = true;
   settings.sim.tracks = static_cast<int>(events.particles.size());
   settings.sim.multiplicity = {0, 0};
@@ -66,6 +98,7 @@ Given provenance_of(const Frame& frame) {
   if (!frame.truth || !frame.digits)
     throw InputError("it lacks truth or digits, so it is no simulated frame");
   Given given{frame.conditions.calibration};
+  if (ends_early(frame)) given.last_triggered_bin = kBinsAfterCollision;
   const SimSettings& sim = frame.conditions.settings.sim;
   if (!sim.given_particles) return given;
   const HostArray<Particle>& all = frame.truth->host().particles;

@@ -71,8 +71,11 @@ std::vector<Passage> fly_helix(const Particle& particle, std::uint32_t index,
     const double path = (step + 0.5) * kStepCm;
     const std::uint32_t sector = sector_at(helix.azimuth(path), helix.z(path));
     const Vector3 point = helix.position(path, centre_angle(sector));
-    if (std::fabs(helix.half_turn(path)) > portable::kPi / 2 || point.x > kOuterXCm ||
-        std::fabs(point.z) > kPadPlaneZCm) {
+    if (std::fabs(helix.half_turn(path)) > portable::kPi / 2 || point.x > kOuterXCm)
+      return passages;
+    if (particle.flight_cm > 0 && path * path_per_transverse > particle.flight_cm) return passages;
+    if (std::fabs(point.z) > kPadPlaneZCm) {
+      if (particle.flight_cm > 0 && point.z * particle.eta < 0) continue;  // It is still to enter.
       return passages;
     }
     const portable::SinCos direction = helix.direction(path, centre_angle(sector));

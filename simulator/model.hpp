@@ -3,24 +3,29 @@
 // The steps of the simulation, in order.
 
 #include <driftlock/core/backend.hpp>
-#include <driftlock/core/truth.hpp>
+#include <driftlock/core/drift_time.hpp>
+#include <driftlock/core/events.hpp>
 #include <driftlock/simulator/random.hpp>
 
 namespace driftlock::simulator {
 
-/// By this many bins after a collision, its last electrons have been read out.
+/// By this many bins after a collision, its last electrons have been read out in ALICE's gas.
 inline constexpr int kBinsAfterCollision = 550;
-inline constexpr double kMicrosecondsPerBin = 0.199606;
 /// From an electron's arrival to the centre of its cluster. The rest of `run.timeOrigin` is a delay
 /// in the electronics.
 inline constexpr float kShapingDelayBins = 0.97692F;
-/// Inside the first radius there is material but no gas to ionise; at the second a particle is
-/// lost.
-inline constexpr float kInnerWallCm = 83.5F;
+/// A particle that leaves through this wall is lost.
 inline constexpr float kOuterWallCm = 255;
+/// Without loss, a particle that does not move along z would never end.
+inline constexpr float kLongestFlightCm = 3000;
+
+/// The same as kBinsAfterCollision, for any gas.
+inline int bins_after_collision(const RunSettings& run) {
+  return std::max(kBinsAfterCollision, full_drift_bins(run));
+}
 
 inline std::uint32_t time_bins_of(const RunSettings& run) {
-  return 1 + (run.last_time_bin == kTriggered ? kBinsAfterCollision : run.last_time_bin);
+  return 1 + (run.last_time_bin == kTriggered ? bins_after_collision(run) : run.last_time_bin);
 }
 
 struct Collision {
@@ -86,6 +91,10 @@ Stretch trace_helix(const Passage& passage, const Particle& particle, const RunS
 std::vector<Passage> fly_through_matter(Particle& particle, std::uint32_t index,
                                         const Settings& settings);
 Stretch trace_arc(const Passage& passage);
+
+/// The path in space after which a particle is first inside the detector, if it ever is. Outside
+/// there is the field, but no matter.
+std::optional<double> path_to_detector(const Particle& particle, const RunSettings& run);
 
 /// Moves each point to where its electrons will seem to come from. The map may be empty.
 void distort(Stretch& stretch, std::uint32_t sector, ConstSpan<Shift> map);

@@ -72,7 +72,8 @@ void set_orbits(Settings& settings, int orbits) {
   settings.run.last_time_bin = (kCrossingsPerOrbit * orbits + 14) / kCrossingsPerBin;
   SimSettings& sim = settings.sim;
   if (sim.rate > 0) return;
-  const auto span = static_cast<float>(settings.run.last_time_bin + 1 - kBinsAfterCollision);
+  const auto span = static_cast<float>(
+      std::max(settings.run.last_time_bin + 1 - bins_after_collision(settings.run), 1));
   if (sim.collision_span > 0) {
     const double scale = double{span} / sim.collision_span;
     sim.tracks = static_cast<int>(std::lround(sim.tracks * scale));

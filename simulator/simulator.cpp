@@ -63,8 +63,8 @@ Settings checked(Settings settings) {
   check_source(sim);
   int& last_bin = settings.run.last_time_bin;
   if (last_bin == kAutomaticLastTimeBin) {
-    last_bin =
-        std::min(static_cast<int>(sim.collision_span) + kBinsAfterCollision, kMaxLastTimeBin);
+    last_bin = std::min(static_cast<int>(sim.collision_span) + bins_after_collision(settings.run),
+                        kMaxLastTimeBin);
   }
   if (sim.collision_span > static_cast<float>(last_bin)) {
     throw InputError(fmt::format(
@@ -72,6 +72,21 @@ Settings checked(Settings settings) {
         sim.collision_span, last_bin));
   }
   return settings;
+}
+
+/// A triggered frame is read out like a continuous one that ends with the drift.
+Conditions as_read_out(Conditions conditions, const Given& given) {
+  RunSettings& run = conditions.settings.run;
+  if (run.last_time_bin != kTriggered) return conditions;
+  run.last_time_bin =
+      given.last_triggered_bin > 0 ? given.last_triggered_bin : bins_after_collision(run);
+  if (const int limit = ClusterSettings().fragment_length; run.last_time_bin >= limit) {
+    throw InputError(fmt::format(
+        "run.driftPerBin and run.timeOrigin make a full drift last {} bins, but a triggered frame "
+        "has {} at most; run.lastTimeBin=-1 makes it continuous",
+        run.last_time_bin + 1, limit));
+  }
+  return conditions;
 }
 
 Digits join(Span<RowDigits> rows, std::uint32_t first_row) {
@@ -257,7 +272,8 @@ Frame simulate_on_demand(const Settings& requested, const Given& given) {
   const Conditions conditions{settings, draw_imperfections(settings.sim, given.calibration)};
   Truth truth{settings.sim.given_particles ? given.particles : generate_primaries(settings), {}};
   add_secondaries(truth.particles, settings.sim);
-  const Product<Digits> digits(std::make_shared<const Flights>(conditions, truth));
+  const Product<Digits> digits(
+      std::make_shared<const Flights>(as_read_out(conditions, given), truth));
   return {.conditions = conditions, .truth = std::move(truth), .digits = digits};
 }
 

@@ -18,7 +18,8 @@ Settings preset(std::string_view name);
 void set_orbits(Settings& settings, int orbits);
 
 /// Gives the events their times and vertices, and makes the settings describe them. An automatic
-/// `run.lastTimeBin` comes to hold them all. Throws InputError if another one does not.
+/// `run.lastTimeBin` comes to hold them all. Throws InputError if another one does not. Particles
+/// that start outside the detector and miss it are left out.
 HostArray<Particle> place_events(Events events, Settings& settings);
 
 /// What a frame may be given in place of drawing it.
@@ -27,6 +28,8 @@ struct Given {
   Calibration calibration;
   /// With `sim.givenParticles`, as `place_events` leaves them.
   HostArray<Particle> particles;
+  /// If positive, a triggered frame ends at this bin, even before a full drift is over.
+  int last_triggered_bin = 0;
 };
 
 /// What makes a simulated frame again, together with its settings. Throws InputError if it was not

@@ -28,9 +28,7 @@ void check_window(const Model& model, const NnSettings& settings) {
 }
 
 void check(const Model& model, Role role, const NnSettings& settings) {
-  if (!model.network && !model.engine) {
-    throw InputError(model.obstacle + "; nn.engine=onnxRuntime runs any model");
-  }
+  if (!model.network && !model.engine) throw InputError(model.obstacle);
   if (!model.trained_as.empty() && model.trained_as != kRoleNames[role])
     throw InputError("it was trained for the role " + quoted_excerpt(model.trained_as));
   check_window(model, settings);
@@ -39,8 +37,11 @@ void check(const Model& model, Role role, const NnSettings& settings) {
     throw InputError(
         fmt::format("it gives {} values, but needs at least {} in its role", model.outputs, least));
   }
+  if (role == kSingleRegressor && model.outputs == kPairRegressor * kEstimateFields)
+    throw InputError(fmt::format("it gives {} values, as pair.onnx does", model.outputs));
   if (role == kClassifier && model.outputs == 1 && settings.logits && model.ends_in_sigmoid) {
-    throw InputError("it ends in a sigmoid, so it needs nn.logits=false");
+    throw InputError(
+        "its score stays within 0 and 1, as a probability does, so it needs nn.logits=false");
   }
 }
 

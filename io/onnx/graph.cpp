@@ -14,6 +14,8 @@ namespace {
 using Tensor = onnx::TensorProto;
 
 constexpr std::int64_t kMaxElements = std::int64_t{1} << 28;
+/// No window is larger.
+constexpr std::uint32_t kMaxInputs = 49 * 49 * 49 + 3;
 constexpr int kMaxConstantDepth = 16;
 
 template <class Iterator>
@@ -79,12 +81,12 @@ Constant constant_of(const onnx::AttributeProto& value) {
 
 bool holds_floats(const onnx::ValueInfoProto& value) {
   const int type = value.type().tensor_type().elem_type();
-  return type == Tensor::FLOAT || type == Tensor::FLOAT16;
+  return type == Tensor::FLOAT || type == Tensor::FLOAT16 || type == Tensor::DOUBLE;
 }
 
 Port port_of(const onnx::ValueInfoProto& value) {
   const auto& type = value.type().tensor_type();
-  Port port{value.name(), type.elem_type() == Tensor::FLOAT16};
+  Port port{value.name(), type.elem_type()};
   for (const auto& extent : type.shape().dim())
     port.shape.push_back(std::max<std::int64_t>(extent.dim_value(), 0));
   return port;
@@ -130,8 +132,12 @@ void Graph::find_ports() {
   input_ = port_of(*inputs[0]);
   if (!holds_floats(*inputs[0]) || input_.shape.size() < 2 || input_.width() == 0) {
     throw InputError(fmt::format(
-        "its input {} must be of float32 or float16, with a batch axis and then fixed extents",
+        "its input {} must be of floating-point numbers, with a batch axis and then fixed extents",
         quoted_excerpt(input_.name)));
+  }
+  if (input_.width() > kMaxInputs) {
+    throw InputError(fmt::format("it takes {} values, but no window has more than {}",
+                                 input_.width(), kMaxInputs));
   }
 
   // scikit-learn's classifiers give a label, and then their scores, by default as maps.
@@ -144,7 +150,7 @@ void Graph::find_ports() {
   }
   if (outputs.size() != 1) {
     throw InputError(
-        fmt::format("it has {} outputs of float32 or float16; expected one", outputs.size()));
+        fmt::format("it has {} outputs of floating-point numbers; expected one", outputs.size()));
   }
   output_ = outputs[0];
 }
@@ -152,6 +158,11 @@ void Graph::find_ports() {
 const onnx::NodeProto* Graph::producer(const std::string& value) const {
   const auto found = producers_.find(value);
   return found != producers_.end() ? found->second : nullptr;
+}
+
+const onnx::TensorProto* Graph::initialiser(const std::string& value) const {
+  const auto found = initialisers_.find(value);
+  return found != initialisers_.end() ? found->second : nullptr;
 }
 
 bool Graph::is_constant(const std::string& value) const { return constant_depth_.contains(value); }
@@ -180,9 +191,9 @@ Constant Graph::constant(const std::string& value) const {
   return result;
 }
 
-const onnx::NodeProto* Graph::last_operation() const {
+const onnx::NodeProto* Graph::origin(const std::string& value) const {
   constexpr std::array kPassive{"Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"};
-  const onnx::NodeProto* node = producer(output_.name);
+  const onnx::NodeProto* node = producer(value);
   for (int left = model_.graph().node_size(); node != nullptr && left > 0; --left) {
     if (node->input().empty() || std::ranges::count(kPassive, node->op_type()) == 0) return node;
     node = producer(node->input(0));

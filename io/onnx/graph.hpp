@@ -25,10 +25,12 @@ struct Constant {
 /// The graph's input, or the output that holds the scores.
 struct Port {
   std::string name;
-  bool is_half = false;
+  /// Of its elements: float16, float32 or float64.
+  int type = onnx::TensorProto::FLOAT;
   /// The batch comes first. An extent that is left open is 0.
   std::vector<std::int64_t> shape;
 
+  [[nodiscard]] bool is_half() const { return type == onnx::TensorProto::FLOAT16; }
   /// The values of one peak; 0 if the shape does not tell.
   [[nodiscard]] std::uint32_t width() const;
 };
@@ -45,8 +47,10 @@ class Graph {
 
   /// Null for the input and for initialisers.
   [[nodiscard]] const onnx::NodeProto* producer(const std::string& value) const;
-  /// The last node that does more to the output than cast or reshape it, if any.
-  [[nodiscard]] const onnx::NodeProto* last_operation() const;
+  /// The last node that does more to a value than cast or reshape it, if any.
+  [[nodiscard]] const onnx::NodeProto* origin(const std::string& value) const;
+  /// Null for any other value.
+  [[nodiscard]] const onnx::TensorProto* initialiser(const std::string& value) const;
   [[nodiscard]] bool is_constant(const std::string& value) const;
   [[nodiscard]] Constant constant(const std::string& value) const;
 

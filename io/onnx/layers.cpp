@@ -11,6 +11,9 @@ namespace {
 /// A scaling that no matrix can take up becomes a matrix of its own.
 constexpr std::uint32_t kMaxDiagonal = 4096;
 
+/// As many as the largest model holds. A small one could ask for more by using a matrix many times.
+constexpr std::size_t kMaxWeights = std::size_t{1} << 27;
+
 /// Standardising an input that hardly varies gives a huge scale and a huge shift, which cancel.
 /// Folded into a sum, they would drown its other terms.
 constexpr double kMaxFoldedShift = 16;
@@ -20,6 +23,7 @@ constexpr double kMaxFoldedShift = 16;
 void LayerBuilder::multiply(const Constant& matrix) {
   if (is_open_) open_layer();
   split_off_large_shifts();
+  make_room(matrix.values.size());
   nn::Layer layer{width(), static_cast<std::uint32_t>(matrix.shape[1])};
   std::vector<double> bias(layer.outputs, 0);
   for (std::size_t i = 0; i < matrix.values.size(); ++i) {
@@ -72,12 +76,20 @@ bool LayerBuilder::has_pending() const {
   return std::ranges::count(scale_, 1.0) != width() || std::ranges::count(shift_, 0.0) != width();
 }
 
+void LayerBuilder::make_room(std::size_t weights) {
+  weights_ += weights;
+  if (weights_ > kMaxWeights)
+    throw NotFullyConnected(
+        fmt::format("the built-in engine takes {} weights at most", kMaxWeights));
+}
+
 void LayerBuilder::add_identity(const std::vector<double>& terms) {
   if (width() > kMaxDiagonal) {
     throw NotFullyConnected(
         fmt::format("the built-in engine cannot fold an operation on over {} values into a matrix",
                     kMaxDiagonal));
   }
+  make_room(std::size_t{width()} * width());
   nn::Layer identity{width(), width(), HostArray<float>(std::size_t{width()} * width(), 0),
                      HostArray<float>(terms.begin(), terms.end())};
   for (std::size_t i = 0; i < width(); ++i) identity.weights[i * width() + i] = 1;

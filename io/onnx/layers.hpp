@@ -27,6 +27,8 @@ class LayerBuilder {
 
  private:
   [[nodiscard]] bool has_pending() const;
+  /// Counts a new layer's weights, before memory is taken for them.
+  void make_room(std::size_t weights);
   /// Adds a layer that only adds `terms`.
   void add_identity(const std::vector<double>& terms);
   void split_off_large_shifts();
@@ -34,6 +36,7 @@ class LayerBuilder {
   void open_layer();
 
   nn::Network network_;
+  std::size_t weights_ = 0;
   /// Whether the last layer can still take up a scaling, a shift or an activation.
   bool is_open_ = false;
   /// Pending: the values by now are the last layer's results times `scale_`, plus `shift_`.

@@ -1,8 +1,9 @@
 #include <driftlock/io/onnx/models.hpp>
 
-#include <driftlock/core/text.hpp>
 #include <driftlock/io/byte_source.hpp>
-#include <driftlock/io/onnx/graph.hpp>
+#include <driftlock/io/onnx/classes.hpp>
+#include <driftlock/io/onnx/trial.hpp>
+#include <driftlock/io/onnx/weight_files.hpp>
 
 #include <fmt/core.h>
 
@@ -11,8 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t kMaxModelBytes = std::uint64_t{256} << 20;
-
 std::string bytes_of(const fs::path& path) {
   std::string bytes;
   for (ByteSource source(path, kMaxModelBytes); source.append_to(bytes);) {
@@ -20,60 +19,15 @@ std::string bytes_of(const fs::path& path) {
   return bytes;
 }
 
-/// The files beside a model that hold its weights.
-class WeightFiles {
- public:
-  explicit WeightFiles(fs::path folder) : folder_(std::move(folder)) {}
-
-  std::string bytes_of(const onnx::TensorProto& tensor) {
-    std::map<std::string, std::string> keys{{"offset", "0"}};
-    for (const auto& entry : tensor.external_data()) keys[entry.key()] = entry.value();
-    const std::string& file = content_of(keys["location"]);
-    const auto offset = parse_number<std::size_t>(keys["offset"]).value_or(SIZE_MAX);
-    const auto length = keys.contains("length")
-                            ? parse_number<std::size_t>(keys["length"]).value_or(SIZE_MAX)
-                            : file.size() - offset;
-    if (offset > file.size() || length > file.size() - offset)
-      throw InputError(
-          fmt::format("it lies beyond the end of {}", quoted_excerpt(keys["location"])));
-    total_ += length;
-    if (total_ > kMaxModelBytes)
-      throw InputError(fmt::format("the weights exceed {} bytes", kMaxModelBytes));
-    return file.substr(offset, length);
-  }
-
- private:
-  const std::string& content_of(const std::string& location) {
-    const fs::path path = fs::path(location).lexically_normal();
-    if (path.empty() || path.is_absolute() || *path.begin() == "..") {
-      throw InputError(
-          fmt::format("{} is not a file in the model's folder", quoted_excerpt(location)));
-    }
-    if (!files_.contains(path))
-      files_[path] =
-          in_context(quoted_excerpt(location), [&] { return io::bytes_of(folder_ / path); });
-    return files_[path];
-  }
-
-  fs::path folder_;
-  std::map<fs::path, std::string> files_;
-  std::uint64_t total_ = 0;
-};
-
-std::string with_weights(std::string onnx, const fs::path& folder) {
-  onnx::ModelProto model;
-  if (!model.ParseFromString(onnx)) return onnx;
-  WeightFiles files(folder);
-  bool changed = false;
-  for (onnx::TensorProto& tensor : *model.mutable_graph()->mutable_initializer()) {
-    if (tensor.data_location() != onnx::TensorProto::EXTERNAL) continue;
-    tensor.set_raw_data(in_context("tensor " + quoted_excerpt(tensor.name()),
-                                   [&] { return files.bytes_of(tensor); }));
-    tensor.clear_data_location();
-    tensor.clear_external_data();
-    changed = true;
-  }
-  return changed ? model.SerializeAsString() : std::move(onnx);
+nn::Network checked_network(const Graph& graph) {
+  const std::optional<Classes> classes = classes_of(graph);
+  nn::Network network = network_of(graph);
+  const std::uint32_t computed = network.layers.back().outputs;
+  // scikit-learn's regressors declare one column, however many they have.
+  if (const std::uint32_t declared = graph.output().width(); declared > 1 && declared != computed)
+    throw InputError(fmt::format("it declares {} outputs, but computes {}", declared, computed));
+  if (classes) sort_scores(network, *classes);
+  return network;
 }
 
 }  // namespace
@@ -87,29 +41,31 @@ nn::Model parse_model(std::string name, std::string onnx) {
       if (entry.key() == "driftlock.settings") model.trained_with = entry.value();
       if (entry.key() == "driftlock.role") model.trained_as = entry.value();
     }
-    const onnx::NodeProto* last = graph.last_operation();
-    model.ends_in_sigmoid = last != nullptr && last->op_type() == "Sigmoid";
     try {
-      model.outputs = model.network.emplace(network_of(graph)).layers.back().outputs;
-      // scikit-learn's regressors declare one column, however many they have.
-      if (const std::uint32_t declared = graph.output().width();
-          declared > 1 && declared != model.outputs)
-        throw InputError(
-            fmt::format("it declares {} outputs, but computes {}", declared, model.outputs));
+      model.outputs = model.network.emplace(checked_network(graph)).layers.back().outputs;
+      model.ends_in_sigmoid =
+          model.outputs == 1 && are_probabilities(trial_outputs(*model.network));
     } catch (const NotFullyConnected& error) {
-      model.obstacle = error.what();
+      model.obstacle = fmt::format("{}; nn.engine=onnxRuntime runs any model", error.what());
       model.outputs = graph.output().width();
-      if (model.outputs == 0)
-        throw InputError(model.obstacle + ", and the output is not a tensor of fixed width");
+    } catch (const ForeignClasses& error) {
+      model.obstacle = error.what();
     }
   });
   return model;
 }
 
+nn::Model with_onnx_runtime(nn::Model model) {
+  const std::shared_ptr<const TriedEngine> engine = make_onnx_runtime_engine(model);
+  model.engine = engine;
+  model.outputs = engine->outputs;
+  model.ends_in_sigmoid = engine->gives_probability;
+  return model;
+}
+
 nn::Model read_model(const fs::path& path) {
-  return parse_model(path.string(), in_context(path.string(), [&] {
-                       return with_weights(bytes_of(path), path.parent_path());
-                     }));
+  return parse_model(path.string(),
+                     in_context(path.string(), [&] { return with_weights(bytes_of(path), path); }));
 }
 
 nn::Models read_models(const fs::path& folder) {

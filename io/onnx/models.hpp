@@ -9,7 +9,8 @@
 
 namespace driftlock::io {
 
-/// A sound model that is not fully connected is no error: it has an `obstacle` and no `network`.
+/// A sound model that the built-in engine cannot evaluate is no error: it has an `obstacle`, and
+/// no `network`. Its `outputs` are then only what it declares, until `with_onnx_runtime` tries it.
 nn::Model parse_model(std::string name, std::string onnx);
 
 /// Weights that lie in files beside it become part of the model's bytes.
@@ -21,8 +22,18 @@ nn::Models read_models(const std::filesystem::path& folder);
 /// The networks of fixtures/networks, which are part of the library.
 const nn::Models& shipped_models();
 
-/// ONNX Runtime's evaluation of a model, on the calling thread. Throws BackendUnavailable if that
-/// library is not found.
-std::shared_ptr<const nn::Engine> make_onnx_runtime_engine(const nn::Model& model);
+/// An engine that has been tried on some windows, which tells what a graph may not declare.
+struct TriedEngine : nn::Engine {
+  std::uint32_t outputs = 0;
+  /// Whether the model has one score, which stays within 0 and 1.
+  bool gives_probability = false;
+};
+
+/// ONNX Runtime's evaluation of a model, on the calling thread. A peak's outputs do not depend on
+/// the other peaks of its batch. Throws BackendUnavailable if that library is not found.
+std::shared_ptr<const TriedEngine> make_onnx_runtime_engine(const nn::Model& model);
+
+/// The model with that engine, and with what the trial has shown.
+nn::Model with_onnx_runtime(nn::Model model);
 
 }  // namespace driftlock::io

@@ -87,7 +87,7 @@ class Reader {
  public:
   explicit Reader(const Graph& graph)
       : graph_(graph),
-        layers_(graph.input().width(), graph.input().is_half),
+        layers_(graph.input().width(), graph.input().is_half()),
         is_flat_(graph.input().shape.size() == 2) {}
 
   nn::Network read() && {
@@ -95,7 +95,7 @@ class Reader {
       step_ = step;
       if (!read_reshaping() && !read_activation() && !read_linear()) give_up(node());
     }
-    if (graph_.output().is_half) layers_.round_to_half();
+    if (graph_.output().is_half()) layers_.round_to_half();
     return std::move(layers_).finish();
   }
 
@@ -143,7 +143,8 @@ class Reader {
     if (op == "Cast") {
       const std::int64_t type = int_attribute(node(), "to", 0);
       if (type == onnx::TensorProto::FLOAT16) layers_.round_to_half();
-      return type == onnx::TensorProto::FLOAT16 || type == onnx::TensorProto::FLOAT;
+      return type == onnx::TensorProto::FLOAT16 || type == onnx::TensorProto::FLOAT ||
+             type == onnx::TensorProto::DOUBLE;
     }
     if (op == "Flatten") return is_flat_ = int_attribute(node(), "axis", 1) == 1;
     if (op == "Reshape" && has_operand(1)) {

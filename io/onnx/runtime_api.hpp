@@ -22,6 +22,7 @@ enum Function {
   kSetInterOpNumThreads = 25,
   kCreateTensorWithDataAsOrtValue = 49,
   kGetTensorMutableData = 51,
+  kGetTensorElementType = 60,
   kGetTensorShapeElementCount = 64,
   kGetTensorTypeAndShape = 65,
   kCreateCpuMemoryInfo = 69,

@@ -60,8 +60,6 @@ TEST(Onnx, WhatIsNotFullyConnectedIsNamed) {
   onnx::ModelProto foreign = two_to_one().add("Relu").finish(1);
   foreign.mutable_graph()->mutable_node(1)->set_domain("other");
   EXPECT_THAT(parsed(foreign).obstacle, HasSubstr("of the domain 'other'"));
-  EXPECT_TRUE(parsed(two_to_one().add("Softplus").add("Sigmoid").add("Identity").finish(1))
-                  .ends_in_sigmoid);
 }
 
 TEST(Onnx, ShapesAndValuesAreCheckedOnLoading) {

@@ -117,6 +117,22 @@ HepMC::IO_GenEvent-END_EVENT_LISTING
   EXPECT_EQ(pion.primary, 0);
 }
 
+TEST(HepMc, ALongChainOfParentsThatAreListedLaterHandsDownItsPosition) {
+  constexpr int kParticles = 1000;
+  std::string text = "HepMC::Asciiv3-START_EVENT_LISTING\nE 0 1000 1000\nU MEV MM\n";
+  for (int i = 1; i <= kParticles; ++i) {
+    text += "P " + std::to_string(i) + " " + std::to_string(i < kParticles ? i + 1 : -1) + " 211 " +
+            std::to_string(i) + " 0 0 2000 139.6 1\n";
+  }
+  const Events events =
+      events_of("e.hepmc", text + "V -1 0 [] @ 0 0 70 0\nHepMC::Asciiv3-END_EVENT_LISTING\n");
+  ASSERT_EQ(events.particles.size(), kParticles);
+  for (int i = 0; i < kParticles; ++i) {
+    ASSERT_FLOAT_EQ(events.particles[i].pt_gev, static_cast<float>(i + 1) / 1000);
+    ASSERT_FLOAT_EQ(events.particles[i].vertex_z_cm, 7);
+  }
+}
+
 TEST(HepMc, ADamagedFileIsRefusedWithItsLine) {
   const auto changed = [](const std::string& from, const std::string& to) {
     std::string text(kHepMc3);

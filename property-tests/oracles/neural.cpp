@@ -73,6 +73,20 @@ struct Finder {
     return std::min<int>(std::ranges::find(scores, std::ranges::max(scores)) - scores.begin(), 2);
   }
 
+  /// In a triggered frame, at most 299 cm from the central electrode.
+  [[nodiscard]] Floats2 time_range() const {
+    const RunSettings& run = settings.run;
+    auto last = static_cast<float>(time_limit_of(settings) - 1);
+    if (run.last_time_bin != 0) return {0, last};
+    const float full_drift = std::floor(255 / run.drift_per_bin + run.time_origin) + 16;
+    last = std::min(last, std::max(600.0F, full_drift));
+    Floats2 range{-49, 549};
+    for (float& end : range)
+      end = std::clamp(end / run.drift_per_bin + run.time_origin + settings.cluster.time_shift,
+                       0.0F, last);
+    return range;
+  }
+
   [[nodiscard]] Image::Axis axis_of(const Image& image, At at, const nn::Peak& peak,
                                     bool along_pads, float offset, float sigma) const {
     int total = 0;
@@ -84,9 +98,10 @@ struct Finder {
         beside += image.value(along_pads ? at.plus(across, along) : at.plus(along, across),
                               settings.nn.share_first);
     }
-    const int last = (along_pads ? image.pads : time_limit_of(settings)) - 1;
-    return {std::clamp(static_cast<float>(along_pads ? at.pad : at.time) + offset, 0.0F,
-                       static_cast<float>(last)),
+    const auto from = static_cast<float>(along_pads ? at.pad : at.time);
+    const Floats2 range =
+        along_pads ? Floats2{0, static_cast<float>(image.pads - 1)} : time_range();
+    return {std::clamp(from + offset, std::min(range[0], from), std::max(range[1], from)),
             peak.estimated == 1 && beside == 0 ? 0 : std::max(sigma, 0.0F), split};
   }
 

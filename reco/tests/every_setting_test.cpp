@@ -170,6 +170,7 @@ TEST(EverySetting, OfClusteringChangesItsResult) {
       .layers = {{classifier.inputs, 1, HostArray<float>(classifier.inputs, 0), {1}}}};
   nn::Models with_one_score = io::shipped_models();
   with_one_score[nn::kClassifier] = std::make_shared<const nn::Model>(classifier);
+  with_one_score[nn::kPairRegressor] = nullptr;
   const std::unique_ptr<Backend> backend = harness::Module("cpu").create();
   expect_each_is_seen({"nn"}, neural.conditions.settings, [&](const std::string& overrides) {
     Frame frame = neural;

@@ -1,6 +1,7 @@
 #include <driftlock/reference/nn/publish.hpp>
 
 #include <driftlock/core/formulas.hpp>
+#include <driftlock/core/nn/time_range.hpp>
 
 #include <algorithm>
 
@@ -47,8 +48,10 @@ std::optional<Cluster> publish(const RowTask& task, const SurveyedPeak& surveyed
   const std::uint32_t last_pad = row_geometry()[task.global_row % kRows].pads - 1;
   float pad = std::clamp(static_cast<float>(pad_of(peak.cell)) + e.pad_offset, 0.0F,
                          static_cast<float>(last_pad));
-  const float time = std::clamp(static_cast<float>(time_bin_of(peak.cell)) + e.time_offset, 0.0F,
-                                static_cast<float>(task.fragments.time_limit() - 1));
+  const auto bin = static_cast<float>(time_bin_of(peak.cell));
+  const auto [earliest, latest] = nn::time_range(task.conditions.settings);
+  const float time =
+      std::clamp(bin + e.time_offset, std::min(earliest, bin), std::max(latest, bin));
   const bool is_alone = peak.estimated == 1;
   const bool one_pad = (is_alone && surveyed.one_pad) || e.sigma_pad <= 0;
   const bool one_bin = (is_alone && surveyed.one_bin) || e.sigma_time <= 0;

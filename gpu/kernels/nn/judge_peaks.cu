@@ -60,7 +60,7 @@ void regress(Stream& stream, const DeviceModels& models, const PeakSites& sites,
     if (chosen.empty()) continue;
     DeviceArray<float> outputs(stream, chosen.size() * models[role]->outputs(), "estimates");
     models[role]->run(stream, windows, chosen, outputs);
-    publish(stream, role, sites, chosen, outputs, settings.cluster, to);
+    publish(stream, role, sites, chosen, outputs, settings, to);
   }
 }
 

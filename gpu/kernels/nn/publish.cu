@@ -1,6 +1,7 @@
 // From the networks' outputs to labels and cluster records.
 
 #include <driftlock/core/nn/activation.hpp>
+#include <driftlock/core/nn/time_range.hpp>
 #include <driftlock/gpu/kernels/nn/steps.hpp>
 
 namespace driftlock::gpu {
@@ -68,13 +69,22 @@ struct Regression {
   ConstSpan<std::uint32_t> chosen;
   ConstSpan<float> outputs;
   std::uint32_t width;
+  float earliest_bin, latest_bin;
 };
 
 __device__ bool is_finite(float x) { return formulas::absolute(x) <= 0x1.fffffep127F; }
 
+/// Within the range, or else no further out than the peak.
+__device__ float moved(std::uint32_t peak, float offset, float lowest, float highest) {
+  const auto from = static_cast<float>(peak);
+  return formulas::clamped(from + offset, from < lowest ? from : lowest,
+                           from > highest ? from : highest);
+}
+
 /// `line` has the estimate's five values, `stride` apart.
-__device__ void publish_estimate(const PeakSites& sites, std::size_t peak, unsigned which,
-                                 const float* line, std::size_t stride, Outline outline,
+__device__ void publish_estimate(const PeakSites& sites, const Regression& regression,
+                                 std::size_t peak, unsigned which, const float* line,
+                                 std::size_t stride, Outline outline,
                                  const ClusterSettings& settings, const Publication& to) {
   const nn::Estimate e{line[0], line[stride], line[2 * stride], line[3 * stride], line[4 * stride]};
   to.peaks[peak].estimates[which] = e;
@@ -89,16 +99,13 @@ __device__ void publish_estimate(const PeakSites& sites, std::size_t peak, unsig
 
   const CellsView& cells = sites.shared.cells;
   const std::uint32_t digit = sites.digit(peak);
-  const auto moved = [](std::uint32_t from, float offset, std::uint32_t count) {
-    return formulas::clamped(static_cast<float>(from) + offset, 0.0F,
-                             static_cast<float>(count - 1));
-  };
   const float charge_adc = static_cast<float>(cells.charge[digit]) / kChargeUnits;
   const Measurement measurement{
-      {moved(pad_of(cells.cell[digit]), e.pad_offset,
-             sites.geometry[cells.global_row[digit] % kRows].pads),
+      {moved(pad_of(cells.cell[digit]), e.pad_offset, 0,
+             static_cast<float>(sites.geometry[cells.global_row[digit] % kRows].pads - 1)),
        outline.one_pad ? 0 : e.sigma_pad},
-      {moved(time_bin_of(cells.cell[digit]), e.time_offset, sites.time_limit),
+      {moved(time_bin_of(cells.cell[digit]), e.time_offset, regression.earliest_bin,
+             regression.latest_bin),
        outline.one_bin ? 0 : e.sigma_time},
       static_cast<int>(formulas::clamped(charge_adc * e.charge_ratio + 0.5F, 0.0F, 65535.0F)),
       outline};
@@ -112,8 +119,8 @@ __global__ void publish_one_cluster(PeakSites sites, Regression regression,
   const std::size_t i = global_thread_index();
   if (i >= regression.chosen.size()) return;
   const std::uint32_t peak = regression.chosen[i];
-  publish_estimate(sites, peak, 0, &regression.outputs[i * regression.width], 1, to.outlines[peak],
-                   settings, to);
+  publish_estimate(sites, regression, peak, 0, &regression.outputs[i * regression.width], 1,
+                   to.outlines[peak], settings, to);
 }
 
 __global__ void publish_two_clusters(PeakSites sites, Regression regression,
@@ -124,8 +131,8 @@ __global__ void publish_two_clusters(PeakSites sites, Regression regression,
   Outline outline = to.outlines[peak];
   outline.one_pad = outline.one_bin = false;
   for (unsigned which = 0; which < 2; ++which) {
-    publish_estimate(sites, peak, which, &regression.outputs[i * regression.width + which], 2,
-                     outline, settings, to);
+    publish_estimate(sites, regression, peak, which,
+                     &regression.outputs[i * regression.width + which], 2, outline, settings, to);
   }
 }
 
@@ -151,11 +158,13 @@ DeviceArray<Outline> outline_peaks(Stream& stream, const PeakSites& sites,
 }
 
 void publish(Stream& stream, nn::Role role, const PeakSites& sites, ConstSpan<std::uint32_t> chosen,
-             ConstSpan<float> outputs, const ClusterSettings& settings, const Publication& to) {
+             ConstSpan<float> outputs, const Settings& settings, const Publication& to) {
+  const auto [earliest, latest] = nn::time_range(settings);
   const Regression regression{chosen, outputs,
-                              static_cast<std::uint32_t>(outputs.size() / chosen.size())};
+                              static_cast<std::uint32_t>(outputs.size() / chosen.size()), earliest,
+                              latest};
   launch(role == nn::kPairRegressor ? publish_two_clusters : publish_one_cluster,
-         one_thread_per(chosen.size()), stream, sites, regression, settings, to);
+         one_thread_per(chosen.size()), stream, sites, regression, settings.cluster, to);
 }
 
 }  // namespace driftlock::gpu

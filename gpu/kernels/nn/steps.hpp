@@ -65,7 +65,7 @@ struct Publication {
 
 /// Makes one or two clusters of each of the `chosen` peaks, from its line of a regressor's outputs.
 void publish(Stream& stream, nn::Role role, const PeakSites& sites, ConstSpan<std::uint32_t> chosen,
-             ConstSpan<float> outputs, const ClusterSettings& settings, const Publication& to);
+             ConstSpan<float> outputs, const Settings& settings, const Publication& to);
 
 struct NeuralVerdicts {
   DevicePeaks peaks;
