@@ -2,10 +2,11 @@
 
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
-#include <driftlock/io/line_reader.hpp>
-#include <driftlock/io/onnx/models.hpp>
+#include <driftlock/io/json_file.hpp>
 
 #include <xxhash.h>
+
+#include <set>
 
 namespace driftlock::cli {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kCampaignVersion = 1;
-constexpr std::size_t kMaxRecordBytes = std::size_t{1} << 28;
+constexpr const char* kManifestName = "manifest.json";
 
 int frames_of(const Options& options) {
   if (*options.frames < 1 || *options.frames > kMaxFrames) {
@@ -34,6 +35,13 @@ fs::path make_folder(const std::string& path) {
 Options without_output(Options options) {
   options.output.clear();
   return options;
+}
+
+/// The frame that a file with this extension belongs to, or -1.
+int frame_of_file(const fs::path& path, const char* extension) {
+  const std::string stem = path.stem().string();
+  const int frame = parse_number<int>(stem.substr(stem.starts_with("frame-") ? 6 : 0)).value_or(-1);
+  return frame >= 0 && path.filename() == frame_name(frame) + extension ? frame : -1;
 }
 
 void require_same_campaign(const fs::path& path, const Json& record, const Json& identity) {
@@ -61,28 +69,42 @@ Campaign::Campaign(const Options& options, const std::string& command)
       // Without a folder, nobody could put the shards together.
       shard_(options.shard.empty() && options.output.empty() ? Shard{} : shard_of(options.shard)),
       folder_(make_folder(options.output)),
+      locks_(folder_),
       report_(command.c_str(), without_output(options)) {}
 
 const std::map<int, Json>& Campaign::run(Work work) {
   work.identity["command"] = command_;
+  const std::string identity =
+      nlohmann::json(work.identity).dump(-1, ' ', false, Json::error_handler_t::replace);
+  if (!locks_.join(XXH3_64bits(identity.data(), identity.size()))) {
+    throw InputError(folder_.string() +
+                     ": another campaign is running in it, with other settings or input files; use "
+                     "another folder");
+  }
   read_new_records(work);
   if (!shard_.source.empty())
     report_.say("shard {}/{}, from {}", shard_.index, shard_.count, shard_.source);
 
-  Json done_now = Json::array();
+  std::set<int> done_now;
+  std::vector<int> busy;
   for (int frame = shard_.index; frame < frames_; frame += shard_.count) {
     if (records_.contains(frame)) continue;
-    records_[frame] = work.run(frame);
-    save(frame_name(frame) + ".json", {{"campaign_version", kCampaignVersion},
-                                       {"campaign", work.identity},
-                                       {"result", records_[frame]}});
-    done_now.push_back(frame);
+    if (!locks_.try_take(frame)) {
+      busy.push_back(frame);
+    } else if (do_frame(work, frame)) {
+      done_now.insert(frame);
+    }
+  }
+  // The run that had them may have been killed.
+  for (const int frame : busy) {
+    locks_.take(frame);
+    if (do_frame(work, frame)) done_now.insert(frame);
   }
 
-  // There are no locks. Whoever writes last has looked afterwards, and found nothing to add.
+  // Whoever writes the manifest last has looked afterwards, and found nothing to add.
   read_new_records(work);
   do {
-    save("manifest.json", manifest(work));
+    save(kManifestName, manifest(work));
   } while (read_new_records(work));
 
   report_.json().update(manifest(work));
@@ -93,19 +115,38 @@ const std::map<int, Json>& Campaign::run(Work work) {
   return records_;
 }
 
+bool Campaign::do_frame(const Work& work, int frame) {
+  read_record(work, frame);
+  const bool is_missing = !records_.contains(frame);
+  if (is_missing) {
+    records_[frame] = work.run(frame);
+    save(frame_name(frame) + ".json", {{"campaign_version", kCampaignVersion},
+                                       {"campaign", work.identity},
+                                       {"result", records_[frame]}});
+  }
+  locks_.release(frame);
+  return is_missing;
+}
+
+void Campaign::read_record(const Work& work, int frame) {
+  const fs::path path = folder_ / (frame_name(frame) + ".json");
+  if (folder_.empty() || records_.contains(frame) || !fs::exists(path)) return;
+  Json record;
+  try {
+    record = io::read_json(path);
+  } catch (const InputError& error) {
+    throw InputError(error.what() + std::string("; remove it to redo the frame"));
+  }
+  require_same_campaign(path, record, work.identity);
+  if (work.is_intact(frame, record["result"])) records_[frame] = std::move(record["result"]);
+}
+
 bool Campaign::read_new_records(const Work& work) {
   const std::size_t before = records_.size();
   if (folder_.empty()) return false;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
-    const fs::path& path = entry.path();
-    const std::string name = path.filename().string();
-    const int frame =
-        parse_number<int>(path.stem().string().substr(name.starts_with("frame-") ? 6 : 0))
-            .value_or(-1);
-    if (frame < 0 || name != frame_name(frame) + ".json" || records_.contains(frame)) continue;
-    const Json record = Json::parse(io::read_small_text(path, kMaxRecordBytes), nullptr, false);
-    require_same_campaign(path, record, work.identity);
-    if (work.is_intact(frame, record["result"])) records_[frame] = record["result"];
+    if (const int frame = frame_of_file(entry.path(), ".json"); frame >= 0)
+      read_record(work, frame);
   }
   return records_.size() > before;
 }
@@ -134,6 +175,22 @@ void Campaign::save(const std::string& name, const Json& json) const {
   file.commit();
 }
 
+void refuse_campaign_file(const fs::path& output) {
+  if (output.empty()) return;
+  std::error_code ignored;
+  const fs::path path = fs::weakly_canonical(fs::absolute(output), ignored);
+  const fs::path folder = path.parent_path();
+  if (frame_of_file(path, ".h5") < 0 && frame_of_file(path, ".json") < 0 &&
+      path.filename() != kManifestName && path.filename() != io::FolderLocks::kFileName)
+    return;
+  // A folder may have been copied without its hidden files.
+  if (fs::exists(folder / io::FolderLocks::kFileName, ignored) ||
+      (fs::exists(folder / kManifestName, ignored) &&
+       fs::exists(folder / (frame_name(0) + ".json"), ignored))) {
+    throw InputError(output.string() + " belongs to the campaign in its folder; use another name");
+  }
+}
+
 Options options_for_frame(Options options, int frame) {
   options.frames.reset();
   options.shard = options.output = options.json = options.junit = options.summary = "";
@@ -158,8 +215,7 @@ Json identity_of(Settings settings, const Options& options) {
   }
   if (options.networks.empty()) return identity;
   std::string models;
-  for (const auto& model : io::read_models(options.networks))
-    models += (model ? model->onnx : "") + '\n';
+  for (const auto& model : networks_of(options)) models += (model ? model->onnx : "") + '\n';
   identity["--networks"] = fmt::format("{:016x}", XXH3_64bits(models.data(), models.size()));
   return identity;
 }

@@ -5,6 +5,7 @@
 
 #include <driftlock/cli/report.hpp>
 #include <driftlock/cli/shard.hpp>
+#include <driftlock/io/folder_locks.hpp>
 
 #include <map>
 
@@ -18,7 +19,8 @@ class Campaign {
   struct Work {
     /// All that decides a frame's result, but for its index. A folder holds one campaign only.
     Json identity;
-    /// Does a frame, and returns its record. The member `details` stays out of the manifest.
+    /// Does a frame, which no other run is doing, and returns its record. The member `details`
+    /// stays out of the manifest.
     std::function<Json(int frame)> run;
     /// Whether a record is that frame's, and its files are still as they were.
     std::function<bool(int frame, const Json& record)> is_intact;
@@ -38,6 +40,10 @@ class Campaign {
   const std::map<int, Json>& run(Work work);
 
  private:
+  /// Does a frame whose lock it holds, unless another run has done it meanwhile, and releases the
+  /// lock. Returns whether it did the frame.
+  bool do_frame(const Work& work, int frame);
+  void read_record(const Work& work, int frame);
   /// Returns whether there were any that it had not seen.
   bool read_new_records(const Work& work);
   [[nodiscard]] Json manifest(const Work& work) const;
@@ -47,9 +53,13 @@ class Campaign {
   int frames_;
   Shard shard_;
   std::filesystem::path folder_;
+  io::FolderLocks locks_;
   Report report_;
   std::map<int, Json> records_;
 };
+
+/// Throws InputError if `output` names a frame, a record or the manifest in a campaign's folder.
+void refuse_campaign_file(const std::filesystem::path& output);
 
 /// The options for one frame of a campaign, which write no report files.
 Options options_for_frame(Options options, int frame);

@@ -2,6 +2,7 @@
 
 #include <driftlock/cli/report.hpp>
 #include <driftlock/cli/setup.hpp>
+#include <driftlock/core/text.hpp>
 #include <driftlock/harness/check/compile_commands.hpp>
 #include <driftlock/harness/check/outputs.hpp>
 #include <driftlock/harness/command_line.hpp>
@@ -16,6 +17,15 @@ using harness::Language;
 using harness::ProgramOutcome;
 
 constexpr int kDefaultSchedules = 4;
+
+/// Outputs are compared whole, but of a long one only the beginning and the end are reported.
+std::string shortened(const std::string& output) {
+  constexpr std::size_t kEndBytes = std::size_t{32} << 10;
+  if (output.size() <= 2 * kEndBytes) return output;
+  return fmt::format("{}\n[{} bytes are not shown]\n{}", output.substr(0, kEndBytes),
+                     grouped(output.size() - 2 * kEndBytes),
+                     output.substr(output.size() - kEndBytes));
+}
 
 harness::ProgramSources sources_of(const CheckOptions& o) {
   harness::ProgramSources sources{o.files, o.include_folders, o.definitions, o.libraries};
@@ -83,8 +93,8 @@ class Sweep {
                                       {"warp_size", request.warp_size},
                                       {"launches", outcome.launches},
                                       {"findings", hazards},
-                                      {"output", outcome.outputs[0].content},
-                                      {"errors", outcome.outputs[1].content},
+                                      {"output", shortened(outcome.outputs[0].content)},
+                                      {"errors", shortened(outcome.outputs[1].content)},
                                       {"replay", replay}});
     if (!card_.empty()) report_.json()["runs"].back()["architecture"] = card_;
     if (hazards == 0 && outcome.launches > 0) report_.checklist().pass(suite(), name);
@@ -143,7 +153,8 @@ class Sweep {
   void show_output(const ProgramOutcome& outcome) {
     const bool first_failure = outcome.failed && !std::exchange(shown_failure_, true);
     if (std::exchange(shown_output_, true) && !first_failure) return;
-    std::string text = outcome.outputs[0].content + outcome.outputs[1].content;
+    std::string text =
+        shortened(outcome.outputs[0].content) + shortened(outcome.outputs[1].content);
     if (text.ends_with('\n')) text.pop_back();
     if (!text.empty() && (first_failure || !options_.quiet)) report_.print(text + '\n');
   }

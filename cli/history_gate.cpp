@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <set>
 
 namespace driftlock::cli {
 namespace {
@@ -60,6 +61,8 @@ struct Gate {
   std::size_t since;
   const bench::Budgets& budgets;
   double minimum_effect;
+  /// Those of which the newest commit has exact figures, in the track that is being judged.
+  std::set<std::string> counted_backends;
 
   /// From the baseline to the newest. A count is the same on any hardware, so it is followed
   /// through all. Commits that had hazards are no measure.
@@ -68,7 +71,7 @@ struct Gate {
     std::map<std::size_t, Sample> by_rank;
     for (const Track& track : tracks) {
       if (&track != &own && (!is_portable || track.workload != own.workload)) continue;
-      const auto same = &track == &own ? &series : series_named(series.name, track);
+      const auto same = &track == &own ? &series : figure_named(series.name, track);
       if (same == nullptr) continue;
       const auto hazardous = track.hazardous.find(backend_of(series));
       for (const Series::Point& point : same->points) {
@@ -86,9 +89,11 @@ struct Gate {
     return course;
   }
 
-  static const Series* series_named(const std::string& name, const Track& track) {
-    const auto found = std::ranges::find(track.series, name, &Series::name);
-    return found != track.series.end() ? &*found : nullptr;
+  /// A track's exact figures follow its times, and ascend by name.
+  static const Series* figure_named(const std::string& name, const Track& track) {
+    const auto found = std::ranges::partition_point(
+        track.series, [&](const Series& each) { return each.is_time || each.name < name; });
+    return found != track.series.end() && found->name == name ? &*found : nullptr;
   }
 
   /// For a series that the newest commit could not measure, or lacks.
@@ -98,11 +103,7 @@ struct Gate {
     auto fault = track.not_run.find(series.name);
     if (fault == track.not_run.end() && last < newest) fault = track.not_run.find(backend);
     if (fault == track.not_run.end() && last == newest) return std::nullopt;
-    const bool is_renamed =
-        !series.is_time && std::ranges::any_of(track.series, [&](const Series& other) {
-          return !other.is_time && other.points.back().commit == newest &&
-                 backend_of(other) == backend;
-        });
+    const bool is_renamed = !series.is_time && counted_backends.contains(backend);
     if (budgets.accepts(series.name) || track.ranks[last] < since || is_renamed)
       return Verdict{Outcome::kLeftOut, "series that the newest commit does not have"};
     if (fault == track.not_run.end())
@@ -169,9 +170,14 @@ struct Gate {
 void gate_history(const std::vector<Track>& tracks, const std::string& since,
                   const bench::Budgets& budgets, double minimum_effect,
                   harness::Checklist& checklist) {
-  const Gate gate{tracks, rank_of(since, tracks), budgets, minimum_effect};
+  const std::size_t baseline = rank_of(since, tracks);
   for (const Track& track : tracks) {
     if (!track.is_current) continue;
+    Gate gate{tracks, baseline, budgets, minimum_effect, {}};
+    for (const Series& series : track.series) {
+      if (!series.is_time && series.points.back().commit + 1 == track.commits.size())
+        gate.counted_backends.insert(backend_of(series));
+    }
     for (const Series& series : track.series) {
       const auto [outcome, message] = gate.verdict_on(series, track);
       checklist.add({track.hardware, series.name, outcome, message});

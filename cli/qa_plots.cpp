@@ -71,8 +71,7 @@ Json json_of(const harness::Plots& plots) {
 }
 
 Json read_qa_report(const std::string& path) {
-  constexpr std::size_t kMaxBytes = std::size_t{32} << 20;
-  Json report(io::read_json_object(path, kMaxBytes));
+  Json report = io::read_json(path);
   if (member(report, "command") != "qa" || !member(report, "plots").is_object())
     throw InputError(path + " is not a report of `driftlock qa --json`");
   if (member(report, "report_version") != 1) throw InputError(path + ": report_version is not 1");

@@ -1,5 +1,6 @@
 #include <driftlock/cli/setup.hpp>
 
+#include <driftlock/cli/campaign.hpp>
 #include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/team.hpp>
 #include <driftlock/core/text.hpp>
@@ -244,6 +245,7 @@ void refuse_overwriting_inputs(const Options& o) {
   }
   const std::array outputs{o.output, o.json, o.junit, o.sarif, o.html, o.summary, o.dump, o.save};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
+    refuse_campaign_file(outputs[i]);
     for (const std::string& input : inputs) {
       if (same_file(outputs[i], input))
         throw InputError(outputs[i] + " is an input; it would be overwritten");

@@ -36,13 +36,17 @@ Shard of_job_array() {
   const std::optional<int> first = variable("SLURM_ARRAY_TASK_MIN");
   const std::optional<int> last = variable("SLURM_ARRAY_TASK_MAX");
   const std::optional<int> count = variable("SLURM_ARRAY_TASK_COUNT");
-  const int step = std::max(variable("SLURM_ARRAY_TASK_STEP").value_or(1), 1);
-  if (!first || !last || !count || (*last - *first) / step + 1 != *count) {
+  // Slurm gives a step only for a range with a colon, so it is worked out. Each task checks that it
+  // lies on a step, and if all do, they are evenly spaced.
+  const int span = first && last ? *last - *first : -1;
+  const int gaps = count.value_or(0) - 1;
+  const int step = gaps > 0 ? std::max(span / gaps, 1) : 1;
+  if (!first || gaps < 0 || span != step * gaps || (*task - *first) % step != 0) {
     throw InputError(
         "the job array's tasks are not evenly spaced, so they do not tell the shard; "
         "give --shard $SLURM_ARRAY_TASK_ID/N");
   }
-  return checked((*task - *first) / step, *count, "the Slurm job array");
+  return checked((*task - *first) / step, gaps + 1, "the Slurm job array");
 }
 
 Shard of_launcher() {

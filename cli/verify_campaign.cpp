@@ -83,15 +83,23 @@ ExitStatus verify_campaign(const Options& options) {
 
   harness::Checklist& checklist = report.checklist();
   std::vector<int> failed;
-  report.json()["reports"] = Json::object();
+  Json::object_t reports;
+  reports.reserve(records.size());
   for (const auto& [frame, record] : records) {
-    report.json()["reports"][frame_name(frame)] = record.at("details").at("report");
-    for (harness::Check check : nlohmann::json(record.at("details").at("cases"))) {
-      check.suite = frame_name(frame) + ", " + check.suite;
-      checklist.add(check);
+    try {
+      const Json& details = record.at("details");
+      reports.emplace_back(frame_name(frame), details.at("report"));
+      for (harness::Check check : nlohmann::json(details.at("cases"))) {
+        check.suite = frame_name(frame) + ", " + check.suite;
+        checklist.add(check);
+      }
+      if (details.at("report").at("status") == kFinding) failed.push_back(frame);
+    } catch (const Json::exception&) {
+      throw InputError(fmt::format("{}.json: its report is not whole; remove it to redo the frame",
+                                   (campaign.folder() / frame_name(frame)).string()));
     }
-    if (record.at("details").at("report").at("status") == kFinding) failed.push_back(frame);
   }
+  report.json()["reports"] = std::move(reports);
   for (const int frame : report.json()["missing"])
     checklist.leave_out(frame_name(frame), "all stages",
                         "the frames that other shards have yet to do");

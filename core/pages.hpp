@@ -68,7 +68,7 @@ class Pages {
 
   /// 1 to 4, or 0 if no page has data.
   [[nodiscard]] std::uint32_t version() const { return version_; }
-  /// The orbit of the first page of a sector's stream 0, or else of the first page.
+  /// The earliest orbit of any page.
   [[nodiscard]] std::uint32_t first_orbit() const { return first_orbit_; }
   /// By stream, and then as in the file.
   [[nodiscard]] const HostArray<PageEntry>& entries() const { return entries_; }

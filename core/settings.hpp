@@ -34,7 +34,7 @@ inline constexpr int kMaxFrames = 1000000;
   X(float, material, 1, 0, 100, "Density of the gas that scatters and slows tracks, relative to ALICE's, for the merger's fits and for sim.fullFlight")
 
 #define DRIFTLOCK_RAW_SETTINGS(X) \
-  X(std::int64_t, first_orbit, -1, -1, UINT32_MAX, "The orbit at which time bin 0 of raw pages starts; -1 takes that of the first page of a sector's first stream")
+  X(std::int64_t, first_orbit, -1, -1, UINT32_MAX, "The orbit at which time bin 0 of raw pages starts; -1 takes the earliest of any page")
 
 #define DRIFTLOCK_CLUSTER_SETTINGS(X) \
   X(int, peak_cut, 3, 0, 255, "A peak's whole ADC counts must exceed this") \

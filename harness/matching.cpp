@@ -1,63 +1,16 @@
 #include <driftlock/harness/tolerance.hpp>
 
+#include <driftlock/harness/partners.hpp>
+
 #include <algorithm>
-#include <cmath>
-#include <limits>
-#include <numeric>
 
 namespace driftlock::harness {
 namespace {
 
-constexpr double kNever = std::numeric_limits<double>::infinity();
-
-/// One field of both sides.
-struct FieldPair {
-  std::string name;
-  io::Values a, b;
-  FieldTolerance tolerance;
-
-  /// The distance between two records as a share of the tolerance: above 1 is too far.
-  [[nodiscard]] double excess(std::size_t i, std::size_t j) const {
-    const auto [distance, size] =
-        std::visit([&]<class Column>(
-                       const Column& column) { return measure(column[i], std::get<Column>(b)[j]); },
-                   a);
-    if (distance == 0) return 0;
-    const double limit = tolerance.limit(size);
-    return distance <= limit ? distance / limit : kNever;  // NaN is too far.
-  }
-
-  static std::pair<double, double> measure(double x, double y) {
-    return {x == y ? 0 : std::fabs(x - y), x};
-  }
-  static std::pair<double, double> measure(ConstSpan<std::uint32_t> x, ConstSpan<std::uint32_t> y) {
-    std::size_t shared = 0;
-    if (std::equal(x.begin(), x.end(), y.begin(), y.end())) return {0, x.size()};
-    for (const std::uint32_t entry : x)
-      shared += std::find(y.begin(), y.end(), entry) != y.end() ? 1 : 0;
-    // The same entries in another order count as one difference.
-    return {std::max<double>(
-                1, static_cast<double>(x.size() + y.size()) - 2.0 * static_cast<double>(shared)),
-            x.size()};
-  }
-};
-
-double number_at(const io::Values& values, std::size_t i) {
-  return std::visit(
-      [i]<class Column>(const Column& column) -> double {
-        if constexpr (std::is_same_v<Column, Lists>) {
-          return column[i].size();
-        } else {
-          return std::isnan(static_cast<double>(column[i])) ? kNever : column[i];
-        }
-      },
-      values);
-}
-
 /// Pairs the records of two tables, group by group.
 class Matcher {
  public:
-  /// Candidates are found by `search_field`, which should tell the records of a group well apart.
+  /// It is quickest if `search_field` tells the records of a group well apart.
   Matcher(const io::Table& a, const io::Table& b, const TableTolerance& tolerance,
           const std::string& search_field)
       : a_(a), b_(b), allowed_share_(tolerance.unmatched_share), partner_in_a_(b.size, kNoIndex) {
@@ -75,16 +28,13 @@ class Matcher {
     TableComparison result{a_.name, std::max(a_.size, b_.size), 0, allowed_share_};
     std::size_t pairs = 0;
     for (std::size_t group = 0; group + 1 < start_a.size(); ++group) {
-      std::vector<std::pair<double, std::uint32_t>> candidates;
-      for (std::uint32_t j = start_b[group]; j < start_b[group + 1]; ++j) {
-        candidates.emplace_back(number_at(fields_[search_].b, j), j);
-      }
-      std::sort(candidates.begin(), candidates.end());
+      Partners partners(fields_, search_, start_b[group], start_b[group + 1]);
       for (std::uint32_t i = start_a[group]; i < start_a[group + 1]; ++i) {
-        if (pair_up(i, candidates)) {
+        if (const std::uint32_t j = partners.take_closest(i); j != kNoIndex) {
+          partner_in_a_[j] = i;
           ++pairs;
         } else if (!result.first) {
-          result.first = explain(i, candidates);
+          result.first = explain(i, partners.nearest_in_search_field(i));
         }
       }
     }
@@ -98,37 +48,9 @@ class Matcher {
   }
 
  private:
-  using Candidates = std::vector<std::pair<double, std::uint32_t>>;
-
-  bool pair_up(std::uint32_t i, const Candidates& candidates) {
-    const double centre = number_at(fields_[search_].a, i);
-    const double reach = fields_[search_].tolerance.limit(centre);
-    double least = kNever;
-    std::uint32_t closest = kNoIndex;
-    for (auto next =
-             std::lower_bound(candidates.begin(), candidates.end(), std::pair(centre - reach, 0U));
-         next != candidates.end() && next->first <= centre + reach && least > 0; ++next) {
-      if (partner_in_a_[next->second] != kNoIndex) continue;
-      double sum = 0;
-      for (auto field = fields_.begin(); field != fields_.end() && sum < least; ++field) {
-        sum += field->excess(i, next->second);
-      }
-      if (sum < least) std::tie(least, closest) = std::pair(sum, next->second);
-    }
-    if (closest != kNoIndex) partner_in_a_[closest] = i;
-    return closest != kNoIndex;
-  }
-
-  /// What keeps a record from the free candidate that is nearest in the search field.
-  [[nodiscard]] Difference explain(std::uint32_t i, const Candidates& candidates) const {
+  /// What keeps a record of A from the record `nearest` of B, which may be kNoIndex.
+  [[nodiscard]] Difference explain(std::uint32_t i, std::uint32_t nearest) const {
     Difference difference{i, "", "the whole record", "present", "absent"};
-    double least = kNever;
-    std::uint32_t nearest = kNoIndex;
-    for (const auto& [value, j] : candidates) {
-      const double distance = std::fabs(value - number_at(fields_[search_].a, i));
-      if (partner_in_a_[j] == kNoIndex && distance < least)
-        std::tie(least, nearest) = std::pair(distance, j);
-    }
     for (const FieldPair& field : fields_) {
       if (nearest == kNoIndex || field.excess(i, nearest) <= 1) continue;
       difference = describe_difference(field.name, field.a, i, field.b, nearest);

@@ -34,19 +34,54 @@ std::optional<Parameters> true_parameters(const Particle& particle, std::uint32_
   return Parameters{y, z, sin_phi, dz_ds, q_over_pt};
 }
 
-/// Of the values within `reach` of `centre`.
-Pull moments(const std::vector<double>& values, double centre, double reach) {
-  double count = 0, sum = 0, squares = 0;
-  for (const double value : values) {
-    if (std::fabs(value - centre) > reach) continue;
-    count += 1;
-    sum += value;
-    squares += value * value;
+/// The moments of the values within a window that moves little from one call to the next. Those
+/// deep inside it are summed once, so that each further call looks only at the tails.
+class WindowMoments {
+ public:
+  explicit WindowMoments(const std::vector<double>& values) : values_(values) {}
+
+  /// Of the values within `reach` of `centre`.
+  Pull within(double centre, double reach) {
+    if (!(std::fabs(centre - inner_centre_) + inner_reach_ < reach)) split(centre, reach / 2);
+    Sums sums = inner_;
+    for (const double value : tails_) {
+      if (std::fabs(value - centre) <= reach) sums.add(value);
+    }
+    const double mean = sums.values / sums.count;
+    const double rms = std::sqrt(std::fmax(sums.squares / sums.count - mean * mean, 0));
+    return {mean, rms, rms, 1 - sums.count / static_cast<double>(values_.size())};
   }
-  const double mean = sum / count;
-  const double rms = std::sqrt(std::fmax(squares / count - mean * mean, 0));
-  return {mean, rms, rms, 1 - count / static_cast<double>(values.size())};
-}
+
+ private:
+  struct Sums {
+    double count = 0, values = 0, squares = 0;
+
+    void add(double value) {
+      count += 1;
+      values += value;
+      squares += value * value;
+    }
+  };
+
+  void split(double centre, double reach) {
+    std::tie(inner_centre_, inner_reach_) = std::pair(centre, reach);
+    Sums inner;
+    tails_.clear();
+    for (const double value : values_) {
+      if (std::fabs(value - centre) <= reach) {
+        inner.add(value);
+      } else {
+        tails_.push_back(value);
+      }
+    }
+    inner_ = inner;
+  }
+
+  const std::vector<double>& values_;
+  double inner_centre_ = 0, inner_reach_ = INFINITY;
+  Sums inner_;
+  std::vector<double> tails_;
+};
 
 }  // namespace
 
@@ -55,11 +90,14 @@ Pull describe_pulls(const std::vector<double>& values) {
   constexpr int kSteps = 30;
   if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
     return {NAN, NAN, NAN, NAN};
-  const Pull all = moments(values, 0, INFINITY);
+  WindowMoments moments(values);
+  const Pull all = moments.within(0, INFINITY);
   Pull core = all;
   for (int step = 0; step < kSteps && core.width > 0; ++step) {
-    core = moments(values, core.mean, 3 * core.width);
+    const Pull before = core;
+    core = moments.within(core.mean, 3 * core.width);
     core.width /= kRmsWithinThreeSigma;
+    if (core.mean == before.mean && core.width == before.width) break;
   }
   core.rms = all.rms;
   return core;

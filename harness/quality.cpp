@@ -13,18 +13,19 @@ constexpr std::size_t kResolutionClusters = 70;
 constexpr float kFindablePtGev = 0.2F;
 constexpr std::uint32_t kFindableRows = 70;
 
-/// Interpolates between the sorted values.
-double percentile(const std::vector<double>& sorted, double percent) {
-  const double position = percent / 100 * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(position);
-  const std::size_t above = std::min(below + 1, sorted.size() - 1);
-  return sorted[below] + (position - std::floor(position)) * (sorted[above] - sorted[below]);
+/// Interpolates between the values, which it reorders.
+double percentile(std::vector<double>& values, double percent) {
+  const double position = percent / 100 * static_cast<double>(values.size() - 1);
+  const auto below = values.begin() + static_cast<std::ptrdiff_t>(position);
+  std::nth_element(values.begin(), below, values.end());
+  const double above =
+      below + 1 < values.end() ? *std::min_element(below + 1, values.end()) : *below;
+  return *below + (position - std::floor(position)) * (above - *below);
 }
 
 std::optional<Resolution> resolution_of(std::vector<double> residuals) {
   const auto is_sound = [](double value) { return std::isfinite(value); };
   if (residuals.empty() || !std::ranges::all_of(residuals, is_sound)) return std::nullopt;
-  std::sort(residuals.begin(), residuals.end());
   const double median = percentile(residuals, 50);
   return Resolution{
       median, std::hypot((percentile(residuals, 84) - percentile(residuals, 16)) / 2, median)};
@@ -39,6 +40,25 @@ Ownership ownership_of(std::uint32_t track, ConstSpan<ClusterId> clusters, const
       votes.begin(), votes.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
   if (best == votes.end()) return {track, kNoIndex, false};
   return {track, best->first, 10 * best->second >= 9 * clusters.size()};
+}
+
+/// Visits the clusters that match a crossing, and returns the closest, if any.
+template <class Visit>
+const Cluster* visit_matches(const Crossing& crossing, const Clusters& clusters, Visit visit) {
+  const auto distance_to = [&](const Cluster* c) {
+    return std::hypot(double{c->pad()} - crossing.pad, double{c->time_bin()} - crossing.time_bin);
+  };
+  const ConstSpan<Cluster> row = clusters.row(global_row_of(crossing));
+  const Cluster* next = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
+    return c.time_bin() < crossing.time_bin - kMatchTimeBins;
+  });
+  const Cluster* closest = nullptr;
+  for (; next != row.end() && next->time_bin() <= crossing.time_bin + kMatchTimeBins; ++next) {
+    if (std::fabs(double{next->pad()} - crossing.pad) > kMatchPads) continue;
+    visit(*next);
+    if (closest == nullptr || distance_to(next) < distance_to(closest)) closest = next;
+  }
+  return closest;
 }
 
 }  // namespace
@@ -56,47 +76,37 @@ double relative_residual(float q_over_pt, const Particle& particle) {
 }
 
 ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& truth) {
-  ClusterTruth result;
-  std::vector<std::pair<ClusterId, std::uint32_t>> pairs;
-  for (const Crossing& crossing : truth.crossings) {
-    const ConstSpan<Cluster> row = clusters.row(crossing.sector * kRows + crossing.row);
-    const std::size_t before = pairs.size();
-    const Cluster* next = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
-      return c.time_bin() < crossing.time_bin - kMatchTimeBins;
-    });
-    for (; next != row.end() && next->time_bin() <= crossing.time_bin + kMatchTimeBins; ++next) {
-      if (std::fabs(double{next->pad()} - crossing.pad) > kMatchPads) continue;
-      pairs.emplace_back(next - clusters.records.data(), crossing.particle);
-    }
-    result.crossings_with_cluster += pairs.size() > before ? 1 : 0;
-  }
-  std::sort(pairs.begin(), pairs.end());
-  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
-
+  ClusterTruth result{.closest = HostArray<ClusterId>(truth.crossings.size(), kNoIndex)};
   result.particles.start.assign(clusters.size() + std::size_t{1}, 0);
-  for (const auto& [cluster, particle] : pairs) {
-    ++result.particles.start[cluster];
-    result.particles.value.push_back(particle);
+  // Row by row, so that the clusters are in the cache.
+  const Lists rows = crossings_by_row(truth);
+  HostArray<Crossing> crossings;
+  std::vector<std::pair<ClusterId, std::uint32_t>> pairs;
+  for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
+    crossings.clear();
+    pairs.clear();
+    for (const std::uint32_t index : rows[row]) crossings.push_back(truth.crossings[index]);
+    for (std::size_t i = 0; i < crossings.size(); ++i) {
+      const Cluster* const closest = visit_matches(crossings[i], clusters, [&](const Cluster& c) {
+        pairs.emplace_back(&c - clusters.records.data(), crossings[i].particle);
+      });
+      if (closest == nullptr) continue;
+      result.closest[rows[row][i]] = closest - clusters.records.data();
+      ++result.crossings_with_cluster;
+    }
+    std::sort(pairs.begin(), pairs.end());
+    pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
+    for (const auto& [cluster, particle] : pairs) {
+      ++result.particles.start[cluster];
+      result.particles.value.push_back(particle);
+    }
   }
   counts_to_starts(result.particles.start);
   return result;
 }
 
 const Cluster* cluster_at(const Crossing& crossing, const Clusters& clusters) {
-  const ConstSpan<Cluster> row = clusters.row(crossing.sector * kRows + crossing.row);
-  const Cluster* next = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
-    return c.time_bin() < crossing.time_bin - kMatchTimeBins;
-  });
-  const Cluster* closest = nullptr;
-  double least = HUGE_VAL;
-  for (; next != row.end() && next->time_bin() <= crossing.time_bin + kMatchTimeBins; ++next) {
-    const double pads = double{next->pad()} - crossing.pad;
-    const double distance = std::hypot(pads, double{next->time_bin()} - crossing.time_bin);
-    if (std::fabs(pads) > kMatchPads || distance >= least) continue;
-    closest = next;
-    least = distance;
-  }
-  return closest;
+  return visit_matches(crossing, clusters, [](const Cluster& /*match*/) {});
 }
 
 ClusterQuality score_clusters(const Clusters& clusters, const Truth& truth,
@@ -110,7 +120,6 @@ ClusterQuality score_clusters(const Clusters& clusters, const Truth& truth,
     quality.qmax_mean += peaks.emplace_back(clusters.records[id].qmax);
     quality.qtot_mean += clusters.records[id].qtot;
   }
-  std::sort(peaks.begin(), peaks.end());
   quality.qmax_mean /= clusters.size();
   quality.qtot_mean /= clusters.size();
   quality.qmax_median = percentile(peaks, 50);
@@ -121,9 +130,11 @@ OverlapQuality score_overlaps(const Clusters& clusters, const Truth& truth,
                               const RowCrossings& crossings) {
   std::size_t overlapped = 0;
   std::vector<double> pad, time;
-  for (const Crossing& crossing : truth.crossings) {
-    if (!is_findable(truth.particles[crossing.particle]) || !crossings.is_overlapped(crossing))
-      continue;
+  const Lists rows = crossings_by_row(truth);
+  for (const std::uint32_t index : rows.value) {
+    if (!crossings.is_overlapped_at(index)) continue;
+    const Crossing& crossing = truth.crossings[index];
+    if (!is_findable(truth.particles[crossing.particle])) continue;
     ++overlapped;
     if (const Cluster* const cluster = cluster_at(crossing, clusters)) {
       pad.push_back(cluster->pad() - crossing.pad);

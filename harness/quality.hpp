@@ -22,6 +22,8 @@ double relative_residual(float q_over_pt, const Particle& particle);
 struct ClusterTruth {
   Lists particles = Lists::none();
   std::size_t crossings_with_cluster = 0;
+  /// For each crossing the closest of the clusters that match it, or kNoIndex.
+  HostArray<ClusterId> closest;
 };
 
 ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& truth);

@@ -1,27 +1,78 @@
 #include <driftlock/harness/row_crossings.hpp>
 
 #include <driftlock/core/geometry.hpp>
-#include <driftlock/core/lists.hpp>
 
 #include <algorithm>
 #include <cmath>
 
 namespace driftlock::harness {
+namespace {
+
+using Entries = ConstSpan<RowCrossings::Entry>;
+
+constexpr float kOverlapReach = 3;
+constexpr float kOccupancyReach = 25;
+
+/// Gives what `RowCrossings::near` does, for times that ascend.
+struct Window {
+  Entries row;
+  float reach;
+  std::size_t first = 0, end = 0;
+
+  Entries around(float time_bin) {
+    while (first < row.size() && row[first].time_bin < time_bin - reach) ++first;
+    while (end < row.size() && row[end].time_bin <= time_bin + reach) ++end;
+    return row.slice(first, end);
+  }
+};
+
+bool holds_two_near(Entries entries, float pad) {
+  int count = 0;
+  for (const auto* entry = entries.begin(); entry != entries.end() && count < 2; ++entry)
+    count += std::fabs(entry->pad - pad) <= kOverlapReach ? 1 : 0;
+  return count == 2;
+}
+
+double occupancy_of(Entries entries, std::uint32_t global_row) {
+  return 1000.0 * static_cast<double>(entries.size()) /
+         (2.0 * kOccupancyReach * row_geometry()[global_row % kRows].pads);
+}
+
+}  // namespace
 
 std::uint32_t global_row_of(const Crossing& crossing) {
   return crossing.sector * kRows + crossing.row;
 }
 
+Lists crossings_by_row(const Truth& truth) {
+  Lists rows{{HostArray<std::uint32_t>(kGlobalRows + 1, 0),
+              HostArray<std::uint32_t>(truth.crossings.size())}};
+  for (const Crossing& crossing : truth.crossings) ++rows.start[global_row_of(crossing)];
+  counts_to_starts(rows.start);
+  HostArray<std::uint32_t> next = rows.start;
+  for (std::uint32_t i = 0; i < truth.crossings.size(); ++i)
+    rows.value[next[global_row_of(truth.crossings[i])]++] = i;
+  return rows;
+}
+
 RowCrossings::RowCrossings(const Truth& truth)
-    : truth_(truth), row_start_(kGlobalRows + 1, 0), entries_(truth.crossings.size()) {
-  for (const Crossing& crossing : truth.crossings) ++row_start_[global_row_of(crossing)];
-  counts_to_starts(row_start_);
-  HostArray<std::uint32_t> next = row_start_;
-  for (std::uint32_t i = 0; i < entries_.size(); ++i)
-    entries_[next[global_row_of(truth.crossings[i])]++] = {truth.crossings[i].time_bin, i};
+    : is_overlapped_(truth.crossings.size()),
+      occupancy_(truth.crossings.size()),
+      entries_(truth.crossings.size()) {
+  const Lists rows = crossings_by_row(truth);
+  row_start_ = rows.start;
+  for (std::size_t i = 0; i < entries_.size(); ++i) {
+    const Crossing& crossing = truth.crossings[rows.value[i]];
+    entries_[i] = {crossing.time_bin, rows.value[i], crossing.pad};
+  }
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
-    std::stable_sort(entries_.begin() + row_start_[row], entries_.begin() + row_start_[row + 1],
-                     [](const Entry& a, const Entry& b) { return a.time_bin < b.time_bin; });
+    const auto entries = Span<Entry>(entries_).slice(row_start_[row], row_start_[row + 1]);
+    std::ranges::stable_sort(entries, {}, &Entry::time_bin);
+    Window close{entries, kOverlapReach}, wide{entries, kOccupancyReach};
+    for (const Entry& entry : entries) {
+      is_overlapped_[entry.index] = holds_two_near(close.around(entry.time_bin), entry.pad);
+      occupancy_[entry.index] = occupancy_of(wide.around(entry.time_bin), row);
+    }
   }
 }
 
@@ -37,17 +88,12 @@ ConstSpan<RowCrossings::Entry> RowCrossings::near(std::uint32_t global_row, floa
 }
 
 bool RowCrossings::is_overlapped(const Crossing& crossing) const {
-  constexpr float kReach = 3;
-  const auto nearby = near(global_row_of(crossing), crossing.time_bin, kReach);
-  return std::count_if(nearby.begin(), nearby.end(), [&](const Entry& entry) {
-           return std::fabs(truth_.crossings[entry.index].pad - crossing.pad) <= kReach;
-         }) > 1;
+  return holds_two_near(near(global_row_of(crossing), crossing.time_bin, kOverlapReach),
+                        crossing.pad);
 }
 
 double RowCrossings::occupancy(std::uint32_t global_row, float time_bin) const {
-  constexpr float kReach = 25;
-  return 1000.0 * static_cast<double>(near(global_row, time_bin, kReach).size()) /
-         (2.0 * kReach * row_geometry()[global_row % kRows].pads);
+  return occupancy_of(near(global_row, time_bin, kOccupancyReach), global_row);
 }
 
 }  // namespace driftlock::harness

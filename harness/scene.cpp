@@ -1,62 +1,94 @@
 #include <driftlock/harness/scene.hpp>
 
+#include <driftlock/harness/pipeline.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <map>
+#include <unordered_map>
 
 namespace driftlock::harness {
 namespace {
 
 using Spots = std::vector<Spot>;
+/// Is given an object's index, its spots, and its q/pT or 0.
+using Visit = std::function<void(std::uint32_t id, const Spots& spots, float q_over_pt)>;
 /// Appends the spots of one object, and returns its q/pT or 0.
 using Describe = std::function<float(std::uint32_t id, Spots& spots)>;
+
+std::uint32_t time_bin_of(const Spot& spot) {
+  return static_cast<std::uint32_t>(std::clamp<double>(spot.time_bin + 0.5, 0, kMaxTimeBin));
+}
 
 /// The earliest time bin of the spots that are selected, or kNoIndex.
 std::uint32_t selected_from(const Spots& spots, const Selection& selection) {
   std::uint32_t earliest = kNoIndex;
   for (const Spot& spot : spots) {
-    const auto bin =
-        static_cast<std::uint32_t>(std::clamp<double>(spot.time_bin + 0.5, 0, kMaxTimeBin));
-    if (selection.sectors[spot.global_row / kRows] && bin >= selection.first_time_bin &&
-        bin <= selection.last_time_bin)
-      earliest = std::min(earliest, bin);
+    if (selection.holds(spot)) earliest = std::min(earliest, time_bin_of(spot));
   }
   return earliest;
 }
 
-Layer select(std::size_t count, const Selection& selection, const Describe& describe) {
+/// `for_each_object` is called twice, so that nothing is kept of what is not shown.
+Layer select(const Selection& selection, const std::function<void(const Visit&)>& for_each_object) {
   Layer layer;
-  Spots spots;
-  std::vector<std::uint32_t> from(count);
-  std::map<std::uint32_t, std::size_t> spots_by_time;
-  for (std::uint32_t id = 0; id < count; ++id) {
-    spots.clear();
-    describe(id, spots);
+  std::unordered_map<std::uint32_t, std::size_t> spots_by_time;
+  for_each_object([&](std::uint32_t /*id*/, const Spots& spots, float /*q_over_pt*/) {
     layer.total += spots.empty() ? 0 : 1;
-    from[id] = selected_from(spots, selection);
-    if (from[id] == kNoIndex) continue;
+    const std::uint32_t from = selected_from(spots, selection);
+    if (from == kNoIndex) return;
     ++layer.selected;
-    spots_by_time[from[id]] += spots.size();
-  }
+    spots_by_time[from] += spots.size();
+  });
   std::size_t sum = 0;
-  for (const auto& [bin, more] : spots_by_time) {
+  for (const auto& [bin, more] : std::map(spots_by_time.begin(), spots_by_time.end())) {
     sum += more;
     if (sum > selection.max_spots && !layer.cut_time_bin) layer.cut_time_bin = bin;
   }
-  for (std::uint32_t id = 0; id < count; ++id) {
-    if (from[id] >= layer.cut_time_bin.value_or(kNoIndex)) continue;
+  for_each_object([&](std::uint32_t id, const Spots& spots, float q_over_pt) {
+    if (selected_from(spots, selection) >= layer.cut_time_bin.value_or(kNoIndex)) return;
     layer.id.push_back(id);
     layer.start.push_back(layer.spots.size());
-    layer.q_over_pt.push_back(describe(id, layer.spots));
-  }
+    layer.q_over_pt.push_back(q_over_pt);
+    layer.spots.insert(layer.spots.end(), spots.begin(), spots.end());
+  });
   return layer;
 }
 
-template <class DigitsOrClusters>
-Layer point_layer(const DigitsOrClusters& points, const Selection& selection) {
-  return select(points.size(), selection, [&](std::uint32_t id, Spots& spots) {
-    spots.push_back(spot_of(points, id));
+Layer select(std::size_t count, const Selection& selection, const Describe& describe) {
+  return select(selection, [&](const Visit& visit) {
+    Spots spots;
+    for (std::uint32_t id = 0; id < count; ++id) {
+      spots.clear();
+      const float q_over_pt = describe(id, spots);
+      visit(id, spots, q_over_pt);
+    }
+  });
+}
+
+/// Only the selected sectors are read, one at a time.
+Layer digit_layer(const Product<Digits>& digits, const Selection& selection) {
+  Layer layer = select(selection, [&](const Visit& visit) {
+    Spots spots(1);
+    std::uint32_t first_id = 0;
+    for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+      const Digits some =
+          selection.sectors[sector] ? digits_of_sectors(digits, sector, sector + 1) : Digits{};
+      for (std::uint32_t i = 0; i < some.size(); ++i) {
+        spots[0] = spot_of(some, i);
+        visit(first_id + i, spots, 0);
+      }
+      first_id += estimated_digits(digits, sector);
+    }
+  });
+  layer.total = count_digits(digits);
+  return layer;
+}
+
+Layer cluster_layer(const Clusters& clusters, const Selection& selection) {
+  return select(clusters.size(), selection, [&](std::uint32_t id, Spots& spots) {
+    spots.push_back(spot_of(clusters, id));
     return 0.0F;
   });
 }
@@ -120,13 +152,44 @@ Layer tracklet_layer(const HostArray<Tracklet>& tracklets, const Clusters& clust
 
 }  // namespace
 
+bool Selection::holds(const Spot& spot) const {
+  return sectors[spot.global_row / kRows] && time_bin_of(spot) >= first_time_bin &&
+         time_bin_of(spot) <= last_time_bin;
+}
+
+Selection surroundings_of(const Selection& selection, const RunSettings& run) {
+  Selection wider = selection;
+  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+    if (!selection.sectors[sector]) continue;
+    for (const int step : {-1, 0, 1}) {
+      const std::uint32_t beside = neighbour_sector(sector, step);
+      wider.sectors.set(beside).set((beside + kSectorsPerSide) % kSectors);
+    }
+  }
+  const auto drift = static_cast<std::uint32_t>(std::ceil(kPadPlaneZCm / run.drift_per_bin));
+  wider.first_time_bin -= std::min(drift, selection.first_time_bin);
+  wider.last_time_bin += std::min(drift, kMaxTimeBin - selection.last_time_bin);
+  return wider;
+}
+
+Clusters selected_clusters(const Clusters& clusters, const Selection& selection) {
+  Clusters some;
+  for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
+    for (const Cluster& cluster : clusters.row(row)) {
+      if (selection.holds({row, cluster.pad(), cluster.time_bin(), 0}))
+        some.records.push_back(cluster);
+    }
+    some.row_start[row + 1] = some.size();
+  }
+  return some;
+}
+
 std::optional<Layer> make_layer(LayerKind kind, const Frame& frame, const Selection& selection) {
-  if (kind == LayerKind::kDigits && frame.digits)
-    return point_layer(frame.digits->host(), selection);
+  if (kind == LayerKind::kDigits && frame.digits) return digit_layer(*frame.digits, selection);
   if (kind == LayerKind::kTruth && frame.truth) return truth_layer(frame.truth->host(), selection);
   if (!frame.clusters) return std::nullopt;
   const Clusters& clusters = frame.clusters->host();
-  if (kind == LayerKind::kClusters) return point_layer(clusters, selection);
+  if (kind == LayerKind::kClusters) return cluster_layer(clusters, selection);
   if (kind == LayerKind::kTracks && frame.tracks)
     return track_layer(frame.tracks->host(), clusters, selection);
   if (!frame.sector_tracks) return std::nullopt;

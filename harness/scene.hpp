@@ -20,7 +20,19 @@ struct Selection {
   std::uint32_t first_time_bin = 0, last_time_bin = kMaxTimeBin;
   /// A layer with more spots ends at an earlier time bin.
   std::size_t max_spots = 1000000;
+
+  [[nodiscard]] bool holds(const Spot& spot) const;
+  [[nodiscard]] bool holds_everything() const {
+    return sectors.all() && first_time_bin == 0 && last_time_bin == kMaxTimeBin;
+  }
 };
+
+/// With the sectors beside those of the selection and facing them, and a full drift before and
+/// after its time: what tracking needs to find the tracks that pass through it.
+Selection surroundings_of(const Selection& selection, const RunSettings& run);
+
+/// Without their labels.
+Clusters selected_clusters(const Clusters& clusters, const Selection& selection);
 
 struct Layer {
   /// Objects: all that have a place in the detector, and those of them that are selected.

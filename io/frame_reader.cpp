@@ -7,6 +7,7 @@
 #include <driftlock/io/csv_tables.hpp>
 #include <driftlock/io/page_file.hpp>
 #include <driftlock/io/stored_conditions.hpp>
+#include <driftlock/io/stored_records.hpp>
 #include <driftlock/io/table_reader.hpp>
 
 #include <fmt/core.h>
@@ -100,16 +101,7 @@ nn::Peaks read_peaks(hid_t file) {
 
 Clusters read_clusters(hid_t file) {
   const TableReader table(file, "clusters", "qtot");
-  Clusters clusters{table.starts(kRows), {}, table.lists("labels")};
-  table.fill(clusters.records, &Cluster::pad_packed, "pad_packed");
-  table.fill(clusters.records, &Cluster::sigma_time_packed, "sigma_time_packed");
-  table.fill(clusters.records, &Cluster::sigma_pad_packed, "sigma_pad_packed");
-  table.fill(clusters.records, &Cluster::qmax, "qmax");
-  table.fill(clusters.records, &Cluster::qtot, "qtot");
-  const auto time = table.times("time_packed");
-  const auto flags = table.column<std::uint8_t>("flags");
-  for (std::size_t i = 0; i < table.size(); ++i)
-    clusters.records[i].set_time_and_flags(time[i], flags[i]);
+  Clusters clusters{table.starts(kRows), cluster_records(table), table.lists("labels")};
   validate(clusters);
   if (hdf5::exists(file, "peaks")) clusters.peaks = read_peaks(file);
   return clusters;
@@ -202,12 +194,7 @@ Truth read_truth(hid_t file) {
   particles.fill(truth.particles, &Particle::collision_time_bin, "t0");
   particles.fill(truth.particles, &Particle::rows_crossed, "rows_crossed");
   read_particle_details(particles, truth.particles);
-  const TableReader crossings(file, "truth_hits", "id");
-  crossings.fill(truth.crossings, &Crossing::particle, "id");
-  crossings.fill(truth.crossings, &Crossing::sector, "sector");
-  crossings.fill(truth.crossings, &Crossing::row, "row");
-  crossings.fill(truth.crossings, &Crossing::pad, "pad");
-  crossings.fill(truth.crossings, &Crossing::time_bin, "time");
+  truth.crossings = crossing_records(TableReader(file, "truth_hits", "id"));
   validate(truth);
   return truth;
 }

@@ -10,8 +10,10 @@
 
 namespace driftlock::io {
 
-LineReader::LineReader(const std::filesystem::path& path, std::uint64_t max_bytes)
+LineReader::LineReader(const std::filesystem::path& path, std::uint64_t max_bytes,
+                       std::size_t max_line_bytes)
     : name_(path.string()),
+      max_line_bytes_(max_line_bytes),
       source_(in_context(name_, [&] { return std::make_unique<ByteSource>(path, max_bytes); })) {
   while (buffer_.size() < 4 && refill()) {
   }
@@ -40,9 +42,9 @@ std::optional<std::string_view> LineReader::next() {
   do {
     const std::string_view rest = std::string_view(buffer_).substr(position_);
     length = std::find_if(rest.begin() + length, rest.end(), is_line_end) - rest.begin();
-    if (length > kMaxLineBytes) {
+    if (length > max_line_bytes_) {
       throw InputError(fmt::format("{}: the line is longer than {} bytes",
-                                   place_of(line_number_ + 1), kMaxLineBytes));
+                                   place_of(line_number_ + 1), max_line_bytes_));
     }
     // One byte more is needed, to see whether a CR is the first half of CRLF.
   } while (position_ + length + 1 >= buffer_.size() && refill());
@@ -60,7 +62,7 @@ std::string LineReader::place_of(std::size_t line) const {
 }
 
 std::string read_small_text(const std::filesystem::path& path, std::size_t max_bytes) {
-  LineReader lines(path, max_bytes);
+  LineReader lines(path, max_bytes, max_bytes);
   std::string text;
   while (const auto line = lines.next()) text.append(*line).push_back('\n');
   return text;

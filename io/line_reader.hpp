@@ -14,7 +14,8 @@ class LineReader {
   static constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
   static constexpr std::uint64_t kMaxFileBytes = std::uint64_t{64} << 30;
 
-  explicit LineReader(const std::filesystem::path& path, std::uint64_t max_bytes = kMaxFileBytes);
+  explicit LineReader(const std::filesystem::path& path, std::uint64_t max_bytes = kMaxFileBytes,
+                      std::size_t max_line_bytes = kMaxLineBytes);
 
   /// Whether the text goes on with `word`, after blank lines. Nothing is taken from it.
   bool continues_with(std::string_view word);
@@ -33,6 +34,7 @@ class LineReader {
   bool refill();
 
   std::string name_;
+  std::size_t max_line_bytes_;
   std::unique_ptr<ByteSource> source_;
   std::string buffer_;
   std::size_t position_ = 0;

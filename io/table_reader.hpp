@@ -112,7 +112,7 @@ class TableReader {
   }
 
  private:
-  static constexpr std::size_t kBlockRecords = 1 << 24;
+  static constexpr std::size_t kBlockRecords = 1 << 20;
   /// Twice the cells of the longest row in the longest frame, and more.
   static constexpr std::size_t kMaxRowRecords = 1 << 25;
 

@@ -1,11 +1,10 @@
 #include <driftlock/bench/tracker/google_benchmark.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/io/json_file.hpp>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
-
-#include <set>
 
 namespace driftlock::bench {
 namespace {
@@ -14,18 +13,21 @@ using Json = nlohmann::ordered_json;
 
 std::string as_json(std::string_view text) {
   std::string clean;
+  clean.reserve(text.size());
   for (bool is_in_string = false; !text.empty();) {
     std::size_t taken = is_in_string && text[0] == '\\' ? 2 : 1;
     std::string_view piece = text.substr(0, taken);
     if (is_in_string && static_cast<unsigned char>(text[0]) < ' ') piece = " ";
     if (text[0] == '"') is_in_string = !is_in_string;
-    for (const std::string_view word : {"NaN", "-NaN", "Infinity", "-Infinity"}) {
-      if (!is_in_string && text.starts_with(word))
-        std::tie(piece, taken) = std::pair("null", word.size());
+    if (!is_in_string && (text[0] == 'N' || text[0] == 'I' || text[0] == '-')) {
+      for (const std::string_view word : {"NaN", "-NaN", "Infinity", "-Infinity"}) {
+        if (text.starts_with(word)) std::tie(piece, taken) = std::pair("null", word.size());
+      }
     }
     clean += piece;
     text.remove_prefix(std::min(taken, text.size()));
   }
+  if (std::ranges::all_of(clean, [](unsigned char c) { return c < 0x80; })) return clean;
   return Json::parse(Json(clean).dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
@@ -55,16 +57,8 @@ void add_aggregate(const Json& entry, Timing& timing) {
 }  // namespace
 
 Json parse_benchmark_json(std::string text) {
-  constexpr int kDeepest = 16;
-  using Event = Json::parse_event_t;
-  std::vector<std::set<std::string>> keys(kDeepest + 2);  // Of the open object at each depth.
-  const auto is_kept = [&](int depth, Event event, Json& parsed) {
-    if (depth > kDeepest) throw InputError("it is nested too deeply");
-    if (event == Event::object_start) keys[depth + 1].clear();
-    return event != Event::key || keys[depth].insert(parsed.get<std::string>()).second;
-  };
   text = as_json(text);
-  return Json::parse(text, is_kept, true, true);
+  return io::parse_json(text, io::RepeatedKey::kKeepFirst);
 }
 
 void read_benchmarks(const Json& benchmarks, Result& result) {

@@ -8,7 +8,7 @@ namespace driftlock::bench {
 
 /// Takes what that library writes though JSON forbids it: a bare NaN or Infinity becomes null, a
 /// label's bytes that are no text are replaced, and of a key that a counter repeats, the first
-/// value counts. Throws the JSON library's exceptions.
+/// value counts. Throws InputError.
 nlohmann::ordered_json parse_benchmark_json(std::string text);
 
 /// Adds the entries of `benchmarks`, which is a list. Throws InputError.

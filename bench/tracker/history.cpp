@@ -120,9 +120,9 @@ Track track_of(std::vector<Result> results, double minimum_effect) {
   track.not_run = results.back().not_run;
   std::map<std::pair<std::string, std::string>, Pooled> times;
   std::map<std::string, Pooled> figures;
+  std::map<std::string, std::size_t> places;  // Of the commits.
   for (const Result& result : results) {
-    const std::size_t commit =
-        std::ranges::find(track.commits, result.origin.commit) - track.commits.begin();
+    const std::size_t commit = places.emplace(result.origin.commit, places.size()).first->second;
     if (commit == track.commits.size()) track.commits.push_back(result.origin.commit);
     for (const auto& [backend, count] : result.hazards) {
       if (count > 0) track.hazardous[backend].insert(commit);

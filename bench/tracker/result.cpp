@@ -3,7 +3,7 @@
 #include <driftlock/bench/tracker/google_benchmark.hpp>
 #include <driftlock/core/errors.hpp>
 #include <driftlock/core/text.hpp>
-#include <driftlock/io/line_reader.hpp>
+#include <driftlock/io/json_file.hpp>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -101,6 +101,7 @@ double seconds_of(const Json& entry) {
       {"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}};
   const auto unit = units.find(entry.at("time_unit"));
   if (unit == units.end()) throw InputError("time_unit is not ns, us, ms or s");
+  if (!entry.at("real_time").is_number()) throw InputError("real_time is not a number");
   const double seconds = entry.at("real_time").get<double>() * unit->second;
   if (seconds < 0) throw InputError("real_time is negative");
   return std::max(seconds, 1e-12);
@@ -171,8 +172,7 @@ Json json_of(const Result& result) {
 }
 
 Result read_result(const std::filesystem::path& path) {
-  constexpr std::size_t kMostBytes = std::size_t{256} << 20;
-  std::string text = io::read_small_text(path, kMostBytes);
+  std::string text = io::read_small_text(path, io::kMaxJsonBytes);
   Result result;
   reading(path.string(), [&] {
     const Json json = parse_benchmark_json(std::move(text));

@@ -47,7 +47,7 @@ TEST_F(Program, TheShardComesFromSlurmOrAnMpiLauncher) {
   EXPECT_THAT(frames_under("OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=4"), ElementsAre(1, 5));
   EXPECT_THAT(frames_under("PMI_RANK=3 PMI_SIZE=4"), ElementsAre(3));
   EXPECT_THAT(frames_under("PMI_RANK=3 PMI_SIZE=4", "--shard 0/5"), ElementsAre(0, 5));
-  EXPECT_THAT(shell(array + "2 " + simulate + "-o bad").output, HasSubstr("not evenly spaced"));
+  EXPECT_THAT(shell(array + "4 " + simulate + "-o bad").output, HasSubstr("not evenly spaced"));
   EXPECT_THAT(shell(simulate + "-o bad --shard 3/3").output, HasSubstr("the first is 0/n"));
   EXPECT_THAT(shell("driftlock simulate -o bad --shard 0/3").output,
               HasSubstr("--shard needs --frames"));

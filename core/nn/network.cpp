@@ -39,7 +39,7 @@ void check(const Model& model, Role role, const NnSettings& settings) {
   }
   if (role == kSingleRegressor && model.outputs == kPairRegressor * kEstimateFields)
     throw InputError(fmt::format("it gives {} values, as pair.onnx does", model.outputs));
-  if (role == kClassifier && model.outputs == 1 && settings.logits && model.ends_in_sigmoid) {
+  if (role == kClassifier && model.outputs == 1 && settings.logits && model.gives_probability) {
     throw InputError(
         "its score stays within 0 and 1, as a probability does, so it needs nn.logits=false");
   }

@@ -47,7 +47,7 @@ struct Model {
   std::string name;  ///< For messages.
   std::string onnx;  ///< The file's bytes.
   std::uint32_t inputs = 0, outputs = 0;
-  bool ends_in_sigmoid = false;
+  bool gives_probability = false;
   /// If its metadata tell: the `nn` settings, as `--set` takes them, and one of kRoleNames.
   std::string trained_with, trained_as;
   /// Absent if the model is not fully connected, for the reason in `obstacle`.

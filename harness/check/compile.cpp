@@ -57,8 +57,9 @@ bool is_named_hip(const std::string& file) {
   return file.ends_with(".hip") || file.ends_with(".hip.cpp");
 }
 
-ChildJob tool_job(Words command) {
-  return command_job(std::move(command), kToolSeconds, {{"LC_ALL", "C"}});
+/// The tool's own temporary files go into `folder`.
+ChildJob tool_job(Words command, const fs::path& folder) {
+  return command_job(std::move(command), kToolSeconds, {{"LC_ALL", "C"}, {"TMPDIR", folder}});
 }
 
 void write_source(const std::string& path, const std::string& text) {
@@ -129,14 +130,6 @@ ProgramBuilder::ProgramBuilder(ProgramSources sources, int processes)
     if (is_named_hip(file) && !sources_.language) sources_.language = Language::kHip;
   }
   sources_.compiler = find_compiler(sources_.compiler);
-  std::string pattern = fs::absolute(fs::temp_directory_path()) / "driftlock-check-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw InputError(pattern + ": " + std::strerror(errno));
-  folder_ = pattern;
-}
-
-ProgramBuilder::~ProgramBuilder() {
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
 }
 
 std::vector<ProgramBuilder::Preprocessed> ProgramBuilder::preprocess(Language language,
@@ -156,7 +149,7 @@ std::vector<ProgramBuilder::Preprocessed> ProgramBuilder::preprocess(Language la
     if (const auto own = sources_.flags_of_file.find(file); own != sources_.flags_of_file.end())
       command.insert(command.end(), own->second.begin(), own->second.end());
     command.push_back(as_path(file));
-    jobs.push_back(tool_job(command));
+    jobs.push_back(tool_job(command, folder()));
   }
   std::vector<Preprocessed> files;
   for (ChildResult& result : run_children(jobs, processes_)) {
@@ -178,7 +171,8 @@ Language ProgramBuilder::language() {
 
 void ProgramBuilder::run_tools(const std::vector<Words>& commands) const {
   std::vector<ChildJob> jobs;
-  std::transform(commands.begin(), commands.end(), std::back_inserter(jobs), tool_job);
+  std::transform(commands.begin(), commands.end(), std::back_inserter(jobs),
+                 [&](const Words& command) { return tool_job(command, folder()); });
   for (const ChildResult& result : run_children(jobs, processes_)) {
     if (!result.failure.empty())
       refuse_program(result.errors.empty() ? "the compiler " + result.failure : result.errors);
@@ -233,10 +227,11 @@ std::optional<fs::path> ProgramBuilder::build_as_set(const Target& target) {
     return std::nullopt;
   depends_on_card_ = depends_on_card_ || sources_mention(all_text, architecture_macro(chosen));
   const bool is_clang =
-      run_children({tool_job({sources_.compiler, "--version"})}, 1)[0].output.find("clang") !=
-      std::string::npos;
+      run_children({tool_job({sources_.compiler, "--version"}, folder_.path())}, 1)[0].output.find(
+          "clang") != std::string::npos;
   const std::string flags = "@" + (support_folder() / "check").string() + "/";
-  const fs::path folder = folder_ / fmt::format("{}-{}", target.warp_size, target.architecture);
+  const fs::path folder =
+      folder_.path() / fmt::format("{}-{}", target.warp_size, target.architecture);
   fs::create_directories(folder);
   fs::path program = folder / "program";
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/harness/check/targets.hpp>
+#include <driftlock/harness/check/work_folder.hpp>
 
 #include <filesystem>
 #include <map>
@@ -30,16 +31,13 @@ struct ProgramSources {
 class ProgramBuilder {
  public:
   ProgramBuilder(ProgramSources sources, int processes);
-  ~ProgramBuilder();
-  ProgramBuilder(const ProgramBuilder&) = delete;
-  ProgramBuilder& operator=(const ProgramBuilder&) = delete;
 
   Language language();
   /// Returns the executable, or nothing if the source takes the same branches for this card as for
   /// one of the same width that has been built. Lane masks and HIP's `warpSize` depend on the
   /// width.
   std::optional<std::filesystem::path> build(const Target& target);
-  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path(); }
 
  private:
   struct Preprocessed {
@@ -55,7 +53,7 @@ class ProgramBuilder {
   ProgramSources sources_;
   bool may_fall_back_;
   int processes_;
-  std::filesystem::path folder_;
+  WorkFolder folder_;
   /// As CUDA for sm_80 at 32 lanes, which is how the language is told.
   std::vector<Preprocessed> first_look_;
   /// By width, a hash of each preprocessed program that has been built.

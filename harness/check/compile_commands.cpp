@@ -1,7 +1,7 @@
 #include <driftlock/harness/check/compile_commands.hpp>
 
 #include <driftlock/core/errors.hpp>
-#include <driftlock/io/line_reader.hpp>
+#include <driftlock/io/json_file.hpp>
 
 #include <fmt/core.h>
 #include <wordexp.h>
@@ -16,8 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
-
-constexpr std::size_t kMostBytes = std::size_t{1} << 30;
 
 struct Command {
   fs::path folder, file;
@@ -44,7 +42,8 @@ Words with_response_files(const Command& command) {
       continue;
     }
     const fs::path file = command.folder / (word[0] == '@' ? word.substr(1) : command.words[++i]);
-    std::ranges::copy(words_in(io::read_small_text(file, kMostBytes)), std::back_inserter(all));
+    std::ranges::copy(words_in(io::read_small_text(file, io::kMaxJsonBytes)),
+                      std::back_inserter(all));
   }
   return all;
 }
@@ -83,12 +82,11 @@ bool is_of_target(const std::string& command, std::string target) {
 }
 
 /// Those of the first target come first.
-std::vector<Command> read_commands(const fs::path& path, const Words& targets,
+std::vector<Command> read_commands(const nlohmann::ordered_json& database, const Words& targets,
                                    const std::set<fs::path>& files) {
   std::vector<Command> commands;
   try {
-    for (const nlohmann::json& entry :
-         nlohmann::json::parse(io::read_small_text(path, kMostBytes))) {
+    for (const nlohmann::ordered_json& entry : database) {
       const fs::path folder = entry.at("directory").get<std::string>();
       const fs::path file = fs::weakly_canonical(folder / entry.at("file").get<std::string>());
       const std::string text = entry.dump();
@@ -110,10 +108,11 @@ std::vector<Command> read_commands(const fs::path& path, const Words& targets,
 
 std::vector<std::string> take_compile_commands(const fs::path& path, const Words& cmake_targets,
                                                ProgramSources& sources) {
+  const nlohmann::ordered_json database = io::read_json(path);
   return in_context(path.string(), [&] {
     std::set<fs::path> files;
     for (const std::string& file : sources.files) files.insert(fs::weakly_canonical(file));
-    const std::vector<Command> commands = read_commands(path, cmake_targets, files);
+    const std::vector<Command> commands = read_commands(database, cmake_targets, files);
     std::set<std::string> architectures;
     for (const std::string& file : sources.files) {
       const fs::path canonical = fs::weakly_canonical(file);

@@ -59,7 +59,7 @@ ProgramOutcome run_program(const ProgramCall& call) {
       {{ProgramRequest::kVariable, call.request.text()}, {kWrittenFilesVariable, file_list}},
       call.input);
   job.waits_for_descendants = true;
-  ChildResult result = run_children({job}, 1)[0];
+  ChildResult result = std::move(run_children({job}, 1)[0]);
   ProgramReport report = ProgramReport::read(folder);
   if (!report.unsupported.empty()) throw InputError("unsupported feature: " + report.unsupported);
   if (!result.failure.empty() && !report.stopped) {
@@ -75,7 +75,7 @@ ProgramOutcome run_program(const ProgramCall& call) {
           std::move(report.fetches),
           report.launches,
           std::move(report.hazards),
-          report.stopped || result.timed_out,
+          report.stopped || result.timed_out || result.failure.starts_with("printed more"),
           !result.failure.empty()};
 }
 

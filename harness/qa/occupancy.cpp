@@ -26,15 +26,17 @@ Plots plot_clusters_by_occupancy(const Clusters& clusters, const Truth& truth,
       make_rate("purity/occupancy", "clusters matching a particle", axis, matched));
 
   std::vector<Sample> found, pad, time, overlapped_pad, overlapped_time;
-  for (const Crossing& crossing : truth.crossings) {
+  for (auto* samples : {&found, &pad, &time}) samples->reserve(truth.crossings.size());
+  for (std::uint32_t i = 0; i < truth.crossings.size(); ++i) {
+    const Crossing& crossing = truth.crossings[i];
     if (!is_findable(truth.particles[crossing.particle])) continue;
-    const double occupancy = crossings.occupancy(global_row_of(crossing), crossing.time_bin);
-    const Cluster* const cluster = cluster_at(crossing, clusters);
-    found.push_back({occupancy, cluster != nullptr ? 1.0 : 0.0});
-    if (cluster == nullptr) continue;
-    pad.push_back({occupancy, cluster->pad() - crossing.pad});
-    time.push_back({occupancy, cluster->time_bin() - crossing.time_bin});
-    if (!crossings.is_overlapped(crossing)) continue;
+    const double occupancy = crossings.occupancy_at(i);
+    const ClusterId id = matches.closest[i];
+    found.push_back({occupancy, id != kNoIndex ? 1.0 : 0.0});
+    if (id == kNoIndex) continue;
+    pad.push_back({occupancy, clusters.records[id].pad() - crossing.pad});
+    time.push_back({occupancy, clusters.records[id].time_bin() - crossing.time_bin});
+    if (!crossings.is_overlapped_at(i)) continue;
     overlapped_pad.push_back(pad.back());
     overlapped_time.push_back(time.back());
   }
@@ -52,11 +54,11 @@ Plots plot_clusters_by_occupancy(const Clusters& clusters, const Truth& truth,
 Curve plot_efficiency_by_occupancy(const TrackQuality& quality, const Truth& truth,
                                    const RowCrossings& crossings) {
   std::vector<Sample> particles(truth.particles.size(), {0, 0});
-  for (const Crossing& crossing : truth.crossings) {
+  for (std::uint32_t i = 0; i < truth.crossings.size(); ++i) {
+    const Crossing& crossing = truth.crossings[i];
     const Particle& particle = truth.particles[crossing.particle];
     if (!is_findable(particle)) continue;
-    particles[crossing.particle].position +=
-        crossings.occupancy(global_row_of(crossing), crossing.time_bin) / particle.rows_crossed;
+    particles[crossing.particle].position += crossings.occupancy_at(i) / particle.rows_crossed;
   }
   for (const Ownership& track : quality.owners) {
     if (track.good) particles[track.particle].value = 1;

@@ -109,15 +109,18 @@ void add_attachment(Plots& plots, const MergedTracks& tracks, const TrackQuality
   add(kUnattached, "none", "clusters on no track");
 }
 
-void add_crossings(Plots& plots, const Axis& rows, const Clusters& clusters, const Truth& truth) {
+void add_crossings(Plots& plots, const Axis& rows, const Clusters& clusters, const Truth& truth,
+                   const ClusterTruth& matches) {
   std::vector<Sample> found, pad, time;
-  for (const Crossing& crossing : truth.crossings) {
-    const Cluster* const cluster = cluster_at(crossing, clusters);
+  for (auto* samples : {&found, &pad, &time}) samples->reserve(truth.crossings.size());
+  for (std::size_t i = 0; i < truth.crossings.size(); ++i) {
+    const Crossing& crossing = truth.crossings[i];
+    const ClusterId id = matches.closest[i];
     const double row = crossing.row;
-    found.push_back({row, cluster != nullptr ? 1.0 : 0.0});
-    if (cluster == nullptr) continue;
-    pad.push_back({row, cluster->pad() - crossing.pad});
-    time.push_back({row, cluster->time_bin() - crossing.time_bin});
+    found.push_back({row, id != kNoIndex ? 1.0 : 0.0});
+    if (id == kNoIndex) continue;
+    pad.push_back({row, clusters.records[id].pad() - crossing.pad});
+    time.push_back({row, clusters.records[id].time_bin() - crossing.time_bin});
   }
   plots.curves.push_back(make_rate("efficiency/row", "crossings with a cluster", rows, found));
   const auto add = [&](const std::string& name, const char* label, double reach,
@@ -177,7 +180,7 @@ Plots plot_clusters(const Clusters& clusters, const Truth& truth, const ClusterT
   }
   plots.histograms.push_back(make_histogram("count/row", rows, values));
   plots.curves.push_back(make_rate("purity/row", "clusters matching a particle", rows, matched));
-  add_crossings(plots, rows, clusters, truth);
+  add_crossings(plots, rows, clusters, truth, matches);
   return plots;
 }
 

@@ -43,7 +43,7 @@ nn::Model parse_model(std::string name, std::string onnx) {
     }
     try {
       model.outputs = model.network.emplace(checked_network(graph)).layers.back().outputs;
-      model.ends_in_sigmoid =
+      model.gives_probability =
           model.outputs == 1 && are_probabilities(trial_outputs(*model.network));
     } catch (const NotFullyConnected& error) {
       model.obstacle = fmt::format("{}; nn.engine=onnxRuntime runs any model", error.what());
@@ -59,7 +59,7 @@ nn::Model with_onnx_runtime(nn::Model model) {
   const std::shared_ptr<const TriedEngine> engine = make_onnx_runtime_engine(model);
   model.engine = engine;
   model.outputs = engine->outputs;
-  model.ends_in_sigmoid = engine->gives_probability;
+  model.gives_probability = engine->gives_probability;
   return model;
 }
 

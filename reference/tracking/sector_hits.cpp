@@ -1,9 +1,31 @@
 #include <driftlock/reference/tracking/sector_hits.hpp>
 
+#include <driftlock/core/crowding.hpp>
+
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 
 namespace driftlock::reference {
+namespace {
+
+void refuse_piles(const Clusters& clusters) {
+  for (std::uint32_t global_row = 0; global_row < kGlobalRows; ++global_row) {
+    const ConstSpan<Cluster> row = clusters.row(global_row);
+    for (std::size_t i = 0; i + kMaxCrowd < row.size(); ++i) {
+      const std::uint32_t end_time = row[i].time_packed() + kCrowdTimeBins * kPositionUnits;
+      if (row[i + kMaxCrowd].time_packed() >= end_time) continue;
+      std::uint32_t crowd = 0;
+      for (std::size_t j = i; j < row.size() && row[j].time_packed() < end_time; ++j) {
+        const std::uint32_t apart = std::abs(row[j].pad_packed - row[i].pad_packed);
+        crowd += apart <= kCrowdPads * kPositionUnits ? 1 : 0;
+      }
+      if (crowd > kMaxCrowd) refuse_crowded_cluster(clusters, clusters.row_start[global_row] + i);
+    }
+  }
+}
+
+}  // namespace
 
 bool SectorHits::is_dead(std::uint32_t row, float y) const {
   if (dead_pads.empty()) return false;
@@ -20,6 +42,7 @@ HitStore::HitStore(const Clusters& clusters, const RunSettings& run, const Calib
       y_(clusters.size() + std::size_t{kGlobalRows} * RowHits::kSentinels),
       z_(y_.size()),
       bucket_start_(clusters.size() + std::size_t{kGlobalRows}) {
+  refuse_piles(clusters);
   if (run.last_time_bin != kTriggered) return;
   for (ClusterId id = 0; id < clusters.size(); ++id) {
     if (std::fabs(formulas::hit_z(clusters.records[id].time_bin(), run)) > kMaxTriggeredZCm) {

@@ -65,7 +65,7 @@ struct SectorHits {
 /// The memory behind the hits of all sectors.
 class HitStore {
  public:
-  /// Throws InputError for a triggered frame with a hit far outside the detector.
+  /// Throws InputError for a pile of hits, or a triggered frame with one far outside the detector.
   HitStore(const Clusters& clusters, const RunSettings& run, const Calibration& calibration);
 
   /// Converts and indexes one sector. Different sectors may be converted at the same time.

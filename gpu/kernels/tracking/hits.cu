@@ -1,13 +1,34 @@
 #include <driftlock/gpu/kernels/tracking/hits.hpp>
 
+#include <driftlock/core/crowding.hpp>
 #include <driftlock/gpu/primitives/search.hpp>
 
 namespace driftlock::gpu {
 namespace {
 
+/// The reasons to refuse a hit, each with its slot for the first such hit.
+enum Refusal { kPiled, kOutside, kRefusals };
+
+/// `row_end` is the cluster after the last of its row.
+__device__ bool begins_pile(ConstSpan<Cluster> clusters, std::size_t id, const Cluster& own,
+                            std::size_t row_end) {
+  const auto is_in_time = [&](std::size_t other) {
+    return other < row_end &&
+           clusters[other].time_packed() - own.time_packed() < kCrowdTimeBins * kPositionUnits;
+  };
+  if (!is_in_time(id + kMaxCrowd)) return false;
+  constexpr std::uint32_t kReach = kCrowdPads * kPositionUnits;
+  std::uint32_t crowd = 1;
+  for (std::size_t other = id + 1; crowd <= kMaxCrowd && is_in_time(other); ++other) {
+    const std::uint32_t pad = clusters[other].pad_packed;
+    if (pad + kReach >= own.pad_packed && pad <= own.pad_packed + kReach) ++crowd;
+  }
+  return crowd > kMaxCrowd;
+}
+
 __global__ void place_hits(Geometry geometry, ClustersView clusters, RunSettings run,
                            Span<Whole<Position>> position, Span<std::uint16_t> global_row,
-                           Span<ClusterId> first_outside) {
+                           Span<ClusterId> first_refused) {
   const std::size_t id = global_thread_index();
   if (id >= position.size()) return;
   const std::uint32_t row = find_group(clusters.row_start, id);
@@ -17,8 +38,10 @@ __global__ void place_hits(Geometry geometry, ClustersView clusters, RunSettings
       Position{formulas::hit_y(cluster.pad(), geometry[row % kRows], side_sign(row / kRows)), z};
   global_row[id] = row;
   if (run.last_time_bin == kTriggered && formulas::absolute(z) > kMaxTriggeredZCm) {
-    atomicMin(&first_outside[0], static_cast<ClusterId>(id));
+    atomicMin(&first_refused[kOutside], static_cast<ClusterId>(id));
   }
+  if (begins_pile(clusters.records, id, cluster, clusters.row_start[row + 1]))
+    atomicMin(&first_refused[kPiled], static_cast<ClusterId>(id));
 }
 
 __global__ void describe_rows(Geometry geometry, ConstSpan<std::uint32_t> row_start,
@@ -66,13 +89,13 @@ Hits convert_hits(Stream& stream, Geometry geometry, const DeviceClusters& clust
             {stream, count + kGlobalRows, "bucket starts"},
             {stream, conditions.calibration.dead, "dead pads"}};
   const RunSettings& run = conditions.settings.run;
-  auto first_outside = no_indices(stream, 1, "first hit outside");
+  auto first_refused = no_indices(stream, kRefusals, "first refused hits");
   launch(place_hits, one_thread_per(count), stream, geometry, clusters.view(), run, hits.positions,
-         hits.global_row, first_outside);
-  if (run.last_time_bin == kTriggered) {
-    const ClusterId outside = first_outside.read(0);
-    if (outside != kNoIndex) refuse_triggered_cluster(download(clusters), outside);
-  }
+         hits.global_row, first_refused);
+  const HostArray<ClusterId> refused = first_refused.download();
+  if (refused[kPiled] != kNoIndex) refuse_crowded_cluster(download(clusters), refused[kPiled]);
+  if (refused[kOutside] != kNoIndex)
+    refuse_triggered_cluster(download(clusters), refused[kOutside]);
   launch(describe_rows, one_thread_per(kGlobalRows), stream, geometry, clusters.row_start,
          hits.positions, hits.rows, hits.bucket_start);
   launch(fill_buckets, one_thread_per(count), stream, hits.rows, hits.positions, hits.global_row,

@@ -81,7 +81,7 @@ struct Hits {
   }
 };
 
-/// Throws InputError for a triggered frame with a hit far outside the detector.
+/// Throws InputError for a pile of hits, or a triggered frame with one far outside the detector.
 Hits convert_hits(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
                   const Conditions& conditions);
 
