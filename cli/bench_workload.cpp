@@ -16,6 +16,8 @@ constexpr int kDefaultTracks = 2000;
 
 Frame given_frame(const Options& options) {
   if (options.input.empty()) {
+    if (!options.conditions.empty())
+      throw InputError("--conditions are those of an input, and there is none");
     Settings preset = simulator::preset(options.preset.empty() ? "benchmark" : options.preset);
     if (options.preset.empty()) preset.sim.tracks = kDefaultTracks;
     refuse_idle_options(preset, options, {harness::whole_chain(true).stages, true});
@@ -30,6 +32,7 @@ Frame given_frame(const Options& options) {
   Frame configured = frame;
   configure(configured, options, harness::whole_chain(true));
   frame.conditions.settings.run = configured.conditions.settings.run;
+  frame.conditions.calibration = configured.conditions.calibration;
   frame.conditions.provenance = configured.conditions.provenance;
   return frame;
 }

@@ -1,5 +1,6 @@
 #include <driftlock/cli/campaign.hpp>
 
+#include <driftlock/cli/setup.hpp>
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/json_file.hpp>

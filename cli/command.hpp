@@ -116,6 +116,7 @@ class Command {
         .option("--filter", o_.bench.filter, "REGEX", "Only the times and figures of such names")
         .number("--rounds", o_.bench.rounds, rounds_help)
         .number("--timeout", o_.timeout, "Seconds that one step may take (default 1800)")
+        .conditions()
         .settings();
   }
   Command& budgets() {

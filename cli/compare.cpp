@@ -68,10 +68,12 @@ std::vector<harness::Comparison> compare_sides(Side a, Side b, const harness::To
     return harness::compare_unordered(tables_of(a), tables_of(b), tolerance);
   const std::array is_held_to_all{should_have_all(a), should_have_all(b)};
   std::optional<harness::Comparison> conditions;
-  const auto has_conditions = [](const Side& side) {
-    return missing_conditions(std::get<Frame>(side).conditions).empty();
+  // CSV and raw pages have conditions only if a file beside them gives some.
+  const auto has_conditions = [](const Side& side, const std::string& path) {
+    return io::is_hdf5(path) || missing_conditions(std::get<Frame>(side).conditions) !=
+                                    missing_conditions({.provenance = nothing_known()});
   };
-  if (has_conditions(a) && has_conditions(b))
+  if (has_conditions(a, options.input) && has_conditions(b, options.second_input))
     conditions =
         harness::compare_conditions(std::get<Frame>(a).conditions, std::get<Frame>(b).conditions);
   std::vector<harness::Comparison> results =

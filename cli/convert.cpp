@@ -6,6 +6,7 @@
 #include <driftlock/core/digit_range.hpp>
 #include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/text.hpp>
+#include <driftlock/harness/idle_conditions.hpp>
 #include <driftlock/harness/pipeline.hpp>
 #include <driftlock/io/conditions_file.hpp>
 #include <driftlock/io/csv_tables.hpp>
@@ -27,9 +28,10 @@ Format format_of(const std::string& path) {
 }
 
 /// Pages and CSV hold the digits and nothing else, and the file beside them their conditions.
-void say_what_stays_behind(const Frame& frame, const Options& options, Report& report) {
-  if (report.output().is_regular())
-    report.say("  Their conditions are in {}.", io::conditions_path_of(options.output).string());
+void say_what_stays_behind(const Frame& frame, Report& report) {
+  if (!report.output().final_path().empty())
+    report.say("  Their conditions are in {}.",
+               io::conditions_path_of(report.output().final_path()).filename().string());
   std::vector<const char*> parts;
   if (frame.truth) parts.push_back("truth");
   if (frame.clusters) parts.push_back("reconstruction");
@@ -78,9 +80,12 @@ ExitStatus convert(const Options& options) {
   if (!frame.pages && !options.backends.empty())
     throw InputError("--backend unpacks raw pages, and " + options.input + " has none");
   on_backend(single_backend(options), [&] {
+    const Frame as_read{.conditions = frame.conditions, .clusters = frame.clusters};
     configure(frame, options,
               {frame.pages ? std::vector{Stage::kUnpacking} : std::vector<Stage>()});
     require_calibration(frame.conditions);
+    if (!frame.digits)
+      harness::refuse_idle_conditions(as_read, options.input, frame.conditions, {});
     if (frame.digits)
       frame.digits = held_to_range(*frame.digits, frame.conditions.settings.run, options.input);
     unpack_when_needed(frame, options.input, backend);
@@ -97,7 +102,9 @@ ExitStatus convert(const Options& options) {
     }
     in_context(options.input, [&] {
       std::ostream& out = report.output().stream();
-      if (format == Format::kCsv) return io::write_csv(*frame.digits, false, out, progress);
+      if (format == Format::kCsv)
+        return io::write_csv(*frame.digits, digits_of_sectors(*frame.digits, 0, 0).labels.present(),
+                             out, progress);
       pages = io::write_pages(*frame.digits, out, progress);
     });
     report.output().stream();  // Throws if a write has failed.
@@ -109,7 +116,7 @@ ExitStatus convert(const Options& options) {
     }
     report.say("{}: {} {}", options.output, grouped(count), unit);
     if (pages) report_pages(*pages, report);
-    say_what_stays_behind(frame, options, report);
+    say_what_stays_behind(frame, report);
   });
   return report.finish();
 }

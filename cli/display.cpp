@@ -75,7 +75,8 @@ Frame frame_of(const Options& options, Layers wanted) {
     frame.digits = open_decoded(path, {false, true, false, false}).digits;
     if (!frame.digits) throw InputError(path + " holds no digits");
   }
-  harness::Work work{{Stage::kTracking, Stage::kMerging}};
+  harness::Work work{{Stage::kTracking}};
+  if (!frame.clusters || !frame.tracks) work.stages.push_back(Stage::kMerging);
   if (!frame.clusters) work.stages.push_back(Stage::kClustering);
   if (frame.pages) work.stages.push_back(Stage::kUnpacking);
   configure(frame, options, work);
@@ -200,7 +201,8 @@ ExitStatus display(const Options& options) {
                                    : "; made by the reference, from what is around the selection";
 
   harness::ScenePage page(scene.frame(), selection,
-                          {options.input, options.display.sectors, options.display.time});
+                          {std::filesystem::path(options.input).filename(), options.display.sectors,
+                           options.display.time});
   for (std::size_t i = 0; i < kLayerNames.size(); ++i) {
     const auto kind = static_cast<LayerKind>(i);
     const auto layer = wanted[i] ? scene.layer(kind) : std::nullopt;

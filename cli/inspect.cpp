@@ -143,7 +143,10 @@ ExitStatus export_table(const Options& options) {
                      ": export writes plain text; use -o - and pipe it to a compressor");
   }
   if (options.table == "nn-windows") {
-    if (options.labels) throw InputError("nn-windows always has its truth, and takes no --labels");
+    if (options.labels || !options.conditions.empty())
+      throw InputError(
+          "nn-windows has the truth and the conditions of its frame, and takes no --labels or "
+          "--conditions");
     export_windows(options);
     return kSuccess;
   }
@@ -153,9 +156,12 @@ ExitStatus export_table(const Options& options) {
   std::optional<io::OutputFile> file;
   io::require_name_for(options.table == "compressed" ? io::Format::kText : io::Format::kCsv,
                        options.output);
-  io::refuse_losing_digits(options.output);
+  if (options.table != "digits" || io::is_hdf5(options.output))
+    io::refuse_losing_digits(options.output);
   if (options.output != "-") file.emplace(options.output);
   Frame frame = open_decoded(options.input, parts);
+  if (!options.conditions.empty()) io::take_conditions_from(options.conditions, frame.conditions);
+  require_calibration(frame.conditions);
   write_table(frame, options, file ? file->stream() : std::cout);
   if (options.table == "clusters") frame.digits.reset();
   if (file && (options.table == "digits" || options.table == "clusters"))

@@ -128,7 +128,7 @@ void declare_commands(CLI::App& app, Options& o, Choice& chosen) {
       .option("--table", o.table, "NAME", "digits, peaks, clusters, truth, truth-hits, sector-tracks, tracks, attachment, masked-pads, calibration, distortion, compressed (a text dump), or nn-windows (training data; also as .h5)", true)
       .flag("--labels", o.labels, "Add the truth labels of digits or clusters")
       .number("--every", o.every, "Of nn-windows, write only every Nth")
-      .settings().quiet().runs(export_table, chosen);
+      .conditions().settings().quiet().runs(export_table, chosen);
   Command(app, "decompress", "Decode a file's compressed clusters", o)
       .examples({"decompress tracks.h5 -o clusters.h5"})
       .input("A timeframe file with compressed clusters").output("The timeframe file to write")

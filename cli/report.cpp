@@ -30,6 +30,13 @@ std::vector<std::string> lines_for(const char* label, std::vector<std::string> r
   return reasons;
 }
 
+/// A page gets passed on, and where its input lay is nobody else's business.
+void hide_folders(Json& report) {
+  if (report.contains("input") && report["input"].is_string())
+    report["input"] = std::filesystem::path(report["input"].get<std::string>()).filename().string();
+  if (report.contains("overlay")) hide_folders(report["overlay"]);
+}
+
 /// The lines around each side of a hazard, for the page.
 Json sources_of(const Hazard& hazard) {
   constexpr int kContext = 3;
@@ -192,6 +199,7 @@ ExitStatus Report::finish() {
   if (markdown_file_) write(*markdown_file_, markdown_);
   if (html_file_) {
     page_extras_["report"] = json_;
+    hide_folders(page_extras_["report"]);
     write(*html_file_, page_text(page_.value(), page_extras_));
   }
   if (json_on_stdout_ && !(std::cout << text << std::flush))

@@ -243,6 +243,8 @@ void refuse_overwriting_inputs(const Options& o) {
   for (const char* role : nn::kRoleNames) {
     if (!o.networks.empty()) inputs.push_back(fmt::format("{}/{}.onnx", o.networks, role));
   }
+  if (!o.output.empty() && same_file(io::conditions_path_of(o.output), o.conditions))
+    throw InputError(o.conditions + " is an input; it would be overwritten");
   const std::array outputs{o.output, o.json, o.junit, o.sarif, o.html, o.summary, o.dump, o.save};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     refuse_campaign_file(outputs[i]);

@@ -23,6 +23,8 @@ class Request {
     if (options.from.empty())
       refuse_idle_options(preset(), options,
                           {.simulates = true, .has_given_particles = !options.particles.empty()});
+    if (!options.distortion.empty() && settings_.sim.distortion != preset().sim.distortion)
+      throw InputError("sim.distortion would have no effect, as --distortion gives the map");
     given_.calibration = with_calibration_files(given_.calibration, options);
     if (!options.particles.empty()) events_ = io::read_events(options.particles);
   }

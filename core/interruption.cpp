@@ -28,7 +28,7 @@ struct Jobs {
   int running = 0;
 };
 
-// Never destroyed, since a job may outlast `main`. A forked child has no jobs, and gets a new one.
+// Never destroyed, since a job may outlast `main`. A forked child has no jobs, and starts afresh.
 Jobs* jobs = new Jobs;
 std::atomic<int> waiting_forks = 0;
 std::atomic<bool> all_must_stop = false;
@@ -63,7 +63,7 @@ void after_fork_in_parent() {
 }
 
 void after_fork_in_child() {
-  jobs = new Jobs;
+  std::construct_at(jobs);  // A program's own allocator may still be locked here.
   waiting_forks = 0;
   own = {};
 }

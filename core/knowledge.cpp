@@ -28,6 +28,12 @@ bool lists(const Provenance& provenance, const std::string& entry) {
   return std::ranges::count(provenance.unknown, entry) > 0;
 }
 
+/// "a", "a and b" or "a, b and c".
+std::string in_words(const std::vector<std::string>& items) {
+  if (items.size() == 1) return items.back();
+  return fmt::format("{} and {}", fmt::join(items.begin(), items.end() - 1, ", "), items.back());
+}
+
 bool program_has_set_run(const Conditions& conditions) {
   const std::string untouched = entry_for_last_time_bin(conditions.settings.run.last_time_bin);
   return std::ranges::any_of(conditions.provenance.unknown, [&](const std::string& entry) {
@@ -107,8 +113,7 @@ void require_conditions(const Conditions& conditions, std::string_view work) {
   throw InputError(fmt::format(
       "{} needs {}, which nothing has given{}. Give the settings, as in --set '{}', or a timeframe "
       "file that has them, with --conditions{}",
-      work, fmt::join(meanings, " and "), doubt.empty() ? "" : ": " + doubt,
-      fmt::join(assignments, ";"),
+      work, in_words(meanings), doubt.empty() ? "" : ": " + doubt, fmt::join(assignments, ";"),
       missing.back() == kConditions.back().key
           ? ". BIN is 0 for triggered read-out, and -1 for continuous up to the last digit"
           : ""));

@@ -103,15 +103,18 @@ io::Table table_of_nodes(HostArray<Shift> shifts, std::size_t nodes) {
 
 Comparison compare_conditions(const Conditions& a, const Conditions& b) {
   TableComparison run{"settings"};
-  const std::vector<SettingDescription> of_b = known_settings(b);
-  for (const SettingDescription& own : known_settings(a)) {
-    const auto other = std::ranges::find(of_b, own.key, &SettingDescription::key);
-    if (own.group != "run" || other == of_b.end()) continue;
-    if (own.value != other->value) {
-      ++run.differing;
-      if (!run.first) run.first = {run.records, "", own.key, own.value, other->value};
-    }
+  const auto shown = [](const Conditions& side, const SettingDescription& setting) {
+    const bool is_known =
+        std::ranges::count(known_settings(side), setting.key, &SettingDescription::key) > 0;
+    return is_known ? setting.value : "not given";
+  };
+  const std::vector<SettingDescription> of_a = describe(a.settings), of_b = describe(b.settings);
+  for (std::size_t i = 0; i < of_a.size(); ++i) {
+    if (of_a[i].group != "run") continue;
     ++run.records;
+    if (of_a[i].value == of_b[i].value) continue;
+    ++run.differing;
+    if (!run.first) run.first = {i, "", of_a[i].key, shown(a, of_a[i]), shown(b, of_b[i])};
   }
   const std::size_t nodes =
       std::max(a.calibration.distortion.size(), b.calibration.distortion.size());

@@ -10,6 +10,22 @@
 
 namespace driftlock::harness {
 
+namespace {
+
+/// A frame's own last time bin was held against its digits, so only a new one is looked at.
+void refuse_late_clusters(const Frame& kept, const std::string& name, const RunSettings& run) {
+  if (!kept.clusters || run.last_time_bin <= kTriggered ||
+      run.last_time_bin == kept.conditions.settings.run.last_time_bin)
+    return;
+  for (const Cluster& cluster : kept.clusters->host().records) {
+    if (cluster.time_bin() <= static_cast<float>(run.last_time_bin + 1)) continue;
+    throw InputError(fmt::format("{} holds a cluster at time bin {}, beyond run.lastTimeBin, {}",
+                                 name, cluster.time_bin(), run.last_time_bin));
+  }
+}
+
+}  // namespace
+
 void refuse_idle_conditions(Frame kept, const std::string& name, const Conditions& wanted,
                             const std::vector<Stage>& stages) {
   for (const Stage stage : stages) drop_replaced_products(stage, kept);
@@ -28,6 +44,7 @@ void refuse_idle_conditions(Frame kept, const std::string& name, const Condition
         fmt::format("{} holds results made with {}={}, and the steps to run do not redo them", name,
                     stored.key, stored.value));
   }
+  refuse_late_clusters(kept, name, wanted.settings.run);
   const auto gains = [](HostArray<std::uint16_t> codes) {
     codes.resize(kPads, kUnitGainCode);
     return codes;

@@ -37,28 +37,8 @@ void record_clustering(Frame& frame) {
     append_masked_pads(frame.digits->host(), conditions, provenance.masked_pads);
 }
 
-/// `dropped` says how many clusters were.
-void record_lossy_modes(Conditions& conditions, const std::string& dropped) {
-  const CompressSettings& compress = conditions.settings.compress;
-  const auto add = [&](const std::string& text) {
-    conditions.provenance.losses.push_back({kStream, text});
-  };
-  if (compress.reject > 0)
-    add(fmt::format("compress.reject={} dropped {}", compress.reject, dropped));
-  if ((compress.modes & kModeTruncation) == 0) return;
-  if (compress.charge_bits > 0)
-    add(fmt::format("compression cut the charges to {} significant bits", compress.charge_bits));
-  if (compress.width_bits > 0)
-    add(fmt::format("compression cut the widths to {} significant bits", compress.width_bits));
-}
-
 void record_decompression(Conditions& conditions) {
   std::vector<Loss>& losses = conditions.provenance.losses;
-  const std::vector<SettingDescription> known = known_settings(conditions);
-  // A file need not list its losses. Its settings then tell which kinds there were.
-  if (std::ranges::count(losses, kStream, &Loss::product) == 0 &&
-      std::ranges::count(known, "compress", &SettingDescription::group) > 0)
-    record_lossy_modes(conditions, "a number of clusters that was not recorded");
   for (Loss& loss : losses) {
     if (loss.product == kStream) loss.product = kClusters;
   }
@@ -99,8 +79,8 @@ void record_stage(Stage stage, Frame& frame) {
 
 void record_compression(Conditions& conditions, std::size_t clusters, std::size_t kept) {
   forget_losses_of(kStream, conditions.provenance);
-  record_lossy_modes(conditions,
-                     fmt::format("{} of {} clusters", grouped(clusters - kept), grouped(clusters)));
+  io::record_lossy_modes(
+      conditions, fmt::format("{} of {} clusters", grouped(clusters - kept), grouped(clusters)));
 }
 
 }  // namespace driftlock::harness

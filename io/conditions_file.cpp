@@ -10,6 +10,8 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+#include <algorithm>
+
 namespace driftlock::io {
 namespace {
 
@@ -64,6 +66,56 @@ void write_file(const OutputFile& output, const Conditions& conditions, const Co
   });
 }
 
+std::string description_in(const fs::path& path) {
+  return in_context(path.string(),
+                    [&] { return hdf5::read_text(hdf5::open_file(path), "describes"); });
+}
+
+std::string hash_of_bytes(const fs::path& path, const char* kind) {
+  Hash hash;
+  in_context(path.string(), [&] {
+    ByteSource source(path, kMaxPageFileBytes);
+    for (std::string block; source.append_to(block); block.clear()) hash.add(block);
+  });
+  return hash.text(kind);
+}
+
+/// A compressed file of the same name shares the file of conditions, and must not lose it.
+void write_beside(OutputFile& data, const std::function<void(const OutputFile&)>& write) {
+  const OutputFile& file = data.add_companion(conditions_path_of(data.final_path()));
+  write(file);
+  std::error_code ignored;
+  for (const char* ending : {".zst", ".gz"}) {
+    const fs::path other = fs::path(data.final_path()) += ending;
+    if (!fs::exists(other, ignored) || !fs::exists(file.path(), ignored) ||
+        hash_of_bytes(file.path(), "") == hash_of_bytes(file.working_path(), ""))
+      continue;
+    throw InputError(
+        fmt::format("{} has its conditions in {}, which would be replaced; choose another name, or "
+                    "delete it first",
+                    other.string(), file.path().string()));
+  }
+}
+
+bool has_maps(const Calibration& maps) {
+  return !maps.gain_code.empty() || !maps.dead.empty() || !maps.distortion.empty();
+}
+
+/// Takes the settings of `run` that the data lacks.
+void complete_run(Conditions& own, const Conditions& given) {
+  const std::vector<SettingDescription> known = known_settings(own);
+  for (const SettingDescription& each : known_settings(given)) {
+    if (each.group != "run") continue;
+    const auto found = std::ranges::find(known, each.key, &SettingDescription::key);
+    if (found != known.end() && found->value != each.value) {
+      throw InputError(
+          fmt::format("it has {}={}, but the data has {}", each.key, each.value, found->value));
+    }
+    assign(own.settings, each.key, each.value);
+    declare_known(own.provenance, each.key);
+  }
+}
+
 }  // namespace
 
 fs::path conditions_path_of(const fs::path& data) {
@@ -80,21 +132,22 @@ void write_conditions(const Frame& frame, const OutputFile& output) {
 }
 
 void write_conditions_beside_csv(const Frame& frame, OutputFile& data) {
-  if (data.is_regular())
-    write_conditions(frame, data.add_companion(conditions_path_of(data.path())));
+  if (data.final_path().empty()) return;
+  write_beside(data, [&](const OutputFile& file) { write_conditions(frame, file); });
 }
 
 void write_conditions_beside_pages(const Conditions& conditions, OutputFile& data) {
-  if (!data.is_regular()) return;
+  if (data.final_path().empty()) return;
   data.stream().flush();
   data.stream();  // Throws if that failed.
-  Hash hash;
-  in_context(data.path().string(), [&] {
-    ByteSource source(data.working_path(), kMaxPageFileBytes);
-    for (std::string block; source.append_to(block); block.clear()) hash.add(block);
-  });
-  write_file(data.add_companion(conditions_path_of(data.path())), conditions, {},
-             hash.text("pages"));
+  const std::string hash = hash_of_bytes(data.working_path(), "pages");
+  write_beside(data, [&](const OutputFile& file) { write_file(file, conditions, {}, hash); });
+}
+
+bool has_digits_by_its_conditions(const fs::path& data) {
+  const fs::path path = conditions_path_of(data);
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && !description_in(path).starts_with("clusters");
 }
 
 Frame with_conditions_beside(Frame frame, const fs::path& data) {
@@ -106,17 +159,14 @@ Frame with_conditions_beside(Frame frame, const fs::path& data) {
   if (!fs::exists(path, ignored)) return frame;
 
   Conditions stored = open_frame(path, FrameParts::none()).conditions;
-  const std::string description = in_context(
-      path.string(), [&] { return hdf5::read_text(hdf5::open_file(path), "describes"); });
-  if (description == description_of(frame)) {
+  if (description_in(path) == description_of(frame)) {
     frame.conditions = std::move(stored);
     return frame;
   }
   Provenance& provenance = frame.conditions.provenance;
   provenance.doubt =
       path.string() + " was written for other data than " + data.string() + " now holds";
-  const Calibration& maps = stored.calibration;
-  if (!maps.gain_code.empty() || !maps.dead.empty() || !maps.distortion.empty())
+  if (has_maps(stored.calibration) || stored.settings.run.time_origin != RunSettings().time_origin)
     provenance.unknown.emplace_back(kUnknownCalibration);
   return frame;
 }
@@ -126,14 +176,27 @@ void take_conditions_from(const fs::path& source, Conditions& conditions) {
     throw InputError(source.string() +
                      ": conditions are taken from a timeframe file, and this is none");
   Conditions given = open_frame(source, FrameParts::none()).conditions;
-  for (const SettingDescription& each : known_settings(given)) {
-    if (each.group != "run") continue;
-    assign(conditions.settings, each.key, each.value);
-    declare_known(conditions.provenance, each.key);
-  }
-  conditions.calibration = std::move(given.calibration);
-  declare_known(conditions.provenance, kUnknownCalibration);
-  conditions.provenance.doubt.clear();
+  in_context(source.string(), [&] {
+    if (!description_in(source).empty() && !conditions.provenance.doubt.empty()) {
+      conditions =
+          std::move(given);  // The user vouches for the record of the data before it was edited.
+      return;
+    }
+    if (missing_conditions(given) == missing_conditions({.provenance = nothing_known()}) &&
+        !has_maps(given.calibration))
+      throw InputError("it gives no conditions");
+    const bool has_own_maps =
+        has_maps(conditions.calibration) || missing_conditions(conditions).empty();
+    complete_run(conditions, given);
+    const Calibration &own = conditions.calibration, &other = given.calibration;
+    if (has_own_maps && has_maps(other) &&
+        std::tie(own.gain_code, own.dead, own.distortion) !=
+            std::tie(other.gain_code, other.dead, other.distortion))
+      throw InputError("it has another calibration than the data");
+    if (!has_own_maps) conditions.calibration = std::move(given.calibration);
+    declare_known(conditions.provenance, kUnknownCalibration);
+    conditions.provenance.doubt.clear();
+  });
 }
 
 }  // namespace driftlock::io

@@ -23,7 +23,11 @@ void write_conditions_beside_pages(const Conditions& conditions, OutputFile& dat
 /// its conditions are unknown.
 Frame with_conditions_beside(Frame frame, const std::filesystem::path& data);
 
-/// Takes the `run` settings and the calibration from the timeframe file `source`.
+/// Whether the file beside `data` was written for digits.
+bool has_digits_by_its_conditions(const std::filesystem::path& data);
+
+/// Takes the `run` settings and the calibration that are lacking from the timeframe file `source`,
+/// which must not contradict the others.
 void take_conditions_from(const std::filesystem::path& source, Conditions& conditions);
 
 }  // namespace driftlock::io

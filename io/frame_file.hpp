@@ -16,7 +16,7 @@ bool has_shaped(const std::string& group, const Frame& frame);
 /// What a file keeps of the networks that made its clusters.
 enum class Networks { kHashes, kWhole };
 
-/// Throws InputError if `path` is a timeframe file with digits, which a file without would destroy.
+/// Throws InputError if `path` holds digits that we wrote, which a file without would destroy.
 void refuse_losing_digits(const std::filesystem::path& path);
 
 /// Writes a file product by product, so that each can be let go before the next is made. Failures
@@ -64,7 +64,7 @@ Frame read_frame(const std::filesystem::path& path, FrameParts parts = {});
 /// needed. Its digits are a DigitSource whose estimates are exact.
 Frame open_frame(const std::filesystem::path& path, FrameParts parts = {});
 
-/// The groups and attributes at the root of a timeframe file that are no part of its format.
+/// The groups, columns and attributes of a timeframe file that are no part of its format.
 std::vector<std::string> foreign_parts_of(const std::filesystem::path& path);
 
 bool is_hdf5(const std::filesystem::path& path);

@@ -208,6 +208,7 @@ Conditions read_conditions(hid_t file) {
     throw InputError(fmt::format("it has format version {}; this build reads version {}",
                                  quoted_excerpt(version), kFrameFormatVersion));
   }
+  refuse_misnamed_groups(file);
   Conditions conditions = read_record(file);
   if (hdf5::exists(file, "calibration")) {
     conditions.calibration = {

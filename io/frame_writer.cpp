@@ -1,6 +1,7 @@
 #include <driftlock/io/frame_file.hpp>
 
 #include <driftlock/core/errors.hpp>
+#include <driftlock/io/conditions_file.hpp>
 #include <driftlock/io/file_names.hpp>
 #include <driftlock/io/growing_table.hpp>
 #include <driftlock/io/stored_conditions.hpp>
@@ -58,9 +59,11 @@ void refuse_losing_digits(const std::filesystem::path& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return;
   try {
-    if (!hdf5::exists(hdf5::open_file(path), "digits")) return;
+    if (!(is_hdf5(path) ? hdf5::exists(hdf5::open_file(path), "digits")
+                        : has_digits_by_its_conditions(path)))
+      return;
   } catch (const InputError&) {
-    return;  // It is no timeframe file.
+    return;  // Nothing can be read from it any more.
   }
   throw InputError(path.string() +
                    " holds digits, and the file that would replace it has none; choose another "

@@ -22,8 +22,8 @@ class OutputFile {
   /// Where the bytes go until `commit`, for a library that opens files itself.
   [[nodiscard]] const std::filesystem::path& working_path() const { return working_path_; }
   std::ostream& stream();
-  /// False for a device or a pipe.
-  [[nodiscard]] bool is_regular() const { return !final_path_.empty(); }
+  /// The same after any symbolic links. It is empty for a device or a pipe.
+  [[nodiscard]] const std::filesystem::path& final_path() const { return final_path_; }
   /// A second file that belongs to this one, and is committed with it.
   OutputFile& add_companion(std::filesystem::path path);
   void commit();

@@ -38,6 +38,20 @@ std::string text_of(const ModelHashes& hashes) {
   return fmt::format("{}", fmt::join(items, ";"));
 }
 
+void record_lossy_modes(Conditions& conditions, const std::string& dropped) {
+  const CompressSettings& compress = conditions.settings.compress;
+  const auto add = [&](const std::string& text) {
+    conditions.provenance.losses.push_back({"compressed", text});
+  };
+  if (compress.reject > 0)
+    add(fmt::format("compress.reject={} dropped {}", compress.reject, dropped));
+  if ((compress.modes & kModeTruncation) == 0) return;
+  if (compress.charge_bits > 0)
+    add(fmt::format("compression cut the charges to {} significant bits", compress.charge_bits));
+  if (compress.width_bits > 0)
+    add(fmt::format("compression cut the widths to {} significant bits", compress.width_bits));
+}
+
 Table table_of(const std::vector<MaskedPad>& pads) {
   return {"masked_pads",
           pads.size(),

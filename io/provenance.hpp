@@ -13,6 +13,9 @@ ModelHashes hashes_of(const nn::Models& models);
 /// `classifier=HASH;single=HASH`, for the roles that have one.
 std::string text_of(const ModelHashes& hashes);
 
+/// Adds the losses of the `compress` settings. `dropped` says how many clusters were rejected.
+void record_lossy_modes(Conditions& conditions, const std::string& dropped);
+
 Table table_of(const std::vector<MaskedPad>& pads);
 
 }  // namespace driftlock::io

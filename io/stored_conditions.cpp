@@ -18,12 +18,6 @@ namespace {
 /// A model of the greatest size, with weights of the greatest size from a file beside it.
 constexpr std::size_t kMaxStoredModelBytes = std::size_t{512} << 20;
 
-constexpr std::string_view kParts =
-    "format format_version producer settings seed losses network_hashes describes "
-    "digits peaks clusters sector_tracks sector_output tracks attachment compressed truth "
-    "truth_hits "
-    "calibration distortion networks masked_pads";
-
 /// Whether tracks have had a part in a compressed stream.
 bool follows_tracks(const Frame& frame) {
   return (frame.encoded && frame.encoded->host().index().columns.chains > 0) ||
@@ -172,24 +166,13 @@ Conditions read_record(hid_t file) {
     provenance.losses.push_back(
         {std::string(line.substr(0, colon)), std::string(line.substr(colon + 2))});
   }
+  // A file need not list its losses. Its settings then tell which kinds there were.
+  if (hdf5::exists(file, "compressed") && given.contains("compress.modes") &&
+      std::ranges::count(provenance.losses, "compressed", &Loss::product) == 0)
+    record_lossy_modes(conditions, "a number of clusters that was not recorded");
   provenance.masked_pads = read_masked_pads(file);
   read_networks(file, conditions);
   return conditions;
-}
-
-std::vector<std::string> foreign_parts_of(const std::filesystem::path& path) {
-  return in_context(path.string(), [&] {
-    const hdf5::Handle file = hdf5::open_file(path);
-    std::vector<std::string> names = hdf5::members_of(file, "/");
-    const auto add = [](hid_t, const char* name, const H5A_info_t*, void* list) -> herr_t {
-      static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-      return 0;
-    };
-    if (H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names) < 0)
-      throw InputError("cannot list its attributes");
-    for (const std::string_view part : split(kParts, ' ')) std::erase(names, part);
-    return names;
-  });
 }
 
 }  // namespace driftlock::io

@@ -23,6 +23,8 @@ void write_calibration(hid_t file, const Calibration& calibration);
 /// The root attributes, the masked pads and perhaps the networks.
 void write_record(hid_t file, const Conditions& conditions, const Contents& contents,
                   Networks networks);
+/// Throws InputError for a group that seems to be meant as one of ours, which would go unread.
+void refuse_misnamed_groups(hid_t file);
 /// All of the conditions but the calibration.
 Conditions read_record(hid_t file);
 

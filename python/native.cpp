@@ -252,7 +252,10 @@ Frame reconstruct(const Frame& frame, const Assignments& assignments, bool compr
 
 std::map<std::string, std::string> settings_of(const Frame& frame) {
   std::map<std::string, std::string> values;
-  for (const SettingDescription& each : describe(frame.conditions.settings))
+  for (const SettingDescription& each : describe(frame.conditions.settings)) {
+    if (each.group == "run" || !io::has_shaped(each.group, frame)) values[each.key] = each.value;
+  }
+  for (const SettingDescription& each : known_settings(frame.conditions))
     values[each.key] = each.value;
   for (const std::string& key : missing_conditions(frame.conditions)) values.erase(key);
   return values;

@@ -152,6 +152,9 @@ class Configuration : public Settings {
   void set_from(const std::string& origin, std::string_view key, std::string_view value);
   /// Goes back to the frame's value of a key that a file has set. Throws InputError if they differ.
   void keep_condition_of(const Configuration& frame, std::string_view key);
+  /// A file with most of the keys is a listing. The defaults in it were not chosen, and say nothing
+  /// of a frame's conditions.
+  void forget_listed_defaults(const Configuration& before, const std::string& origin);
 
   std::map<std::string, Origin> origins_;
   Settings first_;  // As they were constructed.

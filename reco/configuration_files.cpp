@@ -1,5 +1,6 @@
 #include <driftlock/reco/configuration.hpp>
 
+#include <driftlock/core/knowledge.hpp>
 #include <driftlock/core/text.hpp>
 #include <driftlock/io/file_names.hpp>
 #include <driftlock/io/output_file.hpp>
@@ -72,6 +73,18 @@ void Configuration::keep_condition_of(const Configuration& frame, std::string_vi
   set_from(own.name, given.key, own.value);
 }
 
+void Configuration::forget_listed_defaults(const Configuration& before, const std::string& origin) {
+  provenance = before.provenance;
+  for (const SettingDescription& each : describe()) {
+    if (origin_of(each.key) != origin) continue;
+    if (each.value == each.default_value) {
+      origins_.erase(each.key);
+    } else if (each.group == "run") {
+      declare_known(provenance, each.key);
+    }
+  }
+}
+
 void Configuration::load(const std::filesystem::path& path, const FileFilter& filter) {
   Configuration changed = *this;
   std::set<std::string> met;
@@ -80,7 +93,9 @@ void Configuration::load(const std::filesystem::path& path, const FileFilter& fi
     met.insert(group);
     return true;
   };
+  std::size_t keys = 0;
   io::read_settings_file(path, [&](std::string_view key, std::string_view value) {
+    ++keys;
     const std::string group = group_of(key);
     const bool as_a_stage = is_of_a_stage(group) && is_named("reconstruction");
     if (!filter.groups.empty() && !is_named(group) && !as_a_stage) return;
@@ -92,6 +107,7 @@ void Configuration::load(const std::filesystem::path& path, const FileFilter& fi
     if (!met.contains(group))
       throw InputError(path.string() + ": it has no group " + quoted_excerpt(group));
   }
+  if (2 * keys > describe().size()) changed.forget_listed_defaults(*this, "file " + path.string());
   *this = std::move(changed);
 }
 

@@ -37,9 +37,9 @@ void Configuration::refuse_idle_settings(const harness::Work& work) const {
     const SettingDescription& each = all[i];
     if (each.value == before[i].value) continue;
     const std::string origin = origin_of(each.key);
-    // A file may list every key.
     const bool is_from_file = origin.starts_with("file ");
-    if (is_from_file && each.value == each.default_value) continue;
+    // A file may name a key with its default, or list them all.
+    if ((is_from_file || origin == "default") && each.value == each.default_value) continue;
     const std::optional<std::string> reason = harness::why_idle(each, *this, work);
     if (!reason) continue;
     throw InputError(fmt::format("{}{}={} would have no effect, as {}",

@@ -12,7 +12,7 @@ const std::string fast_math = " --backend \"$BUILD/lib/driftlock/examples/emu-fa
 
 TEST_F(Program, OutputFilesAreTheSameBytesHoweverTheWorkIsDone) {
   succeed(small_frame + " --threads 1; mv frame.h5 first.h5; sleep 1; " + small_frame +
-          " --threads 7; cmp first.h5 frame.h5");
+          " --threads 7; cmp first.h5 frame.h5; rm first.h5");
   const std::string reco = "driftlock reco frame.h5 --set cluster.labels=true ";
   succeed(reco + "-o first.h5");
   for (const char* how :
@@ -139,15 +139,16 @@ TEST_F(Program, MergingRunsAloneOnStoredSectorTracksAndItsResultIsKept) {
 TEST_F(Program, AGainMapIsAppliedAndKept) {
   folder_.write("digits.csv", "sector,row,pad,time,adc\n0,0,5,9,100\n");
   folder_.write("gains.csv", "sector,row,pad,gain\n0,0,5,0.5\n");
-  EXPECT_THAT(
-      succeed("driftlock reco digits.csv -o out.h5 --calibration gains.csv; driftlock info out.h5;"
-              "driftlock export out.h5 --table clusters -o -"),
-      AllOf(HasSubstr("\n0,0,576,320,0,0,200,200,8\n"), HasSubstr("calibration"),
-            HasSubstr("run.lastTimeBin : 9")));
+  EXPECT_THAT(succeed("driftlock reco digits.csv -o out.h5" + nominal_conditions +
+                      "--calibration gains.csv; driftlock info out.h5;"
+                      "driftlock export out.h5 --table clusters -o -"),
+              AllOf(HasSubstr("\n0,0,576,320,0,0,200,200,8\n"), HasSubstr("calibration"),
+                    HasSubstr("run.lastTimeBin : 9")));
 }
 
 TEST_F(Program, CompressedClustersAloneMakeASmallFileThatDecodesTheSame) {
-  succeed("driftlock simulate --tracks 200 -o frame.h5; driftlock reco frame.h5 -o whole.h5");
+  succeed(R"(driftlock simulate --tracks 200 -o frame.h5
+             driftlock reco frame.h5 -o whole.h5 --set 'compress.modes=6;compress.reject=0')");
   const auto counts = report_of("driftlock reco frame.h5 -o small.h5 --compressed-only")["counts"];
   EXPECT_LT(read_file(folder_ / "small.h5").size(),
             counts["compressed_bytes"].get<std::size_t>() + 16384);
@@ -161,7 +162,9 @@ TEST_F(Program, CompressedClustersAloneMakeASmallFileThatDecodesTheSame) {
 
 TEST_F(Program, EmptyInputPassesThroughEveryCommand) {
   folder_.write("empty.csv", "sector,row,pad,time,adc\n");
-  EXPECT_EQ(report_of("driftlock reco empty.csv -o out.h5")["counts"]["compressed_clusters"], 0);
+  EXPECT_EQ(report_of("driftlock reco empty.csv -o out.h5" +
+                      nominal_conditions)["counts"]["compressed_clusters"],
+            0);
   succeed(R"(
       driftlock simulate --tracks 0 -o none.h5
       driftlock qa out.h5 --truth none.h5
@@ -202,7 +205,8 @@ TEST_F(Program, BadInputExitsWithTwoAndLeavesNoFile) {
            {"good.csv --frobnicate", "--frobnicate"},
            {"cut.h5", "cut.h5: cannot read it as HDF5: truncated file"},
            {"missing.h5", "No such file"}}) {
-    const Outcome outcome = shell("driftlock reco " + arguments + " -o out.h5 --json out.json");
+    const Outcome outcome =
+        shell("driftlock reco" + nominal_conditions + arguments + " -o out.h5 --json out.json");
     EXPECT_EQ(outcome.status, 2) << arguments;
     EXPECT_THAT(outcome.output, HasSubstr(message));
     EXPECT_EQ(folder_.names(), before);
@@ -217,7 +221,8 @@ TEST_F(Program, StoredSettingsAreNeitherFalsifiedNorAppliedTwice) {
   for (const std::string idle :
        {"--set cluster.peakCut=50", "--steps compression --set run.bz=2", "--calibration gains.csv",
         "--steps compression --set fit.rounds=1", "--steps compression --set run.material=1"}) {
-    EXPECT_THAT(shell("driftlock reco a.h5 -o b.h5 " + idle).output, HasSubstr("a.h5 holds"))
+    EXPECT_THAT(shell("driftlock reco a.h5 -o b.h5 " + idle).output,
+                ::testing::AnyOf(HasSubstr("a.h5 holds"), HasSubstr("would have no effect")))
         << idle;
   }
   succeed(R"(

@@ -140,6 +140,51 @@ TEST_F(Program, ASettingsFileThatContradictsTheFrameIsRefused) {
   }
 }
 
+TEST_F(Program, TheDefaultsInAListingAreNeitherConditionsNorAChoice) {
+  succeed(frame_in_weak_field + R"(zstd -dq "$SOURCE/fixtures/formats/all-v1.ini.zst" -o all.ini
+      driftlock convert f.h5 -o d.csv; rm d.csv.conditions.h5
+      driftlock settings > listed.ini
+      sed -i 's/^peakCut = 3/peakCut = 4/' all.ini; driftlock settings --config all.ini --save new.ini
+      driftlock simulate --preset pp --tracks 5 --orbits 2 -o nominal.h5
+      driftlock reco nominal.h5 -o z.h5 --compressed-only --config all.ini)");
+  EXPECT_EQ(read_file(folder_ / "new.ini"), "[cluster]\npeakCut = 4\n");
+  EXPECT_TRUE(report_of("driftlock info z.h5")["losses"].empty());
+  for (const std::string name : {"all.ini", "listed.ini"})
+    EXPECT_THAT(output_of(2, "driftlock reco d.csv -o x.h5 --config " + name),
+                HasSubstr("needs the field"));
+}
+
+TEST_F(Program, GivenConditionsCompleteThoseOfTheDataAndNeverOverruleThem) {
+  succeed(frame_in_weak_field + R"(
+      driftlock simulate --tracks 3 -o nominal.h5
+      driftlock simulate --tracks 3 --set 'run.bz=2;sim.gainSpread=0.1' -o gains.h5
+      driftlock export f.h5 --table digits -o - > d.csv; driftlock convert d.csv -o bare.h5
+      driftlock export want.h5 --table clusters -o c.csv
+      driftlock export want.h5 --table clusters -o - > bare.csv
+      driftlock export gains.h5 --table calibration -o gains.csv)");
+  for (const auto& [command, cause] : std::initializer_list<std::pair<std::string, const char*>>{
+           {"reco f.h5 --conditions nominal.h5", "but the data has 2"},
+           {"reco f.h5 --conditions gains.h5", "another calibration"},
+           {"reco gains.h5 --conditions bare.h5", "gives no conditions"},
+           {"convert c.csv --calibration gains.csv", "made with other gains"},
+           {"convert bare.csv --set run.lastTimeBin=100", "beyond run.lastTimeBin"}})
+    EXPECT_THAT(output_of(2, "driftlock " + command + " -o x.h5"), HasSubstr(cause));
+}
+
+TEST_F(Program, AFileOfConditionsIsNeitherTakenFromItsDataNorLeftBehind) {
+  succeed(frame_in_weak_field + R"(
+      driftlock convert f.h5 -o d.csv; zstd -q --rm d.csv; driftlock convert f.h5 -o d.csv
+      driftlock export f.h5 --table digits -o /dev/fd/1 > redirected.csv
+      driftlock reco redirected.csv -o got.h5; driftlock compare want.h5 got.h5
+      driftlock decompress want.h5 -o lossy.h5; driftlock export lossy.h5 --table clusters -o c.csv
+      sed -i '$d' c.csv; driftlock convert c.csv --conditions c.csv.conditions.h5 -o edited.h5)");
+  EXPECT_EQ(report_of("driftlock info edited.h5")["losses"].size(), 3);
+  EXPECT_THAT(output_of(2, "driftlock convert f.h5 -o d.csv --set run.bz=1"),
+              HasSubstr("d.csv.zst has its conditions in"));
+  EXPECT_THAT(output_of(2, "driftlock export want.h5 --table tracks -o d.csv"),
+              HasSubstr("holds digits"));
+}
+
 TEST_F(Program, AnIniFileMayNeitherHideAValueInItsTitleNorGiveOneTwice) {
   folder_.write("title.ini", "bz 2\n[cluster]\npeakCut = 4\n");
   EXPECT_THAT(output_of(2, "driftlock settings --config title.ini"),
@@ -158,7 +203,7 @@ TEST_F(Program, WhatWouldHaveNoEffectIsRefused) {
            {"reco f.h5 -o x.h5 --config noise.ini", "noise.ini: sim.noise=5 would have no effect"},
            {"reco f.h5 -o x.h5 --set nn.threshold=0.7", "nn.enabled is off"},
            {"verify --tracks 3 --set nn.threshold=0.7", "nn.enabled is off"},
-           {"verify --set 'extend.enabled=false;extend.minRows=3'", "extend.enabled is off"},
+           {"verify --set 'extend.enabled=false;extend.minRows=4'", "extend.enabled is off"},
            {"reco f.h5 -o x.h5 --steps clustering --set link.window=2", "tracking is not run"},
            {"reco f.h5 -o x.h5 --set raw.firstOrbit=3", "unpacking is not run"},
            {"reco f.h5 -o x.h5 --set decode.timeShift=3", "decompression is not run"},

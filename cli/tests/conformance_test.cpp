@@ -22,7 +22,7 @@ TEST_P(O2Case, GivesO2sClustersExactlyOnTheReferenceAndTheEmulator) {
       zstd -dcq "$from/clusters.csv.zst" > expected.csv
       for backend in cpu emu; do
         driftlock reco "$from/digits.csv.zst" -o $backend.h5 --backend $backend \
-            --set 'run.lastTimeBin={};cluster.o2NoisyPads={}'
+            --set 'run.bz=-5;run.driftPerBin=0.516;run.lastTimeBin={};cluster.o2NoisyPads={}'
         driftlock export $backend.h5 --table clusters -o - | cmp - expected.csv
       done
       cmp cpu.h5 emu.h5)",
@@ -42,7 +42,8 @@ INSTANTIATE_TEST_SUITE_P(, O2Case,
 
 TEST_F(Program, ByDefaultEveryPadIsExaminedForNoise) {
   const auto report = report_of(
-      "driftlock reco \"$SOURCE/fixtures/o2/noisy-pad-unchecked/digits.csv.zst\" -o out.h5");
+      "driftlock reco \"$SOURCE/fixtures/o2/noisy-pad-unchecked/digits.csv.zst\" -o out.h5 --steps "
+      "clustering");
   EXPECT_EQ(report["counts"]["clusters"], 0);
 }
 

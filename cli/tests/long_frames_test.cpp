@@ -47,10 +47,10 @@ TEST_F(Program, SlicesOfAnySizeGiveTheBytesOfTheWhole) {
 TEST_F(Program, ABadDigitHasTheSameNumberInAnySlice) {
   folder_.write("late.csv", "sector,row,pad,time,adc\n0,0,1,1,5\n1,0,1,1,5\n2,0,2,5000,5\n");
   succeed("driftlock convert late.csv -o late.h5");
-  EXPECT_THAT(
-      shell("driftlock reco late.h5 -o out.h5 --set 'processing.sliceDigits=1;run.lastTimeBin=100'")
-          .output,
-      HasSubstr("late.h5: digit 2 (sector 2, row 0, pad 2, time bin 5000)"));
+  EXPECT_THAT(shell("driftlock reco late.h5 -o out.h5 --steps clustering --set "
+                    "'processing.sliceDigits=1;run.lastTimeBin=100'")
+                  .output,
+              HasSubstr("late.h5: digit 2 (sector 2, row 0, pad 2, time bin 5000)"));
 }
 
 TEST_F(Program, WedgesOverlapAndShowAFault) {
@@ -77,7 +77,7 @@ TEST_F(Program, DigitsSurviveEveryFormatAndPagesAreO2sBytes) {
       zs="$SOURCE/fixtures/o2/zs"
       driftlock convert "$zs/digits.csv.zst" -o zs.raw
       zstd -dcq "$zs/pages_v2.bin.zst" | cmp - zs.raw
-      driftlock reco "$zs/pages_v4.bin.zst" -o zs.h5 --backend emu
+      driftlock reco "$zs/pages_v4.bin.zst" -o zs.h5 --backend emu --steps clustering
       driftlock compare zs.h5 "$zs/clusters.csv.zst"
       driftlock convert frame.h5 -o a.raw
       driftlock convert a.raw -o b.csv

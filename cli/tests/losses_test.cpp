@@ -105,8 +105,21 @@ TEST_F(Program, TheNetworksInAFileOfTheFirstReleaseStillOpen) {
 
 TEST_F(Program, InfoListsWhatOtherProgramsHaveAdded) {
   succeed(
-      R"(driftlock simulate --tracks 1 -o f.h5; cp f.h5 g.h5; h5copy -i g.h5 -o f.h5 -s truth -d notes)");
-  EXPECT_EQ(report_of("driftlock info f.h5")["other_parts"].dump(), R"(["notes"])");
+      R"(driftlock simulate --tracks 1 -o f.h5; cp f.h5 g.h5; h5copy -i g.h5 -o f.h5 -s truth -d notes; h5copy -i g.h5 -o f.h5 -s truth/pt -d digits/mine)");
+  EXPECT_EQ(report_of("driftlock info f.h5")["other_parts"].dump(), R"(["digits/mine","notes"])");
+  succeed(
+      "driftlock reco g.h5 -o r.h5 --set 'nn.enabled=true;nn.keepScores=true;cluster.labels=true'");
+  EXPECT_TRUE(report_of("driftlock info r.h5")["other_parts"].empty());
+  succeed("h5copy -i g.h5 -o f.h5 -s truth -d Calibration");
+  EXPECT_THAT(output_of(2, "driftlock reco f.h5 -o x.h5"), HasSubstr("would go unread"));
+}
+
+TEST_F(Program, APageDoesNotTellWhereItsInputLay) {
+  succeed(
+      R"(mkdir private; driftlock simulate --tracks 2 -o f.h5; driftlock reco f.h5 -o private/r.h5
+             driftlock display private/r.h5 -o d.html; driftlock qa private/r.h5 --overlay private/r.h5 --html q.html)");
+  EXPECT_THAT(shell("grep -l r.h5 d.html q.html; grep -l 'private.*r.h5' d.html q.html").output,
+              "d.html\nq.html\n");
 }
 
 TEST_F(Program, NoOutputReplacesAProtectedFileOrDigits) {

@@ -80,6 +80,7 @@ TEST_F(Neural, TheFileIsTheSameHoweverTheWorkIsDone) {
               HasSubstr(",second_charge_ratio,score_0,score_1,score_2\n"));
   succeed(
       R"(driftlock reco first.h5 -o later.h5 --steps tracking; driftlock compare first.h5 later.h5
+      driftlock reco frame.h5 -o later.h5 --set nn.enabled=true --embed-networks
       h5dump -d networks/pair -b -o pair.onnx later.h5; cmp pair.onnx "$SOURCE/fixtures/networks/pair.onnx")");
 }
 
@@ -174,7 +175,7 @@ TEST_F(Neural, WindowsOfEveryKindAreExportedOnlyFromASimulatedFrame) {
       AllOf(HasSubstr("window_345"), HasSubstr("nn.halfRows=3;")));
   succeed("driftlock export frame.h5 --table digits -o digits.csv");
   expect_refusal("driftlock export digits.csv --table nn-windows -o bad.h5", "no simulated frame");
-  expect_refusal("driftlock export frame.h5 --table nn-windows -o bad.h5 --set sim.seed=1",
+  expect_refusal("driftlock export frame.h5 --table nn-windows -o bad.h5 --set run.bz=1",
                  "own run and sim");
   expect_refusal("driftlock export frame.h5 --table truth -o bad.h5 --every 2",
                  "only for --table nn-windows");

@@ -11,6 +11,10 @@ struct Outcome {
   std::string output;  ///< Both streams.
 };
 
+/// Gives foreign digits the nominal field and drift, and a continuous read-out.
+inline const std::string nominal_conditions =
+    " --set 'run.bz=-5.00668;run.driftPerBin=0.514984;run.lastTimeBin=-1' ";
+
 /// Runs commands as a user would: in a shell, in a folder of their own, with `driftlock` on the
 /// path. `$SOURCE` is the source tree, `$BUILD` the build tree, `$CASES` is fixtures/cases, and
 /// `$EXAMPLES` has the modules with planted faults.

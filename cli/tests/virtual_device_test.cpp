@@ -54,7 +54,7 @@ TEST_F(VirtualDevice, APbPbFrameIsIdenticalAndClean) {
 TEST_F(VirtualDevice, RawPagesAreIdenticalAndClean) {
   for (const char* version : {"1", "2", "3", "4"})
     expect_identical_and_clean(std::string("\"$SOURCE\"/fixtures/o2/zs/pages_v") + version +
-                               ".bin.zst");
+                               ".bin.zst" + nominal_conditions);
 }
 
 TEST_F(VirtualDevice, TheNetworksAreIdenticalAndClean) {

@@ -66,7 +66,7 @@ def test_networks_are_written_only_on_request(tmp_path):
 
 
 def test_masked_pads_are_listed():
-    noisy = driftlock.simulate(tracks=1, settings={"sim.noisyPads": 0.00002})
+    noisy = driftlock.simulate("pp", tracks=1, orbits=2, settings={"sim.noisyPads": 0.00002})
     pads = driftlock.reconstruct(noisy, steps="clustering").masked_pads
     assert len(pads) > 0
     digits = noisy.digits

@@ -109,7 +109,7 @@ def test_errors_have_their_kinds_and_causes(frame, result, tmp_path):
         driftlock.reconstruct(frame, backend="opencl")
     with pytest.raises(driftlock.InputError, match="no such back-end module"):
         driftlock.verify(frame, backends=tmp_path / "mine.so")
-    with pytest.raises(driftlock.InputError, match="made with cluster.peakCut=3"):
+    with pytest.raises(driftlock.InputError, match="clustering is not run"):
         driftlock.reconstruct(result, settings={"cluster.peakCut": 50})
     with pytest.raises(driftlock.InputError, match="written as HDF5"):
         frame.write(tmp_path / "frame.raw")

@@ -205,7 +205,7 @@ TEST(Context, InputsMustBeThoseOfTheWorkflowAndSound) {
       refusal([&] { compressing.process({.clusters = Clusters{}, .tracks = made.tracks}); }),
       HasSubstr("a claim for each"));
   const Results results = compressing.process({.clusters = made.clusters, .tracks = made.tracks});
-  EXPECT_EQ(stream_of(results), stream_of(results_with("")));
+  EXPECT_EQ(stream_of(results), stream_of(results_with("compress.modes=6;compress.reject=0")));
   EXPECT_TRUE(results.outputs.clusters.empty());
 }
 
@@ -311,6 +311,7 @@ TEST(Context, QaIsNewInTheFramesThatAreScored) {
 TEST(Context, DumpsAreEqualOnTwoBackEndsAndHoldTheStepsAskedFor) {
   const TemporaryFolder folder;
   const auto dump = [&](const std::string& settings) {
+    std::filesystem::remove_all(folder / "dumps");
     results_with("processing.trace=true;workflow.dumpFolder=" + (folder / "dumps").string() + ";" +
                  settings);
     return read_file(folder / "dumps/frame-0.txt");
