@@ -67,7 +67,8 @@ def test_networks_are_written_only_on_request(tmp_path):
 
 def test_masked_pads_are_listed():
     noisy = driftlock.simulate("pp", tracks=1, orbits=2, settings={"sim.noisyPads": 0.00002})
-    pads = driftlock.reconstruct(noisy, steps="clustering").masked_pads
+    settings = {"cluster.noisyOccupancy": 100}
+    pads = driftlock.reconstruct(noisy, steps="clustering", settings=settings).masked_pads
     assert len(pads) > 0
     digits = noisy.digits
     for sector, row, pad, _ in pads:

@@ -111,7 +111,7 @@ def test_errors_have_their_kinds_and_causes(frame, result, tmp_path):
         driftlock.verify(frame, backends=tmp_path / "mine.so")
     with pytest.raises(driftlock.InputError, match="clustering is not run"):
         driftlock.reconstruct(result, settings={"cluster.peakCut": 50})
-    with pytest.raises(driftlock.InputError, match="written as HDF5"):
+    with pytest.raises(driftlock.InputError, match="this output is HDF5"):
         frame.write(tmp_path / "frame.raw")
     with pytest.raises(AttributeError, match="no tracks"):
         _ = frame.tracks
