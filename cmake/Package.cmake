@@ -20,7 +20,7 @@ set(public_core ".*\\.hpp")
 set(public_io "(calibration_tables|csv_tables|frame_file|output_file|page_file|settings_file|table|onnx/models)\\.hpp")
 set(public_simulator "simulator\\.hpp")
 set(public_harness
-  "(checklist|comparison|difference|dump|findings|frame_queue|modules|neighbourhood|pipeline|pulls|quality|row_crossings|shrink|spot|stand_in|supervision|tolerance|verify|qa/.*)\\.hpp")
+  "(checklist|comparison|difference|dump|findings|frame_queue|idle_settings|modules|neighbourhood|pipeline|pulls|quality|row_crossings|shrink|spot|stand_in|supervision|tolerance|verify|qa/.*)\\.hpp")
 set(public_reco "(configuration|context|outputs|results)\\.hpp")
 set(public_gpu
   "kernel\\.hpp|runtime/.*|cudart/.*|ptx/virtual_device\\.hpp|primitives/(block_scan|coalescing|indexing|primitives|scan_sort_.*|search)\\..*|emulator/(.*builtins|calls|device|dim3|runtime|space|types)\\.hpp")

@@ -263,6 +263,7 @@ std::map<std::string, std::string> settings_of(const Frame& frame) {
 
 std::vector<py::bytes> losses_of(const Frame& frame) {
   std::vector<py::bytes> lines;
+  lines.reserve(frame.conditions.provenance.losses.size());
   for (const auto& [product, text] : frame.conditions.provenance.losses)
     lines.emplace_back(std::string(product).append(": ").append(text));
   return lines;

@@ -7,7 +7,7 @@
 namespace driftlock::reco {
 namespace {
 
-const std::filesystem::path& made_folder(const std::filesystem::path& folder) {
+std::filesystem::path made_folder(std::filesystem::path folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) throw InputError(folder.string() + ": " + error.message());

@@ -186,6 +186,7 @@ TEST_F(Program, BadInputExitsWithTwoAndLeavesNoFile) {
   folder_.write("late.csv", header + "0,0,2,5000,5\n");
   succeed("driftlock simulate -o whole.h5; head -c 20000 whole.h5 > cut.h5");
   const std::vector<std::string> before = folder_.names();
+  const std::string reco = "driftlock reco" + nominal_conditions;
   for (const auto& [arguments, message] : std::vector<std::pair<std::string, std::string>>{
            {"twice.csv", "twice.csv, line 3: duplicate digit"},
            {"pad.csv", "pad.csv, line 3: pad 66 is outside row 0"},
@@ -205,8 +206,7 @@ TEST_F(Program, BadInputExitsWithTwoAndLeavesNoFile) {
            {"good.csv --frobnicate", "--frobnicate"},
            {"cut.h5", "cut.h5: cannot read it as HDF5: truncated file"},
            {"missing.h5", "No such file"}}) {
-    const Outcome outcome =
-        shell("driftlock reco" + nominal_conditions + arguments + " -o out.h5 --json out.json");
+    const Outcome outcome = shell(reco + arguments + " -o out.h5 --json out.json");
     EXPECT_EQ(outcome.status, 2) << arguments;
     EXPECT_THAT(outcome.output, HasSubstr(message));
     EXPECT_EQ(folder_.names(), before);
