@@ -271,6 +271,9 @@ Frame open_frame(const std::filesystem::path& path, FrameParts parts) {
     const auto stored =
         std::make_shared<const Stored>(Stored{path.string(), hdf5::open_file(path)});
     Frame frame{read_conditions(stored->file)};
+    // A file past the limit is refused by every command alike, whether or not it reads the truth.
+    if (hdf5::exists(stored->file, "truth/id"))
+      std::ignore = TableReader(stored->file, "truth", "id", kMaxParticles);
     if (parts.digits && hdf5::exists(stored->file, "digits"))
       frame.digits.emplace(std::make_shared<const StoredDigits>(stored, parts.digit_labels));
     if (parts.truth && hdf5::exists(stored->file, "truth"))

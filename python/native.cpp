@@ -203,6 +203,25 @@ harness::Work work_of(const reco::WorkflowSettings& workflow) {
   return work;
 }
 
+/// A C++ program may keep such settings for a later workflow, but a call is the whole of its work.
+void refuse_idle_context_settings(const reco::Configuration& c) {
+  const auto has_step = [&](const std::string& name) {
+    return std::ranges::any_of(reco::stages_of(c.workflow), [&](const reco::PlannedStage& each) {
+      return name_of(each.step) == name;
+    });
+  };
+  for (const SettingDescription& each : c.describe()) {
+    const std::string name = each.key.substr(each.group.size() + 1);
+    const bool is_idle =
+        each.group == "qa" || each.key == "limits.externalOutputs" ||
+        (each.group == "display" && c.display.folder == reco::kNone) ||
+        (each.key == "workflow.dumpSteps" && c.workflow.dump_folder == reco::kNone) ||
+        (each.group == "backend" && name != "name" && !has_step(name));
+    if (is_idle && each.value != each.default_value)
+      throw InputError(each.key + "=" + each.value + " would have no effect in this call");
+  }
+}
+
 /// A context takes its stream for the only copy unless it gives the clusters too. It cannot know
 /// that the result will keep those that it was given.
 void keep_default_modes(reco::Configuration& configuration) {
@@ -235,6 +254,7 @@ Frame reconstruct(const Frame& frame, const Assignments& assignments, bool compr
   configuration.validate();
   if (work.keeps_only_stream) configuration.prefer_lossless();
   configuration.refuse_idle_settings(work);
+  refuse_idle_context_settings(configuration);
   reco::Context context(configuration);
   const Settings& settings = configuration;
   harness::refuse_idle_conditions(frame, "the frame", {settings, configuration.maps}, work.stages);

@@ -80,6 +80,9 @@ def test_a_setting_without_effect_is_refused(frame):
         driftlock.reconstruct(frame, settings={"sim.noise": 5})
     with pytest.raises(driftlock.InputError, match="clustering is not run"):
         driftlock.simulate(settings={"cluster.peakCut": 5})
+    for settings in ({"display.limit": 5}, {"qa.histograms": True}, {"backend.tracking": "emu"}):
+        with pytest.raises(driftlock.InputError, match="no effect in this call"):
+            driftlock.reconstruct(frame, steps="clustering", settings=settings)
 
 
 def test_no_write_replaces_digits_or_belies_its_name(frame, result, tmp_path):
