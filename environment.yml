@@ -21,6 +21,7 @@ dependencies:
   - nlohmann_json
   - libonnx
   - libprotobuf
+  - pugixml
   - rapidcheck
   - tbb-devel
   - xxhash

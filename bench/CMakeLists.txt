@@ -1,10 +1,11 @@
-driftlock_library(bench
-  tracker/budgets.cpp tracker/change_points.cpp tracker/contestants.cpp tracker/google_benchmark.cpp
-  tracker/history.cpp tracker/measure.cpp tracker/result.cpp tracker/statistics.cpp tracker/verdicts.cpp tracker/worker.cpp)
-target_link_libraries(driftlock_bench PUBLIC driftlock::harness PRIVATE Boost::headers PkgConfig::xxhash)
+driftlock_library(bench FOLDERS report tracker)
+target_link_libraries(driftlock_bench PUBLIC driftlock::campaign PRIVATE Boost::headers PkgConfig::xxhash)
+driftlock_optimise_lightly(driftlock_bench)
+target_compile_definitions(driftlock_bench PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
 
-add_executable(driftlock-bench program/figures.cpp program/heap_meter.cpp program/main.cpp program/timings.cpp)
-driftlock_headers(driftlock-bench PRIVATE bench)
+add_executable(driftlock-bench)
+driftlock_sources(driftlock-bench FOLDERS program ALONE program/heap_meter.cpp)
+driftlock_optimise_lightly(driftlock-bench)
 target_link_libraries(driftlock-bench PRIVATE
   driftlock::harness driftlock::simulator benchmark::benchmark)
 target_link_options(driftlock-bench PRIVATE LINKER:--export-dynamic-symbol=driftlock_on_mapping)
@@ -18,4 +19,4 @@ if(DRIFTLOCK_TESTS)
   target_link_libraries(driftlock_module_slowed PRIVATE driftlock::harness)
 endif()
 
-driftlock_test(bench SOURCES tests/tracker_test.cpp LIBRARIES driftlock::bench)
+driftlock_test(bench FOLDERS tests EXCEPT tests/slowed_module.cpp LIBRARIES driftlock::bench)

@@ -1,10 +1,10 @@
 // Times the built-in engine beside ONNX Runtime, on one thread, for the shipped networks or for the
 // ONNX files that follow Google Benchmark's own flags.
 
-#include <driftlock/core/errors.hpp>
+#include "reference/nn/inference.hpp"
+#include <driftlock/base/errors.hpp>
 #include <driftlock/io/onnx/models.hpp>
-#include <driftlock/reference/nn/inference.hpp>
-#include <driftlock/reference/simd/targets.hpp>
+#include "reference/simd/targets.hpp"
 
 #include <benchmark/benchmark.h>
 

@@ -1,19 +1,7 @@
-include(${PROJECT_SOURCE_DIR}/cmake/Emulated.cmake)
-include(${PROJECT_SOURCE_DIR}/cmake/StandIn.cmake)
-include(${PROJECT_SOURCE_DIR}/cmake/Twins.cmake)
-set(DRIFTLOCK_DEVICE_OPTIONS -I${PROJECT_BINARY_DIR}/include/core -I${PROJECT_BINARY_DIR}/include/gpu)
-
-add_library(driftlock_gpu_headers INTERFACE)
-driftlock_headers(driftlock_gpu_headers INTERFACE gpu)
-
-add_subdirectory(ptx)
-add_subdirectory(emulator)
-add_subdirectory(compat)
-
 # Host code that is the same for every device.
 set(host_sources backend.cpp kernels/products.cpp runtime/device_backend.cpp runtime/stream.cpp)
 add_library(driftlock_gpu_host OBJECT ${host_sources})
-target_link_libraries(driftlock_gpu_host PUBLIC driftlock::core driftlock_gpu_headers)
+target_link_libraries(driftlock_gpu_host PUBLIC driftlock::core)
 
 # The kernels that a knowingly inexact build may compile with fast math.
 set(tolerant_kernels
@@ -34,7 +22,7 @@ set(vendor_sources
 set(emulated_sources primitives/scan_sort_emulated.cpp runtime/driver_emulated.cpp)
 
 add_library(driftlock_emulated_arithmetic STATIC primitives/multiply_add_emulated.cpp)
-target_link_libraries(driftlock_emulated_arithmetic PRIVATE driftlock::core driftlock_gpu_headers)
+target_link_libraries(driftlock_emulated_arithmetic PRIVATE driftlock::core)
 
 function(add_gpu_module name folder summary)
   driftlock_module(${name} ${folder} ${PROJECT_SOURCE_DIR}/gpu/module.cpp)
@@ -70,15 +58,13 @@ if(DRIFTLOCK_TESTS)
 endif()
 
 add_library(driftlock_card_monitor OBJECT runtime/monitor_card.cpp)
-target_link_libraries(driftlock_card_monitor PRIVATE driftlock::core driftlock_gpu_headers)
+target_link_libraries(driftlock_card_monitor PRIVATE driftlock::core)
 
-driftlock_find_gpu_compilers()
 if(DRIFTLOCK_NVCC)
   add_gpu_module(cuda backends "The GPU kernels for NVIDIA" driftlock_gpu_host driftlock_card_monitor)
   driftlock_compile_cuda(driftlock_module_cuda CUDA "${DRIFTLOCK_EXACT_CUDA_FLAGS}" ${vendor_sources})
   target_link_libraries(driftlock_module_cuda PRIVATE CUDA::cudart_static)
 
-  driftlock_add_stand_in(${CMAKE_CURRENT_SOURCE_DIR} driftlock_emulator)
   add_gpu_module(ptx backends "The CUDA build, run on the virtual device" driftlock_gpu_host)
   add_gpu_module(ptx.checked backends "The CUDA build, run on the virtual device and checked for hazards"
     driftlock_gpu_host)
@@ -92,7 +78,18 @@ else()
 endif()
 if(DRIFTLOCK_HIPCC)
   add_gpu_module(hip backends "The GPU kernels for AMD" driftlock_gpu_host driftlock_card_monitor)
-  driftlock_compile_hip(driftlock_module_hip HIP "${DRIFTLOCK_EXACT_HIP_FLAGS}" ${vendor_sources})
+  # Nearly all of hipcc's time goes into its own headers, so it gets each stage's kernels as one
+  # file. The other compilers get them singly, because planted faults replace one object of theirs.
+  set(hip_sources ${vendor_sources})
+  foreach(stage clustering compression merging nn tracking)
+    set(members ${vendor_sources})
+    list(FILTER members INCLUDE REGEX "^kernels/${stage}/")
+    list(REMOVE_ITEM hip_sources ${members})
+    driftlock_write_group(${CMAKE_CURRENT_BINARY_DIR}/stages/${stage}.cu ${members})
+    file(REMOVE_RECURSE ${CMAKE_CURRENT_BINARY_DIR}/HIP/kernels/${stage})  # The audit would read it.
+    list(APPEND hip_sources ${CMAKE_CURRENT_BINARY_DIR}/stages/${stage}.cu)
+  endforeach()
+  driftlock_compile_hip(driftlock_module_hip HIP "${DRIFTLOCK_EXACT_HIP_FLAGS}" ${hip_sources})
   target_link_libraries(driftlock_module_hip PRIVATE ${DRIFTLOCK_HIP_RUNTIME})
 else()
   file(REMOVE ${PROJECT_BINARY_DIR}/lib/driftlock/backends/hip.so)
@@ -115,23 +112,10 @@ endforeach()
 
 if(DRIFTLOCK_TESTS)
   include(tests/Planted.cmake)
-  if(DRIFTLOCK_NVCC)
-    add_subdirectory(tests/virtual)
-  endif()
-  # A library of its own, as its instrumented templates must not replace the tests'.
-  driftlock_checked_objects(driftlock_counted_objects tests/counted_kernels.cu)
-  set_target_properties(driftlock_counted_objects PROPERTIES EXPORT_COMPILE_COMMANDS ON)
-  add_library(driftlock_counted_kernels SHARED $<TARGET_OBJECTS:driftlock_counted_objects>)
-  target_link_libraries(driftlock_counted_kernels PRIVATE driftlock_hooks)
-  target_link_options(driftlock_counted_kernels PRIVATE LINKER:-Bsymbolic,--exclude-libs,ALL)
-  set_target_properties(driftlock_counted_kernels PROPERTIES LINKER_LANGUAGE CXX)
 endif()
 
-set_source_files_properties(tests/emulator_test.cu PROPERTIES LANGUAGE CXX)
-driftlock_test(gpu
-  SOURCES tests/audit_test.cpp tests/block_cache_test.cpp tests/counters_test.cpp tests/emulator_test.cu tests/modules_test.cpp
-          tests/primitives_test.cpp tests/ptx_test.cpp
-  LIBRARIES driftlock_audit driftlock_counted_kernels driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant
+driftlock_test(gpu FOLDERS tests ALONE tests/modules_test.cpp
+  LIBRARIES driftlock_audit driftlock_gpu_host driftlock_emulated_exact driftlock_emulated_tolerant
             driftlock_emulated_arithmetic)
 list(JOIN DRIFTLOCK_CUDA_TARGETS "," cuda_targets)
 list(JOIN DRIFTLOCK_HIP_TARGETS "," hip_targets)

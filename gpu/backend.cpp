@@ -1,8 +1,8 @@
-#include <driftlock/gpu/backend.hpp>
+#include "gpu/backend.hpp"
 
 #include <driftlock/core/slices.hpp>
-#include <driftlock/gpu/kernels/stages.hpp>
 #include <driftlock/gpu/runtime/device_backend.hpp>
+#include "gpu/kernels/stages.hpp"
 
 namespace driftlock::gpu {
 namespace {

@@ -1,20 +1,7 @@
-driftlock_library(properties
-  generators/clusters.cpp generators/digits.cpp generators/execution.cpp generators/flight.cpp
-  generators/flight_frames.cpp generators/networks.cpp generators/pages.cpp generators/segments.cpp
-  generators/strip.cpp
-  oracles/clustering.cpp oracles/compression.cpp oracles/leg_fit.cpp oracles/merging.cpp
-  oracles/neural.cpp oracles/tracking.cpp)
-target_link_libraries(driftlock_properties PUBLIC driftlock::harness rapidcheck)
+driftlock_library(properties FOLDERS generators oracles GROUP 9)
+target_link_libraries(driftlock_properties PUBLIC driftlock::verify rapidcheck)
 
-driftlock_test(property
-  SOURCES properties/backend_test.cpp properties/clustering.cpp properties/cluster_relations.cpp
-          properties/compression.cpp properties/cuts.cpp properties/entropy.cpp properties/evidence.cpp
-          properties/large_counts.cpp properties/main.cpp properties/merged_particles.cpp
-          properties/merging.cpp properties/neural.cpp properties/sector_output.cpp
-          properties/sequences.cpp properties/track_relations.cpp properties/tracking.cpp
-          properties/unpacking.cpp properties/whole_chain.cpp
-  LIBRARIES driftlock::properties driftlock::simulator
-  FILTER -*/ptx)
+driftlock_test(property FOLDERS properties GROUP 9 LIBRARIES driftlock::properties FILTER -*/ptx)
 
 # Users run it on their own modules.
 set_target_properties(property-tests PROPERTIES OUTPUT_NAME driftlock-properties)
@@ -34,3 +21,5 @@ if(TARGET driftlock_module_ptx)
       ENVIRONMENT "DRIFTLOCK_BACKENDS=ptx.checked;RC_PARAMS=seed=1 max_success=5")
   endforeach()
 endif()
+
+add_subdirectory(fuzzing)

@@ -1,14 +1,9 @@
+# Highway compiles each of the files that stand alone once for every instruction set.
 driftlock_library(reference
-  clustering/find_clusters.cpp clustering/labels.cpp
-  clustering/row_finder.cpp clustering/survey.cpp
-  nn/inference.cpp nn/neural_finder.cpp nn/publish.cpp nn/windows.cpp
-  compression/chains.cpp compression/decode.cpp compression/encode.cpp
-  compression/entropy_decoder.cpp compression/entropy_encoder.cpp
-  merging/attachment.cpp merging/loopers.cpp merging/matching.cpp merging/merge_tracks.cpp
-  merging/routines.cpp
-  sector_output/write_sectors.cpp simd/targets.cpp tracking/extrapolation.cpp
-  tracking/find_tracks.cpp tracking/routines.cpp tracking/sector_hits.cpp tracking/selection.cpp
-  tracking/tracklets.cpp unpacking/page_reader.cpp unpacking/unpack.cpp)
+  FOLDERS clustering compression merging nn sector_output simd tracking unpacking
+  ALONE clustering/row_finder.cpp compression/chains.cpp compression/entropy_decoder.cpp
+        merging/routines.cpp nn/inference.cpp tracking/routines.cpp
+  GROUP 7)
 target_link_libraries(driftlock_reference PUBLIC driftlock::core PRIVATE TBB::tbb PkgConfig::hwy)
 # Vectors of unknown length (SVE, RVV) cannot be members of a track state.
 target_compile_definitions(driftlock_reference PRIVATE
@@ -26,4 +21,4 @@ endif()
 driftlock_module(cpu backends module.cpp)
 target_link_libraries(driftlock_module_cpu PRIVATE driftlock::reference)
 
-driftlock_test(reference SOURCES tests/inference_test.cpp LIBRARIES driftlock::reference driftlock::io onnx_proto)
+driftlock_test(reference FOLDERS tests LIBRARIES driftlock::reference driftlock::io onnx_proto)

@@ -1,7 +1,7 @@
 #include <driftlock/core/settings_text.hpp>
-#include <driftlock/core/team.hpp>
-#include <driftlock/reference/simd/targets.hpp>
-#include <driftlock/reference/stages.hpp>
+#include "reference/simd/targets.hpp"
+#include "reference/stages.hpp"
+#include "src/base/team.hpp"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <driftlock/core/team.hpp>
+#include "src/base/team.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -1,6 +1,6 @@
 // Where a stretch lies among the pad rows.
 
-#include <driftlock/simulator/model.hpp>
+#include "simulator/model.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
-#include <driftlock/core/portable_math.hpp>
-#include <driftlock/simulator/random.hpp>
-#include <driftlock/simulator/signal.hpp>
+#include "simulator/random.hpp"
+#include "simulator/signal.hpp"
+#include "src/base/portable_math.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
-#include <driftlock/core/portable_math.hpp>
-#include <driftlock/simulator/model.hpp>
+#include "simulator/model.hpp"
+#include "src/base/portable_math.hpp"
 
 #include <algorithm>
 

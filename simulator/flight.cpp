@@ -1,9 +1,9 @@
 // Flight through matter, as a chain of short arcs. Between two of them the particle is scattered
 // and slowed by what the first has crossed.
 
-#include <driftlock/core/portable_math.hpp>
-#include <driftlock/core/species.hpp>
-#include <driftlock/simulator/model.hpp>
+#include "simulator/model.hpp"
+#include "src/base/portable_math.hpp"
+#include "src/core/species.hpp"
 
 #include <algorithm>
 #include <cmath>

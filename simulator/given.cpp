@@ -1,8 +1,8 @@
 // Particles that come from outside.
 
-#include <driftlock/core/errors.hpp>
-#include <driftlock/simulator/model.hpp>
+#include <driftlock/base/errors.hpp>
 #include <driftlock/simulator/simulator.hpp>
+#include "simulator/model.hpp"
 
 #include <fmt/core.h>
 

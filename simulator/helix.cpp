@@ -1,8 +1,8 @@
 // Flight without matter.
 
-#include <driftlock/core/portable_math.hpp>
-#include <driftlock/core/species.hpp>
-#include <driftlock/simulator/model.hpp>
+#include "simulator/model.hpp"
+#include "src/base/portable_math.hpp"
+#include "src/core/species.hpp"
 
 #include <cmath>
 

@@ -1,8 +1,8 @@
 // What calibration measures: the pads' gains, the dead pads, and the distortion.
 
 #include <driftlock/core/formulas/distortion.hpp>
-#include <driftlock/core/portable_math.hpp>
-#include <driftlock/simulator/model.hpp>
+#include "simulator/model.hpp"
+#include "src/base/portable_math.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
-#include <driftlock/core/portable_math.hpp>
-#include <driftlock/simulator/model.hpp>
-#include <driftlock/simulator/random.hpp>
+#include "simulator/model.hpp"
+#include "simulator/random.hpp"
+#include "src/base/portable_math.hpp"
 
 #include <algorithm>
 #include <cmath>

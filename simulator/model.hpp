@@ -3,9 +3,9 @@
 // The steps of the simulation, in order.
 
 #include <driftlock/core/backend.hpp>
-#include <driftlock/core/drift_time.hpp>
 #include <driftlock/core/events.hpp>
-#include <driftlock/simulator/random.hpp>
+#include "simulator/random.hpp"
+#include "src/core/drift_time.hpp"
 
 namespace driftlock::simulator {
 

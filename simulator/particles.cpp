@@ -1,9 +1,9 @@
-#include <driftlock/core/errors.hpp>
-#include <driftlock/core/interruption.hpp>
-#include <driftlock/core/portable_math.hpp>
-#include <driftlock/core/species.hpp>
-#include <driftlock/simulator/model.hpp>
+#include <driftlock/base/errors.hpp>
 #include <driftlock/simulator/simulator.hpp>
+#include "simulator/model.hpp"
+#include "src/base/interruption.hpp"
+#include "src/base/portable_math.hpp"
+#include "src/core/species.hpp"
 
 #include <fmt/core.h>
 

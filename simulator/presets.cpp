@@ -1,9 +1,9 @@
 #include <driftlock/simulator/simulator.hpp>
 
-#include <driftlock/core/errors.hpp>
+#include <driftlock/base/errors.hpp>
 #include <driftlock/core/settings_text.hpp>
-#include <driftlock/core/text.hpp>
-#include <driftlock/simulator/model.hpp>
+#include "simulator/model.hpp"
+#include "src/base/text.hpp"
 
 #include <fmt/format.h>
 

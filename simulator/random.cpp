@@ -1,6 +1,6 @@
-#include <driftlock/simulator/random.hpp>
+#include "simulator/random.hpp"
 
-#include <driftlock/core/portable_math.hpp>
+#include "src/base/portable_math.hpp"
 
 #include <algorithm>
 

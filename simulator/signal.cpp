@@ -1,9 +1,9 @@
-#include <driftlock/simulator/signal.hpp>
+#include "simulator/signal.hpp"
 
-#include <driftlock/core/interruption.hpp>
+#include "src/base/interruption.hpp"
 
-#include <driftlock/core/portable_math.hpp>
-#include <driftlock/simulator/random.hpp>
+#include "simulator/random.hpp"
+#include "src/base/portable_math.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <driftlock/simulator/model.hpp>
+#include "simulator/model.hpp"
 
 namespace driftlock::simulator {
 

@@ -2,9 +2,9 @@
 
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/slices.hpp>
-#include <driftlock/core/species.hpp>
-#include <driftlock/core/team.hpp>
-#include <driftlock/simulator/signal.hpp>
+#include "simulator/signal.hpp"
+#include "src/base/team.hpp"
+#include "src/core/species.hpp"
 
 #include <fmt/core.h>
 #include <tbb/task_group.h>

@@ -1,15 +1,14 @@
-#include <driftlock/bench/program/figures.hpp>
+#include "bench/program/figures.hpp"
 
-#include <driftlock/bench/program/heap_meter.hpp>
-#include <driftlock/bench/program/subject.hpp>
-#include <driftlock/io/json_file.hpp>
+#include "bench/program/heap_meter.hpp"
+#include "bench/program/subject.hpp"
+#include "src/base/files/json_file.hpp"
+#include "src/base/json.hpp"
 
 #include <fmt/core.h>
 
 namespace driftlock::bench {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 /// The sums catch what moves into a kernel of another name.
 void add_to_sum(const std::string& label, const std::string& name, std::uint64_t value,
@@ -79,7 +78,7 @@ void add_counts(const std::string& label, const harness::Module& module, const F
   Subject subject(module, processing);
   Frame frame = busiest_sectors(input);
   subject.run({Stage::kUnpacking}, frame);
-  subject.run({kStages.begin(), kStages.end()}, frame);
+  subject.run(stages_from(Stage::kClustering), frame);
   const DeviceCounts counts = subject.backend().counts();
   if (counts.kernels.empty()) throw BackendUnavailable("its counts() names no kernel");
   const CallCounts& calls = counts.calls;

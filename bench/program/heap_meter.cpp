@@ -1,4 +1,4 @@
-#include <driftlock/bench/program/heap_meter.hpp>
+#include "bench/program/heap_meter.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -5,13 +5,14 @@
 //   --label=NAME    what the one back end is called in the benchmarks' names
 //   --serve         work for `driftlock bench`, as bench/tracker/worker.hpp describes
 
-#include <driftlock/bench/program/figures.hpp>
-#include <driftlock/bench/program/timings.hpp>
 #include <driftlock/core/settings_text.hpp>
-#include <driftlock/harness/child.hpp>
 #include <driftlock/io/frame_file.hpp>
-#include <driftlock/io/page_file.hpp>
 #include <driftlock/simulator/simulator.hpp>
+#include "bench/program/figures.hpp"
+#include "bench/program/timings.hpp"
+#include "src/base/child.hpp"
+#include "src/base/json.hpp"
+#include "src/io/raw/page_file.hpp"
 
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
@@ -24,8 +25,6 @@
 
 namespace driftlock::bench {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 struct Arguments {
   std::string input, overrides, label;
@@ -121,7 +120,7 @@ void serve(const Arguments& arguments) {
   const int replies = dup(STDOUT_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   const auto send = [replies](const Json& reply) {
-    harness::write_all(replies, reply.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
+    write_all(replies, reply.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
   };
 
   const Frame input = make_input(arguments);

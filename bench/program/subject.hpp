@@ -1,8 +1,8 @@
 #pragma once
 
 #include <driftlock/harness/modules.hpp>
-#include <driftlock/harness/pipeline.hpp>
-#include <driftlock/harness/stand_in.hpp>
+#include <driftlock/harness/runner.hpp>
+#include "src/harness/stand_in.hpp"
 
 #include <algorithm>
 
@@ -18,6 +18,7 @@ class Subject {
   Subject(const harness::Module& module, const ProcessingSettings& processing)
       : backend_(module.create(processing)), own_stages_(harness::stages_of(*backend_)) {
     backend_ = harness::with_stand_in(std::move(backend_), processing);
+    runner_ = harness::Runner(*backend_);
   }
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
@@ -28,13 +29,13 @@ class Subject {
 
   /// Runs the stages and waits for them.
   void run(const std::vector<Stage>& stages, Frame& frame) {
-    for (const Stage stage : stages) harness::run_stage(*backend_, stage, frame);
-    backend_->wait();
+    runner_.run_back_to_back(stages, frame);
   }
 
  private:
   std::unique_ptr<Backend> backend_;
   std::vector<Stage> own_stages_;
+  harness::Runner runner_;
 };
 
 }  // namespace driftlock::bench

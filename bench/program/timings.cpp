@@ -1,4 +1,4 @@
-#include <driftlock/bench/program/timings.hpp>
+#include "bench/program/timings.hpp"
 
 #include <driftlock/harness/frame_queue.hpp>
 
@@ -23,8 +23,8 @@ class Stopwatch {
 
   void measure(benchmark::State& state, Stage stage, bool with_labels) {
     // The first run of a stage is also its warm-up.
-    for (; prepared_ < kStages.size() && kStages[prepared_] <= stage; ++prepared_)
-      subject_.run({kStages[prepared_]}, frame_);
+    for (; prepared_ < chain_.size() && chain_[prepared_] <= stage; ++prepared_)
+      subject_.run({chain_[prepared_]}, frame_);
     Frame frame = frame_;
     frame.conditions.settings.cluster.labels = with_labels;
     for ([[maybe_unused]] auto iteration : state) subject_.run({stage}, frame);
@@ -54,6 +54,7 @@ class Stopwatch {
   Subject subject_;
   Frame frame_;
   std::optional<Frame> resident_;
+  std::vector<Stage> chain_ = stages_from(Stage::kClustering);
   std::size_t prepared_ = 0;
 };
 
@@ -77,8 +78,7 @@ void register_stages(const std::string& prefix, const std::shared_ptr<Stopwatch>
     add("resident/" + name,
         [=](benchmark::State& state) { watch->measure_resident(state, stages); });
   };
-  add_stage("unpacking", Stage::kUnpacking, false);
-  for (const Stage stage : kStages) add_stage(std::string(name_of(stage)), stage, false);
+  for (const StageRow& row : stage_table()) add_stage(std::string(row.name), row.stage, false);
   add_resident("chain", chain_stages);
   if (suite == Suite::kStages) return;
   add_resident("clustering", {Stage::kClustering});
@@ -88,11 +88,12 @@ void register_stages(const std::string& prefix, const std::shared_ptr<Stopwatch>
 /// The whole chain from the host and back to it, four frames in each iteration.
 void register_queues(const std::string& label, const harness::Module& module, const Frame& input) {
   const ProcessingSettings processing = input.conditions.settings.processing;
-  const std::vector stages(kStages.begin(), std::ranges::find(kStages, Stage::kDecoding));
+  std::vector<Stage> stages = stages_of(default_steps(input));
+  std::erase(stages, Stage::kUnpacking);
   if (module.emulated() || !Subject(module, processing).provides_all(stages)) return;
   const auto measure = [=](benchmark::State& state) {
     harness::FrameQueue queue([&] { return module.create(processing); }, stages,
-                              static_cast<int>(state.range()));
+                              static_cast<int>(state.range()), {.records_provenance = false});
     const auto run_frames = [&] {
       std::array<std::future<Frame>, 4> results;
       for (std::future<Frame>& result : results) result = queue.submit(input);

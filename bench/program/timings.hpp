@@ -1,6 +1,6 @@
 #pragma once
 
-#include <driftlock/bench/program/subject.hpp>
+#include "bench/program/subject.hpp"
 
 namespace driftlock::bench {
 

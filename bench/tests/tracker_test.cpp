@@ -1,8 +1,8 @@
 // The statistics on made-up times. No clock is read here.
 
-#include <driftlock/bench/tracker/change_points.hpp>
-#include <driftlock/bench/tracker/verdicts.hpp>
-#include <driftlock/testing/support.hpp>
+#include "bench/tracker/change_points.hpp"
+#include "bench/tracker/verdicts.hpp"
+#include "src/testing/support.hpp"
 
 #include <cmath>
 #include <numbers>

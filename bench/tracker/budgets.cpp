@@ -1,7 +1,7 @@
-#include <driftlock/bench/tracker/budgets.hpp>
+#include "bench/tracker/budgets.hpp"
 
-#include <driftlock/core/errors.hpp>
-#include <driftlock/core/text.hpp>
+#include <driftlock/base/errors.hpp>
+#include "src/base/text.hpp"
 
 #include <regex.h>
 

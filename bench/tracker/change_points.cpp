@@ -1,8 +1,8 @@
 // Binary segmentation: cut where the two parts differ most, and go on in each part.
 
-#include <driftlock/bench/tracker/change_points.hpp>
+#include "bench/tracker/change_points.hpp"
 
-#include <driftlock/bench/tracker/statistics.hpp>
+#include "bench/tracker/statistics.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,8 @@
-#include <driftlock/bench/tracker/google_benchmark.hpp>
+#include "bench/tracker/google_benchmark.hpp"
 
-#include <driftlock/core/errors.hpp>
-#include <driftlock/io/json_file.hpp>
+#include <driftlock/base/errors.hpp>
+#include "src/base/files/json_file.hpp"
+#include "src/base/json.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -9,7 +10,6 @@
 namespace driftlock::bench {
 namespace {
 
-using Json = nlohmann::ordered_json;
 
 std::string as_json(std::string_view text) {
   std::string clean;
@@ -27,8 +27,7 @@ std::string as_json(std::string_view text) {
     clean += piece;
     text.remove_prefix(std::min(taken, text.size()));
   }
-  if (std::ranges::all_of(clean, [](unsigned char c) { return c < 0x80; })) return clean;
-  return Json::parse(Json(clean).dump(-1, ' ', false, Json::error_handler_t::replace));
+  return valid_utf8(clean);
 }
 
 /// Two benchmarks may be registered under one name. The later ones get a number.

@@ -2,7 +2,7 @@
 
 // The JSON that programs on Google Benchmark write.
 
-#include <driftlock/bench/tracker/result.hpp>
+#include "bench/tracker/result.hpp"
 
 namespace driftlock::bench {
 

@@ -1,10 +1,10 @@
-#include <driftlock/bench/tracker/history.hpp>
+#include "bench/tracker/history.hpp"
 
-#include <driftlock/bench/tracker/change_points.hpp>
-#include <driftlock/bench/tracker/statistics.hpp>
-#include <driftlock/core/errors.hpp>
-#include <driftlock/core/text.hpp>
-#include <driftlock/io/output_file.hpp>
+#include <driftlock/base/errors.hpp>
+#include <driftlock/base/files/output_file.hpp>
+#include "bench/tracker/change_points.hpp"
+#include "bench/tracker/statistics.hpp"
+#include "src/base/text.hpp"
 
 #include <fmt/core.h>
 #include <xxhash.h>

@@ -3,7 +3,7 @@
 // Results over many commits. A history is a folder of result files, with a subfolder for each kind
 // of hardware. Files are only ever added, so it merges in git without conflicts.
 
-#include <driftlock/bench/tracker/result.hpp>
+#include "bench/tracker/result.hpp"
 
 #include <set>
 

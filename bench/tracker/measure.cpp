@@ -1,6 +1,7 @@
-#include <driftlock/bench/tracker/measure.hpp>
+#include "bench/tracker/measure.hpp"
 
-#include <driftlock/bench/tracker/worker.hpp>
+#include "bench/tracker/worker.hpp"
+#include "src/base/json.hpp"
 
 #include <cmath>
 #include <list>
@@ -8,8 +9,6 @@
 
 namespace driftlock::bench {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 /// Runs of a benchmark in one round. Their median sheds a run that was interrupted.
 constexpr int kRunsPerRound = 5;

@@ -3,7 +3,7 @@
 // Measuring builds. A round has fresh processes, because where a process's memory happens to lie
 // biases all its times alike: only rounds are independent of one another.
 
-#include <driftlock/bench/tracker/verdicts.hpp>
+#include "bench/tracker/verdicts.hpp"
 
 #include <functional>
 

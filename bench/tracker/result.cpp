@@ -1,9 +1,10 @@
-#include <driftlock/bench/tracker/result.hpp>
+#include "bench/tracker/result.hpp"
 
-#include <driftlock/bench/tracker/google_benchmark.hpp>
-#include <driftlock/core/errors.hpp>
-#include <driftlock/core/text.hpp>
-#include <driftlock/io/json_file.hpp>
+#include <driftlock/base/errors.hpp>
+#include "bench/tracker/google_benchmark.hpp"
+#include "src/base/files/json_file.hpp"
+#include "src/base/json.hpp"
+#include "src/base/text.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -11,8 +12,6 @@
 #include <utility>
 
 namespace driftlock::bench {
-
-using Json = nlohmann::ordered_json;
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include <driftlock/bench/tracker/statistics.hpp>
+#include "bench/tracker/statistics.hpp"
 
 #include <boost/math/distributions/students_t.hpp>
 

@@ -3,7 +3,7 @@
 // Times are compared by their logarithms, so that a ratio is a difference. A few rounds that lie
 // far from all the others, such as a cold first one, are left out.
 
-#include <driftlock/bench/tracker/result.hpp>
+#include "bench/tracker/result.hpp"
 
 namespace driftlock::bench {
 

@@ -1,6 +1,6 @@
-#include <driftlock/bench/tracker/verdicts.hpp>
+#include "bench/tracker/verdicts.hpp"
 
-#include <driftlock/core/errors.hpp>
+#include <driftlock/base/errors.hpp>
 
 #include <fmt/core.h>
 

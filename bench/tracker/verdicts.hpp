@@ -1,7 +1,7 @@
 #pragma once
 
-#include <driftlock/bench/tracker/result.hpp>
-#include <driftlock/bench/tracker/statistics.hpp>
+#include "bench/tracker/result.hpp"
+#include "bench/tracker/statistics.hpp"
 
 namespace driftlock::bench {
 

@@ -8,7 +8,8 @@
 //   {"figures": true}  {"figures": {...}, "kernels": [...], "hazards": {...}, "not_run": {...}},
 //                      as in a result file
 
-#include <sys/types.h>
+#include "src/base/child.hpp"
+
 #include <nlohmann/json.hpp>
 
 namespace driftlock::bench {
@@ -25,25 +26,11 @@ class Worker {
   nlohmann::ordered_json answer() { return receive("when asked for " + request_); }
 
  private:
-  /// Ends it when it goes.
-  struct Process {
-    explicit Process(std::vector<std::string> command);
-    ~Process();
-    Process(const Process&) = delete;
-    Process& operator=(const Process&) = delete;
-
-    /// Waits for it, and says how it ended.
-    std::string reap();
-
-    pid_t id = 0;
-    int socket = -1;
-  };
-
   nlohmann::ordered_json receive(const std::string& task);
 
   std::string program_, request_;
   double timeout_seconds_;
-  Process process_;
+  Dialogue dialogue_;
   nlohmann::ordered_json greeting_;
 };
 

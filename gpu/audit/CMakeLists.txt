@@ -1,7 +1,9 @@
-add_library(driftlock_audit STATIC amd.cpp audit.cpp nvidia.cpp)
-target_link_libraries(driftlock_audit PUBLIC driftlock::core driftlock_gpu_headers)
+driftlock_library(audit FOLDERS . EXCEPT main.cpp)
+target_link_libraries(driftlock_audit PUBLIC driftlock::base)
+driftlock_optimise_lightly(driftlock_audit)
 add_executable(driftlock-audit main.cpp)
 target_link_libraries(driftlock-audit PRIVATE driftlock_audit Boost::headers)
+driftlock_optimise_lightly(driftlock-audit)
 driftlock_install(driftlock-audit bin)
 
 if(NOT DRIFTLOCK_TESTS)

@@ -1,6 +1,6 @@
-#include <driftlock/gpu/audit/audit.hpp>
+#include "gpu/audit/audit.hpp"
 
-#include <driftlock/core/errors.hpp>
+#include <driftlock/base/errors.hpp>
 
 #include <array>
 #include <fstream>

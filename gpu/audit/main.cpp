@@ -2,7 +2,7 @@
 // instruction. It exits with 1 if there is one, and with 2 if code is missing.
 // With --json first, it gives only the resources, in the form that `driftlock bench` reads.
 
-#include <driftlock/gpu/audit/audit.hpp>
+#include "gpu/audit/audit.hpp"
 
 #include <fmt/core.h>
 #include <boost/core/demangle.hpp>

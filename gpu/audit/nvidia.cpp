@@ -1,5 +1,5 @@
-#include <driftlock/gpu/audit/audit.hpp>
-#include <driftlock/gpu/audit/text.hpp>
+#include "gpu/audit/audit.hpp"
+#include "gpu/audit/text.hpp"
 
 namespace driftlock::audit {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <driftlock/core/text.hpp>
+#include "src/base/text.hpp"
 
 namespace driftlock::audit {
 

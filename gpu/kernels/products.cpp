@@ -1,4 +1,4 @@
-#include <driftlock/gpu/kernels/products.hpp>
+#include "gpu/kernels/products.hpp"
 
 namespace driftlock::gpu {
 namespace {

@@ -2,7 +2,12 @@
 
 // The products as they live in device memory, and their transfers.
 
-#include <driftlock/core/backend.hpp>
+#include <driftlock/core/digits.hpp>
+#include <driftlock/core/encoded.hpp>
+#include <driftlock/core/merged_tracks.hpp>
+#include <driftlock/core/pages.hpp>
+#include <driftlock/core/product.hpp>
+#include <driftlock/core/sector_output.hpp>
 #include <driftlock/gpu/runtime/device_array.hpp>
 
 namespace driftlock::gpu {

@@ -3,7 +3,13 @@
 // The GPU stages. Each queues its kernels on the stream, and waits only for the counts that size
 // its allocations.
 
-#include <driftlock/gpu/kernels/products.hpp>
+#include "gpu/kernels/products.hpp"
+
+namespace driftlock {
+// Most kernels read only their own group of settings, and need not see the others.
+struct Conditions;
+struct Settings;
+}  // namespace driftlock
 
 namespace driftlock::gpu {
 

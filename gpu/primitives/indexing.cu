@@ -1,7 +1,7 @@
-#include <driftlock/gpu/primitives/block_scan.hpp>
-#include <driftlock/gpu/primitives/coalescing.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
-#include <driftlock/gpu/primitives/search.hpp>
+#include "gpu/primitives/block_scan.hpp"
+#include "gpu/primitives/coalescing.hpp"
+#include "gpu/primitives/search.hpp"
 
 namespace driftlock::gpu {
 namespace {

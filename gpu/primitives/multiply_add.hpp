@@ -2,7 +2,7 @@
 
 // A small matrix product in one thread's registers.
 
-#include <driftlock/core/portability.hpp>
+#include <driftlock/base/portability.hpp>
 
 #include <array>
 #include <cmath>

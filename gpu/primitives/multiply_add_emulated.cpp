@@ -1,4 +1,4 @@
-#include <driftlock/gpu/primitives/multiply_add.hpp>
+#include "gpu/primitives/multiply_add.hpp"
 
 namespace driftlock::gpu {
 

@@ -2,8 +2,8 @@
 
 #include <driftlock/gpu/primitives/primitives.hpp>
 
-#include <driftlock/core/errors.hpp>
-#include <driftlock/gpu/emulator/device.hpp>
+#include <driftlock/base/errors.hpp>
+#include <driftlock/checker/emulator/device.hpp>
 
 #include <algorithm>
 

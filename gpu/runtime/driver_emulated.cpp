@@ -1,6 +1,6 @@
 #include <driftlock/gpu/runtime/driver.hpp>
 
-#include <driftlock/gpu/emulator/device.hpp>
+#include <driftlock/checker/emulator/device.hpp>
 
 #include <chrono>
 

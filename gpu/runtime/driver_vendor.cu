@@ -2,12 +2,12 @@
 
 #include <driftlock/gpu/runtime/driver.hpp>
 
-#include <driftlock/core/cards.hpp>
-#include <driftlock/core/text.hpp>
-#include <driftlock/gpu/runtime/block_cache.hpp>
-#include <driftlock/gpu/runtime/monitor.hpp>
-#include <driftlock/gpu/runtime/trial.hpp>
 #include <driftlock/gpu/runtime/vendor.hpp>
+#include "gpu/runtime/block_cache.hpp"
+#include "gpu/runtime/monitor.hpp"
+#include "gpu/runtime/trial.hpp"
+#include "src/base/cards.hpp"
+#include "src/base/text.hpp"
 
 #include <optional>
 #include <vector>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <driftlock/core/device_counts.hpp>
-#include <driftlock/core/settings.hpp>
+#include <driftlock/base/device_counts.hpp>
+#include <driftlock/core/stage_settings.hpp>
 
 #include <memory>
 

@@ -1,6 +1,6 @@
 // A real card has no schedule to choose, and tells nothing.
 
-#include <driftlock/gpu/runtime/monitor.hpp>
+#include "gpu/runtime/monitor.hpp"
 
 namespace driftlock::gpu {
 

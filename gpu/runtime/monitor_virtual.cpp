@@ -1,6 +1,6 @@
-#include <driftlock/gpu/runtime/monitor.hpp>
+#include "gpu/runtime/monitor.hpp"
 
-#include <driftlock/gpu/cudart/state.hpp>
+#include "src/checker/cudart/state.hpp"
 
 namespace driftlock::gpu {
 namespace {

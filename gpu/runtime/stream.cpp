@@ -1,7 +1,7 @@
 #include <driftlock/gpu/runtime/stream.hpp>
 
-#include <driftlock/core/errors.hpp>
-#include <driftlock/core/interruption.hpp>
+#include <driftlock/base/errors.hpp>
+#include "src/base/interruption.hpp"
 
 #include <algorithm>
 #include <cstring>

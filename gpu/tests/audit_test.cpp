@@ -1,5 +1,5 @@
-#include <driftlock/gpu/audit/audit.hpp>
-#include <driftlock/testing/support.hpp>
+#include "gpu/audit/audit.hpp"
+#include "src/testing/support.hpp"
 
 #include <cstdlib>
 #include <set>

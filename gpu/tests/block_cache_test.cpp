@@ -1,7 +1,7 @@
 // The parts of the driver that only some real cards need.
 
-#include <driftlock/gpu/runtime/block_cache.hpp>
-#include <driftlock/gpu/runtime/trial.hpp>
+#include "gpu/runtime/block_cache.hpp"
+#include "gpu/runtime/trial.hpp"
 
 #include <gtest/gtest.h>
 

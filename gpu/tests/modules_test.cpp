@@ -1,7 +1,7 @@
 // Reads the device code out of the CUDA and HIP modules, which needs no GPU and no vendor tool.
 
-#include <driftlock/core/text.hpp>
-#include <driftlock/testing/support.hpp>
+#include "src/base/text.hpp"
+#include "src/testing/support.hpp"
 
 #include <elf.h>
 

@@ -1,5 +1,5 @@
 #include <driftlock/gpu/primitives/primitives.hpp>
-#include <driftlock/testing/support.hpp>
+#include "src/testing/support.hpp"
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/generators/generators.hpp>
-#include <driftlock/properties/oracles/oracles.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/generators/generators.hpp"
+#include "property-tests/oracles/oracles.hpp"
 
 #include <cmath>
 #include <numbers>

@@ -1,6 +1,6 @@
 #include <driftlock/core/fragments.hpp>
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/generators/strip.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/generators/strip.hpp"
 
 #include <map>
 

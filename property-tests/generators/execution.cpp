@@ -1,7 +1,7 @@
 #include <driftlock/core/settings_text.hpp>
-#include <driftlock/io/csv_tables.hpp>
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/generators/generators.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/generators/generators.hpp"
+#include "src/io/csv/csv_tables.hpp"
 
 namespace driftlock {
 

@@ -1,4 +1,4 @@
-#include <driftlock/properties/generators/flight.hpp>
+#include "property-tests/generators/flight.hpp"
 
 #include <cmath>
 #include <numbers>

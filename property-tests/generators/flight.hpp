@@ -2,7 +2,7 @@
 
 // Clusters along a whole helix, through any number of sectors, sides and turns.
 
-#include <driftlock/properties/generators/generators.hpp>
+#include "property-tests/generators/generators.hpp"
 
 namespace driftlock::gen {
 

@@ -1,7 +1,7 @@
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/generators/flight.hpp>
-#include <driftlock/properties/generators/segments.hpp>
-#include <driftlock/properties/oracles/oracles.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/generators/flight.hpp"
+#include "property-tests/generators/segments.hpp"
+#include "property-tests/oracles/oracles.hpp"
 
 #include <random>
 

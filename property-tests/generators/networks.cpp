@@ -1,5 +1,5 @@
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/generators/generators.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/generators/generators.hpp"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
-#include <driftlock/properties/generators/pages.hpp>
+#include "property-tests/generators/pages.hpp"
 
-#include <driftlock/properties/generators/draw.hpp>
+#include "property-tests/generators/draw.hpp"
 
 #include <span>
 #include <sstream>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <driftlock/io/page_file.hpp>
+#include "src/io/raw/page_file.hpp"
 
 namespace driftlock::gen {
 

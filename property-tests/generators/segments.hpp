@@ -2,7 +2,7 @@
 
 // Sector tracks that are made without tracking, so that a claim about merging can choose them.
 
-#include <driftlock/properties/generators/flight.hpp>
+#include "property-tests/generators/flight.hpp"
 
 #include <functional>
 

@@ -1,4 +1,4 @@
-#include <driftlock/properties/generators/strip.hpp>
+#include "property-tests/generators/strip.hpp"
 
 #include <algorithm>
 #include <random>

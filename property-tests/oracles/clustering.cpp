@@ -1,21 +1,29 @@
+// The oracle of docs/clustering.md: step 2, the fragments and step 9. image.hpp has the steps that
+// look at a cell's neighbours. The digits must be valid, so there is no step 1.
+
 #include <driftlock/core/fragments.hpp>
-#include <driftlock/properties/oracles/image.hpp>
+#include "property-tests/oracles/image.hpp"
 
 namespace driftlock::oracle {
 namespace {
 
+/// Step 2, quantise.
 std::map<At, Sample> quantise(const Digits& digits, std::uint32_t row,
                               const Calibration& calibration) {
+  constexpr int kCodeOfGainOne = 32767;
+  constexpr double kLargestCharge = 16383;  // O2 keeps 14 bits.
   std::map<At, Sample> cells;
   for (std::uint32_t i = digits.row_start[row]; i < digits.row_start[row + 1]; ++i) {
     const std::uint32_t pad = pad_of(digits.cell[i]);
     const int code =
         calibration.gain_code.empty()
-            ? 32767
+            ? kCodeOfGainOne
             : calibration.gain_code[pad_index(row / kRows, row_geometry()[row % kRows], pad)];
-    const float charge = digits.charge_adc[i] * (static_cast<float>(2 * code) / 65534.0F);
+    const float charge =
+        digits.charge_adc[i] * (static_cast<float>(2 * code) / (2.0F * kCodeOfGainOne));
     Sample& sample = cells[{static_cast<int>(time_bin_of(digits.cell[i])), static_cast<int>(pad)}];
-    sample.charge = static_cast<int>(std::min(16383.0, std::floor(16.0 * charge)));
+    sample.charge =
+        static_cast<int>(std::min(kLargestCharge, std::floor(double{Image::kAdc} * charge)));
     if (digits.labels.present())
       sample.labels.assign(digits.labels[i].begin(), digits.labels[i].end());
   }
@@ -25,24 +33,27 @@ std::map<At, Sample> quantise(const Digits& digits, std::uint32_t row,
 }  // namespace
 
 int time_limit_of(const Settings& settings) {
+  constexpr int kBinsIfTriggered = 601;  // As in O2.
   const int length = settings.cluster.fragment_length;
   const int last_bin = settings.run.last_time_bin;
-  return last_bin == 0 ? std::max(601, length) : std::max(last_bin, length) + 1;
+  return last_bin == 0 ? std::max(kBinsIfTriggered, length) : std::max(last_bin, length) + 1;
 }
 
 std::vector<Image> images_of(const Digits& digits, std::uint32_t row,
                              const Conditions& conditions) {
+  constexpr int kOverhang = 8;  // The bins at either end that a fragment sees, but does not own.
   const std::map<At, Sample> cells = quantise(digits, row, conditions.calibration);
   const ClusterSettings& s = conditions.settings.cluster;
-  const int range = time_limit_of(conditions.settings);
+  const int time_limit = time_limit_of(conditions.settings);
   std::set<int> noisy;
   std::vector<Image> images;
-  for (int start = 0, end = 0; end < range && !cells.empty(); start += s.fragment_length - 16) {
-    end = std::min(start + s.fragment_length, range);
+  for (int start = 0, end = 0; end < time_limit && !cells.empty();
+       start += s.fragment_length - 2 * kOverhang) {
+    end = std::min(start + s.fragment_length, time_limit);
     Image image{s,
                 static_cast<int>(row_geometry()[row % kRows].pads),
-                start == 0 ? 0 : start + 8,
-                end == range ? end : end - 8,
+                start == 0 ? 0 : start + kOverhang,
+                end == time_limit ? end : end - kOverhang,
                 {cells.lower_bound({start, 0}), cells.lower_bound({end, 0})}};
     if (image.cells.empty()) continue;
     for (const auto& [c, sample] : image.cells) {

@@ -1,4 +1,8 @@
-#include <driftlock/properties/oracles/oracles.hpp>
+// Steps 1, 4, 6, 10 and 11 of docs/compression.md. The other steps lose nothing and undo each
+// other, so a round trip checks them. The numbers are written out as on that page, so that a wrong
+// constant in the stages is not repeated here.
+
+#include "property-tests/oracles/oracles.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -14,8 +18,9 @@ void truncate(T& value, int bits, int limit) {
   value = static_cast<T>(std::min(limit - 1.0, unit * std::floor(value / unit + 0.5)));
 }
 
+/// Step 6, truncation.
 Cluster truncated(Cluster c, const CompressSettings& settings) {
-  if ((settings.modes & 1) == 0) return c;
+  if ((settings.modes & kModeTruncation) == 0) return c;
   truncate(c.qmax, settings.charge_bits, 1024);
   truncate(c.qtot, settings.charge_bits, 25600);
   truncate(c.sigma_pad_packed, settings.width_bits, 256);
@@ -23,6 +28,8 @@ Cluster truncated(Cluster c, const CompressSettings& settings) {
   return c;
 }
 
+/// Step 1, rejection. A claim has its track in the low 26 bits. Bit 28 marks a primary leg, and bit
+/// 26 a cluster that the fit could not reach.
 bool is_dropped(std::uint32_t claim, const MergedTracks& tracks, const Settings& settings) {
   if (settings.compress.reject == 0) return false;
   if (claim == 0) return settings.compress.reject == 2;
@@ -39,6 +46,7 @@ std::array<std::uint32_t, 7> canonical_key(const Cluster& c) {
           c.qtot,          c.flags()};
 }
 
+/// Step 11, canonical order.
 Clusters frame_of(std::vector<std::pair<std::uint32_t, Cluster>> clusters) {
   std::sort(clusters.begin(), clusters.end(), [](const auto& a, const auto& b) {
     return std::pair(a.first, canonical_key(a.second)) <
@@ -55,6 +63,7 @@ Clusters frame_of(std::vector<std::pair<std::uint32_t, Cluster>> clusters) {
 
 Clusters round_trip(const Clusters& clusters, const MergedTracks& tracks,
                     const Settings& settings) {
+  // Step 10, time shift, in 64ths of a time bin. A triggered frame ends at time bin 600.
   const double shift = std::floor(64.0 * settings.decode.time_shift + 0.5);
   const double last = 64.0 * (settings.run.last_time_bin == 0 ? 600 : settings.run.last_time_bin);
   std::vector<std::pair<std::uint32_t, Cluster>> all;
@@ -73,13 +82,15 @@ Clusters round_trip(const Clusters& clusters, const MergedTracks& tracks,
   return frame_of(all);
 }
 
+/// Step 4, order. There is one key for each value of `compress.order`.
 std::vector<Cluster> unattached_order(ConstSpan<Cluster> row, const CompressSettings& settings) {
   const auto key = [&](const Cluster& c) {
     const std::uint32_t time = c.time_packed();
     const std::uint32_t pad = c.pad_packed;
     const std::array<std::pair<std::uint32_t, std::uint32_t>, 5> keys{
         {{time, 0}, {pad, 0}, {time / 8, pad}, {pad / 8, time}, {0, 0}}};
-    return std::pair(keys.at((settings.modes & 2) != 0 ? settings.order : 4), canonical_key(c));
+    return std::pair(keys.at((settings.modes & kModeDifferences) != 0 ? settings.order : 4),
+                     canonical_key(c));
   };
   std::vector<Cluster> sorted(row.begin(), row.end());
   std::sort(sorted.begin(), sorted.end(),

@@ -1,4 +1,6 @@
-#include <driftlock/properties/oracles/leg_fit.hpp>
+// The oracle of docs/merging.md for one leg: the fit of steps 1 and 4, and step 7.
+
+#include "property-tests/oracles/leg_fit.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -8,14 +10,16 @@ namespace {
 
 using namespace formulas;
 
-/// Takes the state over the electrode, and at most one sector towards `target`.
+/// Takes the state to the side of the electrode that `target` is on, and turns it by at most one
+/// sector towards `target`. Returns whether it is then in that sector.
 bool enter(TrackState& t, std::uint32_t& sector, std::uint32_t target, float x) {
   if (side_sign(sector) != side_sign(target)) {
     cross_electrode(t, x, true);
     sector = (sector + kSectorsPerSide) % kSectors;
   }
   if (sector == target) return true;
-  const int turn = (target + kSectorsPerSide - sector) % kSectorsPerSide <= 9 ? 1 : -1;
+  const std::uint32_t ahead = (target + kSectorsPerSide - sector) % kSectorsPerSide;
+  const int turn = ahead <= kSectorsPerSide / 2 ? 1 : -1;
   if (rotate_to_neighbour(t, static_cast<float>(turn), true)) {
     sector = neighbour_sector(sector, turn);
   }
@@ -33,7 +37,7 @@ struct Filter {
   ConstSpan<Shift> distortion;
   YZ<float> scale{1, 1};
 
-  /// Returns the number of fitted clusters.
+  /// One pass over `hits`, in their order. Returns the number of fitted clusters.
   std::uint32_t pass(const Clusters& clusters, const std::vector<LegHit*>& hits, bool rejects,
                      const MergingModel& model) {
     const FitSettings& fit = model.fit;
@@ -59,8 +63,8 @@ struct Filter {
           fit_hit(fields_of(clusters.records[h->id]), row, side_sign(sector), model);
       const YZ<float> variance = fit_variance(t, hit, row, scale, model);
       const YZ<Deviation<float>> d = deviation_of(t, other, {p.y, p.z}, variance);
-      const bool close =
-          is_close(d.y, fit.max_residual[0], fit) && is_close(d.z, fit.max_residual[1], fit);
+      const bool close = is_close(d.y, fit.max_residual[kFitAxisY], fit) &&
+                         is_close(d.z, fit.max_residual[kFitAxisZ], fit);
       if (rejects && !close) continue;
       if (!fit_update(t, {p.y, p.z}, variance, true)) continue;
       h->fitted = true;
@@ -73,7 +77,8 @@ struct Filter {
   }
 };
 
-/// Whether `row` alone has no cluster, though the pad under the track is alive.
+/// Whether `row` is empty between two fitted clusters of one sector, and the pad under the track is
+/// alive. The charge there must then have stayed below the threshold.
 bool is_below_threshold(const Leg& leg, std::uint32_t row, const Calibration& calibration) {
   if (leg.hits.contains(row) || !leg.hits.contains(row - 1) || !leg.hits.contains(row + 1)) {
     return false;
@@ -92,8 +97,8 @@ bool is_below_threshold(const Leg& leg, std::uint32_t row, const Calibration& ca
 float truncated_mean(std::vector<std::uint32_t> samples, const DedxSettings& dedx) {
   std::sort(samples.begin(), samples.end());
   const auto count = static_cast<int>(samples.size());
-  const int first = count * dedx.low / 128;
-  const int last = std::max(count * dedx.high / 128, first);
+  const int first = count * dedx.low / kDedxCutUnits;
+  const int last = std::max(count * dedx.high / kDedxCutUnits, first);
   return sample_mean(std::accumulate(samples.begin() + first, samples.begin() + last, 0U),
                      last - first);
 }
@@ -116,6 +121,7 @@ Leg fit_leg(const Clusters& clusters, const SectorTracks& tracks,
             const Conditions& conditions) {
   const MergingModel model(conditions.settings);
   Leg leg;
+  // Step 3, collection: one cluster for each row, and the seed.
   std::map<std::uint32_t, std::uint32_t> part_in_row;
   for (const std::uint32_t part : parts) {
     for (const ClusterId id : tracks.clusters[part]) {
@@ -133,6 +139,8 @@ Leg fit_leg(const Clusters& clusters, const SectorTracks& tracks,
   if (!filter.distortion.empty() && is_usable(longest, kMinSegmentHits)) {
     set_offset(filter.t, anchored(longest, model.tracking).z_offset);
   }
+
+  // Step 1, segments, or step 4, the final fit.
   std::vector<LegHit*> outward;
   outward.reserve(leg.hits.size());
   for (auto& [row, hit] : leg.hits) outward.push_back(&hit);

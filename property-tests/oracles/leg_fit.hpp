@@ -1,6 +1,7 @@
 #pragma once
 
-// The part of the merger's oracle that deals with one leg.
+// The part of the oracle of docs/merging.md that deals with one leg: the fit of steps 1 and 4, and
+// step 7.
 
 #include <driftlock/core/backend.hpp>
 #include <driftlock/core/formulas/merging.hpp>
@@ -12,9 +13,10 @@ namespace driftlock::oracle {
 struct LegHit {
   ClusterId id;
   std::uint32_t sector;
-  formulas::Point point;
+  formulas::Point point;  ///< As measured, with the distortion in it.
+  // The latest pass leaves these.
   bool reached = false, fitted = false;
-  float path_cm = 0;
+  float path_cm = 0;  ///< The track's path across the row.
   formulas::Prediction<float> prediction = formulas::no_prediction<float>();
 };
 
@@ -27,12 +29,13 @@ bool is_usable(const LegFit& fit, std::uint32_t min_hits);
 
 formulas::Point point_of(const Clusters& clusters, ClusterId id, const RunSettings& run);
 
-/// Fits the clusters of the sector tracks `parts`, of which the earlier ones win a row. `longest`
-/// is the first one's own fit, if it has one yet.
+/// Fits the clusters of the sector tracks `parts`. Where several have a cluster in one row, that of
+/// the earliest part is taken. `longest` is the first part's fit from step 1, and empty in step 1.
 Leg fit_leg(const Clusters& clusters, const SectorTracks& tracks,
             const std::vector<std::uint32_t>& parts, const LegFit& longest, int rounds,
             const Conditions& conditions);
 
+/// Step 7, dE/dx, from the total or the peak charges.
 ChargeMeans energy_loss(const Clusters& clusters, const Leg& leg, std::uint16_t Cluster::*charge,
                         const Conditions& conditions);
 

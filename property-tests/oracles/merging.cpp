@@ -1,5 +1,8 @@
-#include <driftlock/properties/oracles/leg_fit.hpp>
-#include <driftlock/properties/oracles/oracles.hpp>
+// The oracle of docs/merging.md, which tries every pair and keeps no index. It has steps 2, 3, 5, 6
+// and 8. leg_fit.cpp has the fit of steps 1 and 4, and step 7.
+
+#include "property-tests/oracles/leg_fit.hpp"
+#include "property-tests/oracles/oracles.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -10,8 +13,9 @@ namespace {
 using namespace formulas;
 using Indices = std::vector<std::uint32_t>;
 
-/// Whether `b`, which lies `turn` sectors further than `a`, is a piece of the same leg.
-bool match(const LegFit& a, const LegFit& b, int turn, bool across, const MergingModel& model) {
+/// Whether `b`, which lies `turn` sectors further in azimuth than `a`, is a piece of the same leg.
+bool segments_match(const LegFit& a, const LegFit& b, int turn, bool across,
+                    const MergingModel& model) {
   const float field = model.tracking.field;
   const Signature own = seen_from(signature_of(a.inner, field), turn, across);
   const Signature other = signature_of(b.inner, field);
@@ -30,7 +34,8 @@ bool match(const LegFit& a, const LegFit& b, int turn, bool across, const Mergin
   return segment_chi2(end, next, a_is_first ? turn : -turn, across, field) <= model.merge.max_chi2;
 }
 
-/// The longest partner of segment `a` among the tracks of one sector, or kNoIndex.
+/// Of the segments in one sector that match `a`, the one with the most fitted clusters, or
+/// kNoIndex.
 std::uint32_t best_partner(const SectorTracks& tracks, const std::vector<LegFit>& fits,
                            std::uint32_t a, int turn, bool across, const MergingModel& model) {
   const std::uint32_t own = group_of(tracks.sector_start, a);
@@ -38,16 +43,17 @@ std::uint32_t best_partner(const SectorTracks& tracks, const std::vector<LegFit>
       neighbour_sector(across ? (own + kSectorsPerSide) % kSectors : own, turn);
   std::uint32_t best = kNoIndex;
   for (std::uint32_t b = tracks.sector_start[sector]; b < tracks.sector_start[sector + 1]; ++b) {
-    if (b == a || !match(fits[a], fits[b], turn, across, model)) continue;
+    if (b == a || !segments_match(fits[a], fits[b], turn, across, model)) continue;
     if (!is_usable(fits[b], kMinSegmentHits)) continue;
     if (best == kNoIndex || fits[b].fitted > fits[best].fitted) best = b;
   }
   return best;
 }
 
-std::vector<std::pair<std::uint32_t, std::uint32_t>> find_links(const SectorTracks& tracks,
-                                                                const std::vector<LegFit>& fits,
-                                                                const MergingModel& model) {
+/// Step 2, matching.
+std::vector<std::pair<std::uint32_t, std::uint32_t>> link_segments(const SectorTracks& tracks,
+                                                                   const std::vector<LegFit>& fits,
+                                                                   const MergingModel& model) {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> links;
   for (std::uint32_t i = 0; i < tracks.size(); ++i) {
     const SectorTrack& track = tracks.records[i];
@@ -59,19 +65,23 @@ std::vector<std::pair<std::uint32_t, std::uint32_t>> find_links(const SectorTrac
   }
   for (std::uint32_t a = 0; a < tracks.size(); ++a) {
     if (!is_usable(fits[a], kMinSegmentHits)) continue;
-    for (int target = 0; target < (model.merge.electrode ? 6 : 3); ++target) {
-      const std::uint32_t b = best_partner(tracks, fits, a, target % 3 - 1, target >= 3, model);
-      if (b != kNoIndex) links.emplace_back(a, b);
+    for (const bool across : {false, true}) {
+      if (across && !model.merge.electrode) continue;
+      for (const int turn : {-1, 0, 1}) {
+        const std::uint32_t b = best_partner(tracks, fits, a, turn, across, model);
+        if (b != kNoIndex) links.emplace_back(a, b);
+      }
     }
   }
   return links;
 }
 
-/// The sets of linked sector tracks, by their lowest index, each from its longest track down.
+/// Step 3, collection. The groups of linked sector tracks, each under its lowest index. Within a
+/// group, the tracks with more clusters come first.
 std::map<std::uint32_t, Indices> group_segments(const SectorTracks& tracks,
                                                 const std::vector<LegFit>& fits,
                                                 const MergingModel& model) {
-  const auto links = find_links(tracks, fits, model);
+  const auto links = link_segments(tracks, fits, model);
   Indices label(tracks.size());
   std::iota(label.begin(), label.end(), 0);
   Indices by_length = label;
@@ -86,7 +96,8 @@ std::map<std::uint32_t, Indices> group_segments(const SectorTracks& tracks,
   return groups;
 }
 
-/// The leg whose inner or outer end runs best into that of leg `a`, or kNoIndex.
+/// The leg whose outer end best matches that of leg `a`, or kNoIndex. Without `outer`, the inner
+/// ends are compared.
 std::uint32_t best_turn(const std::vector<Leg>& legs, std::uint32_t a, bool outer,
                         const MergingModel& model) {
   const auto may_loop = [&](std::uint32_t i) {
@@ -112,6 +123,7 @@ std::uint32_t best_turn(const std::vector<Leg>& legs, std::uint32_t a, bool oute
   return best;
 }
 
+/// Step 6, loopers.
 void number_legs(const std::vector<Leg>& legs, const MergingModel& model, MergedTracks& merged) {
   const auto key = [&](std::uint32_t i) { return std::pair(leg_height(legs[i].fit), i); };
   Indices previous(legs.size());
@@ -131,7 +143,8 @@ void number_legs(const std::vector<Leg>& legs, const MergingModel& model, Merged
   }
 }
 
-/// The clusters of the rows from `a` to `b` that lie near the line between the two.
+/// The clusters near the line from `a` to `b`, in the rows strictly between the two. If `a` is `b`,
+/// they are the clusters near it in its own row.
 Indices tube_between(const Clusters& clusters, ClusterId a, ClusterId b, const Settings& settings) {
   const std::uint32_t first = group_of(clusters.row_start, a);
   const std::uint32_t last = group_of(clusters.row_start, b);
@@ -150,9 +163,11 @@ Indices tube_between(const Clusters& clusters, ClusterId a, ClusterId b, const S
   return near;
 }
 
+/// Step 8, attachment.
 void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settings& settings,
             MergedTracks& merged) {
-  // On no list beats nothing; then the claim's bits count, the momentum, and the index.
+  // The greatest claim wins. Claims compare by whether the cluster is on the track's lists, then by
+  // their bits, then by the track's transverse momentum, and then by its index.
   using Claim = std::tuple<bool, std::uint32_t, float, std::uint32_t>;
   std::vector<Claim> best(clusters.size());
   for (std::uint32_t i = 0; i < merged.size(); ++i) {
@@ -174,8 +189,9 @@ void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settin
       }
     }
   }
-  for (const auto& [listed, bits, momentum, track] : best)
+  for (const auto& [listed, bits, momentum, track] : best) {
     merged.attachment.push_back(bits | track);
+  }
 }
 
 }  // namespace
@@ -183,6 +199,7 @@ void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settin
 MergedTracks merge(const Clusters& clusters, const SectorTracks& tracks,
                    const Conditions& conditions) {
   const MergingModel model(conditions.settings);
+  // Step 1, segments.
   std::vector<LegFit> segments(tracks.size());
   for (std::uint32_t i = 0; i < tracks.size(); ++i) {
     if (tracks.records[i].extrapolated != 0) continue;
@@ -191,8 +208,10 @@ MergedTracks merge(const Clusters& clusters, const SectorTracks& tracks,
   MergedTracks merged;
   std::vector<Leg> legs;
   for (const auto& [label, parts] : group_segments(tracks, segments, model)) {
+    // Step 4, the final fit.
     const Leg leg =
         fit_leg(clusters, tracks, parts, segments[parts[0]], model.fit.rounds, conditions);
+    // Step 5, finished tracks.
     if (!is_usable(leg.fit, minimum_hits(leg.fit.inner, model.tracking) - kSpareHits)) continue;
     MergedTrack track = finished_track(leg.fit, merged.size(), model);
     track.dedx_total = energy_loss(clusters, leg, &Cluster::qtot, conditions);

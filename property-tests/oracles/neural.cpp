@@ -1,11 +1,14 @@
-#include <driftlock/core/nn/activation.hpp>
-#include <driftlock/properties/oracles/image.hpp>
+// The oracle of docs/neural.md, steps 1 to 7. It takes the peaks and the shares from image.hpp.
+
+#include "property-tests/oracles/image.hpp"
+#include "src/core/nn/activation.hpp"
 
 namespace driftlock::oracle {
 namespace {
 
 using Line = std::vector<float>;
 
+/// Step 2, inference.
 Line evaluate(const nn::Network& network, Line values) {
   for (float& value : values) value = network.half_input ? formulas::rounded_to_half(value) : value;
   for (const nn::Layer& layer : network.layers) {
@@ -25,19 +28,25 @@ Line evaluate(const nn::Network& network, Line values) {
 int pads_in(int row) { return static_cast<int>(row_geometry()[row].pads); }
 
 struct Finder {
+  static constexpr int kSectorCount = 36;
+  static constexpr int kRowCount = 152;
+  static constexpr int kLastInnerRow = 62;
+
   const Settings& settings;
   const nn::Models& models;
   std::vector<std::vector<Image>> images;  ///< By global row.
 
+  /// The window's element that lies `i` rows, `j` pads and `k` time bins from the peak.
   [[nodiscard]] float element(int sector, int row, At peak, int charge, int i, int j, int k) const {
     const auto boundary = static_cast<float>(settings.nn.boundary);
-    if (row + i < 0 || row + i > 151 || (row <= 62) != (row + i <= 62)) return boundary;
+    if (row + i < 0 || row + i >= kRowCount || (row <= kLastInnerRow) != (row + i <= kLastInnerRow))
+      return boundary;
     const At cell = peak.plus(j + (pads_in(row + i) - pads_in(row)) / 2, k);
     if (cell.pad < 0 || cell.pad >= pads_in(row + i) || cell.time < 0 ||
         cell.time >= time_limit_of(settings)) {
       return boundary;
     }
-    for (const Image& image : images[sector * 152 + row + i]) {
+    for (const Image& image : images[sector * kRowCount + row + i]) {
       if (image.owns(cell))
         return static_cast<float>(image.value(cell, settings.nn.share_first)) /
                static_cast<float>(charge);
@@ -45,6 +54,7 @@ struct Finder {
     return 0;
   }
 
+  /// Step 1, window.
   [[nodiscard]] Line window_of(int sector, int row, At peak, int charge) const {
     const NnSettings& s = settings.nn;
     Line window;
@@ -55,11 +65,13 @@ struct Finder {
       }
     }
     if (!s.index_data) return window;
-    for (const auto& [part, whole] : {std::pair(sector, 36), {row, 152}, {peak.pad, pads_in(row)}})
+    for (const auto& [part, whole] :
+         {std::pair(sector, kSectorCount), {row, kRowCount}, {peak.pad, pads_in(row)}})
       window.push_back(static_cast<float>(part) / static_cast<float>(whole));
     return window;
   }
 
+  /// Step 3, label.
   [[nodiscard]] int label_of(const Line& scores) const {
     if (scores.empty()) return 1;
     if (std::ranges::any_of(scores, [](float score) { return std::isnan(score); })) return 0;
@@ -73,20 +85,27 @@ struct Finder {
     return std::min<int>(std::ranges::find(scores, std::ranges::max(scores)) - scores.begin(), 2);
   }
 
-  /// In a triggered frame, at most 299 cm from the central electrode.
+  /// The earliest and the latest time to which step 6 may move a cluster.
   [[nodiscard]] Floats2 time_range() const {
+    constexpr float kFullDriftCm = 255;
+    constexpr float kPulseLengthBins = 16;
+    constexpr float kLastBinInO2 = 600;
+    // These drift lengths lie 299 cm from the central electrode, which is at 250 cm.
+    constexpr Floats2 kDriftRangeCm{-49, 549};
     const RunSettings& run = settings.run;
     auto last = static_cast<float>(time_limit_of(settings) - 1);
     if (run.last_time_bin != 0) return {0, last};
-    const float full_drift = std::floor(255 / run.drift_per_bin + run.time_origin) + 16;
-    last = std::min(last, std::max(600.0F, full_drift));
-    Floats2 range{-49, 549};
+    const float full_drift =
+        std::floor(kFullDriftCm / run.drift_per_bin + run.time_origin) + kPulseLengthBins;
+    last = std::min(last, std::max(kLastBinInO2, full_drift));
+    Floats2 range = kDriftRangeCm;
     for (float& end : range)
       end = std::clamp(end / run.drift_per_bin + run.time_origin + settings.cluster.time_shift,
                        0.0F, last);
     return range;
   }
 
+  /// Step 5, outline, and the clamps of step 6, along the pads or along time.
   [[nodiscard]] Image::Axis axis_of(const Image& image, At at, const nn::Peak& peak,
                                     bool along_pads, float offset, float sigma) const {
     int total = 0;
@@ -105,6 +124,7 @@ struct Finder {
             peak.estimated == 1 && beside == 0 ? 0 : std::max(sigma, 0.0F), split};
   }
 
+  /// Step 4, estimates, and step 6, publishing.
   void publish(const Image& image, At at, const Line& window, nn::Peak& peak,
                std::vector<Found>& found) const {
     const bool two = peak.label == 2 && settings.nn.pairs && models[nn::kPairRegressor];
@@ -118,18 +138,20 @@ struct Finder {
       if (!std::isfinite(double{e.pad_offset} + e.time_offset + e.sigma_pad + e.sigma_time +
                          e.charge_ratio))
         continue;
-      const float total = std::floor(static_cast<float>(peak.charge) / 16 * e.charge_ratio + 0.5F);
+      const float total =
+          std::floor(static_cast<float>(peak.charge) / Image::kAdc * e.charge_ratio + 0.5F);
       const auto cluster = image.finished(
           at, axis_of(image, at, peak, true, e.pad_offset, e.sigma_pad),
           axis_of(image, at, peak, false, e.time_offset, e.sigma_time),
-          static_cast<int>(std::clamp(total, 0.0F, 65535.0F)), settings.nn.share_first);
+          static_cast<int>(std::clamp(total, 0.0F, float{UINT16_MAX})), settings.nn.share_first);
       if (cluster) found.push_back(*cluster);
     }
   }
 
+  /// Steps 1 to 6 for one peak.
   void judge(int global_row, const Image& image, At at, nn::Peaks& peaks,
              std::vector<Found>& found) const {
-    const Line window = window_of(global_row / 152, global_row % 152, at, image.q(at));
+    const Line window = window_of(global_row / kRowCount, global_row % kRowCount, at, image.q(at));
     const Line scores =
         settings.nn.classify ? evaluate(*models[nn::kClassifier]->network, window) : Line();
     peaks.windows.insert(peaks.windows.end(), window.begin(), window.end());
@@ -159,7 +181,7 @@ Clusters cluster_neurally(const Digits& digits, const Conditions& conditions) {
         if (image.owns(at)) finder.judge(static_cast<int>(row), image, at, peaks, found);
       }
     }
-    add_row(std::move(found), row, clusters);
+    add_row(std::move(found), row, clusters);  // Step 7, order.
     peaks.row_start[row + 1] = peaks.size();
   }
   return clusters;

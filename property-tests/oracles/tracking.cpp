@@ -1,4 +1,6 @@
-#include <driftlock/properties/oracles/oracles.hpp>
+// Steps 1 to 11 of docs/tracking.md by brute force: every search tries all hits of its row.
+
+#include "property-tests/oracles/oracles.hpp"
 
 #include <driftlock/core/formulas/tracklet.hpp>
 
@@ -27,10 +29,11 @@ struct Track {
   std::uint32_t id = 0;
 };
 
-/// What a stage of following starts with.
+/// What a search starts with.
 struct Walk {
-  int row, step;
-  std::uint32_t count = 0;
+  int row;
+  int step;                 ///< +1 outward, and -1 inward.
+  std::uint32_t count = 0;  ///< Of the hits that count so far.
   int misses = 0;
   std::map<int, const Hit*> seed_hits;
   bool reanchors = false;
@@ -41,6 +44,7 @@ bool is_row(int row) { return row >= 0 && std::cmp_less(row, kRows); }
 
 class Tracker {
  public:
+  /// Step 1, hits.
   Tracker(const Clusters& clusters, const Conditions& conditions)
       : clusters_(clusters), dead_(conditions.calibration.dead), m_(conditions.settings) {
     for (ClusterId id = 0; id < clusters.size(); ++id) {
@@ -59,11 +63,8 @@ class Tracker {
     TrackingTrace trace = link_all();
     std::vector<Track> tracklets;
     for (const Hit& hit : hits_) {
-      const auto& up = trace.link_up;
-      if (trace.link_down[hit.id] != kNoIndex || up[hit.id] == kNoIndex ||
-          up[up[hit.id]] == kNoIndex)
-        continue;
-      const std::optional<Track> tracklet = construct(hit, up);
+      if (!is_start_hit(hit.id, trace)) continue;
+      const std::optional<Track> tracklet = construct(hit, trace.link_up);
       trace.tracklets.push_back({{}, hit.id, 0, 0});
       if (!tracklet) continue;
       trace.tracklets.back() = {f::unmirror(tracklet->t, side_sign(tracklet->sector)), hit.id,
@@ -84,6 +85,20 @@ class Tracker {
   }
 
  private:
+  // The page's numbers stand here a second time, so that a wrong constant in the back ends shows.
+  static constexpr int kRowCount = 152;
+  static constexpr int kRowsPerLink = 2;
+  static constexpr float kKinkLimitCm2 = 36;
+  static constexpr std::uint32_t kHitsToAnchor = 8;
+  static constexpr std::uint32_t kHitsToSettle = 10;
+  static constexpr float kSigmasInSeed = 3.5F;
+  static constexpr float kSigmasInSearch = 7;
+  static constexpr float kSinPhiLimitInSeed = 0.999F;
+  static constexpr float kSinPhiLimitInSearch = 0.99F;
+  static constexpr int kRowsToEnter = 9;
+  static constexpr std::uint32_t kIdsPerSector = 1U << 24;
+
+  /// Step 11, track list.
   static void append(SectorTracks& result, const std::vector<Track>& tracks, std::uint32_t sector,
                      std::uint32_t extrapolated) {
     for (const Track& track : tracks) {
@@ -115,24 +130,25 @@ class Tracker {
                 : within(other.z, hit.z, m_.link.slope * std::fabs(other.x - hit.x)));
   }
 
-  /// The cost, and the upper and the lower partner.
+  /// Step 2, links. Gives the least cost, and the upper and the lower partner.
   [[nodiscard]] std::tuple<float, ClusterId, ClusterId> best_pair(const Hit& hit) const {
     std::set<std::tuple<float, ClusterId, ClusterId>> pairs{{INFINITY, kNoIndex, kNoIndex}};
-    if (hit.row < 2 || hit.row > 149) return *pairs.begin();
+    if (hit.row < kRowsPerLink || hit.row >= kRowCount - kRowsPerLink) return *pairs.begin();
     const f::Point& p = hit.at;
-    for (const Hit& up : hits_in(sector_of(hit), hit.row + 2)) {
-      for (const Hit& down : hits_in(sector_of(hit), hit.row - 2)) {
+    for (const Hit& up : hits_in(sector_of(hit), hit.row + kRowsPerLink)) {
+      for (const Hit& down : hits_in(sector_of(hit), hit.row - kRowsPerLink)) {
         if (!in_link_window(p, up.at) || !in_link_window(p, down.at)) continue;
         const float u = up.at.x - p.x;
         const float d = down.at.x - p.x;
         const float cost =
             f::kink(YZ{up.at.y - p.y, up.at.z - p.z}, YZ{down.at.y - p.y, down.at.z - p.z}, u, d);
-        if (cost < 36 * (u * u + d * d)) pairs.emplace(cost, up.id, down.id);
+        if (cost < kKinkLimitCm2 * (u * u + d * d)) pairs.emplace(cost, up.id, down.id);
       }
     }
     return *pairs.begin();
   }
 
+  /// Step 3, cleaning.
   [[nodiscard]] TrackingTrace link_all() const {
     std::vector<std::tuple<float, ClusterId, ClusterId>> raw;
     raw.reserve(hits_.size());
@@ -148,9 +164,16 @@ class Tracker {
     return trace;
   }
 
+  /// Step 4, start hits.
+  static bool is_start_hit(ClusterId id, const TrackingTrace& links) {
+    const ClusterId up = links.link_up[id];
+    return links.link_down[id] == kNoIndex && up != kNoIndex && links.link_up[up] != kNoIndex;
+  }
+
+  /// The hit of least cost in the track's window, if there is one.
   [[nodiscard]] const Hit* search(const Track& track, int row, const YZ& variance) const {
     if (!(std::fabs(track.t.y) < geometry(row).half_width_cm)) return nullptr;
-    const YZ window = f::squared_window(track.t, variance, 7, m_.follow);
+    const YZ window = f::squared_window(track.t, variance, kSigmasInSearch, m_.follow);
     std::set<std::pair<float, ClusterId>> inside;
     for (const Hit& hit : hits_in(track.sector, row)) {
       const YZ r = f::residual_of(track.t, {hit.at.y, hit.at.z});
@@ -166,16 +189,16 @@ class Tracker {
            dead_[pad_index(track.sector, geometry(row), static_cast<std::uint32_t>(pad))] != 0;
   }
 
-  /// Adds the hits that it accepts to the track.
+  /// Step 6, outward search, and step 7, inward search. Adds the hits that it takes to the track.
   void follow(Track& track, Walk w) const {
     TrackState& t = track.t;
     for (; is_row(w.row) && w.misses <= m_.follow.max_gap; w.row += w.step) {
-      if (!f::transport_linear(t, geometry(w.row).x_cm, f::direction_of(t.sin_phi), m_.field, 0.99F,
-                               true))
+      if (!f::transport_linear(t, geometry(w.row).x_cm, f::direction_of(t.sin_phi), m_.field,
+                               kSinPhiLimitInSearch, true))
         return;
       f::keep_in_volume(t, t.z, m_, true);
       const YZ variance = f::hit_variance(t, t.sin_phi, geometry(w.row), side_sign(track.sector),
-                                          m_, w.count >= 10);
+                                          m_, w.count >= kHitsToSettle);
       const Hit* seed = w.seed_hits.contains(w.row) ? w.seed_hits[w.row] : nullptr;
       const Hit* hit = search(track, w.row, variance);
       if (hit != nullptr && hit != seed) {
@@ -188,7 +211,7 @@ class Tracker {
       if (hit != nullptr) {
         track.hits[w.row] = hit;
         w.misses = 0;
-        if (++w.count == 8 && w.reanchors) reanchor(track);
+        if (++w.count == kHitsToAnchor && w.reanchors) reanchor(track);
       } else if (over_dead_pad(track, w.row)) {
         track.dead_rows.insert(w.row);
       } else {
@@ -201,7 +224,8 @@ class Tracker {
     f::reanchor(track.t, track.hits.begin()->second->at, track.hits.rbegin()->second->at, m_);
   }
 
-  /// Gives the start of the outward stage, and sets `end` to the position at the last accepted hit.
+  /// Step 5, seed fit. Gives the start of the outward search, and sets `end` to the track's
+  /// position at the last accepted hit.
   Walk fit_seed(Track& track, const HostArray<ClusterId>& up, YZ& end) const {
     TrackState& t = track.t;
     const Hit* hit = track.hits.begin()->second;
@@ -210,17 +234,18 @@ class Tracker {
     while (up[hit->id] != kNoIndex && misses < m_.follow.seed_misses) {
       const f::Point previous = std::exchange(hit, &hits_[up[hit->id]])->at;
       const f::Point& p = hit->at;
-      const bool settled = track.hits.size() >= 10;
+      const bool settled = track.hits.size() >= kHitsToSettle;
       f::keep_in_volume(t, p.z - t.z_offset, m_, true);
       auto about = f::direction_of_chord(p.x - previous.x, p.y - previous.y);
       if (settled) {
-        about = std::fabs(t.sin_phi) < 0.99F ? f::direction_of(t.sin_phi)
-                                             : f::direction_of_chord(p.x - t.x, p.y - t.y);
+        about = std::fabs(t.sin_phi) < kSinPhiLimitInSearch
+                    ? f::direction_of(t.sin_phi)
+                    : f::direction_of_chord(p.x - t.x, p.y - t.y);
       }
-      if (!f::transport_linear(t, p.x, about, m_.field, 0.999F, true)) continue;
+      if (!f::transport_linear(t, p.x, about, m_.field, kSinPhiLimitInSeed, true)) continue;
       const YZ variance = f::hit_variance(t, about.sin_phi, geometry(hit->row),
                                           side_sign(track.sector), m_, settled);
-      const YZ window = f::squared_window(t, variance, 3.5F, m_.follow);
+      const YZ window = f::squared_window(t, variance, kSigmasInSeed, m_.follow);
       const YZ r = f::residual_of(t, {p.y, p.z});
       if (settled && !(r.y * r.y <= window.y && r.z * r.z <= window.z)) {
         ++misses;
@@ -228,17 +253,19 @@ class Tracker {
         track.hits[hit->row] = hit;
         misses = 0;
         end = {t.y, f::frame_z(t)};
-        if (track.hits.size() == 8) reanchor(track);
+        if (track.hits.size() == kHitsToAnchor) reanchor(track);
       }
     }
     return {hit->row + 1, 1, static_cast<std::uint32_t>(track.hits.size()), misses, {}, true};
   }
 
+  /// Steps 5 to 8 for one start hit. Gives nothing if the tracklet is rejected.
   [[nodiscard]] std::optional<Track> construct(const Hit& start,
                                                const HostArray<ClusterId>& up) const {
     const float side = side_sign(sector_of(start));
     Track track{sector_of(start),
-                f::start_track(start.at, hits_[up[start.id]].at, geometry(start.row + 2), side, m_),
+                f::start_track(start.at, hits_[up[start.id]].at, geometry(start.row + kRowsPerLink),
+                               side, m_),
                 {{start.row, &start}}};
     YZ seed_end{};
     const Walk outward = fit_seed(track, up, seed_end);
@@ -250,6 +277,8 @@ class Tracker {
     if (f::turn_around(track.t, seed_end, geometry(end_row), side, m_)) {
       follow(track, {end_row, -1, static_cast<std::uint32_t>(track.hits.size()), 0, seed, true});
     }
+
+    // Step 8, acceptance.
     if (track.hits.size() < f::minimum_hits(track.t, m_) || !f::is_sane(track.t) ||
         f::nominal_q(track.t, m_) > m_.track.max_q) {
       return std::nullopt;
@@ -280,6 +309,7 @@ class Tracker {
     return pieces;
   }
 
+  /// Step 9, selection.
   [[nodiscard]] std::vector<Track> select(const std::vector<Track>& tracklets) const {
     std::vector<std::uint32_t> best(hits_.size());
     for (const Track& tracklet : tracklets) {
@@ -302,17 +332,20 @@ class Tracker {
 
   [[nodiscard]] std::optional<Track> extend(const Track& parent, const Hit& end, int step) const {
     const ExtendSettings& e = m_.extend;
-    const bool in_range = step < 0 ? end.row >= e.min_rows && end.row < e.row_range
-                                   : end.row >= 152 - e.row_range && end.row < 152 - e.min_rows;
-    if (!in_range ||
-        std::fabs(end.at.y) <= e.edge[step < 0 ? 0 : 1] * geometry(end.row).half_width_cm) {
+    const bool in_range =
+        step < 0 ? end.row >= e.min_rows && end.row < e.row_range
+                 : end.row >= kRowCount - e.row_range && end.row < kRowCount - e.min_rows;
+    const auto [inner_edge, outer_edge] = e.edge;
+    const float edge = step < 0 ? inner_edge : outer_edge;
+    if (!in_range || std::fabs(end.at.y) <= edge * geometry(end.row).half_width_cm) {
       return std::nullopt;
     }
     const int turn = end.at.y > 0 ? 1 : -1;
     Track track{neighbour_sector(parent.sector, turn), parent.t};
-    track.id = parent.sector * (1U << 24) + parent.id;
+    track.id = parent.sector * kIdsPerSector + parent.id;
     if (!f::rotate_to_neighbour(track.t, static_cast<float>(turn), true)) return std::nullopt;
-    for (int row = end.row + step; is_row(row) && std::abs(row - end.row) <= 9; row += step) {
+    for (int row = end.row + step; is_row(row) && std::abs(row - end.row) <= kRowsToEnter;
+         row += step) {
       if (!f::transport_arc(track.t, geometry(row).x_cm, m_.field, true)) break;
       if (std::fabs(track.t.y) > geometry(row).half_width_cm) continue;
       f::loosen(track.t, geometry(row), side_sign(track.sector), m_);
@@ -323,6 +356,7 @@ class Tracker {
     return std::nullopt;
   }
 
+  /// Step 10, extrapolation.
   [[nodiscard]] std::vector<Track> extrapolate(const std::vector<Track>& local) const {
     std::vector<Track> tracks;
     if (!m_.extend.enabled) return tracks;

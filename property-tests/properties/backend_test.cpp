@@ -1,7 +1,7 @@
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/properties/backend_test.hpp"
 
-#include <driftlock/core/text.hpp>
-#include <driftlock/harness/stand_in.hpp>
+#include "src/base/text.hpp"
+#include "src/harness/stand_in.hpp"
 
 #include <fmt/core.h>
 
@@ -161,11 +161,13 @@ Frame EveryBackend::run(const std::vector<Stage>& stages, Frame frame,
                         const ProcessingSettings& processing) {
   frame.conditions.settings.processing = processing;
   const std::unique_ptr<Backend> backend = create(stages, frame, processing);
-  const auto work = [&] { harness::run_stages(*backend, stages, frame); };
+  const auto work = [&] {
+    harness::Runner(*backend).run(stages, frame, {.records_provenance = false});
+  };
   try {
     is_generating_ ? work() : unless_declined(work);
   } catch (const InputError&) {
-    harness::require_no_hazard(*backend);  // The way to a refusal must be sound too.
+    harness::Runner(*backend).require_no_hazard();  // The way to a refusal must be sound too.
     throw;
   }
   return frame;
@@ -177,7 +179,8 @@ Frame EveryBackend::run_anyhow(const std::vector<Stage>& stages, Frame frame) {
 
 Frame run_reference(const std::vector<Stage>& stages, Frame frame) {
   frame.conditions.settings.processing.trace = true;
-  harness::run_stages(*harness::Module("cpu").create(), stages, frame);
+  harness::Runner(*harness::Module("cpu").create())
+      .run(stages, frame, {.records_provenance = false});
   return frame;
 }
 
@@ -190,7 +193,7 @@ std::string outcome_of(const std::function<std::string()>& action) {
 }
 
 std::string first_difference(Stage stage, const Frame& expected, const Frame& actual) {
-  const harness::Comparison comparison = harness::StageComparer().compare(stage, expected, actual);
+  const verify::Comparison comparison = verify::StageComparer().compare(stage, expected, actual);
   return is_finding(comparison.verdict) ? text_of(comparison, "expected", "actual") : "";
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <driftlock/harness/comparison.hpp>
 #include <driftlock/harness/modules.hpp>
-#include <driftlock/harness/pipeline.hpp>
-#include <driftlock/properties/generators/generators.hpp>
-#include <driftlock/properties/oracles/oracles.hpp>
-#include <driftlock/testing/support.hpp>
+#include <driftlock/harness/runner.hpp>
+#include "property-tests/generators/generators.hpp"
+#include "property-tests/oracles/oracles.hpp"
+#include "src/testing/support.hpp"
+#include "src/verify/compare/comparison.hpp"
 
 #include <rapidcheck.h>
 
@@ -41,7 +41,7 @@ class EveryBackend : public ::testing::TestWithParam<std::string> {
   /// Saves the input on which the running test has failed, and tells its settings and a replay.
   static std::string evidence_of_current_test();
   /// Of all tests so far, none of which has failed.
-  static harness::Checklist checklist();
+  static report::Checklist checklist();
 
  protected:
   void SetUp() override;

@@ -1,8 +1,8 @@
 // Claims about clustering that need no oracle: two runs of the same back end must be related.
 
 #include <driftlock/core/slices.hpp>
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/properties/backend_test.hpp"
 
 #include <algorithm>
 #include <random>
@@ -85,8 +85,8 @@ TEST_P(Clustering, MirroringThePadsMirrorsTheClusters) {
     for (auto& [row, cluster] : expected)
       cluster.pad_packed =
           (row_geometry()[row % kRows].pads - 1) * kPositionUnits - cluster.pad_packed;
-    const harness::TableTolerance rounding{0, {{"pad_packed", {1}}}};
-    RC_ASSERT(harness::match(oracle::frame_of(expected), there, rounding).comparison.passed());
+    const verify::TableTolerance rounding{0, {{"pad_packed", {1}}}};
+    RC_ASSERT(verify::match(oracle::frame_of(expected), there, rounding).comparison.passed());
     cover("split clusters", 30, std::ranges::any_of(here.records, [](const Cluster& c) {
             return (c.flags() & kFlagSplitPad) != 0;
           }));
@@ -114,8 +114,8 @@ TEST_P(Clustering, TurningAndDelayingTheDigitsMovesTheirClusters) {
     const Clusters there = run_anyhow({Stage::kClustering}, input).clusters->host();
 
     const Clusters expected = gen::moved(here, sectors, bins);
-    const harness::TableTolerance rounding{0, {{"time_packed", {bins > 0 ? 1.0 : 0.0}}}};
-    RC_ASSERT(harness::match(expected, there, rounding).comparison.passed());
+    const verify::TableTolerance rounding{0, {{"time_packed", {bins > 0 ? 1.0 : 0.0}}}};
+    RC_ASSERT(verify::match(expected, there, rounding).comparison.passed());
     cover("delayed clusters", 35, here.size() > 0 && bins > 0);
   });
 }

@@ -1,6 +1,6 @@
 #include <driftlock/core/fragments.hpp>
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/properties/backend_test.hpp"
 
 #include <cmath>
 

@@ -1,5 +1,5 @@
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/properties/backend_test.hpp"
 
 namespace driftlock::test {
 namespace {

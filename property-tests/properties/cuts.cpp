@@ -3,9 +3,9 @@
 // otherwise.
 
 #include <driftlock/core/settings_text.hpp>
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/generators/segments.hpp>
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/generators/segments.hpp"
+#include "property-tests/properties/backend_test.hpp"
 
 #include <fmt/core.h>
 
@@ -51,7 +51,7 @@ std::vector<Frame> frames_around_a_cut(Stage stage, Frame input, const Knob& kno
   };
   const auto decisions_at = [&](std::uint32_t bits) {
     Frame frame = frame_at(bits);
-    harness::run_stage(*backend, stage, frame);
+    start_stage(*backend, stage, frame);
     return decisions_of(stage, frame);
   };
   auto low = std::bit_cast<std::uint32_t>(knob.lowest);

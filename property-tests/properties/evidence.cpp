@@ -2,10 +2,10 @@
 // verdict.
 
 #include <driftlock/core/settings_text.hpp>
-#include <driftlock/core/text.hpp>
-#include <driftlock/harness/command_line.hpp>
-#include <driftlock/harness/saved_input.hpp>
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/properties/backend_test.hpp"
+#include "src/base/text.hpp"
+#include "src/report/command_line.hpp"
+#include "src/verify/saved_input.hpp"
 
 #include <fmt/format.h>
 
@@ -56,23 +56,23 @@ std::string EveryBackend::evidence_of_current_test() {
     std::string stem = name;
     std::ranges::replace(stem, '/', '-');
     try {
-      text += "Input: " + harness::save_input(*input, harness::kFailureFolder, stem).path.string() +
-              '\n';
+      text +=
+          "Input: " + verify::save_input(*input, verify::kFailureFolder, stem).path.string() + '\n';
     } catch (const std::exception& error) {
       text += fmt::format("The input could not be saved: {}\n", error.what());
     }
   }
   const char* const parameters = std::getenv("RC_PARAMS");
   return text + "Replay: " +
-         harness::CommandLine("env", "DRIFTLOCK_BACKENDS=" + GetParam())
+         report::CommandLine("env", "DRIFTLOCK_BACKENDS=" + GetParam())
              .add_words({std::string("RC_PARAMS=") + (parameters != nullptr ? parameters : ""),
                          std::filesystem::canonical("/proc/self/exe"), "--gtest_filter=" + name})
              .text();
 }
 
-harness::Checklist EveryBackend::checklist() {
+report::Checklist EveryBackend::checklist() {
   const bool were_named = std::getenv("DRIFTLOCK_BACKENDS") != nullptr;
-  harness::Checklist list;
+  report::Checklist list;
   for (const auto& [backend, record] : records()) {
     for (const Stage stage : record.tried) {
       const std::string name(name_of(stage));

@@ -2,10 +2,10 @@
 // A few of every kind follow in later sectors, so that no offset can be either, even on a rare
 // path.
 
-#include <driftlock/properties/generators/flight.hpp>
-#include <driftlock/properties/generators/pages.hpp>
-#include <driftlock/properties/generators/strip.hpp>
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/generators/flight.hpp"
+#include "property-tests/generators/pages.hpp"
+#include "property-tests/generators/strip.hpp"
+#include "property-tests/properties/backend_test.hpp"
 
 #include <numeric>
 #include <random>

@@ -1,7 +1,7 @@
 // GoogleTest ends with success when it has skipped every test. This program ends as every other
 // verdict does.
 
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/properties/backend_test.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -27,9 +27,8 @@ int main(int argc, char** argv) {
     std::signal(signal, report_crash);
   if (RUN_ALL_TESTS() != 0) return driftlock::kFinding;
   if (GTEST_FLAG_GET(list_tests)) return driftlock::kSuccess;
-  const driftlock::harness::Checklist checklist = driftlock::test::EveryBackend::checklist();
-  for (const std::string& reason :
-       checklist.reasons(driftlock::harness::Check::Outcome::kUnchecked))
+  const driftlock::report::Checklist checklist = driftlock::test::EveryBackend::checklist();
+  for (const std::string& reason : checklist.reasons(driftlock::report::Check::Outcome::kUnchecked))
     fmt::print("NOT CHECKED: {}\n", reason);
   return checklist.status();
 }

@@ -1,8 +1,8 @@
 // The merger against particles whose way is known. Its oracle shares the formulas and the rules, so
 // it cannot tell whether they give the right track.
 
-#include <driftlock/properties/generators/flight.hpp>
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/generators/flight.hpp"
+#include "property-tests/properties/backend_test.hpp"
 
 #include <cmath>
 #include <numbers>

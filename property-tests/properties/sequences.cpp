@@ -1,5 +1,5 @@
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/properties/backend_test.hpp"
 
 namespace driftlock::test {
 namespace {
@@ -30,7 +30,7 @@ std::vector<Frame> draw_two_frames() {
 }
 
 std::vector<Stage> stages_of(const Frame& frame) {
-  return {kStages.begin() + (frame.digits ? 0 : 1), kStages.end()};
+  return stages_from(frame.digits ? Stage::kClustering : Stage::kTracking);
 }
 
 /// The frames' stages are interleaved in any way, and nothing is read before the last.
@@ -44,10 +44,10 @@ TEST_P(Chain, AmongAnyOtherFramesAFrameGivesWhatItGivesInAFreshContext) {
     while (!left[0].empty() || !left[1].empty()) {
       const std::size_t i =
           left[0].empty() || (!left[1].empty() && overlap && gen::chance(50)) ? 1 : 0;
-      harness::run_stage(*backend, left[i].front(), frames[i]);
+      start_stage(*backend, left[i].front(), frames[i]);
       left[i].erase(left[i].begin());
     }
-    harness::require_no_hazard(*backend);
+    harness::Runner(*backend).require_no_hazard();
 
     for (std::size_t i = 0; i < frames.size(); ++i) {
       const Frame alone = run(stages_of(inputs[i]), inputs[i]);

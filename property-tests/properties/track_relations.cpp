@@ -1,8 +1,8 @@
 // Claims about tracks that need no oracle. All of them are exact.
 
 #include <driftlock/core/formulas/tracklet.hpp>
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/properties/backend_test.hpp"
 
 #include <set>
 

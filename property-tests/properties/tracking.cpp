@@ -1,4 +1,4 @@
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/properties/backend_test.hpp"
 
 #include <algorithm>
 

@@ -1,9 +1,9 @@
 // Our own pages, and O2's of all four versions, whole and spoiled.
 
 #include <driftlock/io/frame_file.hpp>
-#include <driftlock/properties/generators/draw.hpp>
-#include <driftlock/properties/generators/pages.hpp>
-#include <driftlock/properties/properties/backend_test.hpp>
+#include "property-tests/generators/draw.hpp"
+#include "property-tests/generators/pages.hpp"
+#include "property-tests/properties/backend_test.hpp"
 
 #include <fmt/core.h>
 

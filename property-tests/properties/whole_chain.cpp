@@ -1,12 +1,12 @@
 #include <driftlock/harness/frame_queue.hpp>
-#include <driftlock/harness/stand_in.hpp>
-#include <driftlock/properties/properties/backend_test.hpp>
 #include <driftlock/simulator/simulator.hpp>
+#include "property-tests/properties/backend_test.hpp"
+#include "src/harness/stand_in.hpp"
 
 namespace driftlock::test {
 namespace {
 
-const std::vector<Stage> all_stages(kStages.begin(), kStages.end());
+const std::vector<Stage> all_stages = stages_from(Stage::kClustering);
 
 Frame simulated(const char* preset, int tracks, std::uint64_t seed) {
   Settings settings = simulator::preset(preset);
@@ -19,7 +19,7 @@ Frame simulated(const char* preset, int tracks, std::uint64_t seed) {
 }
 
 void expect_identical(const Frame& expected, const Frame& actual) {
-  for (const Stage stage : kStages) EXPECT_EQ(first_difference(stage, expected, actual), "");
+  for (const Stage stage : all_stages) EXPECT_EQ(first_difference(stage, expected, actual), "");
 }
 
 TEST_P(Chain, EmptyInputWorksAtEveryStage) {
@@ -57,8 +57,8 @@ TEST_P(Chain, FramesInFlightTogetherGiveWhatTheyGiveAlone) {
                             simulated("gun", 20, 3)};
   const std::unique_ptr<Backend> backend = backend_for(frames[0]);
   unless_declined([&] {
-    for (const Stage stage : kStages) {
-      for (Frame& frame : frames) harness::run_stage(*backend, stage, frame);
+    for (const Stage stage : all_stages) {
+      for (Frame& frame : frames) start_stage(*backend, stage, frame);
     }
   });
   for (const Frame& frame : frames) {
@@ -106,7 +106,7 @@ TEST_P(Clustering, DigitsThatDoNotFitTheDeviceAreClusteredInSlices) {
 TEST_P(Chain, ProductsOutlastTheirBackEndAndPassToAnother) {
   const Frame input = simulated("gun", 20, 4);
   Frame frame = input;
-  for (const Stage stage : kStages) frame = run({stage}, frame);
+  for (const Stage stage : all_stages) frame = run({stage}, frame);
   expect_identical(run_reference(all_stages, input), frame);
 }
 

@@ -1,6 +1,9 @@
-#include <driftlock/reference/nn/neural_finder.hpp>
-#include <driftlock/reference/parallel.hpp>
-#include <driftlock/reference/stages.hpp>
+// Runs docs/clustering.md on a frame, with one task for each row. With the neural finder, a second
+// pass over the rows runs docs/neural.md, since a window needs the rows around its own.
+
+#include "reference/nn/neural_finder.hpp"
+#include "reference/parallel.hpp"
+#include "reference/stages.hpp"
 
 #include <tbb/enumerable_thread_specific.h>
 
@@ -19,6 +22,7 @@ nn::Peaks join_peaks(const std::vector<RowResult>& rows) {
   return peaks;
 }
 
+/// Step 9, order: the rows are sorted already, and follow one another.
 Clusters join(std::vector<RowResult>& rows, const Settings& settings) {
   Clusters clusters;
   if (settings.cluster.labels) clusters.labels = Lists::none();
@@ -32,7 +36,7 @@ Clusters join(std::vector<RowResult>& rows, const Settings& settings) {
   for_each_index(kGlobalRows, [&](std::uint32_t row) {
     std::copy(rows[row].records.begin(), rows[row].records.end(),
               clusters.records.begin() + clusters.row_start[row]);
-    rows[row] = {};  // Freed here, and not by one thread at the end.
+    rows[row] = {};  // Each task frees its own row, so that this is done in parallel.
   });
   return clusters;
 }

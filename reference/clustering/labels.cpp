@@ -1,4 +1,6 @@
-#include <driftlock/reference/clustering/labels.hpp>
+// Step 10 of docs/clustering.md.
+
+#include "reference/clustering/labels.hpp"
 
 #include <driftlock/core/formulas.hpp>
 
@@ -11,7 +13,7 @@ struct Offset {
   std::int32_t pad, time;
 };
 
-/// The peak, its inner ring, and its outer ring, in the order in which they give labels.
+/// The peak, its inner ring and its outer ring, in O2's order of collecting truth labels.
 constexpr std::array<Offset, 25> kLabelOrder{
     {{0, 0},   {-1, -1}, {-1, 0},  {-1, 1}, {0, -1}, {0, 1},  {1, -1}, {1, 0},  {1, 1},
      {-2, -1}, {-2, -2}, {-1, -2}, {-2, 0}, {-2, 1}, {-2, 2}, {-1, 2}, {0, -2}, {0, 2},
@@ -22,8 +24,9 @@ bool gives_labels(const std::int32_t* peak, Offset offset, const Settings& setti
   const std::int32_t cell = peak[offset.time * kStride + offset.pad];
   if (value_of(cell, shared) == 0) return false;
   if (std::abs(offset.pad) < 2 && std::abs(offset.time) < 2) return true;
-  const std::int32_t gate = peak[sign_of(offset.time) * kStride + sign_of(offset.pad)];
-  return value_of(gate, shared) > settings.cluster.bridge_threshold * formulas::kChargeUnits &&
+  const std::int32_t inner_cell = peak[sign_of(offset.time) * kStride + sign_of(offset.pad)];
+  return value_of(inner_cell, shared) >
+             settings.cluster.bridge_threshold * formulas::kChargeUnits &&
          (settings.cluster.o2_labels || (cell & cell_bits::kInnerPeaks) == 0);
 }
 

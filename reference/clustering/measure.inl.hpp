@@ -1,4 +1,26 @@
-// From peaks to packed clusters, one peak to a lane.
+// Steps 7 and 8 of docs/clustering.md: from peaks to packed clusters, with one peak in each SIMD
+// lane.
+
+#if defined(DRIFTLOCK_REFERENCE_MEASURE) == defined(HWY_TARGET_TOGGLE)
+#ifdef DRIFTLOCK_REFERENCE_MEASURE
+#undef DRIFTLOCK_REFERENCE_MEASURE
+#else
+#define DRIFTLOCK_REFERENCE_MEASURE
+#endif
+
+#include "reference/clustering/row_image.hpp"
+#include "reference/simd/lanes.inl.hpp"
+#include "reference/simd/quads.inl.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+DRIFTLOCK_BEGIN_LANES
+
+/// Shifting a cell's charge right by this gives whole ADC counts.
+inline constexpr int kChargeFractionBits = 4;
+static_assert(1 << kChargeFractionBits == kChargeUnits);
 
 /// The 5 x 5 cells around each lane's peak, by time and pad.
 using Block = std::array<std::array<Ints, 5>, 5>;
@@ -13,22 +35,24 @@ HWY_INLINE Block load_block(const std::int32_t* image, const std::int32_t* peaks
   return block;
 }
 
+/// The sums over a cluster's members.
 struct Sums {
-  Ints charge, pad, pad2, time, time2;
-  Ints split_pad, split_time;
-  Ints share_left, share_right;  ///< Of the two cells beside the peak.
+  Ints charge, pad, pad2, time, time2;  ///< Z, A1, A2, B1 and B2 of step 7.
+  Ints split_pad, split_time;           ///< The split counts.
+  Ints share_left, share_right;  ///< The shares of the cells one pad below and above the peak.
 };
 
 HWY_INLINE Ints charge_in(Ints cell) {
   return hn::ShiftRight<cell_bits::kChargeShift>(hn::And(cell, ints(cell_bits::kCharge)));
 }
 
-/// Adds the member cell at an offset, which `sharers` peaks share, and returns its share. A float
-/// quotient of such small numbers has the right whole part.
+/// Adds the member at the offset (kPad, kTime), which `sharers` peaks share, and returns its share.
+/// SIMD has no integer division, but a float quotient of such small numbers has the right whole
+/// part.
 template <int kPad, int kTime>
 HWY_INLINE Ints add_member(Sums& sums, Ints cell, Ints sharers) {
   const Ints share = to_ints(to_floats(charge_in(cell)) / to_floats(hn::Max(sharers, ints(1))));
-  const Ints minus_split = hn::VecFromMask(kInt, sharers > ints(1));
+  const Ints minus_split = hn::VecFromMask(kInt, sharers > ints(1));  // -1 if split, else 0.
   sums.charge += share;
   if constexpr (kPad != 0) {
     sums.pad += share * ints(kPad);
@@ -43,6 +67,7 @@ HWY_INLINE Ints add_member(Sums& sums, Ints cell, Ints sharers) {
   return share;
 }
 
+/// Adds an outer cell in the lanes where it is reached, and is near no peak.
 template <int kPad, int kTime>
 HWY_INLINE void add_outer(Sums& sums, const Block& block, IntMask reached) {
   const Ints cell = block[kTime + 2][kPad + 2];
@@ -53,12 +78,12 @@ HWY_INLINE void add_outer(Sums& sums, const Block& block, IntMask reached) {
 
 /// Adds an inner cell and the outer cells that it leads to, and returns the inner cell's share.
 template <int kPad, int kTime>
-HWY_INLINE Ints add_direction(Sums& sums, const Block& block, Ints gate) {
+HWY_INLINE Ints add_direction(Sums& sums, const Block& block, Ints bridge_above) {
   const Ints cell = block[kTime + 2][kPad + 2];
   const Ints share = add_member<kPad, kTime>(
       sums, cell,
       hn::ShiftRight<cell_bits::kInnerShift>(hn::And(cell, ints(cell_bits::kInnerPeaks))));
-  const IntMask reached = share > gate;
+  const IntMask reached = share > bridge_above;
   add_outer<2 * kPad, 2 * kTime>(sums, block, reached);
   if constexpr (kPad != 0 && kTime != 0) {
     add_outer<kPad, 2 * kTime>(sums, block, reached);
@@ -67,37 +92,43 @@ HWY_INLINE Ints add_direction(Sums& sums, const Block& block, Ints gate) {
   return share;
 }
 
-HWY_INLINE Sums sum_members(const Block& block, Ints peak_charge, Ints gate) {
+/// Step 7, moments: the integer sums. An inner cell leads on to the outer ring if its share exceeds
+/// `bridge_above`.
+HWY_INLINE Sums sum_members(const Block& block, Ints peak_charge, Ints bridge_above) {
   const Ints zero = ints(0);
   Sums sums{peak_charge, zero, zero, zero, zero, zero, zero, zero, zero};
-  add_direction<-1, -1>(sums, block, gate);
-  add_direction<0, -1>(sums, block, gate);
-  add_direction<1, -1>(sums, block, gate);
-  sums.share_left = add_direction<-1, 0>(sums, block, gate);
-  sums.share_right = add_direction<1, 0>(sums, block, gate);
-  add_direction<-1, 1>(sums, block, gate);
-  add_direction<0, 1>(sums, block, gate);
-  add_direction<1, 1>(sums, block, gate);
+  add_direction<-1, -1>(sums, block, bridge_above);
+  add_direction<0, -1>(sums, block, bridge_above);
+  add_direction<1, -1>(sums, block, bridge_above);
+  sums.share_left = add_direction<-1, 0>(sums, block, bridge_above);
+  sums.share_right = add_direction<1, 0>(sums, block, bridge_above);
+  add_direction<-1, 1>(sums, block, bridge_above);
+  add_direction<0, 1>(sums, block, bridge_above);
+  add_direction<1, 1>(sums, block, bridge_above);
   return sums;
 }
 
-/// `distance` counts pads from the row's end, and `outward` is the share of the next pad that way.
+/// Whether the cluster is at one edge of its row. `distance` is the whole number of pads from the
+/// peak to that edge, and `outward` is the share of the peak's neighbour on that side.
 HWY_INLINE Mask at_edge(Floats distance, Ints outward, const ClusterSettings& settings) {
   const Mask outermost = distance < 0.5F;
   if (!settings.wide_edge) return outermost;
   return outermost || (distance < 1.5F && as_mask(outward > ints(kChargeUnits - 1)));
 }
 
+/// A flag in its place in `Cluster::time_and_flags`, which is the top byte.
 HWY_INLINE Ints flag_if(Mask mask, std::uint32_t flag) {
   return hn::IfThenElseZero(as_int_mask(mask), ints(static_cast<std::int32_t>(flag << 24)));
 }
 
-/// The three 32-bit words of a Cluster.
+/// Each lane's Cluster as three 32-bit words: the time and the flags, the pad and the two widths,
+/// and the peak and total charges.
 struct PackedClusters {
   std::array<std::array<std::int32_t, kLanes>, 3> words;
-  std::uint32_t kept;  ///< One bit per lane.
+  std::uint32_t kept;  ///< A bit for each lane whose cluster passes the cuts.
 };
 
+/// The rest of step 7, and step 8, record.
 HWY_INLINE PackedClusters pack(const Sums& sums, Ints peak_charge, Floats peak_pad,
                                Floats peak_time, float last_pad, const ClusterSettings& settings) {
   const Floats charge = to_floats(sums.charge);
@@ -112,7 +143,7 @@ HWY_INLINE PackedClusters pack(const Sums& sums, Ints peak_charge, Floats peak_p
     pad.centre = choose(high_edge, greater(pad.centre, peak_pad), pad.centre);
   }
 
-  const Ints total = hn::ShiftRight<4>(sums.charge + ints(kChargeUnits / 2));
+  const Ints total = hn::ShiftRight<kChargeFractionBits>(sums.charge + ints(kChargeUnits / 2));
   const Mask single_pad = pad.sigma <= 0.0F;
   const Mask single_time = time.sigma <= 0.0F;
   const Mask kept =
@@ -130,7 +161,8 @@ HWY_INLINE PackedClusters pack(const Sums& sums, Ints peak_charge, Floats peak_p
   store(to_ints(pack_position(pad.centre)) | hn::ShiftLeft<16>(to_ints(pack_width(time.sigma))) |
             hn::ShiftLeft<24>(to_ints(pack_width(pad.sigma))),
         packed.words[1].data());
-  store(hn::ShiftRight<4>(peak_charge) | hn::ShiftLeft<16>(total), packed.words[2].data());
+  store(hn::ShiftRight<kChargeFractionBits>(peak_charge) | hn::ShiftLeft<16>(total),
+        packed.words[2].data());
   packed.kept = lane_bits(kept);
   return packed;
 }
@@ -142,7 +174,7 @@ inline std::size_t measure_clusters(const std::int32_t* image, ConstSpan<std::in
                                     FoundCluster* found) {
   const ClusterSettings settings = task.conditions.settings.cluster;
   const auto last_pad = static_cast<float>(row_geometry()[task.global_row % kRows].pads - 1);
-  const Ints gate = ints(settings.bridge_threshold * kChargeUnits);
+  const Ints bridge_above = ints(settings.bridge_threshold * kChargeUnits);
   std::size_t count = 0;
   for (std::size_t i = 0; i < peaks.size(); i += kLanes) {
     const Ints place = load(&peaks[i]);
@@ -150,8 +182,9 @@ inline std::size_t measure_clusters(const std::int32_t* image, ConstSpan<std::in
     const Floats pad = to_floats(place) - bin * static_cast<float>(kStride);
     const Block block = load_block(image, &peaks[i]);
     const Ints peak_charge = charge_in(block[2][2]);
-    const PackedClusters packed = pack(sum_members(block, peak_charge, gate), peak_charge, pad,
-                                       bin + static_cast<float>(origin_bin), last_pad, settings);
+    const PackedClusters packed =
+        pack(sum_members(block, peak_charge, bridge_above), peak_charge, pad,
+             bin + static_cast<float>(origin_bin), last_pad, settings);
     for (std::size_t lane = 0; lane < std::min<std::size_t>(kLanes, peaks.size() - i); ++lane) {
       const std::array words{packed.words[0][lane], packed.words[1][lane], packed.words[2][lane],
                              peaks[i + lane]};
@@ -161,3 +194,7 @@ inline std::size_t measure_clusters(const std::int32_t* image, ConstSpan<std::in
   }
   return count;
 }
+
+DRIFTLOCK_END_LANES
+
+#endif

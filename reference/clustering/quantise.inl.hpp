@@ -1,4 +1,22 @@
-// The first pass over a row: check each digit, and turn it into a place and an image cell.
+// Steps 1 and 2 of docs/clustering.md: the first pass over a row checks each digit, and turns it
+// into a place and an image cell.
+
+#if defined(DRIFTLOCK_REFERENCE_QUANTISE) == defined(HWY_TARGET_TOGGLE)
+#ifdef DRIFTLOCK_REFERENCE_QUANTISE
+#undef DRIFTLOCK_REFERENCE_QUANTISE
+#else
+#define DRIFTLOCK_REFERENCE_QUANTISE
+#endif
+
+#include "reference/clustering/row_image.hpp"
+#include "reference/simd/lanes.inl.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+
+DRIFTLOCK_BEGIN_LANES
 
 /// Checks and converts vectors of a row's digits.
 class Quantiser {
@@ -17,11 +35,12 @@ class Quantiser {
     }
   }
 
-  /// Returns the lanes that are not valid digits. `previous` holds each lane's predecessor.
+  /// Step 1, check, and step 2, quantise. `address` holds a digit's Cell in each lane, and
+  /// `previous` that of the digit before it. It returns the lanes whose digits are bad.
   HWY_INLINE Mask convert(Ints previous, Ints address, Floats charge_adc, std::int32_t* place,
                           std::int32_t* cell) const {
     const Ints pad = hn::And(address, ints(kCellsPerTimeBin - 1));
-    const Ints time_bin = hn::And(hn::ShiftRight<8>(address), ints(kMaxTimeBin));
+    const Ints time_bin = hn::And(hn::ShiftRight<kPadBits>(address), ints(kMaxTimeBin));
     const IntMask in_place =
         hn::And(hn::And(pad < ints(pads_), time_bin < ints(time_limit_)), address > previous);
     const Mask valid =
@@ -38,6 +57,8 @@ class Quantiser {
   }
 
  private:
+  static constexpr int kPadBits = std::countr_zero(kCellsPerTimeBin);
+
   std::int32_t pads_, time_limit_, bridge_above_;
   bool has_gain_;
   std::array<float, kCellsPerTimeBin> gain_;
@@ -74,6 +95,10 @@ inline std::uint32_t quantise_row(const RowTask& task, RowScratch& scratch) {
     }
     if (bad != 0) return first + i + std::countr_zero(bad);
   }
-  place[-1] = place[count] = -kStride;  // No digit's neighbour.
+  place[-1] = place[count] = -kStride;  // This place is next to no digit.
   return kNoIndex;
 }
+
+DRIFTLOCK_END_LANES
+
+#endif

@@ -1,32 +1,29 @@
-// Clusters one row, tile by tile. Highway compiles this file once per instruction set.
+// Runs steps 1 to 10 of docs/clustering.md on one row, tile by tile; `find_in_row` has their order.
+// Highway compiles this file once for each instruction set.
 
 #include <driftlock/core/formulas.hpp>
-#include <driftlock/core/noisy_pads.hpp>
-#include <driftlock/reference/canonical_order.hpp>
-#include <driftlock/reference/clustering/labels.hpp>
-#include <driftlock/reference/clustering/survey.hpp>
-#include <driftlock/reference/simd/targets.hpp>
+#include "reference/canonical_order.hpp"
+#include "reference/clustering/labels.hpp"
+#include "reference/clustering/survey.hpp"
+#include "reference/simd/targets.hpp"
+#include "src/core/noisy_pads.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "driftlock/reference/clustering/row_finder.cpp"
+#define HWY_TARGET_INCLUDE "reference/clustering/row_finder.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
 
-HWY_BEFORE_NAMESPACE();
-namespace driftlock::reference::HWY_NAMESPACE {
-namespace {
+#include "reference/clustering/measure.inl.hpp"
+#include "reference/clustering/peaks.inl.hpp"
+#include "reference/clustering/quantise.inl.hpp"
+#include "reference/simd/lanes.inl.hpp"
+#include "reference/simd/quads.inl.hpp"
 
-#include <driftlock/reference/simd/lanes.inl.hpp>
-#include <driftlock/reference/simd/quads.inl.hpp>
-
-#include <driftlock/reference/clustering/peaks.inl.hpp>
-#include <driftlock/reference/clustering/quantise.inl.hpp>
-
-#include <driftlock/reference/clustering/measure.inl.hpp>
+DRIFTLOCK_BEGIN_LANES
 
 constexpr auto kHalo = static_cast<std::int32_t>(kHaloBins);
 
@@ -37,21 +34,22 @@ ConstSpan<std::int32_t> between(ConstSpan<std::int32_t> list, std::int32_t first
   return {begin, static_cast<std::size_t>(std::lower_bound(begin, list.end(), last) - begin)};
 }
 
-/// Appends to `scratch.found` the clusters whose peaks lie from `first_bin` to before `end_bin`.
-/// Returns those peaks.
+/// Steps 4 to 8. It appends to `scratch.found` the clusters whose peaks lie from `first_bin` to
+/// before `end_bin`, and returns those peaks.
 ConstSpan<std::int32_t> find_in_tile(const RowTask& task, const Tile& tile, std::int32_t first_bin,
                                      std::int32_t end_bin, RowScratch& scratch) {
-  if (scratch.survivors.size() < tile.count + kListSlack) {
-    for (auto* list : {&scratch.survivors, &scratch.candidates, &scratch.peaks}) {
+  if (scratch.contenders.size() < tile.count + kListSlack) {
+    for (auto* list : {&scratch.contenders, &scratch.candidates, &scratch.peaks}) {
       list->resize(tile.count + kListSlack);
     }
   }
   const ClusterSettings& settings = task.conditions.settings.cluster;
   std::int32_t* image = scratch.image.data();
 
-  const std::uint32_t survivors = find_survivors(tile, settings.peak_cut, scratch.survivors.data());
+  const std::uint32_t contenders =
+      find_contenders(tile, settings.peak_cut, scratch.contenders.data());
   const std::uint32_t candidates =
-      find_candidates(image, {scratch.survivors.data(), survivors}, scratch.candidates.data());
+      find_candidates(image, {scratch.contenders.data(), contenders}, scratch.candidates.data());
   const ConstSpan<std::int32_t> peaks(
       scratch.peaks.data(),
       find_peaks(image, {scratch.candidates.data(), candidates}, settings, scratch.peaks.data()));
@@ -68,19 +66,22 @@ ConstSpan<std::int32_t> find_in_tile(const RowTask& task, const Tile& tile, std:
   return owned;
 }
 
+/// Copies the tile's digits into the image.
 void paint(const Tile tile, std::int32_t* image) {
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < tile.count; ++i)
     image[std::ptrdiff_t{tile.place[i]} - tile.origin] = tile.cell[i];
 }
 
+/// Makes the image all zero again.
 void wipe(const Tile tile, std::int32_t* image) {
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < tile.count; ++i)
     image[std::ptrdiff_t{tile.place[i]} - tile.origin] = 0;
 }
 
-/// A pad stays noisy and tiles ascend in time, so the marks never need undoing.
+/// Step 3, noisy pads: marks the digits on pads that are noisy in `fragment`. A pad stays noisy and
+/// tiles ascend in time, so a mark never has to be undone.
 void mark_noisy(ConstSpan<std::int32_t> places, std::int32_t* cells, const NoisySince& noisy,
                 std::uint32_t fragment) {
   for (std::size_t i = 0; i < places.size(); ++i) {
@@ -89,8 +90,8 @@ void mark_noisy(ConstSpan<std::int32_t> places, std::int32_t* cells, const Noisy
   }
 }
 
-/// Peak order is nearly canonical, so an insertion sort is quickest. Being stable, it leaves
-/// identical records in peak order.
+/// Step 9, order. Clusters in the order of their peaks are nearly sorted, so an insertion sort is
+/// quickest. It is stable, and leaves identical records in the order of their peaks.
 void sort_canonically(Span<FoundCluster> found) {
   for (std::size_t i = 1; i < found.size(); ++i) {
     const FoundCluster moving = found[i];
@@ -136,6 +137,7 @@ void find_in_row(const RowTask& task, RowScratch& scratch, RowResult& result, Ro
                                           std::exchange(scratch.found_count, 0));
       survey_tile(task, {scratch.image.data(), tile.origin, places, own, peaks, found}, *survey);
     }
+    // The truth labels must be collected now, before the image is wiped.
     for (std::size_t i = found_before; with_labels && i < scratch.found_count; ++i) {
       const std::int32_t peak =
           std::exchange(scratch.found[i].source, static_cast<std::int32_t>(i));
@@ -153,9 +155,7 @@ void find_in_row(const RowTask& task, RowScratch& scratch, RowResult& result, Ro
   for (const FoundCluster& cluster : found) result.labels.push_back(labels[cluster.source]);
 }
 
-}  // namespace
-}  // namespace driftlock::reference::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
+DRIFTLOCK_END_LANES
 
 #if HWY_ONCE
 namespace driftlock::reference {

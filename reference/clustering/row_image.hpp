@@ -1,24 +1,29 @@
 #pragma once
 
-// The cluster finder's view of one pad row. A row is cut into tiles along time, and each tile's
-// digits are scattered into a small image. Every pass walks a list, never the image, so the work
-// follows the digits and not the volume.
+// The data on which the reference runs docs/clustering.md. A row is cut into tiles along time, and
+// each tile's digits are scattered into a small image. Every pass walks a list of digits, and never
+// the whole image, so the work grows with the digits and not with the volume.
+//
+// A cell's *place* is `time_bin * kStride + pad`. A place in the row counts from time bin 0, and a
+// place in the image from the image's first bin. We chose the sizes below, and no result depends on
+// them.
 
 #include <driftlock/core/backend.hpp>
 #include <driftlock/core/fragments.hpp>
 
 namespace driftlock::reference {
 
+/// The most time bins that a tile owns.
 inline constexpr std::int32_t kTileBins = 256;
 /// Image cells per time bin: the widest row, and a gap that separates it from the next bin's.
 inline constexpr std::int32_t kStride = 144;
-/// The passes read this many bins beyond the halo.
+/// The image has this many empty bins beyond each halo, since the passes read around every digit.
 inline constexpr std::int32_t kMarginBins = 4;
-/// Lists have room for one more of the widest SIMD vectors.
+/// Lists have this many spare elements, so that the widest SIMD vector may pass their end.
 inline constexpr std::size_t kListSlack = 32;
 
-/// The fields of an image cell. An absent cell is 0. Candidates compare greater than all other
-/// cells, and among themselves by charge.
+/// The fields of an image cell, which is 0 if the cell has no digit. As integers, candidates are
+/// greater than all other cells, and are ordered by charge among themselves.
 namespace cell_bits {
 inline constexpr std::int32_t kOuterPeaks = 0xF;  ///< Peaks that reach the cell over a bridge.
 inline constexpr std::int32_t kInnerShift = 4;
@@ -53,28 +58,31 @@ constexpr std::int32_t value_of(std::int32_t cell, bool shared) {
 
 constexpr std::int32_t sign_of(std::int32_t value) { return (value > 0) - (value < 0); }
 
-/// A cluster, and its position among the row's label lists.
+/// A cluster and its origin, in 16 bytes that move together while the row is sorted.
 struct FoundCluster {
   Cluster record;
+  /// The peak's place in the image. Once a tile's truth labels have been collected, the image is
+  /// gone, and this is the index of the cluster's list of labels.
   std::int32_t source;
 };
 
-/// One thread's working memory. A place is `time_bin * kStride + pad`.
+/// One thread's working memory.
 struct RowScratch {
   /// All zero between tiles.
   HostArray<std::int32_t> image = HostArray<std::int32_t>(
       (kTileBins + 2 * (kHaloBins + kMarginBins)) * std::size_t{kStride}, 0);
 
-  /// For each of the row's digits, from index 1, its place in the row and its image cell.
+  /// For each of the row's digits, its place in the row and its image cell. The digits start at
+  /// index 1, so that the first has a predecessor to compare with.
   HostArray<std::int32_t> place, cell;
   /// Places in the image.
-  HostArray<std::int32_t> survivors, candidates, peaks;
-  /// `source` is the peak's place in the image until the labels have been collected.
+  HostArray<std::int32_t> contenders, candidates, peaks;
+  /// The row's clusters so far are the first `found_count`.
   HostArray<FoundCluster> found;
   std::size_t found_count = 0;
 };
 
-/// One row's share of the clustering stage.
+/// The inputs for clustering one row.
 struct RowTask {
   const Digits& digits;
   const Conditions& conditions;
@@ -93,8 +101,9 @@ struct RowResult {
 
 struct RowSurvey;
 
-/// With a `survey`, it fills that and makes no clusters. It throws nothing for bad digits, so that
-/// the caller can report the frame's first.
+/// Clusters one row. If it is given a `survey`, it fills that for the neural finder and leaves
+/// `result` without clusters. A bad digit is noted in `result` and not thrown, so that the caller
+/// can report the first of the whole frame.
 void find_row_clusters(const RowTask& task, RowScratch& scratch, RowResult& result,
                        RowSurvey* survey, SimdTarget simd);
 

@@ -1,13 +1,16 @@
-#include <driftlock/reference/clustering/survey.hpp>
+// Step 5 of docs/neural.md, which is done while a tile's image is still at hand.
+
+#include "reference/clustering/survey.hpp"
 
 #include <driftlock/core/formulas.hpp>
-#include <driftlock/reference/clustering/labels.hpp>
+#include "reference/clustering/labels.hpp"
 
 namespace driftlock::reference {
 namespace {
 
 using formulas::kChargeUnits;
 
+/// The split counts of step 7 of docs/clustering.md.
 void count_splits(const std::int32_t* centre, int bridge_threshold, SurveyedPeak& peak) {
   for (std::int32_t time = -2; time <= 2; ++time) {
     for (std::int32_t pad = -2; pad <= 2; ++pad) {
@@ -23,6 +26,8 @@ void count_splits(const std::int32_t* centre, int bridge_threshold, SurveyedPeak
   }
 }
 
+/// Step 5, outline. `centre` points to the peak's cell in the image, and `place` is its place in
+/// the row.
 SurveyedPeak survey_peak(const std::int32_t* centre, std::int32_t place, const Settings& settings) {
   const auto value = [&](std::int32_t pad, std::int32_t time) {
     return value_of(centre[time * kStride + pad], settings.nn.share_first);
@@ -32,8 +37,8 @@ SurveyedPeak survey_peak(const std::int32_t* centre, std::int32_t place, const S
                     .charge = static_cast<std::uint16_t>(charge_of(*centre)),
                     .one_pad = corners + value(-1, 0) + value(1, 0) == 0,
                     .one_bin = corners + value(0, -1) + value(0, 1) == 0,
-                    .left_is_lit = value(-1, 0) >= kChargeUnits,
-                    .right_is_lit = value(1, 0) >= kChargeUnits};
+                    .left_has_count = value(-1, 0) >= kChargeUnits,
+                    .right_has_count = value(1, 0) >= kChargeUnits};
   if (settings.nn.split_flags) count_splits(centre, settings.cluster.bridge_threshold, peak);
   return peak;
 }

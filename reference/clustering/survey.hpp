@@ -1,20 +1,21 @@
 #pragma once
 
-// What the classical search for peaks hands to the neural cluster finder.
+// A survey is what steps 1 to 6 of docs/clustering.md hand to the neural finder for one row: each
+// digit's value, and each peak with its outline (step 5 of docs/neural.md).
 
-#include <driftlock/reference/clustering/row_image.hpp>
+#include "reference/clustering/row_image.hpp"
 
 namespace driftlock::reference {
 
 struct SurveyedPeak {
   Cell cell;
   std::uint16_t charge;
-  std::uint8_t split_pad, split_time;  ///< Counts of shared members.
-  /// Whether no inner cell on another pad, or in another time bin, has a value.
+  std::uint8_t split_pad, split_time;  ///< The split counts.
+  /// Whether all inner cells on other pads have the value 0, and whether all in other bins have.
   bool one_pad, one_bin;
-  /// Whether the cells beside it have a whole ADC count.
-  bool left_is_lit, right_is_lit;
-  /// What the classical finder makes of it, unless a cut drops that.
+  /// Whether the cells one pad below and above the peak have a value of at least one ADC count.
+  bool left_has_count, right_has_count;
+  /// The classical finder's cluster, unless a cut drops it.
   std::optional<Cluster> classical;
 };
 
@@ -22,7 +23,7 @@ struct RowSurvey {
   /// For each digit its charge or, with `nn.shareFirst`, its share.
   std::vector<std::uint16_t> values;
   std::vector<SurveyedPeak> peaks;
-  Lists labels = Lists::none();  ///< By peak, with `cluster.labels`.
+  Lists labels = Lists::none();  ///< Each peak's truth labels, if `cluster.labels` is on.
 };
 
 /// A tile whose sharing counts are complete, and what it owns.

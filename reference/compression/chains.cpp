@@ -1,25 +1,24 @@
-// The predictor, one chain to a lane. Highway compiles this file once per instruction set.
+// Steps 3 and 8 of docs/compression.md, prediction and replay, with one chain in each SIMD lane.
+// Highway compiles this file once for each instruction set.
 
-#include <driftlock/reference/compression/chains.hpp>
+#include "reference/compression/chains.hpp"
 
-#include <driftlock/reference/simd/targets.hpp>
+#include "reference/simd/targets.hpp"
 
 #include <algorithm>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "driftlock/reference/compression/chains.cpp"
+#define HWY_TARGET_INCLUDE "reference/compression/chains.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
 
-HWY_BEFORE_NAMESPACE();
-namespace driftlock::reference::HWY_NAMESPACE {
-namespace {
+#include "reference/simd/lanes.inl.hpp"
+#include "reference/simd/quads.inl.hpp"
 
-#include <driftlock/reference/simd/lanes.inl.hpp>
-#include <driftlock/reference/simd/quads.inl.hpp>
+DRIFTLOCK_BEGIN_LANES
 
-/// The two words of each lane's ChainPoint.
+/// A ChainPoint for each lane, as its two 32-bit words. `place` has the pad in its low 16 bits, the
+/// row in the next 8, and the sector in the top 8.
 struct Step {
   LaneInts time, place;
 };
@@ -48,9 +47,9 @@ class Replayer {
         steps_[i].place[lane] = words[1];
       }
     }
-    length = convert(length, code);
+    const Floats reached_lengths = convert(length, code);
     for (std::uint32_t lane = 0; lane < chains.size(); ++lane) {
-      const auto reached = static_cast<std::uint32_t>(length.lane(lane));
+      const auto reached = static_cast<std::uint32_t>(reached_lengths.lane(lane));
       ChainPoint* points = &points_[chains[lane]->first_point];
       for (std::uint32_t i = 1; i < reached; ++i) {
         points[i] = std::bit_cast<ChainPoint>(Words{steps_[i].time[lane], steps_[i].place[lane]});
@@ -76,7 +75,7 @@ class Replayer {
     return {as_floats(quad[0]), as_floats(quad[1]), as_floats(quad[2])};
   }
 
-  /// -1, 0 or +1 for the same sector and its neighbours, and more in size for any other.
+  /// Gives 0 for the same sector, and -1 or +1 for its neighbours. Any other lies further from 0.
   static HWY_INLINE Floats turn_between(Ints from, Ints to) {
     constexpr float kAround = kSectorsPerSide - 1;
     const Floats ahead = to_floats(to - from);
@@ -84,7 +83,8 @@ class Replayer {
     return choose(as_mask(hn::Xor(on_side_c(from), on_side_c(to))), kAround, turn);
   }
 
-  /// Converts the steps in place, and returns how many points of each chain that has reached.
+  /// Step 3, prediction, or step 8, replay. Converts the steps in place, and returns how many
+  /// points of each chain the predictor has reached.
   HWY_NOINLINE Floats convert(Floats length, Floats code) {
     const Ints first_time = load(steps_[0].time.data());
     Ints place = load(steps_[0].place.data());
@@ -146,9 +146,7 @@ void replay_all(Replay replay, Span<Chain> chains, Span<ChainPoint> points, floa
   }
 }
 
-}  // namespace
-}  // namespace driftlock::reference::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
+DRIFTLOCK_END_LANES
 
 #if HWY_ONCE
 namespace driftlock::reference {

@@ -1,11 +1,13 @@
 #pragma once
 
+// Steps 3 and 8 of docs/compression.md, prediction and replay.
+
 #include <driftlock/core/formulas/packing.hpp>
 
 namespace driftlock::reference {
 
-/// An attached cluster's place. After a chain's first, `pad` and `time` are either positions or
-/// residuals.
+/// An attached cluster's place. For all but a chain's first cluster, `replay_chains` turns `pad`
+/// and `time` from positions into residuals, or back.
 struct ChainPoint {
   std::uint32_t time;
   std::uint16_t pad;
@@ -20,13 +22,13 @@ struct Chain {
   std::uint8_t curvature_code;
 };
 
-/// Chains that are replayed together: enough to group them by length.
+/// This many chains are replayed together, so that the lanes can get chains of similar length.
 inline constexpr std::size_t kChainsPerBatch = 128;
 
 enum class Replay { kPositionsToResiduals, kResidualsToPositions };
 
 /// Runs the predictor along each chain, and converts its points in place. A chain is shortened
-/// where the predictor cannot go on. Encoder and decoder share this, so they cannot drift apart.
+/// where the predictor cannot go on. Compression and decompression share this, so they agree.
 void replay_chains(Replay replay, Span<Chain> chains, Span<ChainPoint> points, float bz,
                    SimdTarget simd);
 

@@ -1,7 +1,9 @@
-#include <driftlock/reference/canonical_order.hpp>
-#include <driftlock/reference/compression/chains.hpp>
-#include <driftlock/reference/parallel.hpp>
-#include <driftlock/reference/stages.hpp>
+// Decompression, which is steps 8 to 11 of docs/compression.md.
+
+#include "reference/canonical_order.hpp"
+#include "reference/compression/chains.hpp"
+#include "reference/parallel.hpp"
+#include "reference/stages.hpp"
 
 namespace driftlock::reference {
 namespace {
@@ -10,6 +12,7 @@ bool on_the_pads(std::uint32_t pad_packed, std::uint32_t row) {
   return pad_packed < row_geometry()[row].pads * kPositionUnits;
 }
 
+/// Gives a chain's points their rows and sectors. All but the first still hold residuals.
 void read_chain(std::uint32_t index, const Chain& chain, const CompressedReader& in,
                 bool differences, ChainPoint* points) {
   std::uint8_t row = in.chain_row[index];
@@ -23,7 +26,7 @@ void read_chain(std::uint32_t index, const Chain& chain, const CompressedReader&
   }
 }
 
-/// The positions of all attached clusters, in the order of their columns.
+/// Step 8, replay. Returns the positions of all attached clusters, in the order of their columns.
 HostArray<ChainPoint> decode_chains(const CompressedHeader& header, const CompressedReader& in,
                                     SimdTarget simd) {
   std::vector<Chain> chains(header.chains);
@@ -59,6 +62,7 @@ Clusters decompress(const CompressedClusters& compressed, const DecodeSettings& 
   const CompressedHeader& header = compressed.header();
   const CompressedReader in = compressed.columns();
   const HostArray<ChainPoint> points = decode_chains(header, in, simd);
+  // Step 10, time shift.
   const auto shifted = [&](std::uint32_t time) {
     return formulas::shifted_time(time, settings.time_shift, header.last_time_bin);
   };
@@ -74,6 +78,8 @@ Clusters decompress(const CompressedClusters& compressed, const DecodeSettings& 
     clusters.records[next[points[i].global_row()]++] =
         in.attached.load(i, shifted(points[i].time), points[i].pad);
   }
+
+  // Step 9, sums.
   const bool differences = (header.modes & kModeDifferences) != 0;
   for (std::uint32_t row = 0, i = 0; row < kGlobalRows; ++row) {
     std::uint16_t pad = 0;
@@ -86,6 +92,7 @@ Clusters decompress(const CompressedClusters& compressed, const DecodeSettings& 
     }
   }
 
+  // Step 11, canonical order.
   for_each_index(kGlobalRows, [&](std::uint32_t row) {
     std::sort(clusters.records.begin() + clusters.row_start[row],
               clusters.records.begin() + clusters.row_start[row + 1],

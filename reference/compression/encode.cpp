@@ -1,10 +1,12 @@
+// Compression, which is steps 1 to 7 of docs/compression.md.
+
 #include <driftlock/core/tracking_model.hpp>
-#include <driftlock/reference/compression/chains.hpp>
-#include <driftlock/reference/compression/truncator.hpp>
-#include <driftlock/reference/parallel.hpp>
-#include <driftlock/reference/row_lookup.hpp>
-#include <driftlock/reference/stages.hpp>
-#include <driftlock/reference/time_order.hpp>
+#include "reference/compression/chains.hpp"
+#include "reference/compression/truncator.hpp"
+#include "reference/parallel.hpp"
+#include "reference/row_lookup.hpp"
+#include "reference/stages.hpp"
+#include "reference/time_order.hpp"
 
 #include <cmath>
 
@@ -13,13 +15,14 @@ namespace {
 
 enum Fate : std::uint8_t { kUnattached, kAttached, kDropped };
 
-/// What is left of an attached cluster without its place, truncated.
+/// An attached cluster's charges, flags and widths, after truncation.
 struct Shape {
   std::uint16_t qtot, qmax;
   std::uint8_t flags, sigma_pad, sigma_time;
 };
 
-/// One chain per track, perhaps empty, in scratch slots that mirror the tracks' cluster lists.
+/// The chains while they are built. A track's points and shapes start at the same index as its list
+/// of clusters, so each track has room for all of them.
 struct Chains {
   std::vector<Chain> list;
   HostArray<ChainPoint> points;
@@ -27,7 +30,7 @@ struct Chains {
   HostArray<Fate> fate;  ///< For each cluster.
 };
 
-/// All clusters start out unattached or dropped.
+/// Step 1, rejection. The clusters that are kept start out as unattached.
 HostArray<Fate> reject(const Clusters& clusters, const MergedTracks& tracks,
                        const Settings& settings) {
   HostArray<Fate> fate(clusters.size(), kUnattached);
@@ -46,7 +49,7 @@ HostArray<Fate> reject(const Clusters& clusters, const MergedTracks& tracks,
                      const std::uint32_t claim = tracks.attachment[id];
                      if ((claim & (kClaimPrimaryLeg | kClaimSteep)) == kClaimPrimaryLeg) {
                        fate[id] = by_track[claim & kClaimTrackMask];
-                     } else if (claim != 0 || settings.compress.reject == 2) {
+                     } else if (claim != 0 || settings.compress.reject == kRejectUnclaimed) {
                        fate[id] = kDropped;
                      }
                    }
@@ -58,7 +61,8 @@ bool is_won_by(std::uint32_t track, std::uint32_t claim) {
   return (claim & (kClaimAttached | kClaimTrackMask)) == (kClaimAttached | track);
 }
 
-/// Copies the clusters that `track` has won, and marks them. No other track looks at their fate.
+/// Step 2, chains. Copies the clusters that `track` has won, and marks them as attached. No other
+/// track looks at their fate, so tracks may run in parallel.
 Chain gather_chain(std::uint32_t track, const Clusters& clusters, const MergedTracks& tracks,
                    const Truncator& truncated, Chains& chains) {
   const std::uint32_t first_point = tracks.clusters.start[track];
@@ -86,7 +90,8 @@ Chain gather_chain(std::uint32_t track, const Clusters& clusters, const MergedTr
   return {first_point, length, static_cast<std::uint8_t>(code)};
 }
 
-/// Gives back the clusters after the first `length`, which the predictor has not reached.
+/// Makes the clusters after the first `length` unattached again, as the predictor has not reached
+/// them.
 void shorten_chain(std::uint32_t track, std::uint32_t length, const MergedTracks& tracks,
                    Chains& chains) {
   Chain& chain = chains.list[track];
@@ -98,6 +103,8 @@ void shorten_chain(std::uint32_t track, std::uint32_t length, const MergedTracks
   }
 }
 
+/// Does steps 1 to 3. It takes the tracks in order of time, so that their clusters stay in the
+/// cache.
 Chains build_chains(const Clusters& clusters, const MergedTracks& tracks, const Settings& settings,
                     const Truncator& truncated, SimdTarget simd) {
   Chains chains{.fate = reject(clusters, tracks, settings)};
@@ -128,6 +135,7 @@ std::uint8_t steps_ahead(std::uint8_t from, std::uint8_t to, std::uint8_t size) 
   return to - from + (to < from ? size : 0);
 }
 
+/// Step 5, differences, and step 7, columns, for one chain.
 void write_chain(std::uint32_t index, std::uint32_t first_attached, const Chains& chains,
                  bool differences, const CompressedWriter out) {
   const Chain chain = chains.list[index];
@@ -159,18 +167,24 @@ void write_chain(std::uint32_t index, std::uint32_t first_attached, const Chains
   }
 }
 
-/// The input is in canonical order, so a stable sort leaves ties in that order.
+/// Step 4, order. The input is in canonical order, so a stable sort leaves ties in that order.
 void sort_unattached(std::vector<Cluster>& row, int order) {
   const auto sort_by = [&row](auto key) {
     std::stable_sort(row.begin(), row.end(),
                      [key](const Cluster& a, const Cluster& b) { return key(a) < key(b); });
   };
-  if (order == 1) sort_by([](const Cluster& c) { return c.pad_packed; });
-  if (order == 2)
-    sort_by([](const Cluster& c) { return std::pair(c.time_packed() / 8, c.pad_packed); });
-  if (order == 3) sort_by([](const Cluster& c) { return c.pad_packed / 8; });
+  // As in O2, the first key of two counts in eighths of a time bin or of a pad.
+  constexpr int kUnitsPerEighth = 8;
+  if (order == kOrderByPad) sort_by([](const Cluster& c) { return c.pad_packed; });
+  if (order == kOrderByTimeThenPad)
+    sort_by([](const Cluster& c) {
+      return std::pair(c.time_packed() / kUnitsPerEighth, c.pad_packed);
+    });
+  if (order == kOrderByPadThenTime)
+    sort_by([](const Cluster& c) { return c.pad_packed / kUnitsPerEighth; });
 }
 
+/// Step 5, differences, and step 7, columns, for one row's unattached clusters.
 void write_row(std::uint32_t row, std::uint32_t first_unattached, const Chains& chains,
                const Clusters& clusters, const CompressSettings& settings,
                const Truncator& truncated, const CompressedWriter& out) {

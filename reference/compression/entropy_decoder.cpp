@@ -1,14 +1,15 @@
-// The entropy decoder. A cluster's seven symbols are decoded in SIMD, a chunk to a lane, and all
-// that is rare or raw lane by lane. Highway compiles this file once per instruction set.
+// Step 7 of docs/entropy-coding.md, decoding. Each SIMD lane has one chunk. The seven symbols of a
+// cluster are decoded in all lanes at once, and the rare symbols and the raw bits one lane at a
+// time. Highway compiles this file once for each instruction set.
 
-#include <driftlock/reference/compression/entropy_lanes.hpp>
-#include <driftlock/reference/compression/rans_reader.hpp>
-#include <driftlock/reference/parallel.hpp>
-#include <driftlock/reference/simd/targets.hpp>
-#include <driftlock/reference/stages.hpp>
+#include "reference/compression/entropy_lanes.hpp"
+#include "reference/compression/rans_reader.hpp"
+#include "reference/parallel.hpp"
+#include "reference/simd/targets.hpp"
+#include "reference/stages.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "driftlock/reference/compression/entropy_decoder.cpp"
+#define HWY_TARGET_INCLUDE "reference/compression/entropy_decoder.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -23,8 +24,8 @@ constexpr std::size_t kGroups = RansStates::kLanes / kGroupLanes;
 using Numbers = LaneNumbers<kGroups>;
 using Cursor = ChunkCursor<RansReader, CompressedWriter>;
 
-/// Replaces each table by its next symbol, in the lanes that are `active`. It does what
-/// RansReader::symbol does.
+/// Does what RansReader::symbol does, in the lanes that are `active`. `tables` brings the number of
+/// each lane's table, and receives the symbol that was read with it.
 HWY_NOINLINE void read_symbols(RansStates& rans, Numbers& tables, const Numbers& active) {
   constexpr hn::CappedTag<std::int32_t, kGroupLanes> kInt;
   constexpr hn::RebindToUnsigned<decltype(kInt)> kUnsigned;
@@ -73,6 +74,7 @@ HWY_NOINLINE void read_symbols(RansStates& rans, Numbers& tables, const Numbers&
   }
 }
 
+/// Step 7, decoding. Does what `code_chunk` does, for the chunks of all lanes together.
 void decode_in_step(RansStates& rans, std::vector<Cursor>& cursors, bool rich) {
   LanePlaces<kGroups> places(cursors);
   std::vector<Contexts<Group>> contexts;
@@ -141,6 +143,7 @@ CompressedClusters decode(const EncodedClusters& encoded, SimdTarget simd) {
   std::vector<std::uint8_t> is_sound(layout.chunks);
   for_each_batch(layout.chunks, RansStates::kLanes, [&](std::size_t first, std::size_t last) {
     const std::uint32_t base = index.word_start[first];
+    // The lanes find their words by byte offsets of 31 bits.
     require_sound(index.word_start[last] - base < 1U << 30, "its chunks are too long");
     RansStates rans{index.tables.range.data(), lookup.data(), encoded.words().data() + base};
     std::vector<entropy::ChunkCursor<RansReader, CompressedWriter>> cursors;

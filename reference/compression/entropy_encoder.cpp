@@ -1,9 +1,10 @@
-// The entropy encoder, a task per group of chunks. A chunk's raw bits run from its first word on,
-// and its rANS words from its last word back, so neither needs a size.
+// Encoding, which is steps 1 to 6 of docs/entropy-coding.md. rANS needs the counts of the whole
+// frame before it can start, and then codes each chunk backwards. So a first pass records and
+// counts the symbols, and a second pass codes them. In both, a task takes a group of chunks.
 
-#include <driftlock/reference/compression/entropy_lanes.hpp>
-#include <driftlock/reference/parallel.hpp>
-#include <driftlock/reference/stages.hpp>
+#include "reference/compression/entropy_lanes.hpp"
+#include "reference/parallel.hpp"
+#include "reference/stages.hpp"
 
 #include <tbb/enumerable_thread_specific.h>
 
@@ -15,20 +16,23 @@ namespace {
 
 using namespace entropy;
 
-/// No cluster, with its chain's own numbers, gives more symbols or raw words.
+/// No cluster gives more symbols than this, nor more words of raw bits, even with its chain's
+/// start.
 constexpr std::size_t kMostPerCluster = 12;
-/// Notes take twice the memory of the columns, so those of any further clusters are made twice.
+/// Recorded symbols take about twice the memory of the columns. So the first pass keeps them only
+/// for this many clusters, and the second pass records those of the remaining clusters again.
 constexpr std::uint32_t kMostKeptClusters = 1 << 24;
 
-/// A chunk's symbols, each as its place in the tables, and its raw bits.
-struct Noted {
+/// A chunk's symbols, each as `table * kSymbols + symbol`. `words` has its raw bits, and later gets
+/// its rANS words too.
+struct RecordedChunk {
   std::uint32_t* symbols;
   std::uint32_t* symbols_end;
   std::vector<std::uint16_t> words;
 };
 
-/// rANS codes backwards, and needs all counts first. So one pass only notes the symbols.
-struct Notary {
+/// The Coder of the first pass. It writes down the symbols, and packs the raw bits into words.
+struct SymbolRecorder {
   static constexpr bool kDecodes = false;
 
   std::uint32_t symbol(Field /*field*/, std::uint32_t table, std::uint32_t symbol) {
@@ -54,25 +58,31 @@ struct Notary {
   std::uint32_t pending = 0, pending_bits = 0;
 };
 
-using Cursor = ChunkCursor<Notary, CompressedReader>;
+// After its flags, a cluster has symbols for its charges and widths, and mostly for its position.
+constexpr int kShapeSymbols = 4;
+constexpr int kPositionSymbols = 2;
 
-/// First each lane finds its cluster's symbols, and leaves room for them. Then the tables of all
-/// lanes are worked out together.
-void note_in_step(std::vector<Cursor>& cursors, bool rich) {
+using RecordingCursor = ChunkCursor<SymbolRecorder, CompressedReader>;
+
+/// Step 2, symbols, and step 3, contexts, with one chunk in each lane. First each lane finds the
+/// symbols of its next cluster, and leaves room for them in its record. Then the tables of all
+/// lanes are worked out together, and the room is filled.
+void record_in_step(std::vector<RecordingCursor>& cursors, bool rich) {
   using Numbers = LaneNumbers<1>;
   LanePlaces<1> places(cursors);
   Contexts<Group> contexts(rich, places.in_chain.group(0));
   ClusterSymbols<Numbers> s{};
-  std::array<std::uint32_t*, kGroupLanes> flags_note{}, other_notes{};
+  std::array<std::uint32_t*, kGroupLanes> flags_entry{}, other_entries{};
   while (places.active_lanes != 0) {
     places.for_each_active([&](std::size_t lane) {
-      Cursor& cursor = cursors[lane];
+      RecordingCursor& cursor = cursors[lane];
       if (!places.advance(lane, cursor)) return;
       const Symbols own = cursor.symbols();
-      flags_note[lane] = cursor.coder().next_symbol++;
+      flags_entry[lane] = cursor.coder().next_symbol++;
       cursor.code_step(own.flags);
-      other_notes[lane] = cursor.coder().next_symbol;
-      cursor.coder().next_symbol += cursor.has_position() ? 6 : 4;
+      other_entries[lane] = cursor.coder().next_symbol;
+      cursor.coder().next_symbol +=
+          cursor.has_position() ? kShapeSymbols + kPositionSymbols : kShapeSymbols;
       cursor.finish(own);
       s.flags[lane] = own.flags;
       s.total[lane] = own.total;
@@ -89,39 +99,42 @@ void note_in_step(std::vector<Cursor>& cursors, bool rich) {
     contexts.restart(places.opens.group(0));
     contexts.set_row(places.row.group(0));
     contexts.set_flags(known.flags);
-    using Notes = std::uint32_t __attribute__((vector_size(4 * kGroupLanes)));
-    std::array<std::array<std::uint32_t, kGroupLanes>, 7> notes;
-    const auto note = [&notes](std::size_t i, Group table, Group symbol) {
-      const Notes places_in_tables =
-          __builtin_convertvector(table, Notes) * kSymbols + __builtin_convertvector(symbol, Notes);
-      std::memcpy(notes[i].data(), &places_in_tables, sizeof places_in_tables);
+    using Entries = std::uint32_t __attribute__((vector_size(4 * kGroupLanes)));
+    std::array<std::array<std::uint32_t, kGroupLanes>, 1 + kShapeSymbols + kPositionSymbols>
+        entries;
+    const auto record = [&entries](std::size_t i, Group table, Group symbol) {
+      const Entries places_in_tables = __builtin_convertvector(table, Entries) * kSymbols +
+                                       __builtin_convertvector(symbol, Entries);
+      std::memcpy(entries[i].data(), &places_in_tables, sizeof places_in_tables);
     };
-    note(0, contexts.of_flags(), known.flags);
-    note(1, contexts.of_total(), known.total);
-    note(2, contexts.of_pad_width(known), known.pad_width);
-    note(3, contexts.of_time_width(known), known.time_width);
-    note(4, contexts.of_peak(known), known.peak);
-    note(5, contexts.of_pad(known), known.pad);
-    note(6, contexts.of_time(known, places.unattached_table.group(0)), known.time);
+    record(0, contexts.of_flags(), known.flags);
+    record(1, contexts.of_total(), known.total);
+    record(2, contexts.of_pad_width(known), known.pad_width);
+    record(3, contexts.of_time_width(known), known.time_width);
+    record(4, contexts.of_peak(known), known.peak);
+    record(5, contexts.of_pad(known), known.pad);
+    record(6, contexts.of_time(known, places.unattached_table.group(0)), known.time);
     contexts.learn(known);
-    // Without a position, the last two are not counted, and the next cluster's take their place.
+    // A cluster without a position has left no room for the last two entries. They are written
+    // all the same, and whatever is recorded next overwrites them.
     places.for_each_active([&](std::size_t lane) {
-      *flags_note[lane] = notes[0][lane];
-      for (std::size_t i = 1; i < notes.size(); ++i) other_notes[lane][i - 1] = notes[i][lane];
+      *flags_entry[lane] = entries[0][lane];
+      for (std::size_t i = 1; i < entries.size(); ++i)
+        other_entries[lane][i - 1] = entries[i][lane];
     });
   }
 }
 
-/// Codes a chunk's symbols from the last to the first.
-class Backwards {
+/// Step 5, rANS. Codes a chunk's symbols from the last to the first.
+class RansWriter {
  public:
-  Backwards(Noted& noted, const Range* ranges, HostArray<std::uint16_t>& scratch)
-      : noted_(noted), ranges_(ranges), symbol_(noted.symbols_end) {
+  RansWriter(RecordedChunk& chunk, const Range* ranges, HostArray<std::uint16_t>& scratch)
+      : chunk_(chunk), ranges_(ranges), symbol_(chunk.symbols_end) {
     scratch.resize(std::max<std::size_t>(scratch.size(), left() + kStateWords));
     first_word_ = word_ = scratch.data();
   }
 
-  [[nodiscard]] std::size_t left() const { return symbol_ - noted_.symbols; }
+  [[nodiscard]] std::size_t left() const { return symbol_ - chunk_.symbols; }
   void step() {
     const Range range = ranges_[*--symbol_];
     const std::uint32_t full = state_ >> (32 - kFrequencyBits) >= range.frequency ? 1 : 0;
@@ -131,31 +144,31 @@ class Backwards {
     state_ = std::exchange(
         other_, (kept / range.frequency << kFrequencyBits) + kept % range.frequency + range.start);
   }
-  /// Adds the words to the chunk's raw bits.
+  /// Codes the symbols that are left, and appends all rANS words and the states to the raw bits.
   void finish() {
     for (std::size_t i = left(); i > 0; --i) step();
     for (const std::uint32_t each : {state_, other_}) {
       *word_++ = static_cast<std::uint16_t>(each);
       *word_++ = static_cast<std::uint16_t>(each >> 16);
     }
-    noted_.words.insert(noted_.words.end(), first_word_, word_);
+    chunk_.words.insert(chunk_.words.end(), first_word_, word_);
   }
 
  private:
-  Noted& noted_;
+  RecordedChunk& chunk_;
   const Range* ranges_;
   const std::uint32_t* symbol_;
   std::uint16_t *first_word_, *word_;
   std::uint32_t state_ = kLowestState, other_ = kLowestState;
 };
 
-/// Two at a time, as each step waits for a division.
-void code_backwards(Span<Noted> chunks, const Range* ranges) {
+/// Codes two chunks at a time, so that one has work to do while the other waits for its division.
+void code_backwards(Span<RecordedChunk> chunks, const Range* ranges) {
   std::array<HostArray<std::uint16_t>, 2> scratch;
   for (std::size_t chunk = 0; chunk < chunks.size(); chunk += 2) {
-    Noted none{};
-    Backwards one(chunks[chunk], ranges, scratch[0]);
-    Backwards other(chunk + 1 < chunks.size() ? chunks[chunk + 1] : none, ranges, scratch[1]);
+    RecordedChunk none{};
+    RansWriter one(chunks[chunk], ranges, scratch[0]);
+    RansWriter other(chunk + 1 < chunks.size() ? chunks[chunk + 1] : none, ranges, scratch[1]);
     for (std::size_t i = std::min(one.left(), other.left()); i > 0; --i) {
       one.step();
       other.step();
@@ -165,6 +178,7 @@ void code_backwards(Span<Noted> chunks, const Range* ranges) {
   }
 }
 
+/// Step 1, chunks. Returns each chunk's first cluster, and the total.
 HostArray<std::uint32_t> cluster_starts(const CompressedReader& columns,
                                         const ChunkLayout& layout) {
   HostArray<std::uint32_t> start(layout.chunks + 1);
@@ -179,9 +193,11 @@ HostArray<std::uint32_t> cluster_starts(const CompressedReader& columns,
   return start;
 }
 
-/// What one thread has noted.
-struct Notes {
-  /// Keeps a copy, in large blocks: fresh small pages would cost as much as the coding.
+/// One thread's counts of symbols, the records that it keeps, and its room for a group's records.
+struct ThreadRecords {
+  /// Copies a chunk's symbols to where they last until the second pass. After the first few chunks
+  /// it allocates large blocks, since the page faults of small ones would cost as much as the
+  /// coding.
   std::uint32_t* keep(const std::uint32_t* first, const std::uint32_t* last) {
     constexpr std::ptrdiff_t kBlockSymbols = 1 << 21;
     if (end - next < last - first) {
@@ -199,35 +215,39 @@ struct Notes {
   std::array<HostArray<std::uint32_t>, kGroupLanes> symbols;
   std::array<HostArray<std::uint16_t>, kGroupLanes> raw;
 };
-using NotesByThread = tbb::enumerable_thread_specific<Notes>;
+using RecordsByThread = tbb::enumerable_thread_specific<ThreadRecords>;
 
-/// Fills a group's `chunks`, whose symbols last until the thread notes another.
-void note_group(const CompressedReader& columns, const ChunkLayout& layout,
-                ConstSpan<std::uint32_t> cluster_start, std::size_t first, Notes& notes,
-                Span<Noted> chunks) {
-  std::vector<Cursor> cursors;
+/// Records the `chunks` from number `first` on. Their symbols last until the thread records another
+/// group.
+void record_group(const CompressedReader& columns, const ChunkLayout& layout,
+                  ConstSpan<std::uint32_t> cluster_start, std::size_t first, ThreadRecords& records,
+                  Span<RecordedChunk> chunks) {
+  std::vector<RecordingCursor> cursors;
   cursors.reserve(chunks.size());
   for (std::size_t chunk = first, i = 0; i < chunks.size(); ++chunk, ++i) {
+    // Even an empty row has a count, and `record_in_step` may write two entries beyond the end.
     const std::size_t room = kMostPerCluster * (cluster_start[chunk + 1] - cluster_start[chunk]) +
                              std::size_t{2} * layout.rows_per_chunk + 2;
-    notes.symbols[i].resize(room);
-    notes.raw[i].resize(room);
-    cursors.emplace_back(Notary{notes.symbols[i].data(), notes.raw[i].data()}, columns, layout,
-                         chunk, cluster_start);
+    records.symbols[i].resize(room);
+    records.raw[i].resize(room);
+    cursors.emplace_back(SymbolRecorder{records.symbols[i].data(), records.raw[i].data()}, columns,
+                         layout, chunk, cluster_start);
   }
-  note_in_step(cursors, layout.rich);
+  record_in_step(cursors, layout.rich);
   for (std::size_t i = 0; i < cursors.size(); ++i) {
-    Notary& notary = cursors[i].coder();
-    notary.finish_bits();
-    chunks[i] = {
-        notes.symbols[i].data(), notary.next_symbol, {notes.raw[i].data(), notary.next_word}};
+    SymbolRecorder& recorder = cursors[i].coder();
+    recorder.finish_bits();
+    chunks[i] = {records.symbols[i].data(),
+                 recorder.next_symbol,
+                 {records.raw[i].data(), recorder.next_word}};
   }
 }
 
-Tables tables_of(const NotesByThread& by_thread) {
+/// Step 4, tables.
+Tables tables_of(const RecordsByThread& by_thread) {
   std::vector<std::uint32_t> total(std::size_t{kTables} * kSymbols);
-  for (const Notes& notes : by_thread)
-    std::transform(total.begin(), total.end(), notes.counts.begin(), total.begin(), std::plus());
+  for (const ThreadRecords& records : by_thread)
+    std::transform(total.begin(), total.end(), records.counts.begin(), total.begin(), std::plus());
   return Tables::from_counts(total);
 }
 
@@ -240,11 +260,11 @@ EncodedClusters encode(const CompressedClusters& compressed) {
                      {},
                      cluster_starts(columns, layout),
                      HostArray<std::uint32_t>(layout.chunks + 1)};
-  NotesByThread notes;
-  std::vector<Noted> chunks(layout.chunks);
-  const auto note = [&](std::size_t first, std::size_t last) {
-    const Span<Noted> group = Span<Noted>(chunks).slice(first, last);
-    note_group(columns, layout, index.cluster_start, first, notes.local(), group);
+  RecordsByThread records;
+  std::vector<RecordedChunk> chunks(layout.chunks);
+  const auto record = [&](std::size_t first, std::size_t last) {
+    const Span<RecordedChunk> group = Span<RecordedChunk>(chunks).slice(first, last);
+    record_group(columns, layout, index.cluster_start, first, records.local(), group);
     return group;
   };
   const auto is_kept = [&](std::size_t last) {
@@ -252,8 +272,8 @@ EncodedClusters encode(const CompressedClusters& compressed) {
   };
 
   for_each_batch(layout.chunks, kGroupLanes, [&](std::size_t first, std::size_t last) {
-    Notes& own = notes.local();
-    for (Noted& chunk : note(first, last)) {
+    ThreadRecords& own = records.local();
+    for (RecordedChunk& chunk : record(first, last)) {
       for (const std::uint32_t* symbol = chunk.symbols; symbol != chunk.symbols_end; ++symbol)
         ++own.counts[*symbol];
       if (!is_kept(last)) continue;
@@ -261,10 +281,11 @@ EncodedClusters encode(const CompressedClusters& compressed) {
       chunk.symbols_end = own.next;
     }
   });
-  index.tables = tables_of(notes);
+  index.tables = tables_of(records);
   for_each_batch(layout.chunks, kGroupLanes, [&](std::size_t first, std::size_t last) {
-    code_backwards(is_kept(last) ? Span<Noted>(chunks).slice(first, last) : note(first, last),
-                   index.tables.range.data());
+    code_backwards(
+        is_kept(last) ? Span<RecordedChunk>(chunks).slice(first, last) : record(first, last),
+        index.tables.range.data());
   });
   for (std::uint32_t chunk = 0; chunk < layout.chunks; ++chunk)
     index.word_start[chunk] = chunks[chunk].words.size();
@@ -274,6 +295,7 @@ EncodedClusters encode(const CompressedClusters& compressed) {
     std::copy(chunks[chunk].words.begin(), chunks[chunk].words.end(),
               &words[index.word_start[chunk]]);
   });
+  // Step 6, stream.
   return EncodedClusters::seal(std::move(index), words);
 }
 

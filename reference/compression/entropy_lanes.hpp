@@ -1,19 +1,19 @@
 #pragma once
 
-// The entropy coder walks several chunks in step, one in each lane. They share the work on
-// contexts.
+// The reference walks through several chunks together, one in each SIMD lane, so that it can do
+// step 3 of docs/entropy-coding.md, contexts, for all of them at once.
 
-#include <driftlock/core/entropy/chunk_cursor.hpp>
+#include "src/core/entropy/chunk_cursor.hpp"
 
 #include <cstring>
 
 namespace driftlock::reference {
 
-/// Every 64-bit processor has vectors so wide.
+/// A group of lanes fills a vector of 128 bits, which every 64-bit processor has.
 inline constexpr std::size_t kGroupLanes = 8;
 using Group = std::int16_t __attribute__((vector_size(2 * kGroupLanes)));
 
-/// A number for each of some groups' lanes.
+/// One number for each lane of `kGroups` groups.
 template <std::size_t kGroups>
 struct alignas(32) LaneNumbers : std::array<std::int16_t, kGroups * kGroupLanes> {
   [[nodiscard]] DRIFTLOCK_FORMULA Group group(std::size_t i) const {
@@ -26,7 +26,7 @@ struct alignas(32) LaneNumbers : std::array<std::int16_t, kGroups * kGroupLanes>
   }
 };
 
-/// Where the lanes' cursors are.
+/// What the contexts need to know about the cluster that each lane's cursor is at.
 template <std::size_t kGroups>
 struct LanePlaces {
   template <class Cursor>
@@ -45,6 +45,7 @@ struct LanePlaces {
       return false;
     }
     row[lane] = cursor.row() % 256;
+    // From a chain's third cluster on, only the row changes.
     if (cursor.has_step() && opens[lane] == 0) [[likely]]
       return true;
     active[lane] = 1;
@@ -60,7 +61,8 @@ struct LanePlaces {
       visit(std::countr_zero(rest));
   }
 
-  std::uint32_t active_lanes;  ///< A bit each.
+  std::uint32_t active_lanes;  ///< One bit for each lane.
+  /// The first four hold 0 or 1. `opens` is 1 unless the cluster follows another of its chain.
   LaneNumbers<kGroups> active{}, in_chain{}, opens{}, has_position{}, row{}, unattached_table{};
 };
 

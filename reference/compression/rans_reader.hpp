@@ -1,7 +1,9 @@
 #pragma once
 
-#include <driftlock/core/entropy/numbers.hpp>
+// Step 7 of docs/entropy-coding.md, decoding: how symbols and raw bits are read from a chunk.
+
 #include <driftlock/core/entropy/tables.hpp>
+#include "src/core/entropy/numbers.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,13 +13,14 @@ namespace driftlock::reference {
 
 /// The rANS decoders of consecutive chunks, laid out for SIMD.
 struct RansStates {
-  /// Two vectors' worth, so that a processor works on one while it waits for the other's tables.
+  /// The lanes fill two vectors, so that a processor works on one while it waits for the other's
+  /// tables.
   static constexpr std::size_t kLanes = 16;
-  /// Finer than the tables' own, as all lanes wait for the one that has to search on.
+  /// The lookup is finer than `Tables::first_symbol`, because all lanes wait while one searches.
   static constexpr std::uint32_t kLookupBits = 9;
 
-  /// For each table and each value of a slot's leading kLookupBits, its first symbol. Padded for
-  /// loads of four bytes.
+  /// For each table and each value of a slot's leading kLookupBits, gives the symbol of the first
+  /// such slot. Three bytes follow at the end, because the entries are loaded four bytes at a time.
   static HostArray<std::uint8_t> make_lookup(const entropy::Tables& tables) {
     constexpr std::uint32_t kShift = entropy::kFrequencyBits - kLookupBits;
     HostArray<std::uint8_t> lookup((tables.range.size() / entropy::kSymbols << kLookupBits) + 3, 0);
@@ -35,14 +38,15 @@ struct RansStates {
 
   const entropy::Range* ranges;
   const std::uint8_t* lookup;
-  const std::uint16_t* words;  ///< Of the first chunk.
-  /// The state whose turn it is, the other, and the next word from the back.
+  const std::uint16_t* words;  ///< The start of the first chunk.
+  /// Each lane has the state whose turn it is, the other state, and the index of its next rANS
+  /// word.
   alignas(64) std::array<std::uint32_t, kLanes> state{}, other{};
   alignas(64) std::array<std::int32_t, kLanes> back{};
 };
 
-/// One lane of them, and its chunk's raw bits. It never reads outside the chunks, whatever they
-/// hold.
+/// Reads the symbols and raw bits of one lane's chunk. It never reads outside the chunks of its
+/// RansStates, whatever they hold.
 class RansReader {
  public:
   static constexpr bool kDecodes = true;

@@ -1,10 +1,12 @@
 #pragma once
 
+// Step 6 of docs/compression.md, truncation.
+
 #include <driftlock/core/formulas/packing.hpp>
 
 namespace driftlock::reference {
 
-/// formulas::truncated, by tables for all but the rare clusters of great charge.
+/// Gives the same as formulas::truncated, but looks up the results for all common charges.
 class Truncator {
  public:
   explicit Truncator(const CompressSettings& settings) : settings_(settings) {
@@ -26,6 +28,7 @@ class Truncator {
   }
 
  private:
+  /// In ADC counts. It is a power of two, so that one comparison tests both charges.
   static constexpr std::uint16_t kTabulated = 2048;
 
   CompressSettings settings_;

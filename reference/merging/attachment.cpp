@@ -1,6 +1,9 @@
-#include <driftlock/reference/merging/steps.hpp>
-#include <driftlock/reference/parallel.hpp>
-#include <driftlock/reference/time_order.hpp>
+// Step 8 of docs/merging.md, attachment. While claims compete, their low bits hold the track's rank
+// by momentum and index, so that the greater number wins. At the end the index replaces the rank.
+
+#include "reference/merging/steps.hpp"
+#include "reference/parallel.hpp"
+#include "reference/time_order.hpp"
 
 #include <tbb/parallel_sort.h>
 
@@ -21,6 +24,7 @@ struct Gap {
 void list_gaps(const Leg& leg, std::uint32_t claim, const MergerInput& input,
                std::vector<Gap>& gaps) {
   const RunSettings& run = input.model.tracking.run;
+  // The rows on either side of each gap are listed first, so that their clusters can be prefetched.
   std::array<std::pair<std::uint8_t, std::uint8_t>, kRows> ends;
   std::uint32_t count = 0;
   for (std::uint32_t after = leg.first_row, before = kRows; after < leg.end_row; ++after) {
@@ -74,8 +78,10 @@ class Claims {
         radius2_(squared(input.model.tube.radius)),
         words_(clusters_.size(), 0) {}
 
+  /// Claims the leg's own clusters, fitted or rejected. Several threads may do this at once.
   void claim_listed(const Leg& leg, std::uint32_t claim) {
-    constexpr std::array<std::uint32_t, 4> kBitsOfUse{0, kClaimSteep, 0, kClaimFitted};
+    constexpr std::array<std::uint32_t, 4> kBitsOfUse{0, kClaimSteep, 0,
+                                                      kClaimFitted};  // By RowUse.
     for (std::uint32_t row = leg.first_row; row < leg.end_row; ++row) {
       if (leg.use[row] != RowUse::kEmpty) __builtin_prefetch(&words_[leg.cluster[row]], 1);
     }
@@ -85,7 +91,8 @@ class Claims {
     }
   }
 
-  /// All listed clusters have been claimed, and no other thread works on the gap's row.
+  /// Claims the tube in a gap. All listed clusters must have been claimed, and no other thread may
+  /// work on the gap's row.
   void claim_around(const Gap& gap) {
     const ConstSpan<Cluster> row = clusters_.row(gap.global_row);
     const Cluster* split = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
@@ -96,8 +103,8 @@ class Claims {
     });
   }
 
-  /// The tubes around one row's fitted clusters. Few clusters are on no list, so it is they that
-  /// look for a fitted neighbour, whose own claim already names the best of its tracks.
+  /// Claims the tubes around one row's fitted clusters. Few clusters are on no list, so each of
+  /// those looks for fitted neighbours. A neighbour's own claim already names its best track.
   void claim_beside_fitted(std::uint32_t global_row) {
     const ClusterId first = clusters_.row_start[global_row];
     const ClusterId end = clusters_.row_start[global_row + 1];
@@ -129,8 +136,8 @@ class Claims {
             formulas::hit_z(c.time_bin(), run_)};
   }
 
-  /// Visits the row's clusters within the radius. Those before `split` lie no lower than `centre`,
-  /// and the others no higher.
+  /// Visits the row's clusters within the radius of `centre`. A row descends in z, so the search
+  /// goes both ways from `split`, where the row passes the centre's z.
   template <class Visit>
   void for_each_near(std::uint32_t global_row, Position centre, ClusterId split,
                      Visit visit) const {
@@ -152,6 +159,7 @@ class Claims {
 
 }  // namespace
 
+/// Step 8, attachment.
 HostArray<std::uint32_t> attach_clusters(const MergerInput& input, ConstSpan<const Leg*> legs,
                                          ConstSpan<MergedTrack> tracks) {
   std::vector<std::pair<float, std::uint32_t>> by_rank(tracks.size());

@@ -1,4 +1,17 @@
-// As many legs as there are lanes, which go through the rows together.
+// A bundle holds one leg for each SIMD lane, so that the legs go through the rows together. Steps
+// 1, 4 and 7 of docs/merging.md work on bundles.
+
+#if defined(DRIFTLOCK_REFERENCE_BUNDLE) == defined(HWY_TARGET_TOGGLE)
+#ifdef DRIFTLOCK_REFERENCE_BUNDLE
+#undef DRIFTLOCK_REFERENCE_BUNDLE
+#else
+#define DRIFTLOCK_REFERENCE_BUNDLE
+#endif
+
+#include "reference/merging/leg.hpp"
+#include "reference/simd/lanes.inl.hpp"
+
+DRIFTLOCK_BEGIN_LANES
 
 /// What the legs have in one row.
 struct BundleRow {
@@ -14,9 +27,16 @@ struct BundleRow {
 
 HWY_INLINE Mask is_side_c(Floats sector) { return sector >= float{kSectorsPerSide}; }
 
+/// `kCount` bits of each word, from bit `kFirst` upward, as a number.
 template <int kFirst, int kCount>
 HWY_INLINE Floats bit_field(Ints words) {
   return to_floats(hn::And(hn::ShiftRight<kFirst>(words), ints((1 << kCount) - 1)));
+}
+
+/// One of the clusters' flags, as 0 or 1. The flags lie above the time.
+template <std::uint32_t kFlag>
+HWY_INLINE Floats cluster_flag(Ints time_and_flags) {
+  return bit_field<std::popcount(kPackedTimeMask) + std::countr_zero(kFlag), 1>(time_and_flags);
 }
 
 struct Bundle {
@@ -57,6 +77,7 @@ struct Bundle {
     }
   }
 
+  /// Tells each leg what the latest pass did with its clusters.
   void store_row_uses() const {
     for (std::uint32_t row = first_row; row < end_row; ++row) {
       const std::uint32_t present = lane_bits(rows[row].sector >= 0.0F);
@@ -70,12 +91,12 @@ struct Bundle {
   }
 
  private:
-  /// The three words of each lane's Cluster.
+  /// The three 32-bit words of each lane's Cluster, and its sector.
   struct Words {
     std::array<std::int32_t, kLanes> time_and_flags, pad_and_widths, charges, sector;
   };
 
-  /// Lane by lane, as each reads its own nodes of the map.
+  /// Corrects a row's hits lane by lane, as each reads its own nodes of the map.
   void undistort(std::uint32_t row, ConstSpan<Shift> map) {
     FitHit<Floats>& hit = rows[row].hit;
     for (std::uint32_t lane = 0; lane < legs.size(); ++lane) {
@@ -90,6 +111,7 @@ struct Bundle {
     }
   }
 
+  /// Does what `fields_of` does, with the bit positions of the members of Cluster.
   static HWY_INLINE void unpack(const Words& words, const RowGeometry& geometry,
                                 const MergingModel& model, BundleRow& row) {
     const Ints time = hn::LoadU(kInt, words.time_and_flags.data());
@@ -100,10 +122,10 @@ struct Bundle {
                                        bit_field<24, 8>(pad) * (1.0F / kWidthUnits),
                                        bit_field<16, 8>(pad) * (1.0F / kWidthUnits),
                                        bit_field<0, 16>(charges),
-                                       bit_field<24, 1>(time),
-                                       bit_field<25, 1>(time),
-                                       bit_field<26, 1>(time),
-                                       bit_field<27, 1>(time)};
+                                       cluster_flag<kFlagSplitPad>(time),
+                                       cluster_flag<kFlagSplitTime>(time),
+                                       cluster_flag<kFlagEdge>(time),
+                                       cluster_flag<kFlagSingle>(time)};
     row.sector = to_floats(hn::LoadU(kInt, words.sector.data()));
     row.hit = fit_hit(fields, geometry, choose(is_side_c(row.sector), -1.0F, 1.0F), model);
     row.qmax = fields.qmax;
@@ -112,3 +134,7 @@ struct Bundle {
     row.prediction = no_prediction<Floats>();
   }
 };
+
+DRIFTLOCK_END_LANES
+
+#endif

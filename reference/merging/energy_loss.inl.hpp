@@ -1,7 +1,18 @@
-// The truncated means of a bundle of legs. Instead of sorting each lane's samples, a bisection
-// finds where to cut them, in all lanes at once.
+// Step 7 of docs/merging.md, dE/dx, for a bundle of legs. Instead of sorting each lane's samples, a
+// bisection finds where to cut them, in all lanes at once.
 
-/// Above every sample.
+#if defined(DRIFTLOCK_REFERENCE_ENERGY_LOSS) == defined(HWY_TARGET_TOGGLE)
+#ifdef DRIFTLOCK_REFERENCE_ENERGY_LOSS
+#undef DRIFTLOCK_REFERENCE_ENERGY_LOSS
+#else
+#define DRIFTLOCK_REFERENCE_ENERGY_LOSS
+#endif
+
+#include "reference/merging/bundle.inl.hpp"
+
+DRIFTLOCK_BEGIN_LANES
+
+/// Marks a row without a sample. It is greater than every sample.
 inline constexpr std::int32_t kNoSample = 1 << kSampleBits;
 
 HWY_INLINE Ints count_below(ConstSpan<LaneInts> samples, Ints limit) {
@@ -15,12 +26,13 @@ HWY_INLINE Ints count_below(ConstSpan<LaneInts> samples, Ints limit) {
 /// The sum of each lane's `count` smallest samples.
 HWY_INLINE Ints sum_of_smallest(ConstSpan<LaneInts> samples, Ints count) {
   if (hn::AllTrue(kInt, hn::Eq(count, ints(0)))) return count;
-  // The greatest value that has fewer than `count` samples below it is the last of them.
+  // The largest of those samples is the greatest value that has fewer than `count` below it.
   Ints last = ints(0);
   for (std::int32_t bit = kNoSample / 2; bit > 0; bit /= 2) {
     const Ints trial = hn::Add(last, ints(bit));
     last = hn::IfThenElse(hn::Lt(count_below(samples, trial), count), trial, last);
   }
+  // Take that value `count` times, less what each smaller sample falls short of it.
   Ints sum = hn::Mul(count, last);
   for (const LaneInts& row : samples) {
     sum = hn::Add(sum, hn::Min(hn::Sub(load(row.data()), last), ints(0)));
@@ -28,11 +40,12 @@ HWY_INLINE Ints sum_of_smallest(ConstSpan<LaneInts> samples, Ints count) {
   return sum;
 }
 
+/// Stores the truncated mean of each lane's samples in its leg, as `means[index]`.
 void store_mean(const Bundle& bundle, ConstSpan<LaneInts> samples, const DedxSettings& dedx,
                 ChargeMeans Leg::*means, std::uint32_t index) {
   const Ints count = count_below(samples, ints(kNoSample));
-  const Ints first = hn::ShiftRight<7>(hn::Mul(count, ints(dedx.low)));
-  const Ints last = hn::Max(hn::ShiftRight<7>(hn::Mul(count, ints(dedx.high))), first);
+  const Ints first = hn::ShiftRight<kDedxCutBits>(hn::Mul(count, ints(dedx.low)));
+  const Ints last = hn::Max(hn::ShiftRight<kDedxCutBits>(hn::Mul(count, ints(dedx.high))), first);
   LaneInts sum, kept;
   store(hn::Sub(sum_of_smallest(samples, last), sum_of_smallest(samples, first)), sum.data());
   store(hn::Sub(last, first), kept.data());
@@ -56,7 +69,7 @@ bool is_over_live_pad(const Leg& leg, std::uint32_t row, const MergerInput& inpu
   return dead.empty() || dead[pad_index(sector, geometry, static_cast<std::uint32_t>(pad))] == 0;
 }
 
-/// For each row, the lanes whose cluster there must have stayed below the threshold.
+/// For each row, a bit for each lane whose charge there must have stayed below the threshold.
 std::array<std::uint32_t, kRows> lanes_below_threshold(const Bundle& bundle,
                                                        const MergerInput& input) {
   std::array<std::uint32_t, kRows> lanes{};
@@ -71,6 +84,7 @@ std::array<std::uint32_t, kRows> lanes_below_threshold(const Bundle& bundle,
   return lanes;
 }
 
+/// Step 7, dE/dx.
 void measure_energy_loss(const Bundle& bundle, const MergerInput& input) {
   const std::array<std::uint32_t, kRows> below_threshold = lanes_below_threshold(bundle, input);
   std::array<LaneInts, kRows> samples;
@@ -100,3 +114,7 @@ void measure_energy_loss(const Bundle& bundle, const MergerInput& input) {
                kChambers);
   }
 }
+
+DRIFTLOCK_END_LANES
+
+#endif

@@ -1,7 +1,19 @@
-// The Kalman filter of a bundle of legs.
+// The fit of docs/merging.md, which steps 1 and 4 both run, for a bundle of legs.
+
+#if defined(DRIFTLOCK_REFERENCE_FILTER) == defined(HWY_TARGET_TOGGLE)
+#ifdef DRIFTLOCK_REFERENCE_FILTER
+#undef DRIFTLOCK_REFERENCE_FILTER
+#else
+#define DRIFTLOCK_REFERENCE_FILTER
+#endif
+
+#include "reference/merging/bundle.inl.hpp"
+
+DRIFTLOCK_BEGIN_LANES
 
 class Filter {
  public:
+  /// Starts from the legs' seeds. A lane without a leg copies the first, and meets no cluster.
   Filter(const Bundle& bundle, const MergingModel& model) : model_(model) {
     for (std::uint32_t lane = 0; lane < kLanes; ++lane) {
       const LegFit& seed = bundle.legs[lane < bundle.legs.size() ? lane : 0]->fit;
@@ -12,7 +24,7 @@ class Filter {
     }
   }
 
-  /// Without `rejects`, every cluster that can be reached is fitted.
+  /// One pass over the rows. Without `rejects`, no cluster is held to the limits on its deviation.
   HWY_NOINLINE void pass(Bundle& bundle, bool outward, bool rejects) {
     const MergingModel model = model_;
     const FitSettings& fit = model.fit;
@@ -43,8 +55,8 @@ class Filter {
       Mask accepted = row.reached;
       if (rejects) {
         accepted = accepted && d.y.chi2 <= fit.max_chi2 && d.z.chi2 <= fit.max_chi2 &&
-                   d.y.miss2 <= fit.max_residual[0] * fit.max_residual[0] &&
-                   d.z.miss2 <= fit.max_residual[1] * fit.max_residual[1];
+                   d.y.miss2 <= fit.max_residual[kFitAxisY] * fit.max_residual[kFitAxisY] &&
+                   d.z.miss2 <= fit.max_residual[kFitAxisZ] * fit.max_residual[kFitAxisZ];
       }
       row.fitted = fit_update(t, row.hit.position, variance, accepted);
       fitted = fitted + choose(row.fitted, 1.0F, 0.0F);
@@ -84,13 +96,16 @@ class Filter {
              choose(reached, yes.variance.z, no.variance.z)}};
   }
 
-  /// Crosses the electrode, and turns by one sector towards `target`. Returns where that is enough.
+  /// Takes the state to the side of the electrode that `target` is on, and turns it by at most one
+  /// sector towards `target`. Returns the lanes that are then in that sector.
   HWY_INLINE Mask enter(TrackStateOf<Floats>& t, Floats target, Floats x, Mask active) {
     constexpr float kSide = kSectorsPerSide;
+    // The first sector on the target's side, and on the state's own.
     const Floats first = choose(is_side_c(target), kSide, 0.0F);
     const Floats own_first = choose(is_side_c(sector_), kSide, 0.0F);
     cross_electrode(t, x, active && differs(first, own_first));
 
+    // A whole number modulo 18. Adding a half keeps the quotient clear of rounding errors.
     const auto wrapped = [](Floats azimuth) HWY_ATTR {
       return azimuth - kSide * round_down((azimuth + 0.5F) * (1 / kSide));
     };
@@ -109,6 +124,7 @@ class Filter {
   const MergingModel& model_;
 };
 
+/// Step 1, segments, or step 4, the final fit.
 void fit_bundle(Bundle& bundle, int rounds, const MergingModel& model) {
   Filter filter(bundle, model);
   for (int pass = 0; pass < 2 * rounds; ++pass) {
@@ -116,3 +132,7 @@ void fit_bundle(Bundle& bundle, int rounds, const MergingModel& model) {
     if (pass >= 2 * rounds - 2) filter.store(bundle, pass % 2 == 0);
   }
 }
+
+DRIFTLOCK_END_LANES
+
+#endif

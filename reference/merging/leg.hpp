@@ -1,20 +1,24 @@
 #pragma once
 
+// What the steps of docs/merging.md hand to each other in the reference.
+
 #include <driftlock/core/calibration.hpp>
 #include <driftlock/core/formulas/merging.hpp>
 
 namespace driftlock::reference {
 
+/// What a leg has in a row. The value counts how many of these hold: the row has a cluster, the fit
+/// reached it, and the fit took it.
 enum class RowUse : std::uint8_t { kEmpty, kUnreached, kRejected, kFitted };
 
 /// A segment, or a whole half turn of a particle. Its x only grows, even from sector to sector, so
 /// it has one place for each row.
 struct Leg {
   std::array<RowUse, kRows> use{};
-  /// Only where the row is not empty.
+  /// These two are set only where the row is not empty.
   std::array<std::uint8_t, kRows> sector;
   std::array<ClusterId, kRows> cluster;
-  /// The rows with clusters lie from the first to before the end.
+  /// All clusters lie in the rows from `first_row` up to, but without, `end_row`.
   std::uint32_t first_row = kRows, end_row = 0;
 
   /// Until the leg is fitted, the inner state is the seed.
@@ -24,6 +28,7 @@ struct Leg {
   [[nodiscard]] bool is_usable(std::uint32_t min_hits) const {
     return fit.fitted >= min_hits && formulas::is_sane(fit.inner) && formulas::is_sane(fit.outer);
   }
+  /// The row's cluster as measured, with the distortion in it.
   [[nodiscard]] formulas::Point point(std::uint32_t row, const Clusters& clusters,
                                       const RunSettings& run) const {
     const RowGeometry& geometry = row_geometry()[row];

@@ -1,15 +1,19 @@
-#include <driftlock/reference/merging/slope_index.hpp>
-#include <driftlock/reference/merging/steps.hpp>
-#include <driftlock/reference/parallel.hpp>
+// Step 6 of docs/merging.md, loopers: the ends of legs pair up, and the legs are numbered.
+
+#include "reference/merging/slope_index.hpp"
+#include "reference/merging/steps.hpp"
+#include "reference/parallel.hpp"
 
 namespace driftlock::reference {
 namespace {
 
 using formulas::LooseEnd;
 
-/// For each leg, the one whose inner or outer end runs best into its own, or kNoIndex.
+/// For each leg, the leg whose outer end best matches its own, or kNoIndex. Without `outer`, the
+/// inner ends are compared.
 HostArray<std::uint32_t> best_turns(ConstSpan<const Leg*> legs, bool outer,
                                     const MergingModel& model) {
+  // An end that is curved enough to belong to a looper.
   struct Offer {
     LooseEnd end;
     std::uint32_t leg, side;
@@ -47,6 +51,7 @@ HostArray<std::uint32_t> best_turns(ConstSpan<const Leg*> legs, bool outer,
 
 }  // namespace
 
+/// Step 6, loopers.
 void number_legs(ConstSpan<const Leg*> legs, const MergingModel& model, Span<MergedTrack> tracks) {
   if (!model.has_field) return;
   std::array<HostArray<std::uint32_t>, 2> turns;
@@ -58,7 +63,8 @@ void number_legs(ConstSpan<const Leg*> legs, const MergingModel& model, Span<Mer
     upward.emplace_back(formulas::leg_height(legs[i]->fit), i);
   }
   std::sort(upward.begin(), upward.end());
-  // The lowest of a leg's neighbours comes first, and is the one that it follows.
+  // Going upward, each leg hands its number on to the partners that have none yet. So a leg with
+  // two lower partners follows the lower of them.
   std::vector<bool> is_settled(legs.size());
   for (const auto& [height, i] : upward) {
     is_settled[i] = true;

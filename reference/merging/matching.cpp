@@ -1,6 +1,8 @@
-#include <driftlock/reference/merging/slope_index.hpp>
-#include <driftlock/reference/merging/steps.hpp>
-#include <driftlock/reference/parallel.hpp>
+// Steps 2 and 3 of docs/merging.md: segments choose their partners, and linked ones form groups.
+
+#include "reference/merging/slope_index.hpp"
+#include "reference/merging/steps.hpp"
+#include "reference/parallel.hpp"
 
 #include <numeric>
 
@@ -16,6 +18,7 @@ struct Target {
   bool across;
 };
 
+/// Whether `second`, which lies further out and in the sector `target`, continues `first`.
 bool continues(const LegFit& first, const LegFit& second, Target target,
                const MergingModel& model) {
   const TrackState& end = first.outer;
@@ -27,7 +30,7 @@ bool continues(const LegFit& first, const LegFit& second, Target target,
                                 model.tracking.field) <= model.merge.max_chi2;
 }
 
-/// The longest segment in `index` that matches segment `own`, or kNoIndex.
+/// Of the segments in `index` that match `own`, the one with the most fitted clusters, or kNoIndex.
 std::uint32_t best_partner(ConstSpan<LegFit> segments, std::uint32_t own,
                            const Signature& signature, const SlopeIndex<Signature>& index,
                            Target target, const MergingModel& model) {
@@ -61,6 +64,7 @@ std::uint32_t parent_of(const SectorTracks& tracks, const SectorTrack& extrapola
   return position < tracks.sector_start[sector + 1] - first ? first + position : kNoIndex;
 }
 
+/// Step 2, matching, for the tracks of one sector.
 std::vector<Link> links_from(std::uint32_t sector, const SectorTracks& tracks,
                              ConstSpan<LegFit> segments, ConstSpan<SlopeIndex<Signature>> indices,
                              const MergingModel& model) {
@@ -83,7 +87,8 @@ std::vector<Link> links_from(std::uint32_t sector, const SectorTracks& tracks,
   return links;
 }
 
-/// For each of `count` items, the lowest that it is linked with by any way.
+/// Step 3, collection, by union and find. For each of `count` items, it gives the lowest item that
+/// any chain of links leads to.
 HostArray<std::uint32_t> lowest_linked(std::uint32_t count, ConstSpan<std::vector<Link>> links) {
   HostArray<std::uint32_t> lower(count);
   std::iota(lower.begin(), lower.end(), 0);
@@ -119,7 +124,8 @@ Lists group_segments(const SectorTracks& tracks, ConstSpan<LegFit> segments,
     links[sector] = links_from(sector, tracks, segments, indices, model);
   });
 
-  // A group's lowest track comes before its others, and turns its label into the group's number.
+  // Each entry changes from the group's lowest track to the group's number. The loop meets that
+  // track first, so the others can read the number from its entry.
   HostArray<std::uint32_t> group = lowest_linked(tracks.size(), links);
   Lists groups = Lists::none();
   for (std::uint32_t i = 0; i < tracks.size(); ++i) {
@@ -130,6 +136,7 @@ Lists group_segments(const SectorTracks& tracks, ConstSpan<LegFit> segments,
   }
   counts_to_starts(groups.start);
   groups.value.resize(tracks.size());
+  // An insertion sort puts the tracks with more clusters first, and keeps equal ones in order.
   HostArray<std::uint32_t> next = groups.start;
   for (std::uint32_t i = 0; i < tracks.size(); ++i) {
     std::uint32_t slot = next[group[i]]++;

@@ -1,8 +1,11 @@
-#include <driftlock/reference/merging/steps.hpp>
-#include <driftlock/reference/parallel.hpp>
-#include <driftlock/reference/row_lookup.hpp>
-#include <driftlock/reference/stages.hpp>
-#include <driftlock/reference/time_order.hpp>
+// The reference's merger, which runs the steps of docs/merging.md in order. It takes tracks in the
+// order of time, so that the clusters which they read stay in the cache.
+
+#include "reference/merging/steps.hpp"
+#include "reference/parallel.hpp"
+#include "reference/row_lookup.hpp"
+#include "reference/stages.hpp"
+#include "reference/time_order.hpp"
 
 namespace driftlock::reference {
 namespace {
@@ -10,8 +13,8 @@ namespace {
 /// Legs are fitted in batches of this many, which are sorted to fill the lanes and stay in cache.
 constexpr std::size_t kLegsPerBatch = 256;
 
-/// Adds a sector track's clusters in the rows that are still empty. The track that has the
-/// innermost cluster gives the seed.
+/// Step 3, collection. Adds a sector track's clusters in the rows that are still empty. The track
+/// that has the innermost cluster gives the seed.
 void add_part(const MergerInput& input, std::uint32_t part, Leg& leg) {
   const std::uint32_t first_row_before = leg.first_row;
   prefetch(input.tracks.clusters[part], input.clusters.records.data());
@@ -32,6 +35,7 @@ void add_part(const MergerInput& input, std::uint32_t part, Leg& leg) {
       formulas::seed_state(input.tracks.records[part].state, leg.fit.inner_sector, input.model);
 }
 
+/// Step 1, segments. An extrapolated track, or one whose fit is not usable, gets an empty fit.
 HostArray<LegFit> fit_segments(const MergerInput& input, FitLegs fit_legs) {
   HostArray<LegFit> fits(input.tracks.size());
   const HostArray<std::uint32_t> order =
@@ -40,8 +44,9 @@ HostArray<LegFit> fit_segments(const MergerInput& input, FitLegs fit_legs) {
   for_each_batch(fits.size(), kLegsPerBatch, [&](std::size_t first, std::size_t last) {
     std::vector<Leg> legs(last - first);
     for (std::size_t i = first; i < last; ++i) {
-      if (input.tracks.records[order[i]].extrapolated == 0)
+      if (input.tracks.records[order[i]].extrapolated == 0) {
         add_part(input, order[i], legs[i - first]);
+      }
     }
     fit_legs(input, FitKind::kSegment, legs);
     for (std::size_t i = first; i < last; ++i) {
@@ -52,10 +57,11 @@ HostArray<LegFit> fit_segments(const MergerInput& input, FitLegs fit_legs) {
 }
 
 struct GroupLegs {
-  std::vector<HostArray<Leg>> batches;
+  std::vector<HostArray<Leg>> batches;  ///< These own the legs.
   std::vector<const Leg*> by_group;
 };
 
+/// Step 4, the final fit. Step 7, dE/dx, runs with it, while the clusters are in the lanes.
 GroupLegs fit_groups(const MergerInput& input, const Lists& groups, ConstSpan<LegFit> segments,
                      FitLegs fit_legs) {
   const std::size_t count = groups.start.size() - 1;
@@ -81,6 +87,7 @@ GroupLegs fit_groups(const MergerInput& input, const Lists& groups, ConstSpan<Le
   return all;
 }
 
+/// Writes each track's lists of fitted and of rejected clusters.
 void list_clusters(ConstSpan<const Leg*> legs, MergedTracks& merged) {
   merged.clusters.start.resize(legs.size() + 1);
   merged.rejected.start.resize(legs.size() + 1);
@@ -118,6 +125,8 @@ MergedTracks merge_tracks(const Clusters& clusters, const SectorTracks& tracks,
   const HostArray<LegFit> segments = fit_segments(input, fit_legs);
   const GroupLegs fitted =
       fit_groups(input, group_segments(tracks, segments, model), segments, fit_legs);
+
+  // Step 5, finished tracks.
   std::vector<const Leg*> legs;
   for (const Leg* leg : fitted.by_group) {
     const std::uint32_t min_hits = formulas::minimum_hits(leg->fit.inner, model.tracking);

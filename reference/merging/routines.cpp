@@ -1,37 +1,34 @@
-// The vectorised parts of merging. Highway compiles this file once per instruction set.
+// The vectorised parts of docs/merging.md: the fit of steps 1 and 4, and step 7. Highway compiles
+// this file once for each instruction set.
 
-#include <driftlock/reference/merging/leg.hpp>
-#include <driftlock/reference/simd/targets.hpp>
+#include "reference/merging/leg.hpp"
+#include "reference/simd/targets.hpp"
 
 #include <algorithm>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "driftlock/reference/merging/routines.cpp"
+#define HWY_TARGET_INCLUDE "reference/merging/routines.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
 
-HWY_BEFORE_NAMESPACE();
-namespace driftlock::reference::HWY_NAMESPACE {
-namespace {
+#include "reference/merging/bundle.inl.hpp"
+#include "reference/merging/energy_loss.inl.hpp"
+#include "reference/merging/filter.inl.hpp"
+#include "reference/simd/lanes.inl.hpp"
 
-#include <driftlock/reference/simd/lanes.inl.hpp>
-
-#include <driftlock/core/formulas/fit.inl.hpp>
-
-#include <driftlock/reference/merging/bundle.inl.hpp>
-
-#include <driftlock/reference/merging/energy_loss.inl.hpp>
-#include <driftlock/reference/merging/filter.inl.hpp>
+DRIFTLOCK_BEGIN_LANES
 
 void fit_legs(const MergerInput& input, FitKind kind, Span<Leg> legs) {
-  // Legs that span the same rows share a vector, so that few lanes idle.
+  // Legs that span about the same rows share a vector, so that few lanes idle. They are sorted by
+  // the band of rows in which they start, and then by their end. The order changes no result.
+  constexpr std::uint32_t kRowsPerBand = 12;
   std::vector<Leg*> order;
   for (Leg& leg : legs) {
     if (leg.first_row < leg.end_row) order.push_back(&leg);
   }
   std::sort(order.begin(), order.end(), [](const Leg* a, const Leg* b) {
-    return std::pair(a->first_row / 12, a->end_row) < std::pair(b->first_row / 12, b->end_row);
+    return std::pair(a->first_row / kRowsPerBand, a->end_row) <
+           std::pair(b->first_row / kRowsPerBand, b->end_row);
   });
 
   Bundle bundle;
@@ -45,9 +42,7 @@ void fit_legs(const MergerInput& input, FitKind kind, Span<Leg> legs) {
   }
 }
 
-}  // namespace
-}  // namespace driftlock::reference::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
+DRIFTLOCK_END_LANES
 
 #if HWY_ONCE
 namespace driftlock::reference {

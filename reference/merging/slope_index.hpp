@@ -1,5 +1,7 @@
 #pragma once
 
+// The search for partners in steps 2 and 6 of docs/merging.md.
+
 #include <driftlock/core/formulas/merging.hpp>
 
 #include <algorithm>
@@ -11,9 +13,10 @@ namespace driftlock::reference {
 template <class Item>
 class SlopeIndex {
  public:
-  /// The item's slope and z are finite.
+  /// The item's slope and z must be finite.
   void add(const Item& item, std::uint32_t id) { entries_.push_back({slab_of(item.z), id, item}); }
 
+  /// Call this once, after the last `add` and before the first search.
   void sort() {
     std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
       return std::pair(a.slab, a.item.dz_ds) < std::pair(b.slab, b.item.dz_ds);
@@ -31,15 +34,14 @@ class SlopeIndex {
   /// that pass `is_alike(item)`. That is asked first, so it should be cheap and seldom true.
   template <class Predicate, class Visit>
   void for_each_near(float dz_ds, float z, float max_slope, Predicate is_alike, Visit visit) const {
-    const int last_slab = slab_of(z + (kMaxPartnerZCm + 1));
-    auto slab =
-        std::ranges::lower_bound(slabs_, slab_of(z - (kMaxPartnerZCm + 1)), {}, &Slab::number);
+    const int last_slab = slab_of(z + kSearchZCm);
+    auto slab = std::ranges::lower_bound(slabs_, slab_of(z - kSearchZCm), {}, &Slab::number);
     for (; slab != slabs_.end() && slab->number <= last_slab; ++slab) {
       std::uint32_t next = first_not(*slab, [=](float s) { return dz_ds - s > max_slope; });
       const std::uint32_t end = first_not(*slab, [=](float s) { return s - dz_ds <= max_slope; });
       while (next < end) {
-        // Listed first and visited afterwards, so that the many that fail cost no branch.
-        std::array<std::uint32_t, 64> alike;
+        // Items are listed first and visited afterwards, so that the many that fail cost no branch.
+        std::array<std::uint32_t, kItemsPerList> alike;
         std::uint32_t count = 0;
         for (const auto last = std::min<std::uint32_t>(end, next + alike.size()); next < last;
              ++next) {
@@ -48,13 +50,20 @@ class SlopeIndex {
           count += static_cast<std::uint32_t>(is_alike(item)) &
                    static_cast<std::uint32_t>(std::fabs(z - item.z) <= kMaxPartnerZCm);
         }
-        for (std::uint32_t i = 0; i < count; ++i)
+        for (std::uint32_t i = 0; i < count; ++i) {
           visit(entries_[alike[i]].item, entries_[alike[i]].id);
+        }
       }
     }
   }
 
  private:
+  /// One cm more than the limit, so that rounding cannot hide a slab.
+  static constexpr float kSearchZCm = kMaxPartnerZCm + 1;
+  /// Keeps the slab of an absurd z within an `int`.
+  static constexpr float kFurthestSlab = 1e6F;
+  static constexpr std::size_t kItemsPerList = 64;
+
   struct Entry {
     int slab;
     std::uint32_t id;
@@ -66,7 +75,7 @@ class SlopeIndex {
     std::uint32_t first, count;
   };
 
-  /// std::partition_point over a slab's slopes, without its unforeseeable branches.
+  /// std::partition_point over a slab's slopes, without its unpredictable branches.
   template <class Predicate>
   [[nodiscard]] std::uint32_t first_not(const Slab& slab, Predicate holds) const {
     std::uint32_t first = slab.first;
@@ -77,7 +86,8 @@ class SlopeIndex {
   }
 
   static int slab_of(float z) {
-    return static_cast<int>(std::floor(std::clamp(z / kMaxPartnerZCm, -1e6F, 1e6F)));
+    return static_cast<int>(
+        std::floor(std::clamp(z / kMaxPartnerZCm, -kFurthestSlab, kFurthestSlab)));
   }
 
   std::vector<Entry> entries_;

@@ -1,20 +1,22 @@
 #pragma once
 
-// The steps of merging, in order. docs/merging.md has the rules that they follow.
+// The steps of docs/merging.md that merge_tracks.cpp calls in other files. leg.hpp declares the
+// fit, which does steps 1, 4 and 7.
 
-#include <driftlock/reference/merging/leg.hpp>
+#include "reference/merging/leg.hpp"
 
 namespace driftlock::reference {
 
-/// For each leg its sector tracks, the longest first. `segments` has each sector track's own fit,
-/// with no fitted cluster if it is not to be matched.
+/// Step 2, matching, and step 3, collection. Returns each leg's sector tracks, those with more
+/// clusters first. `segments` has each sector track's own fit, whose `fitted` is 0 if it is not to
+/// be matched.
 Lists group_segments(const SectorTracks& tracks, ConstSpan<LegFit> segments,
                      const MergingModel& model);
 
-/// Chains the legs of loopers, and gives each its number and its primary leg.
+/// Step 6, loopers. Gives each leg of a looper its number and its primary leg.
 void number_legs(ConstSpan<const Leg*> legs, const MergingModel& model, Span<MergedTrack> tracks);
 
-/// For each cluster the winning claim.
+/// Step 8, attachment. Returns the winning claim on each cluster.
 HostArray<std::uint32_t> attach_clusters(const MergerInput& input, ConstSpan<const Leg*> legs,
                                          ConstSpan<MergedTrack> tracks);
 

@@ -1,14 +1,14 @@
-// The built-in engine. Each lane has an output of its own, so the width changes no sum. Highway
-// compiles this file once per instruction set.
+// Step 2 of docs/neural.md, by the built-in engine. Each SIMD lane has an output of its own, so the
+// number of lanes changes no sum. Highway compiles this file once for each instruction set.
 
-#include <driftlock/core/nn/activation.hpp>
-#include <driftlock/reference/nn/inference.hpp>
-#include <driftlock/reference/simd/targets.hpp>
+#include "reference/nn/inference.hpp"
+#include "reference/simd/targets.hpp"
+#include "src/core/nn/activation.hpp"
 
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "driftlock/reference/nn/inference.cpp"
+#define HWY_TARGET_INCLUDE "reference/nn/inference.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -24,9 +24,11 @@ constexpr std::size_t kLanes = hn::MaxLanes(kFloat);
 constexpr std::size_t kPanel = PackedLayer::kPanelOutputs;
 constexpr std::size_t kVectors = kPanel / kLanes;
 /// Twelve vectors of sums hide the latency of two multipliers, and leave four registers free.
-constexpr std::size_t kTilePeaks = std::max<std::size_t>(12 / kVectors, 1);
+constexpr std::size_t kSumVectors = 12;
+constexpr std::size_t kTilePeaks = std::max<std::size_t>(kSumVectors / kVectors, 1);
 
-/// Highway's MulAdd rounds twice where the hardware has no fused one.
+/// A multiply-add that rounds once. Highway's MulAdd rounds twice where the hardware has no such
+/// instruction.
 HWY_INLINE Vector fused(Vector a, Vector b, Vector sum) {
 #if HWY_NATIVE_FMA
   return hn::MulAdd(a, b, sum);
@@ -41,6 +43,7 @@ HWY_INLINE Vector fused(Vector a, Vector b, Vector sum) {
 #endif
 }
 
+/// The sums of one panel of outputs, for the peaks whose inputs `lines` point to.
 HWY_INLINE void multiply_tile(const std::array<const float*, kTilePeaks>& lines, std::size_t inputs,
                               const float* panel, float* out, std::size_t out_stride) {
   std::array<Vector, kTilePeaks * kVectors> sums;
@@ -61,7 +64,8 @@ HWY_INLINE void multiply_tile(const std::array<const float*, kTilePeaks>& lines,
     hn::Store(sums[i], kFloat, out + i / kVectors * out_stride + i % kVectors * kLanes);
 }
 
-/// With the activation as a constant, the compiler vectorises the loop.
+/// Applies the activation. The recursion turns it into a template argument, so that the compiler
+/// can vectorise the loop.
 template <nn::Activation kActivation = nn::Activation::kNone>
 void finish_all(Span<float> sums, nn::Finish finish) {
   if constexpr (kActivation != nn::Activation::kSoftmax) {
@@ -74,6 +78,7 @@ void finish_all(Span<float> sums, nn::Finish finish) {
   }
 }
 
+/// Step 2, inference, for one layer. A last tile that is short of peaks repeats the last one.
 void apply_layer(const PackedLayer& layer, const float* in, std::size_t in_stride,
                  std::size_t peaks, HostArray<float>& out) {
   const std::size_t stride = layer.padded_outputs;
@@ -121,6 +126,7 @@ Inference::Inference(const nn::Model& model, SimdTarget simd) : model_(model), s
 
 void Inference::run(ConstSpan<float> inputs, Span<float> outputs, InferenceScratch& scratch) const {
   if (model_.engine) return model_.engine->run(inputs, outputs);
+  // This many peaks pass through all layers together. We chose a multiple of every kTilePeaks.
   constexpr std::size_t kBlockPeaks = 48;
   const std::size_t total = inputs.size() / model_.inputs;
   for (std::size_t first = 0; first < total; first += kBlockPeaks) {

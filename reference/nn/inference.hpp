@@ -1,5 +1,7 @@
 #pragma once
 
+// Step 2 of docs/neural.md.
+
 #include <driftlock/core/nn/network.hpp>
 
 namespace driftlock::reference {
@@ -25,7 +27,7 @@ class Inference {
   Inference(const nn::Model& model, SimdTarget simd);
 
   [[nodiscard]] std::uint32_t outputs() const { return model_.outputs; }
-  /// Both hold one line for each peak.
+  /// Step 2, inference. `inputs` holds the peaks' windows end to end, and `outputs` their outputs.
   void run(ConstSpan<float> inputs, Span<float> outputs, InferenceScratch& scratch) const;
 
  private:

@@ -1,8 +1,10 @@
-#include <driftlock/reference/nn/neural_finder.hpp>
+// Runs steps 1 to 7 of docs/neural.md on one row, a batch of peaks at a time.
 
-#include <driftlock/reference/canonical_order.hpp>
-#include <driftlock/reference/nn/publish.hpp>
-#include <driftlock/reference/nn/windows.hpp>
+#include "reference/nn/neural_finder.hpp"
+
+#include "reference/canonical_order.hpp"
+#include "reference/nn/publish.hpp"
+#include "reference/nn/windows.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -10,15 +12,21 @@
 namespace driftlock::reference {
 namespace {
 
-/// More windows would leave the second-level cache.
+/// We chose this many peaks for a batch, since more windows would not fit the second-level cache.
 constexpr std::size_t kMaxBatch = 192;
 
+struct PublishedCluster {
+  Cluster record;
+  std::uint32_t peak;  ///< Its index among the peaks of the row.
+};
+
+/// Step 6, publishing, for all peaks of the row, and then step 7, order.
 void publish_row(const RowTask& task, const RowSurvey& survey, RowResult& result) {
   const Settings& settings = task.conditions.settings;
-  std::vector<FoundCluster> found;
+  std::vector<PublishedCluster> found;
   for (std::size_t i = 0; i < survey.peaks.size(); ++i) {
     const auto add = [&](const std::optional<Cluster>& cluster) {
-      if (cluster) found.push_back({*cluster, static_cast<std::int32_t>(i)});
+      if (cluster) found.push_back({*cluster, static_cast<std::uint32_t>(i)});
     };
     const nn::Peak& peak = result.peaks[i];
     if (settings.nn.classical_estimate && peak.label != nn::kRejected)
@@ -26,11 +34,11 @@ void publish_row(const RowTask& task, const RowSurvey& survey, RowResult& result
     for (std::size_t which = 0; which < peak.estimated; ++which)
       add(publish(task, survey.peaks[i], peak, which));
   }
-  std::ranges::stable_sort(found, canonically_before, &FoundCluster::record);
+  std::ranges::stable_sort(found, canonically_before, &PublishedCluster::record);
   result.records.reserve(found.size());
-  for (const FoundCluster& cluster : found) {
+  for (const PublishedCluster& cluster : found) {
     result.records.push_back(cluster.record);
-    if (settings.cluster.labels) result.labels.push_back(survey.labels[cluster.source]);
+    if (settings.cluster.labels) result.labels.push_back(survey.labels[cluster.peak]);
   }
 }
 

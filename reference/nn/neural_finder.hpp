@@ -1,7 +1,9 @@
 #pragma once
 
-#include <driftlock/reference/clustering/survey.hpp>
-#include <driftlock/reference/nn/inference.hpp>
+// The reference of docs/neural.md, steps 1 to 7.
+
+#include "reference/clustering/survey.hpp"
+#include "reference/nn/inference.hpp"
 
 namespace driftlock::reference {
 
@@ -19,14 +21,15 @@ class NeuralFinder {
   /// Throws InputError if the models do not fit the settings.
   NeuralFinder(const Conditions& conditions, SimdTarget simd);
 
-  /// `surveys` are by global row.
+  /// `surveys` has an element for each global row.
   void find(const RowTask& task, ConstSpan<RowSurvey> surveys, NeuralScratch& scratch,
             RowResult& result) const;
 
  private:
+  /// Runs the classifier, appends its outputs to `scores`, and does step 3, label.
   void classify(ConstSpan<float> windows, Span<nn::Peak> batch, NeuralScratch& scratch,
                 HostArray<float>& scores) const;
-  /// Runs a regressor on the peaks whose label calls for it.
+  /// Step 4, estimates. It runs one regressor on the peaks whose label calls for it.
   void estimate(nn::Role role, Span<nn::Peak> batch, NeuralScratch& scratch) const;
 
   nn::Window window_;

@@ -1,7 +1,9 @@
-#include <driftlock/reference/nn/publish.hpp>
+// Steps 3 and 6 of docs/neural.md.
+
+#include "reference/nn/publish.hpp"
 
 #include <driftlock/core/formulas.hpp>
-#include <driftlock/core/nn/time_range.hpp>
+#include "src/core/nn/time_range.hpp"
 
 #include <algorithm>
 
@@ -10,11 +12,12 @@ namespace {
 
 using formulas::kChargeUnits;
 
-/// Moves the centre of an edge cluster no further inward than its peak.
+/// Returns whether the cluster is at an edge. With `wide`, it also keeps such a cluster's centre
+/// from lying further inward than its peak.
 bool apply_edge_rule(const SurveyedPeak& peak, std::uint32_t last_pad, bool wide, float& centre) {
   const std::uint32_t pad = pad_of(peak.cell);
-  const bool low = pad == 0 || (wide && pad == 1 && peak.left_is_lit);
-  const bool high = pad == last_pad || (wide && pad == last_pad - 1 && peak.right_is_lit);
+  const bool low = pad == 0 || (wide && pad == 1 && peak.left_has_count);
+  const bool high = pad == last_pad || (wide && pad == last_pad - 1 && peak.right_has_count);
   if (wide && low) centre = std::min(centre, static_cast<float>(pad));
   if (wide && high) centre = std::max(centre, static_cast<float>(pad));
   return low || high;
@@ -55,8 +58,9 @@ std::optional<Cluster> publish(const RowTask& task, const SurveyedPeak& surveyed
   const bool is_alone = peak.estimated == 1;
   const bool one_pad = (is_alone && surveyed.one_pad) || e.sigma_pad <= 0;
   const bool one_bin = (is_alone && surveyed.one_bin) || e.sigma_time <= 0;
-  const auto total = static_cast<int>(std::clamp(
-      static_cast<float>(peak.charge) / kChargeUnits * e.charge_ratio + 0.5F, 0.0F, 65535.0F));
+  const auto total = static_cast<int>(
+      std::clamp(static_cast<float>(peak.charge) / kChargeUnits * e.charge_ratio + 0.5F, 0.0F,
+                 nn::kLargestTotalAdc));
   if (total <= settings.total_cut || time < settings.time_shift ||
       (one_bin && peak.charge <= settings.single_time_cut * kChargeUnits) ||
       (one_pad && peak.charge <= settings.single_pad_cut * kChargeUnits)) {

@@ -1,4 +1,7 @@
-#include <driftlock/reference/nn/windows.hpp>
+// Step 1 of docs/neural.md. The whole fill copies windows out of a small image of the rows around
+// the peak's. The fill by element searches the digits for each cell.
+
+#include "reference/nn/windows.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -6,6 +9,7 @@
 namespace driftlock::reference {
 namespace {
 
+/// One image serves the peaks of this many time bins. We chose it, and no result depends on it.
 constexpr int kWindowTileBins = 64;
 
 }  // namespace
@@ -16,7 +20,7 @@ WindowFiller::WindowFiller(const RowTask& task, ConstSpan<RowSurvey> surveys,
       settings_(task.conditions.settings.nn),
       window_(settings_),
       own_pads_(static_cast<int>(row_geometry()[task.global_row % kRows].pads)),
-      layers_(window_.rows),
+      planes_(window_.rows),
       image_(image),
       image_pads_(own_pads_ + window_.pads - 1),
       image_bins_(kWindowTileBins + window_.bins - 1) {
@@ -29,7 +33,7 @@ WindowFiller::WindowFiller(const RowTask& task, ConstSpan<RowSurvey> surveys,
   for (int row = first; row < end; ++row) {
     const std::uint32_t global_row = task.global_row - own + row;
     const auto pads = static_cast<int>(row_geometry()[row].pads);
-    layers_[row - own + settings_.half_rows] = {
+    planes_[row - own + settings_.half_rows] = {
         ConstSpan<Cell>(task.digits.cell)
             .slice(task.digits.row_start[global_row], task.digits.row_start[global_row + 1]),
         surveys[global_row].values.data(), pads, (pads - own_pads_) / 2};
@@ -62,7 +66,7 @@ void WindowFiller::fill_whole(const SurveyedPeak& peak, float* window) {
   const nn::Window size = window_;
   const float* corner = &image_[pad_of(peak.cell) * image_bins_ + (bin - *tile_start_)];
   float* line = window;
-  for (std::size_t layer = 0; layer < size.rows; ++layer, corner += image_pads_ * image_bins_) {
+  for (std::size_t plane = 0; plane < size.rows; ++plane, corner += image_pads_ * image_bins_) {
     for (std::size_t pad = 0; pad < size.pads; ++pad, line += size.bins) {
       for (std::size_t k = 0; k < size.bins; k += kOverrun + 1)
         std::memcpy(line + k, corner + pad * image_bins_ + k, (kOverrun + 1) * sizeof(float));
@@ -80,12 +84,12 @@ void WindowFiller::mark_boundaries(const SurveyedPeak& peak, float* window) cons
   const int first_bin = static_cast<int>(time_bin_of(peak.cell)) - settings_.half_bins;
   const int early = std::max(-first_bin, 0);
   const int late = std::max(first_bin + bins - static_cast<int>(task_.fragments.time_limit()), 0);
-  for (const Layer& layer : layers_) {
+  for (const Plane& plane : planes_) {
     const int first_pad =
-        static_cast<int>(pad_of(peak.cell)) - settings_.half_pads + layer.pad_offset;
+        static_cast<int>(pad_of(peak.cell)) - settings_.half_pads + plane.pad_offset;
     float* const end = window + std::ptrdiff_t{pads} * bins;
     const int low = std::clamp(-first_pad, 0, pads) * bins;
-    const int high = std::clamp(first_pad + pads - layer.pads, 0, pads) * bins;
+    const int high = std::clamp(first_pad + pads - plane.pads, 0, pads) * bins;
     std::fill_n(window, low, boundary);
     std::fill_n(end - high, high, boundary);
     for (; early + late > 0 && window != end; window += bins) {
@@ -97,18 +101,18 @@ void WindowFiller::mark_boundaries(const SurveyedPeak& peak, float* window) cons
 }
 
 float WindowFiller::element(const SurveyedPeak& peak, std::uint32_t index) const {
-  const Layer& layer = layers_[index / window_.bins / window_.pads];
+  const Plane& plane = planes_[index / window_.bins / window_.pads];
   const int pad = static_cast<int>(pad_of(peak.cell) + index / window_.bins % window_.pads) -
-                  settings_.half_pads + layer.pad_offset;
+                  settings_.half_pads + plane.pad_offset;
   const int bin =
       static_cast<int>(time_bin_of(peak.cell) + index % window_.bins) - settings_.half_bins;
-  if (pad < 0 || pad >= layer.pads || bin < 0 ||
+  if (pad < 0 || pad >= plane.pads || bin < 0 ||
       bin >= static_cast<int>(task_.fragments.time_limit())) {
     return static_cast<float>(settings_.boundary);
   }
-  const Cell* digit = std::lower_bound(layer.cells.begin(), layer.cells.end(), make_cell(bin, pad));
-  if (digit == layer.cells.end() || *digit != make_cell(bin, pad)) return 0;
-  return static_cast<float>(layer.values[digit - layer.cells.begin()]) /
+  const Cell* digit = std::lower_bound(plane.cells.begin(), plane.cells.end(), make_cell(bin, pad));
+  if (digit == plane.cells.end() || *digit != make_cell(bin, pad)) return 0;
+  return static_cast<float>(plane.values[digit - plane.cells.begin()]) /
          static_cast<float>(peak.charge);
 }
 
@@ -117,17 +121,17 @@ void WindowFiller::paint(bool visible) {
   const int first_bin = *tile_start_ - settings_.half_bins;
   const Cell begin = make_cell(std::max(first_bin, 0), 0);
   const Cell end = make_cell(first_bin + image_bins_, 0);
-  float* plane = image_.data();
-  for (const Layer& layer : layers_) {
-    const int first_pad = layer.pad_offset - settings_.half_pads;
-    for (const Cell* digit = std::lower_bound(layer.cells.begin(), layer.cells.end(), begin);
-         digit != layer.cells.end() && *digit < end; ++digit) {
+  float* plane_image = image_.data();
+  for (const Plane& plane : planes_) {
+    const int first_pad = plane.pad_offset - settings_.half_pads;
+    for (const Cell* digit = std::lower_bound(plane.cells.begin(), plane.cells.end(), begin);
+         digit != plane.cells.end() && *digit < end; ++digit) {
       const std::uint32_t column = pad_of(*digit) - first_pad;
-      if (column >= image_pads_) continue;
-      plane[column * image_bins_ + (time_bin_of(*digit) - first_bin)] =
-          visible ? layer.values[digit - layer.cells.begin()] : 0;
+      if (column >= image_pads_) continue;  // A negative column wraps around, and is skipped too.
+      plane_image[column * image_bins_ + (time_bin_of(*digit) - first_bin)] =
+          visible ? plane.values[digit - plane.cells.begin()] : 0;
     }
-    plane += image_pads_ * image_bins_;
+    plane_image += image_pads_ * image_bins_;
   }
 }
 

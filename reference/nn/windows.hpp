@@ -1,7 +1,9 @@
 #pragma once
 
+// Step 1 of docs/neural.md.
+
 #include <driftlock/core/nn/peaks.hpp>
-#include <driftlock/reference/clustering/survey.hpp>
+#include "reference/clustering/survey.hpp"
 
 namespace driftlock::reference {
 
@@ -14,18 +16,19 @@ class WindowFiller {
   WindowFiller(const WindowFiller&) = delete;
   WindowFiller& operator=(const WindowFiller&) = delete;
 
-  /// `fill` may write this many values beyond the window.
+  /// `fill` copies four values at a time, so it may write this many beyond the window.
   static constexpr std::size_t kOverrun = 3;
 
+  /// Step 1, window.
   void fill(const SurveyedPeak& peak, float* window);
 
  private:
-  /// One of the window's rows. Beyond a boundary it has no pads.
-  struct Layer {
+  /// One of the pad rows that the window covers. A row that is out of bounds has no pads.
+  struct Plane {
     ConstSpan<Cell> cells;
     const std::uint16_t* values = nullptr;
     int pads = 0;
-    int pad_offset = 0;  ///< Its pad that faces pad 0 of the peak's row.
+    int pad_offset = 0;  ///< Added to a pad of the peak's row, it gives the pad that faces it.
   };
 
   void fill_whole(const SurveyedPeak& peak, float* window);
@@ -38,8 +41,9 @@ class WindowFiller {
   const NnSettings& settings_;
   nn::Window window_;
   int own_pads_;
-  std::vector<Layer> layers_;
-  /// By layer, by pad of the peak's row, and by time bin; the last two with a halo.
+  std::vector<Plane> planes_;
+  /// The cells' values, by plane, then by pad of the peak's row, then by time bin. Pads and bins
+  /// have a halo of half a window on either side.
   HostArray<float>& image_;
   std::size_t image_pads_, image_bins_;
   std::optional<int> tile_start_;

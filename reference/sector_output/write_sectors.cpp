@@ -1,13 +1,16 @@
+// Step 12 of docs/tracking.md: the tracks of each sector are written into its buffer.
+
 #include <driftlock/core/formulas/tracklet.hpp>
-#include <driftlock/reference/parallel.hpp>
-#include <driftlock/reference/row_lookup.hpp>
-#include <driftlock/reference/stages.hpp>
+#include "reference/parallel.hpp"
+#include "reference/row_lookup.hpp"
+#include "reference/stages.hpp"
 
 #include <cstring>
 
 namespace driftlock::reference {
 namespace {
 
+/// Step 12, sector buffers.
 void write_sector(std::uint32_t sector, const Clusters& clusters, const SectorTracks& tracks,
                   const RunSettings& run, Span<std::byte> buffer) {
   std::byte* next = buffer.data() + sizeof(SectorHeader);

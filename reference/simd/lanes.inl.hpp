@@ -1,6 +1,39 @@
 // The number type that runs the shared formulas in SIMD lanes, each lane with its own cluster or
-// track. No arithmetic crosses lanes, so the width changes no result. Included inside
-// HWY_NAMESPACE, once per instruction set.
+// track. No arithmetic crosses lanes, so the width changes no result.
+//
+// Highway compiles a source file once for each instruction set, and flips HWY_TARGET_TOGGLE each
+// time. The guard below, which every .inl.hpp file of the reference has, lets a file in once a
+// pass.
+
+#if defined(DRIFTLOCK_REFERENCE_LANES) == defined(HWY_TARGET_TOGGLE)
+#ifdef DRIFTLOCK_REFERENCE_LANES
+#undef DRIFTLOCK_REFERENCE_LANES
+#else
+#define DRIFTLOCK_REFERENCE_LANES
+#endif
+
+#include <driftlock/core/formulas/merging.hpp>
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <limits>
+
+// Code for the current instruction set stands between these two.
+// NOLINTBEGIN(misc-anonymous-namespace-in-header): each source file compiles its own copy.
+#define DRIFTLOCK_BEGIN_LANES                     \
+  HWY_BEFORE_NAMESPACE();                         \
+  namespace driftlock::reference::HWY_NAMESPACE { \
+  namespace {
+// NOLINTEND(misc-anonymous-namespace-in-header)
+#define DRIFTLOCK_END_LANES \
+  }                         \
+  }                         \
+  HWY_AFTER_NAMESPACE();
+
+DRIFTLOCK_BEGIN_LANES
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -59,7 +92,29 @@ HWY_INLINE Floats absolute(Floats value) { return hn::Abs(value.raw); }
 HWY_INLINE Floats round_down(Floats value) { return hn::Floor(value.raw); }
 HWY_INLINE bool any(Mask mask) { return !hn::AllFalse(kFloat, mask.raw); }
 
-#include <driftlock/core/formulas/all.inl.hpp>
+DRIFTLOCK_END_LANES
+
+// The formulas are compiled once more, for this number type and this instruction set.
+#undef DRIFTLOCK_BEGIN_FORMULAS
+#undef DRIFTLOCK_END_FORMULAS
+#define DRIFTLOCK_BEGIN_FORMULAS DRIFTLOCK_BEGIN_LANES
+#define DRIFTLOCK_END_FORMULAS DRIFTLOCK_END_LANES
+#undef DRIFTLOCK_FORMULAS_FIT
+#undef DRIFTLOCK_FORMULAS_HELIX
+#undef DRIFTLOCK_FORMULAS_HITS
+#undef DRIFTLOCK_FORMULAS_KALMAN
+#undef DRIFTLOCK_FORMULAS_MATH
+#undef DRIFTLOCK_FORMULAS_MOMENTS
+#undef DRIFTLOCK_FORMULAS_PREDICTOR
+#include <driftlock/core/formulas/fit.inl.hpp>
+#include <driftlock/core/formulas/helix.inl.hpp>
+#include <driftlock/core/formulas/hits.inl.hpp>
+#include <driftlock/core/formulas/kalman.inl.hpp>
+#include <driftlock/core/formulas/math.inl.hpp>
+#include <driftlock/core/formulas/moments.inl.hpp>
+#include <driftlock/core/formulas/predictor.inl.hpp>
+
+DRIFTLOCK_BEGIN_LANES
 
 HWY_INLINE Mask all_lanes() { return {hn::FirstN(kFloat, kLanes)}; }
 HWY_INLINE Mask as_mask(IntMask mask) { return {hn::RebindMask(kFloat, mask)}; }
@@ -126,3 +181,7 @@ HWY_INLINE std::uint32_t store_chosen(Ints values, IntMask chosen, std::int32_t*
   store(hn::TableLookupLanes(values, hn::SetTableIndices(kInt, kLanesOfBits[bits].data())), to);
   return std::popcount(bits);
 }
+
+DRIFTLOCK_END_LANES
+
+#endif

@@ -1,6 +1,17 @@
 // Four neighbouring values for each lane. Plain loads and a transposition cost a fraction of four
 // gathers, which many processors run as microcode.
 
+#if defined(DRIFTLOCK_REFERENCE_QUADS) == defined(HWY_TARGET_TOGGLE)
+#ifdef DRIFTLOCK_REFERENCE_QUADS
+#undef DRIFTLOCK_REFERENCE_QUADS
+#else
+#define DRIFTLOCK_REFERENCE_QUADS
+#endif
+
+#include "reference/simd/lanes.inl.hpp"
+
+DRIFTLOCK_BEGIN_LANES
+
 #if HWY_TARGET == HWY_SCALAR
 
 HWY_INLINE std::array<Ints, 4> load_quads(const std::int32_t* values, const std::int32_t* index,
@@ -38,5 +49,9 @@ HWY_INLINE std::array<Ints, 4> load_quads(const std::int32_t* values, const std:
   return {hn::InterleaveLower(kInt, low_ac, low_bd), hn::InterleaveUpper(kInt, low_ac, low_bd),
           hn::InterleaveLower(kInt, high_ac, high_bd), hn::InterleaveUpper(kInt, high_ac, high_bd)};
 }
+
+#endif
+
+DRIFTLOCK_END_LANES
 
 #endif

@@ -1,6 +1,6 @@
-#include <driftlock/reference/simd/targets.hpp>
+#include "reference/simd/targets.hpp"
 
-#include <driftlock/core/errors.hpp>
+#include <driftlock/base/errors.hpp>
 #include <driftlock/core/settings_text.hpp>
 
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <driftlock/core/settings.hpp>
+#include <driftlock/core/stage_settings.hpp>
 
 #include <vector>
 

@@ -1,11 +1,11 @@
 // The built-in engine against the frameworks that wrote its models, and against ONNX Runtime.
 
-#include <driftlock/core/text.hpp>
+#include "reference/nn/inference.hpp"
 #include <driftlock/io/onnx/models.hpp>
-#include <driftlock/io/tests/onnx_builder.hpp>
-#include <driftlock/reference/nn/inference.hpp>
-#include <driftlock/reference/simd/targets.hpp>
-#include <driftlock/testing/support.hpp>
+#include "reference/simd/targets.hpp"
+#include "src/base/text.hpp"
+#include "src/io/tests/onnx_builder.hpp"
+#include "src/testing/support.hpp"
 
 #include <cmath>
 #include <random>

@@ -1,28 +1,32 @@
 #pragma once
 
-#include <driftlock/reference/tracking/sector_hits.hpp>
+// What steps 2 to 10 of docs/tracking.md pass to one another, and to their vectorised parts.
+
+#include "reference/tracking/sector_hits.hpp"
 
 namespace driftlock::reference {
 
+// What a candidate holds for a row without a hit. It is kDeadRow if the track crossed the row over
+// a dead pad.
 inline constexpr ClusterId kEmptyRow = kNoIndex;
 inline constexpr ClusterId kDeadRow = kNoIndex - 1;
 
-/// A track in the making.
+/// A tracklet or an extrapolated track while it is being built.
 struct Candidate {
   TrackState state{};
-  /// Where the next sweep takes it up. A row outside the sector means that it takes no part.
+  /// The row at which its next search begins. If that lies outside the sector, it is not searched.
   std::int32_t next_row = -1;
-  std::uint32_t hits = 0;
-  std::uint32_t misses = 0;  ///< Consecutive.
-  /// The rows of the first and the last hit that following has accepted.
+  std::uint32_t hits = 0;    ///< The hits that count so far, or 0 after a rejection.
+  std::uint32_t misses = 0;  ///< Since the last hit.
+  /// The rows of the first and the last hit that a search has taken.
   std::uint32_t first_row = kRows;
   std::uint32_t last_row = 0;
 
   ClusterId start_hit = kNoIndex;  ///< None for an extrapolation.
   std::uint32_t start_row = 0;
-  std::uint32_t seed_end_row = 0;
-  std::uint32_t seed_hits = 0;
-  formulas::YZ<float> seed_end{};
+  std::uint32_t seed_end_row = 0;  ///< Of the last hit that the seed fit accepted.
+  std::uint32_t seed_hits = 0;     ///< How many it accepted.
+  formulas::YZ<float> seed_end{};  ///< The track's position in that row.
   std::uint32_t weight = 0;
 
   /// For each row a hit, kEmptyRow or kDeadRow.
@@ -31,7 +35,8 @@ struct Candidate {
   Candidate() { row_hit.fill(kEmptyRow); }
 };
 
-/// For each hit of a sector, from its first, a partner two rows away or kNoIndex.
+/// The partners of a sector's hits, two rows out and two rows in, or kNoIndex. Place 0 of each
+/// array belongs to the hit `first_id`.
 struct SectorLinks {
   ClusterId first_id;
   HostArray<ClusterId> up, down;
@@ -44,11 +49,11 @@ enum class Heading { kInward = -1, kOutward = 1 };
 
 /// The vectorised parts of tracking, for one instruction set.
 struct TrackingRoutines {
-  /// Links each hit of `row` to its straightest pair of partners.
+  /// Step 2. Links each hit of `row` to its straightest pair of partners.
   void (*link_row)(const SectorHits&, std::uint32_t row, const LinkSettings&, SectorLinks&);
-  /// Fits each candidate along the chain of links from its start hit. They ascend in start row.
+  /// Step 5. Fits each candidate along its chain of links. The candidates ascend in start row.
   void (*fit_seeds)(const SectorHits&, const SectorLinks&, const TrackingModel&, Span<Candidate>);
-  /// Follows each candidate from its `next_row` until it is lost or leaves the sector.
+  /// Steps 6, 7 and 10. Searches from each candidate's `next_row` until it is lost or the rows end.
   void (*follow)(const SectorHits&, const TrackingModel&, Heading, Span<Candidate>);
 };
 

@@ -1,4 +1,6 @@
-#include <driftlock/reference/tracking/steps.hpp>
+// Step 10 of docs/tracking.md: local tracks are continued into the neighbouring sectors.
+
+#include "reference/tracking/steps.hpp"
 
 #include <algorithm>
 
@@ -12,7 +14,8 @@ int leaves_towards(const SectorHits& hits, std::uint32_t row, ClusterId hit, Hea
   const auto rows_left = static_cast<int>(inward ? row : kRows - 1 - row);
   if (rows_left < settings.min_rows || rows_left >= settings.row_range) return 0;
   const float y = hits.point(row, hit).y;
-  if (std::fabs(y) <= settings.edge[inward ? 0 : 1] * row_geometry()[row].half_width_cm) return 0;
+  const float edge = settings.edge[inward ? formulas::kEdgeAtInnerEnd : formulas::kEdgeAtOuterEnd];
+  if (std::fabs(y) <= edge * row_geometry()[row].half_width_cm) return 0;
   return y > 0 ? 1 : -1;
 }
 
@@ -34,19 +37,21 @@ std::int32_t enter_neighbour(TrackState& t, int turn, std::uint32_t row, Heading
   return -1;
 }
 
-/// The ends that enter the target, by heading, and the order in which they become tracks.
-struct Entrants {
-  struct Ticket {
-    bool inward;
-    std::size_t index;
-    std::uint32_t id;
+/// The ends of other sectors' tracks that point into one sector. A sweep has one heading, so they
+/// are kept in two lists, and `in_order` remembers the order in which they become tracks.
+struct EnteringEnds {
+  struct Entry {
+    bool inward;        ///< Which list it is in.
+    std::size_t index;  ///< Its place there.
+    std::uint32_t id;   ///< The id that its track gets.
   };
   std::vector<Candidate> inward, outward;
-  std::vector<Ticket> tickets;
+  std::vector<Entry> in_order;
 };
 
-void add_entrants(const SectorHits& source, const TrackList& tracks, int turn,
-                  const TrackingModel& model, Entrants& entrants) {
+/// Adds the ends of `tracks` that leave their sector in the direction `turn`.
+void add_entering_ends(const SectorHits& source, const TrackList& tracks, int turn,
+                       const TrackingModel& model, EnteringEnds& ends) {
   for (const TrackList::Entry& parent : tracks.entries) {
     const ConstSpan<ClusterId> clusters = tracks.clusters[parent.track.id];
     for (const Heading heading : {Heading::kInward, Heading::kOutward}) {
@@ -54,8 +59,8 @@ void add_entrants(const SectorHits& source, const TrackList& tracks, int turn,
       const std::uint32_t row = inward ? parent.first_row : parent.last_row;
       const ClusterId hit = clusters[inward ? 0 : clusters.size() - 1];
       if (leaves_towards(source, row, hit, heading, model.extend) != turn) continue;
-      std::vector<Candidate>& list = inward ? entrants.inward : entrants.outward;
-      entrants.tickets.push_back(
+      std::vector<Candidate>& list = inward ? ends.inward : ends.outward;
+      ends.in_order.push_back(
           {inward, list.size(), source.sector << kTrackIdBits | parent.track.id});
       Candidate& c = list.emplace_back();
       c.state = parent.track.state;
@@ -66,23 +71,26 @@ void add_entrants(const SectorHits& source, const TrackList& tracks, int turn,
 
 }  // namespace
 
+/// Step 10, extrapolation.
 TrackList extrapolate_into(std::uint32_t target, ConstSpan<SectorHits> hits,
                            ConstSpan<TrackList> local, const TrackingModel& model,
                            const TrackingRoutines& routines) {
-  Entrants entrants;
+  EnteringEnds ends;
+  // The neighbour with the lower sector number comes first.
   const int first_turn = neighbour_sector(target, -1) < neighbour_sector(target, 1) ? 1 : -1;
   for (const int turn : {first_turn, -first_turn}) {
     const std::uint32_t source = neighbour_sector(target, -turn);
-    add_entrants(hits[source], local[source], turn, model, entrants);
+    add_entering_ends(hits[source], local[source], turn, model, ends);
   }
-  routines.follow(hits[target], model, Heading::kInward, entrants.inward);
-  routines.follow(hits[target], model, Heading::kOutward, entrants.outward);
+  routines.follow(hits[target], model, Heading::kInward, ends.inward);
+  routines.follow(hits[target], model, Heading::kOutward, ends.outward);
 
   TrackList tracks;
-  for (const Entrants::Ticket& ticket : entrants.tickets) {
-    Candidate& c = (ticket.inward ? entrants.inward : entrants.outward)[ticket.index];
+  for (const EnteringEnds::Entry& entry : ends.in_order) {
+    Candidate& c = (entry.inward ? ends.inward : ends.outward)[entry.index];
     if (std::cmp_less(c.hits, model.extend.min_hits) || !formulas::is_sane(c.state)) continue;
-    tracks.entries.push_back({{c.state, ticket.id, 1}, c.first_row, c.last_row});
+    tracks.entries.push_back({{c.state, entry.id, 1}, c.first_row, c.last_row});
+    // Packs the hits into the first `c.hits` places.
     std::ignore = std::remove_if(c.row_hit.begin(), c.row_hit.end(),
                                  [](ClusterId hit) { return hit >= kDeadRow; });
     tracks.clusters.push_back(ConstSpan<ClusterId>(c.row_hit.data(), c.hits));

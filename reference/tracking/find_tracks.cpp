@@ -1,6 +1,8 @@
-#include <driftlock/reference/parallel.hpp>
-#include <driftlock/reference/stages.hpp>
-#include <driftlock/reference/tracking/steps.hpp>
+// Runs sector tracking, and does step 11 of docs/tracking.md.
+
+#include "reference/parallel.hpp"
+#include "reference/stages.hpp"
+#include "reference/tracking/steps.hpp"
 
 namespace driftlock::reference {
 namespace {
@@ -28,6 +30,7 @@ TrackingTrace join(ConstSpan<TrackingTrace> sectors) {
   return all;
 }
 
+/// Step 11, track list.
 SectorTracks join(ConstSpan<TrackList> local, ConstSpan<TrackList> extrapolated) {
   SectorTracks tracks;
   HostArray<std::uint32_t> cluster_start(kSectors + 1);
@@ -74,7 +77,7 @@ SectorTracks find_tracks(const Clusters& clusters, const Conditions& conditions,
   HostArray<SectorHits> hits(kSectors);
   std::vector<TrackList> local(kSectors);
   std::vector<TrackingTrace> traces(kSectors);
-  // A sector goes through all its steps at once, while its hits are in cache.
+  // A sector goes through steps 1 to 9 at once, while its hits are in cache.
   for_each_index(kSectors, [&](std::uint32_t sector) {
     hits[sector] = store.convert(sector);
     const SectorLinks links = find_links(hits[sector], model, routines);

@@ -1,4 +1,17 @@
-// Following tracks row by row: the constructor's outward and inward stages, and extrapolation.
+// The search of steps 6, 7 and 10 of docs/tracking.md, which follows tracks row by row.
+// front.inl.hpp explains sweeps and slots.
+
+#if defined(DRIFTLOCK_REFERENCE_FOLLOW) == defined(HWY_TARGET_TOGGLE)
+#ifdef DRIFTLOCK_REFERENCE_FOLLOW
+#undef DRIFTLOCK_REFERENCE_FOLLOW
+#else
+#define DRIFTLOCK_REFERENCE_FOLLOW
+#endif
+
+#include "reference/time_order.hpp"
+#include "reference/tracking/front.inl.hpp"
+
+DRIFTLOCK_BEGIN_LANES
 
 /// RowHits::bucket_of for each lane.
 HWY_INLINE Ints buckets_of(const RowHits& row, Floats at_z) {
@@ -7,18 +20,19 @@ HWY_INLINE Ints buckets_of(const RowHits& row, Floats at_z) {
 }
 
 /// The index in `row` of the hit of least cost in a window, or kNoIndex. The lowest wins a tie.
-/// The window's hits lie from index `i` down to `z_bottom`.
+/// No hit before index `i` is in the window, and none below `z_bottom`.
 HWY_INLINE std::uint32_t closest_hit(const RowHits& row, std::uint32_t i, YZ<float> centre,
                                      YZ<float> window, float z_bottom,
                                      const FollowSettings& settings) {
-  // Not infinity: the minimum of Highway's emulated vectors starts from the largest finite number.
-  constexpr float kNever = std::numeric_limits<float>::max();
-  float least = kNever;
+  // The cost of a hit outside the window. Infinity would not do, because the minimum of Highway's
+  // emulated vectors starts from the largest finite number.
+  constexpr float kOutsideCost = std::numeric_limits<float>::max();
+  float least = kOutsideCost;
   std::uint32_t closest = kNoIndex;
   do {
     const YZ<Floats> residual{load(row.y + i) - centre.y, load(row.z + i) - centre.z};
     const Mask inside = squared(residual.y) < window.y && squared(residual.z) < window.z;
-    const Floats cost = choose(inside, search_cost(residual, settings), kNever);
+    const Floats cost = choose(inside, search_cost(residual, settings), kOutsideCost);
     const Floats least_here = hn::MinOfLanes(kFloat, cost.raw);
     const std::uint32_t here = i + std::countr_zero(lane_bits(cost <= least_here));
     closest = hn::GetLane(least_here.raw) < least ? here : closest;
@@ -28,6 +42,8 @@ HWY_INLINE std::uint32_t closest_hit(const RowHits& row, std::uint32_t i, YZ<flo
   return closest;
 }
 
+/// Takes the tracks of a front across one row after another. Each row's work is split into phases,
+/// so that the arithmetic runs on whole vectors, and only the scattered reads go slot by slot.
 class FollowSweep {
  public:
   FollowSweep(const SectorHits& hits, const TrackingModel& model, Heading heading,
@@ -50,8 +66,12 @@ class FollowSweep {
   }
 
  private:
-  /// So few stay in the first-level cache through all phases of a step.
+  /// A row's phases run on this many slots at a time, which is few enough for their states and
+  /// columns to stay in the first-level cache from one phase to the next.
   static constexpr std::uint32_t kSlotsAtOnce = 64;
+  /// Widens the range of z that is scanned, so that rounding cannot hide a hit of the window. Each
+  /// hit is then tested exactly, so the value changes no result.
+  static constexpr float kScanMargin = 1.001F;
 
   HWY_INLINE void advance(std::uint32_t first, std::uint32_t end, std::uint32_t row) {
     const RowHits row_hits = hits_.rows[row];
@@ -61,16 +81,19 @@ class FollowSweep {
       predict_hit(slot, row_geometry()[row], row_hits);
     search(first, end, row_hits);
     for (std::uint32_t slot = first; slot < end; ++slot) {
-      const std::int32_t readable = index_[slot] + static_cast<std::int32_t>(index_[slot] < 0);
+      // A slot that found nothing reads index 0, which always exists, and `update` ignores it.
+      const std::int32_t readable = found_[slot] + static_cast<std::int32_t>(found_[slot] < 0);
       hit_y_[slot] = row_hits.y[readable];
       hit_z_[slot] = row_hits.z[readable];
     }
     for (std::uint32_t slot = first; slot < end; slot += kLanes)
       record(slot, row, update(slot, row_hits.first_id));
     for (std::uint32_t slot = first; slot < end; ++slot)
-      front_.owner(slot).row_hit[row] = static_cast<ClusterId>(index_[slot]);
+      front_.owner(slot).row_hit[row] = static_cast<ClusterId>(row_hit_[slot]);
   }
 
+  /// Moves the tracks to the row, and gives each its window. A track that may not search gets an
+  /// empty one.
   HWY_INLINE void predict_hit(std::uint32_t slot, const RowGeometry& row, const RowHits& row_hits) {
     TrackStateOf<Floats>& t = front_.block(slot).state;
     const Mask settled = front_.block(slot).hits >= float{kSettledHits};
@@ -88,16 +111,16 @@ class FollowSweep {
     variance_y_.put(slot, variance.y);
     variance_z_.put(slot, variance.z);
 
-    const Floats z_reach = square_root(window.z) * 1.001F;  // Beyond any rounding.
+    const Floats z_reach = square_root(window.z) * kScanMargin;
     z_bottom_.put(slot, frame_z(t) - z_reach);
-    index_.put(slot, buckets_of(row_hits, frame_z(t) + z_reach));
+    top_bucket_.put(slot, buckets_of(row_hits, frame_z(t) + z_reach));
   }
 
-  /// Turns each slot's `index_` from its window's top bucket into its hit, or -1. Most windows lie
-  /// within one vector of hits and hold at most one, which needs neither costs nor branches.
+  /// Fills `found_`. Most windows lie within one vector of hits and hold at most one, which needs
+  /// neither costs nor branches. The other slots are *crowded*, and get the full search.
   HWY_INLINE void search(std::uint32_t first, std::uint32_t end, const RowHits row) {
     for (std::uint32_t slot = first; slot < end; ++slot) {
-      const std::uint32_t i = row.bucket_start[index_[slot]];
+      const std::uint32_t i = row.bucket_start[top_bucket_[slot]];
       scan_start_[slot] = static_cast<std::int32_t>(i);
       last_z_[slot] = row.z[i + kLanes - 1];
       inside_[slot] = static_cast<std::int32_t>(
@@ -106,56 +129,58 @@ class FollowSweep {
     }
     for (std::uint32_t slot = first; slot < end; slot += kLanes) {
       const Ints inside = inside_.vector(slot);
-      index_.put(slot, choose(as_mask(inside == ints(0)), ints(-1),
+      found_.put(slot, choose(as_mask(inside == ints(0)), ints(-1),
                               scan_start_.vector(slot) + lowest_bit(inside)));
       crowded_.add(slot, front_.in_use(slot) && (as_mask(without_lowest_bit(inside) > ints(0)) ||
                                                  last_z_.vector(slot) >= z_bottom_.vector(slot)));
     }
     while (!crowded_.empty()) {
       const std::uint32_t slot = crowded_.take();
-      index_[slot] = static_cast<std::int32_t>(
+      found_[slot] = static_cast<std::int32_t>(
           closest_hit(row, scan_start_[slot], {y_[slot], z_[slot]},
                       {window_y_[slot], window_z_[slot]}, z_bottom_[slot], model_.follow));
     }
   }
 
-  /// A hit of the seed has been fitted already, so finding it again changes nothing, and another
-  /// in its place moves the state alone. Returns the id of the hit that is taken, or kEmptyRow.
+  /// Updates each track with the hit that it found, and returns the id of the hit that it takes, or
+  /// kEmptyRow. The covariance already includes the seed's rows. So finding a seed's hit again
+  /// changes nothing, and another hit in its place changes the parameters but not the covariance.
   HWY_INLINE Ints update(std::uint32_t slot, ClusterId first_id) {
     const Ints none = ints(static_cast<std::int32_t>(kEmptyRow));
-    const Ints index = index_.vector(slot);
+    const Ints index = found_.vector(slot);
     const Ints seed_hit = seed_hit_.vector(slot);
     const Mask found = !as_mask(index == none);
     const Mask has_seed_hit = !as_mask(seed_hit == none);
     const Ints id = choose(found, index + ints(static_cast<std::int32_t>(first_id)), none);
 
-    const Mask due = found && !as_mask(id == seed_hit);
+    const Mask needs_update = found && !as_mask(id == seed_hit);
     TrackStateOf<Floats>& t = front_.block(slot).state;
-    const Mask done =
-        kalman_update(t, residual_of(t, {hit_y_.vector(slot), hit_z_.vector(slot)}),
-                      {variance_y_.vector(slot), variance_z_.vector(slot)}, due, !has_seed_hit);
-    // Before the first hit, nothing better is known than the seed.
+    const Mask updated = kalman_update(
+        t, residual_of(t, {hit_y_.vector(slot), hit_z_.vector(slot)}),
+        {variance_y_.vector(slot), variance_z_.vector(slot)}, needs_update, !has_seed_hit);
+    // A track that has no counted hit yet knows nothing better than its seed, and never drops it.
     const Mask trusts_seed = has_seed_hit && front_.block(slot).hits < 1.0F;
-    return choose(trusts_seed, choose(found, id, seed_hit), choose(due && !done, none, id));
+    return choose(trusts_seed, choose(found, id, seed_hit),
+                  choose(needs_update && !updated, none, id));
   }
 
-  /// Counts hits and misses, and leaves in `index_` what each candidate has in this row.
+  /// Fills `row_hit_`, counts hits and misses, and lists the tracks that must anchor or leave.
   HWY_INLINE void record(std::uint32_t slot, std::uint32_t row, Ints hit) {
-    Runners& r = front_.block(slot);
+    CandidateLanes& c = front_.block(slot);
     const Mask moved = front_.in_use(slot) && moved_.vector(slot) > 0.0F;
     const Mask taken = moved && !as_mask(hit == ints(static_cast<std::int32_t>(kEmptyRow)));
     const Mask dead = over_dead_pads(slot, row, moved && !taken);
     const Mask missed = moved && !taken && !dead;
     hit = choose(dead, ints(static_cast<std::int32_t>(kDeadRow)), hit);
-    index_.put(slot, choose(moved, hit, seed_hit_.vector(slot)));
+    row_hit_.put(slot, choose(moved, hit, seed_hit_.vector(slot)));
 
     const auto here = static_cast<float>(row);
-    r.misses = choose(taken, 0.0F, choose(missed, r.misses + 1.0F, r.misses));
-    r.hits = choose(taken, r.hits + 1.0F, r.hits);
-    r.first_row = choose(taken, lesser(r.first_row, here), r.first_row);
-    r.last_row = choose(taken, greater(r.last_row, here), r.last_row);
-    anchoring_.add(slot, taken && as_mask(to_ints(r.hits) == ints(kAnchorHits)));
-    const Mask lost = missed && r.misses > static_cast<float>(model_.follow.max_gap);
+    c.misses = choose(taken, 0.0F, choose(missed, c.misses + 1.0F, c.misses));
+    c.hits = choose(taken, c.hits + 1.0F, c.hits);
+    c.first_row = choose(taken, lesser(c.first_row, here), c.first_row);
+    c.last_row = choose(taken, greater(c.last_row, here), c.last_row);
+    anchoring_.add(slot, taken && as_mask(to_ints(c.hits) == ints(kAnchorHits)));
+    const Mask lost = missed && c.misses > static_cast<float>(model_.follow.max_gap);
     leaving_.add(slot, lost || (front_.in_use(slot) && !moved));
   }
 
@@ -171,7 +196,7 @@ class FollowSweep {
 
   void reanchor(std::uint32_t slot, std::uint32_t row) {
     const Candidate& c = front_.owner(slot);
-    if (c.start_hit == kNoIndex) return;
+    if (c.start_hit == kNoIndex) return;  // An extrapolated track keeps its offset.
     const std::uint32_t inner = heading_ == Heading::kOutward ? c.start_row : row;
     const auto outer = static_cast<std::uint32_t>(front_.block(slot).last_row.lane(slot % kLanes));
     front_.reanchor(slot, hits_.point(inner, c.row_hit[inner]),
@@ -184,16 +209,34 @@ class FollowSweep {
   std::size_t capacity_;
   Front front_{capacity_};
   SlotList crowded_{capacity_}, anchoring_{capacity_}, leaving_{capacity_};
-  SlotColumn<std::int32_t> scan_start_{capacity_}, inside_{capacity_};
-  SlotColumn<std::int32_t> index_{capacity_}, seed_hit_{capacity_};
-  SlotColumn<float> moved_{capacity_}, y_{capacity_}, z_{capacity_}, z_bottom_{capacity_};
-  SlotColumn<float> window_y_{capacity_}, window_z_{capacity_};
-  SlotColumn<float> variance_y_{capacity_}, variance_z_{capacity_};
-  SlotColumn<float> hit_y_{capacity_}, hit_z_{capacity_}, last_z_{capacity_};
+
+  // The columns hold a value for each slot, for the current row. `advance` fills these.
+  SlotColumn<std::int32_t> seed_hit_{capacity_};  ///< The id of the seed's hit, or kEmptyRow.
+  SlotColumn<float> hit_y_{capacity_}, hit_z_{capacity_};  ///< Of the hit that was found.
+
+  // `predict_hit` fills these.
+  SlotColumn<float> moved_{capacity_};             ///< 1 if the track reached the row, or else 0.
+  SlotColumn<float> y_{capacity_}, z_{capacity_};  ///< The window's centre.
+  SlotColumn<float> window_y_{capacity_}, window_z_{capacity_};      ///< Its squared half-widths.
+  SlotColumn<float> variance_y_{capacity_}, variance_z_{capacity_};  ///< Of a hit.
+  SlotColumn<std::int32_t> top_bucket_{capacity_};  ///< The bucket in which the scan begins.
+  SlotColumn<float> z_bottom_{capacity_};           ///< The z at which it ends.
+
+  // `search` fills these, from the first vector of hits that it scans.
+  SlotColumn<std::int32_t> scan_start_{capacity_};  ///< The index in the row of its first hit.
+  SlotColumn<float> last_z_{capacity_};             ///< The z of its last hit.
+  SlotColumn<std::int32_t> inside_{capacity_};      ///< A bit for each of its hits in the window.
+
+  /// From `search`: the index in the row of the window's best hit, or -1.
+  SlotColumn<std::int32_t> found_{capacity_};
+  /// From `record`: what the candidate keeps for this row, which is an id, kEmptyRow or kDeadRow.
+  SlotColumn<std::int32_t> row_hit_{capacity_};
 };
 
+/// Step 6, outward search, and step 7, inward search. Step 10, extrapolation, searches with it too.
 inline void follow(const SectorHits& hits, const TrackingModel& model, Heading heading,
                    Span<Candidate> candidates) {
+  // `step` counts the rows in the sweep's direction. The same function turns a row into its `step`.
   const auto row_at = [heading](std::uint32_t step) {
     return heading == Heading::kOutward ? step : kRows - 1 - step;
   };
@@ -211,3 +254,7 @@ inline void follow(const SectorHits& hits, const TrackingModel& model, Heading h
   }
   sweep.finish();
 }
+
+DRIFTLOCK_END_LANES
+
+#endif

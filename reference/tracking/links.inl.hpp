@@ -1,7 +1,20 @@
-// Links, one hit to a lane. Neighbours in a row lie at about the same z, so the windows of all
-// lanes together cover one short run of another row.
+// Step 2 of docs/tracking.md, with one hit in each SIMD lane. Consecutive hits of a row lie at
+// about the same z, so the windows of all lanes together cover one short run of another row's hits.
 
-/// For each lane one hit in its window, as an offset from its own. That is infinite for none.
+#if defined(DRIFTLOCK_REFERENCE_LINKS) == defined(HWY_TARGET_TOGGLE)
+#ifdef DRIFTLOCK_REFERENCE_LINKS
+#undef DRIFTLOCK_REFERENCE_LINKS
+#else
+#define DRIFTLOCK_REFERENCE_LINKS
+#endif
+
+#include "reference/simd/lanes.inl.hpp"
+#include "reference/tracking/candidate.hpp"
+
+DRIFTLOCK_BEGIN_LANES
+
+/// For each lane, one hit in its window, with that hit's offset from the lane's own. A lane that
+/// has no hit left gets an infinite offset in y, so that its cost is never the least.
 struct Partner {
   YZ<Floats> offset;
   Ints id;
@@ -21,7 +34,7 @@ class Partners {
     list_.reserve(kLanes);
   }
 
-  /// The first `lanes` lanes hold hits.
+  /// Lists the partners of the hits `own`, which fill the first `lanes` lanes and descend in z.
   HWY_INLINE void collect(const YZ<Floats>& own, std::uint32_t lanes) {
     const YZ<Floats> low{own.y * y_scale_ - y_reach_, own.z * z_scale_ - z_reach_};
     const YZ<Floats> high{own.y * y_scale_ + y_reach_, own.z * z_scale_ + z_reach_};
@@ -29,7 +42,7 @@ class Partners {
     list_.clear();
     for (std::uint32_t first = row_.scan_start(high.z.lane(0));
          first < row_.count && row_.z[first] >= z_bottom; first += kLanes) {
-      Ints inside = ints(0);  // Bit k is set where hit `first + k` is.
+      Ints inside = ints(0);  // Bit k tells whether hit `first + k` is in the lane's window.
       for (std::uint32_t k = 0; k < kLanes; ++k) {
         const YZ<Floats> hit{row_.y[first + k], row_.z[first + k]};
         const Mask is_in = hit.y >= low.y && hit.y <= high.y && hit.z >= low.z && hit.z <= high.z;
@@ -43,6 +56,7 @@ class Partners {
   [[nodiscard]] ConstSpan<Partner> list() const { return list_; }
 
  private:
+  /// Adds a Partner for each lane's lowest bit of `inside`, and repeats until no bit is left.
   HWY_INLINE void append(std::uint32_t first, Ints inside, const YZ<Floats>& own) {
     for (; !hn::AllTrue(kInt, inside == ints(0)); inside = without_lowest_bit(inside)) {
       const Ints k = hn::Max(lowest_bit(inside), ints(0));
@@ -61,6 +75,7 @@ class Partners {
   std::vector<Partner> list_;
 };
 
+/// Step 2, links. Both lists ascend, so the first pair of least cost has the lowest ids.
 inline void link_row(const SectorHits& hits, std::uint32_t row, const LinkSettings& settings,
                      SectorLinks& links) {
   const RowHits& middle = hits.rows[row];
@@ -89,3 +104,7 @@ inline void link_row(const SectorHits& hits, std::uint32_t row, const LinkSettin
     store_first(down, lanes, &links.down[slot]);
   }
 }
+
+DRIFTLOCK_END_LANES
+
+#endif

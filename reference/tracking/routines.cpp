@@ -1,35 +1,29 @@
-// The vectorised parts of tracking. Highway compiles this file once per instruction set.
+// The vectorised parts of tracking: steps 2 and 5 of docs/tracking.md, and the search of steps 6, 7
+// and 10. Highway compiles this file once per instruction set.
 
-#include <driftlock/reference/simd/targets.hpp>
-#include <driftlock/reference/time_order.hpp>
-#include <driftlock/reference/tracking/candidate.hpp>
+#include "reference/simd/targets.hpp"
+#include "reference/time_order.hpp"
+#include "reference/tracking/candidate.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "driftlock/reference/tracking/routines.cpp"
+#define HWY_TARGET_INCLUDE "reference/tracking/routines.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
 
-HWY_BEFORE_NAMESPACE();
-namespace driftlock::reference::HWY_NAMESPACE {
-namespace {
+#include "reference/simd/lanes.inl.hpp"
+#include "reference/tracking/follow.inl.hpp"
+#include "reference/tracking/front.inl.hpp"
+#include "reference/tracking/links.inl.hpp"
+#include "reference/tracking/seed_fit.inl.hpp"
 
-#include <driftlock/reference/simd/lanes.inl.hpp>
+DRIFTLOCK_BEGIN_LANES
 
 static_assert(kLanes <= RowHits::kSentinels);
 
-#include <driftlock/reference/tracking/front.inl.hpp>
-
-#include <driftlock/reference/tracking/follow.inl.hpp>
-#include <driftlock/reference/tracking/links.inl.hpp>
-#include <driftlock/reference/tracking/seed_fit.inl.hpp>
-
-}  // namespace
-}  // namespace driftlock::reference::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
+DRIFTLOCK_END_LANES
 
 #if HWY_ONCE
 namespace driftlock::reference {

@@ -1,6 +1,8 @@
-#include <driftlock/reference/tracking/sector_hits.hpp>
+// Step 1 of docs/tracking.md: clusters become hits.
 
-#include <driftlock/core/crowding.hpp>
+#include "reference/tracking/sector_hits.hpp"
+
+#include "src/core/crowding.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,6 +11,10 @@
 namespace driftlock::reference {
 namespace {
 
+/// Up to here, a float holds every whole number.
+constexpr std::uint32_t kMostBucketsInRow = 1U << 24;
+
+/// Clusters ascend in time, so the crowd is counted only where kMaxCrowd more follow soon enough.
 void refuse_piles(const Clusters& clusters) {
   for (std::uint32_t global_row = 0; global_row < kGlobalRows; ++global_row) {
     const ConstSpan<Cluster> row = clusters.row(global_row);
@@ -61,6 +67,7 @@ SectorHits HitStore::convert(std::uint32_t sector) {
   return hits;
 }
 
+/// Step 1, hits.
 RowHits HitStore::convert_row(std::uint32_t global_row) {
   const ConstSpan<Cluster> clusters = clusters_.row(global_row);
   const auto count = static_cast<std::uint32_t>(clusters.size());
@@ -79,9 +86,10 @@ RowHits HitStore::convert_row(std::uint32_t global_row) {
   std::fill_n(y + count, RowHits::kSentinels, 0.0F);
   std::fill_n(z + count, RowHits::kSentinels, -std::numeric_limits<float>::infinity());
 
-  RowHits hits{y, z, first, count, std::min(count, 1U << 24), bucket_start, 0, 0};
+  RowHits hits{y, z, first, count, std::min(count, kMostBucketsInRow), bucket_start, 0, 0};
   if (count > 0) {
     hits.top_z = z[0];
+    // The added cm keeps the divisor positive if all hits have the same z.
     hits.buckets_per_cm = static_cast<float>(hits.buckets) / (z[0] - z[count - 1] + 1);
   }
   std::fill_n(bucket_start, count + 1, count);

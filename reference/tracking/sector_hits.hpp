@@ -1,5 +1,7 @@
 #pragma once
 
+// The hits that step 1 of docs/tracking.md makes, with an index for finding those near a given z.
+
 #include <driftlock/core/calibration.hpp>
 #include <driftlock/core/formulas/tracklet.hpp>
 
@@ -16,14 +18,15 @@ struct RowHits {
   ClusterId first_id;
   std::uint32_t count;
 
-  /// Buckets 0 to `buckets` of equal height, from the top, each with its first hit. There is one
-  /// per hit, as far as a float can count them.
+  /// The index cuts the row's range of z into buckets of equal height, numbered from 0 at `top_z`
+  /// to `buckets`. `bucket_start` gives the first hit in or below each. There are as many buckets
+  /// as hits, up to the greatest number that a float holds exactly.
   std::uint32_t buckets;
   const std::uint32_t* bucket_start;
   float top_z;
   float buckets_per_cm;
 
-  /// Rounding keeps this monotonic, which is all that a search needs.
+  /// A lower z never gives a lower bucket, whatever the rounding. A search needs no more than that.
   [[nodiscard]] std::uint32_t bucket_of(float at_z) const {
     return static_cast<std::uint32_t>(
         formulas::clamped((top_z - at_z) * buckets_per_cm, 0.0F, static_cast<float>(buckets)));
@@ -31,14 +34,15 @@ struct RowHits {
   /// All hits before the returned one lie above `at_z`.
   [[nodiscard]] std::uint32_t scan_start(float at_z) const { return bucket_start[bucket_of(at_z)]; }
 
-  /// Asks for the whole row, if so many searches are likely to read all its cache lines anyway.
+  /// Loads the whole row into the cache, if `searches` searches are likely to read most of it.
   void prefetch(std::uint32_t searches) const {
-    constexpr std::uint32_t kPerLine = 16;
+    constexpr std::uint32_t kPerLine = 16;  // Values in a cache line of 64 bytes.
+    constexpr int kIntoSecondLevel = 2;
     if (count > searches * kPerLine / 2) return;
     for (std::uint32_t i = 0; i < count; i += kPerLine) {
-      __builtin_prefetch(y + i, 0, 2);
-      __builtin_prefetch(z + i, 0, 2);
-      __builtin_prefetch(bucket_start + i, 0, 2);
+      __builtin_prefetch(y + i, 0, kIntoSecondLevel);
+      __builtin_prefetch(z + i, 0, kIntoSecondLevel);
+      __builtin_prefetch(bucket_start + i, 0, kIntoSecondLevel);
     }
   }
 };
@@ -48,7 +52,7 @@ struct SectorHits {
   std::uint32_t sector;
   float side;
   std::array<RowHits, kRows> rows;
-  /// The sector's part of the map; empty if no pad is dead.
+  /// A flag for each pad of the sector. It is empty if the calibration has no dead pads.
   ConstSpan<std::uint8_t> dead_pads;
 
   [[nodiscard]] ClusterId first_id() const { return rows.front().first_id; }
@@ -59,6 +63,7 @@ struct SectorHits {
     const std::uint32_t i = id - rows[row].first_id;
     return {row_geometry()[row].x_cm, rows[row].y[i], rows[row].z[i]};
   }
+  /// Whether a dead pad lies under `y`.
   [[nodiscard]] bool is_dead(std::uint32_t row, float y) const;
 };
 

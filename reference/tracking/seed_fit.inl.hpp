@@ -1,4 +1,16 @@
-// The constructor's first stage: a Kalman fit along each chain of links.
+// Step 5 of docs/tracking.md: a Kalman fit along each chain of links. front.inl.hpp explains sweeps
+// and slots.
+
+#if defined(DRIFTLOCK_REFERENCE_SEED_FIT) == defined(HWY_TARGET_TOGGLE)
+#ifdef DRIFTLOCK_REFERENCE_SEED_FIT
+#undef DRIFTLOCK_REFERENCE_SEED_FIT
+#else
+#define DRIFTLOCK_REFERENCE_SEED_FIT
+#endif
+
+#include "reference/tracking/front.inl.hpp"
+
+DRIFTLOCK_BEGIN_LANES
 
 class SeedSweep {
  public:
@@ -6,7 +18,7 @@ class SeedSweep {
             std::size_t capacity)
       : hits_(hits), links_(links), model_(model), capacity_(capacity) {}
 
-  /// The candidate's second hit lies in the row of the next step.
+  /// Starts a candidate at its start hit. The next `step` must be for the row of its second hit.
   void join(Candidate& c) {
     const std::uint32_t second_row = c.start_row + kLinkRows;
     c.state = formulas::start_track(hits_.point(c.start_row, c.start_hit),
@@ -71,21 +83,24 @@ class SeedSweep {
            outside);
   }
 
+  /// Strikes out of `hit_` what was not accepted, counts hits and misses, and lists the tracks that
+  /// must anchor or leave.
   HWY_INLINE void record(std::uint32_t slot, std::uint32_t row, Mask accepted, Mask outside) {
-    Runners& r = front_.block(slot);
+    CandidateLanes& c = front_.block(slot);
     const Ints none = ints(static_cast<std::int32_t>(kNoIndex));
     hit_.put(slot, choose(accepted, hit_.vector(slot), none));
-    r.hits = choose(accepted, r.hits + 1.0F, r.hits);
-    r.misses = choose(accepted, 0.0F, choose(outside, r.misses + 1.0F, r.misses));
-    r.seed_end_row = choose(accepted, static_cast<float>(row), r.seed_end_row);
-    r.seed_end = {choose(accepted, r.state.y, r.seed_end.y),
-                  choose(accepted, frame_z(r.state), r.seed_end.z)};
-    anchoring_.add(slot, accepted && as_mask(to_ints(r.hits) == ints(kAnchorHits)));
+    c.hits = choose(accepted, c.hits + 1.0F, c.hits);
+    c.misses = choose(accepted, 0.0F, choose(outside, c.misses + 1.0F, c.misses));
+    c.seed_end_row = choose(accepted, static_cast<float>(row), c.seed_end_row);
+    c.seed_end = {choose(accepted, c.state.y, c.seed_end.y),
+                  choose(accepted, frame_z(c.state), c.seed_end.z)};
+    anchoring_.add(slot, accepted && as_mask(to_ints(c.hits) == ints(kAnchorHits)));
     const Mask ended = as_mask(next_hit_.vector(slot) == none) ||
-                       r.misses >= static_cast<float>(model_.follow.seed_misses);
+                       c.misses >= static_cast<float>(model_.follow.seed_misses);
     leaving_.add(slot, ended && front_.in_use(slot));
   }
 
+  /// The last track of the front moves into the slot, so the columns that outlast a row move too.
   void leave(std::uint32_t slot, std::uint32_t row) {
     Candidate& c = front_.owner(slot);
     front_.leave(slot);
@@ -102,11 +117,14 @@ class SeedSweep {
   std::size_t capacity_;
   Front front_{capacity_};
   SlotList anchoring_{capacity_}, leaving_{capacity_};
+  /// The ids of the chain's hits in the current row and two rows further out, or kNoIndex.
   SlotColumn<std::int32_t> hit_{capacity_}, next_hit_{capacity_};
+  /// The y of the chain's hit two rows further in, and the position of its current hit.
   SlotColumn<float> previous_y_{capacity_}, hit_y_{capacity_}, hit_z_{capacity_};
 };
 
-/// The candidates ascend in their start row.
+/// Step 5, seed fit. The candidates ascend in their start row. A chain keeps to even or to odd
+/// rows, so there is one sweep for each. Its second hit lies in row 4 at the earliest.
 inline void fit_seeds(const SectorHits& hits, const SectorLinks& links, const TrackingModel& model,
                       Span<Candidate> candidates) {
   SeedSweep sweep(hits, links, model, candidates.size());
@@ -120,3 +138,7 @@ inline void fit_seeds(const SectorHits& hits, const SectorLinks& links, const Tr
     }
   }
 }
+
+DRIFTLOCK_END_LANES
+
+#endif

@@ -1,8 +1,8 @@
 #pragma once
 
-// The steps of sector tracking, in order. docs/tracking.md has the rules that they follow.
+// Steps 2 to 10 of docs/tracking.md, in order. Each function works on one sector.
 
-#include <driftlock/reference/tracking/candidate.hpp>
+#include "reference/tracking/candidate.hpp"
 
 namespace driftlock::reference {
 
@@ -16,24 +16,25 @@ struct TrackList {
   Lists clusters = Lists::none();
 };
 
-/// Links that are mutual.
+/// Steps 2 and 3. Gives the links that are mutual.
 SectorLinks find_links(const SectorHits& hits, const TrackingModel& model,
                        const TrackingRoutines& routines);
 
-/// One for each start hit. A rejected one has no hits.
+/// One tracklet for each start hit. A rejected one has no hits.
 struct Tracklets {
-  std::vector<HostArray<Candidate>> batches;
-  std::vector<const Candidate*> ascending;
+  std::vector<HostArray<Candidate>> batches;  ///< They own the tracklets, in no useful order.
+  std::vector<const Candidate*> ascending;    ///< The same tracklets by ascending start hit.
 };
 
+/// Steps 4 to 8.
 Tracklets construct_tracklets(const SectorHits& hits, const SectorLinks& links,
                               const TrackingModel& model, const TrackingRoutines& routines);
 
-/// Shares out contested hits, and cuts the tracklets into local tracks.
+/// Step 9. Shares out contested hits, and cuts the tracklets into local tracks.
 TrackList select_tracks(const SectorHits& hits, const Tracklets& tracklets,
                         const TrackingModel& model);
 
-/// Continues the local tracks of the two neighbouring sectors into `target`.
+/// Step 10. Continues the local tracks of the two neighbouring sectors into `target`.
 TrackList extrapolate_into(std::uint32_t target, ConstSpan<SectorHits> hits,
                            ConstSpan<TrackList> local, const TrackingModel& model,
                            const TrackingRoutines& routines);

@@ -1,6 +1,8 @@
-#include <driftlock/reference/parallel.hpp>
-#include <driftlock/reference/time_order.hpp>
-#include <driftlock/reference/tracking/steps.hpp>
+// Steps 2 to 8 of docs/tracking.md for one sector, around their vectorised parts in routines.cpp.
+
+#include "reference/parallel.hpp"
+#include "reference/time_order.hpp"
+#include "reference/tracking/steps.hpp"
 
 namespace driftlock::reference {
 namespace {
@@ -8,10 +10,12 @@ namespace {
 /// Enough tracklets to fill the lanes of a sweep, and few enough to stay in cache.
 constexpr std::size_t kTrackletsPerSweep = 512;
 
-/// A row and a hit.
+/// A start hit's row and id.
 using Start = std::pair<std::uint32_t, ClusterId>;
 
-/// Removes the links that `back` does not return. It has no branch, as no link foretells the next.
+/// Step 3, cleaning. Removes each link whose target does not link back. A branch would often be
+/// mispredicted, so there is none: a missing link reads the last hit's answer and stays missing,
+/// and setting all bits of a link makes it kNoIndex.
 void keep_mutual(Span<ClusterId> links, ConstSpan<ClusterId> back, ClusterId first_id) {
   const auto count = static_cast<std::uint32_t>(links.size());
   for (std::uint32_t i = 0; i < count; ++i) {
@@ -20,6 +24,7 @@ void keep_mutual(Span<ClusterId> links, ConstSpan<ClusterId> back, ClusterId fir
   }
 }
 
+/// Step 4, start hits.
 std::vector<Start> find_start_hits(const SectorHits& hits, const SectorLinks& links) {
   std::vector<Start> starts;
   for (std::uint32_t row = 0; row < kRows; ++row) {
@@ -32,7 +37,8 @@ std::vector<Start> find_start_hits(const SectorHits& hits, const SectorLinks& li
   return starts;
 }
 
-/// From here on the seed's hits count only if the inward sweep confirms them.
+/// Step 7, inward search, begins here. From now on a hit of the seed counts only once the search
+/// has taken it.
 void turn_around(Candidate& c, float side, const TrackingModel& model) {
   c.hits -= c.seed_hits;
   c.misses = 0;
@@ -41,7 +47,8 @@ void turn_around(Candidate& c, float side, const TrackingModel& model) {
   c.next_row = turned ? static_cast<std::int32_t>(c.seed_end_row) : -1;
 }
 
-void judge(Candidate& c, const TrackingModel& model) {
+/// Step 8, acceptance.
+void accept_or_reject(Candidate& c, const TrackingModel& model) {
   if (c.hits >= formulas::minimum_hits(c.state, model) &&
       formulas::nominal_q(c.state, model) <= model.track.max_q && formulas::is_sane(c.state)) {
     c.weight = formulas::tracklet_weight(c.hits, c.state.chi2);
@@ -69,7 +76,8 @@ SectorLinks find_links(const SectorHits& hits, const TrackingModel& model,
 Tracklets construct_tracklets(const SectorHits& hits, const SectorLinks& links,
                               const TrackingModel& model, const TrackingRoutines& routines) {
   const std::vector<Start> starts = find_start_hits(hits, links);
-  // The slabs may wrap around.
+  // Start hits are batched by slabs of z, so that a batch reads hits that lie close together. The
+  // order changes no result, so it does no harm that far-apart slabs may share a number.
   constexpr std::uint32_t kSlabs = 1024;
   HostArray<std::uint32_t> order = ordered_by(starts.size(), kSlabs, [&](std::uint32_t i) {
     const float z = hits.point(starts[i].first, starts[i].second).z;
@@ -80,7 +88,8 @@ Tracklets construct_tracklets(const SectorHits& hits, const SectorLinks& links,
   Tracklets tracklets{std::vector<HostArray<Candidate>>(batches),
                       std::vector<const Candidate*>(starts.size())};
   for_each_batch(starts.size(), kTrackletsPerSweep, [&](std::size_t first, std::size_t last) {
-    std::sort(&order[first], order.data() + last);  // By start row, also where a slab ends.
+    // The seed fit needs ascending start rows, and a batch may span several slabs.
+    std::sort(&order[first], order.data() + last);
     HostArray<Candidate>& batch = tracklets.batches[first / kTrackletsPerSweep];
     batch.resize(last - first);
     for (std::size_t i = first; i < last; ++i) {
@@ -89,10 +98,10 @@ Tracklets construct_tracklets(const SectorHits& hits, const SectorLinks& links,
       tracklets.ascending[order[i]] = &c;
     }
     routines.fit_seeds(hits, links, model, batch);
-    routines.follow(hits, model, Heading::kOutward, batch);
+    routines.follow(hits, model, Heading::kOutward, batch);  // Step 6, outward search.
     for (Candidate& c : batch) turn_around(c, hits.side, model);
     routines.follow(hits, model, Heading::kInward, batch);
-    for (Candidate& c : batch) judge(c, model);
+    for (Candidate& c : batch) accept_or_reject(c, model);
   });
   return tracklets;
 }

@@ -1,4 +1,6 @@
-#include <driftlock/reference/unpacking/page_reader.hpp>
+// Steps 3 and 4 of docs/raw-pages.md, which has the layout of each kind of block.
+
+#include "reference/unpacking/page_reader.hpp"
 
 #include <bitset>
 
@@ -11,7 +13,7 @@ void require(bool condition, PageFault fault) {
   if (!condition) throw PageFault{fault};
 }
 
-/// Sample i of a little-endian string of bits.
+/// Step 4, samples: number i of a little-endian string of numbers that have `width` bits each.
 std::uint16_t packed(const std::uint8_t* bytes, std::uint32_t i, std::uint32_t width) {
   const std::uint8_t* first = bytes + i * width / 8;
   return (first[0] | first[1] << 8) >> i * width % 8 & ((1U << width) - 1);
@@ -19,7 +21,7 @@ std::uint16_t packed(const std::uint8_t* bytes, std::uint32_t i, std::uint32_t w
 
 using Channels = std::bitset<kChannelsPerCard>;
 
-/// Reads a page from front to back. Its faults are thrown.
+/// Reads a raw page from front to back, and throws the first PageFault that it meets.
 class PageReader {
  public:
   PageReader(const Pages& pages, std::uint32_t entry, const PageClock& clock,
@@ -34,6 +36,7 @@ class PageReader {
         position_(page_.begin),
         end_(page_.end) {}
 
+  /// Step 3, blocks.
   void read() {
     require(page_.orbit >= clock_.first_orbit, kEarlyOrbit);
     const std::size_t before = samples_.size();
@@ -52,10 +55,18 @@ class PageReader {
   }
 
  private:
+  // These numbers are part of the format.
+  static constexpr std::uint32_t kVersion1SampleBits = 10;
+  static constexpr std::uint32_t kLaterSampleBits = 12;
+  static constexpr std::uint32_t kRowMaskBits = 15;  ///< The bit above them is the half.
+  static constexpr std::uint32_t kCrossingBits = 12;
+  static constexpr std::uint32_t kGroupsPerCard = kChannelsPerCard / 8;  ///< A byte masks a group.
+
   [[nodiscard]] const std::uint8_t* bytes_of(const PageEntry& page) const {
     return reinterpret_cast<const std::uint8_t*>(
         &pages_.bytes()[std::size_t{page.slot} * kPageBytes]);
   }
+  /// Returns the next `count` bytes, and moves past them.
   const std::uint8_t* take(std::uint32_t count) {
     require(position_ + count <= end_,
             position_ + count > page_.end && !joined_.empty() ? kContinuation : kOverrun);
@@ -63,6 +74,7 @@ class PageReader {
   }
   std::uint32_t take_word() { return packed(take(2), 0, 16); }
 
+  /// The time bin of a bunch crossing that is counted from the raw page's start.
   [[nodiscard]] std::uint32_t bin_at(std::uint32_t crossing) const {
     const std::uint64_t orbits = page_.orbit - clock_.first_orbit;
     const std::uint64_t bin =
@@ -71,12 +83,13 @@ class PageReader {
     return bin;
   }
 
+  /// A block of version 1 or 2.
   void read_time_block(std::uint32_t block) {
     position_ += position_ % 2;
     const std::uint32_t mask = take_word();
-    const std::bitset<15> rows(mask);
+    const std::bitset<kRowMaskBits> rows(mask);
     if (rows.none()) return;
-    require(mask >> 15 == page_.stream % 2, kWrongHalf);
+    require(mask >> kRowMaskBits == page_.stream % 2, kWrongHalf);
     require((rows >> layout_.rows).none(), kRowBeyond);
     const std::uint32_t bin = bin_at(block * kCrossingsPerBin);
     const std::uint8_t* offsets = take(2 * (rows.count() - 1));
@@ -88,6 +101,7 @@ class PageReader {
     }
   }
 
+  /// A row record. Each run is its first pad, and the row's number of samples up to the run's end.
   void read_row(std::uint8_t row, std::uint32_t bin) {
     const std::uint32_t run_count = *take(1);
     require(run_count > 0, kRuns);
@@ -100,10 +114,10 @@ class PageReader {
         samples_.push_back({make_cell(bin, free_pad++), index_, 0, row});
       require(free_pad <= geometry_[row].pads, kRuns);
     }
-    fill_values(first, pages_.version() == 1 ? 10 : 12);
+    fill_values(first, pages_.version() == 1 ? kVersion1SampleBits : kLaterSampleBits);
   }
 
-  /// The samples from `first` on are next in the page, as one string of bits.
+  /// Reads the values of the samples from `first` on, which come next as one string of bits.
   void fill_values(std::size_t first, std::uint32_t width) {
     const std::uint32_t count = samples_.size() - first;
     const std::uint8_t* values = take((count * width + 7) / 8);
@@ -123,38 +137,58 @@ class PageReader {
     }
   }
 
+  /// A block of version 3.
   void read_card_block() {
-    const std::uint8_t* header = take(16);
-    require(header[15] == 0xFC, kMarker);
-    check_card(header[13]);
+    constexpr std::uint32_t kWordBytes = 16;  // The header is one word, and the samples fill more.
+    constexpr std::uint32_t kSamplesPerWord = 10;
+    constexpr std::uint32_t kSamplesPerHalfWord = kSamplesPerWord / 2;
+    constexpr std::size_t kTimingByte = 10;
+    constexpr std::size_t kCardByte = 13;
+    constexpr std::size_t kMarkerByte = 15;
+    constexpr std::uint8_t kMarkerValue = 0xFC;
+    const std::uint8_t* header = take(kWordBytes);
+    require(header[kMarkerByte] == kMarkerValue, kMarker);
+    check_card(header[kCardByte]);
     Channels channels;
-    for (std::size_t byte = 0; byte < 10; ++byte) channels |= Channels(header[byte]) << 8 * byte;
-    const std::uint32_t words = header[11] >> 4;
-    require(words == (channels.count() + 9) / 10, kBlockLength);
+    for (std::size_t byte = 0; byte < kGroupsPerCard; ++byte)
+      channels |= Channels(header[byte]) << 8 * byte;
+    const std::uint32_t words = packed(header + kTimingByte, 0, 16) >> kCrossingBits;
+    require(words == (channels.count() + kSamplesPerWord - 1) / kSamplesPerWord, kBlockLength);
     const std::size_t first = samples_.size();
-    add_channels(header[13], channels, bin_at(packed(header + 10, 0, 12)));
-    const std::uint8_t* values = take(16 * words);
+    add_channels(header[kCardByte], channels,
+                 bin_at(packed(header + kTimingByte, 0, kCrossingBits)));
+    const std::uint8_t* values = take(kWordBytes * words);
     for (std::size_t i = 0; first + i < samples_.size(); ++i)
-      samples_[first + i].value = packed(values + i / 5 * 8, i % 5, 12);
+      samples_[first + i].value = packed(values + i / kSamplesPerHalfWord * (kWordBytes / 2),
+                                         i % kSamplesPerHalfWord, kLaterSampleBits);
   }
 
+  /// A block of version 4.
   void read_dense_block() {
+    constexpr std::uint32_t kCardCountBits = 4;  // The crossing lies above them.
+    // The fields of a card's first byte.
+    constexpr std::uint32_t kCardNumber = 0x1F;
+    constexpr std::uint32_t kHasAllGroups = 0x20;
+    constexpr std::uint32_t kLastGroupsShift = 6;  // The bits of groups 8 and 9.
     const std::uint32_t header = take_word();
-    const std::uint32_t bin = bin_at(header >> 4);
+    const std::uint32_t bin = bin_at(header >> kCardCountBits);
     const std::size_t first = samples_.size();
-    for (std::uint32_t cards = header & 15; cards > 0; --cards) {
+    for (std::uint32_t cards = header % (1U << kCardCountBits); cards > 0; --cards) {
       const std::uint32_t lead = *take(1);
-      check_card(lead & 31);
-      const std::bitset<10> groups((lead & 32) != 0 ? 0x3FF : (lead >> 6 << 8) | *take(1));
+      check_card(lead & kCardNumber);
+      const std::bitset<kGroupsPerCard> groups((lead & kHasAllGroups) != 0
+                                                   ? (1U << kGroupsPerCard) - 1
+                                                   : (lead >> kLastGroupsShift << 8) | *take(1));
       Channels channels;
       for (std::size_t group = 0; group < groups.size(); ++group) {
         if (groups[group]) channels |= Channels(*take(1)) << 8 * group;
       }
-      add_channels(lead & 31, channels, bin);
+      add_channels(lead & kCardNumber, channels, bin);
     }
-    fill_values(first, 12);
+    fill_values(first, kLaterSampleBits);
   }
 
+  /// A block of version 4 that goes on in the next raw page.
   void read_cut_block() {
     const PageEntry& next = pages_.entries()[index_ + 1];
     joined_.assign(bytes_, bytes_ + end_);
@@ -175,7 +209,7 @@ class PageReader {
   std::vector<Sample>& samples_;
   const std::uint8_t* bytes_;
   std::uint32_t position_, end_;
-  std::vector<std::uint8_t> joined_;  // A cut block's page, and its rest.
+  std::vector<std::uint8_t> joined_;  // The raw page, followed by the rest of its cut block.
 };
 
 }  // namespace

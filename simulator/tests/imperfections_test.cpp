@@ -1,7 +1,7 @@
 #include <driftlock/core/formulas/distortion.hpp>
-#include <driftlock/simulator/model.hpp>
 #include <driftlock/simulator/simulator.hpp>
-#include <driftlock/testing/support.hpp>
+#include "simulator/model.hpp"
+#include "src/testing/support.hpp"
 
 #include <cmath>
 

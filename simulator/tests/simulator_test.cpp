@@ -1,8 +1,8 @@
 #include <driftlock/core/settings_text.hpp>
-#include <driftlock/simulator/model.hpp>
 #include <driftlock/simulator/simulator.hpp>
-#include <driftlock/simulator/tests/spread.hpp>
-#include <driftlock/testing/support.hpp>
+#include "simulator/model.hpp"
+#include "simulator/tests/spread.hpp"
+#include "src/testing/support.hpp"
 
 #include <cmath>
 #include <numbers>

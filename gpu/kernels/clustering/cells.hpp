@@ -1,12 +1,13 @@
 #pragma once
 
-// The cluster finder keeps no image of the detector. A digit finds its neighbours in the sorted
-// list, where they are never far away, so work and memory follow the digits.
+// The data on which the kernels run docs/clustering.md, and the search for neighbours that steps 4
+// to 7 and 10 share. The kernels keep no image of the detector. A digit finds its neighbours in the
+// sorted list, where they are never far away, so work and memory grow with the digits alone.
 
 #include <driftlock/core/formulas.hpp>
 #include <driftlock/core/fragments.hpp>
-#include <driftlock/gpu/kernels/stages.hpp>
-#include <driftlock/gpu/primitives/search.hpp>
+#include "gpu/kernels/stages.hpp"
+#include "gpu/primitives/search.hpp"
 
 namespace driftlock::gpu {
 
@@ -16,13 +17,13 @@ struct DigitRange {
 
 /// Digits that have been checked and quantised: those of a frame, or a run of them.
 struct CellsView {
-  ConstSpan<std::uint32_t> row_start;  ///< In the frame.
+  ConstSpan<std::uint32_t> row_start;  ///< As indices in the whole frame.
   ConstSpan<Cell> cell;
   ConstSpan<std::uint16_t> global_row;
   ConstSpan<std::uint16_t> charge;  ///< In formulas::kChargeUnits.
-  std::uint32_t origin = 0;         ///< The place in the frame of digit 0.
+  std::uint32_t origin = 0;         ///< The index in the frame of the view's digit 0.
 
-  /// As much of a digit's row as the view has.
+  /// The digits of this view that lie in the same row as `digit`.
   __device__ DigitRange row_of(std::uint32_t digit) const {
     const std::uint32_t first = row_start[global_row[digit]];
     const std::uint32_t last = row_start[global_row[digit] + 1] - origin;
@@ -31,9 +32,12 @@ struct CellsView {
   }
 };
 
-/// Where fragments overlap, a pad may be noisy in one and not yet in the other, so a digit has a
-/// state for each. Fragments that are three apart never overlap and share a layer. With one verdict
-/// for the whole frame, a single layer does.
+/// Where fragments overlap, a pad may be noisy in one and not yet in the other, so a digit needs a
+/// state for each fragment that sees it. Those states are its *layers*, and fragment f uses layer
+/// `f % count`. Three layers are enough, since fragments that are three apart never overlap. One is
+/// enough if the same pads are noisy throughout the frame.
+///
+/// A *slot* is the index of one digit in one layer.
 struct Layers {
   static constexpr std::uint32_t kMost = 3;
   std::uint32_t count;
@@ -43,11 +47,13 @@ struct Layers {
   }
 };
 
+/// The bits of the byte that step 4 writes for each slot.
 inline constexpr std::uint8_t kCandidateMark = 1;
 inline constexpr std::uint8_t kBridgeMark = 2;
 
-/// For each slot, a byte that counts the peaks that share the cell. Four bytes make one word of
-/// atomic additions, and none can overflow into the next.
+/// The result of step 6 for one slot, in one byte. Its high four bits count the peaks whose inner
+/// ring has the cell, and its low four those that claim it across a bridge. Four such bytes make
+/// one word for atomic additions, and none can overflow into the next.
 struct Sharing {
   static constexpr std::uint32_t kOuterPeak = 1;
   static constexpr std::uint32_t kInnerPeak = 16;
@@ -60,6 +66,7 @@ struct Sharing {
   __device__ Sharing(ConstSpan<std::uint32_t> words, std::uint32_t slot)
       : byte(words[slot / kSlotsPerWord] >> slot % kSlotsPerWord * 8 & 0xFF) {}
 
+  /// Whether the cell is a peak, or lies next to one.
   __device__ bool near() const { return byte >= kInnerPeak; }
   __device__ std::uint32_t peaks() const { return near() ? byte / kInnerPeak : byte; }
   __device__ std::int32_t share_of(std::uint32_t charge) const {
@@ -79,12 +86,12 @@ struct Offset {
   __device__ bool is_inner() const { return pad * pad <= 1 && time * time <= 1; }
   /// The inner cell that lies in this direction.
   __device__ Offset towards() const { return {(pad > 0) - (pad < 0), (time > 0) - (time < 0)}; }
-  /// Its place in a set of the offsets within two pads and three time bins.
+  /// The offset's bit in a mask of the 5 x 7 cells within two pads and three time bins.
   __device__ std::uint64_t bit() const { return std::uint64_t{1} << ((time + 3) * 5 + pad + 2); }
 };
 
-/// The first digit of the row from `first` to `last` whose cell is not below `target`. The search
-/// gallops out from `hint`.
+/// The first digit from `first` to before `last` whose cell is not below `target`, or else `last`.
+/// The search starts at `hint` and doubles its step, so it is quick if the digit is near.
 __device__ inline std::uint32_t seek(const Cell* cells, std::uint32_t first, std::uint32_t last,
                                      std::uint32_t hint, Cell target) {
   std::uint32_t step = 2;
@@ -119,7 +126,7 @@ struct SharedCells {
   CellsView cells;
   Layers layers;
   ConstSpan<std::uint32_t> sharing;
-  /// Otherwise a cell's whole charge decides whether it leads to the outer ring.
+  /// Whether an inner cell's share decides if it leads to the outer ring, or its whole charge.
   bool follows_shares = true;
 
   /// Calls `visit(digit, offset, sharing)` for the inner ring of the peak in `slot`, the peak, and
@@ -128,23 +135,23 @@ struct SharedCells {
   __device__ void for_each_reached(std::uint32_t slot, int bridge_threshold, Visit visit) const {
     const std::uint32_t peak = slot / layers.count;
     const std::uint32_t layer = slot % layers.count;
-    std::uint64_t gates = 0;
+    std::uint64_t leading_outward = 0;
     for_each_near(cells, peak, {1, 1}, [&](std::uint32_t i, Offset offset) {
       const Sharing shared(sharing, layers.slot(i, layer));
       if (shared.value_of(cells.charge[i], follows_shares) >
           bridge_threshold * formulas::kChargeUnits) {
-        gates |= offset.bit();
+        leading_outward |= offset.bit();
       }
     });
     for_each_near(cells, peak, {2, 2}, [&](std::uint32_t i, Offset offset) {
-      if (!offset.is_inner() && (gates & offset.towards().bit()) == 0) return;
+      if (!offset.is_inner() && (leading_outward & offset.towards().bit()) == 0) return;
       visit(i, offset, Sharing(sharing, layers.slot(i, layer)));
     });
   }
 };
 
-/// For each pad of the detector the first fragment in which it is noisy, or kNoIndex. Empty if no
-/// pad is noisy. `row_start` is the host's copy.
+/// Step 3, noisy pads. It returns, for each pad of the detector, the first fragment in which it is
+/// noisy, or kNoIndex. The array is empty if no pad is noisy. `row_start` lies in host memory.
 DeviceArray<std::uint32_t> find_noisy_pads(Stream& stream, Geometry geometry,
                                            const CellsView& cells,
                                            ConstSpan<std::uint32_t> row_start,
@@ -152,10 +159,11 @@ DeviceArray<std::uint32_t> find_noisy_pads(Stream& stream, Geometry geometry,
                                            const ClusterSettings& settings);
 
 struct Peaks {
-  DeviceArray<std::uint32_t> slots;    ///< Of the peaks that their layer owns, ascending.
+  DeviceArray<std::uint32_t> slots;    ///< Each peak's slot in its owner's layer, ascending.
   DeviceArray<std::uint32_t> sharing;  ///< See Sharing.
 };
 
+/// Steps 4 to 6.
 Peaks find_peaks(Stream& stream, Geometry geometry, const CellsView& cells, Layers layers,
                  ConstSpan<std::uint32_t> noisy_since, const Fragments& fragments,
                  const ClusterSettings& settings);
@@ -167,7 +175,7 @@ struct PlacedClusters {
   DeviceArray<std::uint32_t> peak_slots;
 };
 
-/// The label list of the cluster around each of `peak_slots`.
+/// Step 10, truth labels: a list for the cluster around each of `peak_slots`.
 DeviceLists collect_labels(Stream& stream, const SharedCells& shared, ListsView digit_labels,
                            ConstSpan<std::uint32_t> peak_slots, const ClusterSettings& settings);
 

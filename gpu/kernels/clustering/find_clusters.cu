@@ -1,22 +1,30 @@
-#include <driftlock/gpu/kernels/canonical_key.hpp>
-#include <driftlock/gpu/kernels/clustering/tile.hpp>
-#include <driftlock/gpu/kernels/nn/steps.hpp>
+// Steps 1, 2 and 7 to 9 of docs/clustering.md. `find_clusters`, at the end, runs all the steps in
+// order.
+
+#include <driftlock/core/backend.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/canonical_key.hpp"
+#include "gpu/kernels/clustering/tile.hpp"
+#include "gpu/kernels/nn/steps.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
 using formulas::kChargeUnits;
 
-/// They share the search for their row.
+/// A thread takes this many digits, so that one search for the row serves several. We chose it.
 constexpr std::size_t kQuantisedPerThread = 16;
 
-/// Judged by its bits, which a fast-math build cannot assume away.
+/// Whether the charge is finite and not negative. It tests the bits, since a fast-math build would
+/// assume that a comparison of floats never meets a NaN.
 __device__ bool is_valid_charge(float charge_adc) {
+  constexpr std::uint32_t kInfinityBits = 0x7F800000;
+  constexpr std::uint32_t kMinusZeroBits = 0x80000000;
   const auto bits = std::bit_cast<std::uint32_t>(charge_adc);
-  return bits < 0x7F800000 || bits == 0x80000000;
+  return bits < kInfinityBits || bits == kMinusZeroBits;
 }
 
+/// Step 1, check, and step 2, quantise.
 __global__ void quantise_digits(Geometry geometry, ConstSpan<std::uint32_t> row_start,
                                 ConstSpan<Cell> cells, ConstSpan<float> charge_adc,
                                 ConstSpan<std::uint16_t> gain_code, std::uint32_t time_limit,
@@ -48,6 +56,7 @@ __device__ formulas::Moments<float> moments(int charge, int first, int second, s
                               static_cast<float>(second), static_cast<float>(peak));
 }
 
+/// Step 7, moments.
 __device__ Measurement measure(const SharedCells& shared, std::uint32_t slot,
                                int bridge_threshold) {
   const Cell peak = shared.cells.cell[slot / shared.layers.count];
@@ -60,7 +69,8 @@ __device__ Measurement measure(const SharedCells& shared, std::uint32_t slot,
            sums.share_right >= kChargeUnits}};
 }
 
-/// With the neural finder's `verdicts`, this is its classical fallback.
+/// Steps 7 and 8 for the peaks of one tile. If the neural finder gives `verdicts`, the peaks that
+/// it has rejected make no cluster.
 __global__ void measure_clusters(PeakSites sites, ConstSpan<std::uint32_t> tile_start,
                                  ConstSpan<nn::Peak> verdicts, ClusterSettings settings,
                                  Span<Whole<RowCluster>> clusters, Span<std::uint8_t> passes_cuts) {
@@ -87,15 +97,15 @@ __global__ void measure_clusters(PeakSites sites, ConstSpan<std::uint32_t> tile_
   }
 }
 
-/// A centre lies within two bins of its peak, so clusters in the order of their peaks are nearly
-/// sorted. Each counts those that it must overtake or let pass, and goes straight to its place.
-/// Identical records stay in the order of their peaks.
+/// Step 9, order. A centre lies within two bins of its peak, so clusters in the order of their
+/// peaks are nearly sorted. Each thread counts the nearby clusters that are on the wrong side of
+/// its own, and so knows its final index. Identical records stay in the order of their peaks.
 __global__ void place_canonically(Layers layers, ConstSpan<std::uint32_t> peak_slots,
                                   ConstSpan<Whole<RowCluster>> measured,
                                   ConstSpan<std::uint32_t> kept, Span<Cluster> clusters,
                                   Span<std::uint32_t> cluster_slots,
                                   Span<std::uint32_t> peak_digits) {
-  // Nothing is out of order beyond a centre that is four bins away, and one for rounding.
+  // Two centres can be out of order by at most four bins. A fifth allows for rounding.
   constexpr std::uint64_t kDisorder = CanonicalKey::kPlacesPerBin * 5;
   const std::size_t k = global_thread_index();
   if (k >= kept.size()) return;

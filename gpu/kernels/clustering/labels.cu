@@ -1,20 +1,25 @@
-#include <driftlock/gpu/kernels/clustering/cells.hpp>
+// Step 10 of docs/clustering.md. One kernel counts each cluster's truth labels, and after a scan
+// another writes them.
+
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/clustering/cells.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
+/// The 5 x 5 cells around a peak.
 constexpr int kBlockCells = 25;
 
-/// A cell's turn in giving labels: the peak, the inner ring by pad and time, then the outer ring by
-/// the inner cell that leads to it.
+/// A cell's position in O2's order of collecting labels: the peak, then the inner ring by pad and
+/// time, then the outer ring by the inner cell that leads to it.
 __device__ int label_turn(Offset offset) {
   constexpr std::array<std::uint8_t, kBlockCells> kTurnByPadThenTime{
       10, 9, 12, 13, 14, 11, 1, 2, 3, 15, 16, 4, 0, 5, 17, 20, 6, 7, 8, 24, 19, 18, 21, 22, 23};
   return kTurnByPadThenTime[(offset.pad + 2) * 5 + offset.time + 2];
 }
 
-/// The digits that give a cluster its labels, by turn; kNoIndex where there is none.
+/// The digits that give a cluster its labels, indexed by `label_turn`. A cell that gives none has
+/// kNoIndex.
 using Donors = std::array<std::uint32_t, kBlockCells>;
 
 __device__ Donors find_donors(const SharedCells& shared, std::uint32_t slot,
@@ -41,6 +46,7 @@ __device__ bool is_first_mention(const Donors& donors, ListsView labels, std::ui
   return false;
 }
 
+/// Step 10, truth labels. It calls `visit(label)` once for each of the cluster's labels, in order.
 template <class Visit>
 __device__ void for_each_label(const Donors& donors, ListsView labels, Visit visit) {
   for (const std::uint32_t donor : donors) {

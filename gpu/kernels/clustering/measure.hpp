@@ -1,17 +1,20 @@
 #pragma once
 
-// From a peak's surroundings to a cluster record, for the classical and the neural finder.
+// Steps 7 and 8 of docs/clustering.md: from a peak's surroundings to a cluster record. The neural
+// finder uses them too.
 
-#include <driftlock/gpu/kernels/clustering/cells.hpp>
+#include "gpu/kernels/clustering/cells.hpp"
 
 namespace driftlock::gpu {
 
+/// The sums over a cluster's members.
 struct Sums {
-  int charge, pad, pad2, time, time2;
-  int split_pad, split_time;
-  int share_left, share_right;  ///< Of the two cells beside the peak.
+  int charge, pad, pad2, time, time2;  ///< Z, A1, A2, B1 and B2 of step 7.
+  int split_pad, split_time;           ///< The split counts.
+  int share_left, share_right;  ///< The shares of the cells one pad below and above the peak.
 };
 
+/// Step 7, moments: the integer sums.
 __device__ inline Sums sum_members(const SharedCells& shared, std::uint32_t slot,
                                    int bridge_threshold) {
   Sums sums{};
@@ -31,21 +34,22 @@ __device__ inline Sums sum_members(const SharedCells& shared, std::uint32_t slot
   return sums;
 }
 
-/// What the flags are made of.
+/// What the cuts, the edge rule and the flags need to know of a cluster's cells.
 struct Outline {
-  std::uint8_t split_pad, split_time;
-  bool one_pad, one_bin;
-  bool left_is_lit, right_is_lit;  ///< Whether the cells beside the peak have a whole ADC count.
+  std::uint8_t split_pad, split_time;  ///< The split counts.
+  bool one_pad, one_bin;               ///< Whether the cluster has no width in pad, and in time.
+  /// Whether the cells one pad below and above the peak have at least one ADC count.
+  bool left_has_count, right_has_count;
 };
 
 struct Measurement {
   formulas::Moments<float> pad, time;
-  int total;
+  int total;  ///< In ADC counts.
   Outline outline;
 };
 
-/// Applies the cuts and the edge rule to a cluster around the peak `digit`. Returns whether it has
-/// passed, and has been written.
+/// Step 8, record, for the cluster whose peak is `digit`. It returns whether the cluster passes the
+/// cuts, and writes `out` only if it does.
 __device__ inline bool pack_cluster(Measurement m, Geometry geometry, const CellsView& cells,
                                     std::uint32_t digit, const ClusterSettings& settings,
                                     Cluster& out) {
@@ -61,8 +65,8 @@ __device__ inline bool pack_cluster(Measurement m, Geometry geometry, const Cell
   const std::uint32_t last_pad = geometry[cells.global_row[digit] % kRows].pads - 1;
   bool edge = peak_pad == 0 || peak_pad == last_pad;
   if (settings.wide_edge) {
-    edge = edge || (peak_pad == 1 && outline.left_is_lit) ||
-           (peak_pad == last_pad - 1 && outline.right_is_lit);
+    edge = edge || (peak_pad == 1 && outline.left_has_count) ||
+           (peak_pad == last_pad - 1 && outline.right_has_count);
     const auto at_peak = static_cast<float>(peak_pad);
     if (edge && (peak_pad <= 1 ? m.pad.centre > at_peak : m.pad.centre < at_peak))
       m.pad.centre = at_peak;

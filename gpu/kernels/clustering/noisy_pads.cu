@@ -1,10 +1,15 @@
-#include <driftlock/gpu/kernels/clustering/cells.hpp>
+// Step 3 of docs/clustering.md.
+
+#include <driftlock/core/calibration.hpp>
+#include "gpu/kernels/clustering/cells.hpp"
 
 #include <algorithm>
 
 namespace driftlock::gpu {
 namespace {
 
+/// A pad's occupied bins and largest charge in the current fragment, and the first fragment in
+/// which it was noisy.
 struct PadTotals {
   std::uint32_t bins, largest_charge, noisy_since;
 };
@@ -29,14 +34,15 @@ __device__ bool is_noisy(const CellsView& cells, std::uint32_t first, std::uint3
                          const ClusterSettings& settings) {
   const std::uint32_t exempt_from = settings.noisy_exemption * formulas::kChargeUnits;
   if (exempt_from > 0 && totals.largest_charge >= exempt_from) return false;
-  const std::uint32_t bin_limit = settings.noisy_occupancy * owned_bins / 1000;
+  const std::uint32_t bin_limit = settings.noisy_occupancy * owned_bins / kNoisyOccupancyUnits;
   if (bin_limit > 0 && totals.bins >= bin_limit) return true;
   const auto run_limit = static_cast<std::uint32_t>(settings.noisy_run);
   return run_limit > 0 && totals.bins >= run_limit &&
          longest_run(cells, first, last, pad) >= run_limit;
 }
 
-/// One block per row. For each fragment, its threads first share the digits and then the pads.
+/// Step 3, noisy pads, with one block for each row. In each fragment, the threads first take a
+/// digit each to add up the totals, and then a pad each to judge them.
 __global__ void judge_pads(Geometry geometry, CellsView cells, ConstSpan<std::uint32_t> rows,
                            Fragments fragments, ClusterSettings settings,
                            Span<std::uint32_t> noisy_since, Span<std::uint32_t> earliest) {
@@ -82,8 +88,8 @@ std::uint32_t fewest_noisy_digits(const Fragments& fragments, const ClusterSetti
   std::uint32_t fewest = kNoIndex;
   for (std::uint32_t fragment = 0; fragment < fragments.examined(); ++fragment) {
     const std::uint32_t bins = fragments.owned_end(fragment) - fragments.owned_begin(fragment);
-    for (const std::uint32_t limit :
-         {settings.noisy_occupancy * bins / 1000, static_cast<std::uint32_t>(settings.noisy_run)}) {
+    for (const std::uint32_t limit : {settings.noisy_occupancy * bins / kNoisyOccupancyUnits,
+                                      static_cast<std::uint32_t>(settings.noisy_run)}) {
       if (limit > 0) fewest = std::min(fewest, limit);
     }
   }

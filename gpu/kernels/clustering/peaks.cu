@@ -1,5 +1,9 @@
-#include <driftlock/gpu/kernels/clustering/tile.hpp>
+// Steps 4 to 6 of docs/clustering.md: from the digits to the peaks, and to the number of peaks that
+// share each cell.
+
+#include <driftlock/core/calibration.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/clustering/tile.hpp"
 
 namespace driftlock::gpu {
 namespace {
@@ -12,10 +16,10 @@ __device__ bool is_local_maximum(const CellsView& tile, std::uint32_t i) {
   if (i > first && tile.cell[i - 1] == own - 1 && tile.charge[i - 1] > charge) return false;
   if (i + 1 < last && tile.cell[i + 1] == own + 1 && tile.charge[i + 1] >= charge) return false;
   for (int time = own < kCellsPerTimeBin ? 1 : -1; time <= 1; time += 2) {
-    const Cell level = own + time * static_cast<int>(kCellsPerTimeBin);
-    for (std::uint32_t j = seek(tile.cell.data(), first, last, i, level > 0 ? level - 1 : 0);
-         j < last && tile.cell[j] <= level + 1; ++j) {
-      const bool wins_tie = tile.cell[j] > level || (tile.cell[j] == level && time > 0);
+    const Cell same_pad = own + time * static_cast<int>(kCellsPerTimeBin);
+    for (std::uint32_t j = seek(tile.cell.data(), first, last, i, same_pad > 0 ? same_pad - 1 : 0);
+         j < last && tile.cell[j] <= same_pad + 1; ++j) {
+      const bool wins_tie = tile.cell[j] > same_pad || (tile.cell[j] == same_pad && time > 0);
       if (tile.charge[j] > charge || (tile.charge[j] == charge && wins_tie)) return false;
     }
   }
@@ -37,6 +41,7 @@ __device__ std::uint8_t mark_of(const CellsView& tile, std::uint32_t i,
   return charge > settings.bridge_threshold * formulas::kChargeUnits ? kBridgeMark : 0;
 }
 
+/// Step 4, candidates. It also marks the bridges for step 6. A noisy pad gets neither mark.
 __global__ void mark_candidates(Geometry geometry, CellsView frame, Layers layers,
                                 ConstSpan<std::uint32_t> noisy_since, Fragments fragments,
                                 ClusterSettings settings, Span<std::uint8_t> marks) {
@@ -62,7 +67,7 @@ __global__ void mark_candidates(Geometry geometry, CellsView frame, Layers layer
   }
 }
 
-/// Sets of offsets around a candidate; see Offset::bit.
+/// Which cells around a candidate are rivals, valleys and bridges, as masks of Offset::bit.
 struct Surroundings {
   std::uint64_t rivals, valleys, bridges;
 };
@@ -73,9 +78,10 @@ __device__ Surroundings survey(const CellsView& cells, Layers layers, ConstSpan<
   const int charge = cells.charge[candidate];
   const auto is_valley = [&](int other) {
     return charge - other > settings.valley_depth * formulas::kChargeUnits &&
-           255 * (charge - other) > settings.valley_fraction * charge;
+           formulas::kValleyFractionUnits * (charge - other) > settings.valley_fraction * charge;
   };
-  // If an absent cell is no valley, no cell is.
+  // The loop visits only cells that have a digit, so all cells start as an absent one would be.
+  // If even a charge of 0 is no valley, then no other charge is.
   Surroundings around{0, is_valley(0) ? ~std::uint64_t{0} : 0, 0};
   for_each_near(cells, candidate, {2, 3}, [&](std::uint32_t i, Offset offset) {
     const std::uint8_t mark = marks[layers.slot(i, layer)];
@@ -86,12 +92,14 @@ __device__ Surroundings survey(const CellsView& cells, Layers layers, ConstSpan<
   return around;
 }
 
+/// Step 5, peaks.
 __device__ bool separated_from_rivals(const Surroundings& around) {
   for (int time = -3; time <= 3 && around.rivals != 0; ++time) {
     for (int pad = -2; pad <= 2; ++pad) {
       const Offset rival{pad, time};
       if ((around.rivals & rival.bit()) == 0) continue;
       const Offset step = rival.towards();
+      // For a rival three bins away, the cell two bins away may be the valley too.
       const std::uint64_t further = time * time == 9 ? Offset{step.pad, 2 * step.time}.bit() : 0;
       if ((around.valleys & (step.bit() | further)) == 0) return false;
     }
@@ -99,7 +107,8 @@ __device__ bool separated_from_rivals(const Surroundings& around) {
   return true;
 }
 
-/// If the candidate in `slot` is a peak, this adds it to the counts of the cells that it shares.
+/// Step 6, sharing. It returns whether the candidate in `slot` is a peak, and if so adds it to the
+/// counts of the cells that it shares.
 __device__ bool share_if_peak(const CellsView& cells, Layers layers, ConstSpan<std::uint8_t> marks,
                               std::uint32_t slot, const ClusterSettings& settings,
                               SharingTile& sharing) {
@@ -118,7 +127,8 @@ __device__ bool share_if_peak(const CellsView& cells, Layers layers, ConstSpan<s
   return true;
 }
 
-/// A block sums its peaks' counts in shared memory, and then adds them to its neighbours'.
+/// Steps 5 and 6 for the candidates of one tile. The block sums their counts in shared memory
+/// first. It then adds them to the frame's atomically, since the halos of tiles overlap.
 __global__ void suppress_and_share(CellsView frame, Layers layers, ConstSpan<std::uint8_t> marks,
                                    ListsView candidates, Fragments fragments,
                                    ClusterSettings settings, Span<std::uint32_t> sharing,

@@ -1,17 +1,18 @@
 #pragma once
 
-// The searches around a digit read a few bytes here and there. So a block first copies a run of
-// the list, and a halo around it, to shared memory, and searches that.
+// Steps 4 to 7 of docs/clustering.md search around each digit, and read a few bytes here and there.
+// So a block first copies its *tile*, a run of the sorted digits, to shared memory, together with a
+// halo of digits on either side. It then searches that copy.
 
-#include <driftlock/gpu/kernels/clustering/cells.hpp>
-#include <driftlock/gpu/primitives/coalescing.hpp>
+#include "gpu/kernels/clustering/cells.hpp"
+#include "gpu/primitives/coalescing.hpp"
 
 namespace driftlock::gpu {
 
 /// No cell within two pads and three time bins of a digit is further from it in the list.
 inline constexpr std::uint32_t kTileHalo = 3 * kMaxPadsPerRow + 2;
 
-/// With several layers, a digit takes more room.
+/// We chose these so that a tile fits shared memory. With several layers, a digit takes more room.
 DRIFTLOCK_HOST_DEVICE constexpr std::uint32_t digits_per_thread(Layers layers) {
   return layers.count == 1 ? 8 : 2;
 }
@@ -54,7 +55,8 @@ struct SharingWords {
 
 using SharingTile = std::array<std::uint32_t, kTileSlots / Sharing::kSlotsPerWord>;
 
-/// Where each tile's part of the ascending `slots` starts, and where the last one ends.
+/// For each tile, the index in the ascending `slots` at which its part starts. One more element
+/// ends the last tile.
 DeviceArray<std::uint32_t> split_by_tile(Stream& stream, const CellsView& cells, Layers layers,
                                          ConstSpan<std::uint32_t> slots);
 

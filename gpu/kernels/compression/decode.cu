@@ -1,7 +1,9 @@
-#include <driftlock/gpu/kernels/canonical_key.hpp>
-#include <driftlock/gpu/kernels/compression/predictor.hpp>
-#include <driftlock/gpu/primitives/block_scan.hpp>
+// Decompression, which is steps 8 to 11 of docs/compression.md.
+
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/canonical_key.hpp"
+#include "gpu/kernels/compression/predictor.hpp"
+#include "gpu/primitives/block_scan.hpp"
 
 namespace driftlock::gpu {
 namespace {
@@ -14,7 +16,7 @@ struct Decoded {
   Span<Cluster> records;
   Span<std::uint16_t> global_row;
 
-  /// Returns whether the place is on the pads.
+  /// Stores a cluster after step 10, time shift. Returns whether its pad lies within its row.
   __device__ bool store(std::size_t slot, const ShapeColumns<ConstSpan>& shapes, std::uint32_t i,
                         const ClusterPlace& place) const {
     records[slot] =
@@ -31,6 +33,7 @@ __global__ void copy_counts(CompressedReader in, Span<std::uint32_t> chain_lengt
   if (i < kGlobalRows) row_counts[i] = in.row_count[i];
 }
 
+/// Step 8, replay, with a thread for each chain.
 __global__ __launch_bounds__(kMaxBlockSize) void decode_chains(
     CompressedReader in, ConstSpan<std::uint32_t> chain_start, bool differences, float bz,
     Decoded out, Span<std::uint32_t> first_bad_chain) {
@@ -54,7 +57,8 @@ __global__ __launch_bounds__(kMaxBlockSize) void decode_chains(
   if (!sound) atomicMin(&first_bad_chain[0], static_cast<std::uint32_t>(chain));
 }
 
-/// A warp per row. Its running sums are warp scans, with a carry from one turn to the next.
+/// Step 9, sums, with a warp for each row. The warp adds up as many differences at a time as it has
+/// lanes, and carries the last sum over to the next ones.
 __global__ void decode_rows(CompressedReader in, ConstSpan<std::uint32_t> row_start,
                             bool differences, Decoded out, Span<std::uint32_t> first_bad_row) {
   for (std::size_t row = global_warp_index(); row < kGlobalRows; row += warp_count()) {
@@ -101,7 +105,8 @@ __global__ void reorder_clusters(ConstSpan<Cluster> records, ConstSpan<std::uint
   if (i < records.size()) sorted[i] = records[order[i]];
 }
 
-/// The key is too long for one pass, so two stable sorts take its minor and then its major half.
+/// Step 11, canonical order. The key is too long for one sort, so two stable sorts take its minor
+/// and then its major half.
 DeviceClusters sort_canonically(Stream& stream, ConstSpan<Cluster> records,
                                 ConstSpan<std::uint16_t> global_row) {
   const Grid grid = one_thread_per(records.size());

@@ -1,13 +1,16 @@
+// Compression, which is steps 1 to 7 of docs/compression.md.
+
+#include <driftlock/core/backend.hpp>
 #include <driftlock/core/tracking_model.hpp>
-#include <driftlock/gpu/kernels/compression/predictor.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
-#include <driftlock/gpu/primitives/search.hpp>
+#include "gpu/kernels/compression/predictor.hpp"
+#include "gpu/primitives/search.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
-/// An attached cluster in scratch memory, which mirrors the tracks' cluster lists. The first of a
-/// chain holds its position, and the others their residuals.
+/// An attached cluster in scratch memory, where a track's links start at the same index as its list
+/// of clusters. The first link of a chain holds its position, and the others their residuals.
 struct ChainLink {
   ClusterId id;
   std::uint32_t time;
@@ -21,14 +24,14 @@ struct ClaimedTracks {
   ConstSpan<std::uint32_t> attachment;
 };
 
-/// Leaves `is_unattached` set for the clusters that are kept.
+/// Step 1, rejection. Leaves `is_unattached` set for the clusters that are kept.
 __global__ void reject_clusters(ClaimedTracks tracks, CompressSettings settings, float nominal_q,
                                 Span<std::uint8_t> is_unattached) {
   const std::size_t id = global_thread_index();
   if (id >= tracks.attachment.size()) return;
   const std::uint32_t claim = tracks.attachment[id];
   const bool is_dropped =
-      claim == 0 ? settings.reject == 2
+      claim == 0 ? settings.reject == kRejectUnclaimed
                  : (claim & kClaimPrimaryLeg) == 0 || (claim & kClaimSteep) != 0 ||
                        formulas::absolute(tracks.records[claim & kClaimTrackMask].state.q_over_pt) *
                                nominal_q >
@@ -56,6 +59,8 @@ __device__ std::uint8_t code_of(const MergedTrack& track) {
   return static_cast<std::uint8_t>(formulas::curvature_code(track.state.q_over_pt));
 }
 
+/// Step 2, chains, and step 3, prediction, with a thread for each track. It clears `is_unattached`
+/// for the clusters of its chain.
 __global__ __launch_bounds__(kMaxBlockSize) void predict_chains(
     Geometry geometry, ClustersView clusters, ClaimedTracks tracks, float bz, Span<ChainLink> links,
     Span<std::uint32_t> lengths, Span<std::uint8_t> has_chain, Span<std::uint8_t> is_unattached) {
@@ -90,7 +95,8 @@ __global__ __launch_bounds__(kMaxBlockSize) void predict_chains(
   lengths[track] = length;
 }
 
-/// A warp per chain, and a lane per cluster.
+/// Step 5, differences, step 6, truncation, and step 7, columns, for the chains. A warp takes a
+/// chain, and each of its lanes a cluster.
 __global__ void gather_chains(ConstSpan<Cluster> clusters, ClaimedTracks tracks,
                               ConstSpan<std::uint32_t> chain_tracks,
                               ConstSpan<std::uint32_t> attached_start, ConstSpan<ChainLink> links,
@@ -123,10 +129,12 @@ __global__ void gather_chains(ConstSpan<Cluster> clusters, ClaimedTracks tracks,
   }
 }
 
+// A key has the global row above the bits of a packed pad (16) and a packed time (24).
 constexpr int kOrderKeyBits = 40;
 constexpr int kGlobalRowBits = 13;
 
-/// For `compress.order` 1 to 3. The sort is stable, so ties stay in canonical order.
+/// Step 4, order, for the values of `compress.order` that need a sort. The sort is stable, so ties
+/// stay in canonical order. Dividing by 8 gives eighths of a time bin or of a pad.
 __global__ void key_unattached(ClustersView clusters, ConstSpan<ClusterId> ids, int order,
                                Span<std::uint64_t> keys) {
   const std::size_t i = global_thread_index();
@@ -134,11 +142,12 @@ __global__ void key_unattached(ClustersView clusters, ConstSpan<ClusterId> ids, 
   const std::uint64_t pad = clusters.records[ids[i]].pad_packed;
   const std::uint64_t time = clusters.records[ids[i]].time_packed();
   std::uint64_t key = pad;
-  if (order == 2) key = time / 8 << 16 | pad;
-  if (order == 3) key = pad / 8 << 24 | time;
+  if (order == kOrderByTimeThenPad) key = time / 8 << 16 | pad;
+  if (order == kOrderByPadThenTime) key = pad / 8 << 24 | time;
   keys[i] = std::uint64_t{find_group(clusters.row_start, ids[i])} << kOrderKeyBits | key;
 }
 
+/// Step 5, differences, step 6, truncation, and step 7, columns, for the unattached clusters.
 __global__ void write_unattached(ClustersView clusters, ConstSpan<ClusterId> ids,
                                  ConstSpan<std::uint32_t> row_start, CompressSettings settings,
                                  CompressedWriter out) {
@@ -156,8 +165,8 @@ __global__ void write_unattached(ClustersView clusters, ConstSpan<ClusterId> ids
 
 struct Chains {
   DeviceArray<ChainLink> links;
-  DeviceArray<std::uint32_t> attached_start;  ///< By track.
-  DeviceArray<std::uint32_t> tracks;          ///< Those that give a chain.
+  DeviceArray<std::uint32_t> attached_start;  ///< For each track.
+  DeviceArray<std::uint32_t> tracks;          ///< The tracks that give a chain.
   std::uint32_t attached = 0;
 };
 
@@ -192,7 +201,8 @@ DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceCluster
 
   auto unattached = indices_of_set_flags(stream, is_unattached);
   const auto row_start = count_below(stream, unattached, clusters.row_start);
-  if ((settings.modes & kModeDifferences) != 0 && settings.order >= 1 && settings.order <= 3) {
+  if ((settings.modes & kModeDifferences) != 0 && settings.order >= kOrderByPad &&
+      settings.order <= kOrderByPadThenTime) {
     DeviceArray<std::uint64_t> keys(stream, unattached.size(), "unattached keys");
     launch(key_unattached, one_thread_per(keys.size()), stream, clusters.view(), unattached,
            settings.order, keys);

@@ -1,10 +1,11 @@
-// The entropy coder, a thread per chunk. The encoder counts the symbols, has the host make the
-// tables, notes each chunk's symbols, codes them backwards into scratch, and gathers the chunks.
+// Encoding and decoding, which are steps 1 to 7 of docs/entropy-coding.md, with a thread for each
+// chunk. The encoder counts the symbols and has the host make the tables. It then records each
+// chunk's symbols, codes them backwards into scratch memory, and gathers the chunks.
 
-#include <driftlock/core/entropy/chunk_model.hpp>
-#include <driftlock/gpu/kernels/stages.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
 #include <driftlock/gpu/runtime/launch.hpp>
+#include "gpu/kernels/stages.hpp"
+#include "src/core/entropy/chunk_model.hpp"
 
 namespace driftlock::gpu {
 namespace {
@@ -16,6 +17,7 @@ struct Chunks {
   ConstSpan<std::uint32_t> cluster_start;
 };
 
+/// Step 1, chunks.
 __global__ void count_chunk_clusters(CompressedReader columns, ChunkLayout layout,
                                      Span<std::uint32_t> counts) {
   const std::size_t chunk = global_thread_index();
@@ -27,6 +29,7 @@ __global__ void count_chunk_clusters(CompressedReader columns, ChunkLayout layou
   counts[chunk] = count;
 }
 
+/// The Coder that counts each table's symbols, and the size of its own chunk.
 struct Counter {
   static constexpr bool kDecodes = false;
 
@@ -45,7 +48,9 @@ struct Counter {
   std::uint64_t raw_bits = 0;
 };
 
-/// A symbol gives at most one word, so a chunk's room for words also has room for its notes.
+/// Step 2, symbols, and step 3, contexts, as far as the tables need them. `room` gets the most
+/// words that each chunk can take. That allows one for each symbol, so it also serves for the
+/// record.
 __global__ __launch_bounds__(kMaxBlockSize) void count_symbols(CompressedReader columns,
                                                                Chunks chunks,
                                                                Span<std::uint32_t> counts,
@@ -57,11 +62,13 @@ __global__ __launch_bounds__(kMaxBlockSize) void count_symbols(CompressedReader 
   room[chunk] = counter.symbols + (counter.raw_bits + 15) / 16 + kStateWords;
 }
 
+/// The Coder that records a chunk's symbols, each as `table * kSymbols + symbol`, and packs its raw
+/// bits into words.
 struct Encoder {
   static constexpr bool kDecodes = false;
 
   __device__ std::uint32_t symbol(Field /*field*/, std::uint32_t table, std::uint32_t symbol) {
-    notes[noted++] = table * kSymbols + symbol;
+    record[recorded++] = table * kSymbols + symbol;
     return symbol;
   }
   __device__ std::uint32_t bits(Field /*field*/, std::uint32_t count, std::uint32_t value) {
@@ -77,6 +84,7 @@ struct Encoder {
   }
   __device__ void put(std::uint32_t word) { words[written++] = static_cast<std::uint16_t>(word); }
 
+  /// The state after one more symbol. A word is written first if the state would overflow.
   __device__ std::uint32_t pushed(std::uint32_t state, Range range) {
     if (std::uint64_t{state} >= std::uint64_t{range.frequency} << (32 - kFrequencyBits)) {
       put(state);
@@ -85,25 +93,26 @@ struct Encoder {
     return (state / range.frequency << kFrequencyBits) + state % range.frequency + range.start;
   }
 
-  std::uint32_t* notes;
+  std::uint32_t* record;
   std::uint16_t* words;
-  std::uint32_t noted = 0, written = 0, pending = 0, pending_bits = 0;
+  std::uint32_t recorded = 0, written = 0, pending = 0, pending_bits = 0;
 };
 
+/// Step 5, rANS. It finds the chunk's symbols again, and codes them from the last to the first.
 __global__ __launch_bounds__(kMaxBlockSize) void encode_chunks(
     CompressedReader columns, Chunks chunks, ConstSpan<Range> ranges,
-    ConstSpan<std::uint32_t> room_start, Span<std::uint32_t> notes, Span<std::uint16_t> scratch,
+    ConstSpan<std::uint32_t> room_start, Span<std::uint32_t> record, Span<std::uint16_t> scratch,
     Span<std::uint32_t> word_counts) {
   const std::size_t chunk = global_thread_index();
   if (chunk >= chunks.layout.chunks) return;
-  Encoder encoder{&notes[room_start[chunk]], &scratch[room_start[chunk]]};
+  Encoder encoder{&record[room_start[chunk]], &scratch[room_start[chunk]]};
   code_chunk(encoder, columns, chunks.layout, chunk, chunks.cluster_start);
   if (encoder.pending_bits > 0) encoder.flush_bits();
 
   std::uint32_t first = kLowestState;
   std::uint32_t second = kLowestState;
-  for (std::uint32_t i = encoder.noted; i-- > 0;) {
-    const std::uint32_t state = encoder.pushed(second, ranges[encoder.notes[i]]);
+  for (std::uint32_t i = encoder.recorded; i-- > 0;) {
+    const std::uint32_t state = encoder.pushed(second, ranges[encoder.record[i]]);
     second = first;
     first = state;
   }
@@ -114,7 +123,7 @@ __global__ __launch_bounds__(kMaxBlockSize) void encode_chunks(
   word_counts[chunk] = encoder.written;
 }
 
-/// A warp per chunk.
+/// Step 6, stream. Puts the chunks end to end, with a warp for each.
 __global__ void gather_chunks(ConstSpan<std::uint16_t> scratch, ConstSpan<std::uint32_t> room_start,
                               ConstSpan<std::uint32_t> word_start, Span<std::uint16_t> words) {
   for (std::size_t chunk = global_warp_index(); chunk + 1 < word_start.size();
@@ -127,7 +136,8 @@ __global__ void gather_chunks(ConstSpan<std::uint16_t> scratch, ConstSpan<std::u
   }
 }
 
-/// Raw bits come from the front of `words`, and rANS words from its back, until the two meet.
+/// The Coder that decodes. Raw bits come from the front of the chunk's words, and rANS words from
+/// the back, until the two meet.
 struct Decoder {
   static constexpr bool kDecodes = true;
 
@@ -172,6 +182,7 @@ struct Decoder {
   bool overrun = false;
 };
 
+/// Step 7, decoding.
 __global__ __launch_bounds__(kMaxBlockSize) void decode_chunks(
     Chunks chunks, ConstSpan<Range> ranges, ConstSpan<std::uint8_t> first_symbol,
     ConstSpan<std::uint32_t> word_start, ConstSpan<std::uint16_t> words, CompressedWriter columns,
@@ -206,12 +217,12 @@ DeviceEncoded encode(Stream& stream, const DeviceCompressed& compressed) {
   auto room_start = make_counts(stream, layout.chunks, "chunk scratch starts");
   launch(count_symbols, grid, stream, columns, chunks, counts, room_start);
   const HostArray<std::uint32_t> counted = counts.download();
-  encoded.tables = Tables::from_counts(counted);
+  encoded.tables = Tables::from_counts(counted);  // Step 4, tables.
 
   const DeviceArray<Range> ranges(stream, encoded.tables.range, "symbol ranges");
-  DeviceArray<std::uint32_t> notes(stream, scan_to_starts(stream, room_start), "noted symbols");
-  DeviceArray<std::uint16_t> scratch(stream, notes.size(), "chunk scratch");
-  launch(encode_chunks, grid, stream, columns, chunks, ranges, room_start, notes, scratch,
+  DeviceArray<std::uint32_t> record(stream, scan_to_starts(stream, room_start), "recorded symbols");
+  DeviceArray<std::uint16_t> scratch(stream, record.size(), "chunk scratch");
+  launch(encode_chunks, grid, stream, columns, chunks, ranges, room_start, record, scratch,
          encoded.word_start);
   encoded.words = {stream, scan_to_starts(stream, encoded.word_start), "chunk words"};
   launch(gather_chunks, about_one_warp_per(layout.chunks), stream, scratch, room_start,

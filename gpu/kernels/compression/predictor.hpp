@@ -1,8 +1,10 @@
 #pragma once
 
+// Steps 3 and 8 of docs/compression.md, prediction and replay, for one GPU thread.
+
 #include <driftlock/core/formulas/packing.hpp>
-#include <driftlock/gpu/kernels/stages.hpp>
 #include <driftlock/gpu/runtime/launch.hpp>
+#include "gpu/kernels/stages.hpp"
 
 namespace driftlock::gpu {
 
@@ -11,7 +13,7 @@ struct ClusterPlace {
   std::uint32_t sector, row, pad, time;
 };
 
-/// One thread's walk along a chain. Encoder and decoder both use it, so they cannot drift apart.
+/// One thread's walk along a chain. Compression and decompression both use it, so they agree.
 class Predictor {
  public:
   __device__ Predictor(Geometry geometry, float bz, std::uint8_t code, const ClusterPlace& first)
@@ -39,6 +41,7 @@ class Predictor {
     return true;
   }
 
+  /// Corrects the state by the cluster that was just predicted. If that fails, so will `predict`.
   __device__ void update(const ClusterPlace& actual) {
     lost_ = !formulas::update_chain(
         state_, row_, formulas::chain_position(actual.pad, actual.time, first_time_), true);

@@ -1,12 +1,15 @@
-#include <driftlock/gpu/kernels/merging/steps.hpp>
+// Step 8 of docs/merging.md, attachment. While claims compete, their low bits hold the track's rank
+// by momentum and index, so that the greater number wins. At the end the index replaces the rank.
+
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/merging/steps.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
 using formulas::squared;
 
-/// Ascending keys mean rising momentum.
+/// The bits of |q/pT| rise with it, so their complement rises with the transverse momentum.
 __global__ void key_by_momentum(ConstSpan<MergedTrack> tracks, Span<std::uint64_t> keys,
                                 Span<std::uint32_t> order) {
   const std::size_t i = global_thread_index();
@@ -31,16 +34,19 @@ struct Tube {
   std::uint32_t claim;
   Span<std::uint32_t> claims;
 
-  /// Returns whether the cluster lies within the radius in z alone.
+  /// Claims the cluster if it lies within the radius. Returns whether it does so in z alone, which
+  /// tells the search to go on.
   __device__ bool reach(ClusterId id, formulas::YZ<float> centre) const {
     const formulas::Point point = located.point(located[id], run);
     const float dz = point.z - centre.z;
-    if (squared(point.y - centre.y) + squared(dz) < squared(radius))
+    if (squared(point.y - centre.y) + squared(dz) < squared(radius)) {
       atomicMax(&claims[id], claim | kClaimTube);
+    }
     return formulas::absolute(dz) <= radius;
   }
 
-  /// The row's clusters before `below` lie no lower than the centre, and from `from` on no higher.
+  /// A row descends in z, so this searches both ways from where the row passes the centre: back
+  /// from the cluster before `below`, and on from the cluster `from`.
   __device__ void claim_outward(std::uint32_t global_row, formulas::YZ<float> centre,
                                 ClusterId below, ClusterId from) const {
     const ClusterId first = located.row_start[global_row];
@@ -49,6 +55,7 @@ struct Tube {
     while (from < last && reach(from, centre)) ++from;
   }
 
+  /// Finds by bisection where the row passes the centre, and claims from there.
   __device__ void claim_around(std::uint32_t global_row, formulas::YZ<float> centre) const {
     ClusterId split = located.row_start[global_row];
     for (ClusterId last = located.row_start[global_row + 1]; split < last;) {
@@ -63,8 +70,8 @@ struct Tube {
   }
 };
 
-/// A thread for each row of each track. That of a fitted cluster claims the tube around it, and in
-/// the rows up to the next one.
+/// Step 8, attachment. One thread for each row of each track claims the track's cluster there. If
+/// that is fitted, it also claims the tube around it, and in the rows up to the next fitted one.
 __global__ void claim_rows(LocatedClusters located, LegsView legs, ConstSpan<std::uint32_t> kept,
                            ConstSpan<std::uint32_t> claim_of, RunSettings run, float radius,
                            Span<std::uint32_t> listed, Span<std::uint32_t> tube_claims) {
@@ -97,6 +104,7 @@ __global__ void claim_rows(LocatedClusters located, LegsView legs, ConstSpan<std
   }
 }
 
+/// A cluster on no track's lists takes its best tube claim. The track's index replaces its rank.
 __global__ void settle_claims(ConstSpan<std::uint32_t> tube, ConstSpan<std::uint32_t> by_rank,
                               Span<std::uint32_t> words) {
   const std::size_t id = global_thread_index();

@@ -1,14 +1,19 @@
-#include <driftlock/gpu/kernels/merging/steps.hpp>
+// Step 7 of docs/merging.md, dE/dx, with one thread for each track and kind of charge.
+
+#include <driftlock/core/calibration.hpp>
+#include "gpu/kernels/merging/steps.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
 using Sample = std::uint16_t;
+constexpr Sample kGreatestSample = (1 << kSampleBits) - 1;
 
-/// Sorts the samples in place, by Shell's method.
+/// Sorts the samples in place, by Shell's method, and averages those between the two cuts.
 __device__ float truncated_mean(Span<Sample> samples, const DedxSettings& settings) {
+  constexpr int kFirstShellGap = 40;  // Dividing by 3 gives Knuth's gaps: 40, 13, 4 and 1.
   const auto count = static_cast<int>(samples.size());
-  for (int gap = 40; gap > 0; gap /= 3) {
+  for (int gap = kFirstShellGap; gap > 0; gap /= 3) {
     for (int i = gap; i < count; ++i) {
       const Sample sample = samples[i];
       int slot = i;
@@ -20,13 +25,15 @@ __device__ float truncated_mean(Span<Sample> samples, const DedxSettings& settin
   }
   std::uint32_t sum = 0;
   std::uint32_t kept = 0;
-  for (int i = count * settings.low / 128; i < count * settings.high / 128; ++i, ++kept) {
+  for (int i = count * settings.low / kDedxCutUnits; i < count * settings.high / kDedxCutUnits;
+       ++i, ++kept) {
     sum += samples[i];
   }
   return formulas::sample_mean(sum, kept);
 }
 
-/// For an empty row: whether it is the only one there, and the pad under the track is alive.
+/// Whether an empty row lies between two fitted clusters of one sector, and the pad under the track
+/// is alive.
 __device__ bool was_below_threshold(const LocatedClusters& located, const LegsView& legs,
                                     std::uint32_t leg, std::uint32_t row,
                                     ConstSpan<std::uint8_t> dead_pads, const RunSettings& run) {
@@ -43,7 +50,8 @@ __device__ bool was_below_threshold(const LocatedClusters& located, const LegsVi
           dead_pads[pad_index(sector, geometry, static_cast<std::uint32_t>(pad))] == 0);
 }
 
-/// Thread i takes the total charges of track i, and one of the second half the peak charges.
+/// Step 7, dE/dx. Of n tracks, thread i takes the total charges of track i, and thread n + i its
+/// peak charges.
 __global__ void average_charges(LocatedClusters located, LegsView legs,
                                 ConstSpan<std::uint32_t> kept, ConstSpan<std::uint8_t> dead_pads,
                                 RunSettings run, DedxSettings settings, Span<MergedTrack> tracks) {
@@ -59,7 +67,7 @@ __global__ void average_charges(LocatedClusters located, LegsView legs,
   for (std::uint32_t chamber = 0; chamber < kChambers; ++chamber) {
     const std::uint32_t first = count;
     std::uint32_t missing = 0;
-    Sample least = 0xFFFF;
+    Sample least = kGreatestSample;
     for (std::uint32_t row = first_row_of(chamber); row < first_row_of(chamber + 1); ++row) {
       const ClusterId id = legs.clusters(leg)[row];
       if (id == kNoIndex) {

@@ -1,5 +1,7 @@
-#include <driftlock/gpu/kernels/merging/steps.hpp>
-#include <driftlock/gpu/primitives/search.hpp>
+// The fit of docs/merging.md, which steps 1 and 4 both run, with one thread for each leg.
+
+#include "gpu/kernels/merging/steps.hpp"
+#include "gpu/primitives/search.hpp"
 
 namespace driftlock::gpu {
 namespace {
@@ -21,7 +23,8 @@ struct Fitter {
   std::uint32_t fitted = 0;
   Pair chi2{0, 0};
 
-  /// `predictions` holds those of the pass before, except in the first.
+  /// Even passes run outward, and odd ones inward. Each reads the `predictions` of the pass before,
+  /// if there was one, and leaves its own.
   __device__ void pass(int number, std::array<Prediction, kRows>& predictions) {
     formulas::restart(t);
     const formulas::GasEffect<float> gas = formulas::gas_effect(t, model.tracking.run.material);
@@ -58,7 +61,8 @@ struct Fitter {
     return {point.x, {point.y, point.z}, hit.width2, hit.variance};
   }
 
-  /// A track turns by at most one sector for each cluster.
+  /// Takes the state to the plane `x` of the sector `target`, and returns whether it got there. It
+  /// turns by at most one sector for each cluster.
   __device__ bool move_to(float x, std::uint32_t target, const formulas::GasEffect<float>& gas) {
     if (sector / kSectorsPerSide != target / kSectorsPerSide) {
       formulas::cross_electrode(t, x, true);
@@ -86,8 +90,8 @@ struct Fitter {
                            bool may_reject) {
     const Pair variance = formulas::fit_variance(t, hit, row, scale, model);
     const auto deviation = formulas::deviation_of(t, other, hit.position, variance);
-    if (may_reject && (is_outlier(deviation.y, model.fit.max_residual[0]) ||
-                       is_outlier(deviation.z, model.fit.max_residual[1]))) {
+    if (may_reject && (is_outlier(deviation.y, model.fit.max_residual[kFitAxisY]) ||
+                       is_outlier(deviation.z, model.fit.max_residual[kFitAxisZ]))) {
       return false;
     }
     if (!formulas::fit_update(t, hit.position, variance, true)) return false;
@@ -104,7 +108,8 @@ struct Seed {
   std::uint32_t sector;  ///< kNoIndex if the leg has no cluster.
 };
 
-/// Fills each leg's column. The part with the innermost cluster gives the seed.
+/// Step 3, collection. Enters each leg's clusters in the table, one for each row. The part with the
+/// innermost cluster gives the seed.
 __global__ void collect_clusters(LocatedClusters located, TracksView tracks, ListsView parts,
                                  MergingModel model, Span<ClusterId> table, Span<Seed> seeds) {
   const std::size_t leg = global_thread_index();
@@ -131,7 +136,8 @@ __global__ void collect_clusters(LocatedClusters located, TracksView tracks, Lis
   seeds[leg] = {formulas::seed_state(tracks.records[seed].state, sector, model), sector};
 }
 
-/// The map needs the drift length, which a refitted segment knows better than the seed.
+/// Gives each seed the offset of its longest part's fit. The distortion map needs the drift length,
+/// which that fit knows better than the seed.
 __global__ void anchor_seeds(ListsView parts, ConstSpan<LegFit> segments, TrackingModel model,
                              Span<Seed> seeds) {
   const std::size_t leg = global_thread_index();
@@ -141,6 +147,7 @@ __global__ void anchor_seeds(ListsView parts, ConstSpan<LegFit> segments, Tracki
   formulas::set_offset(seeds[leg].state, formulas::anchored(longest, model).z_offset);
 }
 
+/// Step 1, segments, or step 4, the final fit.
 __global__ __launch_bounds__(kMaxBlockSize) void fit_each_leg(
     LocatedClusters located, ConstSpan<Seed> seeds, ConstSpan<ClusterId> cluster_table, int rounds,
     MergingModel model, Span<float> path_table, Span<LegFit> fits) {
@@ -150,7 +157,7 @@ __global__ __launch_bounds__(kMaxBlockSize) void fit_each_leg(
   const Seed seed = seeds[leg];
   if (seed.sector != kNoIndex) {
     Fitter fitter{located, model, {cluster_table, leg}, {path_table, leg}, seed.state, seed.sector};
-    // Local memory is interleaved like a table, but is needed only for the resident threads.
+    // A local array coalesces as well as a table would, and takes memory only for running threads.
     std::array<Prediction, kRows> predictions;
     for (int number = 0; number < 2 * rounds; ++number) {
       fit.outer = fitter.t;

@@ -1,14 +1,17 @@
-#include <driftlock/gpu/kernels/merging/slope_index.hpp>
-#include <driftlock/gpu/kernels/merging/steps.hpp>
+// Step 6 of docs/merging.md, loopers: the ends of legs pair up, and the legs are numbered.
+
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/merging/slope_index.hpp"
+#include "gpu/kernels/merging/steps.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
 using formulas::LooseEnd;
 
-/// End 2 i is the inner end of track i, and end 2 i + 1 its outer end. An end meets only ends of
-/// its own group: those of its kind on its side of the electrode.
+/// An end that looks for a partner. End 2 i is the inner end of track i, and end 2 i + 1 its outer
+/// end. Partners are in the same group: groups 0 and 1 are the inner ends on sides A and C, and
+/// groups 2 and 3 the outer ends.
 struct Offer {
   LooseEnd end;
   std::uint32_t group;  ///< kNoIndex if the track is too stiff to turn.
@@ -31,6 +34,7 @@ __global__ void offer_ends(ConstSpan<LegFit> fits, ConstSpan<std::uint32_t> kept
   items[i] = i;
 }
 
+/// Each end chooses the end that matches it best, or kNoIndex.
 __global__ void choose_turns(ConstSpan<Offer> offers, SlopeIndex index, MergeSettings settings,
                              Span<std::uint32_t> partners) {
   const std::size_t i = global_thread_index();
@@ -56,7 +60,8 @@ __global__ void choose_turns(ConstSpan<Offer> offers, SlopeIndex index, MergeSet
   partners[i] = best;
 }
 
-/// Each leg walks down its chain of mutual partners, always to the lowest, until none is lower.
+/// Two legs are partners if their ends chose each other. Each leg steps to its lowest partner for
+/// as long as that is lower, and counts the steps.
 __global__ void walk_to_primary(ConstSpan<LegFit> fits, ConstSpan<std::uint32_t> kept,
                                 ConstSpan<std::uint32_t> partners, Span<MergedTrack> tracks) {
   const std::size_t i = global_thread_index();
@@ -85,6 +90,7 @@ __global__ void walk_to_primary(ConstSpan<LegFit> fits, ConstSpan<std::uint32_t>
 
 }  // namespace
 
+/// Step 6, loopers.
 void number_legs(Stream& stream, ConstSpan<LegFit> fits, ConstSpan<std::uint32_t> kept,
                  const MergingModel& model, Span<MergedTrack> tracks) {
   if (!model.has_field) return;

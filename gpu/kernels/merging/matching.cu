@@ -1,15 +1,19 @@
-#include <driftlock/gpu/kernels/merging/slope_index.hpp>
-#include <driftlock/gpu/kernels/merging/steps.hpp>
+// Steps 2 and 3 of docs/merging.md: segments choose their partners, and linked ones form groups.
+
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/merging/slope_index.hpp"
+#include "gpu/kernels/merging/steps.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
 using formulas::Signature;
 
-/// A segment may link into its own sector and the two beside it, and into the three that face them.
-constexpr unsigned kLinksPerSegment = 6;
+/// A segment may link into the sectors at the turns -1, 0 and 1, on either side of the electrode.
+constexpr unsigned kTurnsPerSide = 3;
+constexpr unsigned kLinksPerSegment = 2 * kTurnsPerSide;
 
+/// Gives each segment its signature, and its key in the search index.
 __global__ void sign_segments(ConstSpan<std::uint32_t> sector_start, ConstSpan<LegFit> segments,
                               float field, Span<Signature> signatures, Span<std::uint64_t> keys,
                               Span<std::uint32_t> items) {
@@ -29,6 +33,7 @@ __device__ bool are_alike(const Signature& a, const Signature& b, float max_slop
          formulas::centre_distance2(a, b) <= a.tolerance2 + b.tolerance2;
 }
 
+/// Whether the facing ends of two segments pass the tests at the electrode and on the chi-square.
 __device__ bool meet(const LegFit& own, const LegFit& other, int turn, bool across,
                      const MergingModel& model) {
   const bool own_is_outer = own.inner.x + own.outer.x > other.inner.x + other.outer.x;
@@ -45,20 +50,23 @@ __device__ bool meet(const LegFit& own, const LegFit& other, int turn, bool acro
 __device__ std::uint32_t find_parent(const TracksView& tracks, std::uint32_t id) {
   const std::uint32_t sector = id >> kTrackIdBits;
   if (sector >= kSectors) return kNoIndex;
-  const std::uint64_t parent = std::uint64_t{tracks.sector_start[sector]} + (id << 8 >> 8);
+  const std::uint64_t parent =
+      std::uint64_t{tracks.sector_start[sector]} + id % (1U << kTrackIdBits);
   return parent < tracks.sector_start[sector + 1] ? parent : kNoIndex;
 }
 
-/// Link k of track i is `links[k * tracks + i]`. An extrapolated track's lead to its parent.
+/// Step 2, matching, with one thread for each link. With n sector tracks, link k of track i is
+/// `links[k * n + i]`, which holds the partner's index or kNoIndex. All links of an extrapolated
+/// track point to its parent.
 __global__ __launch_bounds__(kMaxBlockSize) void choose_partners(
     TracksView tracks, ConstSpan<LegFit> segments, ConstSpan<Signature> signatures,
     SlopeIndex index, MergingModel model, Span<std::uint32_t> links) {
   const std::size_t link = global_thread_index();
   if (link >= links.size()) return;
-  // In the order of the index, neighbouring lanes meet the same candidates.
+  // Threads take the segments in sorted order, so that neighbours read the same candidates.
   const std::uint32_t own = index.items[link % segments.size()];
-  const int turn = static_cast<int>(link / segments.size() % 3) - 1;
-  const bool across = link / segments.size() >= 3;
+  const int turn = static_cast<int>(link / segments.size() % kTurnsPerSide) - 1;
+  const bool across = link / segments.size() >= kTurnsPerSide;
   std::uint32_t best = kNoIndex;
   if (tracks.records[own].extrapolated != 0) {
     best = find_parent(tracks, tracks.records[own].id);
@@ -70,9 +78,11 @@ __global__ __launch_bounds__(kMaxBlockSize) void choose_partners(
         across ? (beside + kSectorsPerSide) % kSectors : beside, seen.dz_ds, seen.z,
         model.merge.max_slope, [&](std::uint32_t other) {
           if (other == own || !are_alike(seen, signatures[other], model.merge.max_slope)) return;
+          // More fitted clusters rank higher, and among equals the lower index does.
           const std::uint64_t rank = std::uint64_t{segments[other].fitted} << 32 | ~other;
-          if (rank < best_rank || !meet(segments[own], segments[other], turn, across, model))
+          if (rank < best_rank || !meet(segments[own], segments[other], turn, across, model)) {
             return;
+          }
           best_rank = rank;
           best = other;
         });
@@ -80,7 +90,9 @@ __global__ __launch_bounds__(kMaxBlockSize) void choose_partners(
   links[link / segments.size() * segments.size() + own] = best;
 }
 
-/// One round of handing the lowest label along the links. Without `before`, labels are indices.
+/// One round of handing the lowest label along the links, in both directions. In the first round
+/// `before` is empty, and each track's label is its own index. `first_unsettled` stays kNoIndex if
+/// all linked tracks had equal labels already.
 __global__ void spread_labels(ConstSpan<std::uint32_t> links, ConstSpan<std::uint32_t> before,
                               Span<std::uint32_t> after, Span<std::uint32_t> first_unsettled) {
   const std::size_t i = global_thread_index();
@@ -98,7 +110,7 @@ __global__ void spread_labels(ConstSpan<std::uint32_t> links, ConstSpan<std::uin
   atomicMin(&after[i], lowest);
 }
 
-/// For each track the lowest that it is linked with by any way.
+/// Step 3, collection. For each track, it gives the lowest track that any chain of links leads to.
 DeviceArray<std::uint32_t> label_components(Stream& stream, ConstSpan<std::uint32_t> links) {
   DeviceArray<std::uint32_t> labels;
   for (bool settled = false; !settled;) {
@@ -112,6 +124,7 @@ DeviceArray<std::uint32_t> label_components(Stream& stream, ConstSpan<std::uint3
   return labels;
 }
 
+/// Sorting by these keys brings each group together, with its tracks of more clusters first.
 __global__ void key_by_group(ConstSpan<std::uint32_t> labels,
                              ConstSpan<std::uint32_t> cluster_start, Span<std::uint64_t> keys,
                              Span<std::uint32_t> order) {
@@ -121,7 +134,7 @@ __global__ void key_by_group(ConstSpan<std::uint32_t> labels,
   order[i] = i;
 }
 
-/// The end of the last group counts as a start.
+/// `is_start` has one entry more than there are keys, which is set to mark the last group's end.
 __global__ void flag_group_starts(ConstSpan<std::uint64_t> keys, Span<std::uint8_t> is_start) {
   const std::size_t i = global_thread_index();
   if (i >= is_start.size()) return;

@@ -1,10 +1,15 @@
-#include <driftlock/gpu/kernels/merging/steps.hpp>
+// The merger's launcher, which runs the steps of docs/merging.md in order, and the kernels of
+// step 5.
+
+#include <driftlock/core/backend.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
-#include <driftlock/gpu/primitives/search.hpp>
+#include "gpu/kernels/merging/steps.hpp"
+#include "gpu/primitives/search.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
+/// Stores each cluster with its row, so that no later kernel has to search for the row.
 __global__ void locate_clusters(ClustersView clusters, Span<Whole<RowCluster>> located) {
   const std::size_t id = global_thread_index();
   if (id >= located.size()) return;
@@ -20,7 +25,8 @@ __global__ void flag_local_tracks(ConstSpan<SectorTrack> tracks, Span<std::uint8
   counts[i] = flag;
 }
 
-/// A fit for each sector track. That of an extrapolated one is of no clusters.
+/// Step 1, segments. Each local track is fitted as a leg of one part. An extrapolated track gets a
+/// leg of no parts, so that the fits have the same indices as the sector tracks.
 DeviceArray<LegFit> fit_segments(Stream& stream, const LocatedClusters& located,
                                  const TracksView& tracks, const MergingModel& model) {
   DeviceArray<std::uint8_t> is_local(stream, tracks.records.size(), "is local track");
@@ -32,6 +38,7 @@ DeviceArray<LegFit> fit_segments(Stream& stream, const LocatedClusters& located,
   return fit_legs(stream, located, tracks, {starts, local}, {}, kSegmentRounds, model).fits;
 }
 
+/// Step 5, finished tracks: the legs that are kept.
 __global__ void flag_good_legs(ConstSpan<LegFit> fits, TrackingModel model,
                                Span<std::uint8_t> is_good) {
   const std::size_t i = global_thread_index();
@@ -39,6 +46,7 @@ __global__ void flag_good_legs(ConstSpan<LegFit> fits, TrackingModel model,
   is_good[i] = fits[i].fitted + kSpareHits >= formulas::minimum_hits(fits[i].inner, model) ? 1 : 0;
 }
 
+/// Step 5, finished tracks: their records, and the lengths of their two lists.
 __global__ __launch_bounds__(kMaxBlockSize) void finish_tracks(
     LegsView legs, ConstSpan<std::uint32_t> kept, MergingModel model, Span<MergedTrack> tracks,
     Span<std::uint32_t> fitted_counts, Span<std::uint32_t> rejected_counts) {
@@ -53,6 +61,7 @@ __global__ __launch_bounds__(kMaxBlockSize) void finish_tracks(
   rejected_counts[i] = listed - fit.fitted;
 }
 
+/// Writes each track's list of fitted clusters or, without `fitted`, that of its rejected ones.
 __global__ void list_clusters(LegsView legs, ConstSpan<std::uint32_t> kept, bool fitted,
                               ConstSpan<std::uint32_t> starts, Span<ClusterId> clusters) {
   const std::size_t i = global_thread_index();
@@ -79,6 +88,7 @@ DeviceMergedTracks merge_tracks(Stream& stream, Geometry geometry, const DeviceC
 
   const DeviceArray<LegFit> segments = fit_segments(stream, located, tracks, model);
   const DeviceLists groups = group_segments(stream, tracks, segments, model);
+  // Step 4, the final fit.
   const Legs legs =
       fit_legs(stream, located, tracks, groups.view(), segments, model.fit.rounds, model);
   DeviceArray<std::uint8_t> is_good(stream, legs.fits.size(), "is good leg");

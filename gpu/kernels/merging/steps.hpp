@@ -1,12 +1,12 @@
 #pragma once
 
-// The steps of merging, in order, each over the whole frame at once. docs/merging.md has the rules
-// that they follow.
+// The steps of docs/merging.md that merge_tracks.cu calls in other files. Each works on the whole
+// frame at once.
 
 #include <driftlock/core/formulas/merging.hpp>
-#include <driftlock/gpu/kernels/row_table.hpp>
-#include <driftlock/gpu/kernels/stages.hpp>
-#include <driftlock/gpu/primitives/coalescing.hpp>
+#include "gpu/kernels/row_table.hpp"
+#include "gpu/kernels/stages.hpp"
+#include "gpu/primitives/coalescing.hpp"
 
 namespace driftlock::gpu {
 
@@ -18,7 +18,7 @@ struct LocatedClusters {
   ConstSpan<Shift> distortion;  ///< Empty if there is none.
 
   __device__ RowCluster operator[](ClusterId id) const { return clusters[id].get(); }
-  /// As measured, with the distortion in it.
+  /// The cluster's position as measured, with the distortion in it.
   __device__ formulas::Point point(const RowCluster& cluster, const RunSettings& run) const {
     const RowGeometry& row = geometry[cluster.global_row % kRows];
     return {row.x_cm, formulas::hit_y(cluster.record.pad(), row, side_sign(cluster.sector())),
@@ -26,7 +26,7 @@ struct LocatedClusters {
   }
 };
 
-/// In a table of paths, a cluster that is not in the fit has one of these.
+/// In the table of paths, a fitted cluster has a positive path, and any other has one of these.
 inline constexpr float kRejectedPath = 0;
 inline constexpr float kUnreachedPath = -1;
 
@@ -34,13 +34,13 @@ inline constexpr float kUnreachedPath = -1;
 struct LegsView {
   ConstSpan<LegFit> fits;
   ConstSpan<ClusterId> cluster_table;  ///< kNoIndex in an empty row.
-  ConstSpan<float> path_table;         ///< The way across each row that is not empty, in cm.
+  ConstSpan<float> path_table;         ///< The path across each row that is not empty, in cm.
 
   __device__ RowHits<const ClusterId> clusters(std::size_t leg) const {
     return {cluster_table, leg};
   }
   __device__ RowHits<const float> paths(std::size_t leg) const { return {path_table, leg}; }
-  /// False for a row outside the sector.
+  /// False for a row that does not exist, such as the one before row 0.
   __device__ bool is_fitted(std::size_t leg, std::uint32_t row) const {
     return row < kRows && clusters(leg)[row] != kNoIndex && paths(leg)[row] > 0;
   }
@@ -54,26 +54,29 @@ struct Legs {
   [[nodiscard]] LegsView view() const { return {fits, cluster_table, path_table}; }
 };
 
-/// Fits a leg to each list of sector tracks, of which the earlier win a row. A fit that fails has
-/// no fitted cluster. `segments` has each sector track's own fit, or is empty.
+/// The fit of steps 1 and 4. It makes one leg of each list of sector tracks. Where several have a
+/// cluster in one row, that of the earliest is taken. A fit that is not sane has `fitted` = 0.
+/// `segments` has the fits of step 1, and is empty in step 1.
 Legs fit_legs(Stream& stream, const LocatedClusters& located, const TracksView& tracks,
               ListsView parts, ConstSpan<LegFit> segments, int rounds, const MergingModel& model);
 
-/// For each leg its sector tracks, the longest first, from each sector track's own fit.
+/// Step 2, matching, and step 3, collection. Returns each leg's sector tracks, those with more
+/// clusters first.
 DeviceLists group_segments(Stream& stream, const TracksView& tracks, ConstSpan<LegFit> segments,
                            const MergingModel& model);
 
 // In the later steps, track i is made of leg `kept[i]`.
 
-/// Chains the legs of loopers, and gives each its number and its primary leg.
+/// Step 6, loopers. Gives each leg of a looper its number and its primary leg.
 void number_legs(Stream& stream, ConstSpan<LegFit> fits, ConstSpan<std::uint32_t> kept,
                  const MergingModel& model, Span<MergedTrack> tracks);
 
+/// Step 7, dE/dx.
 void measure_energy_loss(Stream& stream, const LocatedClusters& located, const LegsView& legs,
                          ConstSpan<std::uint32_t> kept, ConstSpan<std::uint8_t> dead_pads,
                          const MergingModel& model, Span<MergedTrack> tracks);
 
-/// For each cluster the winning claim.
+/// Step 8, attachment. Returns the winning claim on each cluster.
 DeviceArray<std::uint32_t> attach_clusters(Stream& stream, const LocatedClusters& located,
                                            const LegsView& legs, ConstSpan<std::uint32_t> kept,
                                            ConstSpan<MergedTrack> tracks,

@@ -1,13 +1,16 @@
-#include <driftlock/gpu/kernels/canonical_key.hpp>
-#include <driftlock/gpu/kernels/nn/steps.hpp>
+// Runs steps 1 to 6 of docs/neural.md on batches of peaks, and then step 7 on the whole frame.
+
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/canonical_key.hpp"
+#include "gpu/kernels/nn/steps.hpp"
 
 #include <algorithm>
 
 namespace driftlock::gpu {
 namespace {
 
-/// Of a batch's windows. It limits the batch where the windows are large.
+/// The most values in the windows of one batch, which take 512 MiB. We chose it to limit the batch
+/// where the windows are large.
 constexpr std::size_t kMaxWindowValues = std::size_t{1} << 27;
 
 /// Sets bit `role` for the regressor that each peak needs.
@@ -26,6 +29,8 @@ __global__ void list_peak_digits(PeakSites sites, Span<std::uint32_t> digits) {
   if (i < digits.size()) digits[i] = sites.digit(i);
 }
 
+/// The keys for one of the two stable sorts: first by widths, charges and flags, and then
+/// `by_place`. A peak has two places in `published`, so half an index there is the peak's.
 __global__ void key_published(PeakSites sites, ConstSpan<Cluster> published,
                               ConstSpan<std::uint32_t> order, bool by_place,
                               Span<std::uint64_t> keys) {
@@ -47,6 +52,7 @@ __global__ void gather_published(ConstSpan<std::uint32_t> peak_slots, ConstSpan<
 
 using DeviceModels = std::array<std::optional<DeviceModel>, nn::kRoleNames.size()>;
 
+/// Step 4, estimates, for one batch, together with steps 5 and 6.
 void regress(Stream& stream, const DeviceModels& models, const PeakSites& sites,
              ConstSpan<float> windows, const Settings& settings, Publication to) {
   const DeviceArray<Outline> outlines = outline_peaks(stream, sites, settings);

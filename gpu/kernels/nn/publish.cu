@@ -1,8 +1,8 @@
-// From the networks' outputs to labels and cluster records.
+// Steps 3, 5 and 6 of docs/neural.md: from the networks' outputs to labels and cluster records.
 
-#include <driftlock/core/nn/activation.hpp>
-#include <driftlock/core/nn/time_range.hpp>
-#include <driftlock/gpu/kernels/nn/steps.hpp>
+#include "gpu/kernels/nn/steps.hpp"
+#include "src/core/nn/activation.hpp"
+#include "src/core/nn/time_range.hpp"
 
 namespace driftlock::gpu {
 namespace {
@@ -18,6 +18,7 @@ __device__ nn::Peak labelled(const PeakSites& sites, std::size_t peak, std::uint
           {}};
 }
 
+/// Step 3, label, for a classifier with one output, or for no classifier.
 __global__ void label_by_threshold(PeakSites sites, ConstSpan<float> scores, float threshold,
                                    Span<nn::Peak> peaks) {
   const std::size_t i = global_thread_index();
@@ -26,6 +27,7 @@ __global__ void label_by_threshold(PeakSites sites, ConstSpan<float> scores, flo
   peaks[i] = labelled(sites, i, accepted ? nn::kOneCluster : nn::kRejected);
 }
 
+/// Step 3, label, for a classifier with several outputs.
 __global__ void label_by_highest(PeakSites sites, ConstSpan<float> scores, std::uint32_t width,
                                  Span<nn::Peak> peaks) {
   const std::size_t i = global_thread_index();
@@ -42,6 +44,7 @@ __global__ void label_by_highest(PeakSites sites, ConstSpan<float> scores, std::
   peaks[i] = labelled(sites, i, best);
 }
 
+/// Step 5, outline.
 __global__ void count_splits(PeakSites sites, NnSettings settings, int bridge_threshold,
                              Span<Outline> outlines) {
   const std::size_t i = global_thread_index();
@@ -59,12 +62,14 @@ __global__ void count_splits(PeakSites sites, NnSettings settings, int bridge_th
                           .value_of(shared.cells.charge[digit], settings.share_first);
     if (value > 0 && at.pad != 0) outline.one_pad = false;
     if (value > 0 && at.time != 0) outline.one_bin = false;
-    if (at.time == 0 && at.pad == -1) outline.left_is_lit = value >= kChargeUnits;
-    if (at.time == 0 && at.pad == 1) outline.right_is_lit = value >= kChargeUnits;
+    if (at.time == 0 && at.pad == -1) outline.left_has_count = value >= kChargeUnits;
+    if (at.time == 0 && at.pad == 1) outline.right_has_count = value >= kChargeUnits;
   });
   outlines[i] = outline;
 }
 
+/// One regressor's outputs, `width` for each chosen peak, and the range of times that a cluster may
+/// be moved to.
 struct Regression {
   ConstSpan<std::uint32_t> chosen;
   ConstSpan<float> outputs;
@@ -72,16 +77,20 @@ struct Regression {
   float earliest_bin, latest_bin;
 };
 
-__device__ bool is_finite(float x) { return formulas::absolute(x) <= 0x1.fffffep127F; }
+__device__ bool is_finite(float x) {
+  constexpr float kLargestFloat = 0x1.fffffep127F;
+  return formulas::absolute(x) <= kLargestFloat;
+}
 
-/// Within the range, or else no further out than the peak.
+/// The peak's position plus the offset, clamped to the range. The range is first widened to include
+/// the peak.
 __device__ float moved(std::uint32_t peak, float offset, float lowest, float highest) {
   const auto from = static_cast<float>(peak);
   return formulas::clamped(from + offset, from < lowest ? from : lowest,
                            from > highest ? from : highest);
 }
 
-/// `line` has the estimate's five values, `stride` apart.
+/// Step 6, publishing. `line` has the estimate's five values, `stride` apart.
 __device__ void publish_estimate(const PeakSites& sites, const Regression& regression,
                                  std::size_t peak, unsigned which, const float* line,
                                  std::size_t stride, Outline outline,
@@ -107,7 +116,8 @@ __device__ void publish_estimate(const PeakSites& sites, const Regression& regre
       {moved(time_bin_of(cells.cell[digit]), e.time_offset, regression.earliest_bin,
              regression.latest_bin),
        outline.one_bin ? 0 : e.sigma_time},
-      static_cast<int>(formulas::clamped(charge_adc * e.charge_ratio + 0.5F, 0.0F, 65535.0F)),
+      static_cast<int>(
+          formulas::clamped(charge_adc * e.charge_ratio + 0.5F, 0.0F, nn::kLargestTotalAdc)),
       outline};
   const std::size_t place = 2 * peak + which;
   if (pack_cluster(measurement, sites.geometry, cells, digit, settings, to.clusters[place]))

@@ -1,8 +1,9 @@
 #pragma once
 
-// The steps of the neural cluster finder. docs/neural.md has the rules that they follow.
+// The host functions that launch steps 1 to 7 of docs/neural.md.
 
-#include <driftlock/gpu/kernels/clustering/measure.hpp>
+#include <driftlock/core/backend.hpp>
+#include "gpu/kernels/clustering/measure.hpp"
 
 namespace driftlock::gpu {
 
@@ -16,7 +17,7 @@ struct PeakSites {
   __device__ std::uint32_t digit(std::size_t peak) const {
     return slots[peak] / shared.layers.count;
   }
-  /// Those of one batch.
+  /// The peaks from `first` to before `end`, for one batch.
   [[nodiscard]] PeakSites slice(std::size_t first, std::size_t end) const {
     return {geometry, shared, slots.slice(first, end), time_limit};
   }
@@ -26,7 +27,7 @@ struct PeakSites {
 DeviceArray<std::uint16_t> share_charges(Stream& stream, const SharedCells& shared,
                                          const Fragments& fragments);
 
-/// A line for each peak, from a value for each digit.
+/// Step 1, window. `values` has each digit's value, and `windows` gets one window for each peak.
 void fill_windows(Stream& stream, const PeakSites& sites, ConstSpan<std::uint16_t> values,
                   const Settings& settings, Span<float> windows);
 
@@ -36,7 +37,7 @@ class DeviceModel {
   DeviceModel(Stream& stream, const nn::Model& model);
 
   [[nodiscard]] std::uint32_t outputs() const { return model_.outputs; }
-  /// Fills the lines of `outputs` from the `chosen` windows or, if that is empty, from all.
+  /// Step 2, inference. It evaluates the `chosen` windows, or all of them if `chosen` is empty.
   void run(Stream& stream, ConstSpan<float> windows, ConstSpan<std::uint32_t> chosen,
            Span<float> outputs) const;
 
@@ -48,10 +49,11 @@ class DeviceModel {
   std::vector<DeviceArray<float>> weights_, biases_;
 };
 
-/// Starts each peak's record, with its label. Without scores, every peak is one cluster.
+/// Step 3, label. It starts each peak's record. Without scores, every peak is one cluster.
 void label_peaks(Stream& stream, const PeakSites& sites, ConstSpan<float> scores, float threshold,
                  Span<nn::Peak> peaks);
 
+/// Step 5, outline.
 DeviceArray<Outline> outline_peaks(Stream& stream, const PeakSites& sites,
                                    const Settings& settings);
 
@@ -63,7 +65,8 @@ struct Publication {
   Span<std::uint8_t> passes_cuts;
 };
 
-/// Makes one or two clusters of each of the `chosen` peaks, from its line of a regressor's outputs.
+/// Step 6, publishing. It makes one or two clusters of each of the `chosen` peaks, from a
+/// regressor's `outputs`.
 void publish(Stream& stream, nn::Role role, const PeakSites& sites, ConstSpan<std::uint32_t> chosen,
              ConstSpan<float> outputs, const Settings& settings, const Publication& to);
 
@@ -74,10 +77,10 @@ struct NeuralVerdicts {
   DeviceArray<std::uint8_t> passes_cuts;
 };
 
-/// All of the above, batch by batch.
+/// Steps 1 to 6, batch by batch.
 NeuralVerdicts judge_peaks(Stream& stream, const PeakSites& sites, const Conditions& conditions);
 
-/// The published clusters in canonical order.
+/// Step 7, order.
 PlacedClusters sort_published(Stream& stream, const PeakSites& sites,
                               const NeuralVerdicts& verdicts);
 

@@ -1,4 +1,7 @@
-#include <driftlock/gpu/kernels/nn/steps.hpp>
+// Step 1 of docs/neural.md. `processing.nnFill` chooses one of two kernels, which give the same
+// windows.
+
+#include "gpu/kernels/nn/steps.hpp"
 
 namespace driftlock::gpu {
 namespace {
@@ -19,7 +22,8 @@ struct Windows {
   float boundary;
 };
 
-/// The pads of one of a window's rows, in one of its time bins. They are read in ascending order.
+/// The pads of a window in one of its rows and one of its time bins. They must be read in ascending
+/// order.
 class WindowLine {
  public:
   /// The row and the time bin count from the window's corner.
@@ -56,11 +60,12 @@ class WindowLine {
 
  private:
   const Windows& windows_;
-  std::uint32_t pads_ = 0;  // Beyond a boundary there are none.
+  std::uint32_t pads_ = 0;  // It stays 0 if the row or the bin is out of bounds.
   std::uint32_t bin_, first_pad_ = 0, next_ = 0, end_ = 0;
   float peak_charge_ = 0;
 };
 
+/// The index data: `which` is 0 for the sector, 1 for the row and 2 for the pad.
 __device__ float index_value(const PeakSites& sites, std::uint32_t digit, std::uint32_t which) {
   const std::uint32_t sector = sites.shared.cells.global_row[digit] / kRows;
   const std::uint32_t row = sites.shared.cells.global_row[digit] % kRows;
@@ -70,7 +75,8 @@ __device__ float index_value(const PeakSites& sites, std::uint32_t digit, std::u
          static_cast<float>(sites.geometry[row].pads);
 }
 
-/// A warp per peak, and a lane per line, so that one search serves a line's pads.
+/// Step 1, window, with a warp for each peak and a lane for each WindowLine, so that one search
+/// serves all the pads of a line.
 __global__ void fill_whole_windows(Windows windows, Span<float> out) {
   const nn::Window size = windows.size;
   for (std::size_t peak = global_warp_index(); peak < windows.sites.slots.size();
@@ -89,6 +95,7 @@ __global__ void fill_whole_windows(Windows windows, Span<float> out) {
   }
 }
 
+/// Step 1, window, with a thread and a search for each element.
 __global__ void fill_window_elements(Windows windows, Span<float> out) {
   const std::size_t i = global_thread_index();
   if (i >= out.size()) return;

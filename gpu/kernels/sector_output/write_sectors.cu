@@ -1,6 +1,8 @@
+// Step 12 of docs/tracking.md: the tracks of each sector are written into its buffer.
+
 #include <driftlock/core/formulas/tracklet.hpp>
-#include <driftlock/gpu/kernels/stages.hpp>
-#include <driftlock/gpu/primitives/search.hpp>
+#include "gpu/kernels/stages.hpp"
+#include "gpu/primitives/search.hpp"
 
 namespace driftlock::gpu {
 namespace {
@@ -13,6 +15,7 @@ __device__ std::uint64_t bytes_before(const TracksView& tracks, std::uint32_t se
                              tracks.clusters.start[end] - tracks.clusters.start[first]);
 }
 
+/// Gives the offset of each sector's buffer, and the size of them all.
 __global__ void place_sectors(TracksView tracks, Span<std::uint64_t> offsets) {
   const std::size_t i = global_thread_index();
   if (i >= offsets.size()) return;
@@ -24,7 +27,8 @@ __global__ void place_sectors(TracksView tracks, Span<std::uint64_t> offsets) {
   offsets[i] = offset;
 }
 
-/// Leaves the local tracks for `write_records` to count.
+/// Also zeroes the bytes between the buffers. The count of local tracks starts at 0, and
+/// `write_records` adds to it.
 __global__ void write_headers(TracksView tracks, ConstSpan<std::uint64_t> offsets,
                               Span<std::byte> bytes) {
   const std::size_t sector = global_thread_index();
@@ -63,6 +67,7 @@ __global__ void write_records(Geometry geometry, ClustersView clusters, TracksVi
 
 }  // namespace
 
+/// Step 12, sector buffers.
 DeviceSectorOutput write_sectors(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
                                  const DeviceTracks& tracks, const RunSettings& run) {
   require_resolved(run);

@@ -1,9 +1,10 @@
-// The tracklet constructor: a thread fits the seed of one start hit, follows it outward, turns
-// around and follows it inward. Its result goes to the start hit's column, whichever thread had it,
-// so both launch modes give the same bytes.
+// The tracklet constructor, which is steps 5 to 8 of docs/tracking.md. A thread fits the seed of
+// one start hit, searches outward, turns around and searches inward. Its result goes to a column
+// that is fixed beforehand, whichever thread does the work, so both launch modes give the same
+// bytes.
 
-#include <driftlock/gpu/kernels/tracking/follower.hpp>
-#include <driftlock/gpu/primitives/search.hpp>
+#include "gpu/kernels/tracking/follower.hpp"
+#include "gpu/primitives/search.hpp"
 
 #include <algorithm>
 
@@ -22,9 +23,9 @@ struct Tracklets {
 };
 
 struct SeedEnd {
-  std::uint32_t row;  ///< Of the last accepted hit.
-  Position position;  ///< Of the track, there.
-  std::uint32_t last_visited_row;
+  std::uint32_t row;               ///< Of the last accepted hit.
+  Position position;               ///< Of the track, there.
+  std::uint32_t last_visited_row;  ///< Of the last hit that was tried.
 };
 
 enum class SeedStep { kAccepted, kSkipped, kOutsideWindow };
@@ -55,6 +56,7 @@ __device__ SeedStep fit_seed_hit(Follower& f, std::uint32_t row, const Point& pr
                                                                     : SeedStep::kSkipped;
 }
 
+/// Step 5, seed fit.
 __device__ SeedEnd fit_seed(Follower& f, ConstSpan<ClusterId> link_up, ClusterId hit) {
   std::uint32_t row = f.start_row;
   f.t = formulas::start_track(f.point(row, hit), f.point(row + kLinkRows, link_up[hit]),
@@ -64,7 +66,7 @@ __device__ SeedEnd fit_seed(Follower& f, ConstSpan<ClusterId> link_up, ClusterId
   SeedEnd end{row, {f.t.y, formulas::frame_z(f.t)}, row};
   Point previous = f.point(row, hit);
   hit = link_up[hit];
-  // As in `follow`, a warp's lanes count through the rows together.
+  // As in `follow`, the lanes of a warp count through the rows together, here two rows at a time.
   for (std::uint32_t pair = 0; pair < kRows / kLinkRows; ++pair) {
     if (pair != row / kLinkRows || hit == kNoIndex || f.misses >= f.model.follow.seed_misses)
       continue;
@@ -93,9 +95,11 @@ __device__ void construct(std::uint32_t column, const HitsView& hits, const RowD
   f.start_row = hits.global_row[start_hit] % kRows;
   const SeedEnd seed = fit_seed(f, seeds.link_up, start_hit);
 
+  // Step 6, outward search.
   const std::uint32_t seed_hits = f.count;
   f.follow(seed.last_visited_row + 1, kOutward);
 
+  // Step 7, inward search. A hit of the seed counts only once the search has taken it.
   f.count -= seed_hits;
   f.misses = 0;
   if (formulas::turn_around(f.t, seed.position, rows[seed.row].geometry, side_sign(f.sector),
@@ -103,6 +107,7 @@ __device__ void construct(std::uint32_t column, const HitsView& hits, const RowD
     f.follow(seed.row, kInward);
   }
 
+  // Step 8, acceptance.
   const bool accepted = f.count >= formulas::minimum_hits(f.t, model) &&
                         formulas::nominal_q(f.t, model) <= model.track.max_q &&
                         formulas::is_sane(f.t);
@@ -121,6 +126,7 @@ __device__ void load_rows(const HitsView& hits, std::uint32_t sector, SectorRows
   }
 }
 
+/// Gives the first column of each sector's start hits, and their total.
 __global__ void find_sector_seeds(ConstSpan<RowDescriptor> rows, ConstSpan<ClusterId> start_hits,
                                   Span<std::uint32_t> sector_start) {
   const std::size_t sector = global_thread_index();
@@ -129,7 +135,8 @@ __global__ void find_sector_seeds(ConstSpan<RowDescriptor> rows, ConstSpan<Clust
       sector < kSectors ? lower_bound(start_hits, rows[sector * kRows].first) : start_hits.size();
 }
 
-/// Asking for only two resident blocks keeps the compiler from spilling to make room for more.
+/// The launch bounds ask for only two blocks on a multiprocessor. Otherwise the compiler would
+/// spill registers to make room for more.
 __global__ __launch_bounds__(kMaxBlockSize,
                              2) void construct_in_sector(std::uint32_t sector, HitsView hits,
                                                          Seeds seeds,
@@ -182,7 +189,7 @@ __global__ __launch_bounds__(kMaxBlockSize) void construct_in_all_sectors(
   }
 }
 
-/// About as many as a large GPU keeps resident.
+/// We chose about as many blocks as a large GPU runs at once. The number changes no result.
 constexpr std::size_t kMaxBlocks = 512;
 
 std::size_t blocks_for(std::size_t start_hits, const Stream& stream) {

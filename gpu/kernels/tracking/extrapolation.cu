@@ -1,5 +1,7 @@
-#include <driftlock/gpu/kernels/tracking/follower.hpp>
+// Step 10 of docs/tracking.md: local tracks are continued into the neighbouring sectors.
+
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/tracking/follower.hpp"
 
 namespace driftlock::gpu {
 namespace {
@@ -30,7 +32,8 @@ __global__ void flag_leaving_ends(HitsView hits, ConstSpan<Draft> tracks,
   const bool in_range = end.outer
                             ? row >= rows - settings.row_range && row < rows - settings.min_rows
                             : row >= settings.min_rows && row < settings.row_range;
-  const float edge = end.outer ? settings.edge[1] : settings.edge[0];
+  const float edge = end.outer ? settings.edge[formulas::kEdgeAtOuterEnd]
+                               : settings.edge[formulas::kEdgeAtInnerEnd];
   const bool at_edge = formulas::absolute(end.y) > edge * hits.rows[end.row].geometry.half_width_cm;
   is_leaving[i] = in_range && at_edge ? 1 : 0;
 }
@@ -73,6 +76,7 @@ __global__ __launch_bounds__(kMaxBlockSize) void follow_into_neighbours(
 
 }  // namespace
 
+/// Step 10, extrapolation.
 Drafts extrapolate(Stream& stream, const HitsView& hits, const Drafts& local,
                    const TrackingModel& model) {
   DeviceArray<std::uint8_t> is_leaving(stream, 2 * local.list.size(), "is leaving end");

@@ -1,5 +1,8 @@
-#include <driftlock/gpu/kernels/tracking/steps.hpp>
+// Runs sector tracking, and does step 11 of docs/tracking.md.
+
+#include <driftlock/core/backend.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/tracking/steps.hpp"
 
 namespace driftlock::gpu {
 namespace {
@@ -15,6 +18,7 @@ struct AllDrafts {
   }
 };
 
+/// Enough for the 36 sectors, and for the one after them.
 constexpr int kSectorBits = 6;
 
 /// Rejected drafts go to a sector after the last.
@@ -59,7 +63,8 @@ __global__ void trace_tracklets(ConstSpan<Draft> drafts, ConstSpan<ClusterId> st
       start_hits[draft.id], draft.hits, draft.weight};
 }
 
-/// Both lists are in their final order already, so a stable sort by sector is all that is left.
+/// Step 11, track list. Both lists are in their final order already, so a stable sort by sector is
+/// all that is left.
 DeviceTracks assemble(Stream& stream, const Drafts& local, const Drafts& extrapolated) {
   const AllDrafts drafts{local.list, extrapolated.list, local.table, extrapolated.table};
   const std::size_t draft_count = local.list.size() + extrapolated.list.size();

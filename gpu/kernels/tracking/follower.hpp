@@ -1,11 +1,18 @@
 #pragma once
 
-#include <driftlock/gpu/kernels/tracking/steps.hpp>
+// The search of steps 6, 7 and 10 of docs/tracking.md, which follows a track row by row.
+
+#include <driftlock/core/calibration.hpp>
+#include "gpu/kernels/tracking/steps.hpp"
 
 namespace driftlock::gpu {
 
 inline constexpr int kOutward = 1;
 inline constexpr int kInward = -1;
+
+/// Widens the range of z that is scanned, so that rounding cannot hide a hit of the window. Each
+/// hit is then tested exactly, so the value changes no result.
+inline constexpr float kWindowScanMargin = 1.01F;
 
 /// One thread's track, as it is followed row by row through a sector.
 struct Follower {
@@ -16,9 +23,10 @@ struct Follower {
   RowHits<ClusterId> row_hit;
 
   TrackState t;
+  // How many hits count, and how many rows were missed since the last one.
   std::uint32_t count = 0;
   int misses = 0;
-  /// The rows of the first and the last hit that `follow` has accepted.
+  /// The rows of the first and the last hit that `follow` has taken.
   std::uint32_t first_row = kRows;
   std::uint32_t last_row = 0;
   /// Where the seed starts. An extrapolation has none, and is not anchored again.
@@ -36,8 +44,9 @@ struct Follower {
     return {t, sector, accepted ? count : 0, first_row, last_row, column, 0, 0};
   }
 
-  /// Goes on from `next` until the track is lost or leaves the sector. Every thread counts through
-  /// all rows, so that a warp's lanes are in the same one.
+  /// Step 6, outward search, and step 7, inward search. It goes on from the row `next` until the
+  /// track is lost or the rows end. Every thread counts through all rows, and idles in those that
+  /// are not its `next`, so that the lanes of a warp are always in the same row.
   __device__ void follow(std::uint32_t next, int heading) {
     for (std::uint32_t row = heading == kOutward ? 0 : kRows - 1; row < kRows; row += heading) {
       if (row == next && misses <= model.follow.max_gap && cross(row, heading)) next += heading;
@@ -74,7 +83,7 @@ struct Follower {
     const Position window =
         formulas::squared_window(t, variance, kSearchWindowSigmas, model.follow);
     const float z = formulas::frame_z(t);
-    const float reach = 1.01F * formulas::square_root(window.z);
+    const float reach = kWindowScanMargin * formulas::square_root(window.z);
     ClusterId closest = kEmptyRow;
     float least = 0;
     const auto is_inside = [&](Position hit) {
@@ -91,9 +100,10 @@ struct Follower {
     return closest;
   }
 
-  /// Searches the row and updates the track. A hit of the seed has been fitted already, so finding
-  /// it again changes nothing, and another in its place moves the state alone. Until a hit has been
-  /// counted, nothing better is known than the seed, and its row is never given up.
+  /// Searches the row, updates the track, and returns the hit that it takes, or kEmptyRow. The
+  /// covariance already includes the seed's rows. So finding a seed's hit again changes nothing,
+  /// and another hit in its place changes the parameters but not the covariance. A track that has
+  /// no counted hit yet knows nothing better than its seed, and never leaves a seed's row empty.
   __device__ ClusterId take_hit(std::uint32_t row) {
     const Position variance = formulas::hit_variance(
         t, t.sin_phi, rows[row].geometry, side_sign(sector), model, count >= kSettledHits);

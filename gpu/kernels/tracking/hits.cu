@@ -1,7 +1,10 @@
-#include <driftlock/gpu/kernels/tracking/hits.hpp>
+// Step 1 of docs/tracking.md: clusters become hits.
 
-#include <driftlock/core/crowding.hpp>
-#include <driftlock/gpu/primitives/search.hpp>
+#include <driftlock/core/backend.hpp>
+#include "gpu/kernels/tracking/hits.hpp"
+
+#include "gpu/primitives/search.hpp"
+#include "src/core/crowding.hpp"
 
 namespace driftlock::gpu {
 namespace {
@@ -9,7 +12,7 @@ namespace {
 /// The reasons to refuse a hit, each with its slot for the first such hit.
 enum Refusal { kPiled, kOutside, kRefusals };
 
-/// `row_end` is the cluster after the last of its row.
+/// Whether the crowd of cluster `id` is too large. `row_end` is the id after the last of its row.
 __device__ bool begins_pile(ConstSpan<Cluster> clusters, std::size_t id, const Cluster& own,
                             std::size_t row_end) {
   const auto is_in_time = [&](std::size_t other) {
@@ -26,6 +29,7 @@ __device__ bool begins_pile(ConstSpan<Cluster> clusters, std::size_t id, const C
   return crowd > kMaxCrowd;
 }
 
+/// Step 1, hits.
 __global__ void place_hits(Geometry geometry, ClustersView clusters, RunSettings run,
                            Span<Whole<Position>> position, Span<std::uint16_t> global_row,
                            Span<ClusterId> first_refused) {
@@ -57,6 +61,7 @@ __global__ void describe_rows(Geometry geometry, ConstSpan<std::uint32_t> row_st
                     0};
   if (row.first < row.last) {
     row.top_z = position[row.first].get().z;
+    // The added cm keeps the divisor positive if all hits have the same z.
     row.buckets_per_cm =
         static_cast<float>(row.last - row.first) / (row.top_z - position[row.last - 1].get().z + 1);
   }
@@ -64,7 +69,7 @@ __global__ void describe_rows(Geometry geometry, ConstSpan<std::uint32_t> row_st
   bucket_start[row.first_bucket] = row.first;
 }
 
-/// Each hit fills the buckets that start just after it.
+/// The buckets after a hit's own, up to the next hit's, all start at that next hit.
 __global__ void fill_buckets(ConstSpan<RowDescriptor> rows, ConstSpan<Whole<Position>> position,
                              ConstSpan<std::uint16_t> global_row, Span<ClusterId> bucket_start) {
   const std::size_t id = global_thread_index();

@@ -1,24 +1,27 @@
 #pragma once
 
+// The hits that step 1 of docs/tracking.md makes, with an index for finding those near a given z.
+
 #include <driftlock/core/formulas/tracklet.hpp>
-#include <driftlock/gpu/kernels/stages.hpp>
-#include <driftlock/gpu/primitives/coalescing.hpp>
+#include "gpu/kernels/stages.hpp"
+#include "gpu/primitives/coalescing.hpp"
 
 namespace driftlock::gpu {
 
 using formulas::Point;
 using Position = formulas::YZ<float>;
 
-/// A row with its index. Clusters already descend in z, so the index is over z alone: one bucket
-/// per hit, which holds the first hit at or below the bucket's top.
+/// A row with its index. Clusters already descend in z, so the index is over z alone. It cuts the
+/// row's range of z into as many buckets as there are hits, and gives the first hit in or below
+/// each.
 struct RowDescriptor {
   RowGeometry geometry;
-  ClusterId first, last;
+  ClusterId first, last;  ///< The row's first hit, and the one after its last.
   std::uint32_t first_bucket;
   float top_z;
   float buckets_per_cm;
 
-  /// Never falls as z does, whatever the rounding.
+  /// A lower z never gives a lower bucket, whatever the rounding. A search needs no more than that.
   __device__ std::uint32_t bucket_of(float z) const {
     const auto count = static_cast<float>(last - first);
     const auto bucket =
@@ -48,8 +51,8 @@ class HitScan {
         top_(top),
         bottom_(bottom) {}
 
-  /// Moves to the next hit that `is_wanted(position)`, and returns whether there is one. Skipping
-  /// in here lets a warp's lanes do the work on their hits together.
+  /// Moves to the next hit that `is_wanted(position)`, and returns whether there is one. The lanes
+  /// of a warp each skip their unwanted hits in here, and then run the caller's code together.
   template <class IsWanted>
   __device__ bool find(IsWanted is_wanted) {
     while (next_ < last_) {
@@ -81,7 +84,8 @@ struct Hits {
   }
 };
 
-/// Throws InputError for a pile of hits, or a triggered frame with one far outside the detector.
+/// Step 1. Throws InputError for a pile of hits, or for a hit of a triggered frame that lies far
+/// outside the detector.
 Hits convert_hits(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
                   const Conditions& conditions);
 

@@ -1,10 +1,12 @@
-#include <driftlock/gpu/kernels/tracking/steps.hpp>
+// Steps 2 to 4 of docs/tracking.md, with a thread for each hit.
+
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/tracking/steps.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
-/// Where a hit looks for partners in another row. The bounds belong to it.
+/// Where a hit looks for partners in another row. A partner exactly on a bound is inside.
 struct LinkWindow {
   __device__ LinkWindow(Position hit, float x, float other_x, const LinkSettings& settings)
       : dx(other_x - x) {
@@ -18,11 +20,13 @@ struct LinkWindow {
     bottom = z - z_reach;
   }
 
+  /// Tests y alone, since a HitScan keeps between `top` and `bottom`.
   __device__ bool operator()(Position hit) const { return hit.y >= left && hit.y <= right; }
 
   float dx, left, right, top, bottom;
 };
 
+/// Step 2, links.
 __global__ void link_hits(HitsView hits, LinkSettings settings, Span<ClusterId> up,
                           Span<ClusterId> down) {
   const std::size_t id = global_thread_index();
@@ -62,7 +66,7 @@ __device__ ClusterId if_mutual(ClusterId id, ConstSpan<ClusterId> there,
   return there[id] != kNoIndex && back[there[id]] == id ? there[id] : kNoIndex;
 }
 
-/// Keeps mutual links, and flags the hits that head a chain of at least three.
+/// Step 3, cleaning, and step 4, start hits.
 __global__ void clean_links(ConstSpan<ClusterId> raw_up, ConstSpan<ClusterId> raw_down,
                             Span<ClusterId> up, Span<ClusterId> down, Span<std::uint8_t> is_start) {
   const std::size_t id = global_thread_index();
@@ -76,27 +80,36 @@ __global__ void clean_links(ConstSpan<ClusterId> raw_up, ConstSpan<ClusterId> ra
   is_start[id] = heads_chain ? 1 : 0;
 }
 
-constexpr int kCourseBits = 30;
+// A course's key holds, from the top, the sector, the bin of the chain's z at the beam line, and
+// the bin of its slope dz/dx. We chose the bins. They only order the work, and change no result.
+constexpr int kSlopeBits = 8;
+constexpr int kOriginBits = 16;
+constexpr int kCourseBits = 6 + kOriginBits + kSlopeBits;  // Six bits hold a sector.
+constexpr float kSlopeBins = 1 << kSlopeBits;
+constexpr float kOriginBins = 1 << kOriginBits;
+constexpr float kCourseBinsPerSlope = 64;
+constexpr float kOriginBinCm = 64;
+/// The slope is that from the start hit to the hit at most this many links further out.
+constexpr int kLinksForSlope = 12;
 
-/// The key is the sector, the chain's z at the beam line in coarse bins, and its slope.
 __global__ void key_by_course(HitsView hits, ConstSpan<ClusterId> up,
                               ConstSpan<ClusterId> start_hits, Span<std::uint64_t> keys,
                               Span<std::uint32_t> ranks) {
-  constexpr int kMostSteps = 12;
-  constexpr float kBinCm = 64;
   const std::size_t rank = global_thread_index();
   if (rank >= keys.size()) return;
   const ClusterId inner = start_hits[rank];
   ClusterId outer = inner;
-  for (int step = 0; step < kMostSteps && up[outer] != kNoIndex; ++step) outer = up[outer];
+  for (int step = 0; step < kLinksForSlope && up[outer] != kNoIndex; ++step) outer = up[outer];
   const float x = hits.rows[hits.global_row[inner]].geometry.x_cm;
   const float z = hits.position(inner).z;
   const float slope =
       (hits.position(outer).z - z) / (hits.rows[hits.global_row[outer]].geometry.x_cm - x);
   const auto origin = static_cast<std::uint32_t>(
-      formulas::clamped((z - slope * x) / kBinCm + 32768, 0.0F, 65535.0F));
-  const auto tilt = static_cast<std::uint32_t>(formulas::clamped(64 * slope + 128, 0.0F, 255.0F));
-  keys[rank] = (hits.global_row[inner] / kRows) << 24 | origin << 8 | tilt;
+      formulas::clamped((z - slope * x) / kOriginBinCm + kOriginBins / 2, 0.0F, kOriginBins - 1));
+  const auto tilt = static_cast<std::uint32_t>(
+      formulas::clamped(kCourseBinsPerSlope * slope + kSlopeBins / 2, 0.0F, kSlopeBins - 1));
+  keys[rank] =
+      (hits.global_row[inner] / kRows) << (kOriginBits + kSlopeBits) | origin << kSlopeBits | tilt;
   ranks[rank] = rank;
 }
 

@@ -1,9 +1,12 @@
-#include <driftlock/gpu/kernels/tracking/steps.hpp>
+// Step 9 of docs/tracking.md: hits are shared out, and tracklets are cut into local tracks.
+
 #include <driftlock/gpu/primitives/primitives.hpp>
+#include "gpu/kernels/tracking/steps.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
+/// Gives each hit the greatest weight among the tracklets that use it.
 __global__ void claim_hits(ConstSpan<Draft> tracklets, ConstSpan<ClusterId> table,
                            Span<std::uint32_t> best_weight) {
   const std::size_t i = global_thread_index();
@@ -73,7 +76,7 @@ __global__ void count_pieces(ConstSpan<Draft> tracklets, ConstSpan<ClusterId> ta
   counts[tracklets[i].id] = count;
 }
 
-/// The first tracklet of a sector; tracklets ascend in sector.
+/// The first tracklet in the sector of the tracklet `member`. Tracklets ascend in sector.
 __device__ std::uint32_t first_of_sector(ConstSpan<Draft> tracklets, std::uint32_t member) {
   std::uint32_t first = 0;
   for (std::uint32_t last = member; first < last;) {
@@ -94,6 +97,7 @@ __global__ void write_pieces(ConstSpan<Draft> tracklets, ConstSpan<std::uint32_t
   if (i >= tracklets.size()) return;
   std::uint32_t slot = starts[tracklets[i].id];
   if (slot == starts[tracklets[i].id + 1]) return;
+  // Columns and ranks both ascend in sector, so a sector's first column is also its first rank.
   const std::uint32_t sector_start = starts[first_of_sector(tracklets, i)];
   const RowHits<ClusterId> row_hit(table, i);
   cut_into_pieces(
@@ -110,6 +114,8 @@ __global__ void write_pieces(ConstSpan<Draft> tracklets, ConstSpan<std::uint32_t
 
 }  // namespace
 
+/// Step 9, selection. The tracklets are cut twice, first to count their pieces and then to write
+/// them.
 Drafts select_tracks(Stream& stream, const HitsView& hits, ConstSpan<Draft> tracklets,
                      DeviceArray<ClusterId> table, const TrackingModel& model) {
   const Grid grid = one_thread_per(tracklets.size());

@@ -1,18 +1,19 @@
 #pragma once
 
-// The steps of sector tracking, in order, each over all sectors at once. docs/tracking.md has the
-// rules that they follow.
+// Steps 2 to 10 of docs/tracking.md, in order. Each function works on all sectors at once.
 
-#include <driftlock/gpu/kernels/row_table.hpp>
-#include <driftlock/gpu/kernels/tracking/hits.hpp>
+#include "gpu/kernels/row_table.hpp"
+#include "gpu/kernels/tracking/hits.hpp"
 
 namespace driftlock::gpu {
 
-// What a table of hits holds for a row without one.
+// A track keeps its hits in one column of a table that has a line for each row (see RowHits). A row
+// without a hit holds one of these. It is dead if the track crossed it over a dead pad.
 inline constexpr ClusterId kEmptyRow = kNoIndex;
 inline constexpr ClusterId kDeadRow = kNoIndex - 1;
 
-/// A loop over all rows that skips those outside keeps a warp's lanes in one line of a table.
+/// The rows from `first` to `last`. Kernels loop over all rows and skip those outside the range, so
+/// that the lanes of a warp read the same line of a table at the same time.
 struct RowRange {
   std::uint32_t first, last;
 
@@ -25,21 +26,23 @@ struct Draft {
   std::uint32_t sector;
   std::uint32_t hits;  ///< 0 if it was rejected.
   std::uint32_t first_row, last_row;
-  std::uint32_t column;
+  std::uint32_t column;  ///< Of the table.
   std::uint32_t weight;  ///< Of a tracklet.
-  std::uint32_t id;      ///< A tracklet's is the rank of its start hit.
+  std::uint32_t id;      ///< A track's id, or the place of a tracklet's start hit in `start_hits`.
 
   __device__ RowRange rows() const { return {first_row, last_row}; }
 };
 
 struct Links {
-  DeviceArray<ClusterId> up, down;  ///< Mutual links only.
-  DeviceArray<ClusterId> start_hits;
-  /// Their ranks by sector, and then so that neighbours fly side by side, and a warp that follows
-  /// them reads the same hits. No result depends on this order.
+  DeviceArray<ClusterId> up, down;    ///< Mutual links only.
+  DeviceArray<ClusterId> start_hits;  ///< Ascending. A start hit's place here is its *rank*.
+  /// The ranks, sorted by sector and then by *course*, which is a chain's line in x and z. The
+  /// threads of a warp then follow tracks that lie close together, and read the same hits. No
+  /// result depends on this order.
   DeviceArray<std::uint32_t> by_course;
 };
 
+/// Steps 2 to 4.
 Links find_links(Stream& stream, const HitsView& hits, const LinkSettings& settings);
 
 struct Drafts {
@@ -47,15 +50,17 @@ struct Drafts {
   DeviceArray<ClusterId> table;
 };
 
-/// One tracklet for each start hit, in the order of their courses.
+/// Steps 5 to 8. Gives one tracklet for each start hit, in the order of `by_course`.
 Drafts construct_tracklets(Stream& stream, const HitsView& hits, const Links& links,
                            const TrackingModel& model, TrackletLaunch mode);
 
-/// Shares out contested hits, and cuts the tracklets into local tracks. These take over the table.
+/// Step 9. Shares out contested hits, and cuts the tracklets into local tracks, which take over the
+/// table.
 Drafts select_tracks(Stream& stream, const HitsView& hits, ConstSpan<Draft> tracklets,
                      DeviceArray<ClusterId> table, const TrackingModel& model);
 
-/// One draft for each end that points into a neighbouring sector, by parent and inner end first.
+/// Step 10. Gives one draft for each end that points into a neighbouring sector. They are in the
+/// order of their parents, with an inner end before an outer one.
 Drafts extrapolate(Stream& stream, const HitsView& hits, const Drafts& local,
                    const TrackingModel& model);
 

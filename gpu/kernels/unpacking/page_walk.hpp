@@ -1,11 +1,17 @@
 #pragma once
 
-// One thread's walk along the headers within a page. It reads no sample, but tells where they are.
+// Step 3 of docs/raw-pages.md, which has the layout of each kind of block. One thread walks along
+// the blocks of one raw page. It reads no sample, but tells where the samples are.
 
-#include <driftlock/gpu/kernels/stages.hpp>
 #include <driftlock/gpu/runtime/launch.hpp>
+#include "gpu/kernels/stages.hpp"
 
 namespace driftlock::gpu {
+
+/// The bits of a sample in a version of the format.
+__device__ inline std::uint32_t sample_bits(std::uint32_t version) {
+  return version == 1 ? 10 : 12;
+}
 
 struct PagesView {
   ConstSpan<std::uint8_t> bytes;
@@ -14,8 +20,8 @@ struct PagesView {
   std::uint32_t version;
 };
 
-/// Where a page's bytes lie among those of all pages. Beyond its end, a page goes on in the next
-/// one's payload.
+/// Turns an offset in a raw page into an index among the bytes of all raw pages. An offset beyond
+/// the end of its blocks leads into the next raw page, where a cut block goes on.
 class PagePlace {
  public:
   __device__ PagePlace(ConstSpan<PageEntry> entries, std::uint32_t entry)
@@ -32,7 +38,8 @@ class PagePlace {
   std::uint32_t slot_, next_slot_, end_;
 };
 
-/// One thread's reads of bytes. It fetches as many at once as an instruction can, and keeps them.
+/// Reads single bytes for one thread. It fetches 16 at once, as one instruction can, and keeps them
+/// for the next reads.
 class ByteWindow {
  public:
   __device__ explicit ByteWindow(ConstSpan<std::uint8_t> bytes)
@@ -54,18 +61,19 @@ class ByteWindow {
   Piece piece_ = 0;
 };
 
-/// Samples that follow one another in a page: a run of pads, or up to eight channels of a card.
+/// Samples that follow one another in a raw page: a run of pads, or up to eight channels of a card.
 struct SampleGroup {
-  std::uint32_t first_sample;  ///< Among those of the page.
+  std::uint32_t first_sample;  ///< Its first sample's index among those of the raw page.
   std::uint32_t time_bin;
-  std::uint16_t values;  ///< The offset of the bytes that it shares with its neighbours.
-  std::uint16_t rank;    ///< Of its first sample among those bytes.
+  std::uint16_t values;  ///< The offset in the raw page of the packed string that has its values.
+  std::uint16_t rank;    ///< Its first sample's index in that string.
   std::uint16_t first;   ///< Its first pad, or the `channel_index` of the mask's lowest bit.
-  std::uint8_t row;      ///< Of a run.
-  std::uint8_t mask;     ///< Of channels; 0 for a run.
+  std::uint8_t row;      ///< Only a run has one.
+  std::uint8_t mask;     ///< The channels that have a sample, or 0 for a run.
 };
 
-/// Calls `visit(group)` for each group of the page, up to its first fault.
+/// Step 3, blocks. `run` calls `visit(group)` for each SampleGroup of a raw page, and stops at the
+/// first fault.
 template <class Visit>
 class PageWalk {
  public:
@@ -100,8 +108,14 @@ class PageWalk {
   }
 
  private:
-  static constexpr std::uint32_t kGroupsPerCard = kChannelsPerCard / 8;
+  // These numbers are part of the format.
+  static constexpr std::uint32_t kGroupsPerCard = kChannelsPerCard / 8;  ///< A byte masks a group.
+  // The fields of a card's first byte in version 4.
+  static constexpr std::uint32_t kCardNumber = 0x1F;
+  static constexpr std::uint32_t kHasAllGroups = 0x20;
+  static constexpr std::uint32_t kHasLastGroups = 0xC0;  ///< The bits of groups 8 and 9.
 
+  /// Whether fewer than `bytes` are left. `lacks(0)` tells whether the walk has passed the end.
   __device__ bool lacks(std::uint32_t bytes) const { return at_ + bytes > limit_; }
   __device__ std::uint32_t byte(std::uint32_t offset) { return window_[place_[offset]]; }
   __device__ std::uint32_t word(std::uint32_t offset) {
@@ -109,7 +123,8 @@ class PageWalk {
     return low | byte(offset + 1) << 8;
   }
 
-  /// False if the bin is too late.
+  /// Sets the time bin from a crossing that is counted from the raw page's start. It returns false
+  /// if that bin is too late.
   __device__ bool set_time(std::uint32_t crossing) {
     const std::uint64_t since_start =
         std::uint64_t{page_.orbit - clock_.first_orbit} * kCrossingsPerOrbit + page_.start +
@@ -127,6 +142,7 @@ class PageWalk {
     samples_ += samples;
   }
 
+  /// A block of version 1 or 2. It starts with a mask of 15 rows, whose top bit is the half.
   __device__ PageFault time_block(std::uint32_t block) {
     at_ = round_up(at_, 2U);
     if (lacks(2)) return PageFault::kOverrun;
@@ -142,12 +158,14 @@ class PageWalk {
     if (lacks(0)) return PageFault::kOverrun;
     for (std::uint32_t left = rows; left != 0; left &= left - 1, offsets += 2) {
       if (left != rows && word(offsets) != at_) return PageFault::kRowOffset;
+      // The number of zeros below the lowest set bit is the next row's number in the stream.
       const PageFault fault = row_record(layout_.first_row + __popc(~left & (left - 1)));
       if (fault != PageFault::kNone) return fault;
     }
     return PageFault::kNone;
   }
 
+  /// Each run is its first pad, and the row's number of samples up to the run's end.
   __device__ PageFault row_record(std::uint32_t row) {
     if (lacks(1)) return PageFault::kOverrun;
     const std::uint32_t runs = byte(at_++);
@@ -164,7 +182,7 @@ class PageWalk {
       emit(values, rank, pad, row, 0, end_rank - rank);
       rank = end_rank;
     }
-    at_ += round_up(rank * (pages_.version == 1 ? 10 : 12), 8U) / 8;
+    at_ += round_up(rank * sample_bits(pages_.version), 8U) / 8;
     return lacks(0) ? PageFault::kOverrun : PageFault::kNone;
   }
 
@@ -173,8 +191,8 @@ class PageWalk {
     return card < layout_.cards_of_region ? PageFault::kWrongHalf : PageFault::kCardBeyond;
   }
 
-  /// For the groups of a card that are `present`, whose masks start at `masks`. Returns the next
-  /// rank.
+  /// Emits those of a card's groups that have a bit in `present`. Their masks start at the offset
+  /// `masks`. It returns the rank of the sample after them.
   __device__ std::uint32_t emit_card(std::uint32_t card, std::uint32_t present, std::uint32_t masks,
                                      std::uint32_t values, std::uint32_t rank) {
     for (std::uint32_t group = 0; group < kGroupsPerCard; ++group) {
@@ -187,38 +205,50 @@ class PageWalk {
     return rank;
   }
 
+  /// A block of version 3.
   __device__ PageFault card_block() {
-    if (lacks(16)) return PageFault::kOverrun;
-    if (byte(at_ + 15) != 0xFC) return PageFault::kMarker;
-    const std::uint32_t card = byte(at_ + 13);
+    constexpr std::uint32_t kWordBytes = 16;  // The header is one word, and the samples fill more.
+    constexpr std::uint32_t kSamplesPerWord = 10;
+    constexpr std::uint32_t kCrossingBits = 12;  // The number of words lies above them.
+    constexpr std::uint32_t kCardByte = 13;
+    constexpr std::uint32_t kMarkerByte = 15;
+    constexpr std::uint32_t kMarkerValue = 0xFC;
+    if (lacks(kWordBytes)) return PageFault::kOverrun;
+    if (byte(at_ + kMarkerByte) != kMarkerValue) return PageFault::kMarker;
+    const std::uint32_t card = byte(at_ + kCardByte);
     if (judge_card(card) != PageFault::kNone) return judge_card(card);
     std::uint32_t samples = 0;
     for (std::uint32_t i = 0; i < kGroupsPerCard; i += 2) samples += __popc(word(at_ + i));
     const std::uint32_t timing = word(at_ + kGroupsPerCard);
-    if (10 * (timing >> 12) != round_up(samples, 10U)) return PageFault::kBlockLength;
-    if (!set_time(timing & 0xFFF)) return PageFault::kLateBin;
-    emit_card(card, ~0U, at_, at_ + 16, 0);
-    at_ += 16 + 16 * (timing >> 12);
+    const std::uint32_t words = timing >> kCrossingBits;
+    if (kSamplesPerWord * words != round_up(samples, kSamplesPerWord))
+      return PageFault::kBlockLength;
+    if (!set_time(timing % (1U << kCrossingBits))) return PageFault::kLateBin;
+    emit_card(card, ~0U, at_, at_ + kWordBytes, 0);
+    at_ += kWordBytes + kWordBytes * words;
     return lacks(0) ? PageFault::kOverrun : PageFault::kNone;
   }
 
-  /// Moves past the one or two bytes that tell which groups of a card are present.
+  /// Moves past a card's first one or two bytes, and returns a bit for each group that is present.
   __device__ std::uint32_t take_presence() {
     const std::uint32_t lead = byte(at_++);
-    return (lead & 32) != 0 ? (1U << kGroupsPerCard) - 1 : (lead & 0xC0) << 2 | byte(at_++);
+    return (lead & kHasAllGroups) != 0 ? (1U << kGroupsPerCard) - 1
+                                       : (lead & kHasLastGroups) << 2 | byte(at_++);
   }
 
-  /// The values start behind all the masks, so those are passed twice.
+  /// A block of version 4. Its values lie behind the masks of all its cards, so a first pass finds
+  /// where they start, and a second emits the groups.
   __device__ PageFault dense_block() {
+    constexpr std::uint32_t kCardCountBits = 4;  // The crossing lies above them.
     if (lacks(2)) return PageFault::kOverrun;
-    const std::uint32_t cards = byte(at_) & 15;
-    if (!set_time(word(at_) >> 4)) return PageFault::kLateBin;
+    const std::uint32_t cards = byte(at_) % (1U << kCardCountBits);
+    if (!set_time(word(at_) >> kCardCountBits)) return PageFault::kLateBin;
     const std::uint32_t first_card = at_ += 2;
     for (std::uint32_t i = 0; i < cards; ++i) {
       if (lacks(1)) return PageFault::kOverrun;
-      const PageFault fault = judge_card(byte(at_) & 31);
+      const PageFault fault = judge_card(byte(at_) & kCardNumber);
       if (fault != PageFault::kNone) return fault;
-      if ((byte(at_) & 32) == 0 && lacks(2)) return PageFault::kOverrun;
+      if ((byte(at_) & kHasAllGroups) == 0 && lacks(2)) return PageFault::kOverrun;
       const std::uint32_t present = take_presence();
       at_ += __popc(present);
       if (lacks(0)) return PageFault::kOverrun;
@@ -226,12 +256,12 @@ class PageWalk {
     const std::uint32_t values = at_;
     std::uint32_t rank = 0;
     for (at_ = first_card; at_ < values;) {
-      const std::uint32_t card = byte(at_) & 31;
+      const std::uint32_t card = byte(at_) & kCardNumber;
       const std::uint32_t present = take_presence();
       rank = emit_card(card, present, at_, values, rank);
       at_ += __popc(present);
     }
-    at_ += (3 * rank + 1) / 2;
+    at_ += (3 * rank + 1) / 2;  // Two samples take three bytes.
     return lacks(0) ? PageFault::kOverrun : PageFault::kNone;
   }
 

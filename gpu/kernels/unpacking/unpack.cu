@@ -1,23 +1,27 @@
-// A thread for each page finds its groups of samples, a block for each page decodes them, and a
-// radix sort puts them in the order of digits.
+// Steps 3 to 5 of docs/raw-pages.md. A thread for each raw page finds its groups of samples, a
+// block for each raw page decodes them, and a radix sort puts them in the order of digits.
 
-#include <driftlock/gpu/kernels/unpacking/page_walk.hpp>
-#include <driftlock/gpu/primitives/coalescing.hpp>
+#include <driftlock/core/backend.hpp>
 #include <driftlock/gpu/primitives/primitives.hpp>
-#include <driftlock/gpu/primitives/search.hpp>
+#include "gpu/kernels/unpacking/page_walk.hpp"
+#include "gpu/primitives/coalescing.hpp"
+#include "gpu/primitives/search.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
+/// A sample's sort key is its global row above its Cell.
 constexpr int kCellBits = std::bit_width(make_cell(kMaxLastTimeBin, kCellsPerTimeBin - 1));
 constexpr int kKeyBits = kCellBits + std::bit_width(kGlobalRows);
+/// A fault is noted as its entry above its PageFault, so the least is that of the first raw page.
 constexpr int kFaultBits = 4;
 
 __device__ void note_fault(Span<std::uint32_t> first_fault, std::uint32_t entry, PageFault fault) {
   atomicMin(&first_fault[0], entry << kFaultBits | static_cast<std::uint32_t>(fault));
 }
 
-/// A faulty page is left without groups or samples.
+/// Step 3, blocks, first walk. It checks and counts. A faulty raw page is left without groups or
+/// samples.
 __global__ __launch_bounds__(kMaxBlockSize) void count_groups(PagesView pages, Geometry geometry,
                                                               PageClock clock,
                                                               Span<std::uint32_t> group_counts,
@@ -33,6 +37,7 @@ __global__ __launch_bounds__(kMaxBlockSize) void count_groups(PagesView pages, G
   sample_counts[entry] = pages.entries[entry].samples;
 }
 
+/// Step 3, blocks, second walk. It writes the groups to the places that a scan has given them.
 __global__ __launch_bounds__(kMaxBlockSize) void list_groups(PagesView pages, Geometry geometry,
                                                              PageClock clock,
                                                              ConstSpan<std::uint32_t> page_groups,
@@ -44,6 +49,7 @@ __global__ __launch_bounds__(kMaxBlockSize) void list_groups(PagesView pages, Ge
   PageWalk<decltype(list)>(pages, geometry, entry, clock, list).run();
 }
 
+/// The row and pad of the group's sample number `within`.
 __device__ PadAddress address_of(const SampleGroup& group, std::uint32_t within,
                                  ConstSpan<PadAddress> pad_map) {
   if (group.mask == 0) return {group.row, static_cast<std::uint8_t>(group.first + within)};
@@ -55,7 +61,7 @@ __device__ PadAddress address_of(const SampleGroup& group, std::uint32_t within,
 __device__ std::uint16_t value_of(const SampleGroup& group, std::uint32_t within,
                                   const PagesView& pages, const PagePlace& place) {
   const std::uint32_t rank = group.rank + within;
-  const std::uint32_t width = pages.version == 1 ? 10 : 12;
+  const std::uint32_t width = sample_bits(pages.version);
   // Version 3 leaves four bits unused after every fifth sample.
   const std::uint32_t bit = rank * width + (pages.version == 3 ? rank / 5 * 4 : 0);
   const std::uint32_t offset = group.values + bit / 8;
@@ -63,8 +69,9 @@ __device__ std::uint16_t value_of(const SampleGroup& group, std::uint32_t within
   return word >> bit % 8 & ((1U << width) - 1);
 }
 
-/// A block for each page. It takes the groups in batches, whose starts it searches in shared
-/// memory.
+/// Step 4, samples, with a block for each raw page and a thread for each sample. The block takes
+/// the groups in batches, and keeps their starts in shared memory, where a thread looks up its
+/// sample's group.
 __global__ void decode_samples(PagesView pages, ConstSpan<PadAddress> pad_map,
                                ConstSpan<std::uint32_t> page_groups,
                                ConstSpan<std::uint32_t> page_samples,
@@ -98,6 +105,8 @@ __global__ void decode_samples(PagesView pages, ConstSpan<PadAddress> pad_map,
   }
 }
 
+/// Step 5, digits, after the sort. The sort is stable, so a repeated cell is blamed on the later
+/// raw page.
 __global__ void write_digits(ConstSpan<std::uint64_t> keys, ConstSpan<std::uint32_t> order,
                              ConstSpan<std::uint16_t> values, float adc_per_unit,
                              ConstSpan<std::uint32_t> page_samples, Span<Cell> cells,
@@ -145,6 +154,7 @@ DeviceDigits unpack(Stream& stream, Geometry geometry, const Pages& host_pages,
   DeviceDigits digits{group_starts(stream, keys, kGlobalRows, kCellBits),
                       {stream, count, "digit cells"},
                       {stream, count, "digit charges"}};
+  // A sample is in whole ADC counts in version 1, and in quarters in the others.
   launch(write_digits, one_thread_per(count), stream, keys, order, values,
          pages.version == 1 ? 1.0F : 0.25F, page_samples, digits.cell, digits.charge_adc,
          first_fault);

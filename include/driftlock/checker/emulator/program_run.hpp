@@ -1,0 +1,55 @@
+#pragma once
+
+// What passes between `driftlock check` and the emulator inside the program that it runs. Both come
+// from one build, so these are no stored formats.
+
+#include <driftlock/base/hazard.hpp>
+
+namespace driftlock {
+
+/// The byte that fills the emulator's fresh memory.
+constexpr int poison_of_seed(std::uint64_t seed) { return 0xA1 + static_cast<int>(seed % 64); }
+
+struct ProgramRequest {
+  static constexpr const char* kVariable = "DRIFTLOCK_RUN";
+
+  std::uint64_t seed = 1;
+  unsigned warp_size = 32;
+  bool is_hip = false;
+  unsigned capability = 80;  ///< What the device says of itself: 90 for sm_90.
+  std::uint64_t max_steps = 2'000'000'000;
+  /// Each of the program's processes leaves its report here. Without one, nothing is reported.
+  std::string report_folder;
+
+  /// The value for kVariable.
+  [[nodiscard]] std::string text() const;
+  static ProgramRequest from_environment();
+};
+
+/// All that one line of a program has copied from the device to the host.
+struct Fetch {
+  std::vector<SourceLine> stack;
+  std::uint64_t hash = 0;
+};
+
+struct ProgramReport {
+  std::uint64_t launches = 0;
+  /// Whether the emulator ended the program.
+  bool stopped = false;
+  /// The feature for want of which it did.
+  std::string unsupported;
+  std::vector<Hazard> hazards;
+  /// In the order of their first use. The last stands for the latest launch, and has no hash.
+  std::vector<Fetch> fetches;
+
+  /// Replaces the calling process's report whole.
+  void write(const std::string& folder) const;
+  /// Those of all processes as one, which is empty if none of them used the device.
+  static ProgramReport read(const std::string& folder);
+};
+
+/// Names the list of the files that a program opens for writing. An entry is the offset from which
+/// it writes, a space, the file's absolute path and a NUL.
+inline constexpr const char* kWrittenFilesVariable = "DRIFTLOCK_WRITTEN_FILES";
+
+}  // namespace driftlock

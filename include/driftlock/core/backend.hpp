@@ -1,0 +1,127 @@
+#pragma once
+
+#include <driftlock/base/device_counts.hpp>
+#include <driftlock/base/hazard.hpp>
+#include <driftlock/core/calibration.hpp>
+#include <driftlock/core/digits.hpp>
+#include <driftlock/core/encoded.hpp>
+#include <driftlock/core/merged_tracks.hpp>
+#include <driftlock/core/nn/network.hpp>
+#include <driftlock/core/pages.hpp>
+#include <driftlock/core/product.hpp>
+#include <driftlock/core/provenance.hpp>
+#include <driftlock/core/sector_output.hpp>
+#include <driftlock/core/settings.hpp>
+
+#include <string_view>
+
+namespace driftlock {
+
+/// core/stages.hpp tells what each stage needs and gives.
+enum class Stage {
+  kUnpacking,
+  kClustering,
+  kTracking,
+  kSectorOutput,
+  kMerging,
+  kCompression,
+  kEncoding,
+  kDecoding,
+  kDecompression
+};
+
+std::string_view name_of(Stage stage);
+
+/// Everything but the data that a stage's result depends on. The settings are valid and
+/// `run.lastTimeBin` is resolved.
+struct Conditions {
+  Settings settings;
+  Calibration calibration;
+  nn::Models models;  ///< For `nn.enabled`.
+  Provenance provenance;
+};
+
+/// A possibly partial set of stages on one device. One thread uses it at a time. A stage that it
+/// does not provide throws BackendUnavailable, and one that leaves out a feature throws Declined.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// What runs the stages, for reports: a processor's instruction set or a card's name.
+  [[nodiscard]] virtual std::string device() const = 0;
+  [[nodiscard]] virtual bool provides(Stage stage) const = 0;
+  /// Returns when the device has finished all stages called so far.
+  virtual void wait() {}
+  /// What a checked module has found in the work that its device has done so far.
+  [[nodiscard]] virtual std::vector<Hazard> hazards() const { return {}; }
+  /// What its device has done so far. A back end without one leaves this empty.
+  [[nodiscard]] virtual DeviceCounts counts() const { return {}; }
+
+  /// Throws InputError for the first page that is corrupt. `run.lastTimeBin` may be automatic.
+  virtual Product<Digits> unpack(const Product<Pages>& pages, const Conditions& conditions);
+  /// Throws InputError for the first digit that is out of order, duplicated or out of range.
+  virtual Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions);
+  virtual Product<SectorTracks> track(const Product<Clusters>& clusters,
+                                      const Conditions& conditions);
+  /// With a `region`, the buffers are carved from it and written before the call returns.
+  virtual Product<SectorOutput> write_sectors(const Product<Clusters>& clusters,
+                                              const Product<SectorTracks>& tracks,
+                                              const Conditions& conditions, OutputRegion* region);
+  virtual Product<MergedTracks> merge(const Product<Clusters>& clusters,
+                                      const Product<SectorTracks>& tracks,
+                                      const Conditions& conditions);
+  /// `tracks` are of these clusters, or else empty altogether: then nothing is attached or dropped.
+  virtual Product<CompressedClusters> compress(const Product<Clusters>& clusters,
+                                               const Product<MergedTracks>& tracks,
+                                               const Conditions& conditions);
+  /// The entropy coder. Decoding throws InputError for the first chunk that is corrupt.
+  virtual Product<EncodedClusters> encode(const Product<CompressedClusters>& compressed);
+  virtual Product<CompressedClusters> decode(const Product<EncodedClusters>& encoded);
+  virtual Product<Clusters> decompress(const Product<CompressedClusters>& compressed,
+                                       const Conditions& conditions);
+};
+
+/// Throws InputError unless the clustering stage can look at these digits one by one.
+void check_clustering_input(const Digits& digits, const Conditions& conditions);
+
+/// Changes whenever a module built against older headers would misread this interface.
+inline constexpr std::uint32_t kModuleInterfaceVersion = 10;
+
+/// What a back end's shared library offers. See DRIFTLOCK_MODULE.
+struct ModuleDescription {
+  std::uint32_t interface_version = kModuleInterfaceVersion;
+  std::uint32_t settings_bytes = sizeof(Settings);
+  const char* summary = "";
+  /// Whether its device is run by the CPU. The schedule is then a setting, which `verify` varies.
+  bool emulated = false;
+  /// Whether an emulated device has only the warp width that its code was compiled for.
+  bool fixed_warp_size = false;
+  /// Whether it looks for hazards. NAME.checked.so is the checked twin of NAME.so.
+  bool checked = false;
+  /// Throws BackendUnavailable, with the reason, if the back end cannot run here.
+  std::unique_ptr<Backend> (*create)(const ProcessingSettings& processing) = nullptr;
+  /// Where DRIFTLOCK_MODULE stands. A finding that has no line of its own is put there.
+  const char* source_file = "";
+  int source_line = 0;
+};
+
+constexpr ModuleDescription declared_at(const char* file, int line, ModuleDescription module) {
+  module.source_file = file;
+  module.source_line = line;
+  return module;
+}
+
+using BackendFactory = std::function<std::unique_ptr<Backend>()>;
+
+inline constexpr const char* kModuleEntryPoint = "driftlock_module";
+
+}  // namespace driftlock
+
+/// Makes a shared library a back end: DRIFTLOCK_MODULE(.summary = "...", .create = make_backend).
+#define DRIFTLOCK_MODULE(...)                                                             \
+  extern "C" __attribute__((visibility("default"))) const ::driftlock::ModuleDescription* \
+  driftlock_module() {                                                                    \
+    static const ::driftlock::ModuleDescription description =                             \
+        ::driftlock::declared_at(__FILE__, __LINE__, {__VA_ARGS__});                      \
+    return &description;                                                                  \
+  }

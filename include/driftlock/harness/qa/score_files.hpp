@@ -1,0 +1,21 @@
+#pragma once
+
+// `driftlock qa` as a call. docs/qa.md is the manual.
+
+#include <driftlock/report/result.hpp>
+
+namespace driftlock::harness {
+
+/// Each member is the command's argument or option of that name, and is empty if it is not given.
+struct QaRequest {
+  std::string input;
+  std::string clusters, truth, truth_hits, overlay;
+  std::vector<std::string> requirements;  ///< Each is the text of one --require.
+  /// Whether the JSON report gets the plots. The command asks for them with --json or --html.
+  bool plots = false;
+};
+
+/// The result has a verdict only if there are requirements. Throws InputError.
+report::Result score_files(const QaRequest& request, report::Listener listener = {});
+
+}  // namespace driftlock::harness

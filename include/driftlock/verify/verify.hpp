@@ -1,0 +1,30 @@
+#pragma once
+
+// `driftlock verify` as a call. docs/verify.md is the manual.
+
+#include <driftlock/campaign/options.hpp>
+#include <driftlock/report/result.hpp>
+
+namespace driftlock::verify {
+
+/// Each member is the command's option of that name. The default request holds every back end that
+/// is present to the reference, on the standard frames.
+struct Request : campaign::SimulationOptions {
+  std::string input;
+  std::vector<std::string> backends;
+  std::vector<std::string> optional_backends;  ///< As --if-present.
+  std::string only, tolerance, suppressions, fixtures;
+  std::optional<int> schedules, timeout, shrink_seconds;
+  bool unchecked = false, may_decline = false;
+  /// Otherwise each back end runs in a forked process, so that a crash or a hang is a finding. A
+  /// program that has already used a GPU must set this, as the vendors' runtimes do not survive a
+  /// fork.
+  bool in_process = false;
+  /// The first word of the commands that replay a failure.
+  std::string program = "driftlock";
+};
+
+/// Throws InputError for a bad request, and BackendUnavailable if a named back end cannot run here.
+report::Result run(const Request& request, report::Listener listener = {});
+
+}  // namespace driftlock::verify

@@ -1,0 +1,179 @@
+// Launches, and questions about kernels.
+
+#include "src/checker/cudart/state.hpp"
+
+#include <algorithm>
+
+using driftlock::cudart::State;
+using driftlock::ptx::Configuration;
+using driftlock::ptx::VirtualDevice;
+
+namespace {
+
+/// What stands between `<<<` and `>>>`. A launch's arguments may hold further launches.
+thread_local std::vector<cudaLaunchConfig_t> configurations;
+
+int blocks_per_multiprocessor(const driftlock::ptx::KernelFacts& facts, std::uint64_t threads,
+                              std::size_t shared_bytes) {
+  using namespace driftlock::cudart;
+  if (threads == 0 || threads > facts.most_threads) return 0;
+  const std::size_t by_memory = driftlock::ptx::kMostSharedBytes /
+                                std::max<std::size_t>(facts.shared_bytes + shared_bytes, 1);
+  return std::min({kMostBlocksPerMultiprocessor,
+                   kMostThreadsPerMultiprocessor / static_cast<int>((threads + 31) / 32 * 32),
+                   static_cast<int>(by_memory)});
+}
+
+void launch(State& state, const void* function, const cudaLaunchConfig_t& given, void** arguments,
+            bool is_cooperative) {
+  driftlock::ptx::Kernel& kernel = state.kernel(function);
+  Configuration configuration{
+      .grid = {given.gridDim.x, given.gridDim.y, given.gridDim.z},
+      .block = {given.blockDim.x, given.blockDim.y, given.blockDim.z},
+      .shared_bytes = std::min<std::size_t>(given.dynamicSmemBytes, INT32_MAX),
+      .stream = given.stream,
+      .is_cooperative = is_cooperative};
+  if (const std::optional<std::size_t> allowed = state.kernel_entry(function).shared_bytes)
+    configuration.most_shared_bytes = VirtualDevice::facts_of(kernel).shared_bytes + *allowed;
+  if (is_cooperative) {
+    const std::uint64_t blocks = blocks_per_multiprocessor(
+        VirtualDevice::facts_of(kernel), volume(configuration.block), configuration.shared_bytes);
+    if (blocks > 0 && volume(configuration.grid) > blocks * driftlock::ptx::kMultiprocessors)
+      State::fail(cudaErrorCooperativeLaunchTooLarge);
+  }
+  state.device().launch(kernel, configuration, arguments);
+}
+
+/// Returns whether the attribute makes the launch cooperative.
+bool heed(const cudaLaunchAttribute& attribute, const driftlock::ptx::KernelFacts& facts) {
+  switch (attribute.id) {
+    case cudaLaunchAttributeCooperative: return attribute.val.cooperative != 0;
+    case cudaLaunchAttributeProgrammaticStreamSerialization:
+      // Launches never overlap here, which would hide what such a kernel reads too early.
+      if (attribute.val.programmaticStreamSerializationAllowed != 0 && facts.target >= 90 &&
+          !facts.waits_for_previous_kernel)
+        State::lack("launches that start early and never call cudaGridDependencySynchronize");
+      return false;
+    // These tell a GPU what to prefer.
+    case cudaLaunchAttributeIgnore:
+    case cudaLaunchAttributeAccessPolicyWindow:
+    case cudaLaunchAttributePriority: return false;
+    default: State::lack("the launch attribute number " + std::to_string(attribute.id));
+  }
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
+extern "C" {
+
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
+                                     cudaStream_t stream) {
+  configurations.push_back({grid, block, shared_bytes, stream});
+  return 0;
+}
+
+cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
+                                       void* stream) {
+  if (configurations.empty())
+    return State::query([](State& /*state*/) { State::fail(cudaErrorMissingConfiguration); });
+  *grid = configurations.back().gridDim;
+  *block = configurations.back().blockDim;
+  *shared_bytes = configurations.back().dynamicSmemBytes;
+  *static_cast<cudaStream_t*>(stream) = configurations.back().stream;
+  configurations.pop_back();
+  return cudaSuccess;
+}
+
+// A kernel's handle is the address of its function on the host.
+cudaError_t __cudaGetKernel(CUkern_st** kernel, const void* function) {
+  *kernel = static_cast<CUkern_st*>(const_cast<void*>(function));
+  return cudaSuccess;
+}
+
+cudaError_t __cudaLaunchKernel(CUkern_st* kernel, dim3 grid, dim3 block, void** arguments,
+                               size_t shared_bytes, cudaStream_t stream) {
+  return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
+}
+
+cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                             size_t shared_bytes, cudaStream_t stream) {
+  return State::call([&](State& state) {
+    launch(state, function, {grid, block, shared_bytes, stream}, arguments, false);
+  });
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block,
+                                        void** arguments, size_t shared_bytes,
+                                        cudaStream_t stream) {
+  return State::call([&](State& state) {
+    launch(state, function, {grid, block, shared_bytes, stream}, arguments, true);
+  });
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* configuration, const void* function,
+                                void** arguments) {
+  return State::call([&](State& state) {
+    bool is_cooperative = false;
+    for (const cudaLaunchAttribute& attribute :
+         std::span(configuration->attrs, configuration->numAttrs))
+      is_cooperative |= heed(attribute, VirtualDevice::facts_of(state.kernel(function)));
+    launch(state, function, *configuration, arguments, is_cooperative);
+  });
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
+  return State::call([&](State& state) {
+    const driftlock::ptx::KernelFacts facts = VirtualDevice::facts_of(state.kernel(function));
+    *attributes = {};
+    attributes->sharedSizeBytes = facts.shared_bytes;
+    attributes->localSizeBytes = facts.local_bytes;
+    attributes->maxThreadsPerBlock = static_cast<int>(facts.most_threads);
+    attributes->numRegs = 32;  // Only ptxas knows. This many never limit a launch.
+    attributes->ptxVersion = attributes->binaryVersion = static_cast<int>(facts.target);
+    attributes->maxDynamicSharedSizeBytes =
+        static_cast<int>(state.kernel_entry(function).shared_bytes.value_or(
+            driftlock::emulator::kDefaultSharedBytes - facts.shared_bytes));
+    attributes->preferredShmemCarveout = cudaSharedmemCarveoutDefault;
+  });
+}
+
+cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
+  return State::call([&](State& state) {
+    const std::size_t own = VirtualDevice::facts_of(state.kernel(function)).shared_bytes;
+    if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return;
+    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
+      State::lack("the function attribute number " + std::to_string(attribute));
+    if (value < 0 || own + value > driftlock::ptx::kMostSharedBytes)
+      State::fail(cudaErrorInvalidValue);
+    state.kernel_entry(function).shared_bytes = value;
+  });
+}
+
+cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache /*preference*/) {
+  return State::call([&](State& state) { state.kernel_entry(function); });
+}
+
+cudaError_t cudaFuncGetName(const char** name, const void* function) {
+  return State::query([&](State& state) { *name = state.kernel_entry(function).name; });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks,
+                                                                   const void* function,
+                                                                   int threads, size_t shared_bytes,
+                                                                   unsigned /*flags*/) {
+  return State::call([&](State& state) {
+    const driftlock::ptx::KernelFacts facts = VirtualDevice::facts_of(state.kernel(function));
+    if (threads <= 0) State::fail(cudaErrorInvalidValue);
+    *blocks = blocks_per_multiprocessor(facts, threads, shared_bytes);
+  });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function,
+                                                          int threads, size_t shared_bytes) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads,
+                                                                shared_bytes, 0);
+}
+
+}  // extern "C"
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "src/checker/emulator/queues.hpp"
+#include "src/checker/emulator/scheduler.hpp"
+
+namespace driftlock::emulator {
+
+/// The parts of a Device, which its streams use too.
+struct Machine {
+  Machine(const Schedule& schedule, Checks chosen)
+      : checked(chosen != Checks::kNone),
+        is_program(chosen == Checks::kProgram),
+        checker(schedule.warp_size, chosen == Checks::kProgram, poison_of(schedule)),
+        memory(checker, chosen),
+        scheduler(schedule, chosen, checker, memory),
+        queues(schedule.seed, checker) {}
+
+  Site here() { return checked ? checker.findings.sites().here() : kNoSite; }
+
+  /// What a launch has printed.
+  struct Output {
+    StreamId stream;
+    Time time;
+    std::string text;
+  };
+
+  bool checked, is_program;
+  Checker checker;
+  Memory memory;
+  Scheduler scheduler;
+  Queues queues;
+  std::uint64_t launches = 0;
+  std::shared_ptr<CallCounts> calls = std::make_shared<CallCounts>();
+  /// Of a program: each site that copies to the host, with a hash of all that it has copied.
+  std::vector<std::pair<Site, std::uint64_t>> fetches;
+  Site last_launch = kNoSite;
+  std::map<std::uint64_t, Output> output;  ///< By launch, until the host has waited for it.
+};
+
+}  // namespace driftlock::emulator

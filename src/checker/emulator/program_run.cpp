@@ -1,0 +1,71 @@
+#include <driftlock/checker/emulator/program_run.hpp>
+
+#include "src/base/hazard_json.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+namespace driftlock {
+
+namespace fs = std::filesystem;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fetch, stack, hash)
+
+std::string ProgramRequest::text() const {
+  const nlohmann::json json{
+      {"seed", seed},           {"warp_size", warp_size},
+      {"is_hip", is_hip},       {"capability", capability},
+      {"max_steps", max_steps}, {"report_folder", json_of_bytes(report_folder)}};
+  return json.dump();
+}
+
+ProgramRequest ProgramRequest::from_environment() {
+  const char* const text = std::getenv(kVariable);
+  if (text == nullptr) return {};
+  const auto json = nlohmann::json::parse(text);
+  return {.seed = json.at("seed"),
+          .warp_size = json.at("warp_size"),
+          .is_hip = json.at("is_hip"),
+          .capability = json.at("capability"),
+          .max_steps = json.at("max_steps"),
+          .report_folder = bytes_of_json(json.at("report_folder"))};
+}
+
+void ProgramReport::write(const std::string& folder) const {
+  if (folder.empty()) return;
+  const std::string path = folder + "/" + std::to_string(getpid()) + ".report";
+  const std::string part = path + ".part";
+  const nlohmann::json json{{"launches", launches},
+                            {"stopped", stopped},
+                            {"unsupported", json_of_bytes(unsupported)},
+                            {"hazards", hazards},
+                            {"fetches", fetches}};
+  std::ofstream out(part);
+  out << json.dump();
+  out.close();
+  if (out && std::rename(part.c_str(), path.c_str()) == 0) return;
+  // A lost report must not pass for a clean run.
+  std::perror(("driftlock: cannot write " + path).c_str());
+  std::_Exit(1);
+}
+
+ProgramReport ProgramReport::read(const std::string& folder) {
+  ProgramReport all;
+  for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(folder), {})) {
+    if (path.extension() != ".report") continue;
+    const auto one = nlohmann::json::parse(std::ifstream(path));
+    all.launches += one.at("launches").get<std::uint64_t>();
+    all.stopped |= one.at("stopped").get<bool>();
+    if (all.unsupported.empty()) all.unsupported = bytes_of_json(one.at("unsupported"));
+    for (const nlohmann::json& each : one.at("hazards")) all.hazards.push_back(each.get<Hazard>());
+    for (const nlohmann::json& each : one.at("fetches")) all.fetches.push_back(each.get<Fetch>());
+  }
+  return all;
+}
+
+}  // namespace driftlock

@@ -1,0 +1,44 @@
+#pragma once
+
+// Runs a built program under one schedule, and collects all that it puts out.
+
+#include <driftlock/checker/emulator/program_run.hpp>
+#include "src/base/child.hpp"
+
+namespace driftlock::checker {
+
+struct ProgramCall {
+  std::string executable;
+  ProgramRequest request;
+  std::vector<std::string> arguments;
+  std::string input = "/dev/null";
+  double timeout_seconds = 300;
+};
+
+struct Output {
+  std::string name, content;
+};
+
+struct ProgramOutcome {
+  ProgramCall call;
+  /// Standard output, standard error, and then what it has written to each file.
+  std::vector<Output> outputs;
+  std::vector<Fetch> fetches;
+  std::uint64_t launches = 0;
+  /// The program's own failure is among them.
+  std::vector<Hazard> hazards;
+  /// Whether it was cut short, by the emulator or by the time limit.
+  bool stopped = false;
+  bool failed = false;
+};
+
+/// Throws InputError if the program reaches a feature that the emulator lacks.
+ProgramOutcome run_program(const ProgramCall& call);
+
+std::string schedule_name(const ProgramRequest& request);
+
+/// The number that the user has given, or else `otherwise`. Throws InputError if it is out of
+/// range.
+int schedules_of(std::optional<int> given, int otherwise);
+
+}  // namespace driftlock::checker

@@ -1,0 +1,177 @@
+// What the checker and the counters are told of a warp's accesses.
+
+#include "src/checker/ptx/execution/executor.hpp"
+
+#include <cstring>
+
+namespace driftlock::ptx {
+
+using emulator::AccessKind;
+
+/// `lanes` all lie within the region. An atomic is only counted here.
+void Executor::observe(const Op& op, const Region& region, const Pointers& pointers, Mask lanes) {
+  if (region.space != StateSpace::kGlobal && region.space != StateSpace::kShared) return;
+  if (tally_ != nullptr && op.access.space != StateSpace::kConstant)
+    count(op, region, pointers, lanes);
+  if (op.access.kind == AccessKind::kRead) return check_reads(op, region, pointers, lanes);
+  if (op.access.kind == AccessKind::kWrite) {
+    if (region.space == StateSpace::kShared && code_.places[op.place].is_librarys)
+      lanes = without_repeated_stores(op, pointers, lanes);
+    return check_writes(op, region, pointers, lanes);
+  }
+  if (op.access.operation != emulator::AtomicOperation::kLoad) return;
+  for_each_lane(lanes, [&](unsigned lane) { observe_strong(op, region, pointers[lane], lane); });
+}
+
+void Executor::count(const Op& op, const Region& region, const Pointers& pointers, Mask lanes) {
+  touches_.clear();
+  for_each_lane(lanes, [&](unsigned lane) {
+    touches_.push_back(
+        {static_cast<std::uintptr_t>(pointers[lane] - region.host), op.access.bytes()});
+  });
+  tally_->add_request(touches_, region.space == StateSpace::kShared, site_of(op));
+}
+
+void Executor::check_reads(const Op& op, const Region& region, const Pointers& pointers,
+                           Mask lanes) {
+  const emulator::Site site = site_of(op);
+  // CUB reads parts of its tiles that it has not filled, and drops the values.
+  const bool may_overread =
+      region.space == StateSpace::kShared && code_.places[op.place].is_librarys;
+  const unsigned size = op.access.element_bytes;
+  for (unsigned i = 0; i < op.access.elements; ++i) {
+    const U32 used = op.mode >> i * size & ((1U << size) - 1);
+    if (used == 0) continue;
+    const unsigned first = i * size + std::countr_zero(used);
+    const unsigned bytes = std::bit_width(used) - std::countr_zero(used);
+    const bool is_copied = (op.access.copied_elements >> i & 1) != 0;
+    // Once two lanes have read a number without fault, the same read by a third adds nothing: what
+    // orders two lanes after a write orders their whole warp, and the checker keeps only two reads.
+    std::array<const std::byte*, 2> accepted{};
+    for_each_lane(lanes, [&](unsigned lane) {
+      const std::byte* const address = pointers[lane] + first;
+      if (address == accepted[0] && address == accepted[1]) return;
+      enter_lane(lane);
+      emulator::Buffer* const buffer = buffer_at(op, region, address);
+      if (buffer == nullptr) return;
+      if (checker_.accept_plain_read(*buffer, address, bytes, [&] { return site; })) {
+        accepted = {accepted[1], address};
+        return;
+      }
+      // Eight bytes may be a struct with padding.
+      const bool is_unwritten = checker_.check_kernel_access(
+          *buffer, {.address = address,
+                    .bytes = bytes,
+                    .kind = AccessKind::kRead,
+                    .site = site,
+                    .is_scalar = bytes < 8 && std::has_single_bit(bytes) && !is_copied,
+                    .may_be_unwritten = is_copied || may_overread});
+      has_copied_unwritten_ |= is_unwritten && is_copied;
+    });
+  }
+}
+
+/// In a tile of several warps, all lanes store their warp's result in one place.
+Mask Executor::without_repeated_stores(const Op& op, const Pointers& pointers, Mask lanes) const {
+  const unsigned first = std::countr_zero(lanes);
+  const auto value_of = [&](unsigned lane) -> U64 {
+    return op.access.element_bytes == 8 ? context_.at<U64>(op.slots[1])[lane]
+                                        : context_.at<U32>(op.slots[1])[lane];
+  };
+  bool is_repeated = op.access.elements == 1;
+  for_each_lane(lanes, [&](unsigned lane) {
+    is_repeated &= pointers[lane] == pointers[first] && value_of(lane) == value_of(first);
+  });
+  return is_repeated ? Mask{1} << first : lanes;
+}
+
+void Executor::check_writes(const Op& op, const Region& region, const Pointers& pointers,
+                            Mask lanes) {
+  const emulator::Site site = site_of(op);
+  const unsigned size = op.access.element_bytes;
+  const U64 used_bits = ~U64{0} >> (64 - 8 * size);
+  const U64 poison = static_cast<U64>(poison_) * 0x0101010101010101 & used_bits;
+  const AccessKind kind_of_poison =
+      has_copied_unwritten_ && size >= 4 ? AccessKind::kUndefinedWrite : AccessKind::kWrite;
+  const bool is_librarys =
+      region.space == StateSpace::kGlobal && code_.places[op.place].is_only_librarys();
+  for (unsigned i = 0; i < op.access.elements; ++i) {
+    const auto kind_at = [&](const std::byte* address, unsigned lane) {
+      const Slot slot = op.slots[1 + i];
+      const U64 value =
+          used_bits & (size == 8 ? context_.at<U64>(slot)[lane] : context_.at<U32>(slot)[lane]);
+      // Memory that was never written holds the poison, so a copy of it can be told by its value.
+      if (value == poison) return kind_of_poison;
+      // Thrust's `unique` may store an item in its own place while the next block reads it.
+      return is_librarys && std::memcmp(address, &value, size) == 0 ? AccessKind::kRead
+                                                                    : AccessKind::kWrite;
+    };
+    for_each_lane(lanes, [&](unsigned lane) {
+      const std::byte* const address = pointers[lane] + std::size_t{i} * size;
+      enter_lane(lane);
+      emulator::Buffer* const buffer = buffer_at(op, region, address);
+      if (buffer == nullptr) return;
+      AccessKind kind =
+          has_copied_unwritten_ || is_librarys ? kind_at(address, lane) : AccessKind::kWrite;
+      // A store that changes nothing still defines what was unwritten.
+      if (kind == AccessKind::kRead &&
+          checker_.check_kernel_access(*buffer, {.address = address,
+                                                 .bytes = size,
+                                                 .kind = kind,
+                                                 .site = site,
+                                                 .may_be_unwritten = true}))
+        kind = AccessKind::kWrite;
+      if (kind == AccessKind::kRead ||
+          (kind == AccessKind::kWrite && checker_.accept_plain_write(*buffer, address, size, site)))
+        return;
+      checker_.check_kernel_access(*buffer, {address, size, kind, site});
+    });
+  }
+}
+
+void Executor::check_atomic(const Op& op, const Region& region, const emulator::Access& access,
+                            unsigned lane) {
+  enter_lane(lane);
+  if (tally_ != nullptr) tally_->note_atomic();
+  if (access.address == nowhere_.data()) return;
+  // An exchange reads, and what it learns may be what orders it.
+  ordering_.acquire(access.address, op.access.scope);
+  if (emulator::Buffer* const buffer =
+          buffer_at(op, region, static_cast<const std::byte*>(access.address)))
+    checker_.check_kernel_access(*buffer, access);
+}
+
+void Executor::observe_strong(const Op& op, const Region& region, std::byte* pointer,
+                              unsigned lane) {
+  emulator::Access access{pointer, op.access.bytes(), op.access.kind, site_of(op),
+                          op.access.bytes() < 8};
+  access.may_be_unwritten = is_write(access.kind);
+  enter_lane(lane);
+  if (is_checked_) {
+    // NVIDIA's libraries use `volatile` as PTX defines it, for a relaxed atomic. In users' code
+    // that would excuse the races of warps that are taken to run in lockstep.
+    if (access.kind == AccessKind::kVolatileWrite) {
+      access.kind = code_.places[op.place].is_librarys
+                        ? AccessKind::kSignal
+                        : ordering_.kind_of_volatile_write(warp_->flagged_fences[lane]);
+    }
+    // CUB compacts in place with no fence. A block tells the others of a count that depends on what
+    // it has read, so those reads are over.
+    if (access.kind == AccessKind::kSignal && code_.places[op.place].is_librarys &&
+        region.space == StateSpace::kGlobal)
+      ordering_.fence(op.access.scope, AccessKind::kRead);
+    if (emulator::Buffer* const buffer = buffer_at(op, region, pointer))
+      checker_.check_kernel_access(*buffer, access);
+  }
+  after_strong_access(access, op.access.scope, lane, 0, is_write(access.kind));
+}
+
+void Executor::note_idle_access(const emulator::Access& access, unsigned lane, U64 operand) {
+  ++idle_accesses_;
+  if (!progress_.note_poll(warp_->polls[lane], access.address, operand, access.site)) return;
+  findings_.note_polling(access.site);
+  spinning_ |= Mask{1} << lane;
+  last_poll_ = party("poll", *warp_, Mask{1} << lane, access.site);
+}
+
+}  // namespace driftlock::ptx

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <driftlock/checker/emulator/types.hpp>
+
+namespace driftlock::emulator {
+
+enum class AccessKind : std::uint8_t {
+  kRead,
+  kVolatileRead,  ///< Or an atomic load.
+  kWrite,
+  kVolatileWrite,
+  kUndefinedWrite,  ///< A copy of memory that was never written.
+  kFree,
+  kFlag,    ///< A thread's first volatile write after a fence.
+  kSignal,  ///< An atomic store or exchange.
+  kAtomic,
+  kBlockAtomic,
+};
+
+constexpr bool is_write(AccessKind kind) { return kind >= AccessKind::kWrite; }
+/// Strong accesses are those that threads may use to talk to one another.
+constexpr bool is_strong(AccessKind kind) {
+  return kind == AccessKind::kVolatileRead || kind >= AccessKind::kFlag;
+}
+
+constexpr AccessKind kind_of(const Atomic& what) {
+  if (what.operation == AtomicOperation::kLoad) return AccessKind::kVolatileRead;
+  if (what.scope == Scope::kBlock) return AccessKind::kBlockAtomic;
+  return what.operation <= AtomicOperation::kExchange ? AccessKind::kSignal : AccessKind::kAtomic;
+}
+
+/// Stands for a call stack; see Sites.
+using Site = std::uint32_t;
+inline constexpr Site kNoSite = 0;
+inline constexpr Site kMaxSites = 1U << 20;
+
+/// The emulator's clock. It ticks whenever anything synchronises.
+using Time = std::uint64_t;
+
+inline constexpr unsigned kMaxThreadsPerBlock = 1024;
+/// A block's rank in its grid times kMaxThreadsPerBlock, plus the thread's in the block.
+using ThreadId = std::uint64_t;
+inline constexpr std::uint64_t kMaxBlocks = std::uint64_t{1} << 38;
+
+constexpr std::uint64_t block_of(ThreadId thread) { return thread / kMaxThreadsPerBlock; }
+
+using StreamId = std::uint32_t;
+inline constexpr StreamId kHost = 0;
+inline constexpr StreamId kMaxStreams = 1U << 16;
+
+/// Who did what, where and when. All zero, it stands for nothing, before everything.
+struct Stamp {
+  Time time : 40;
+  std::uint64_t kind_code : 4;
+  std::uint64_t site : 20;
+  ThreadId thread : 48;
+  std::uint64_t stream : 16;
+
+  [[nodiscard]] AccessKind kind() const { return static_cast<AccessKind>(kind_code); }
+};
+static_assert(sizeof(Stamp) == 16);
+
+}  // namespace driftlock::emulator

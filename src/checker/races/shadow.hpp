@@ -1,0 +1,77 @@
+#pragma once
+
+#include "src/checker/races/access.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <vector>
+
+namespace driftlock::emulator {
+
+/// Two of the accesses that do not conflict with one another; see Checker::slot_for.
+using StampPair = std::array<Stamp, 2>;
+
+/// The history of some bytes that have always been accessed together.
+struct ShadowCell {
+  Stamp write;  ///< The last that was not strong.
+  StampPair reads;
+};
+
+/// The history of a buffer, exact to the byte. Each 4 KB chunk starts as one cell and is split as
+/// finely as its accesses need, so copies and untouched memory cost next to nothing.
+class Shadow {
+ public:
+  /// Forgets all history.
+  void reset(std::size_t bytes);
+
+  /// The cell of an aligned access of `bytes`, a power of two, if exactly one has that size and no
+  /// atomics are near. Else null.
+  ShadowCell* plain_cell(std::size_t offset, std::size_t bytes) {
+    Chunk& chunk = chunks_[offset >> kChunkShift];
+    const bool fits = std::size_t{1} << chunk.shift == bytes && (offset & (bytes - 1)) == 0;
+    return fits && chunk.atomics.empty() ? &chunk.cells[offset % kChunkBytes >> chunk.shift]
+                                         : nullptr;
+  }
+
+  /// Calls `visit(cell, atomics, offset, bytes)` for the cells of a range. `atomics` are the cell's
+  /// strong writes. They are null where there have been none, unless `kind` is one.
+  template <class Visit>
+  void for_each_cell(std::size_t offset, std::size_t bytes, AccessKind kind, Visit visit) {
+    for (const std::size_t end = offset + bytes; offset < end;) {
+      Chunk& chunk = chunks_[offset >> kChunkShift];
+      const std::size_t base = offset & ~(kChunkBytes - 1);
+      const std::size_t last = std::min(end, base + kChunkBytes);
+      // The buffer's end needs no cell boundary.
+      const auto shift = static_cast<unsigned>(
+          std::countr_zero(offset | (last == bytes_ ? 0 : last) | kChunkBytes));
+      if (shift < chunk.shift) split(chunk, shift, base);
+      if (kind >= AccessKind::kFlag && chunk.atomics.empty()) {
+        chunk.atomics.resize(chunk.cells.size());
+      }
+      const std::size_t step = std::size_t{1} << chunk.shift;
+      for (std::size_t i = (offset - base) >> chunk.shift; offset < last; ++i, offset += step) {
+        visit(chunk.cells[i], chunk.atomics.empty() ? nullptr : &chunk.atomics[i], offset,
+              std::min(step, last - offset));
+      }
+    }
+  }
+
+ private:
+  static constexpr unsigned kChunkShift = 12;
+  static constexpr std::size_t kChunkBytes = std::size_t{1} << kChunkShift;
+  static constexpr unsigned kUntouched = kChunkShift + 1;
+
+  struct Chunk {
+    unsigned shift = kUntouched;  // A cell has 2^shift bytes.
+    std::vector<ShadowCell> cells;
+    std::vector<StampPair> atomics;
+  };
+
+  void split(Chunk& chunk, unsigned shift, std::size_t base) const;
+
+  std::size_t bytes_ = 0;
+  std::vector<Chunk> chunks_;
+};
+
+}  // namespace driftlock::emulator

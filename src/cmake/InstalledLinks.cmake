@@ -1,0 +1,22 @@
+# Runs when the manual has been installed. A link to a header is led to the installed one. A link to
+# what only a checkout has becomes plain text, which names the file.
+
+cmake_policy(VERSION 3.22)
+cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
+set(docs "$ENV{DESTDIR}${prefix}/share/driftlock/docs")
+file(GLOB pages "${docs}/*.md")
+foreach(page IN LISTS pages)
+  file(READ "${page}" text)
+  string(REGEX MATCHALL "\\(\\.\\./[^)#]+\\)" targets "${text}")
+  foreach(target IN LISTS targets)
+    string(REGEX REPLACE "^\\(\\.\\./(.*)\\)$" "\\1" path "${target}")
+    if(EXISTS "${docs}/../${path}")
+      continue()
+    elseif(EXISTS "${docs}/../../../${path}")
+      string(REPLACE "${target}" "(../../../${path})" text "${text}")
+    else()
+      string(REGEX REPLACE "\\[([^]]*)\\]\\(\\.\\./${path}\\)" "\\1 (`${path}` in the source)" text "${text}")
+    endif()
+  endforeach()
+  file(WRITE "${page}" "${text}")
+endforeach()

@@ -1,0 +1,215 @@
+#pragma once
+
+// Step 2 of docs/entropy-coding.md, symbols: the order in which a chunk's numbers are coded.
+
+#include "src/core/entropy/chunk_layout.hpp"
+#include "src/core/entropy/contexts.hpp"
+#include "src/core/entropy/numbers.hpp"
+
+namespace driftlock::entropy {
+
+using Symbols = ClusterSymbols<std::uint32_t>;
+
+/// Walks through the clusters of one chunk, and codes all that needs no context: the start of each
+/// chain or row, unusual steps, and tails. Its caller codes the clusters' own symbols. A group is a
+/// chain or a row, whichever the chunk holds.
+///
+/// `Columns` is a CompressedWriter if the coder decodes, and else a CompressedReader. Nothing
+/// outside the chunk's part of them is written, whatever is decoded.
+template <class Coder, class Columns>
+class ChunkCursor : Numbers<Coder> {
+  using Base = Numbers<Coder>;
+  using Base::coder_, Base::sound_, Base::load, Base::store, Base::number;
+
+ public:
+  /// `cluster_start` counts the attached clusters first.
+  DRIFTLOCK_FORMULA ChunkCursor(const Coder& coder, const Columns& columns,
+                                const ChunkLayout& layout, std::uint32_t chunk,
+                                ConstSpan<std::uint32_t> cluster_start)
+      : Base(coder),
+        columns_(columns),
+        differences_(layout.differences),
+        of_chains_(chunk < layout.chain_chunks),
+        shapes_(of_chains_ ? columns.attached : columns.unattached),
+        pads_(of_chains_ ? columns.pad_residual : columns.pad_difference),
+        times_(of_chains_ ? columns.time_residual : columns.time_difference),
+        next_group_(layout.first_of(chunk)),
+        end_group_(layout.end_of(chunk)),
+        next_(cluster_start[chunk] - (of_chains_ ? 0 : layout.attached)),
+        group_end_(next_),
+        chunk_end_(next_ + cluster_start[chunk + 1] - cluster_start[chunk]) {}
+
+  /// Moves to the next cluster, and codes the start of each chain or row that it enters. Returns
+  /// false at the end of the chunk.
+  DRIFTLOCK_FORMULA bool advance() {
+    has_step_ = of_chains_ && next_ < group_end_;
+    while (next_ == group_end_) [[unlikely]] {
+        if (next_group_ == end_group_ || !open_group()) return false;
+      }
+    at_ = next_++;
+    return true;
+  }
+  /// Tells, at the end of the chunk, whether all that was decoded fits the directory and the
+  /// detector.
+  [[nodiscard]] DRIFTLOCK_FORMULA bool is_sound() const { return sound_ && next_ == chunk_end_; }
+
+  [[nodiscard]] DRIFTLOCK_FORMULA Coder& coder() { return coder_; }
+  [[nodiscard]] DRIFTLOCK_FORMULA bool of_chains() const { return of_chains_; }
+  /// Whether the cluster follows another of its chain.
+  [[nodiscard]] DRIFTLOCK_FORMULA bool has_step() const { return has_step_; }
+  [[nodiscard]] DRIFTLOCK_FORMULA std::uint32_t row() const { return row_; }
+
+  /// All but a chain's first cluster have the symbols `pad` and `time`.
+  [[nodiscard]] DRIFTLOCK_FORMULA bool has_position() const { return has_step_ || !of_chains_; }
+  /// The table of an unattached cluster's `time`.
+  [[nodiscard]] DRIFTLOCK_FORMULA std::uint32_t time_difference_table() const {
+    return kTimeDifference + size_class_;
+  }
+
+  /// The cluster's symbols, for a coder that does not decode.
+  [[nodiscard]] DRIFTLOCK_FORMULA Symbols symbols() const {
+    const std::uint32_t flags = load(shapes_.flags, at_);
+    const std::uint32_t total = load(shapes_.qtot, at_);
+    const std::uint32_t peak = load(shapes_.qmax, at_);
+    const std::uint32_t pad_width = load(shapes_.sigma_pad, at_);
+    const std::uint32_t time_width = load(shapes_.sigma_time, at_);
+    const bool has_tails =
+        (flags >> kLowFlagBits | ChargeScale::tail_mark(total) | ChargeScale::tail_mark(peak) |
+         WidthScale::tail_mark(pad_width) | WidthScale::tail_mark(time_width)) != 0;
+    Symbols s{(flags & kLowFlags) | (has_tails ? kHasTails : 0),
+              ChargeScale::symbol_of(total),
+              WidthScale::symbol_of(pad_width),
+              WidthScale::symbol_of(time_width),
+              0,
+              0,
+              0};
+    s.peak = below_total(s, ChargeScale::symbol_of(peak));
+    if (has_step_ &&
+        ((load(columns_.row_step, step()) ^ 1) | load(columns_.sector_step, step())) != 0)
+      s.flags |= kUnusualStep;
+    if (!has_position()) return s;
+    s.pad = NumberScale::symbol_of(folded<kPadBits>(load(pads_, position())));
+    s.time = NumberScale::symbol_of(folded<kTimeBits>(load(times_, position())));
+    return s;
+  }
+
+  /// Codes the step to this cluster if `flags`, its first symbol, says that the step is unusual.
+  DRIFTLOCK_FORMULA void code_step(std::uint32_t flags) {
+    if (!has_step_) return;
+    std::uint32_t rows = 1;
+    if ((flags & kUnusualStep) != 0) [[unlikely]] {
+      number(Field::kStep, kSectorStep, columns_.sector_step, step(), kSectors);
+      rows = number(Field::kStep, kRowStep, columns_.row_step, step(), kRows);
+    } else {
+      store(columns_.row_step, step(), 1);
+      store(columns_.sector_step, step(), 0);
+    }
+    row_ = (differences_ ? row_ : 0) + rows;
+    row_ -= row_ >= kRows ? kRows : 0;
+  }
+
+  /// Codes the tails of the cluster's symbols. If the coder decodes, this also stores the cluster.
+  DRIFTLOCK_FORMULA void finish(const Symbols& s) {
+    (s.flags & kHasTails) == 0 ? finish_shape<false>(s) : finish_shape<true>(s);
+    if (!has_position()) return;
+    finish_position<kPadBits>(pad_field(), s.pad, pads_);
+    finish_position<kTimeBits>(time_field(), s.time, times_);
+  }
+  [[nodiscard]] DRIFTLOCK_FORMULA Field pad_field() const {
+    return of_chains_ ? Field::kPadResidual : Field::kPadDifference;
+  }
+  [[nodiscard]] DRIFTLOCK_FORMULA Field time_field() const {
+    return of_chains_ ? Field::kTimeResidual : Field::kTimeDifference;
+  }
+
+ private:
+  // The bits of the columns that are coded modulo a power of two.
+  static constexpr std::uint32_t kByteBits = 8;
+  static constexpr std::uint32_t kPadBits = 16;
+  static constexpr std::uint32_t kTimeBits = 24;
+  /// The curvature code of a straight track.
+  static constexpr std::uint32_t kStraightCode = 127;
+  /// With this margin, a peak whose symbol is just above its total's still gives a small symbol.
+  static constexpr std::uint32_t kPeakMargin = 2;
+
+  /// The cluster's index in the columns of steps, which leave out each chain's first cluster.
+  [[nodiscard]] DRIFTLOCK_FORMULA std::uint32_t step() const { return at_ - next_group_; }
+  [[nodiscard]] DRIFTLOCK_FORMULA std::uint32_t position() const {
+    return of_chains_ ? step() : at_;
+  }
+
+  /// Codes the start of the next chain or row. Returns false if the chunk has proved corrupt.
+  DRIFTLOCK_FORMULA bool open_group() {
+    const std::uint32_t i = next_group_++;
+    const Columns& c = columns_;
+    const std::uint32_t count =
+        of_chains_
+            ? number(Field::kChainStart, kChainLength, c.chain_length, i, kMaxChainLength + 1)
+            : number(Field::kRowCount, kRowCount + size_class_, c.row_count, i, kNoIndex);
+    // Each later chain of the chunk needs a cluster too, or `step()` would leave the columns.
+    // EncodedClusters::open has checked that the earlier chunks have enough for theirs.
+    sound_ &=
+        std::uint64_t{count} + (of_chains_ ? end_group_ - next_group_ : 0) <= chunk_end_ - next_ &&
+        (count > 0 || !of_chains_);
+    if (!sound_) return false;
+    group_end_ = next_ + count;
+    size_class_ = at_most(bit_length(count), kSizeClasses - 1);
+    row_ = i % kRows;
+    if (of_chains_) {
+      this->template near<kByteBits>(Field::kChainStart, kChainCurvature, c.chain_curvature, i,
+                                     kStraightCode);
+      row_ = number(Field::kChainStart, kChainRow, c.chain_row, i, kRows);
+      sector_ = this->template near<kByteBits>(Field::kChainStart, kChainSector, c.chain_sector, i,
+                                               sector_);
+      time_ =
+          this->template near<kTimeBits>(Field::kChainStart, kChainTime, c.chain_time, i, time_);
+      number(Field::kChainStart, kChainPad, c.chain_pad, i, 1U << kPadBits);
+      sound_ &= sector_ < kSectors;
+    }
+    return true;
+  }
+
+  /// A peak is coded by how far its symbol lies below that of the total. The same formula goes
+  /// back.
+  DRIFTLOCK_FORMULA static std::uint32_t below_total(const Symbols& s, std::uint32_t peak) {
+    return (s.total + kPeakMargin - peak) % kSymbols;
+  }
+
+  template <bool kTails>
+  DRIFTLOCK_FORMULA void finish_shape(const Symbols& s) {
+    const std::uint32_t high_flags =
+        kTails ? coder_.bits(Field::kFlags, kHighFlagBits, load(shapes_.flags, at_) >> kLowFlagBits)
+               : 0;
+    store(shapes_.flags, at_, (s.flags & kLowFlags) | high_flags << kLowFlagBits);
+    finish_field<kTails, ChargeScale>(Field::kTotal, s.total, shapes_.qtot);
+    finish_field<kTails, ChargeScale>(Field::kPeak, below_total(s, s.peak), shapes_.qmax);
+    finish_field<kTails, WidthScale>(Field::kPadWidth, s.pad_width, shapes_.sigma_pad);
+    finish_field<kTails, WidthScale>(Field::kTimeWidth, s.time_width, shapes_.sigma_time);
+  }
+  template <bool kTails, class AnyScale, class T>
+  DRIFTLOCK_FORMULA void finish_field(Field field, std::uint32_t symbol, const Span<T>& column) {
+    store(column, at_,
+          kTails ? this->template with_tail<AnyScale>(field, symbol, load(column, at_))
+                 : AnyScale::value_of(symbol));
+  }
+  template <std::uint32_t kBits, class T>
+  DRIFTLOCK_FORMULA void finish_position(Field field, std::uint32_t symbol, const Span<T>& column) {
+    const std::uint32_t value = folded<kBits>(load(column, position()));
+    store(column, position(),
+          unfolded<kBits>(this->template with_tail<NumberScale>(field, symbol, value)));
+  }
+
+  const Columns& columns_;
+  const bool differences_, of_chains_;
+  const decltype(Columns::attached) shapes_;
+  const decltype(Columns::pad_residual) pads_;
+  const decltype(Columns::time_residual) times_;
+  std::uint32_t next_group_, end_group_;                 // Chains or rows.
+  std::uint32_t next_, group_end_, chunk_end_, at_ = 0;  // Clusters.
+  std::uint32_t row_ = 0;
+  std::uint32_t sector_ = 0, time_ = 0;  // Of the latest chain's first cluster.
+  std::uint32_t size_class_ = 0;         // Of the latest group.
+  bool has_step_ = false;
+};
+
+}  // namespace driftlock::entropy

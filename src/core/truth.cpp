@@ -1,0 +1,39 @@
+#include <driftlock/core/truth.hpp>
+
+#include <driftlock/base/errors.hpp>
+#include <driftlock/core/geometry.hpp>
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace driftlock {
+
+void validate(const Truth& truth) {
+  for (const Particle& particle : truth.particles) {
+    if (!(std::isfinite(particle.flight_cm) && particle.flight_cm >= 0)) {
+      throw InputError(
+          fmt::format("particle {}: its flight is {}; it must be finite and not negative",
+                      &particle - truth.particles.data(), particle.flight_cm));
+    }
+    if (std::isfinite(particle.pt_gev) && particle.pt_gev > 0) continue;
+    throw InputError(fmt::format("particle {}: pT is {}; it must be finite and positive",
+                                 &particle - truth.particles.data(), particle.pt_gev));
+  }
+  for (const Crossing& crossing : truth.crossings) {
+    const auto refuse = [&](const std::string& fault) {
+      throw InputError(fmt::format("crossing {}: {}", &crossing - truth.crossings.data(), fault));
+    };
+    if (crossing.particle >= truth.particles.size()) {
+      refuse(fmt::format("there is no particle {}", crossing.particle));
+    }
+    if (crossing.sector >= kSectors || crossing.row >= kRows) {
+      refuse(fmt::format("there is no sector {}, row {}", crossing.sector, crossing.row));
+    }
+    if (!std::isfinite(crossing.pad) || !std::isfinite(crossing.time_bin)) {
+      refuse("the position is not finite");
+    }
+  }
+}
+
+}  // namespace driftlock

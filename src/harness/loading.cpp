@@ -1,0 +1,56 @@
+#include "src/harness/loading.hpp"
+
+#include <driftlock/harness/runner.hpp>
+#include "src/base/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace driftlock::harness {
+
+std::vector<std::string> known_backends() {
+  std::vector<std::string> names{kReference, "emu", "ptx", "cuda", "hip"};
+  for (const std::string& name : installed_backends()) {
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+  }
+  return names;
+}
+
+void require_known_backend(const std::string& name) {
+  const std::vector<std::string> known = known_backends();
+  if (!is_module_path(name) && std::find(known.begin(), known.end(), name) == known.end()) {
+    throw InputError(fmt::format("unknown back end {}; expected a module's path or one of {}",
+                                 quoted_excerpt(name), fmt::join(known, ", ")));
+  }
+}
+
+Module load_backend(const std::string& name) {
+  require_known_backend(name);
+  return Module(name);
+}
+
+void unpack_when_needed(Frame& frame, const std::string& path, std::shared_ptr<Backend> backend) {
+  if (!frame.pages) return;
+  if (!backend) backend = on_backend(kReference, [] { return load_backend(kReference).create(); });
+  frame.digits = unpack_on_demand(std::move(backend), frame, path);
+  frame.pages.reset();
+  resolve_settings(frame);
+}
+
+void decode_when_needed(Frame& frame, const std::string& path) {
+  unpack_when_needed(frame, path);
+  if (!frame.encoded) return;
+  frame.compressed = deferred<CompressedClusters>([path, encoded = *frame.encoded] {
+    const auto reference = on_backend(kReference, [] { return load_backend(kReference).create(); });
+    return in_context(path, [&] { return reference->decode(encoded).host(); });
+  });
+}
+
+Frame open_decoded(const std::string& path, io::FrameParts parts) {
+  Frame frame = io::open_frame(path, parts);
+  decode_when_needed(frame, path);
+  return frame;
+}
+
+}  // namespace driftlock::harness

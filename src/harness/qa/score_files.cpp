@@ -1,0 +1,91 @@
+#include <driftlock/harness/qa/score_files.hpp>
+
+#include <driftlock/base/errors.hpp>
+#include <driftlock/io/frame_file.hpp>
+#include "src/core/knowledge.hpp"
+#include "src/harness/qa/figures.hpp"
+#include "src/harness/qa/plots_json.hpp"
+#include "src/harness/qa/score_report.hpp"
+#include "src/io/csv/csv_tables.hpp"
+
+namespace driftlock::harness {
+namespace {
+
+Product<Truth> truth_for(const Frame& frame, const QaRequest& request) {
+  if (!request.truth.empty() && !io::is_hdf5(request.truth)) {
+    if (request.truth_hits.empty()) throw InputError("--truth as CSV needs --truth-hits too");
+    return io::read_truth_csv(request.truth, request.truth_hits);
+  }
+  if (!request.truth_hits.empty()) throw InputError("--truth-hits needs --truth as CSV");
+  const auto truth =
+      request.truth.empty()
+          ? frame.truth
+          : io::read_frame(request.truth, {.digits = false, .reconstruction = false}).truth;
+  if (truth) return *truth;
+  throw InputError(fmt::format("{} holds no truth; give it with --truth",
+                               request.truth.empty() ? request.input : request.truth));
+}
+
+/// The conditions under which the particles flew. Only a timeframe file given as truth can tell of
+/// another field than the reconstruction's.
+RunSettings true_run(const Frame& frame, const QaRequest& request) {
+  in_context(request.input, [&] { require_conditions(frame.conditions, "scoring the fit"); });
+  RunSettings run = frame.conditions.settings.run;
+  if (!request.truth.empty() && io::is_hdf5(request.truth))
+    run.bz = io::read_frame(request.truth, io::FrameParts::none()).conditions.settings.run.bz;
+  return run;
+}
+
+void score_input(const QaRequest& request, report::Report& report) {
+  report.json()["input"] = request.input;
+  const bool tracks_are_csv = !io::is_hdf5(request.input);
+  if (tracks_are_csv == request.clusters.empty()) {
+    throw InputError(request.input + (tracks_are_csv ? ": tracks as CSV need --clusters"
+                                                     : ": --clusters is only for tracks as CSV"));
+  }
+  const std::string& source = tracks_are_csv ? request.clusters : request.input;
+  Frame frame = io::open_frame(source, {.digits = false});
+  if (!frame.clusters) throw InputError(source + " holds no clusters; run reco first");
+  const Clusters& clusters = frame.clusters->host();
+  frame.truth = truth_for(frame, request);
+
+  ScoreOptions options{.plots = request.plots};
+  if (tracks_are_csv) options.other_tracks = io::read_tracks_csv(request.input, clusters.size());
+  const bool has_fits = frame.tracks && !tracks_are_csv;
+  if (has_fits) frame.conditions.settings.run = true_run(frame, request);
+
+  const Scores scores = score(frame, options);
+  report_figures(scores, has_fits, report);
+  if (request.plots) report.json()["plots"] = plots_json_of(scores);
+}
+
+/// A timeframe file is scored against its own truth or, without one, against the given.
+Json overlay_of(const QaRequest& request) {
+  if (!io::is_hdf5(request.overlay)) return read_qa_report(request.overlay);
+  QaRequest second{.input = request.overlay, .plots = request.plots};
+  if (!io::open_frame(second.input, {.digits = false, .reconstruction = false}).truth) {
+    second.truth = request.truth;
+    second.truth_hits = request.truth_hits;
+  }
+  report::Report report("qa", {});
+  score_input(second, report);
+  return report.json();
+}
+
+}  // namespace
+
+report::Result score_files(const QaRequest& request, report::Listener listener) {
+  const std::vector<Requirement> requirements = parse_requirements(request.requirements);
+  report::Report report("qa", std::move(listener));
+  Json overlay = request.overlay.empty() ? Json() : overlay_of(request);
+  score_input(request, report);
+  if (!overlay.is_null()) {
+    report_beside(overlay, report);
+    overlay.erase("overlay");
+    overlay.erase("requirements");
+    report.json()["overlay"] = std::move(overlay);
+  }
+  return check_requirements(requirements, report);
+}
+
+}  // namespace driftlock::harness

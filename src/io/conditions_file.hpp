@@ -1,0 +1,33 @@
+#pragma once
+
+// CSV and raw pages have no room for conditions, so a timeframe file without products holds them,
+// beside the data. It names the data's hash. Failures throw InputError, naming the file.
+
+#include <driftlock/base/files/output_file.hpp>
+#include <driftlock/core/frame.hpp>
+
+namespace driftlock::io {
+
+/// `digits.csv.conditions.h5` for `digits.csv`, also after that was compressed.
+std::filesystem::path conditions_path_of(const std::filesystem::path& data);
+
+/// The file of conditions for the frame's pages, or else its digits, or else its clusters.
+void write_conditions(const Frame& frame, const OutputFile& output);
+/// For `data`, to which the frame's digits or else its clusters have been written as CSV. The two
+/// files are committed together. A pipe or a device gets none.
+void write_conditions_beside_csv(const Frame& frame, OutputFile& data);
+/// The same for raw pages.
+void write_conditions_beside_pages(const Conditions& conditions, OutputFile& data);
+
+/// `frame` is what `data` holds. If no file lies beside it, or one that was written for other data,
+/// its conditions are unknown.
+Frame with_conditions_beside(Frame frame, const std::filesystem::path& data);
+
+/// Whether the file beside `data` was written for digits.
+bool has_digits_by_its_conditions(const std::filesystem::path& data);
+
+/// Takes the `run` settings and the calibration that are lacking from the timeframe file `source`,
+/// which must not contradict the others.
+void take_conditions_from(const std::filesystem::path& source, Conditions& conditions);
+
+}  // namespace driftlock::io

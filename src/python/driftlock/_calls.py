@@ -1,0 +1,93 @@
+"""The calls that work in this process. They release the GIL, and stop for a signal's exception."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from . import _native
+from ._arguments import (
+    FilePath,
+    Settings,
+    assignments,
+    encoded,
+    flag,
+    instance,
+    integer,
+    one_or_more,
+)
+from ._job import result_of
+from ._products import Frame
+
+
+def simulate(
+    preset: str = "gun",
+    *,
+    tracks: int | None = None,
+    orbits: int | None = None,
+    seed: int | None = None,
+    settings: Settings | None = None,
+) -> Frame:
+    """Makes digits and truth from the preset pp, pbpb, gun or benchmark."""
+    options: dict[str, object] = {} if seed is None else {"sim.seed": integer("seed", seed, 64)}
+    if tracks is not None:
+        options |= {"sim.tracks": integer("tracks", tracks), "sim.multiplicity": [0, 0]}
+    if orbits is not None:
+        orbits = integer("orbits", orbits)
+    name = encoded("preset", instance("preset", preset, str))
+    job = _native.simulate(name, orbits, assignments(settings) + assignments(options))
+    return Frame(result_of(job))
+
+
+def read(path: FilePath, *, digits: bool = True, conditions: FilePath | None = None) -> Frame:
+    """Loads a timeframe file, raw pages, or digits or clusters as CSV.
+
+    `conditions` is a timeframe file whose field, drift, read-out mode and calibration it takes.
+    """
+    source = None if conditions is None else encoded("conditions", conditions)
+    return Frame(result_of(_native.read(encoded("path", path), flag("digits", digits), source)))
+
+
+def reconstruct(
+    frame: Frame,
+    *,
+    backend: FilePath = "cpu",
+    steps: Iterable[str] | None = None,
+    compressed_only: bool = False,
+    settings: Settings | None = None,
+) -> Frame:
+    """Runs any of clustering, tracking, merging and compression; by default, all that it can.
+
+    The frame's own settings and calibration apply, and then `settings`. The result has the steps'
+    products, the clusters and tracks that they started from, and the truth. With `compressed_only`
+    it has just the stream, which is then lossless unless `settings` choose a lossy mode.
+    """
+    instance("frame", frame, Frame)
+    chosen = None if steps is None else [os.fsdecode(s) for s in one_or_more("steps", steps)]
+    return _run(frame, backend, chosen, settings, flag("compressed_only", compressed_only))
+
+
+def decompress(
+    frame: Frame, *, backend: FilePath = "cpu", settings: Settings | None = None
+) -> Frame:
+    """Gives the clusters of the frame's compressed stream."""
+    instance("frame", frame, Frame)
+    return _run(frame, backend, ["decompression"], settings, False)
+
+
+def _run(
+    frame: Frame,
+    backend: FilePath,
+    steps: list[str] | None,
+    settings: Settings | None,
+    compressed_only: bool,
+) -> Frame:
+    workflow: dict[str, object] = {"backend.name": encoded("backend", backend)}
+    if steps is not None:
+        workflow["workflow.steps"] = steps
+        if "decompression" in steps:
+            workflow["decode.timeShift"] = 0  # An earlier shift is in the data already.
+    job = _native.reconstruct(
+        frame._native, assignments(workflow) + assignments(settings), compressed_only
+    )
+    return Frame(result_of(job))

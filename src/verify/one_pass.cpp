@@ -1,0 +1,115 @@
+#include "src/verify/one_pass.hpp"
+
+#include "src/harness/loading.hpp"
+#include "src/reco/setup.hpp"
+#include "src/verify/frames.hpp"
+#include "src/verify/runs.hpp"
+#include "src/verify/wedges.hpp"
+
+#include <fmt/format.h>
+
+namespace driftlock::verify {
+namespace {
+
+/// One frame or wedge, and the plainer forms of it that back ends have turned out to need.
+class Forms {
+ public:
+  Forms(std::shared_ptr<const Verifier> first, Frame input, bool is_large, const Request& request)
+      : verifiers_{std::move(first)},
+        input_(std::move(input)),
+        skips_twin_(is_large && request.only.empty()),
+        request_(request) {}
+
+  void run_each(const std::vector<Run>& planned, const Candidate& candidate,
+                const std::string& wedge, Runs& runs, report::Checklist& checklist) {
+    bool is_first = true;
+    for (Run each : planned) {
+      each.skips_twin = skips_twin_;
+      if (const auto result = run(runs, candidate, each, checklist))
+        runs.add(*result, candidate, wedge, std::exchange(is_first, false));
+    }
+  }
+
+ private:
+  /// Runs the back end on the first form whose clustering it does not decline, or else on the last.
+  std::optional<RunResult> run(Runs& runs, const Candidate& candidate, const Run& run,
+                               report::Checklist& checklist) {
+    for (std::size_t form = 0;; ++form) {
+      std::optional<RunResult> result = runs.run(verifiers_[form], candidate, run);
+      const auto refusal = result ? result->refusal_to_cluster() : std::nullopt;
+      if (!refusal || (form + 1 == verifiers_.size() && !add_form())) return result;
+      checklist.leave_out(
+          candidate.name, dropped_[form],
+          fmt::format("{}: {}, which it declines: {}", candidate.name, dropped_[form], *refusal));
+    }
+  }
+
+  bool add_form() {
+    const std::optional<std::string> key = drop_a_feature(input_, request_);
+    if (!key) return false;
+    dropped_.push_back(*key);
+    verifiers_.push_back(std::make_shared<const Verifier>(verifiers_[0]->for_input(input_)));
+    return true;
+  }
+
+  std::vector<std::shared_ptr<const Verifier>> verifiers_;
+  std::vector<std::string> dropped_;  // What each form but the first lacks of the one before.
+  Frame input_;
+  bool skips_twin_;
+  const Request& request_;
+};
+
+bool has_use_for(const Plan& plan, const FrameToVerify& frame) {
+  return std::ranges::any_of(plan.candidates, [&](const Candidate& candidate) {
+    return !candidate.probe.stages.empty() && candidate.probe.stages.front() <= frame.last_stage;
+  });
+}
+
+}  // namespace
+
+report::Result verify_frames(const Request& request, report::Report& report) {
+  if (request.shrink_seconds.value_or(0) < 0) throw InputError("--shrink must not be negative");
+  ProcessingSettings processing = with_options({}, request).processing;
+  const Tolerance tolerance = read_tolerance(request.tolerance);
+  const std::vector<FrameToVerify> frames = frames_to_verify(request);
+  Runs runs(request, report);
+  const Plan plan = plan_of(request);
+
+  processing.simd = SimdTarget::kAuto;  // So that `--backend cpu` can check another target.
+  const BackendFactory reference = [processing] {
+    return harness::Module(harness::kReference).create(processing);
+  };
+  report.say("reference  {} ({})", harness::kReference,
+             harness::on_backend(harness::kReference, [&] { return reference()->device(); }));
+  report.json()["input"] = frames.size() == 1 ? frames[0].description : "the standard frames";
+
+  for (const FrameToVerify& frame : frames) {
+    if (!frame.name.empty() && !has_use_for(plan, frame)) continue;
+    const std::size_t number = &frame - frames.data();
+    report.show_progress(frame.description, number, frames.size());
+    const Frame input = frame.make();
+    const std::vector<Wedge> wedges = wedges_of(input);
+    for (const Wedge& wedge : wedges) {
+      const std::string part = wedges.size() > 1 ? wedge.name() : "";
+      if (!part.empty()) report.show_progress(part, &wedge - wedges.data(), wedges.size());
+      const Frame piece = detached(part.empty() ? input : frame_of(input, wedge));
+      const auto verifier = in_context(frame.description, [&] {
+        return std::make_shared<const Verifier>(reference, piece, tolerance, frame.last_stage);
+      });
+      const Frame& expected = verifier->expected();
+      report.say(
+          "input      {}{}: {}", frame.description, part.empty() ? "" : ", " + part,
+          expected.digits ? grouped(expected.digits->host().size()) + " digits" : "clusters");
+      Forms forms(verifier, piece, frame.is_large, request);
+      for (const Candidate& candidate : plan.candidates) {
+        forms.run_each(runs_of(candidate, frame.name, number, request), candidate, part, runs,
+                       report.checklist());
+      }
+    }
+  }
+  for (const std::string& restriction : restrictions_of(request))
+    report.checklist().leave_out("frames", restriction, restriction);
+  return runs.finish(plan);
+}
+
+}  // namespace driftlock::verify

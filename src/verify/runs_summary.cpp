@@ -1,0 +1,121 @@
+// What all the runs of one `verify` add up to.
+
+#include <driftlock/harness/modules.hpp>
+#include "src/verify/runs.hpp"
+
+#include "src/verify/compare/comparison_report.hpp"
+
+#include <algorithm>
+
+namespace driftlock::verify {
+
+using report::Check;
+
+void Runs::show_sums(const Candidate& candidate) {
+  report_.say("\n{}{}", report::display_path(harness::module_path(candidate.name)),
+              uses_twin(candidate)
+                  ? ", and for hazards " + report::display_path(candidate.probe.twin)
+                  : "");
+  const auto line = [&](auto stage, auto isolated, auto chained, auto records) {
+    const std::size_t width = request_.tolerance.empty() ? 13 : 18;
+    report_.say("  {:<15}{:<{}}{:<{}}{}", stage, isolated, width, chained, width, records);
+  };
+  line("stage", "isolated", "chained", "records compared");
+  for (auto [stage, sum] : sums_[candidate.name].stages) {
+    if (!candidate.has(stage)) continue;
+    sum.records.note = sum.refusal;
+    line(name_of(stage), name_of(sum.isolated), name_of(sum.chained), records_text(sum.records));
+  }
+}
+
+void Runs::account_for_stages(const Candidate& candidate) {
+  if (sums_[candidate.name].has_hung) return;
+  report::Checklist& checklist = report_.checklist();
+  std::vector<std::string_view> idle;
+  for (const Stage stage : candidate.probe.stages) {
+    const StageSum& sum = sums_[candidate.name].stages[stage];
+    if (sum.was_compared || is_finding(sum.isolated)) continue;
+    if (sum.refusal.empty()) {
+      idle.push_back(name_of(stage));
+      continue;
+    }
+    checklist.cannot_check(candidate.name, std::string(name_of(stage)),
+                           fmt::format("{}: nothing was compared, as {} {}", candidate.name,
+                                       name_of(stage), sum.refusal));
+  }
+  if (idle.size() == candidate.probe.stages.size()) {
+    checklist.cannot_check(
+        candidate.name, "all stages",
+        candidate.name + ": nothing was compared, as the input gives none of its stages any work");
+  } else if (!idle.empty()) {
+    checklist.leave_out(candidate.name, "idle stages",
+                        fmt::format("{}: {}, to which the input gives no work", candidate.name,
+                                    fmt::join(idle, ", ")));
+  }
+}
+
+void Runs::account_for_shares(const Candidate& candidate) {
+  for (const auto& [stage, sum] : sums_[candidate.name].stages) {
+    const TableComparison* table = sum.records.first_failure();
+    if (table == nullptr) table = sum.chained_records.first_failure();
+    if (table == nullptr || is_finding(std::max(sum.isolated, sum.chained))) continue;
+    const std::string text = fmt::format(
+        "{}: in all frames together, {} of {} {} of stage {} have no partner within the tolerance",
+        candidate.name, table->differing, table->records, table->table, name_of(stage));
+    report_.checklist().add({candidate.name, std::string(name_of(stage)), Check::Outcome::kFailed,
+                             text, text, "disagreement", candidate.probe.origin});
+    disagreements_.push_back(text);
+    worst_ = std::max(worst_, Verdict::kDiffers);
+  }
+}
+
+void Runs::account_for_hazards(const Candidate& candidate) {
+  if (!candidate.probe.emulated) return;
+  report::Checklist& checklist = report_.checklist();
+  const std::size_t open = count_open(sums_[candidate.name].hazards);
+  std::string state = "not checked";
+  if (!checks_hazards(candidate) && request_.unchecked) {
+    checklist.leave_out(candidate.name, "hazards", "hazards, by --unchecked");
+  } else if (!checks_hazards(candidate)) {
+    checklist.cannot_check(candidate.name, "hazards",
+                           fmt::format("{}: hazards, as {}; build both, or give --unchecked",
+                                       candidate.name, candidate.probe.why_no_twin));
+  } else if (open > 0) {
+    state = std::to_string(open);
+  } else if (sums_[candidate.name].was_cut_short) {
+    checklist.cannot_check(candidate.name, "hazards",
+                           candidate.name + ": hazards, as a run did not come to its end");
+  } else {
+    state = "none";
+    checklist.pass(candidate.name, "hazards");
+  }
+  report_.say("  {:<15}{}", "hazards", state);
+}
+
+report::Result Runs::finish(const Plan& plan) {
+  std::vector<report::Finding> findings;
+  for (const Candidate& candidate : plan.candidates) {
+    show_sums(candidate);
+    account_for_stages(candidate);
+    account_for_shares(candidate);
+    account_for_hazards(candidate);
+    for (const report::Finding& finding : sums_[candidate.name].hazards) merge(findings, finding);
+  }
+  for (const Check& check : plan.not_run.checks()) {
+    report_.checklist().add(check);
+    report_.json()["not_run"].push_back({{"backend", check.suite}, {"reason", check.details}});
+    if (check.outcome != Check::Outcome::kFailed) continue;
+    worst_ = Verdict::kFailed;
+    disagreements_.push_back(check.message);
+  }
+
+  // A hazard is likely the cause of a disagreement, so it comes first.
+  const std::size_t hazards = report_.add_findings(findings, "hazards", suppressions_);
+  for (const std::string& text : disagreements_) report_.print('\n' + text);
+  if (first_)
+    save_fixture(*first_->verifier, first_->run, first_->failure, suppressions_, request_, report_);
+  report_.set_page_data({{"neighbourhoods", neighbourhoods_}});
+  return conclude(worst_, hazards, report_);
+}
+
+}  // namespace driftlock::verify

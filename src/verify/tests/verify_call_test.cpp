@@ -1,0 +1,31 @@
+// `driftlock verify` as a call of the library.
+
+#include <driftlock/verify/verify.hpp>
+#include "src/testing/support.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace driftlock::test {
+namespace {
+
+TEST(VerifyCall, TheEmulatedKernelsPassOnATinyFrame) {
+  verify::Request request;
+  request.preset = "gun";
+  request.tracks = 2;
+  request.backends = {"emu"};
+  request.unchecked = true;
+  int beginnings = 0;
+  const report::Result result = verify::run(request, {.begin = [&] { ++beginnings; }});
+
+  EXPECT_EQ(beginnings, 1);
+  EXPECT_EQ(result.status, kSuccess);
+  EXPECT_THAT(result.summary, ::testing::StartsWith("PASSED"));
+  EXPECT_GT(result.checklist.count(report::Check::Outcome::kPassed), 0U);
+  EXPECT_TRUE(result.findings.empty());
+  const auto document = nlohmann::json::parse(result.json);
+  EXPECT_EQ(document.at("summary"), result.summary);
+  EXPECT_EQ(document.at("runs").at(0).at("backend"), "emu");
+}
+
+}  // namespace
+}  // namespace driftlock::test
