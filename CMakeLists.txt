@@ -1,6 +1,12 @@
 cmake_minimum_required(VERSION 3.22)
 project(driftlock VERSION 0.1.0 LANGUAGES C CXX)
 
+file(REAL_PATH ${PROJECT_SOURCE_DIR} source_folder)
+file(REAL_PATH ${PROJECT_BINARY_DIR} build_folder)
+if(source_folder STREQUAL build_folder)
+  message(FATAL_ERROR "driftlock needs a build folder of its own, as in: cmake -B build")
+endif()
+
 option(DRIFTLOCK_TESTS "Build the tests and the property suite" ${PROJECT_IS_TOP_LEVEL})
 option(DRIFTLOCK_WERROR "Treat compiler warnings as errors" OFF)
 option(DRIFTLOCK_GROUP_SOURCES "Compile small sources in groups, which is faster from cold" ON)

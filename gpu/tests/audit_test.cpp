@@ -139,7 +139,7 @@ for target; do touch "my-file-hip-amdgcn-amd-amdhsa-$target".{bc,tmp.bc,s}; done
 )");
   std::filesystem::permissions(hipcc, std::filesystem::perms::owner_all);
   const std::vector<std::string> targets{"gfx906", "gfx11-generic", "gfx90a:sramecc+:xnack-"};
-  std::string command = "'" + source_path("cmake/keep-device-code").string() + "' '" +
+  std::string command = "'" + source_path("src/cmake/keep-device-code").string() + "' '" +
                         (folder / "code").string() + "' '" + hipcc.string() + "'";
   for (const std::string& target : targets) command += " " + target;
   ASSERT_EQ(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor)

@@ -41,6 +41,7 @@ install(TARGETS driftlock_hooks driftlock_watch DESTINATION lib)
 # What a checked program and the process that started it tell each other.
 add_library(driftlock_program_run STATIC emulator/program_run.cpp)
 target_link_libraries(driftlock_program_run PRIVATE driftlock::base nlohmann_json::nlohmann_json)
+driftlock_optimise_lightly(driftlock_program_run)
 
 driftlock_public_library(checker FOLDERS program)
 target_link_libraries(driftlock_checker PUBLIC driftlock::report PRIVATE driftlock_program_run PkgConfig::xxhash)

@@ -4,6 +4,7 @@
 #include "src/cli/command.hpp"
 #include "src/cli/one_backend.hpp"
 #include "src/harness/loading.hpp"
+#include "src/harness/record.hpp"
 
 namespace driftlock::cli {
 namespace {
@@ -25,12 +26,11 @@ report::Result decompress(const FrameOptions& options, Outputs& outputs) {
     harness::Runner runner(*backend);
     for (const auto& timing : in_context(options.input, [&] { return runner.run(stages, frame); }))
       report.json()["seconds"][std::string(row_of(timing.stage).report_key)] = timing.wall_seconds;
-    return runner.fetch(frame, {Slot::kDecompressed});
+    harness::adopt_decompressed_clusters(frame);
+    return runner.fetch(frame, {Slot::kClusters});
   });
-  const std::size_t clusters = records_in(Slot::kDecompressed, decoded);
-  io::write_frame(
-      {.conditions = decoded.conditions, .truth = decoded.truth, .clusters = decoded.decompressed},
-      file);
+  const std::size_t clusters = records_in(Slot::kClusters, decoded);
+  io::write_frame(decoded, file);
 
   report.json()["counts"] = {{"clusters", clusters}};
   report.say("{}: {} clusters", file.path().string(), grouped(clusters));

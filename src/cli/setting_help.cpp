@@ -59,7 +59,7 @@ constexpr auto kSettingHelp = std::to_array<SettingHelp>({
   {"nn.keepScores", "Store each peak's raw scores and estimates beside the clusters"},
 
   {"link.window", "Half-width in y of the window in which a hit seeks its partners two rows away, in cm"},
-  {"link.slope", "Half-width in z of the window for a hit's partners, per cm of distance in x; 0 treats z like y"},
+  {"link.slope", "Half-width in z of the window for a hit's partners, per cm of distance between the two rows; 0 uses link.window in z too"},
 
   {"follow.maxWindow2", "Upper limit of the squared half-width of the window in which a track seeks its next hit, in cm^2"},
   {"follow.windowFactor", "Scales the windows of the seed fit and of the search"},

@@ -24,29 +24,18 @@ void forget_losses_of(std::string_view product, Provenance& provenance) {
 void record_clustering(Conditions& conditions) {
   Provenance& provenance = conditions.provenance;
   forget_losses_of(kClusters, provenance);
-  conditions.settings.decode = {};
-  declare_known(provenance, "decode");
   provenance.model_hashes =
       io::hashes_of(conditions.settings.nn.enabled ? conditions.models : nn::Models{});
 }
 
-void record_decompression(Conditions& conditions) {
-  std::vector<Loss>& losses = conditions.provenance.losses;
-  for (Loss& loss : losses) {
-    if (loss.product == kStream) loss.product = kClusters;
-  }
-  if (const float shift = conditions.settings.decode.time_shift; shift != 0) {
-    const RunSettings& run = conditions.settings.run;
-    if (run.last_time_bin == kTriggered && last_triggered_bin(run) > last_triggered_bin({})) {
-      throw InputError(
-          fmt::format("decode.timeShift ends a triggered frame at time bin {}, but this one drifts "
-                      "until bin {}",
-                      last_triggered_bin({}), last_triggered_bin(run)));
-    }
-    losses.push_back({kClusters, fmt::format("decompression shifted the times by {} bins, and "
-                                             "clamped them to the frame",
-                                             shift)});
-  }
+void refuse_shift_that_cuts_the_frame(const Settings& settings) {
+  const RunSettings& run = settings.run;
+  if (settings.decode.time_shift == 0 || run.last_time_bin != kTriggered ||
+      last_triggered_bin(run) <= last_triggered_bin({}))
+    return;
+  throw InputError(fmt::format(
+      "decode.timeShift ends a triggered frame at time bin {}, but this one drifts until bin {}",
+      last_triggered_bin({}), last_triggered_bin(run)));
 }
 
 }  // namespace
@@ -69,7 +58,25 @@ void record_stage(Stage stage, Conditions& conditions) {
   }
   if (stage == Stage::kTracking || stage == Stage::kMerging) declare_known(provenance, "run");
   if (stage == Stage::kClustering) record_clustering(conditions);
-  if (stage == Stage::kDecompression) record_decompression(conditions);
+  if (stage == Stage::kDecompression) refuse_shift_that_cuts_the_frame(conditions.settings);
+}
+
+void forget_earlier_decompression(Conditions& conditions) {
+  conditions.settings.decode = {};
+  declare_known(conditions.provenance, "decode");
+}
+
+void adopt_decompressed_clusters(Frame& frame) {
+  frame.clusters = frame.decompressed;
+  std::vector<Loss>& losses = frame.conditions.provenance.losses;
+  for (Loss& loss : losses) {
+    if (loss.product == kStream) loss.product = kClusters;
+  }
+  if (const float shift = frame.conditions.settings.decode.time_shift; shift != 0) {
+    losses.push_back({kClusters, fmt::format("decompression shifted the times by {} bins, and "
+                                             "clamped them to the frame",
+                                             shift)});
+  }
 }
 
 void record_compression(const Frame& input, std::size_t kept, Conditions& conditions) {

@@ -10,8 +10,14 @@ namespace driftlock::harness {
 /// the frame names but does not hold.
 void require_own_networks(const Conditions& conditions);
 
-/// After the stage has run. The decompressed clusters count as the frame's clusters.
+/// After the stage has run.
 void record_stage(Stage stage, Conditions& conditions);
+
+/// For a frame whose clusters are new, so that no decompression has shifted them.
+void forget_earlier_decompression(Conditions& conditions);
+
+/// Makes the decompressed clusters the frame's clusters, which then carry the stream's losses.
+void adopt_decompressed_clusters(Frame& frame);
 
 /// After compression has kept `kept` of the clusters of `input`. It fetches those only if some may
 /// have been dropped.

@@ -203,6 +203,10 @@ std::vector<StageTiming> Runner::run(const std::vector<Stage>& stages, Frame& fr
     const Stage stage = left.front();
     left = left.subspan(1);
     timings.push_back(run_one(stage, frame, options));
+    // A decompression that is still to come needs its settings.
+    if (options.records_provenance && stage == Stage::kClustering &&
+        std::ranges::count(left, Stage::kDecompression) == 0)
+      forget_earlier_decompression(frame.conditions);
     if (options.store && options.records_provenance && stage == Stage::kCompression)
       record_compression(frame, frame.compressed->host().size(), frame.conditions);
     if (options.finished) options.finished(timings.back(), frame);

@@ -211,7 +211,7 @@ Results Context::process(Inputs inputs, Destinations destinations, const Callbac
   check_raw_bytes(frame, s.configuration, s.runner);
   harness::resolve_settings(frame);
   s.runner.run(to_clusters, frame, options);
-  if (frame.decompressed) frame.clusters = frame.decompressed;
+  if (frame.decompressed) harness::adopt_decompressed_clusters(frame);
   check_cluster_count(frame, s.configuration, s.runner);
   if (callbacks.update) callbacks.update(truth, destinations);
   check_destinations(destinations, s.configuration);

@@ -37,7 +37,9 @@ std::map<std::string, Expectation> expectations_in(const std::string& source) {
 }
 
 std::string summary_of(const checker::ProgramOutcome& outcome) {
-  return nlohmann::json(outcome.hazards).dump(2) + outcome.outputs[1].content;
+  std::string text;
+  for (const Hazard& hazard : outcome.hazards) text += nlohmann::json(hazard).dump(2);
+  return text + outcome.outputs[1].content;
 }
 
 void expect_report(const checker::ProgramOutcome& outcome, const Expectation& expected) {

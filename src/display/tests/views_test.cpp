@@ -29,7 +29,7 @@ Frame reconstructed(const char* preset = "gun") {
   return frame;
 }
 
-TEST(Pages, DataCannotEndItsScriptElement) {
+TEST(Html, DataCannotEndItsScriptElement) {
   const std::string page = page_of(display::Page::kQa, R"({"input":"</script><!--{{scripts}}"})");
   EXPECT_THAT(page, HasSubstr(R"({"input":"\u003c/script>\u003c!--{{scripts}}"}</script>)"));
 }

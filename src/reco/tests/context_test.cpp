@@ -1,3 +1,4 @@
+#include <driftlock/harness/frame_queue.hpp>
 #include <driftlock/reco/context.hpp>
 
 #include <driftlock/harness/modules.hpp>
@@ -217,6 +218,21 @@ TEST(Context, ABackEndThatCannotRunIsAnErrorUnlessItMayFallBack) {
   EXPECT_THROW(context_with("backend.name=" + partial), BackendUnavailable);
   EXPECT_FALSE(results_with("workflow.outputs=[sector-tracks];backend.tracking=" + partial)
                    .outputs.sector_tracks.empty());
+}
+
+TEST(FrameQueue, TheWayBackHeedsTheTimeShiftAndLeavesTheStreamItsLosses) {
+  Frame input{.conditions = gun().conditions, .digits = gun().digits};
+  input.conditions.settings.decode.time_shift = 3;
+  harness::FrameQueue queue([] { return harness::Module("cpu").create(); },
+                            stages_from(Stage::kClustering));
+  const Frame shifted = queue.submit(input).get();
+  input.conditions.settings.decode.time_shift = 0;
+  const Frame plain = queue.submit(input).get();
+  EXPECT_EQ(shifted.decompressed->host().records.at(0).time_bin(),
+            plain.decompressed->host().records.at(0).time_bin() + 3);
+  const std::vector<Loss>& losses = shifted.conditions.provenance.losses;
+  ASSERT_FALSE(losses.empty());
+  for (const Loss& loss : losses) EXPECT_EQ(loss.product, "compressed") << loss.text;
 }
 
 TEST(Context, AHazardFailsItsFrameAndNoLaterOne) {
