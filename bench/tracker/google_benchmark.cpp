@@ -10,7 +10,6 @@
 namespace driftlock::bench {
 namespace {
 
-
 std::string as_json(std::string_view text) {
   std::string clean;
   clean.reserve(text.size());

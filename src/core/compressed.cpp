@@ -161,7 +161,8 @@ CompressedClusters CompressedClusters::open(HostArray<std::byte> bytes) {
   require_sound(header.total_bytes == compressed.bytes().size(),
                 fmt::format("{} bytes where the header says {}", compressed.bytes().size(),
                             header.total_bytes));
-  require_sound(header.checksum == checksum_of_columns(compressed.bytes()), "the checksum does not match");
+  require_sound(header.checksum == checksum_of_columns(compressed.bytes()),
+                "the checksum does not match");
   validate(header);
   check_lengths(header, compressed.columns());
   check_ranges(compressed.columns());

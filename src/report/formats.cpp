@@ -1,7 +1,7 @@
 #include "src/report/formats.hpp"
 
-#include "src/base/text.hpp"
 #include "src/base/json.hpp"
+#include "src/base/text.hpp"
 
 #include <fmt/format.h>
 #include <boost/algorithm/string/replace.hpp>
@@ -12,7 +12,6 @@
 
 namespace driftlock::report {
 namespace {
-
 
 constexpr std::size_t kCallersShown = 4;
 
