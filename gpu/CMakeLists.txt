@@ -19,6 +19,12 @@ set(exact_kernels
   kernels/tracking/selection.cu kernels/unpacking/unpack.cu primitives/indexing.cu)
 set(vendor_sources
   ${tolerant_kernels} ${exact_kernels} primitives/scan_sort_vendor.cu runtime/driver_vendor.cu)
+set(stages_of_several_files clustering compression merging nn tracking)
+foreach(stage IN LISTS stages_of_several_files)
+  set(${stage}_kernels ${vendor_sources})
+  list(FILTER ${stage}_kernels INCLUDE REGEX "^kernels/${stage}/")
+  driftlock_lint_together(${${stage}_kernels})
+endforeach()
 set(emulated_sources primitives/scan_sort_emulated.cpp runtime/driver_emulated.cpp)
 
 add_library(driftlock_emulated_arithmetic STATIC primitives/multiply_add_emulated.cpp)
@@ -81,11 +87,9 @@ if(DRIFTLOCK_HIPCC)
   # Nearly all of hipcc's time goes into its own headers, so it gets each stage's kernels as one
   # file. The other compilers get them singly, because planted faults replace one object of theirs.
   set(hip_sources ${vendor_sources})
-  foreach(stage clustering compression merging nn tracking)
-    set(members ${vendor_sources})
-    list(FILTER members INCLUDE REGEX "^kernels/${stage}/")
-    list(REMOVE_ITEM hip_sources ${members})
-    driftlock_write_group(${CMAKE_CURRENT_BINARY_DIR}/stages/${stage}.cu ${members})
+  foreach(stage IN LISTS stages_of_several_files)
+    list(REMOVE_ITEM hip_sources ${${stage}_kernels})
+    driftlock_write_group(${CMAKE_CURRENT_BINARY_DIR}/stages/${stage}.cu ${${stage}_kernels})
     file(REMOVE_RECURSE ${CMAKE_CURRENT_BINARY_DIR}/HIP/kernels/${stage})  # The audit would read it.
     list(APPEND hip_sources ${CMAKE_CURRENT_BINARY_DIR}/stages/${stage}.cu)
   endforeach()

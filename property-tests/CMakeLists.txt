@@ -1,7 +1,7 @@
-driftlock_library(properties FOLDERS generators oracles GROUP 9)
+driftlock_library(properties FOLDERS generators oracles)
 target_link_libraries(driftlock_properties PUBLIC driftlock::verify rapidcheck)
 
-driftlock_test(property FOLDERS properties GROUP 9 LIBRARIES driftlock::properties FILTER -*/ptx)
+driftlock_test(property FOLDERS properties OPTIMISED LIBRARIES driftlock::properties FILTER -*/ptx)
 
 # Users run it on their own modules.
 set_target_properties(property-tests PROPERTIES OUTPUT_NAME driftlock-properties)

@@ -3,7 +3,7 @@ driftlock_library(reference
   FOLDERS clustering compression merging nn sector_output simd tracking unpacking
   ALONE clustering/row_finder.cpp compression/chains.cpp compression/entropy_decoder.cpp
         merging/routines.cpp nn/inference.cpp tracking/routines.cpp
-  GROUP 7)
+  GROUP 11)
 target_link_libraries(driftlock_reference PUBLIC driftlock::core PRIVATE TBB::tbb PkgConfig::hwy)
 # Vectors of unknown length (SVE, RVV) cannot be members of a track state.
 target_compile_definitions(driftlock_reference PRIVATE
@@ -21,4 +21,4 @@ endif()
 driftlock_module(cpu backends module.cpp)
 target_link_libraries(driftlock_module_cpu PRIVATE driftlock::reference)
 
-driftlock_test(reference FOLDERS tests LIBRARIES driftlock::reference driftlock::io onnx_proto)
+driftlock_test(reference FOLDERS tests OPTIMISED LIBRARIES driftlock::reference driftlock::io onnx_proto)

@@ -12,7 +12,7 @@ endif()
 # so its own must lie elsewhere.
 add_library(driftlock_emulator SHARED $<TARGET_OBJECTS:driftlock_ptx>)
 driftlock_sources(driftlock_emulator FOLDERS compat counters emulator races
-  ALONE emulator/calls.cpp
+  ALONE emulator/calls.cpp emulator/scheduler.cpp
   EXCEPT compat/file_watch.cpp compat/heap_watch.cpp emulator/program_run.cpp races/hooks.cpp)
 set_target_properties(driftlock_emulator PROPERTIES OUTPUT_NAME driftlock-emulator)
 target_compile_options(driftlock_emulator PRIVATE -idirafter ${DRIFTLOCK_BACKTRACE_INCLUDE})

@@ -8,7 +8,7 @@ endfunction()
 # driftlock_sources(TARGET FOLDERS folder... [ALONE file...] [EXCEPT file...] [GROUP count])
 #
 # Gives TARGET the .cpp files that lie directly in the folders. Most of a small file's time goes
-# into its headers, so they are compiled in groups of at most GROUP files, 12 by default. The names
+# into its headers, so they are compiled in groups of at most GROUP files, 20 by default. The names
 # in their unnamed namespaces must therefore differ. ALONE names files that stay out of the groups,
 # and EXCEPT files that are not TARGET's.
 function(driftlock_sources target)
@@ -24,22 +24,22 @@ function(driftlock_sources target)
     return()
   endif()
   if(NOT arg_GROUP)
-    set(arg_GROUP 12)
+    set(arg_GROUP 20)
   endif()
   math(EXPR groups "(${count} + ${arg_GROUP} - 1) / ${arg_GROUP}")
   math(EXPR size "(${count} + ${groups} - 1) / ${groups}")
   math(EXPR last "${count} - 1")
   foreach(first RANGE 0 ${last} ${size})
     list(SUBLIST files ${first} ${size} members)
-    # Clang's analyser looks into included sources only if the group has such a name.
+    # Clang's tools analyse the included sources only if the group has such a name.
     math(EXPR number "${first} / ${size} + 1")
     set(group ${CMAKE_CURRENT_BINARY_DIR}/UnifiedSource-${target}-${number}.cpp)
     driftlock_write_group(${group} ${members})
     target_sources(${target} PRIVATE ${group})
     # g++ takes the members for headers, in which a type of an unnamed namespace would be a mistake.
     set_source_files_properties(${group} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-    set_property(GLOBAL APPEND_STRING PROPERTY DRIFTLOCK_GROUPS "${group}\n")
   endforeach()
+  driftlock_lint_together(${files})
   # Nothing builds this. It gives each file its own entry in compile_commands.json, for clangd and
   # for linting one file.
   add_library(${target}_by_file OBJECT EXCLUDE_FROM_ALL ${files})
@@ -49,7 +49,18 @@ function(driftlock_sources target)
   target_link_libraries(${target}_by_file PRIVATE "$<TARGET_PROPERTY:${target},LINK_LIBRARIES>")
 endfunction()
 
-# Writes the paths of all groups to groups.txt in the build folder, where ci/lint reads them.
+# Lets ci/lint read these sources of the current folder as one. They must have the same flags.
+function(driftlock_lint_together)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  set(line "")
+  foreach(file IN LISTS ARGN)
+    cmake_path(SET path NORMALIZE ${folder}/${file})
+    string(APPEND line "${path} ")
+  endforeach()
+  set_property(GLOBAL APPEND_STRING PROPERTY DRIFTLOCK_GROUPS "${line}\n")
+endfunction()
+
+# Writes a line for each such set to groups.txt in the build folder.
 function(driftlock_list_groups)
   get_property(groups GLOBAL PROPERTY DRIFTLOCK_GROUPS)
   file(WRITE ${PROJECT_BINARY_DIR}/groups.txt "${groups}")
@@ -102,18 +113,20 @@ function(driftlock_module name folder)
   endif()
 endfunction()
 
-# driftlock_test(NAME [LIBRARIES library...] [FILTER pattern] ...) makes bin/NAME-tests and registers
-# its tests, or those that GoogleTest's filter picks. It also takes the arguments of driftlock_sources.
+# driftlock_test(NAME [LIBRARIES library...] [FILTER pattern] [OPTIMISED] ...) makes bin/NAME-tests and
+# registers its tests, or those that GoogleTest's filter picks. It also takes the arguments of
+# driftlock_sources. OPTIMISED is for tests that do much work in their own code. Optimising the others
+# takes longer than running them.
 function(driftlock_test name)
   if(NOT DRIFTLOCK_TESTS)
     return()
   endif()
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FILTER" "LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIMISED" "FILTER" "LIBRARIES")
   add_executable(${name}-tests)
   driftlock_sources(${name}-tests ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name}-tests PRIVATE ${arg_LIBRARIES} driftlock::testing GTest::gtest_main)
-  if(DRIFTLOCK_SANITIZE)
-    target_compile_options(${name}-tests PRIVATE -O0)  # Optimising them takes longer than running them.
+  if(DRIFTLOCK_SANITIZE OR NOT arg_OPTIMISED)
+    target_compile_options(${name}-tests PRIVATE -O0)
   else()
     driftlock_optimise_lightly(${name}-tests)
   endif()

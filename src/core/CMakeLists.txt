@@ -2,4 +2,4 @@ driftlock_public_library(core FOLDERS . entropy nn raw settings)
 target_link_libraries(driftlock_core PUBLIC driftlock::base PRIVATE Boost::headers PkgConfig::xxhash)
 driftlock_embed(driftlock_core pad_map.inc raw/pad_map.txt)
 
-driftlock_test(core FOLDERS tests GROUP 16)
+driftlock_test(core FOLDERS tests OPTIMISED)

@@ -44,7 +44,7 @@ void read_json(const std::filesystem::path& path, const Assign& assign) {
   });
 }
 
-std::string_view unquoted(std::string_view text) {
+std::string_view without_quotes(std::string_view text) {
   text = trim(text);
   const bool quoted = text.size() >= 2 && (text.front() == '"' || text.front() == '\'') &&
                       text.back() == text.front();
@@ -54,7 +54,8 @@ std::string_view unquoted(std::string_view text) {
 /// Whether the text's first word is a setting's key, with or without its group.
 bool starts_with_setting(std::string_view text) {
   text = trim(text);
-  const std::string word = "." + to_lower(unquoted(text.substr(0, text.find_first_of(" \t:["))));
+  const std::string word =
+      "." + to_lower(without_quotes(text.substr(0, text.find_first_of(" \t:["))));
   const std::vector<SettingDescription> all = describe({});
   return std::any_of(all.begin(), all.end(), [&](const SettingDescription& setting) {
     return ("." + to_lower(setting.key)).ends_with(word);
@@ -77,7 +78,7 @@ std::string_view without_comment(std::string_view line) {
 bool is_group(std::string_view line) { return line.front() == '[' && line.back() == ']'; }
 
 bool is_value(std::string_view text) {
-  std::string lower = to_lower(unquoted(text));
+  std::string lower = to_lower(without_quotes(text));
   std::ranges::replace(lower, ',', '.');
   return parse_number<double>(lower) || lower == "true" || lower == "false" ||
          lower.starts_with('[');
@@ -96,7 +97,7 @@ bool could_be_title(std::string_view line) {
 
 void read_ini_line(std::string_view line, std::string& prefix, const Assign& assign) {
   if (is_group(line)) {
-    prefix = std::string(unquoted(line.substr(1, line.size() - 2))) + ".";
+    prefix = std::string(without_quotes(line.substr(1, line.size() - 2))) + ".";
     return;
   }
   std::size_t separator = line.find_first_of("=:");
@@ -104,8 +105,8 @@ void read_ini_line(std::string_view line, std::string& prefix, const Assign& ass
   if (separator == std::string_view::npos) {
     throw InputError(quoted_excerpt(line) + " is neither [group] nor key=value");
   }
-  assign(prefix + std::string(unquoted(line.substr(0, separator))),
-         with_decimal_point(unquoted(line.substr(separator + 1))));
+  assign(prefix + std::string(without_quotes(line.substr(0, separator))),
+         with_decimal_point(without_quotes(line.substr(separator + 1))));
 }
 
 void read_ini(const std::filesystem::path& path, const Assign& assign) {

@@ -2,7 +2,7 @@ driftlock_public_library(compare FOLDERS compare)
 target_link_libraries(driftlock_compare PUBLIC driftlock::reco PRIVATE Boost::headers)
 
 # supervision.cpp teaches the JSON library types that the others must not have asked it about before.
-driftlock_public_library(verify FOLDERS . ALONE supervision.cpp GROUP 16)
+driftlock_public_library(verify FOLDERS . ALONE supervision.cpp)
 target_link_libraries(driftlock_verify PUBLIC driftlock::campaign driftlock::checker driftlock::compare)
 driftlock_optimise_lightly(driftlock_verify)
 

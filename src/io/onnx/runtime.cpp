@@ -34,8 +34,8 @@ void* open_library() {
 }
 
 /// These last as long as the process.
-struct Shared {
-  Shared() {
+struct SharedRuntime {
+  SharedRuntime() {
     constexpr int kLogOnlyFatal = 4;
     environment = create(kCreateEnv, kLogOnlyFatal, static_cast<const char*>("driftlock"));
     call(kDisableTelemetryEvents, environment);
@@ -46,8 +46,8 @@ struct Shared {
   void* host_memory;
 };
 
-const Shared& shared() {
-  static const Shared objects;
+const SharedRuntime& shared() {
+  static const SharedRuntime objects;
   return objects;
 }
 
@@ -197,6 +197,7 @@ class RuntimeEngine final : public TriedEngine {
 
   void run_batches(ConstSpan<float> windows, Span<float> lines) const {
     const std::size_t width = input_.width();
+    DRIFTLOCK_CHECK(width > 0);
     const std::size_t peaks = windows.size() / width;
     const std::size_t step = is_alone_ ? 1 : batch_;
     for (std::size_t first = 0; first < peaks; first += step) {

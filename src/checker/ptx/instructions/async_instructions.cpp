@@ -66,7 +66,7 @@ void copy(Decoder& d) {
   op.mode = op.access.element_bytes = bytes;
 }
 
-void barrier(Decoder& d) {
+void mbarrier(Decoder& d) {
   const bool announces = d.take("expect_tx");
   const unsigned action =
       announces && !d.has("arrive") && !d.has("arrive_drop")
@@ -97,6 +97,6 @@ void barrier(Decoder& d) {
 
 }  // namespace
 
-Instructions async_instructions() { return {{"cp", copy}, {"mbarrier", barrier}}; }
+Instructions async_instructions() { return {{"cp", copy}, {"mbarrier", mbarrier}}; }
 
 }  // namespace driftlock::ptx

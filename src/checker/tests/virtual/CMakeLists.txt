@@ -4,6 +4,7 @@
 function(add_instruction_programs)
   set(DRIFTLOCK_CUDA_ASSEMBLED "")  # Each card must get the instructions of its own generation.
   file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ../instructions/*.cu)
+  driftlock_lint_together(${kernels})
   add_library(driftlock_instructions OBJECT)
   driftlock_sources(driftlock_instructions FOLDERS ../instructions)
   driftlock_optimise_lightly(driftlock_instructions)
