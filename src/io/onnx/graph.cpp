@@ -175,7 +175,7 @@ Constant Graph::constant(const std::string& value) const {
   if (node->op_type() == "Transpose") {
     const auto& order = attribute_of(*node, "perm").ints();
     if (result.shape.size() != 2)
-      throw NotFullyConnected(description_of(*node) + " transposes something other than a matrix");
+      throw NotFullyConnected(text_of_node(*node) + " transposes something other than a matrix");
     return order.empty() || order[0] == 1 ? transposed(result) : result;
   }
   const std::int64_t type = int_attribute(*node, "to", Tensor::DOUBLE);
@@ -185,7 +185,7 @@ Constant Graph::constant(const std::string& value) const {
     } else if (type == Tensor::INT32 || type == Tensor::INT64) {
       each = std::trunc(each);
     } else if (type != Tensor::FLOAT && type != Tensor::DOUBLE) {
-      throw NotFullyConnected(description_of(*node) +
+      throw NotFullyConnected(text_of_node(*node) +
                               " casts to a type that the built-in engine lacks");
     }
   }
@@ -202,7 +202,7 @@ const onnx::NodeProto* Graph::origin(const std::string& value) const {
   return nullptr;
 }
 
-std::string description_of(const onnx::NodeProto& node) {
+std::string text_of_node(const onnx::NodeProto& node) {
   const std::string& name =
       node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name();
   return fmt::format("operator {} (node {})", quoted_excerpt(node.op_type()), quoted_excerpt(name));

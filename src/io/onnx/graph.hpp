@@ -66,7 +66,7 @@ class Graph {
 };
 
 /// "node 'fc1' (Gemm)", for messages.
-std::string description_of(const onnx::NodeProto& node);
+std::string text_of_node(const onnx::NodeProto& node);
 
 /// One with no value if the node lacks it.
 const onnx::AttributeProto& attribute_of(const onnx::NodeProto& node, std::string_view name);

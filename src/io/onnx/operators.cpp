@@ -17,7 +17,7 @@ using nn::Activation;
 
 [[noreturn]] void give_up(const Node& node, std::string_view circumstance = "") {
   throw NotFullyConnected(
-      fmt::format("the built-in engine does not support {}{}", description_of(node), circumstance));
+      fmt::format("the built-in engine does not support {}{}", text_of_node(node), circumstance));
 }
 
 /// A node of the chain, or a group of nodes under a name of its own.
@@ -107,7 +107,7 @@ class Reader {
   }
 
   [[nodiscard]] Constant operand(int position) const {
-    if (!has_operand(position)) throw InputError(description_of(node()) + " lacks an operand");
+    if (!has_operand(position)) throw InputError(text_of_node(node()) + " lacks an operand");
     if (!graph_.is_constant(node().input(position)))
       give_up(node(), " with an operand that is not constant");
     return graph_.constant(node().input(position));
@@ -126,7 +126,7 @@ class Reader {
     require_flat();
     if (line.values.size() != layers_.width() || line.shape.back() != layers_.width()) {
       throw InputError(fmt::format("{} has an operand of shape [{}] for {} values",
-                                   description_of(node()), fmt::join(line.shape, ", "),
+                                   text_of_node(node()), fmt::join(line.shape, ", "),
                                    layers_.width()));
     }
     return std::move(line.values);
@@ -241,7 +241,7 @@ class Reader {
     if (matrix.shape.size() == 1) matrix.shape.push_back(1);
     if (matrix.shape.size() != 2 || matrix.shape[0] != layers_.width() || matrix.shape[1] == 0) {
       throw InputError(fmt::format("{} has weights of shape [{}] for {} inputs",
-                                   description_of(node()), fmt::join(matrix.shape, ", "),
+                                   text_of_node(node()), fmt::join(matrix.shape, ", "),
                                    layers_.width()));
     }
     layers_.multiply(matrix);

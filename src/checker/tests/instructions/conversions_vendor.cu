@@ -62,18 +62,18 @@ FAMILY(ToFloats, 0, 1) {
   CVT(".sat", f32, f16) CVT(".sat", f32, f32) CVT(".sat", f64, f32) CVT(".sat", f64, f64)
 }
 
-#define FROM_80(mode) \
+#define CONVERSIONS_FROM_80(mode) \
   CVT(mode, bf16, f32) CVT(mode ".relu", bf16, f32) CVT(mode ".relu", f16, f32) \
   OP2("cvt" mode ".f16x2.f32", f16x2, f32, f32) OP2("cvt" mode ".bf16x2.f32", bf16x2, f32, f32)
 
-FAMILY(ConversionsFrom80, 80, 1) { FROM_80(".rn") FROM_80(".rz") }
+FAMILY(ConversionsFrom80, 80, 1) { CONVERSIONS_FROM_80(".rn") CONVERSIONS_FROM_80(".rz") }
 
-#define FROM_90(mode) \
+#define CONVERSIONS_FROM_90(mode) \
   FROM_WIDE_INTEGERS(mode, bf16) CVT(mode, bf16, f64) TO_WIDE_INTEGERS(mode "i", bf16) \
   CVT(mode "i", bf16, bf16)
 
 FAMILY(ConversionsFrom90, 90, 1) {
-  FROM_90(".rn") FROM_90(".rz") FROM_90(".rm") FROM_90(".rp")
+  CONVERSIONS_FROM_90(".rn") CONVERSIONS_FROM_90(".rz") CONVERSIONS_FROM_90(".rm") CONVERSIONS_FROM_90(".rp")
   CVT(".rm", bf16, f32) CVT(".rp", bf16, f32) CVT("", f32, bf16) CVT("", f64, bf16)
   CVT(".rn", bf16, f16) CVT(".rn", f16, bf16)
 }
