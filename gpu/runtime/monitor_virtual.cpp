@@ -23,7 +23,7 @@ void require(Action action) {
 }  // namespace
 
 bool Monitor::is_virtual() { return true; }
-bool Monitor::is_checked() { return cudart::is_checked(); }
+bool Monitor::is_checked() { return cudart::checks() != emulator::Checks::kNone; }
 
 Monitor::Monitor(const ProcessingSettings& processing) : seed_(processing.schedule_seed) {
   require([&](State& state) {

@@ -11,9 +11,12 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <system_error>
 #include <utility>
@@ -46,6 +49,59 @@ void require(bool succeeded, const char* action) {
   _exit(status);  // The destructors are the parent's business.
 }
 
+/// The keepers that are running, and zeros.
+std::array<std::atomic<pid_t>, 256> keepers;
+
+void replace_keeper(pid_t before, pid_t after) {
+  for (std::atomic<pid_t>& each : keepers) {
+    if (pid_t expected = before; each.compare_exchange_strong(expected, after)) return;
+  }
+}
+
+void kill_own_children() {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    std::string facts;
+    std::getline(std::ifstream(entry.path() / "stat"), facts);
+    // After the name come a letter for the state, and the parent's id.
+    const std::size_t end_of_name = facts.rfind(") ");
+    if (end_of_name != facts.npos && std::strtol(&facts[end_of_name + 3], nullptr, 10) == getpid())
+      kill(static_cast<pid_t>(std::strtol(facts.c_str(), nullptr, 10)), SIGKILL);
+  }
+}
+
+/// Runs the job in a child of its own, and writes that child's status to `report`. Each descendant
+/// that loses its parent becomes a child of this process. At SIGTERM it kills them all.
+[[noreturn]] void be_the_keeper(const ChildJob& job, pid_t parent, int output, int errors,
+                                int report) {
+  sigset_t awaited, blocked, earlier;
+  sigemptyset(&awaited);
+  for (const int signal : {SIGTERM, SIGCHLD}) sigaddset(&awaited, signal);
+  sigfillset(&blocked);
+  sigprocmask(SIG_BLOCK, &blocked, &earlier);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  const pid_t self = getpid();
+  const pid_t child = getppid() == parent ? fork() : -1;
+  if (child < 0) _exit(1);
+  if (child == 0) {
+    sigprocmask(SIG_SETMASK, &earlier, nullptr);
+    be_the_child(job, self, output, errors);
+  }
+  close(output);
+  close(errors);
+  for (int status = 0; sigwaitinfo(&awaited, nullptr) != SIGTERM;) {
+    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (ended == child) std::ignore = write(report, &status, sizeof status);
+    }
+  }
+  while (waitpid(-1, nullptr, WNOHANG) >= 0) {
+    kill_own_children();
+    poll(nullptr, 0, 1);
+  }
+  _exit(0);
+}
+
 /// Replaces this process by the program, with these descriptors as its standard input and output.
 void become(const std::vector<std::string>& words, int input, int output) {
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_DFL);
@@ -76,10 +132,18 @@ class ChildProcess {
                            ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, output.data())
                            : pipe2(output.data(), O_CLOEXEC);
     require(status == 0 && pipe2(errors.data(), O_CLOEXEC) == 0, "cannot make a pipe");
+    std::array report{-1, -1};
+    require(!job.ends_descendants || pipe2(report.data(), O_CLOEXEC | O_NONBLOCK) == 0,
+            "cannot make a pipe");
     const pid_t parent = getpid();
     process_ = fork();
     require(process_ >= 0, "cannot start a process");
+    if (process_ == 0 && job.ends_descendants)
+      be_the_keeper(job, parent, output[1], errors[1], report[1]);
     if (process_ == 0) be_the_child(job, parent, output[1], errors[1]);
+    if (job.ends_descendants) replace_keeper(0, process_);
+    report_ = report[0];
+    close(report[1]);
     close(output[1]);
     close(errors[1]);
     pipes_ = {output[0], errors[0]};
@@ -87,7 +151,7 @@ class ChildProcess {
   }
   ~ChildProcess() {
     if (process_ > 0) end();
-    for (const int pipe : pipes_) close(pipe);
+    for (const int pipe : {pipes_[0], pipes_[1], report_}) close(pipe);
   }
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
@@ -106,12 +170,15 @@ class ChildProcess {
 
   /// Its own children may keep the pipes open, so those do not tell.
   bool has_finished() {
-    int status = 0;
-    const bool has_just_exited = process_ > 0 && waitpid(process_, &status, WNOHANG) == process_;
+    int status = SIGKILL;  // If the keeper itself is killed, this stays.
+    const bool has_just_exited =
+        !has_exited_ && (job_.ends_descendants ? read(report_, &status, sizeof status) >= 0
+                                               : waitpid(process_, &status, WNOHANG) == process_);
     drain(pipes_[0], result_.output);
     drain(pipes_[1], result_.errors);
     if (has_just_exited) {
-      process_ = 0;
+      has_exited_ = true;
+      if (!job_.ends_descendants) process_ = 0;
       if (WIFSIGNALED(status)) {
         result_.failure = fmt::format("crashed ({})", strsignal(WTERMSIG(status)));
       } else if (WEXITSTATUS(status) != 0) {
@@ -119,7 +186,7 @@ class ChildProcess {
       }
     }
     const bool exited =
-        process_ == 0 && (!job_.waits_for_descendants || (pipes_[0] < 0 && pipes_[1] < 0));
+        has_exited_ && (!job_.waits_for_descendants || (pipes_[0] < 0 && pipes_[1] < 0));
     if (std::max(result_.output.size(), result_.errors.size()) > kMostOutputBytes) {
       result_.failure = fmt::format("printed more than {} MB", kMostOutputBytes >> 20);
     } else if (!exited && std::chrono::duration<double>(Clock::now() - start_).count() >
@@ -132,7 +199,8 @@ class ChildProcess {
 
  private:
   void end() const {
-    kill(process_, SIGKILL);
+    replace_keeper(process_, 0);
+    kill(process_, job_.ends_descendants ? SIGTERM : SIGKILL);
     waitpid(process_, nullptr, 0);
   }
 
@@ -151,6 +219,8 @@ class ChildProcess {
   Clock::time_point start_;
   pid_t process_ = 0;
   std::array<int, 2> pipes_{-1, -1};
+  int report_ = -1;  // From the keeper.
+  bool has_exited_ = false;
 };
 
 namespace {
@@ -224,6 +294,12 @@ ChildResult Dialogue::receive() {
 double timeout_of(std::optional<int> given, double otherwise) {
   if (given.value_or(1) < 1) throw InputError("--timeout must be at least 1");
   return given ? *given : otherwise;
+}
+
+void end_families() {
+  for (const std::atomic<pid_t>& each : keepers) {
+    if (const pid_t keeper = each; keeper != 0) kill(keeper, SIGTERM);
+  }
 }
 
 void end_with_parent(int parent, int signal) {

@@ -18,6 +18,8 @@ struct ChildJob {
   bool collect_errors = false;
   /// Whether it counts as running for as long as a process that it has started holds its outputs.
   bool waits_for_descendants = false;
+  /// Whether all processes that it has started end with it, and with this process.
+  bool ends_descendants = false;
 };
 
 struct ChildResult {
@@ -63,6 +65,9 @@ class Dialogue {
 
 /// The seconds that the user has given, or else `otherwise`. Throws InputError for less than one.
 double timeout_of(std::optional<int> given, double otherwise);
+
+/// Tells the jobs that have `ends_descendants` to end. A signal handler may call it.
+void end_families();
 
 /// This process gets `signal` when its parent ends, or at once if that has happened already.
 void end_with_parent(int parent, int signal);

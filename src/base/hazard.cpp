@@ -24,8 +24,10 @@ bool is_same_finding(const Hazard& a, const Hazard& b) {
 }
 
 void add_occurrences(Hazard& known, Hazard again) {
-  const std::uint64_t count = known.count + again.count;
-  if (again.reach > known.reach) known = std::move(again);
+  if (again.severity > known.severity) return;
+  const bool is_graver = again.severity < known.severity;
+  const std::uint64_t count = (is_graver ? 0 : known.count) + again.count;
+  if (is_graver || again.reach > known.reach) known = std::move(again);
   known.count = count;
 }
 

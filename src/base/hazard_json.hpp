@@ -55,6 +55,7 @@ inline void to_json(nlohmann::json& json, const Hazard& hazard) {
   if (hazard.offset) json["offset"] = *hazard.offset;
   json["count"] = hazard.count;
   json["reach"] = hazard.reach;
+  json["severity"] = hazard.severity;
 }
 
 inline void from_json(const nlohmann::json& json, Hazard& hazard) {
@@ -66,6 +67,7 @@ inline void from_json(const nlohmann::json& json, Hazard& hazard) {
   if (json.contains("offset")) hazard.offset = json.at("offset").get<std::int64_t>();
   json.at("count").get_to(hazard.count);
   json.at("reach").get_to(hazard.reach);
+  json.at("severity").get_to(hazard.severity);
 }
 
 }  // namespace driftlock

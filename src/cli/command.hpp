@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/campaign/options.hpp>
+#include <span>
 #include "src/cli/outputs.hpp"
 
 #include <list>
@@ -92,6 +93,8 @@ void declare_reco(Command& program);
 void declare_convert(Command& program);
 /// `own_name` is the word that started the program, which replays begin with.
 void declare_verify(Command& program, const std::string& own_name);
+/// Turns the flags that users know from nvcc and g++ into the options of `check`.
+std::vector<std::string> with_compiler_flags_named(std::span<char* const> words);
 /// `arguments` are those that follow `--`.
 void declare_check(Command& program, const std::string& own_name,
                    const std::vector<std::string>& arguments);

@@ -22,11 +22,11 @@ ExitStatus run(int argc, char** argv) {
                "driftlock");
   app.set_version_flag("--version", version_text());
   app.require_subcommand(0, 1);
-  std::vector<std::string> checked_arguments;
+  std::vector<std::string> words(argv + 1, argv + argc), checked_arguments;
   if (argc > 1 && std::string_view(argv[1]) == "check") {
     char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
     checked_arguments.assign(std::min(dashes + 1, argv + argc), argv + argc);
-    argc = static_cast<int>(dashes - argv);
+    words = with_compiler_flags_named({argv + 1, dashes});
   }
   Command program(app, "");
   for (const auto declare : {declare_simulate, declare_reco, declare_convert}) declare(program);
@@ -54,9 +54,9 @@ ExitStatus run(int argc, char** argv) {
       "Exit status: 0 all was checked and held, 1 a finding, 2 bad input or usage, 3 something "
       "could not be checked.");
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::ParseError& error) {
-    const std::string misspelling = misspelling_in(app, {argv + 1, argv + argc});
+    const std::string misspelling = misspelling_in(app, words);
     if (!misspelling.empty()) throw InputError(misspelling);
     return app.exit(error) == 0 ? kSuccess : kBadInput;
   }

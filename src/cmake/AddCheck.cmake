@@ -13,8 +13,9 @@ function(_driftlock_add_library library)
     list(APPEND definitions "$<TARGET_PROPERTY:${library},INTERFACE_COMPILE_DEFINITIONS>")
     _driftlock_sources_of(${library} own)
     get_target_property(type ${library} TYPE)
-    if(own MATCHES "\\.(cu|hip)(;|$)" OR type STREQUAL "OBJECT_LIBRARY")
-      # Its kernels have to be compiled for the emulator too.
+    get_target_property(needs ${library} LINK_LIBRARIES)
+    if(own MATCHES "\\.(cu|hip)(;|$)" OR type STREQUAL "OBJECT_LIBRARY" OR (own AND needs MATCHES "cudart|amdhip64|hip::"))
+      # Its kernels and its calls of the runtime have to be compiled for the check too.
       list(APPEND sources ${own})
       list(APPEND includes "$<TARGET_PROPERTY:${library},INCLUDE_DIRECTORIES>")
       list(APPEND definitions "$<TARGET_PROPERTY:${library},COMPILE_DEFINITIONS>")

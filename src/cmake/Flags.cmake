@@ -23,7 +23,7 @@ set(DRIFTLOCK_CHECKED_Clang_FLAGS ${checked_flags} -fsanitize=array-bounds
   -mllvm=-tsan-instrument-func-entry-exit=0 -mllvm=-tsan-distinguish-volatile
   -mllvm=-tsan-instrument-read-before-write)
 set(DRIFTLOCK_CHECKED_LINK_FLAGS
-  memcpy memmove memset printf malloc free _Znwm _Znam _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm)
+  memcpy memmove memset printf clock malloc free _Znwm _Znam _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm)
 list(TRANSFORM DRIFTLOCK_CHECKED_LINK_FLAGS PREPEND -Wl,--wrap=)
 # With smaller pages, the alignment of `__shared__` variables leaves a hole that the loader trips on.
 list(APPEND DRIFTLOCK_CHECKED_LINK_FLAGS -Wl,-z,max-page-size=65536)

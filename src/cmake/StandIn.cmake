@@ -1,21 +1,16 @@
 # Links what nvcc has compiled to the virtual device, in place of CUDA's runtime. The stand-in for
 # that runtime is compiled against the headers of the toolkit that is in use.
 
-# Writes a line `macro(NAME)` to `output` for each match of `pattern` in one of the toolkit's headers,
-# and for each suffix. The pattern's first group is the name.
+# Writes a line `macro(NAME)` to `output` for each match of `pattern` in one of the toolkit's headers.
+# The pattern's first group is the name.
 function(_driftlock_list_cuda_names header pattern macro output)
   list(GET CUDAToolkit_INCLUDE_DIRS 0 folder)
   file(READ ${folder}/${header} text)
   string(REGEX MATCHALL "${pattern}" names "${text}")
   list(TRANSFORM names REPLACE "${pattern}" "\\1")
-  set(all ${names})
-  foreach(suffix IN LISTS ARGN)
-    list(TRANSFORM names APPEND ${suffix} OUTPUT_VARIABLE more)
-    list(APPEND all ${more})
-  endforeach()
-  list(REMOVE_DUPLICATES all)
-  list(TRANSFORM all REPLACE ".+" "${macro}(\\0)\n")
-  string(JOIN "" lines ${all})
+  list(REMOVE_DUPLICATES names)
+  list(TRANSFORM names REPLACE ".+" "${macro}(\\0)\n")
+  string(JOIN "" lines ${names})
   file(CONFIGURE OUTPUT ${output} CONTENT "${lines}")
 endfunction()
 
@@ -28,13 +23,15 @@ function(driftlock_add_stand_in root)
   set(lists ${CMAKE_CURRENT_BINARY_DIR}/driftlock-stand-in)
   _driftlock_list_cuda_names(driver_types.h "\n +(cudaSuccess|cudaError[A-Za-z]+) += +[0-9]"
     DRIFTLOCK_CUDA_ERROR ${lists}/cuda_errors.inc)
-  # The header's macros give many calls a suffix, for a later version or for per-thread streams.
-  _driftlock_list_cuda_names(cuda_runtime_api.h "cudaError_t +CUDARTAPI +(cuda[A-Za-z0-9_]+)"
-    DRIFTLOCK_REFUSE ${lists}/cuda_calls.inc _ptsz _ptds _v2 _v2_ptsz)
+  _driftlock_list_cuda_names(driver_types.h "\n +(cudaDevAttr[A-Za-z0-9]+) += +[0-9]"
+    DRIFTLOCK_CUDA_ATTRIBUTE ${lists}/cuda_attributes.inc)
+  _driftlock_list_cuda_names(cuda_runtime_api.h "cudaError_t +CUDARTAPI +(cuda[A-Za-z0-9]+)"
+    DRIFTLOCK_REFUSE ${lists}/cuda_calls.inc)
   list(GET CUDAToolkit_INCLUDE_DIRS 0 folder)
   file(REAL_PATH ${folder} real_folder)
 
-  set(sources device_api launch_api memory_api refusals registration state stream_api)
+  set(sources allocation_api device_api graph_api graphs launch_api memory_api properties refusals registration
+    state stream_api versioned_api)
   list(TRANSFORM sources REPLACE ".+" "${root}/src/checker/cudart/\\0.cpp")
   add_library(driftlock_stand_in OBJECT ${sources})
   add_library(driftlock_stand_in_monitor OBJECT ${root}/gpu/runtime/monitor_virtual.cpp)
@@ -42,15 +39,23 @@ function(driftlock_add_stand_in root)
   add_library(driftlock_stand_in_checked OBJECT ${root}/src/checker/cudart/checks.cpp)
   target_include_directories(driftlock_stand_in PRIVATE ${lists})
   target_compile_definitions(driftlock_stand_in PRIVATE
-    "DRIFTLOCK_CUDA_INCLUDE_FOLDERS=\"${folder}\",\"${real_folder}\"")
-  target_compile_definitions(driftlock_stand_in_unchecked PRIVATE DRIFTLOCK_CHECKS_HAZARDS=false)
-  target_compile_definitions(driftlock_stand_in_checked PRIVATE DRIFTLOCK_CHECKS_HAZARDS=true)
+    "DRIFTLOCK_CUDA_INCLUDE_FOLDERS=\"${folder}\",\"${real_folder}\""
+    "DRIFTLOCK_REFUSED_CALLS=\"cuda_calls.inc\""
+    DRIFTLOCK_CUDA_VERSION=${CUDAToolkit_VERSION_MAJOR}0${CUDAToolkit_VERSION_MINOR}0)
+  # Most of each file's time goes into its headers. The two that stay apart declare calls in their own way.
+  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+    set_target_properties(driftlock_stand_in PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
+  set_source_files_properties(${root}/src/checker/cudart/refusals.cpp ${root}/src/checker/cudart/versioned_api.cpp
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_compile_definitions(driftlock_stand_in_unchecked PRIVATE DRIFTLOCK_CHECKS=kNone)
+  target_compile_definitions(driftlock_stand_in_checked PRIVATE DRIFTLOCK_CHECKS=kModule)
   set_target_properties(driftlock_stand_in_checked PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   foreach(part "" _monitor _unchecked _checked)
     set_target_properties(driftlock_stand_in${part} PROPERTIES
       POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
     # Without line tables, its frames stay out of findings.
-    target_compile_options(driftlock_stand_in${part} PRIVATE -O2 -g0)
+    target_compile_options(driftlock_stand_in${part} PRIVATE -O1 -g0)
     target_include_directories(driftlock_stand_in${part} PRIVATE ${root})
     target_include_directories(driftlock_stand_in${part} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
     target_link_libraries(driftlock_stand_in${part} PUBLIC ${ARGN})

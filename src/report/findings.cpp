@@ -1,4 +1,5 @@
 #include <driftlock/report/findings.hpp>
+#include "src/report/source_text.hpp"
 
 #include <driftlock/base/errors.hpp>
 #include "src/base/files/line_reader.hpp"
@@ -28,18 +29,25 @@ HazardKind kind_named(const std::string& word) {
   return kind;
 }
 
-SourceLine line_named(const std::string& word) {
-  const std::size_t colon = word.rfind(':');
-  const auto number = parse_number<int>(colon == std::string::npos ? "" : word.substr(colon + 1));
-  if (colon == 0 || number.value_or(0) < 1)
-    throw InputError("expected FILE:LINE, not " + quoted_excerpt(word));
-  return {std::filesystem::path(word.substr(0, colon)).lexically_normal(), *number, {}};
-}
-
-/// A path may leave out leading folders, so that an entry holds in any checkout.
-bool names(const SourceLine& given, const SourceLine& actual) {
-  return given.line == actual.line &&
-         (actual.file == given.file || actual.file.ends_with("/" + given.file));
+std::string entry_for(const Hazard& hazard, bool has_fingerprints) {
+  std::ostringstream text;
+  text << name_of(hazard.kind);
+  for (const SourceLine& line : lines_of(hazard)) {
+    const std::filesystem::path shown = display_path(line.file);
+    std::string word = fmt::format(
+        "{}:{}",
+        (shown.is_absolute() ? shown.parent_path().filename() / shown.filename() : shown).string(),
+        line.line);
+    if (const std::string mark = has_fingerprints ? fingerprint_of(line) : ""; !mark.empty())
+      word += '@' + mark;
+    text << ' ';
+    if (word.find_first_of(" \t\"#") == std::string::npos) {
+      text << word;
+    } else {
+      text << std::quoted(word);
+    }
+  }
+  return text.str();
 }
 
 }  // namespace
@@ -55,6 +63,10 @@ void merge(std::vector<Finding>& findings, Finding finding) {
 }
 
 void put_causes_first(std::vector<Finding>& findings) {
+  std::ranges::stable_partition(findings, [](const Finding& each) {
+    return each.hazard.kind != HazardKind::kScheduleDependentOutput &&
+           each.hazard.kind != HazardKind::kProgramFailure;
+  });
   for (auto cause = findings.begin(); cause != findings.end(); ++cause) {
     const Hazard& stray = cause->hazard;
     if (stray.kind != HazardKind::kOutOfBounds && stray.kind != HazardKind::kUseAfterFree) continue;
@@ -75,23 +87,28 @@ std::string display_path(const std::string& file) {
   return folder.size() > 1 && file.starts_with(folder) ? file.substr(folder.size()) : file;
 }
 
-std::string suppression_of(const Hazard& hazard) {
-  std::ostringstream text;
-  text << name_of(hazard.kind);
-  for (const SourceLine& line : lines_of(hazard)) {
-    const std::filesystem::path shown = display_path(line.file);
-    const std::string word = fmt::format(
-        "{}:{}",
-        (shown.is_absolute() ? shown.parent_path().filename() / shown.filename() : shown).string(),
-        line.line);
-    text << ' ';
-    if (word.find_first_of(" \t\"#") == std::string::npos) {
-      text << word;
-    } else {
-      text << std::quoted(word);
-    }
-  }
-  return text.str();
+std::string title_of(const Hazard& hazard) { return entry_for(hazard, false); }
+std::string suppression_of(const Hazard& hazard) { return entry_for(hazard, true); }
+
+Suppressions::Line::Line(const std::string& word) {
+  const std::size_t colon = word.rfind(':');
+  const std::string rest = colon == std::string::npos ? "" : word.substr(colon + 1);
+  const std::size_t mark = rest.find('@');
+  file = std::filesystem::path(word.substr(0, colon)).lexically_normal();
+  number = parse_number<int>(rest.substr(0, mark)).value_or(0);
+  if (colon == 0 || number < 1) throw InputError("expected FILE:LINE, not " + quoted_excerpt(word));
+  if (mark == std::string::npos) return;
+  fingerprint = to_lower(rest.substr(mark + 1));
+  if (fingerprint.size() != 6 ||
+      fingerprint.find_first_not_of("0123456789abcdef") != std::string::npos)
+    throw InputError("expected six hexadecimal digits after the @ of " + quoted_excerpt(word));
+}
+
+/// A path may leave out leading folders, so that an entry holds in any checkout.
+bool Suppressions::Line::names(const SourceLine& actual) const {
+  if (actual.file != file && !actual.file.ends_with("/" + file)) return false;
+  const std::string actuals = fingerprint.empty() ? "" : fingerprint_of(actual);
+  return actuals.empty() ? number == actual.line : fingerprint == actuals;
 }
 
 Suppressions::Suppressions(const std::filesystem::path& path) {
@@ -109,7 +126,7 @@ Suppressions::Suppressions(const std::filesystem::path& path) {
       Entry entry{kind_named(words[0]), {}, reader.place()};
       if (words.size() > 3)
         throw InputError("a finding has at most two source lines; a comment begins with #");
-      for (std::size_t i = 1; i < words.size(); ++i) entry.lines.push_back(line_named(words[i]));
+      for (std::size_t i = 1; i < words.size(); ++i) entry.lines.emplace_back(words[i]);
       entries_.push_back(std::move(entry));
     });
   }
@@ -119,8 +136,8 @@ bool Suppressions::Entry::matches(const Hazard& hazard) const {
   const std::vector<SourceLine> actual = lines_of(hazard);
   if (hazard.kind != kind) return false;
   if (lines.empty() || actual.empty()) return lines.empty() && actual.empty();
-  return (names(lines.front(), actual.front()) && names(lines.back(), actual.back())) ||
-         (names(lines.front(), actual.back()) && names(lines.back(), actual.front()));
+  return (lines.front().names(actual.front()) && lines.back().names(actual.back())) ||
+         (lines.front().names(actual.back()) && lines.back().names(actual.front()));
 }
 
 bool Suppressions::silences(const Hazard& hazard) const {

@@ -1,4 +1,5 @@
 #include "src/report/formats.hpp"
+#include "src/report/source_text.hpp"
 
 #include "src/base/json.hpp"
 #include "src/base/text.hpp"
@@ -34,6 +35,10 @@ std::string text_of(const HazardSide& side) {
     const bool named = !line.function.empty() && line.function != "operator";
     text += fmt::format("\n    {} {}{}", i == 0 ? "at" : "from", place_of(line),
                         named ? " in " + line.function : "");
+    constexpr std::size_t kLongestLine = 160;
+    const std::string source = i == 0 ? source_text_of(line) : "";
+    if (!trim(source).empty())
+      text += "\n      | " + valid_utf8(trim(source).substr(0, kLongestLine));
   }
   return text;
 }
@@ -85,8 +90,9 @@ std::string text_of(const Finding& finding) {
   const Hazard& hazard = finding.hazard;
   const SourceLine* line = first_line(hazard);
   if (line == nullptr && finding.origin.line > 0) line = &finding.origin;
-  std::string text = fmt::format("{}{}: {}", line != nullptr ? place_of(*line) + ": " : "",
-                                 name_of(hazard.kind), hazard.message);
+  std::string text = fmt::format(
+      "{}{}{}: {}", line != nullptr ? place_of(*line) + ": " : "",
+      hazard.severity == Severity::kFault ? "" : "warning: ", name_of(hazard.kind), hazard.message);
   for (const HazardSide& side : hazard.sides) text += text_of(side);
   if (!hazard.buffer.empty()) {
     text += fmt::format("\n  buffer '{}', offset {} ({})", hazard.buffer, hazard.offset.value_or(0),
@@ -124,7 +130,7 @@ Json json_of(const Finding& finding) {
 }
 
 Check check_of(const Finding& finding, const std::string& suite) {
-  const std::string name = suppression_of(finding.hazard);
+  const std::string name = title_of(finding.hazard);
   if (finding.suppressed)
     return {suite, name, Check::Outcome::kLeftOut, "suppressed: " + name, text_of(finding)};
   return {suite, name, Check::Outcome::kFailed, finding.hazard.message, text_of(finding)};

@@ -51,10 +51,15 @@ Listener Report::quiet_listener() const {
 std::size_t Report::add_findings(std::vector<Finding> findings, const std::string& suite,
                                  const Suppressions& suppressions) {
   put_causes_first(findings);
-  result_.findings = findings;
   json_["findings"] = Json::array();
   std::size_t open = 0;
   for (const Finding& finding : findings) {
+    if (finding.hazard.severity != Severity::kFault) {
+      json_["warnings"].push_back(json_of(finding));
+      if (!finding.suppressed) say("\n{}", text_of(finding));
+      continue;
+    }
+    result_.findings.push_back(finding);
     json_["findings"].push_back(json_of(finding));
     checklist().add(check_of(finding, suite));
     if (finding.suppressed) {

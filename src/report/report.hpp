@@ -33,7 +33,8 @@ class Report {
 
   /// What the verdict is made from.
   Checklist& checklist() { return result_.checklist; }
-  /// Puts them in every form of the report. Returns how many are not suppressed.
+  /// Puts them in every form of the report. Returns how many are neither suppressed nor only
+  /// warnings.
   std::size_t add_findings(std::vector<Finding> findings, const std::string& suite,
                            const Suppressions& suppressions);
 

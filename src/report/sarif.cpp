@@ -1,4 +1,5 @@
 #include "src/report/formats.hpp"
+#include "src/report/source_text.hpp"
 
 #include "src/base/json.hpp"
 
@@ -7,7 +8,6 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <fstream>
 #include <map>
 #include <set>
 
@@ -56,7 +56,28 @@ const std::map<std::string, Rule>& rules() {
        {"What the program puts out depends on the order in which its threads run.",
         "Take positions from a scan and not from an atomic counter, or sort the result."}},
       {"program-failure",
-       {"The program fails, crashes or hangs.", "Run the replay command to see its output."}},
+       {"The program fails or crashes.", "Run the replay command to see its output."}},
+      {"stale-read",
+       {"A read may give an old value, because the compiler was told that it cannot change.",
+        "Drop __restrict__ or __ldg for data that the launch writes."}},
+      {"stack-overflow",
+       {"A recursion needs more stack than a thread has.",
+        "Raise cudaLimitStackSize, or use a loop."}},
+      {"layout-mismatch",
+       {"A struct has other members on the host than on the device.",
+        "Let no member depend on the macros of device code."}},
+      {"undefined-arithmetic",
+       {"A cast, a shift or a division has no defined result.",
+        "Bring the value into range first, or use a wider type."}},
+      {"early-exit",
+       {"Some threads return before a barrier.",
+        "Let all threads reach the barrier, and skip only their work."}},
+      {"partial-warp",
+       {"__activemask() is taken for all lanes that do the same work.",
+        "Take the mask from a vote, before the lanes part."}},
+      {"fused-arithmetic",
+       {"A result depends on whether a product is rounded before it is added.",
+        "Use __fmul_rn, or compile with -fmad=false."}},
       {"disagreement",
        {"A stage's result differs from the reference's.",
         "Run the replay command, and start from the record that is named."}},
@@ -100,9 +121,7 @@ Json message_of(const std::string& text) {
 
 Json location_of(const SourceLine& line) {
   const int number = std::max(line.line, 1);
-  std::ifstream source(line.file);
-  std::string text;
-  for (int read = 0; read < number && std::getline(source, text);) ++read;
+  const std::string text = source_text_of({line.file, number, {}});
   const Json region{{"startLine", number},
                     {"startColumn", 1},
                     {"endLine", number},
@@ -133,7 +152,7 @@ Json result_of(const std::string& rule, const std::string& text, const std::stri
 
 Json result_of(const Finding& finding) {
   Json result = result_of(std::string(name_of(finding.hazard.kind)), text_of(finding),
-                          suppression_of(finding.hazard) + finding.hazard.buffer);
+                          title_of(finding.hazard) + finding.hazard.buffer);
   for (const HazardSide& side : finding.hazard.sides) {
     if (side.stack.empty()) continue;
     Json location = location_of(own_line_in(side.stack));

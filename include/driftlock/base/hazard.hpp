@@ -23,18 +23,48 @@ enum class HazardKind {
   kInvalidCall,
   kScheduleDependentOutput,
   kProgramFailure,
+  kStaleRead,
+  kStackOverflow,
+  kLayoutMismatch,
+  kUndefinedArithmetic,
+  kEarlyExit,
+  kPartialWarp,
+  kFusedArithmetic,
 };
 
 /// In the order of HazardKind. Reports and suppression files use these.
-inline constexpr std::array<std::string_view, 13> kHazardNames{
-    "race",           "divergent-barrier", "incomplete-collective", "deadlock",
-    "endless-spin",   "out-of-bounds",     "use-after-free",        "uninitialised-read",
-    "invalid-access", "invalid-launch",    "invalid-call",          "schedule-dependent-output",
-    "program-failure"};
+inline constexpr std::array<std::string_view, 20> kHazardNames{"race",
+                                                               "divergent-barrier",
+                                                               "incomplete-collective",
+                                                               "deadlock",
+                                                               "endless-spin",
+                                                               "out-of-bounds",
+                                                               "use-after-free",
+                                                               "uninitialised-read",
+                                                               "invalid-access",
+                                                               "invalid-launch",
+                                                               "invalid-call",
+                                                               "schedule-dependent-output",
+                                                               "program-failure",
+                                                               "stale-read",
+                                                               "stack-overflow",
+                                                               "layout-mismatch",
+                                                               "undefined-arithmetic",
+                                                               "early-exit",
+                                                               "partial-warp",
+                                                               "fused-arithmetic"};
 
 constexpr std::string_view name_of(HazardKind kind) {
   return kHazardNames[static_cast<std::size_t>(kind)];
 }
+
+/// Only `driftlock check` knows hazards that are less than faults.
+enum class Severity {
+  kFault,
+  kWarning,   ///< It is shown, and fails nothing by itself.
+  kClue,      ///< It is common in sound programs, and is shown only if the program goes wrong.
+  kHarmless,  ///< The virtual device has followed its value, and nothing used that.
+};
 
 struct SourceLine {
   std::string file;
@@ -65,6 +95,7 @@ struct Hazard {
   /// For a race, how far apart its sides are: 1 for lanes of a warp, 2 for warps of a block, and so
   /// on. The mend for the furthest occurrence serves all, so that is the one that is described.
   int reach = 0;
+  Severity severity = Severity::kFault;
 };
 
 /// The file and line of each side that has one, sorted and without repeats.
@@ -73,7 +104,7 @@ std::vector<SourceLine> lines_of(const Hazard& hazard);
 /// Whether they are of one kind, at the same source lines.
 bool is_same_finding(const Hazard& a, const Hazard& b);
 
-/// Counts `again` as further occurrences of the same finding.
+/// Counts `again` as further occurrences of the same finding. The gravest one is described.
 void add_occurrences(Hazard& known, Hazard again);
 
 }  // namespace driftlock

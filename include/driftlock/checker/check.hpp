@@ -8,7 +8,8 @@ namespace driftlock::checker {
 
 /// Each member is the command's option of that name, and is empty if it is not given.
 struct Request {
-  /// The program's sources, of which there must be one at least.
+  /// The program's sources. Without any, the first of the `arguments` is a program that nvcc has
+  /// built, or one that starts such programs.
   std::vector<std::string> files;
   /// What the program gets on its command line.
   std::vector<std::string> arguments;
@@ -27,11 +28,19 @@ struct Request {
   std::string suppressions;
   /// The first word of the commands that replay a finding.
   std::string program = "driftlock";
+
+  std::vector<std::string> compiler_flags, nvcc_flags;  ///< As --compiler-flag and --nvcc-flag.
+  std::string engine;
+  std::optional<int> devices;
 };
 
-/// Compiles a CUDA or HIP program for the emulator, and runs it in child processes under several
-/// schedules. Throws InputError for a bad request, a program that does not build, and a feature
-/// that the emulator lacks.
+/// Runs a CUDA or HIP program in child processes under several schedules, after compiling it if it
+/// is given as source. Throws InputError for a bad request, a program that does not build, and a
+/// feature that is not supported.
 report::Result check(const Request& request, report::Listener listener = {});
+
+/// Commands for a POSIX shell, after which an unchanged CMake or Make project builds programs that
+/// can be checked. They get PTX for `architecture`, or else for sm_80.
+std::string build_environment(const std::string& architecture = {});
 
 }  // namespace driftlock::checker

@@ -85,7 +85,7 @@ class Backend {
 void check_clustering_input(const Digits& digits, const Conditions& conditions);
 
 /// Changes whenever a module built against older headers would misread this interface.
-inline constexpr std::uint32_t kModuleInterfaceVersion = 10;
+inline constexpr std::uint32_t kModuleInterfaceVersion = 11;
 
 /// What a back end's shared library offers. See DRIFTLOCK_MODULE.
 struct ModuleDescription {

@@ -24,17 +24,21 @@ std::string text_of(const Finding& finding);
 void merge(std::vector<Finding>& findings, Finding finding);
 
 /// An access beyond its buffer or its lifetime lands in other data, and races follow from that. So
-/// such a finding goes before the races of its own line and buffer. The others stay as they were
-/// found.
+/// such a finding goes before the races of its own line and buffer. A wrong output or a failure of
+/// the program comes last. The others stay as they were found.
 void put_causes_first(std::vector<Finding>& findings);
 
 /// Relative to the working folder if it lies within, and else as it is.
 std::string display_path(const std::string& file);
 
-/// The line of a suppression file that silences this hazard and no other.
+/// Its kind and its source lines.
+std::string title_of(const Hazard& hazard);
+
+/// The line of a suppression file that silences this hazard and no other, even if its lines move.
 std::string suppression_of(const Hazard& hazard);
 
-/// A file of lines `KIND [FILE:LINE [FILE:LINE]]`. docs/hazards.md has the format.
+/// A file of lines `KIND [PLACE [PLACE]]`, where a place is `FILE:LINE[@FINGERPRINT]`.
+/// docs/hazards.md has the format.
 class Suppressions {
  public:
   Suppressions() = default;
@@ -46,9 +50,17 @@ class Suppressions {
   [[nodiscard]] std::vector<std::string> unused(const std::vector<Finding>& findings) const;
 
  private:
+  struct Line {
+    std::string file;
+    int number;
+    std::string fingerprint;  ///< If there is one, the number does not count.
+
+    explicit Line(const std::string& word);
+    [[nodiscard]] bool names(const SourceLine& actual) const;
+  };
   struct Entry {
     HazardKind kind;
-    std::vector<SourceLine> lines;
+    std::vector<Line> lines;
     std::string place;
 
     [[nodiscard]] bool matches(const Hazard& hazard) const;

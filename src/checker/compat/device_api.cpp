@@ -25,7 +25,8 @@ std::size_t most_shared_bytes(const Program& program, const void* kernel) {
   if (program.request.is_hip) return kHipSharedBytes;
   const auto own = allowances().find(kernel);
   const bool is_allowed = kernel != nullptr ? own != allowances().end() : !allowances().empty();
-  return is_allowed ? kMostCudaSharedBytes : emulator::kDefaultSharedBytes;
+  return is_allowed ? emulator::most_shared_bytes_of(program.request.capability)
+                    : emulator::kDefaultSharedBytes;
 }
 
 cudaDeviceProp properties_of(const Program& program, int device) {
@@ -37,27 +38,32 @@ cudaDeviceProp properties_of(const Program& program, int device) {
   properties.sharedMemPerBlock =
       program.request.is_hip ? kHipSharedBytes : emulator::kDefaultSharedBytes;
   properties.sharedMemPerBlockOptin =
-      program.request.is_hip ? kHipSharedBytes : kMostCudaSharedBytes;
+      program.request.is_hip ? kHipSharedBytes
+                             : emulator::most_shared_bytes_of(program.request.capability);
+  if (program.request.is_hip) properties.maxThreadsDim[2] = properties.maxThreadsPerBlock;
   properties.sharedMemPerMultiprocessor = properties.sharedMemPerBlockOptin;
   return properties;
 }
 
 struct ErrorText {
-  const char *name, *meaning;
+  const char *name, *hip_name, *meaning;
 };
 
 ErrorText text_of(cudaError_t error) {
-#define DRIFTLOCK_ERROR(name, meaning) \
-  if (error == (name)) return {#name, meaning};
-  DRIFTLOCK_ERROR(cudaSuccess, "no error")
-  DRIFTLOCK_ERROR(cudaErrorInvalidValue, "invalid argument")
-  DRIFTLOCK_ERROR(cudaErrorMemoryAllocation, "out of memory")
-  DRIFTLOCK_ERROR(cudaErrorInvalidConfiguration, "invalid configuration argument")
-  DRIFTLOCK_ERROR(cudaErrorInvalidDevice, "invalid device ordinal")
-  DRIFTLOCK_ERROR(cudaErrorInvalidResourceHandle, "invalid resource handle")
-  DRIFTLOCK_ERROR(cudaErrorNotReady, "device not ready")
+#define DRIFTLOCK_ERROR(name, hip_name, meaning) \
+  if (error == cuda##name) return {"cuda" #name, "hip" #hip_name, meaning};
+  DRIFTLOCK_ERROR(Success, Success, "no error")
+  DRIFTLOCK_ERROR(ErrorInvalidValue, ErrorInvalidValue, "invalid argument")
+  DRIFTLOCK_ERROR(ErrorMemoryAllocation, ErrorOutOfMemory, "out of memory")
+  DRIFTLOCK_ERROR(ErrorInvalidConfiguration, ErrorInvalidConfiguration,
+                  "invalid configuration argument")
+  DRIFTLOCK_ERROR(ErrorInvalidPitchValue, ErrorInvalidPitchValue, "invalid pitch argument")
+  DRIFTLOCK_ERROR(ErrorInvalidSymbol, ErrorInvalidSymbol, "invalid device symbol")
+  DRIFTLOCK_ERROR(ErrorInvalidDevice, ErrorInvalidDevice, "invalid device ordinal")
+  DRIFTLOCK_ERROR(ErrorInvalidResourceHandle, ErrorInvalidHandle, "invalid resource handle")
+  DRIFTLOCK_ERROR(ErrorNotReady, ErrorNotReady, "device not ready")
 #undef DRIFTLOCK_ERROR
-  return {"cudaErrorUnknown", "unknown error"};
+  return {"cudaErrorUnknown", "hipErrorUnknown", "unknown error"};
 }
 
 }  // namespace
@@ -67,14 +73,20 @@ void* dynamic_shared_memory() { return &dynamic_shared[DRIFTLOCK_VARIABLE_ALIGNM
 cudaError_t allow_shared_bytes(const void* kernel, int bytes) {
   return Program::call([&](Program& program) {
     if (bytes < 0 || std::cmp_greater(bytes, properties_of(program, 0).sharedMemPerBlockOptin)) {
-      throw Refusal{Status::kInvalidValue};
+      program.decline(Status::kInvalidValue,
+                      "a block cannot have so much shared memory on this GPU");
     }
     allowances()[kernel] = bytes;
   });
 }
 
-void launch(const void* kernel, const Configuration& configuration, emulator::Closure closure) {
-  Program::call([&](Program& program) {
+void use_per_thread_default_streams() {
+  Program::call([](Program& program) { program.has_per_thread_default = true; });
+}
+
+cudaError_t launch(const void* kernel, const Configuration& configuration,
+                   emulator::Closure closure) {
+  return Program::call([&](Program& program) {
     std::size_t most = most_shared_bytes(program, kernel);
     const auto own = allowances().find(kernel);
     if (!program.request.is_hip && own != allowances().end() &&
@@ -87,7 +99,7 @@ void launch(const void* kernel, const Configuration& configuration, emulator::Cl
              .launch({configuration.grid, configuration.block, closure, shared, most})) {
       throw Refusal{Status::kInvalidConfiguration};
     }
-    ++program.launches;
+    program.supervision.note_launch();
   });
 }
 
@@ -99,7 +111,10 @@ using namespace driftlock::compat;
 
 cudaError_t cudaGetLastError() { return std::exchange(Program::last_error(), cudaSuccess); }
 cudaError_t cudaPeekAtLastError() { return Program::last_error(); }
-const char* cudaGetErrorName(cudaError_t error) { return text_of(error).name; }
+const char* cudaGetErrorName(cudaError_t error) {
+  static const bool is_hip = driftlock::ProgramRequest::from_environment().is_hip;
+  return is_hip ? text_of(error).hip_name : text_of(error).name;
+}
 const char* cudaGetErrorString(cudaError_t error) { return text_of(error).meaning; }
 
 cudaError_t cudaGetDeviceCount(int* count) {
@@ -135,6 +150,12 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
         p.managedMemory,
         p.cooperativeLaunch};
     *value = values.at(attribute);
+  });
+}
+
+cudaError_t cudaDeviceSetLimit(cudaLimit limit, std::size_t bytes) {
+  return Program::call([&](Program& program) {
+    if (limit == cudaLimitMallocHeapSize) program.most_heap_bytes() = bytes;
   });
 }
 

@@ -28,10 +28,11 @@ void note(int descriptor, bool appends) {
   if (list_path == nullptr || fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) return;
   // NOLINTBEGIN(modernize-avoid-c-arrays)
   char link[32];
-  char entry[PATH_MAX + 32] = {};
+  char entry[PATH_MAX + 48] = {};
   // NOLINTEND(modernize-avoid-c-arrays)
   std::snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-  const int start = std::snprintf(entry, sizeof entry, "%ld ", appends ? status.st_size : 0L);
+  const int start =
+      std::snprintf(entry, sizeof entry, "%d %ld ", getpid(), appends ? status.st_size : 0L);
   const ssize_t length = readlink(link, entry + start, PATH_MAX);
   if (length <= 0) return;
   const int list = open_directly(AT_FDCWD, list_path, O_WRONLY | O_APPEND | O_CREAT, 0600);

@@ -7,10 +7,8 @@
 
 #include <fmt/core.h>
 
-#pragma GCC visibility push(default)
 #define __DRIFTLOCK__  // NOLINT(bugprone-reserved-identifier)
 #include <driftlock/pool.h>
-#pragma GCC visibility pop
 
 namespace driftlock::compat {
 namespace {
@@ -60,13 +58,10 @@ void check_host_bounds(Program& program, const void* address, std::size_t bytes,
   throw Refusal{Status::kInvalidValue};
 }
 
-void copy(Program& program, void* to, const void* from, emulator::Rows rows, cudaMemcpyKind kind,
-          cudaStream_t stream) {
-  if (rows.width > 0 && rows.height > 0) {
-    check_host_bounds(program, to, (rows.height - 1) * rows.to_pitch + rows.width, "destination");
-    check_host_bounds(program, from, (rows.height - 1) * rows.from_pitch + rows.width, "source");
-  }
-  program.copy(to, from, rows, static_cast<emulator::Direction>(kind), stream);
+void check_host_bounds(Program& program, void* to, const void* from, emulator::Rows rows) {
+  if (rows.width == 0 || rows.height == 0) return;
+  check_host_bounds(program, to, (rows.height - 1) * rows.to_pitch + rows.width, "destination");
+  check_host_bounds(program, from, (rows.height - 1) * rows.from_pitch + rows.width, "source");
 }
 
 }  // namespace
@@ -78,11 +73,29 @@ cudaError_t allocate(void** block, std::size_t bytes, Allocation kind, const cha
   });
 }
 
+cudaError_t allocate_in(void** block, std::size_t bytes, cudaStream_t stream,
+                        const char* arguments) {
+  return Program::call(
+      [&](Program& program) { *block = program.allocate_in(bytes, name_in(arguments), stream); });
+}
+
+bool is_device_variable(const void* address) {
+  bool is_one = false;
+  Program::call([&](Program& program) { is_one = program.space_of(address) == Space::kVariable; });
+  return is_one;
+}
+
+cudaError_t require_symbol(const void* symbol) {
+  return Program::call([&](Program& program) {
+    if (program.space_of(symbol) != Space::kVariable)
+      program.decline(Status::kInvalidSymbol, "the symbol is no variable of the device");
+  });
+}
+
 cudaError_t map_host_pointer(void** device, void* host) {
   return Program::call([&](Program& program) {
-    if (program.space_of(host) == Space::kPageable) {
-      unsupported("kernels that use memory from cudaHostRegister");
-    }
+    if (program.space_of(host) == Space::kPageable)
+      program.decline(Status::kInvalidValue, "the memory is neither pinned nor registered");
     *device = host;
   });
 }
@@ -91,11 +104,11 @@ cudaError_t map_host_pointer(void** device, void* host) {
 
 using namespace driftlock::compat;
 
-void driftlock_mark_sub_buffer(const void* begin, size_t bytes, const char* name) {
+void driftlock_on_mark(const void* begin, size_t bytes, const char* name) {
   Program::call([&](Program& program) { program.mark_sub_buffer(begin, bytes, name); });
 }
 
-void driftlock_release_sub_buffer(const void* begin) {
+void driftlock_on_release(const void* begin) {
   Program::call([&](Program& program) { program.release_sub_buffer(begin); });
 }
 
@@ -113,19 +126,30 @@ cudaError_t cudaFreeAsync(void* block, cudaStream_t stream) {
   return Program::call([&](Program& program) { program.release_in(block, stream); });
 }
 
+cudaError_t cudaHostRegister(void* begin, std::size_t bytes, unsigned /*flags*/) {
+  return Program::call([&](Program& program) { program.register_memory(begin, bytes); });
+}
+
+cudaError_t cudaHostUnregister(void* begin) {
+  return Program::call([&](Program& program) { program.unregister_memory(begin); });
+}
+
 cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from,
                               std::size_t from_pitch, std::size_t width, std::size_t height,
                               cudaMemcpyKind kind, cudaStream_t stream) {
   return Program::call([&](Program& program) {
-    copy(program, to, from, {to_pitch, from_pitch, width, height}, kind, stream);
+    const driftlock::emulator::Rows rows{to_pitch, from_pitch, width, height};
+    check_host_bounds(program, to, from, rows);
+    program.copy(to, from, rows, static_cast<driftlock::emulator::Direction>(kind), stream);
   });
 }
 
 cudaError_t cudaMemcpy2D(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
                          std::size_t width, std::size_t height, cudaMemcpyKind kind) {
   return Program::call([&](Program& program) {
-    copy(program, to, from, {to_pitch, from_pitch, width, height}, kind, nullptr);
-    program.wait_if_host_is_involved(to, from);
+    const driftlock::emulator::Rows rows{to_pitch, from_pitch, width, height};
+    check_host_bounds(program, to, from, rows);
+    program.copy_now(to, from, rows, static_cast<driftlock::emulator::Direction>(kind));
   });
 }
 
@@ -145,8 +169,7 @@ cudaError_t cudaMemsetAsync(void* to, int byte, std::size_t bytes, cudaStream_t 
 cudaError_t cudaMemset2D(void* to, std::size_t pitch, int byte, std::size_t width,
                          std::size_t height) {
   return Program::call([&](Program& program) {
-    program.fill(to, byte, {pitch, 0, width, height}, nullptr);
-    program.wait_if_host_is_involved(to, to);
+    program.fill_now(to, byte, {pitch, 0, width, height});
   });
 }
 

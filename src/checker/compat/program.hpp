@@ -2,7 +2,9 @@
 
 #include <driftlock/checker/compat/runtime_api.hpp>
 #include <driftlock/checker/emulator/program_run.hpp>
-#include "src/checker/emulator/runtime.hpp"
+#include "src/checker/runtime/host_turn.hpp"
+#include "src/checker/runtime/runtime.hpp"
+#include "src/checker/runtime/supervision.hpp"
 
 #include <mutex>
 
@@ -18,7 +20,10 @@ class Program : public emulator::Runtime {
   /// that cannot go on ends the program.
   template <class Action>
   static cudaError_t call(Action action) {
+    if (emulator::in_callback())
+      refuse_feature("calls of the runtime in a stream's callback, which a GPU refuses too");
     Program& program = instance();
+    const emulator::HostTurn turn(program.request.seed);
     const std::lock_guard lock(program.mutex_);
     try {
       action(program);
@@ -27,22 +32,19 @@ class Program : public emulator::Runtime {
       const auto error = static_cast<cudaError_t>(refusal.status);
       return error == cudaErrorNotReady ? error : last_error() = error;
     } catch (const DeviceFault&) {
-      program.stop({});
+      program.supervision.stop();
     }
   }
   static cudaError_t& last_error();
   [[noreturn]] static void refuse_feature(const char* feature);
 
   const ProgramRequest request;
-  std::uint64_t launches = 0;
+  emulator::Supervision supervision;
 
  private:
   explicit Program(const ProgramRequest& wanted);
   static Program& instance();
   static void finish();
-  static void report_crash(int signal);
-  void write_report(bool stopped, const std::string& unsupported);
-  [[noreturn]] void stop(const std::string& unsupported);
 
   std::recursive_mutex mutex_;
 };

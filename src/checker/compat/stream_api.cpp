@@ -3,8 +3,6 @@
 #include "src/checker/compat/program.hpp"
 
 using driftlock::compat::Program;
-using driftlock::compat::Refusal;
-using driftlock::compat::Status;
 
 // NOLINTBEGIN(readability-identifier-naming): CUDA's own names.
 
@@ -43,8 +41,10 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t func
   });
 }
 
-cudaError_t cudaEventCreate(cudaEvent_t* event, unsigned /*flags*/) {
-  return Program::call([&](Program& program) { *event = program.create_event(); });
+cudaError_t cudaEventCreate(cudaEvent_t* event, unsigned flags) {
+  return Program::call([&](Program& program) {
+    *event = program.create_event((flags & cudaEventDisableTiming) == 0);
+  });
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
@@ -52,8 +52,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  return Program::call(
-      [&](Program& program) { program.recorded_in(event) = program.next_in(stream).record(); });
+  return Program::call([&](Program& program) { program.record(event, stream); });
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
@@ -65,11 +64,8 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
-  return Program::call([&](Program& program) {
-    if (!program.recorded_in(start) || !program.recorded_in(end))
-      throw Refusal{Status::kInvalidResourceHandle};
-    *milliseconds = 1;
-  });
+  return Program::call(
+      [&](Program& program) { *milliseconds = program.milliseconds_between(start, end); });
 }
 
 // NOLINTEND(readability-identifier-naming)

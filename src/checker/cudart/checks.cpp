@@ -1,5 +1,7 @@
-// The one file that is compiled apart for a module and for its checked twin.
+// The one file that is compiled apart for a module, its checked twin and the preloaded copy.
 
 #include "src/checker/cudart/state.hpp"
 
-bool driftlock::cudart::is_checked() { return DRIFTLOCK_CHECKS_HAZARDS; }
+driftlock::emulator::Checks driftlock::cudart::checks() {
+  return emulator::Checks::DRIFTLOCK_CHECKS;
+}

@@ -2,7 +2,10 @@
 
 #include "src/checker/cudart/state.hpp"
 
+#include "src/checker/cudart/exports.hpp"
+
 #include <algorithm>
+#include <cstring>
 
 using driftlock::cudart::State;
 using driftlock::ptx::Configuration;
@@ -13,35 +16,31 @@ namespace {
 /// What stands between `<<<` and `>>>`. A launch's arguments may hold further launches.
 thread_local std::vector<cudaLaunchConfig_t> configurations;
 
-int blocks_per_multiprocessor(const driftlock::ptx::KernelFacts& facts, std::uint64_t threads,
+unsigned most_threads_of(State& state, driftlock::ptx::Kernel& kernel) {
+  return std::min(VirtualDevice::facts_of(kernel).most_threads,
+                  driftlock::emulator::most_threads_with(state.device().registers_of(kernel)));
+}
+
+int blocks_per_multiprocessor(State& state, driftlock::ptx::Kernel& kernel, std::uint64_t threads,
                               std::size_t shared_bytes) {
-  using namespace driftlock::cudart;
-  if (threads == 0 || threads > facts.most_threads) return 0;
-  const std::size_t by_memory = driftlock::ptx::kMostSharedBytes /
-                                std::max<std::size_t>(facts.shared_bytes + shared_bytes, 1);
-  return std::min({kMostBlocksPerMultiprocessor,
-                   kMostThreadsPerMultiprocessor / static_cast<int>((threads + 31) / 32 * 32),
-                   static_cast<int>(by_memory)});
+  if (threads == 0 || threads > most_threads_of(state, kernel)) return 0;
+  const auto has = [&](cudaDeviceAttr attribute) -> std::uint64_t {
+    return state.attribute(attribute, 0);
+  };
+  const std::uint64_t lanes = (threads + 31) / 32 * 32;
+  const std::uint64_t registers = std::max(8U, (state.device().registers_of(kernel) + 7) / 8 * 8);
+  const std::uint64_t bytes = VirtualDevice::facts_of(kernel).shared_bytes + shared_bytes;
+  return static_cast<int>(std::min(
+      {has(cudaDevAttrMaxBlocksPerMultiprocessor),
+       has(cudaDevAttrMaxThreadsPerMultiProcessor) / lanes,
+       has(cudaDevAttrMaxRegistersPerMultiprocessor) / (registers * lanes),
+       has(cudaDevAttrMaxSharedMemoryPerMultiprocessor) / std::max<std::uint64_t>(bytes, 1)}));
 }
 
 void launch(State& state, const void* function, const cudaLaunchConfig_t& given, void** arguments,
             bool is_cooperative) {
-  driftlock::ptx::Kernel& kernel = state.kernel(function);
-  Configuration configuration{
-      .grid = {given.gridDim.x, given.gridDim.y, given.gridDim.z},
-      .block = {given.blockDim.x, given.blockDim.y, given.blockDim.z},
-      .shared_bytes = std::min<std::size_t>(given.dynamicSmemBytes, INT32_MAX),
-      .stream = given.stream,
-      .is_cooperative = is_cooperative};
-  if (const std::optional<std::size_t> allowed = state.kernel_entry(function).shared_bytes)
-    configuration.most_shared_bytes = VirtualDevice::facts_of(kernel).shared_bytes + *allowed;
-  if (is_cooperative) {
-    const std::uint64_t blocks = blocks_per_multiprocessor(
-        VirtualDevice::facts_of(kernel), volume(configuration.block), configuration.shared_bytes);
-    if (blocks > 0 && volume(configuration.grid) > blocks * driftlock::ptx::kMultiprocessors)
-      State::fail(cudaErrorCooperativeLaunchTooLarge);
-  }
-  state.device().launch(kernel, configuration, arguments);
+  state.submit(given.stream, cudaGraphNodeTypeKernel,
+               state.work_of_launch(function, given, arguments, is_cooperative));
 }
 
 /// Returns whether the attribute makes the launch cooperative.
@@ -57,12 +56,42 @@ bool heed(const cudaLaunchAttribute& attribute, const driftlock::ptx::KernelFact
     // These tell a GPU what to prefer.
     case cudaLaunchAttributeIgnore:
     case cudaLaunchAttributeAccessPolicyWindow:
+    case cudaLaunchAttributeSynchronizationPolicy:
+    case cudaLaunchAttributeMemSyncDomain:
+    case cudaLaunchAttributeMemSyncDomainMap:
     case cudaLaunchAttributePriority: return false;
     default: State::lack("the launch attribute number " + std::to_string(attribute.id));
   }
 }
 
 }  // namespace
+
+driftlock::cudart::Work State::work_of_launch(const void* function, const cudaLaunchConfig_t& given,
+                                              void** arguments, bool is_cooperative) {
+  ptx::Kernel& code = kernel(function);
+  Configuration configuration{
+      .grid = {given.gridDim.x, given.gridDim.y, given.gridDim.z},
+      .block = {given.blockDim.x, given.blockDim.y, given.blockDim.z},
+      .shared_bytes = std::min<std::size_t>(given.dynamicSmemBytes, INT32_MAX),
+      .is_cooperative = is_cooperative};
+  if (const std::optional<std::size_t> allowed = kernel_entry(function).shared_bytes)
+    configuration.most_shared_bytes = VirtualDevice::facts_of(code).shared_bytes + *allowed;
+  if (is_cooperative) {
+    const std::uint64_t blocks = blocks_per_multiprocessor(*this, code, volume(configuration.block),
+                                                           configuration.shared_bytes);
+    if (blocks > 0 && volume(configuration.grid) > blocks * ptx::kMultiprocessors) {
+      device().decline(Status::kCooperativeLaunchTooLarge,
+                       "the blocks of a cooperative launch do not all fit the device, which has 4 "
+                       "multiprocessors");
+    }
+  }
+  return [&code, configuration, parameters = VirtualDevice::parameters_of(code, arguments)](
+             State& state, cudaStream_t stream) mutable {
+    configuration.stream = stream;
+    state.device().launch(code, configuration, parameters);
+    state.note_launch();
+  };
+}
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
 extern "C" {
@@ -124,12 +153,17 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* configuration, const v
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
   return State::call([&](State& state) {
-    const driftlock::ptx::KernelFacts facts = VirtualDevice::facts_of(state.kernel(function));
-    *attributes = {};
+    driftlock::ptx::Kernel& kernel = state.kernel(function);
+    const driftlock::ptx::KernelFacts facts = VirtualDevice::facts_of(kernel);
+    // Every version of CUDA 12 and 13 has these members, and a program's struct may end after them.
+    std::memset(attributes, 0,
+                offsetof(cudaFuncAttributes, nonPortableClusterSizeAllowed) + sizeof(int));
     attributes->sharedSizeBytes = facts.shared_bytes;
     attributes->localSizeBytes = facts.local_bytes;
-    attributes->maxThreadsPerBlock = static_cast<int>(facts.most_threads);
-    attributes->numRegs = 32;  // Only ptxas knows. This many never limit a launch.
+    attributes->maxThreadsPerBlock = static_cast<int>(most_threads_of(state, kernel));
+    const unsigned registers = state.device().registers_of(kernel);
+    attributes->numRegs =
+        registers != 0 ? static_cast<int>(registers) : 32;  // That limits no launch.
     attributes->ptxVersion = attributes->binaryVersion = static_cast<int>(facts.target);
     attributes->maxDynamicSharedSizeBytes =
         static_cast<int>(state.kernel_entry(function).shared_bytes.value_or(
@@ -144,8 +178,9 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribu
     if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return;
     if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
       State::lack("the function attribute number " + std::to_string(attribute));
-    if (value < 0 || own + value > driftlock::ptx::kMostSharedBytes)
-      State::fail(cudaErrorInvalidValue);
+    if (value < 0 || own + value > driftlock::emulator::most_shared_bytes_of(state.capability()))
+      state.device().decline(driftlock::cudart::Status::kInvalidValue,
+                             "a block cannot have so much shared memory on this GPU");
     state.kernel_entry(function).shared_bytes = value;
   });
 }
@@ -163,9 +198,8 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks,
                                                                    int threads, size_t shared_bytes,
                                                                    unsigned /*flags*/) {
   return State::call([&](State& state) {
-    const driftlock::ptx::KernelFacts facts = VirtualDevice::facts_of(state.kernel(function));
     if (threads <= 0) State::fail(cudaErrorInvalidValue);
-    *blocks = blocks_per_multiprocessor(facts, threads, shared_bytes);
+    *blocks = blocks_per_multiprocessor(state, state.kernel(function), threads, shared_bytes);
   });
 }
 
@@ -176,4 +210,11 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
 }
 
 }  // extern "C"
+
+DRIFTLOCK_SAME_AS(cudaGetKernel, __cudaGetKernel, 2)
+DRIFTLOCK_CALL(cudaFuncSetSharedMemConfig) { return driftlock::cudart::take_hint(); }
+DRIFTLOCK_PER_THREAD(__cudaLaunchKernel_ptsz, cudaLaunchKernel, 6)
+DRIFTLOCK_PER_THREAD(cudaLaunchKernel_ptsz, cudaLaunchKernel, 6)
+DRIFTLOCK_PER_THREAD(cudaLaunchCooperativeKernel_ptsz, cudaLaunchCooperativeKernel, 6)
+DRIFTLOCK_PER_THREAD(cudaLaunchKernelExC_ptsz, cudaLaunchKernelExC, 3)
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)

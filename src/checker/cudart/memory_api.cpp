@@ -1,186 +1,116 @@
-// Allocations, copies and fills.
+// Copies and fills. Without a stream, each is the call that is not named asynchronous.
 
+#include "src/checker/cudart/exports.hpp"
 #include "src/checker/cudart/state.hpp"
 
-using driftlock::cudart::State;
+#include <cstring>
+
+using namespace driftlock::cudart;
 using driftlock::emulator::Direction;
 using driftlock::emulator::Rows;
-using driftlock::emulator::Space;
 
 namespace {
 
-cudaError_t allocate(void** block, std::size_t bytes, Space space) {
-  return State::call([&](State& state) {
-    *block = bytes > 0 ? state.device().allocate(bytes, "an allocation", space) : nullptr;
-  });
+Direction direction_of(cudaMemcpyKind kind) {
+  if (kind > cudaMemcpyDefault) State::fail(cudaErrorInvalidMemcpyDirection);
+  return static_cast<Direction>(kind);
 }
 
-/// Without a stream, the host waits as it does for a copy that is not asynchronous.
-void copy(State& state, void* to, const void* from, Rows rows, cudaMemcpyKind kind,
-          std::optional<cudaStream_t> stream) {
-  if (kind > cudaMemcpyDefault) State::fail(cudaErrorInvalidMemcpyDirection);
-  if (rows.height > 1 && rows.width > std::min(rows.to_pitch, rows.from_pitch))
-    State::fail(cudaErrorInvalidPitchValue);
-  state.device().copy(to, from, rows, static_cast<Direction>(kind), stream.value_or(nullptr));
-  if (!stream) state.device().wait_if_host_is_involved(to, from);
+void copy_in(State& state, void* to, const void* from, Rows rows, cudaMemcpyKind kind,
+             std::optional<cudaStream_t> stream) {
+  if (stream)
+    return state.submit(*stream, cudaGraphNodeTypeMemcpy, work_of_copy(to, from, rows, kind));
+  state.graphs.forbid_waiting(state.device(), nullptr);
+  state.device().copy_now(to, from, rows, direction_of(kind));
 }
 
 cudaError_t copy(void* to, const void* from, Rows rows, cudaMemcpyKind kind,
                  std::optional<cudaStream_t> stream) {
-  return State::call([&](State& state) { copy(state, to, from, rows, kind, stream); });
+  return State::call([&](State& state) { copy_in(state, to, from, rows, kind, stream); });
 }
 
 cudaError_t copy_to_symbol(const void* symbol, const void* from, std::size_t bytes,
                            std::size_t offset, cudaMemcpyKind kind,
                            std::optional<cudaStream_t> stream) {
   return State::call([&](State& state) {
-    copy(state, state.variable(symbol).data() + offset, from, {0, 0, bytes, 1}, kind, stream);
+    copy_in(state, state.variable(symbol).data() + offset, from, {0, 0, bytes, 1}, kind, stream);
   });
 }
 
 cudaError_t copy_from_symbol(void* to, const void* symbol, std::size_t bytes, std::size_t offset,
                              cudaMemcpyKind kind, std::optional<cudaStream_t> stream) {
   return State::call([&](State& state) {
-    copy(state, to, state.variable(symbol).data() + offset, {0, 0, bytes, 1}, kind, stream);
+    copy_in(state, to, state.variable(symbol).data() + offset, {0, 0, bytes, 1}, kind, stream);
   });
+}
+
+/// Calls `visit(to, from, rows)` for each slice.
+template <class Visit>
+void for_each_slice(const cudaMemcpy3DParms& copy, Visit visit) {
+  if (copy.srcArray != nullptr || copy.dstArray != nullptr) State::lack("CUDA arrays");
+  const auto start_of = [](const cudaPitchedPtr& block, cudaPos at, std::size_t slice) {
+    return static_cast<char*>(block.ptr) + ((at.z + slice) * block.ysize + at.y) * block.pitch +
+           at.x;
+  };
+  for (std::size_t slice = 0; slice < copy.extent.depth; ++slice) {
+    visit(start_of(copy.dstPtr, copy.dstPos, slice), start_of(copy.srcPtr, copy.srcPos, slice),
+          Rows{copy.dstPtr.pitch, copy.srcPtr.pitch, copy.extent.width, copy.extent.height});
+  }
 }
 
 cudaError_t fill(void* to, int byte, Rows rows, std::optional<cudaStream_t> stream) {
   return State::call([&](State& state) {
-    state.device().fill(to, byte, rows, stream.value_or(nullptr));
-    if (!stream && rows.width > 0) state.device().wait_if_host_is_involved(to, to);
+    if (stream)
+      return state.submit(*stream, cudaGraphNodeTypeMemset, work_of_fill(to, byte, 1, rows));
+    state.graphs.forbid_waiting(state.device(), nullptr);
+    state.device().fill_now(to, byte, rows);
   });
 }
 
-/// Every allocation is fresh, so all pools are alike, and none holds anything.
-cudaMemPool_t the_pool() {
-  static char pool;
-  return reinterpret_cast<cudaMemPool_t>(&pool);
-}
-
-/// For a call that changes only how fast a GPU is.
-cudaError_t take_hint() {
-  return State::call([](State& /*state*/) {});
+cudaError_t fill(const cudaPitchedPtr& block, int byte, cudaExtent size,
+                 std::optional<cudaStream_t> stream) {
+  cudaError_t error = cudaSuccess;
+  for (std::size_t slice = 0; slice < size.depth && error == cudaSuccess; ++slice) {
+    error = fill(static_cast<char*>(block.ptr) + slice * block.ysize * block.pitch, byte,
+                 {block.pitch, 0, size.width, size.height}, stream);
+  }
+  return error;
 }
 
 }  // namespace
 
-// NOLINTBEGIN(readability-identifier-naming): CUDA's own names.
+namespace driftlock::cudart {
 
-cudaError_t cudaMalloc(void** block, size_t bytes) {
-  return allocate(block, bytes, Space::kGlobal);
-}
-cudaError_t cudaMallocHost(void** block, size_t bytes) {
-  return allocate(block, bytes, Space::kPinned);
-}
-cudaError_t cudaHostAlloc(void** block, size_t bytes, unsigned /*flags*/) {
-  return cudaMallocHost(block, bytes);
-}
-cudaError_t cudaMallocManaged(void** block, size_t bytes, unsigned /*flags*/) {
-  return allocate(block, bytes, Space::kManaged);
-}
-cudaError_t cudaMallocPitch(void** block, size_t* pitch, size_t width, size_t height) {
-  constexpr std::size_t kRowAlignment = 512;
-  *pitch = (width + kRowAlignment - 1) / kRowAlignment * kRowAlignment;
-  return cudaMalloc(block, *pitch * height);
-}
-cudaError_t cudaMallocAsync(void** block, size_t bytes, cudaStream_t stream) {
-  const cudaError_t error = State::call([&](State& state) { state.device().next_in(stream); });
-  return error != cudaSuccess ? error : cudaMalloc(block, bytes);
-}
-cudaError_t cudaMallocFromPoolAsync(void** block, size_t bytes, cudaMemPool_t /*pool*/,
-                                    cudaStream_t stream) {
-  return cudaMallocAsync(block, bytes, stream);
+Work work_of_copy(void* to, const void* from, Rows rows, cudaMemcpyKind kind) {
+  return [=, direction = direction_of(kind)](State& state, cudaStream_t stream) {
+    state.device().copy(to, from, rows, direction, stream);
+  };
 }
 
-cudaError_t cudaFree(void* block) {
-  return State::release([&](State& state) { state.device().release(block, false); });
-}
-cudaError_t cudaFreeHost(void* block) {
-  return State::release([&](State& state) { state.device().release(block, true); });
-}
-cudaError_t cudaFreeAsync(void* block, cudaStream_t stream) {
-  return State::release([&](State& state) { state.device().release_in(block, stream); });
+Work work_of_copy(const cudaMemcpy3DParms& copy) {
+  return [copy](State& state, cudaStream_t stream) {
+    for_each_slice(copy, [&](void* to, const void* from, Rows rows) {
+      state.device().copy(to, from, rows, direction_of(copy.kind), stream);
+    });
+  };
 }
 
-cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* /*properties*/) {
-  return State::call([&](State& /*state*/) { *pool = the_pool(); });
-}
-cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int /*device*/) {
-  return cudaMemPoolCreate(pool, nullptr);
-}
-cudaError_t cudaMemPoolDestroy(cudaMemPool_t /*pool*/) { return take_hint(); }
-cudaError_t cudaMemPoolTrimTo(cudaMemPool_t /*pool*/, size_t /*bytes*/) { return take_hint(); }
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t /*pool*/, cudaMemPoolAttr /*attribute*/,
-                                    void* /*value*/) {
-  return take_hint();
-}
-
-#if CUDART_VERSION >= 13000
-cudaError_t cudaMemAdvise(const void* /*begin*/, size_t /*bytes*/, cudaMemoryAdvise /*advice*/,
-                          cudaMemLocation /*location*/) {
-  return take_hint();
-}
-cudaError_t cudaMemPrefetchAsync(const void* /*begin*/, size_t /*bytes*/,
-                                 cudaMemLocation /*location*/, unsigned /*flags*/,
-                                 cudaStream_t /*stream*/) {
-  return take_hint();
-}
-#else
-cudaError_t cudaMemAdvise(const void* /*begin*/, size_t /*bytes*/, cudaMemoryAdvise /*advice*/,
-                          int /*device*/) {
-  return take_hint();
-}
-cudaError_t cudaMemPrefetchAsync(const void* /*begin*/, size_t /*bytes*/, int /*device*/,
-                                 cudaStream_t /*stream*/) {
-  return take_hint();
-}
-#endif
-
-cudaError_t cudaHostRegister(void* begin, size_t bytes, unsigned /*flags*/) {
-  return State::call([&](State& state) {
-    if (begin == nullptr || bytes == 0 || state.device().space_of(begin) != Space::kPageable)
-      State::fail(cudaErrorInvalidValue);
-    if (!state.device().register_memory(begin, bytes))
-      State::fail(cudaErrorHostMemoryAlreadyRegistered);
-  });
+Work work_of_fill(void* to, unsigned value, unsigned element_bytes, Rows rows) {
+  return [=](State& state, cudaStream_t stream) {
+    if (element_bytes == 1) return state.device().fill(to, static_cast<int>(value), rows, stream);
+    std::vector<char> row(rows.width * element_bytes);
+    for (std::size_t at = 0; at < row.size(); at += element_bytes)
+      std::memcpy(&row[at], &value, element_bytes);
+    for (std::size_t i = 0; i < rows.height; ++i) {
+      state.device().copy(static_cast<char*>(to) + i * rows.to_pitch, row.data(),
+                          {0, 0, row.size(), 1}, Direction::kAny, stream);
+    }
+  };
 }
 
-cudaError_t cudaHostUnregister(void* begin) {
-  return State::call([&](State& state) {
-    if (!state.device().unregister_memory(begin)) State::fail(cudaErrorHostMemoryNotRegistered);
-  });
-}
+}  // namespace driftlock::cudart
 
-cudaError_t cudaHostGetDevicePointer(void** device, void* host, unsigned /*flags*/) {
-  return State::call([&](State& state) {
-    if (state.device().space_of(host) != Space::kPinned && !state.device().is_registered(host))
-      State::fail(cudaErrorInvalidValue);
-    *device = host;
-  });
-}
-
-cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address) {
-  return State::call([&](State& state) {
-    const Space space =
-        state.device().is_registered(address) ? Space::kPinned : state.device().space_of(address);
-    *attributes = {};
-    attributes->type = space == Space::kPageable  ? cudaMemoryTypeUnregistered
-                       : space == Space::kPinned  ? cudaMemoryTypeHost
-                       : space == Space::kManaged ? cudaMemoryTypeManaged
-                                                  : cudaMemoryTypeDevice;
-    attributes->device = space == Space::kPageable ? cudaInvalidDeviceId : 0;
-    if (space != Space::kPageable) attributes->devicePointer = const_cast<void*>(address);
-    if (is_host_visible(space)) attributes->hostPointer = const_cast<void*>(address);
-  });
-}
-
-cudaError_t cudaGetSymbolAddress(void** address, const void* symbol) {
-  return State::call([&](State& state) { *address = state.variable(symbol).data(); });
-}
-cudaError_t cudaGetSymbolSize(size_t* bytes, const void* symbol) {
-  return State::call([&](State& state) { *bytes = state.variable(symbol).size(); });
-}
+// NOLINTBEGIN(readability-identifier-naming,misc-use-internal-linkage): CUDA's own names.
 
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
   return copy(to, from, {0, 0, bytes, 1}, kind, std::nullopt);
@@ -229,4 +159,55 @@ cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int byte, size_t width, si
   return fill(to, byte, {pitch, 0, width, height}, stream);
 }
 
-// NOLINTEND(readability-identifier-naming)
+cudaError_t cudaMemset3D(cudaPitchedPtr block, int byte, cudaExtent size) {
+  return fill(block, byte, size, std::nullopt);
+}
+cudaError_t cudaMemset3DAsync(cudaPitchedPtr block, int byte, cudaExtent size,
+                              cudaStream_t stream) {
+  return fill(block, byte, size, stream);
+}
+
+cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* copy) {
+  return State::call([&](State& state) {
+    for_each_slice(*copy, [&](void* to, const void* from, Rows rows) {
+      copy_in(state, to, from, rows, copy->kind, std::nullopt);
+    });
+  });
+}
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* copy, cudaStream_t stream) {
+  return State::call(
+      [&](State& state) { state.submit(stream, cudaGraphNodeTypeMemcpy, work_of_copy(*copy)); });
+}
+
+cudaError_t cudaMemcpyPeerAsync(void* to, int /*to_gpu*/, const void* from, int /*from_gpu*/,
+                                size_t bytes, cudaStream_t stream) {
+  return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream);
+}
+/// It comes after all work on both GPUs, and before all later work.
+cudaError_t cudaMemcpyPeer(void* to, int /*to_gpu*/, const void* from, int /*from_gpu*/,
+                           size_t bytes) {
+  return State::call([&](State& state) {
+    state.device().device.synchronize();
+    copy_in(state, to, from, {0, 0, bytes, 1}, cudaMemcpyDeviceToDevice, std::nullopt);
+    state.device().device.synchronize();
+  });
+}
+
+DRIFTLOCK_PER_THREAD(cudaMemcpy_ptds, cudaMemcpy, 4)
+DRIFTLOCK_PER_THREAD(cudaMemcpy2D_ptds, cudaMemcpy2D, 7)
+DRIFTLOCK_PER_THREAD(cudaMemcpy3D_ptds, cudaMemcpy3D, 1)
+DRIFTLOCK_PER_THREAD(cudaMemcpyToSymbol_ptds, cudaMemcpyToSymbol, 5)
+DRIFTLOCK_PER_THREAD(cudaMemcpyFromSymbol_ptds, cudaMemcpyFromSymbol, 5)
+DRIFTLOCK_PER_THREAD(cudaMemset_ptds, cudaMemset, 3)
+DRIFTLOCK_PER_THREAD(cudaMemset2D_ptds, cudaMemset2D, 5)
+DRIFTLOCK_PER_THREAD(cudaMemset3D_ptds, cudaMemset3D, 3)
+DRIFTLOCK_PER_THREAD(cudaMemcpyAsync_ptsz, cudaMemcpyAsync, 5)
+DRIFTLOCK_PER_THREAD(cudaMemcpy2DAsync_ptsz, cudaMemcpy2DAsync, 8)
+DRIFTLOCK_PER_THREAD(cudaMemcpy3DAsync_ptsz, cudaMemcpy3DAsync, 2)
+DRIFTLOCK_PER_THREAD(cudaMemcpyToSymbolAsync_ptsz, cudaMemcpyToSymbolAsync, 6)
+DRIFTLOCK_PER_THREAD(cudaMemcpyFromSymbolAsync_ptsz, cudaMemcpyFromSymbolAsync, 6)
+DRIFTLOCK_PER_THREAD(cudaMemsetAsync_ptsz, cudaMemsetAsync, 4)
+DRIFTLOCK_PER_THREAD(cudaMemset2DAsync_ptsz, cudaMemset2DAsync, 6)
+DRIFTLOCK_PER_THREAD(cudaMemset3DAsync_ptsz, cudaMemset3DAsync, 4)
+
+// NOLINTEND(readability-identifier-naming,misc-use-internal-linkage)

@@ -21,27 +21,36 @@ void** __cudaRegisterFatBinary(void* wrapped) {
   const auto& wrapper = *static_cast<const __fatBinC_Wrapper_t*>(wrapped);
   Binary* binary = nullptr;
   State::query([&](State& state) { binary = &state.binaries.emplace_back(); });
-  if (binary != nullptr && wrapper.magic == FATBINC_MAGIC && wrapper.version == FATBINC_VERSION)
-    binary->fat_binary = wrapper.data;
+  if (binary == nullptr || wrapper.magic != FATBINC_MAGIC) return reinterpret_cast<void**>(binary);
+  // What has been linked is only machine code, but the wrapper lists the parts, which have PTX.
+  const auto* part = static_cast<const void* const*>(wrapper.filename_or_fatbins);
+  for (; wrapper.version == FATBINC_LINK_VERSION && part != nullptr && *part != nullptr; ++part)
+    binary->fat_binaries.push_back(*part);
+  if (binary->fat_binaries.empty()) binary->fat_binaries.push_back(wrapper.data);
   return reinterpret_cast<void**>(binary);
 }
 
 void __cudaRegisterFatBinaryEnd(void** /*handle*/) {}
-void __cudaUnregisterFatBinary(void** /*handle*/) {}
+
+/// Its library may be about to be unloaded.
+void __cudaUnregisterFatBinary(void** handle) {
+  State::query([&](State& /*state*/) {
+    binary_of(handle).fat_binaries.clear();
+    binary_of(handle).managed.clear();
+  });
+}
 
 void __cudaRegisterFunction(void** handle, const char* function, char* /*device_function*/,
                             const char* name, int /*thread_limit*/, uint3* /*thread*/,
                             uint3* /*block*/, dim3* /*block_size*/, dim3* /*grid_size*/,
                             int* /*warp_size*/) {
-  State::query(
-      [&](State& state) { state.kernels.try_emplace(function, &binary_of(handle), name); });
+  State::query([&](State& state) { state.kernels[function] = {&binary_of(handle), name}; });
 }
 
 void __cudaRegisterVar(void** handle, char* variable, char* /*address*/, const char* name,
                        int /*is_extern*/, size_t /*bytes*/, int /*is_constant*/,
                        int /*is_global*/) {
-  State::query(
-      [&](State& state) { state.variables.try_emplace(variable, &binary_of(handle), name); });
+  State::query([&](State& state) { state.variables[variable] = {&binary_of(handle), name}; });
 }
 
 void __cudaRegisterManagedVar(void** handle, void** pointer, char* /*address*/, const char* name,

@@ -2,12 +2,14 @@
 
 // The stand-in for CUDA's runtime. It is compiled against the toolkit's own headers, and linked
 // into a module or a program in place of libcudart_static.a. Like that library, each copy has a
-// state of its own, and one device.
+// state of its own. `driftlock check` also preloads one into programs that use the shared runtime.
 
+#include "src/checker/cudart/graphs.hpp"
 #include "src/checker/ptx/virtual_device.hpp"
+#include "src/checker/runtime/host_turn.hpp"
+#include "src/checker/runtime/supervision.hpp"
 
-#include <cuda_runtime_api.h>
-
+#include <atomic>
 #include <list>
 #include <mutex>
 
@@ -16,13 +18,17 @@ namespace driftlock::cudart {
 using emulator::Refusal;
 using emulator::Status;
 
-/// Whether the device looks for hazards. It is all that a checked twin has of its own.
-bool is_checked();
+/// What the device looks for. It is all that a checked twin and the preloaded copy have of their
+/// own.
+emulator::Checks checks();
 
-/// What nvcc has made of one source file.
+/// Whether the calling thread is within one of the calls for per-thread default streams.
+bool& is_in_per_thread_call();
+
+/// What nvcc has made of one source file, or of all that it has linked together.
 struct Binary {
-  const void* fat_binary = nullptr;
-  ptx::Module* module = nullptr;  ///< Once it is needed.
+  std::vector<const void*> fat_binaries;
+  std::map<unsigned, ptx::Module*> modules;  ///< By GPU, once they are needed.
   /// The host's pointers to its managed variables, with their names.
   std::vector<std::pair<void**, const char*>> managed;
 };
@@ -51,6 +57,9 @@ class State {
   template <class Action>
   static cudaError_t query(Action action) {
     State& state = instance();
+    if (emulator::in_callback()) return state.refuse_in_callback();
+    std::optional<emulator::HostTurn> turn;
+    if (state.request_) turn.emplace(state.request_->seed);
     const std::lock_guard lock(state.mutex_);
     try {
       action(state);
@@ -65,6 +74,7 @@ class State {
   static cudaError_t release(Action action) {
     bool is_refused = false;
     const cudaError_t error = call(action);
+    if (error == cudaSuccess) return error;
     query([&](State& state) { is_refused = state.is_refusal_; });
     return is_refused ? cudaSuccess : error;
   }
@@ -87,23 +97,43 @@ class State {
   std::shared_ptr<ptx::Session> enter(std::shared_ptr<ptx::Session> session);
   void close(const std::shared_ptr<ptx::Session>& session);
 
+  /// Queues work in a stream, or adds it to the graph that the stream is being captured into.
+  void submit(cudaStream_t stream, cudaGraphNodeType type, const Work& work);
+  /// The work of a launch. It holds a copy of the arguments.
+  Work work_of_launch(const void* function, const cudaLaunchConfig_t& given, void** arguments,
+                      bool is_cooperative);
+  void note_launch();
+
+  /// On the current GPU.
   ptx::Module& module_of(Binary& binary);
   /// These take the address by which the host's code knows them.
   Entry& kernel_entry(const void* function);
   ptx::Kernel& kernel(const void* function);
   std::span<std::byte> variable(const void* symbol);
-  /// 90 for sm_90. The device is the newest card that the program has PTX for.
+  /// 90 for sm_90. The device is a card that the program has PTX for.
   unsigned capability();
+  [[nodiscard]] unsigned gpu_count() const { return request_ ? request_->devices : 1; }
+  void require_gpu(int number) const;
+  /// This is in properties.cpp.
+  int attribute(cudaDeviceAttr wanted, int gpu);
 
   std::list<Binary> binaries;
   std::map<const void*, Entry> kernels, variables;
+  Graphs graphs;
 
  private:
+  State();
   static State& instance();
   static void report_at_exit();
   cudaError_t error_for_exception();
+  cudaError_t refuse_in_callback();
+  ptx::Module& module_on(Binary& binary, unsigned gpu);
 
   std::recursive_mutex mutex_;
+  /// These two exist only in the preloaded copy.
+  std::optional<ProgramRequest> request_;
+  std::optional<emulator::Supervision> supervision_;
+  std::atomic<bool> has_call_in_callback_ = false;
   std::optional<ptx::VirtualDevice> device_;
   /// The first is for the work outside any back end or kernel test.
   std::shared_ptr<ptx::Session> unclaimed_, latest_;
@@ -113,7 +143,17 @@ class State {
   bool is_refusal_ = false, is_refusal_told_ = false;
 };
 
-inline constexpr int kMostThreadsPerMultiprocessor = 2048;
-inline constexpr int kMostBlocksPerMultiprocessor = 32;
+inline constexpr std::size_t kMemoryBytes = std::size_t{16} << 30;
+
+/// The work of the calls that may be captured. These are in memory_api.cpp.
+Work work_of_copy(void* to, const void* from, emulator::Rows rows, cudaMemcpyKind kind);
+Work work_of_copy(const cudaMemcpy3DParms& copy);
+/// `rows.width` counts elements, each of which gets the low `element_bytes` of `value`.
+Work work_of_fill(void* to, unsigned value, unsigned element_bytes, emulator::Rows rows);
+
+/// For a call that changes only how fast a GPU is.
+inline cudaError_t take_hint() {
+  return State::call([](State& /*state*/) {});
+}
 
 }  // namespace driftlock::cudart

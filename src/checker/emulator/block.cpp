@@ -45,7 +45,10 @@ void Block::start(std::uint64_t rank, Extent index) {
   ready.resize(threads_.size());
   for (Thread& thread : threads_) {
     thread.state = ThreadState::kReady;
-    thread.poll = {};
+    thread.poll = thread.taken = {};
+    thread.last_access = kNoSite;
+    thread.clock = 0;
+    thread.restricted = nullptr;
     thread.knowledge = {};
     thread.flagged_fence = kNothing;
     ready[thread.rank] = &thread;
@@ -85,8 +88,13 @@ void Block::release_barrier_if_complete() {
     rules_.ordering.pass_barrier(knowledge);
   }
   std::uint64_t count = 0;
-  for (const Thread* thread : at_barrier_) count += thread->value;
+  std::uint64_t latest = 0;
+  for (const Thread* thread : at_barrier_) {
+    count += thread->value;
+    latest = std::max(latest, thread->clock);
+  }
   for (Thread* thread : at_barrier_) {
+    thread->clock = latest;
     thread->value = count;
     thread->state = ThreadState::kReady;
     thread->poll.repeats = 0;
@@ -98,10 +106,14 @@ void Block::release_barrier_if_complete() {
 void Block::check_barrier() const {
   const Thread& first = *at_barrier_.front();
   Site compared = first.site;
+  Site last_access = kMaxSites;
   for (const Thread& other : threads_) {
     if (other.state == ThreadState::kExited) {
-      return report_missed_barrier(rules_.findings, party("barrier", first), party("exit", other),
-                                   live_, threads_.size());
+      if (std::exchange(last_access, other.last_access) == other.last_access) continue;
+      report_missed_barrier(rules_.findings, party("barrier", first),
+                            {"exit", rules_.ordering.stamp_of(id_of(other), other.last_access)},
+                            live_, threads_.size());
+      continue;
     }
     if (other.site == compared) continue;
     compared = other.site;
@@ -137,6 +149,13 @@ void Block::release_collective_if_complete(const Thread& member) {
 
 void Block::check_exited_lanes(const Thread& member, std::uint64_t exited) const {
   if (exited == 0 || member.call.lanes != Lanes::kNamed) return;
+  if (rules_.may_name_exited_lanes &&
+      std::ranges::none_of(warp_around(member), [&](const Thread& lane) {
+        return lane.state == ThreadState::kInCollective && lane.call.kind == Collective::kShuffle &&
+               lane.call.mask == member.call.mask &&
+               (exited >> lane.call.source_lane % 64 & 1) != 0;
+      }))
+    return;
   const Thread& absent = threads_[(warp_of(member) << warp_shift_) + std::countr_zero(exited)];
   report_exited_lanes(rules_.findings, party("warp collective", member), party("exit", absent),
                       member.call.mask & warps_[warp_of(member)].all, exited);

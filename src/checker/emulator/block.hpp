@@ -12,6 +12,8 @@ struct BlockRules {
   Extent size;
   unsigned warp_size;
   bool checked;
+  /// Whether a mask may name lanes that have exited, as long as no shuffle reads them.
+  bool may_name_exited_lanes;
   /// Stands in for what a GPU leaves undefined.
   std::uint64_t poison;
   Ordering& ordering;
@@ -35,6 +37,10 @@ class Block {
   /// For when no thread is ready, and some have not exited.
   void report_deadlock() const;
 
+  [[nodiscard]] std::span<const Thread> warp_around(const Thread& thread) const {
+    const std::span rest = std::span(threads_).subspan(warp_of(thread) << warp_shift_);
+    return rest.first(std::min<std::size_t>(rest.size(), rules_.warp_size));
+  }
   [[nodiscard]] Extent index() const { return index_; }
   [[nodiscard]] bool finished() const { return live_ == 0; }
   [[nodiscard]] std::uint64_t barriers_passed() const { return barriers_passed_; }

@@ -1,4 +1,4 @@
-// The entries of calls.hpp and running.hpp, but for on_access and on_counted_step. Each passes a
+// The entries of calls.hpp and running.hpp, but for on_access and on_traced_step. Each passes a
 // GPU thread on to its scheduler.
 
 #include <driftlock/checker/emulator/calls.hpp>
@@ -41,14 +41,31 @@ std::uint64_t atomic(const volatile void* address, Atomic what) {
   return perform(word, what).old;
 }
 
-void fence(Scope scope) {
-  if (in_kernel()) return scheduler().fence(scope);
+void fence(Scope scope, bool releases) {
+  if (in_kernel()) return scheduler().fence(scope, releases);
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
 void give_way() { scheduler().give_way(); }
 void print_from_kernel(const char* text) { scheduler().print(text); }
 void require_at_most_threads(unsigned threads) { scheduler().require_at_most_threads(threads); }
+
+void enter(RestrictedCall& call) {
+  if (in_kernel()) scheduler().enter(DRIFTLOCK_THIS_FRAME, call);
+}
+void leave(const RestrictedCall& call) {
+  if (in_kernel()) scheduler().leave(call);
+}
+
+void report_shuffle_width() {
+  scheduler().report(DRIFTLOCK_THIS_FRAME, HazardKind::kIncompleteCollective, kShuffleWidthText);
+}
+
+std::uint64_t read_clock() { return scheduler().read_clock(); }
+
+void on_undefined_arithmetic(const StackFrame* frame, const char* message) {
+  if (in_kernel()) scheduler().report(frame, HazardKind::kUndefinedArithmetic, message);
+}
 
 void on_last_step(const StackFrame* frame) {
   if (in_kernel()) return scheduler().end_time_slice(frame);

@@ -13,6 +13,7 @@ void learn(Machine& machine, const Clock& clock) {
   std::erase_if(machine.output, [&](const auto& entry) {
     const Machine::Output& output = entry.second;
     if (!machine.checker.ordering.host_knows(output.stream, output.time)) return false;
+    machine.has_printed = true;
     std::fputs(output.text.c_str(), stdout);
     return true;
   });
@@ -89,15 +90,19 @@ void Device::wait(const Event& event) {
 bool Device::query(const Event& event) {
   const std::lock_guard lock(machine_->checker.mutex);
   const bool had_work = event && !event->happened && machine_->queues.has_work(event->stream);
-  machine_->queues.run_until(event);
-  if (!had_work) wait(event);
-  return !had_work;
+  if (!machine_->queues.run_until(event, Patience::kNone) || had_work) return false;
+  wait(event);
+  return true;
 }
 
 void Device::synchronize() {
   const std::lock_guard lock(machine_->checker.mutex);
+  wait_for_all(machine_->queues.record_all());
+}
+
+void Device::wait_for_all(std::vector<Event> events) {
+  const std::lock_guard lock(machine_->checker.mutex);
   ++machine_->calls->waits;
-  std::vector<Event> events = machine_->queues.record_all();
   machine_->queues.shuffle(events);
   Clock clock;
   for (const Event& event : events) {
@@ -108,7 +113,15 @@ void Device::synchronize() {
 }
 
 std::optional<double> Device::seconds_between(const Event& start, const Event& end) {
-  if (!start->happened || !end->happened) return std::nullopt;
+  const std::lock_guard lock(machine_->checker.mutex);
+  for (const Event& event : {start, end}) {
+    if (!event->happened && machine_->queues.has_work(event->stream)) return std::nullopt;
+    if (!machine_->queues.run_until(event, Patience::kNone)) return std::nullopt;
+    const Time done = event->stream < event->clock.size() ? event->clock[event->stream] : 0;
+    if (done != 0 && !machine_->checker.ordering.host_knows(event->stream, done - 1))
+      return std::nullopt;
+  }
+  if (machine_->is_program) return 1e-3 * std::max(1.0, end->operations - start->operations);
   return std::chrono::duration<double>(end->time - start->time).count();
 }
 
@@ -118,10 +131,12 @@ std::optional<HazardKind> Device::fatal_hazard() const {
   return findings.has_fatal() ? std::optional(findings.fatal_kind()) : std::nullopt;
 }
 
-void Device::report(HazardKind kind, const char* action, const std::string& message) {
+void Device::report(HazardKind kind, const char* action, const std::string& message,
+                    Severity severity) {
   const std::lock_guard lock(machine_->checker.mutex);
   const Stamp stamp = machine_->checker.ordering.stamp(AccessKind::kRead, machine_->here());
-  machine_->checker.findings.report(kind, {Party{action, stamp}}, [&] { return message; });
+  machine_->checker.findings.report(
+      kind, {Party{action, stamp}}, [&] { return message; }, {}, severity);
 }
 
 std::vector<Hazard> Device::hazards() const {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "src/checker/emulator/queues.hpp"
 #include "src/checker/emulator/scheduler.hpp"
+#include "src/checker/runtime/queues.hpp"
+#include "src/checker/runtime/uploads.hpp"
 
 namespace driftlock::emulator {
 
@@ -9,11 +10,14 @@ namespace driftlock::emulator {
 struct Machine {
   Machine(const Schedule& schedule, Checks chosen)
       : checked(chosen != Checks::kNone),
-        is_program(chosen == Checks::kProgram),
+        is_program(chosen >= Checks::kProgram),
+        is_amd(schedule.is_amd),
         checker(schedule.warp_size, chosen == Checks::kProgram, poison_of(schedule)),
         memory(checker, chosen),
         scheduler(schedule, chosen, checker, memory),
-        queues(schedule.seed, checker) {}
+        queues(schedule.seed, checker) {
+    checker.findings.keeps_lesser_hazards = is_program;
+  }
 
   Site here() { return checked ? checker.findings.sites().here() : kNoSite; }
 
@@ -24,12 +28,16 @@ struct Machine {
     std::string text;
   };
 
-  bool checked, is_program;
+  bool checked, is_program, is_amd;
   Checker checker;
   Memory memory;
   Scheduler scheduler;
   Queues queues;
+  Uploads uploads;
+  /// By GPU, the others whose memory its kernels may touch.
+  std::map<unsigned, Gpus> peers;
   std::uint64_t launches = 0;
+  bool has_printed = false;
   std::shared_ptr<CallCounts> calls = std::make_shared<CallCounts>();
   /// Of a program: each site that copies to the host, with a hash of all that it has copied.
   std::vector<std::pair<Site, std::uint64_t>> fetches;

@@ -1,8 +1,8 @@
 #include "src/checker/emulator/memory.hpp"
 
-#include <sys/auxv.h>
+#include "src/checker/races/thread_hazards.hpp"
 
-#include <cstring>
+#include <sys/auxv.h>
 
 namespace driftlock::emulator {
 namespace {
@@ -22,6 +22,7 @@ Memory::Memory(Checker& checker, Checks checks) : checker_(checker), checks_(che
   for (const Variable& variable : program.variables()) {
     const auto* const address = reinterpret_cast<const void*>(program.base() + variable.offset);
     if (is_marked_for_device(variable) && !program.is_constant(address)) {
+      has_shared_with_host = true;
       checker.share_with_host(*variable_near(program, address, false));
     }
   }
@@ -29,13 +30,48 @@ Memory::Memory(Checker& checker, Checks checks) : checker_(checker), checks_(che
 }
 
 Buffer& Memory::allocate(std::size_t bytes, std::string name, Space space, Site site) {
-  Buffer& buffer = arena_.allocate(bytes, checker_);
+  Buffer& buffer = arena_.allocate(bytes, checker_.poison, checker_);
   buffer.name = std::move(name);
   buffer.space = space;
   buffer.allocated = site;
   buffer.shadow.reset(bytes);
-  std::memset(buffer.memory.data(), checker_.poison, bytes);
+  has_shared_with_host |= is_host_visible(space);
   return buffer;
+}
+
+Buffer* Memory::allocate_on_heap(std::size_t bytes, Site site) {
+  if (bytes > most_heap_bytes - std::min(heap_bytes_, most_heap_bytes)) {
+    report_full_heap(checker_.findings, {"call", checker_.ordering.stamp(AccessKind::kRead, site)},
+                     most_heap_bytes);
+    return nullptr;
+  }
+  try {
+    Buffer& buffer = allocate(bytes, "the device heap", Space::kGlobal, site);
+    buffer.is_on_heap = true;
+    heap_bytes_ += bytes;
+    return &buffer;
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+
+Buffer* Memory::registered_at(const void* address) const {
+  const auto after = registered_.upper_bound(address);
+  if (after == registered_.begin()) return nullptr;
+  Buffer& before = *std::prev(after)->second;
+  return lies_in(address, before.memory) ? &before : nullptr;
+}
+
+bool Memory::register_memory(std::span<std::byte> range) {
+  const auto after = registered_.lower_bound(range.data());
+  if (registered_at(range.data()) != nullptr ||
+      (after != registered_.end() && lies_in(after->first, range)))
+    return false;
+  Buffer& buffer = *(registered_[range.data()] = std::make_unique<Buffer>());
+  buffer = {"registered", Space::kPinned, range};
+  buffer.shadow.reset(range.size());
+  has_shared_with_host = true;
+  return true;
 }
 
 bool Memory::release(const void* block, Site site) {
@@ -49,6 +85,14 @@ bool Memory::release(const void* block, Site site) {
   }
   const Access whole{block, buffer->memory.size(), AccessKind::kFree, site};
   if (!checker_.check_bounds(*buffer, whole)) return false;
+  if (buffer->is_on_heap != checker_.ordering.in_kernel()) {
+    checker_.findings.report(
+        HazardKind::kInvalidCall, {party_of(stamp)},
+        [] { return "what a kernel has allocated is freed in a kernel, and nothing else is"; },
+        {buffer, 0});
+    return false;
+  }
+  if (buffer->is_on_heap) heap_bytes_ -= buffer->memory.size();
   if (checks_ != Checks::kNone &&
       (checker_.ordering.in_kernel() || !checker_.ordering.follows_all_operations())) {
     checker_.check_history(*buffer, whole);
@@ -83,7 +127,10 @@ Buffer* Memory::variable_near(const Image& image, const void* address, bool may_
 }
 
 Buffer* Memory::buffer_near(const void* address) {
-  if (arena_.contains(address) || checks_ != Checks::kProgram) return allocation_near(address);
+  if (arena_.contains(address)) return allocation_near(address);
+  if (Buffer* const buffer = registered_at(address);
+      buffer != nullptr || checks_ != Checks::kProgram)
+    return buffer;
   const Image* const image = Image::containing(address);
   return image != nullptr && image->is_program() ? variable_near(*image, address, false) : nullptr;
 }

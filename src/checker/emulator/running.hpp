@@ -16,6 +16,8 @@ struct Running {
   /// Basic blocks until the thread has to give way.
   std::int64_t steps_left;
   bool is_counted;
+  bool is_traced;    ///< Whether the scheduler hears of each basic block.
+  bool is_callback;  ///< Whether the host thread runs a stream's callback, which is not checked.
 };
 extern __thread Running running DRIFTLOCK_EMULATOR_STATE;
 
@@ -31,9 +33,11 @@ struct StackFrame {
 DRIFTLOCK_EMULATOR_API void on_access(const StackFrame* frame, const void* address,
                                       std::size_t bytes, AccessKind kind, bool is_aligned);
 DRIFTLOCK_EMULATOR_API void on_last_step(const StackFrame* frame);
-DRIFTLOCK_EMULATOR_API void on_counted_step(const StackFrame* frame);
+DRIFTLOCK_EMULATOR_API void on_traced_step(const StackFrame* frame);
 DRIFTLOCK_EMULATOR_API void on_bad_index(const StackFrame* frame, const char* array_type,
                                          std::int64_t index);
+/// For arithmetic that C++ leaves undefined, and that a GPU does in another way than a CPU.
+DRIFTLOCK_EMULATOR_API void on_undefined_arithmetic(const StackFrame* frame, const char* message);
 DRIFTLOCK_EMULATOR_API void on_misaligned(const StackFrame* frame, const void* address,
                                           std::size_t alignment);
 

@@ -37,6 +37,7 @@ bool is_builtin_variable(const void* address) {
 Scheduler::Scheduler(const Schedule& schedule, Checks checks, Checker& checker, Memory& memory)
     : schedule_(schedule),
       checked_(checks != Checks::kNone),
+      is_program_(checks == Checks::kProgram),
       checker_(checker),
       findings_(checker.findings),
       memory_(memory),
@@ -72,7 +73,7 @@ std::string Scheduler::run(const Launch& launch, Site site) {
   {
     const OutsideKernel restores_the_host;
     running.scheduler = this;
-    running.is_counted = tally_.has_value();
+    running.is_traced = running.is_counted = tally_.has_value();
     run_blocks();
   }
   findings_.settle();
@@ -85,9 +86,13 @@ std::string Scheduler::run(const Launch& launch, Site site) {
 }
 
 void Scheduler::run_blocks() {
-  const BlockRules rules{launch_->block,    schedule_.warp_size,
-                         checked_,          poison_of(schedule_) * 0x0101010101010101U,
-                         checker_.ordering, findings_};
+  const BlockRules rules{launch_->block,
+                         schedule_.warp_size,
+                         checked_,
+                         is_program_ && !schedule_.is_amd,
+                         poison_of(schedule_) * 0x0101010101010101U,
+                         checker_.ordering,
+                         findings_};
   run_resident_blocks(
       launch_->grid, launch_->block, schedule_, random_, progress_, findings_,
       [&] { return Block(rules); },
@@ -136,6 +141,7 @@ Thread* Scheduler::pick_thread() {
   ready.pop_back();
   thread_index = thread_->index;
   running.steps_left = kTimeSlice;
+  running.is_traced = running.is_counted;
   checker_.ordering.enter_thread(block_->id_of(*thread_), thread_->knowledge, block_->knowledge);
   return thread_;
 }

@@ -26,14 +26,18 @@ class Scheduler {
   void give_way();
   void end_time_slice(const StackFrame* frame);
   void print(const char* text);
+  std::uint64_t read_clock() { return thread_->clock += kCyclesPerReading; }
   void require_at_most_threads(unsigned threads);
   // These are in accesses.cpp.
-  void count_step(const StackFrame* frame);
+  void trace_step(const StackFrame* frame);
   void count(const StackFrame* frame, const void* address, std::size_t bytes, bool is_aligned);
   bool accept_plain_read(const StackFrame* frame, const void* address, std::size_t bytes);
   void access(const StackFrame* frame, Access& access);
   std::uint64_t atomic(const StackFrame* frame, void* address, const Atomic& what);
-  void fence(Scope scope);
+  void fence(Scope scope, bool releases);
+  void report(const StackFrame* frame, HazardKind kind, const char* message);
+  void enter(const StackFrame* frame, RestrictedCall& call);
+  void leave(const RestrictedCall& call) { thread_->restricted = call.outer; }
   void bad_index(const StackFrame* frame, const char* array_type, std::int64_t index);
   void misaligned(const StackFrame* frame, const void* address, std::size_t alignment);
   void* allocate(const StackFrame* frame, std::size_t bytes);
@@ -59,10 +63,12 @@ class Scheduler {
   Buffer* locate(const Access& access);
   void check(const Access& access);
   void before_strong_access();
-  void after_strong_access(const Access& access, std::uint64_t operand, Scope scope, bool changed);
+  void after_strong_access(const Access& access, std::uint64_t operand, Order order, bool changed);
+  void check_restricted(Buffer& buffer, const Access& read);
+  void check_lock_within_warp(const Access& write);
 
   Schedule schedule_;
-  bool checked_;
+  bool checked_, is_program_;
   Checker& checker_;
   Findings& findings_;
   Memory& memory_;

@@ -27,6 +27,13 @@ struct Thread {
   std::uint64_t value = 0;
   WarpCall call;
   Poll poll;
+  Site last_access = kNoSite;
+  std::uint64_t clock = 0;
+  const RestrictedCall* restricted = nullptr;  ///< The innermost.
+  /// For AMD's rules: its last exchange that changed something, and the last step of the loop in
+  /// which it polls.
+  Poll taken;
+  Site loop_end = kNoSite;
   ThreadKnowledge knowledge;
   Knowledge flagged_fence = kNothing;  ///< The last fence before its last volatile write.
 };

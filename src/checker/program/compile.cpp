@@ -1,10 +1,10 @@
 #include "src/checker/program/compile.hpp"
 
 #include <driftlock/base/errors.hpp>
-#include "src/base/child.hpp"
-#include "src/base/installation.hpp"
 #include "src/base/text.hpp"
 #include "src/checker/program/aligned_copies.hpp"
+#include "src/checker/program/layouts.hpp"
+#include "src/checker/program/tools.hpp"
 #include "src/checker/program/translate.hpp"
 #include "src/checker/program/unsupported.hpp"
 
@@ -21,27 +21,10 @@ namespace driftlock::checker {
 namespace {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
-
-constexpr double kToolSeconds = 1800;
-constexpr std::size_t kMostErrorBytes = 6000;
-
-/// lib/driftlock
-fs::path support_folder() { return installation_folder() / "lib/driftlock"; }
-
-/// A compiler must not take a name for an option or a response file.
-std::string as_path(const std::string& file) {
-  return file.starts_with('-') || file.starts_with('@') ? "./" + file : file;
-}
 
 bool is_c(const std::string& file) { return file.ends_with(".c"); }
 bool is_named_hip(const std::string& file) {
   return file.ends_with(".hip") || file.ends_with(".hip.cpp");
-}
-
-/// The tool's own temporary files go into `folder`.
-ChildJob tool_job(Words command, const fs::path& folder) {
-  return command_job(std::move(command), kToolSeconds, {{"LC_ALL", "C"}, {"TMPDIR", folder}});
 }
 
 struct Compiler {
@@ -61,19 +44,13 @@ Compiler find_compiler(const std::string& given, const fs::path& folder) {
                        : "--compiler: there is no program " + quoted_excerpt(given));
 }
 
-void write_source(const std::string& path, const std::string& text) {
-  if (!(std::ofstream(path) << text << std::flush))
-    throw InputError(path + ": " + std::strerror(errno));
-}
-
 [[noreturn]] void refuse_feature(const std::string& feature) {
   throw InputError("unsupported feature: " + feature);
 }
 
 [[noreturn]] void refuse_program(const std::string& errors) {
   if (const auto feature = unsupported_in_errors(errors)) refuse_feature(*feature);
-  throw InputError("the program does not build:\n" + errors.substr(0, kMostErrorBytes) +
-                   (errors.size() > kMostErrorBytes ? "\n... and more" : ""));
+  refuse_build(errors);
 }
 
 /// Whether one of the user's files that went into preprocessed `text` has `word`, in any letter
@@ -126,6 +103,10 @@ ProgramBuilder::ProgramBuilder(ProgramSources sources, int processes)
   for (const std::string& file : sources_.files) {
     if (access(file.c_str(), R_OK) != 0) throw InputError(file + ": " + std::strerror(errno));
     if (!fs::is_regular_file(file)) throw InputError(file + ": it is not a file");
+    if (std::array<char, 4> start{};
+        std::ifstream(file).read(start.data(), 4) && std::string_view(start.data(), 4) == "\177ELF")
+      throw InputError(fmt::format(
+          "{0} is no source file. To check a built program, type: driftlock check -- {0}", file));
     if (is_named_hip(file) && !sources_.language) sources_.language = Language::kHip;
   }
   const Compiler compiler = find_compiler(sources_.compiler, folder());
@@ -149,6 +130,9 @@ std::vector<ProgramBuilder::Preprocessed> ProgramBuilder::preprocess(Language la
     for (const std::string& definition : sources_.definitions) command.push_back("-D" + definition);
     if (const auto own = sources_.flags_of_file.find(file); own != sources_.flags_of_file.end())
       command.insert(command.end(), own->second.begin(), own->second.end());
+    std::ranges::copy(sources_.compiler_flags, std::back_inserter(command));
+    if (target.is_host)
+      command.insert(command.end(), {"-U__CUDA_ARCH__", "-U__HIP_DEVICE_COMPILE__"});
     command.push_back(as_path(file));
     jobs.push_back(tool_job(command, folder()));
   }
@@ -227,11 +211,18 @@ std::optional<fs::path> ProgramBuilder::build_as_set(const Target& target) {
   if (built_.contains(target.warp_size) && built_[target.warp_size].contains(hash))
     return std::nullopt;
   depends_on_card_ = depends_on_card_ || sources_mention(all_text, architecture_macro(chosen));
+  if (sources_mention(all_text,
+                      chosen == Language::kCuda ? "__cuda_arch__" : "__hip_device_compile__")) {
+    const std::vector<Preprocessed> for_host =
+        preprocess(chosen, {target.warp_size, target.architecture, true});
+    for (std::size_t i = 0; i < files.size(); ++i)
+      std::ranges::copy(layout_mismatches(files[i].text, for_host[i].text),
+                        std::back_inserter(hazards_));
+  }
   const std::string flags = "@" + (support_folder() / "check").string() + "/";
   const fs::path folder =
       folder_.path() / fmt::format("{}-{}", target.warp_size, target.architecture);
-  fs::create_directories(folder);
-  fs::path program = folder / "program";
+  fs::path program = place_for_program(folder, sources_.files.front());
 
   std::vector<Words> compiles;
   Words link{sources_.compiler, "-pthread", "-pie", "-o", program};
@@ -244,21 +235,20 @@ std::optional<fs::path> ProgramBuilder::build_as_set(const Target& target) {
     link.push_back(source + ".o");
     compiles.push_back({sources_.compiler, "-c", "-w", "-O0", "-fPIE", "-ffp-contract=off", "-o",
                         link.back(), "-x", c ? "cpp-output" : "c++-cpp-output", source});
+    std::ranges::copy(sources_.compiler_flags, std::back_inserter(compiles.back()));
     if (c) continue;
+    // libbacktrace misreads DWARF 5 where the linker has dropped a second copy of a template.
     compiles.back().insert(compiles.back().end(),
-                           {"-std=gnu" + sources_.standard.substr(1),
+                           {"-std=gnu" + sources_.standard.substr(1), "-O0", "-gdwarf-4",
+                            "-fsanitize=shift-exponent,float-cast-overflow",
                             flags + (is_clang_ ? "clang.flags" : "gnu.flags"),
                             is_clang_ ? "-Wno-register" : "-fpermissive"});
   }
   if (is_clang_) stop_at_checked_ir(compiles);
   run_tools(compiles);
 
-  for (const std::string& library : sources_.libraries) {
-    link.push_back(fs::is_regular_file(library) ? fs::absolute(library).string() : "-l" + library);
-    if (fs::is_regular_file(library))
-      link.insert(link.end(),
-                  {"-Xlinker", "-rpath=" + fs::absolute(library).parent_path().string()});
-  }
+  std::ranges::copy(sources_.compiler_flags, std::back_inserter(link));
+  std::ranges::copy(link_flags_for(sources_.libraries), std::back_inserter(link));
   const fs::path libraries = support_folder().parent_path();
   link.insert(link.end(),
               {flags + "link.flags", "-Wl,--whole-archive", libraries / "libdriftlock-watch.a",

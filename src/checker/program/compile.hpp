@@ -1,5 +1,6 @@
 #pragma once
 
+#include <driftlock/base/hazard.hpp>
 #include "src/checker/program/targets.hpp"
 #include "src/checker/program/work_folder.hpp"
 
@@ -24,6 +25,8 @@ struct ProgramSources {
   std::string compiler;
   /// Further options for the preprocessor, by source.
   std::map<std::string, std::vector<std::string>> flags_of_file;
+  /// For the host's compiler, and for nvcc.
+  std::vector<std::string> compiler_flags, nvcc_flags;
 };
 
 /// Builds a CUDA or HIP program for the checked emulator, in a folder that goes with this object.
@@ -37,6 +40,8 @@ class ProgramBuilder {
   /// one of the same width that has been built. Lane masks and HIP's `warpSize` depend on the
   /// width.
   std::optional<std::filesystem::path> build(const Target& target);
+  /// What the text of the sources has shown so far.
+  [[nodiscard]] const std::vector<Hazard>& hazards() const { return hazards_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path(); }
 
  private:
@@ -60,6 +65,7 @@ class ProgramBuilder {
   /// By width, a hash of each preprocessed program that has been built.
   std::map<unsigned, std::set<std::size_t>> built_;
   bool depends_on_card_ = false;
+  std::vector<Hazard> hazards_;
 };
 
 }  // namespace driftlock::checker

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <regex>
 #include <utility>
 
 namespace driftlock::checker {
@@ -108,6 +109,17 @@ class Pieces {
   std::string_view at(Place place) {
     return place.word < words(place.line).size() ? words_[place.word] : std::string_view();
   }
+  /// Whether it is a number with a unit of time or of speed. Such a number may have so few digits
+  /// that it seems to stay the same for each schedule.
+  bool is_timing(Place place) {
+    static const std::regex timing(
+        R"(^[0-9][0-9.e+-]* *(([mnu]|milli|micro)?s(ec(ond)?s?)?|[a-z]+ ?/ ?s(ec(ond)?)?|[kmgt]flops)\b)",
+        std::regex::icase);
+    const std::string_view word = at(place);
+    if (word.empty()) return false;
+    const std::string_view whole = line(place.line);
+    return std::regex_search(std::string(whole.substr(word.data() - whole.data(), 48)), timing);
+  }
 
   static constexpr std::size_t kWordBytes = 4;
 
@@ -147,7 +159,9 @@ struct Dispute {
          ++i) {
       if (a.line(i) == b.line(i)) continue;
       for (std::size_t word = 0; word < std::max(a.words(i).size(), b.words(i).size()); ++word) {
-        if (a.at({i, word}) != b.at({i, word})) places.push_back({i, word});
+        if (a.at({i, word}) != b.at({i, word}) &&
+            (is_binary || !a.is_timing({i, word}) || !b.is_timing({i, word})))
+          places.push_back({i, word});
       }
     }
   }
@@ -180,7 +194,7 @@ report::Finding finding_of(const Dispute& dispute, const ProgramOutcome& a,
     const std::vector<unsigned char> bytes(piece.begin(), piece.end());
     return HazardSide{dispute.is_binary ? fmt::format("bytes {:02x} written", fmt::join(bytes, " "))
                                         : quoted_excerpt(piece) + " printed",
-                      schedule_name(outcome.call.request)};
+                      schedule_name(outcome.call)};
   };
   report::Finding finding{
       {HazardKind::kScheduleDependentOutput,
@@ -238,6 +252,11 @@ std::optional<report::Finding> compare_as_run(const ProgramOutcome& a, const Pro
 }  // namespace
 
 std::optional<report::Finding> compare_outputs(const ProgramOutcome& a, const ProgramOutcome& b) {
+  // If the host has got the same from the device, whatever differs has another cause.
+  if (a.call.request.warp_size == b.call.request.warp_size && !a.has_other_results &&
+      !b.has_other_results &&
+      std::ranges::equal(a.fetches, b.fetches, {}, &Fetch::hash, &Fetch::hash))
+    return std::nullopt;
   // A program's first run may do more than the later ones, such as to make its input.
   return have_one_shape(a, b) ? compare_as_run(a, b) : compare_as_run(run_program(a.call), b);
 }

@@ -1,10 +1,13 @@
 #include "src/checker/program/runs.hpp"
+#include "src/checker/program/blame.hpp"
 
 #include "src/checker/program/outputs.hpp"
 #include "src/report/command_line.hpp"
 
 namespace driftlock::checker {
 namespace {
+
+constexpr int kDefaultSchedules = 4;
 
 /// Outputs are compared whole, but of a long one only the beginning and the end are reported.
 std::string shortened(const std::string& output) {
@@ -18,48 +21,93 @@ std::string shortened(const std::string& output) {
 }  // namespace
 
 Runs::Runs(const Request& request, report::Report& report)
-    : request_(request), report_(report), suppressions_(request.suppressions) {}
+    : request_(request),
+      report_(report),
+      schedules_(schedules_of(request.schedules, request.seed ? 1 : kDefaultSchedules)),
+      suppressions_(request.suppressions) {}
 
-void Runs::begin(const Target& target, bool is_further) {
-  card_ = is_further || !request_.architectures.empty() ? target.architecture : "";
-  if (is_further) clean_.clear();
+void Runs::sweep(ProgramCall call, const std::string& card, bool is_further) {
+  card_ = is_further || !request_.architectures.empty() ? card : "";
+  if (is_further || (!clean_.empty() && clean_.front().call.preload != call.preload))
+    clean_.clear();
+  for (int schedule = 0; schedule < schedules_; ++schedule) {
+    call.request.seed = request_.seed.value_or(1) + schedule;
+    if (!run(call)) break;
+  }
 }
 
 bool Runs::run(const ProgramCall& call) {
   const ProgramRequest& request = call.request;
+  const bool is_virtual = !call.preload.empty();
   ProgramOutcome outcome = run_program(call);
-  const std::string replay = replay_of(
-      {"--warp", std::to_string(request.warp_size), "--seed", std::to_string(request.seed)});
+  const bool is_faithful =
+      is_virtual || !of_virtual_device_ || defer_to_virtual_device(outcome, *of_virtual_device_);
+  blame_failure(outcome);
+  std::vector<std::string> schedule = engine_options_of(call);
+  if (!is_virtual) schedule.insert(schedule.end(), {"--warp", std::to_string(request.warp_size)});
+  schedule.insert(schedule.end(), {"--seed", std::to_string(request.seed)});
+  const std::string replay = replay_of(schedule);
   std::size_t hazards = 0;
-  for (const Hazard& hazard : outcome.hazards) hazards += add({hazard}, replay) ? 1 : 0;
+  for (const Hazard& hazard : outcome.hazards) hazards += add({hazard}, replay, is_virtual) ? 1 : 0;
+  if (!outcome.unsupported.empty()) throw InputError("unsupported feature: " + outcome.unsupported);
   if (outcome.stopped && hazards == 0) {
     const Hazard failure{HazardKind::kProgramFailure,
                          "the program could not go on after a suppressed hazard"};
-    if (add({failure}, replay)) ++hazards;
+    if (add({failure}, replay, is_virtual)) ++hazards;
   }
+  if (is_virtual && !outcome.timed_out) {
+    if (!of_virtual_device_) of_virtual_device_.emplace();
+    std::ranges::copy(outcome.hazards, std::back_inserter(*of_virtual_device_));
+  }
+  for (const std::string& what : outcome.left_out) leave_out(what);
   show_output(outcome);
-  const std::string name = schedule_name(request) + (card_.empty() ? "" : ", " + card_);
-  report_.say("{}: {} launch{}, {} finding{}", name, outcome.launches,
+  const std::string name = schedule_name(call) + (card_.empty() ? "" : ", " + card_);
+  report_.say("{}: {} launch{}, {} finding{}{}", name, outcome.launches,
               outcome.launches == 1 ? "" : "es", hazards == 0 ? "no" : std::to_string(hazards),
-              hazards == 1 ? "" : "s");
+              hazards == 1 ? "" : "s", outcome.timed_out ? ", unfinished" : "");
   report_.json()["runs"].push_back({{"seed", request.seed},
                                     {"warp_size", request.warp_size},
+                                    {"engine", is_virtual ? "ptx" : "emu"},
+                                    {"finished", !outcome.timed_out},
                                     {"launches", outcome.launches},
                                     {"findings", hazards},
                                     {"output", shortened(outcome.outputs[0].content)},
                                     {"errors", shortened(outcome.outputs[1].content)},
                                     {"replay", replay}});
   if (!card_.empty()) report_.json()["runs"].back()["architecture"] = card_;
-  if (hazards == 0 && outcome.launches > 0) report_.checklist().pass(suite(), name);
   launches_ += outcome.launches;
+  if (outcome.timed_out) {
+    report_.checklist().cannot_check(
+        suite(), name,
+        fmt::format("the run is unfinished after {:.0f} s; --timeout allows more",
+                    call.timeout_seconds));
+    return false;
+  }
+  if (hazards == 0 && outcome.launches > 0) report_.checklist().pass(suite(), name);
+  if (outcome.stopped) return false;
 
   // A hazard explains any difference.
-  if (hazards == 0) compare_with_earlier(outcome);
-  const bool stopped = outcome.stopped;
-  const bool is_first_of_width =
-      clean_.empty() || clean_.back().call.request.warp_size != request.warp_size;
-  if (hazards == 0 && is_first_of_width) clean_.push_back(std::move(outcome));
-  return !stopped;
+  if (hazards > 0 || !is_faithful) return true;
+  compare_with_earlier(outcome);
+  if (clean_.empty() || clean_.back().call.request.warp_size != request.warp_size)
+    clean_.push_back(std::move(outcome));
+  return true;
+}
+
+void Runs::leave_out(const std::string& what) {
+  const std::vector<std::string> known =
+      report_.checklist().reasons(report::Check::Outcome::kLeftOut);
+  if (std::ranges::count(known, what) == 0) report_.checklist().leave_out(suite(), what, what);
+}
+
+void Runs::cannot_check(const std::string& what) {
+  report_.checklist().cannot_check(suite(), "the rest", what);
+}
+
+bool Runs::has_findings() const {
+  return std::ranges::any_of(findings_, [](const report::Finding& each) {
+    return each.hazard.severity == Severity::kFault && !each.suppressed;
+  });
 }
 
 void Runs::give_up(const Target& target, const std::string& cause) {
@@ -73,8 +121,12 @@ void Runs::give_up(const Target& target, const std::string& cause) {
 }
 
 report::Result Runs::conclude() {
+  std::erase_if(findings_, [](const report::Finding& each) {
+    return each.hazard.severity > Severity::kWarning;
+  });
   const std::size_t open = report_.add_findings(findings_, suite(), suppressions_);
-  if (launches_ == 0 && open == 0) {
+  if (launches_ == 0 && open == 0 &&
+      report_.checklist().count(report::Check::Outcome::kUnchecked) == 0) {
     report_.checklist().cannot_check(
         suite(), "launches", "the program launched no kernel, so there was nothing to check");
   }
@@ -92,20 +144,50 @@ std::string Runs::replay_of(const std::vector<std::string>& schedule) const {
       .add_each("--link", r.libraries);
   command.add("--language", r.language).add("--std", r.standard).add("--compiler", r.compiler);
   command.add("--compile-commands", r.compile_commands).add_each("--target", r.cmake_targets);
-  command.add("--stdin", r.input).add("--max-steps", r.max_steps).add("--timeout", r.timeout);
+  for (const std::string& flag : r.compiler_flags) command.add_words({"--compiler-flag=" + flag});
+  for (const std::string& flag : r.nvcc_flags) command.add_words({"--nvcc-flag=" + flag});
+  command.add("--devices", r.devices)
+      .add("--stdin", r.input)
+      .add("--max-steps", r.max_steps)
+      .add("--timeout", r.timeout);
   command.add("--suppressions", r.suppressions).add_words(schedule);
   if (!card_.empty()) command.add_words({"--arch", card_});
   if (!r.arguments.empty()) command.add_words({"--"}).add_words(r.arguments);
   return command.text();
 }
 
-bool Runs::add(report::Finding finding, const std::string& replay) {
-  const bool suppressed = suppressions_.silences(finding.hazard);
+std::vector<std::string> Runs::engine_options_of(const ProgramCall& call) const {
+  if (request_.files.empty()) return {};
+  if (!call.preload.empty()) return {"--engine", "ptx"};
+  return request_.engine == "emu" || of_virtual_device_
+             ? std::vector<std::string>{"--engine", "emu"}
+             : std::vector<std::string>{};
+}
+
+bool Runs::add(report::Finding finding, const std::string& replay, bool is_from_virtual_device) {
+  Hazard& hazard = finding.hazard;
+  finding.suppressed = hazard.severity <= Severity::kWarning && suppressions_.silences(hazard);
+  const bool counts = hazard.severity == Severity::kFault && !finding.suppressed;
   finding.replay = replay;
-  finding.suppressed = suppressed;
   if (finding.origin.file.empty()) finding.origin.file = suite();
+  const auto known = std::ranges::find_if(
+      findings_, [&](const report::Finding& each) { return is_same_finding(each.hazard, hazard); });
+  if (known == findings_.end() || hazard.severity < known->hazard.severity) {
+    if (known != findings_.end()) findings_.erase(known);
+    findings_.push_back(std::move(finding));
+    return counts;
+  }
+  // The emulator sees the same occurrences again, but knows what the program calls its buffers.
+  if (!is_from_virtual_device && of_virtual_device_ &&
+      std::ranges::any_of(*of_virtual_device_, [&](const Hazard& each) {
+        return each.severity <= hazard.severity && is_same_finding(each, hazard);
+      })) {
+    hazard.count = 0;
+    if (known->hazard.buffer == "an allocation" && known->hazard.memory == hazard.memory)
+      known->hazard.buffer = hazard.buffer;
+  }
   merge(findings_, std::move(finding));
-  return !suppressed;
+  return counts;
 }
 
 void Runs::show_output(const ProgramOutcome& outcome) {
@@ -132,14 +214,18 @@ void Runs::compare_with_earlier(const ProgramOutcome& outcome) {
   if (!finding) return;
   outputs_differ_ = true;
   const auto [first, last] = std::minmax(earlier.call.request.seed, now.seed);
-  std::vector<std::string> schedule{"--seed", std::to_string(first), "--schedules",
-                                    std::to_string(last - first + 1)};
-  if (same_width != clean_.end()) {
-    schedule.insert(schedule.end(), {"--warp", std::to_string(now.warp_size)});
-  } else {
+  const bool is_virtual = !outcome.call.preload.empty();
+  std::vector<std::string> schedule = engine_options_of(outcome.call);
+  schedule.insert(schedule.end(), {"--seed", std::to_string(first), "--schedules",
+                                   std::to_string(last - first + 1)});
+  if (same_width == clean_.end()) {
     schedule.insert(schedule.end(), {"--warp", "32", "--warp", "64"});
+  } else if (!is_virtual) {
+    schedule.insert(schedule.end(), {"--warp", std::to_string(now.warp_size)});
   }
-  add(*finding, replay_of(schedule));
+  for (const Hazard& cause : blame_difference(earlier, outcome))
+    add({cause}, replay_of(schedule), is_virtual);
+  add(*finding, replay_of(schedule), is_virtual);
 }
 
 }  // namespace driftlock::checker

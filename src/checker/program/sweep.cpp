@@ -1,4 +1,5 @@
 #include "src/checker/program/sweep.hpp"
+#include "src/base/text.hpp"
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/report/findings.hpp>
@@ -6,6 +7,7 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -30,21 +32,39 @@ std::string content_from(const fs::path& path, std::streamoff offset) {
   return content;
 }
 
-void add_written_files(const fs::path& list, std::vector<Output>& outputs) {
+/// With `processes`, only theirs count.
+void add_written_files(const fs::path& list, const std::vector<int>* processes,
+                       std::vector<Output>& outputs) {
   std::ifstream entries(list);
   std::set<std::string> seen;
+  int process = 0;
   std::streamoff offset = 0;
-  for (std::string path; std::getline((entries >> offset).ignore(), path, '\0');) {
-    const bool is_a_report = fs::path(path).parent_path() == list.parent_path();
-    if (!is_a_report && fs::is_regular_file(path) && seen.insert(path).second)
+  for (std::string path; std::getline((entries >> process >> offset).ignore(), path, '\0');) {
+    const bool is_ours = path.starts_with(list.parent_path().parent_path().string() + '/');
+    const bool counts = processes == nullptr || std::ranges::count(*processes, process) > 0;
+    if (counts && !is_ours && fs::is_regular_file(path) && seen.insert(path).second)
       outputs.push_back({"the file " + report::display_path(path), content_from(path, offset)});
   }
 }
 
+/// What the loader has said of a part of CUDA that the stand-in lacks, if anything.
+std::string missing_from_stand_in(std::string_view errors) {
+  for (const std::string_view line : split(errors, '\n')) {
+    for (const std::string_view words : {"undefined symbol: cu", "undefined symbol: __cuda",
+                                         "loading shared libraries: libcudart"}) {
+      if (const std::size_t at = line.find(words); at != line.npos)
+        return "the virtual device lacks " + std::string(line.substr(line.find(": ", at) + 2));
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
-std::string schedule_name(const ProgramRequest& request) {
-  return fmt::format("seed {}, warps of {}", request.seed, request.warp_size);
+std::string schedule_name(const ProgramCall& call) {
+  return call.preload.empty()
+             ? fmt::format("seed {}, warps of {}", call.request.seed, call.request.warp_size)
+             : fmt::format("seed {}, virtual device", call.request.seed);
 }
 
 ProgramOutcome run_program(const ProgramCall& call) {
@@ -54,29 +74,33 @@ ProgramOutcome run_program(const ProgramCall& call) {
   fs::remove_all(folder);
   fs::create_directory(folder);
   const fs::path file_list = fs::canonical(folder) / "files";
-  ChildJob job = command_job(
-      words, call.timeout_seconds,
-      {{ProgramRequest::kVariable, call.request.text()}, {kWrittenFilesVariable, file_list}},
-      call.input);
-  job.waits_for_descendants = true;
+  std::vector<std::pair<std::string, std::string>> environment{
+      {ProgramRequest::kVariable, call.request.text()}, {kWrittenFilesVariable, file_list}};
+  if (!call.preload.empty()) environment.emplace_back("LD_PRELOAD", call.preload);
+  ChildJob job = command_job(words, call.timeout_seconds, environment, call.input);
+  job.waits_for_descendants = job.ends_descendants = true;
   ChildResult result = std::move(run_children({job}, 1)[0]);
+  if (result.could_not_start()) throw InputError(std::string(trim(result.errors)));
   ProgramReport report = ProgramReport::read(folder);
-  if (!report.unsupported.empty()) throw InputError("unsupported feature: " + report.unsupported);
-  if (!result.failure.empty() && !report.stopped) {
-    report.hazards.push_back(
-        {HazardKind::kProgramFailure,
-         "the program " + result.failure + (result.timed_out ? "; --timeout allows more" : "")});
-  }
+  if (!call.preload.empty() && !result.failure.empty() && report.unsupported.empty())
+    report.unsupported = missing_from_stand_in(result.errors);
+  if (!result.failure.empty() && !report.stopped && !result.timed_out && report.unsupported.empty())
+    report.hazards.push_back({HazardKind::kProgramFailure, "the program " + result.failure});
   std::vector<Output> outputs{{"the output", std::move(result.output)},
                               {"the error output", std::move(result.errors)}};
-  add_written_files(file_list, outputs);
+  // A program that only starts others, such as ctest, keeps logs of its own.
+  add_written_files(file_list, call.preload.empty() ? nullptr : &report.processes, outputs);
   return {call,
           std::move(outputs),
           std::move(report.fetches),
           report.launches,
           std::move(report.hazards),
-          report.stopped || result.timed_out || result.failure.starts_with("printed more"),
-          !result.failure.empty()};
+          report.stopped || result.failure.starts_with("printed more"),
+          !result.failure.empty(),
+          result.timed_out,
+          std::move(report.unsupported),
+          std::move(report.left_out),
+          report.has_other_results};
 }
 
 int schedules_of(std::optional<int> given, int otherwise) {

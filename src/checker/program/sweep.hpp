@@ -13,6 +13,9 @@ struct ProgramCall {
   std::vector<std::string> arguments;
   std::string input = "/dev/null";
   double timeout_seconds = 300;
+  /// The libraries that make it run on the virtual device. Without any, it has the emulator built
+  /// in.
+  std::string preload;
 };
 
 struct Output {
@@ -27,15 +30,19 @@ struct ProgramOutcome {
   std::uint64_t launches = 0;
   /// The program's own failure is among them.
   std::vector<Hazard> hazards;
-  /// Whether it was cut short, by the emulator or by the time limit.
+  /// Whether a hazard has cut it short.
   bool stopped = false;
-  bool failed = false;
+  bool failed = false, timed_out = false;
+  /// As in ProgramReport.
+  std::string unsupported;
+  std::vector<std::string> left_out;
+  bool has_other_results = false;
 };
 
-/// Throws InputError if the program reaches a feature that the emulator lacks.
+/// Throws InputError if the program cannot be started.
 ProgramOutcome run_program(const ProgramCall& call);
 
-std::string schedule_name(const ProgramRequest& request);
+std::string schedule_name(const ProgramCall& call);
 
 /// The number that the user has given, or else `otherwise`. Throws InputError if it is out of
 /// range.

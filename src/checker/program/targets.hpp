@@ -13,6 +13,8 @@ struct Target {
   unsigned warp_size = 32;
   /// Such as "sm_90" or "gfx90a".
   std::string architecture;
+  /// Whether it stands for the host's side of a build for that card.
+  bool is_host = false;
 
   /// 90 for sm_90. An AMD card passes for sm_80.
   [[nodiscard]] unsigned capability() const;

@@ -2,11 +2,12 @@
 
 #include "src/checker/program/tokens.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <initializer_list>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace driftlock::checker {
@@ -72,7 +73,14 @@ class Translator {
   void visit(Index i) {
     const Token& token = at(i);
     if (token == "{") return open_scope(i);
-    if (token == "}" && scopes_.size() > 1) scopes_.pop_back();
+    if (token == "}" && scopes_.size() > 1) {
+      scopes_.pop_back();
+      namespaces_.pop_back();
+    }
+    for (Index j = i; token == "using" && !is_any(at(j), {";", "="}); ++j)
+      used_names_.insert(at(j).text);
+    if (token == "__global__")
+      kernel_homes_.emplace(at(end_of_name(i) - 1).text, namespaces_.back());
     if (token == ";") {
       in_device_declaration_ = false;
       launch_bounds_.clear();
@@ -103,11 +111,59 @@ class Translator {
     bool is_namespace = at(i - 2) == "extern" && at(i - 1).text.starts_with('"');
     for (Index j = i - 1; !is_any(at(j), {";", "{", "}"}); --j)
       is_namespace |= at(j) == "namespace";
-    const bool on_device =
-        std::exchange(in_device_declaration_, false) || scopes_.back() == Scope::kDevice;
+    const bool is_function = std::exchange(in_device_declaration_, false);
+    const bool on_device = is_function || scopes_.back() == Scope::kDevice;
     scopes_.push_back(is_namespace ? Scope::kNamespace : on_device ? Scope::kDevice : Scope::kHost);
-    if (launch_bounds_.empty()) return;
-    edits_[i] = "{ ::driftlock::compat::launch_bounds" + std::exchange(launch_bounds_, {}) + ";";
+    namespaces_.emplace_back(
+        is_namespace && at(i - 1).is_word() && at(i - 1) != "namespace" ? at(i - 1).text : "");
+    std::string first = is_function ? restricted_call(i) : "";
+    if (!launch_bounds_.empty())
+      first += "::driftlock::compat::launch_bounds" + std::exchange(launch_bounds_, {}) + ";";
+    if (!first.empty()) edits_[i] = "{ " + first;
+  }
+
+  /// If the function whose body opens at `brace` has a `__restrict__` parameter, a declaration that
+  /// tells the emulator of all its pointers.
+  [[nodiscard]] std::string restricted_call(Index brace) const {
+    Index close = brace - 1;
+    while (is_any(at(close), {"const", "noexcept", "override"})) --close;
+    if (at(close) != ")") return {};
+    const Index open = partner(close, -1, "(");
+    for (Index i = open; !is_any(at(i), {";", "{", "}"}); --i) {
+      if (is_any(at(i), {"constexpr", "consteval", ":"}) &&
+          !is_any(at(i - 1), {"public", "private", "protected"}))
+        return {};
+    }
+    std::vector<std::string> pointers;
+    bool has_any = false;
+    for (Index i = open + 1, restricted = 0; i < close; ++i) {
+      if (at(i) == "(") i = partner(i, 1, ")");
+      if (is_any(at(i), {"__restrict__", "__restrict"})) restricted = i;
+      const bool is_name = at(i).is_word() && restricted != i && at(i) != "const" &&
+                           is_any(at(i + 1), {",", ")", "="}) &&
+                           is_any(at(i - 1), {"*", "const", "__restrict__", "__restrict"}) &&
+                           (at(i - 1) != "const" || at(i - 2) == "*" || restricted == i - 2);
+      if (!is_name) continue;
+      const bool is_restricted = restricted >= i - 2;
+      has_any |= is_restricted;
+      pointers.push_back(
+          fmt::format("::driftlock::compat::pointer_parameter({}, {})", at(i).text,
+                      is_restricted ? fmt::format("\"{}\"", at(i).text) : "nullptr"));
+    }
+    if (!has_any) return {};
+    return fmt::format("const ::driftlock::compat::Restricted<{}> driftlock_restricted_({});",
+                       pointers.size(), fmt::join(pointers, ", "));
+  }
+
+  /// Whether only its arguments can lead to this kernel, which lies in a namespace that is not
+  /// open.
+  [[nodiscard]] bool is_hidden_kernel(std::string_view name) const {
+    const auto homes = kernel_homes_.equal_range(name);
+    return homes.first != homes.second && !used_names_.contains(name) &&
+           std::none_of(homes.first, homes.second, [&](const auto& home) {
+             return used_names_.contains(home.second) ||
+                    std::ranges::count(namespaces_, home.second) > 0;
+           });
   }
 
   /// The first token from `i` on that ends a declaration's type and name.
@@ -188,13 +244,14 @@ class Translator {
     }
     const Index first = start_of_kernel(open - 1);
     if (at(close) == ";" || !inside(first)) return;
+    const std::string kernel = spelling(first, open - 1);
     replace(
         first, open + 2,
         fmt::format("::driftlock::compat::configure("
-                    "[&](auto delay_) -> decltype(::driftlock::compat::pointer_to(delay_, {0})) "
-                    "{{ return ::driftlock::compat::pointer_to(delay_, {0}); }}, "
+                    "[&](auto delay_) -> decltype(::driftlock::compat::pointer_to(delay_, {1})) "
+                    "{{ return ::driftlock::compat::pointer_to(delay_, {1}); }}, "
                     "[=](auto&... given_) -> decltype({0}(given_...)) {{ {0}(given_...); }}, ",
-                    spelling(first, open - 1)));
+                    kernel, is_hidden_kernel(kernel) ? "delay_" : kernel));
     replace(close, close + 2, ")");
     // As a deduced argument, NULL would turn into an integer.
     for (Index i = close + 4, end = partner(close + 3, 1, ")"); i < end; ++i) {
@@ -207,6 +264,10 @@ class Translator {
   std::vector<Token> tokens_;
   std::map<Index, std::string> edits_;
   std::vector<Scope> scopes_{Scope::kNamespace};
+  std::vector<std::string_view> namespaces_{
+      ""};  // The name of each scope that is a named namespace.
+  std::multimap<std::string_view, std::string_view> kernel_homes_;
+  std::set<std::string_view> used_names_;  // The words after `using`.
   bool in_device_declaration_ = false;
   std::string launch_bounds_;  // Of the kernel whose body is about to open.
 };

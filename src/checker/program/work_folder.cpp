@@ -1,4 +1,5 @@
 #include "src/checker/program/work_folder.hpp"
+#include "src/base/child.hpp"
 
 #include <driftlock/base/errors.hpp>
 
@@ -23,10 +24,9 @@ constexpr std::array kEndingSignals{SIGHUP, SIGINT, SIGTERM};
 std::atomic<const WorkFolder*> awaited;
 std::array<struct sigaction, NSIG> earlier_actions;
 
-/// Returns 0 if it cannot be started. A compiler may still be writing, hence the further tries.
+/// Returns 0 if it cannot be started.
 pid_t start_sweeper(const fs::path& folder, int input) {
-  const char* const script =
-      R"(read -r _; for _ in 1 2 3 4 5; do command -p rm -rf -- "$0" && break; done 2>/dev/null)";
+  const char* const script = R"(read -r _; command -p rm -rf -- "$0" 2>/dev/null)";
   const std::array<const char*, 5> words{"sh", "-c", script, folder.c_str(), nullptr};
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -73,6 +73,8 @@ WorkFolder::~WorkFolder() {
 }
 
 void WorkFolder::on_signal(int signal) {
+  // They hold the sweeper's pipe too, so it waits until they have ended.
+  end_families();
   if (const WorkFolder* const folder = awaited) folder->dismiss_sweeper();
   sigaction(signal, &earlier_actions[signal], nullptr);
   std::raise(signal);

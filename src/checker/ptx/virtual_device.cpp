@@ -1,7 +1,7 @@
 #include "src/checker/ptx/virtual_device.hpp"
 
 #include "src/base/text.hpp"
-#include "src/checker/ptx/decoding/decode.hpp"
+#include "src/checker/ptx/assembler.hpp"
 #include "src/checker/ptx/decoding/module.hpp"
 #include "src/checker/ptx/execution/executor.hpp"
 #include "src/checker/ptx/syntax/fat_binary.hpp"
@@ -42,36 +42,60 @@ const std::vector<Site>& sites_of(Kernel& kernel, emulator::Machine& machine) {
   return entry->second;
 }
 
-std::vector<std::byte> parameters_of(const Code& code, const void* const* arguments) {
-  std::vector<std::byte> bytes;
-  for (const Parameter& parameter : code.parameters) {
-    bytes.resize(parameter.offset + parameter.bytes);
-    std::copy_n(static_cast<const std::byte*>(*arguments++), parameter.bytes,
-                bytes.data() + parameter.offset);
+emulator::Schedule schedule_for(const ProgramRequest& request) {
+  return {.seed = request.seed,
+          .resident_blocks = static_cast<unsigned>(2 + request.seed % 4),
+          .max_steps = request.max_steps};
+}
+
+/// The newest PTX that such a card can run. If all is newer, the card pretends to be new enough.
+DeviceCode ptx_in(const void* fat_binary, unsigned capability) {
+  const std::vector<DeviceCode> contents = contents_of(fat_binary);
+  std::optional<DeviceCode> chosen;
+  for (const DeviceCode& each : contents) {
+    if (each.is_ptx && (!chosen || each.target <= capability)) chosen = each;
   }
-  return bytes;
+  if (chosen) return *chosen;
+  throw InputError(
+      fmt::format("it holds no PTX, but only machine code (SASS). Compile it with -gencode "
+                  "arch=compute_{0},code=compute_{0}",
+                  contents.empty() ? capability : contents.front().target));
 }
 
 }  // namespace
 
 VirtualDevice::VirtualDevice(bool is_checked)
-    : Runtime({}, is_checked ? emulator::Checks::kModule : emulator::Checks::kNone, true) {
+    : Runtime({}, is_checked ? emulator::Checks::kModule : emulator::Checks::kNone, true),
+      checks_(is_checked ? emulator::Checks::kModule : emulator::Checks::kNone) {
   enter(open_session({}));
+}
+
+VirtualDevice::VirtualDevice(const ProgramRequest& request)
+    : Runtime(schedule_for(request), emulator::Checks::kExecutable, true, request.devices),
+      checks_(emulator::Checks::kExecutable),
+      unfuses_(request.unfuses),
+      assembler_(request.assembler),
+      cache_folder_(request.cache_folder) {
+  enter(open_session(schedule_for(request)));
 }
 
 VirtualDevice::~VirtualDevice() = default;
 
-unsigned VirtualDevice::target_of(const void* fat_binary) {
-  const std::vector<Text> texts = texts_in(fat_binary_at(fat_binary));
-  return texts.empty() ? 0 : texts.back().target;
+std::vector<unsigned> VirtualDevice::targets_of(const void* fat_binary) {
+  std::vector<unsigned> targets;
+  for (const DeviceCode& each : contents_of(fat_binary)) {
+    if (each.is_ptx) targets.push_back(each.target);
+  }
+  return targets;
 }
 
 void VirtualDevice::check_text(std::string_view text) {
-  const Syntax syntax = or_refusal("the module", [&] { return parse(text); });
-  for (const auto& [name, function] : syntax.functions) {
+  const Linked linked = or_refusal("the module", [&] { return Linked({text}); });
+  for (const auto& [name, function] : linked.units().front().functions) {
     if (!function.is_kernel || !function.has_body) continue;
     or_refusal("the kernel " + plain_name(std::string(name)), [&, &kernel = function] {
-      decode(syntax, kernel, [](const Declaration& /*variable*/) { return kWindowBytes; });
+      decode(linked, kernel, [](const Declaration& /*variable*/) { return kWindowBytes; },
+             {emulator::Checks::kExecutable});
     });
   }
 }
@@ -80,20 +104,39 @@ void VirtualDevice::add_library_folder(std::string folder) {
   emulator::add_library_folder(std::move(folder));
 }
 
-Module& VirtualDevice::load(std::string_view text) {
+Module& VirtualDevice::load(std::vector<std::string> texts, unsigned most_registers, unsigned gpu,
+                            Module* on_first_gpu) {
   return or_refusal("the module", [&]() -> Module& {
-    return *modules_.emplace_back(std::make_unique<Module>(text, device.machine().memory));
+    const Module::Setting setting{
+        device.machine().memory, {checks_, unfuses_}, gpu, on_first_gpu, most_registers};
+    return *modules_.emplace_back(std::make_unique<Module>(std::move(texts), setting));
   });
 }
 
-Module& VirtualDevice::load_fat_binary(const void* fat_binary) {
-  const std::vector<Text> texts = texts_in(fat_binary_at(fat_binary));
-  if (texts.empty()) {
-    throw BackendUnavailable(
-        "the module is refused: it holds no PTX that can be read, but only machine code (SASS) or "
-        "compressed PTX. Compile it with -no-compress -gencode arch=compute_90,code=compute_90");
-  }
-  return load(texts.back().text);
+Module& VirtualDevice::load(std::string_view text) {
+  return load({std::string(text)}, 0, gpu(), nullptr);
+}
+
+Module& VirtualDevice::load(const std::vector<const void*>& fat_binaries, unsigned capability,
+                            unsigned gpu, Module* on_first_gpu) {
+  std::vector<std::string> texts;
+  unsigned most_registers = 0;
+  or_refusal("the module", [&] {
+    for (const void* const each : fat_binaries) {
+      const DeviceCode code = ptx_in(each, capability);
+      texts.push_back(code.text());
+      most_registers = std::max(most_registers, code.most_registers);
+    }
+  });
+  return load(std::move(texts), most_registers, gpu, on_first_gpu);
+}
+
+bool VirtualDevice::has_kernel(const Module& module, std::string_view name) {
+  return module.linked().kernel(name) != nullptr;
+}
+
+bool VirtualDevice::has_variable(const Module& module, std::string_view name) {
+  return module.linked().variable(name) != nullptr;
 }
 
 Kernel& VirtualDevice::kernel_of(Module& module, std::string_view name) {
@@ -109,60 +152,90 @@ std::span<std::byte> VirtualDevice::variable_of(Module& module, std::string_view
 KernelFacts VirtualDevice::facts_of(const Kernel& kernel) {
   U64 shared_bytes = 0;
   for (const SharedVariable& variable : kernel.code.shared) shared_bytes += variable.bytes;
-  return {shared_bytes, kernel.code.local_bytes, kernel.most_threads, kernel.target,
+  return {shared_bytes, kernel.code.local_bytes, kernel.most_threads, kernel.function->unit->target,
           kernel.code.waits_for_previous_kernel};
 }
 
+unsigned VirtualDevice::registers_of(Kernel& kernel) {
+  if (kernel.registers) return *kernel.registers;
+  // ptxas keeps within launch bounds, so only recursion makes it worth asking then.
+  const bool is_recursive = std::ranges::any_of(kernel.code.subroutines, &Subroutine::is_recursive);
+  if (checks_ != emulator::Checks::kExecutable ||
+      (kernel.function->most_threads != 0 && !is_recursive))
+    return kernel.registers.emplace(0);
+  const std::optional<Assembled> assembled =
+      Assembler{assembler_, cache_folder_}.assemble(*kernel.function, kernel.most_registers);
+  if (!assembled) {
+    on_left_out(assembler_.empty()
+                    ? "the kernels' registers, as there is no ptxas on the path"
+                    : "the registers of " + kernel.code.name + ", which ptxas did not tell");
+    return kernel.registers.emplace(0);
+  }
+  for (Subroutine& each : kernel.code.subroutines) {
+    if (each.is_recursive && assembled->stack_bytes.contains(each.symbol))
+      each.stack_bytes = std::max(each.stack_bytes, assembled->stack_bytes.at(each.symbol));
+  }
+  return kernel.registers.emplace(assembled->registers);
+}
+
+std::vector<std::size_t> VirtualDevice::parameter_offsets_of(const Kernel& kernel) {
+  std::vector<std::size_t> offsets;
+  offsets.reserve(kernel.code.parameters.size());
+  for (const Parameter& parameter : kernel.code.parameters) offsets.push_back(parameter.offset);
+  return offsets;
+}
+
+std::vector<std::byte> VirtualDevice::parameters_of(const Kernel& kernel,
+                                                    const void* const* arguments) {
+  std::vector<std::byte> bytes;
+  for (const Parameter& parameter : kernel.code.parameters) {
+    bytes.resize(parameter.offset + parameter.bytes);
+    std::copy_n(static_cast<const std::byte*>(*arguments++), parameter.bytes,
+                bytes.data() + parameter.offset);
+  }
+  return bytes;
+}
+
 void VirtualDevice::launch(Kernel& kernel, const Configuration& configuration,
-                           const void* const* arguments) {
+                           std::vector<std::byte> parameters) {
   emulator::Machine& machine = device.machine();
-  emulator::Stream& queue = next_in(configuration.stream);
-  const emulator::LaunchSizes sizes{configuration.grid, configuration.block,
+  emulator::Stream& queue = next_for_launch(configuration.stream);
+  if (on_left_out && kernel.function->unit->files.empty())
+    on_left_out("source lines, which need nvcc's -lineinfo");
+  constexpr unsigned kMostRegisters = 255;
+  const bool may_not_fit =
+      volume(configuration.block) > emulator::most_threads_with(kMostRegisters) ||
+      !kernel.code.subroutines.empty();
+  const emulator::LaunchSizes sizes{configuration.grid,
+                                    configuration.block,
                                     facts_of(kernel).shared_bytes + configuration.shared_bytes,
-                                    configuration.most_shared_bytes, kernel.most_threads};
+                                    configuration.most_shared_bytes,
+                                    kernel.most_threads,
+                                    may_not_fit ? registers_of(kernel) : 0};
   void* workspace = nullptr;
   if (configuration.is_cooperative) {
     constexpr std::size_t kWorkspaceBytes = 8;
     workspace = allocate(kWorkspaceBytes, "the grid's barrier", emulator::Space::kGlobal);
     fill(workspace, 0, {0, 0, kWorkspaceBytes, 1}, configuration.stream);
   }
+  if (machine.is_program) machine.last_launch = machine.here();
   const Task task{kernel.code,
                   sites_of(kernel, machine),
                   configuration.grid,
                   configuration.block,
                   configuration.shared_bytes,
-                  parameters_of(kernel.code, arguments),
+                  std::move(parameters),
                   reinterpret_cast<U64>(workspace),
-                  registered_};
+                  most_stack_bytes};
   const bool is_accepted = queue.launch(sizes, [&machine, task, session = session_] {
     return Executor(task, *session, machine).run();
   });
   release_in(workspace, configuration.stream);
-  if (!is_accepted) throw emulator::Refusal{emulator::Status::kInvalidConfiguration};
-}
-
-bool VirtualDevice::register_memory(void* begin, std::size_t bytes) {
-  const auto start = reinterpret_cast<U64>(begin);
-  const auto after = registered_.lower_bound(start);
-  if (is_registered(begin) || (after != registered_.end() && after->first < start + bytes))
-    return false;
-  // Like a variable, it has a value from the start.
-  emulator::Buffer& buffer = *(registered_[start] = std::make_unique<emulator::Buffer>());
-  buffer = {"registered", emulator::Space::kVariable, {static_cast<std::byte*>(begin), bytes}};
-  if (device.machine().checked) buffer.shadow.reset(bytes);
-  return true;
-}
-
-bool VirtualDevice::unregister_memory(const void* begin) {
-  synchronize();
-  return registered_.erase(reinterpret_cast<U64>(begin)) > 0;
-}
-
-bool VirtualDevice::is_registered(const void* address) const {
-  const auto at = reinterpret_cast<U64>(address);
-  const auto after = registered_.upper_bound(at);
-  return after != registered_.begin() &&
-         emulator::lies_in(address, std::prev(after)->second->memory);
+  if (is_accepted) return;
+  const bool lacks_registers = volume(sizes.block) <= sizes.most_threads &&
+                               volume(sizes.block) > emulator::most_threads_with(sizes.registers);
+  throw emulator::Refusal{lacks_registers ? emulator::Status::kLaunchOutOfResources
+                                          : emulator::Status::kInvalidConfiguration};
 }
 
 std::shared_ptr<Session> VirtualDevice::open_session(const emulator::Schedule& schedule) {

@@ -3,18 +3,13 @@
 // A GPU that runs PTX on the CPU. Its memory, streams, checker and counters are the emulator's. It
 // knows nothing about what the kernels compute.
 
-#include "src/checker/emulator/runtime.hpp"
+#include "src/checker/runtime/runtime.hpp"
 
 #include <string_view>
-
-namespace driftlock::emulator {
-struct Buffer;
-}
 
 namespace driftlock::ptx {
 
 inline constexpr unsigned kMultiprocessors = 4;
-inline constexpr std::size_t kMostSharedBytes = std::size_t{227} << 10;
 
 class Module;
 struct Kernel;
@@ -42,34 +37,47 @@ struct Configuration {
 class DRIFTLOCK_EMULATOR_API VirtualDevice : public emulator::Runtime {
  public:
   explicit VirtualDevice(bool is_checked);
+  /// For a program that `driftlock check` runs.
+  explicit VirtualDevice(const ProgramRequest& request);
   ~VirtualDevice();
   VirtualDevice(const VirtualDevice&) = delete;
   VirtualDevice& operator=(const VirtualDevice&) = delete;
 
-  /// The highest target for which a fat binary has PTX, or zero.
-  static unsigned target_of(const void* fat_binary);
+  /// The targets for which a fat binary has PTX, lowest first.
+  static std::vector<unsigned> targets_of(const void* fat_binary);
   /// Reads a text and decodes all of its kernels, only to see that none is refused.
   static void check_text(std::string_view text);
   /// Findings leave out the lines of files in this folder, as they do those of system headers.
   static void add_library_folder(std::string folder);
 
-  /// The text or the fat binary must last as long as the device, and so does the module.
+  /// A module lasts as long as the device. This one lies on the current GPU.
   Module& load(std::string_view text);
-  Module& load_fat_binary(const void* fat_binary);
+  /// Links the PTX of these that suits a card of this compute capability. `on_first_gpu` is the
+  /// same module there, or null.
+  Module& load(const std::vector<const void*>& fat_binaries, unsigned capability, unsigned gpu,
+               Module* on_first_gpu);
+  static bool has_kernel(const Module& module, std::string_view name);
+  static bool has_variable(const Module& module, std::string_view name);
   /// These take names as the PTX has them. A kernel is decoded the first time.
   static Kernel& kernel_of(Module& module, std::string_view name);
   static std::span<std::byte> variable_of(Module& module, std::string_view name);
   static KernelFacts facts_of(const Kernel& kernel);
+  /// Of each thread, or zero if that is not known. The first call for a kernel may run ptxas.
+  unsigned registers_of(Kernel& kernel);
 
-  /// `arguments` points at a pointer to each of the kernel's arguments. Throws emulator::Refusal.
-  void launch(Kernel& kernel, const Configuration& configuration, const void* const* arguments);
+  static std::vector<std::size_t> parameter_offsets_of(const Kernel& kernel);
+  /// `arguments` points at a pointer to each of the kernel's arguments.
+  static std::vector<std::byte> parameters_of(const Kernel& kernel, const void* const* arguments);
+  /// Throws emulator::Refusal.
+  void launch(Kernel& kernel, const Configuration& configuration,
+              std::vector<std::byte> parameters);
 
-  /// Lets kernels reach the host's own memory. These return false for a wrong range.
-  bool register_memory(void* begin, std::size_t bytes);
-  bool unregister_memory(const void* begin);
-  [[nodiscard]] bool is_registered(const void* address) const;
+  std::size_t most_stack_bytes = 1024;  ///< Of each thread.
+  /// Is told of each thing that cannot be checked, though the work goes on.
+  std::function<void(const std::string&)> on_left_out;
 
   std::shared_ptr<Session> open_session(const emulator::Schedule& schedule);
+  [[nodiscard]] const std::shared_ptr<Session>& session() const { return session_; }
   /// Later calls, and the work that they queue, belong to this session.
   void enter(std::shared_ptr<Session> session);
   /// These first run all queued work, without the host's knowing.
@@ -78,9 +86,13 @@ class DRIFTLOCK_EMULATOR_API VirtualDevice : public emulator::Runtime {
 
  private:
   void run_ahead();
+  Module& load(std::vector<std::string> texts, unsigned most_registers, unsigned gpu,
+               Module* on_first_gpu);
 
   std::vector<std::unique_ptr<Module>> modules_;
-  std::map<std::uint64_t, std::unique_ptr<emulator::Buffer>> registered_;
+  emulator::Checks checks_;
+  bool unfuses_ = false;
+  std::string assembler_, cache_folder_;
   std::shared_ptr<Session> session_;
 };
 

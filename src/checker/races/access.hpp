@@ -29,6 +29,20 @@ constexpr AccessKind kind_of(const Atomic& what) {
   return what.operation <= AtomicOperation::kExchange ? AccessKind::kSignal : AccessKind::kAtomic;
 }
 
+// Both engines describe these in the same words.
+inline constexpr const char* kWideShiftText =
+    "a number is shifted by as many bits as it has, or more; a CPU and a GPU give different "
+    "results";
+inline constexpr const char* kClampedCastText =
+    "a floating-point number does not fit the integer that it is cast to; a GPU clamps it, and a "
+    "CPU does not";
+inline constexpr const char* kShuffleWidthText =
+    "a shuffle's width must be a power of two, and at most the warp's";
+
+/// What each reading of a thread's clock adds to it, so that a loop which waits for a time ends
+/// soon. Nothing else moves the clock, and so no schedule changes what it says.
+inline constexpr std::uint64_t kCyclesPerReading = 1024;
+
 /// Stands for a call stack; see Sites.
 using Site = std::uint32_t;
 inline constexpr Site kNoSite = 0;

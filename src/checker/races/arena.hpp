@@ -30,8 +30,9 @@ class Arena {
     return range_.data() + (static_cast<const std::byte*>(address) - hidden(range_.data()));
   }
 
-  /// Throws std::bad_alloc.
-  Buffer& allocate(std::size_t bytes, Checker& owner);
+  /// It is filled with the byte `poison`. A large one takes memory only where it is touched. Throws
+  /// std::bad_alloc.
+  Buffer& allocate(std::size_t bytes, int poison, Checker& owner);
   /// Gives the pages back, and keeps the record.
   void release(Buffer& buffer, const Stamp& stamp);
   /// Drops all records of a device.
@@ -48,6 +49,7 @@ class Arena {
 
   Arena();
   std::size_t find_room(std::size_t units);
+  void fill(std::span<std::byte> memory, int poison);
   void count_out(const Buffer& buffer);
   Places::iterator erase(Places::iterator place);
 
@@ -57,6 +59,8 @@ class Arena {
   Places places_;
   std::size_t next_unit_ = 0;
   std::size_t live_bytes_ = 0, live_buffers_ = 0;
+  // A file in memory that holds only this byte.
+  int poison_file_ = -1, filed_poison_ = -1;
 };
 
 }  // namespace driftlock::emulator

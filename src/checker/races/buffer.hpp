@@ -24,6 +24,10 @@ struct SubBuffer {
   Stamp freed{};
 };
 
+/// A bit for each GPU that a device stands for.
+using Gpus = std::uint32_t;
+inline constexpr Gpus kAllGpus = ~Gpus{0};
+
 /// An allocation or a variable.
 struct Buffer {
   std::string name;
@@ -36,6 +40,14 @@ struct Buffer {
   std::map<std::size_t, SubBuffer> parts;
   /// Whose device it belongs to.
   Checker* owner = nullptr;
+  Gpus home = kAllGpus;
+  bool is_constant = false;
+  /// The virtual device notes when a kernel last wrote to it.
+  Time written_at = 0;
+  bool is_on_heap = false;  ///< Whether a kernel has allocated it.
+  /// Of an allocation in a stream: whether that has yet to come to it, and else when it did.
+  bool is_awaited = false;
+  Stamp provided{};
 
   [[nodiscard]] std::int64_t offset_of(const void* address) const {
     return static_cast<const std::byte*>(address) - memory.data();

@@ -75,6 +75,13 @@ void Checker::report_bounds(const Buffer& buffer, const Access& access) {
         place);
     return;
   }
+  if (!is_usable(buffer)) {
+    findings.report(
+        HazardKind::kInvalidAccess, {party},
+        [] { return "a kernel touches the memory of another GPU, without peer access to it"; },
+        place);
+    return;
+  }
   findings.report(
       HazardKind::kOutOfBounds, {party},
       [&] {
@@ -102,13 +109,34 @@ bool Checker::check_part(const Buffer& buffer, const Access& access) {
   return false;
 }
 
+void Checker::check_provided(const Buffer& buffer, const Access& access) {
+  if (!buffer.is_awaited && ordering.happened_before(buffer.provided)) return;
+  findings.report(HazardKind::kRace,
+                  {party_of(ordering.stamp(access.kind, access.site)),
+                   Party{"allocation", {.site = buffer.allocated}}},
+                  [] { return "memory is used without waiting for the stream that allocates it"; },
+                  {&buffer, buffer.offset_of(access.address)});
+}
+
+/// Without a fence of its own, a thread that has seen a signal may find old data in its cache, and
+/// its writes may be overtaken. Neither happens to strong reads and atomics, to a write that
+/// follows from a strong read of the same place, or to what the signalling thread has only read.
+inline bool Checker::is_ordered(const Stamp& earlier, const Stamp& now, Place place) {
+  if (ordering.happened_before(earlier)) return true;
+  const bool needs_no_fence =
+      !is_write(earlier.kind()) || earlier.kind() >= kSignal || now.kind() == kVolatileRead ||
+      now.kind() >= kSignal ||
+      (is_write(now.kind()) && ordering.has_just_read(place.buffer->memory.data() + place.offset));
+  return needs_no_fence && ordering.has_heard_of(earlier);
+}
+
 inline void Checker::check_pair(const StampPair& earlier, const Stamp& now, Place place) {
   for (const Stamp& other : earlier) {
     // A thread that has synchronised already is after data, unless it polls.
     const bool reads_data =
-        other.kind() == kFlag && now.kind() == kVolatileRead && ordering.has_acquired();
+        other.kind() == kFlag && now.kind() == kVolatileRead && ordering.has_received_signal();
     if (other.time != 0 && (reads_data || can_conflict(other, now)) &&
-        !ordering.happened_before(other)) {
+        !is_ordered(other, now, place)) {
       report_race(other, now, place);
     }
   }
@@ -116,7 +144,7 @@ inline void Checker::check_pair(const StampPair& earlier, const Stamp& now, Plac
 
 inline void Checker::check_cell(ShadowCell& cell, StampPair* atomics, const Stamp& now,
                                 Place place) {
-  if (!ordering.happened_before(cell.write)) report_race(cell.write, now, place);
+  if (!is_ordered(cell.write, now, place)) report_race(cell.write, now, place);
   if (atomics != nullptr) check_pair(*atomics, now, place);
   if (!is_write(now.kind())) return remember(cell.reads, now);
   check_pair(cell.reads, now, place);
@@ -137,7 +165,22 @@ void Checker::remember(StampPair& pair, const Stamp& now) const {
   if (Stamp* const slot = slot_for(pair, now.kind())) *slot = now;
 }
 
-bool Checker::check_history(Buffer& buffer, const Access& access) {
+std::optional<Stamp> Checker::write_by_launch(Buffer& buffer, const void* address, bool or_own) {
+  const ThreadId self = ordering.stamp(kRead, kNoSite).thread;
+  std::optional<Stamp> found;
+  const auto consider = [&](const Stamp& write) {
+    if (ordering.is_current(write) && (or_own || write.thread != self)) found = write;
+  };
+  buffer.shadow.look_at(buffer.offset_of(address),
+                        [&](const ShadowCell& cell, const StampPair* atomics) {
+                          consider(cell.write);
+                          if (atomics != nullptr) std::ranges::for_each(*atomics, consider);
+                        });
+  return found;
+}
+
+Unwritten Checker::check_history(Buffer& buffer, const Access& access) {
+  if (buffer.is_awaited || buffer.provided.time != 0) check_provided(buffer, access);
   const Stamp now = ordering.stamp(access.kind, access.site);
   const std::int64_t start = buffer.offset_of(access.address);
   std::size_t unwritten = 0;
@@ -150,16 +193,17 @@ bool Checker::check_history(Buffer& buffer, const Access& access) {
         check_cell(cell, atomics, now, {&buffer, static_cast<std::int64_t>(offset)});
       });
 
-  if (unwritten == 0 || (is_write(access.kind) && access.kind < kAtomic)) return false;
-  if (unwritten < access.bytes && !access.is_scalar) return false;
-  if (buffer.space == Space::kVariable || !still_holds_poison(buffer, start)) return false;
+  if (unwritten == 0 || (is_write(access.kind) && access.kind < kAtomic) ||
+      (unwritten < access.bytes && !access.is_scalar) || buffer.space == Space::kVariable ||
+      !still_holds_poison(buffer, start))
+    return Unwritten::kNone;
   if (!access.may_be_unwritten) {
     findings.report(
         HazardKind::kUninitialisedRead, {party_of(now)},
         [&] { return fmt::format("{} bytes are read that were never written", unwritten); },
         {&buffer, start});
   }
-  return unwritten == access.bytes;
+  return unwritten == access.bytes ? Unwritten::kAll : Unwritten::kSome;
 }
 
 /// The host may have written to its memory through the C library, unseen.
@@ -183,6 +227,12 @@ void Checker::report_race(const Stamp& earlier, const Stamp& now, Place place) {
   if (earlier.stream == kHost || now.stream == kHost) {
     message = "the host accesses memory without waiting for the device's work on it";
   }
+  if (ordering.has_heard_of(earlier)) {
+    message =
+        reach <= static_cast<int>(Ordering::Distance::kWarps)
+            ? "a thread has seen another's signal, but no __threadfence_block follows on its side"
+            : "a thread has seen another's signal, but no __threadfence follows on its side";
+  }
   const bool is_same_operation = ordering.distance(earlier, now) != Ordering::Distance::kOperations;
   const Parties parties{party_of(earlier), party_of(now)};
   if (now.kind() == kFree) {
@@ -203,6 +253,7 @@ void Checker::report_race(const Stamp& earlier, const Stamp& now, Place place) {
 void Checker::check_copy(Buffer* to, const Access& write, Buffer* from, const Access& read) {
   std::vector<std::pair<std::size_t, std::size_t>> undefined;  // Offsets in the copy, and bytes.
   if (from != nullptr) {
+    check_provided(*from, read);
     const std::size_t start = from->offset_of(read.address);
     const Stamp now = ordering.stamp(kRead, read.site);
     last_rival_ = kMaxSites;
@@ -233,6 +284,7 @@ void Checker::check_copy(Buffer* to, const Access& write, Buffer* from, const Ac
 }
 
 void Checker::check_host_access(const StackFrame* frame, const Access& given) {
+  if (running.is_callback) return;
   static const Arena& arena = Arena::instance();
   Buffer* const buffer = arena.contains(given.address) ? arena.buffer_near(given.address)
                                                        : shared_variable_at(given.address);

@@ -18,6 +18,9 @@ struct Access {
   bool may_be_unwritten = false;  ///< Whether a read of bytes that nothing wrote is no hazard.
 };
 
+/// What a read has found of bytes that nothing wrote.
+enum class Unwritten { kNone, kSome, kAll };
+
 /// Judges each access to a buffer against its bounds and its history.
 class Checker {
  public:
@@ -29,19 +32,26 @@ class Checker {
 
   /// Reports what is wrong and returns false, unless the access lies within a live buffer.
   bool check_bounds(const Buffer& buffer, const Access& access) {
-    if (buffer.freed.time == 0 && buffer.holds(buffer.offset_of(access.address), access.bytes)) {
+    if (is_usable(buffer) && buffer.holds(buffer.offset_of(access.address), access.bytes))
       return true;
-    }
     report_bounds(buffer, access);
     return false;
   }
-  /// For an access within bounds. Returns whether it reads only bytes that nothing wrote.
-  bool check_history(Buffer& buffer, const Access& access);
+  /// For an access within bounds.
+  Unwritten check_history(Buffer& buffer, const Access& access);
 
   /// Both of those.
-  bool check_kernel_access(Buffer& buffer, const Access& access) {
-    return check_bounds(buffer, access) && (buffer.parts.empty() || check_part(buffer, access)) &&
-           check_history(buffer, access);
+  Unwritten check_kernel_access(Buffer& buffer, const Access& access) {
+    return check_bounds(buffer, access) && (buffer.parts.empty() || check_part(buffer, access))
+               ? check_history(buffer, access)
+               : Unwritten::kNone;
+  }
+  /// The last write to a byte within bounds, if another thread of the current launch made it.
+  /// With `or_own`, it may be the current thread's too.
+  std::optional<Stamp> write_by_launch(Buffer& buffer, const void* address, bool or_own);
+  /// Whether it is live, and in the reach of the GPU that is at work.
+  [[nodiscard]] bool is_usable(const Buffer& buffer) const {
+    return buffer.freed.time == 0 && (buffer.home & gpus_in_reach) != 0;
   }
   /// The short way for the most common access: a kernel's read of one number, with which nothing is
   /// wrong. Returns false for any other. `site()` is called only if the read must be remembered.
@@ -85,6 +95,8 @@ class Checker {
   Findings findings;
   /// The byte that fills fresh memory.
   int poison;
+  /// The GPUs whose memory the current operation may touch.
+  Gpus gpus_in_reach = kAllGpus;
   /// Held by whichever host thread uses the device.
   std::recursive_mutex mutex;
 
@@ -94,10 +106,9 @@ class Checker {
     Stamp write;
   };
 
-  static ShadowCell* plain_cell(Buffer& buffer, const void* address, std::size_t bytes) {
+  ShadowCell* plain_cell(Buffer& buffer, const void* address, std::size_t bytes) const {
     const std::int64_t offset = buffer.offset_of(address);
-    if (buffer.freed.time != 0 || !buffer.holds(offset, bytes) || !buffer.parts.empty())
-      return nullptr;
+    if (!is_usable(buffer) || !buffer.holds(offset, bytes) || !buffer.parts.empty()) return nullptr;
     return buffer.shadow.plain_cell(offset, bytes);
   }
   /// Whether everything that conflicts with `b` conflicts with `a` too, where both read or both are
@@ -122,6 +133,8 @@ class Checker {
 
   void report_bounds(const Buffer& buffer, const Access& access);
   bool check_part(const Buffer& buffer, const Access& access);
+  void check_provided(const Buffer& buffer, const Access& access);
+  bool is_ordered(const Stamp& earlier, const Stamp& now, Place place);
   void check_cell(ShadowCell& cell, StampPair* atomics, const Stamp& now, Place place);
   void excuse_own_reads(const ShadowCell& cell, const Stamp& now);
   void check_pair(const StampPair& earlier, const Stamp& now, Place place);

@@ -28,6 +28,18 @@ bool is_in_portable_layer(const SourceLine& line) {
          line.file.find("/gpu/primitives/") != std::string::npos;
 }
 
+/// Leaves out the frames inside a library that a project has brought along, if its own follow.
+std::vector<SourceLine> from_own_frame(const std::vector<SourceLine>& stack) {
+  const auto own = std::ranges::find_if_not(stack, [](const SourceLine& line) {
+    constexpr std::array<std::string_view, 10> kMarks{
+        "/Eigen/src/", "/_deps/", "/third_party/",       "/thirdparty/",    "/3rdparty/",
+        "/external/",  "/.conan", "/usr/local/include/", "/site-packages/", "/vcpkg_installed/"};
+    return std::ranges::any_of(
+        kMarks, [&](std::string_view mark) { return line.file.find(mark) != std::string::npos; });
+  });
+  return {own != stack.end() ? own : stack.begin(), stack.end()};
+}
+
 void describe_place(Place place, Sites& sites, Hazard& hazard) {
   constexpr std::array kSpaces{"global memory",      "shared memory",  "a device variable",
                                "pinned host memory", "managed memory", "pageable host memory"};
@@ -51,8 +63,10 @@ void describe_place(Place place, Sites& sites, Hazard& hazard) {
 
 /// A read that comes too early for want of a barrier is a race, whatever it finds.
 bool is_explained_by(const Hazard& read, const Hazard& other) {
-  if (read.kind != HazardKind::kUninitialisedRead || other.kind != HazardKind::kRace) return false;
-  const std::vector<SourceLine> own = lines_of(read);
+  if ((read.kind != HazardKind::kUninitialisedRead && read.kind != HazardKind::kStaleRead) ||
+      other.kind != HazardKind::kRace)
+    return false;
+  const std::vector<SourceLine> own = lines_of({.sides = {read.sides.at(0)}});
   const std::vector<SourceLine> racing = lines_of(other);
   return read.buffer == other.buffer && !own.empty() &&
          std::find(racing.begin(), racing.end(), own[0]) != racing.end();
@@ -89,7 +103,8 @@ Hazard Findings::describe(HazardKind kind, const Parties& parties, std::string m
   Hazard hazard{.kind = kind, .message = std::move(message)};
   for (const Party& party : parties) {
     if (party.action == nullptr) continue;
-    hazard.sides.push_back({party.action, agent_of(party.stamp), sites_.lines(party.stamp.site)});
+    hazard.sides.push_back(
+        {party.action, agent_of(party.stamp), from_own_frame(sites_.lines(party.stamp.site))});
   }
   if (place.buffer != nullptr) describe_place(place, sites_, hazard);
   return hazard;
@@ -102,6 +117,11 @@ bool Ledger::count_again(Key key, std::uint64_t times) {
   return true;
 }
 
+void Ledger::supersede(std::size_t index, Hazard hazard) {
+  hazards_[index] = std::move(hazard);
+  for (auto& [other, position] : index_) position = position == index ? kSuperseded : position;
+}
+
 void Ledger::add(Key key, Hazard hazard) {
   const auto same = std::find_if(hazards_.begin(), hazards_.end(), [&](const Hazard& known) {
     return is_same_finding(known, hazard);
@@ -109,13 +129,18 @@ void Ledger::add(Key key, Hazard hazard) {
   std::size_t index = same - hazards_.begin();
   if (same == hazards_.end()) {
     hazards_.push_back(std::move(hazard));
+  } else if (same->severity != hazard.severity) {
+    if (hazard.severity > same->severity) {
+      index = kSuperseded;
+    } else {
+      supersede(index, std::move(hazard));
+    }
   } else if (same->buffer.empty() == hazard.buffer.empty()) {
     add_occurrences(*same, std::move(hazard));
   } else if (hazard.buffer.empty()) {
     index = kSuperseded;
   } else {
-    *same = std::move(hazard);
-    for (auto& [other, position] : index_) position = position == index ? kSuperseded : position;
+    supersede(index, std::move(hazard));
   }
   index_[key] = index;
 }

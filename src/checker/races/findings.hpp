@@ -34,6 +34,7 @@ class Ledger {
 
   bool count_again(Key key, std::uint64_t times);
   void add(Key key, Hazard hazard);
+  void supersede(std::size_t index, Hazard hazard);
 
   std::vector<Hazard> hazards_;
   std::unordered_map<Key, std::size_t> index_;
@@ -53,10 +54,16 @@ class Findings {
 
   /// `message` is called only the first time.
   template <class Message>
-  void report(HazardKind kind, const Parties& parties, Message message, Place place = {}) {
-    if (ledger->count_again(key_of(kind, parties), 1)) return;
+  void report(HazardKind kind, const Parties& parties, Message message, Place place = {},
+              Severity severity = Severity::kFault) {
+    if (severity != Severity::kFault && !keeps_lesser_hazards) return;
+    // Only a race has a reach, and only other hazards are less than faults.
+    const Key key = key_of(kind, parties, static_cast<int>(severity));
+    if (ledger->count_again(key, 1)) return;
     const OutsideKernel outside;
-    add(key_of(kind, parties), describe(kind, parties, message(), place));
+    Hazard hazard = describe(kind, parties, message(), place);
+    hazard.severity = severity;
+    add(key, std::move(hazard));
   }
   /// `reach` is that of Hazard.
   void report_race(const Parties& parties, int reach, const char* message, Place place);
@@ -75,6 +82,7 @@ class Findings {
   void settle();
 
   std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
+  bool keeps_lesser_hazards = false;
   /// Called when there is a new hazard.
   std::function<void()> on_new;
 

@@ -8,6 +8,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 
 namespace {
 
@@ -25,9 +26,9 @@ inline __attribute__((always_inline)) void access(const void* address, std::size
 template <class T>
 T ordered_atomic(const volatile T* address, AtomicOperation operation, T operand, T expected,
                  int order) {
-  if (order >= __ATOMIC_RELEASE && operation != AtomicOperation::kLoad) fence(Scope::kDevice);
-  return atomic(address,
-                {operation, Number::kUnsigned, sizeof(T), Scope::kDevice, operand, expected});
+  return atomic(
+      address, {operation, Number::kUnsigned, sizeof(T), Scope::kDevice, operand, expected,
+                order != __ATOMIC_RELAXED && order != __ATOMIC_RELEASE, order >= __ATOMIC_RELEASE});
 }
 
 struct TypeDescriptor {
@@ -118,12 +119,14 @@ DRIFTLOCK_ATOMIC_HOOKS(16, std::uint16_t)
 DRIFTLOCK_ATOMIC_HOOKS(32, std::uint32_t)
 DRIFTLOCK_ATOMIC_HOOKS(64, std::uint64_t)
 
-void __tsan_atomic_thread_fence(int /*order*/) { fence(Scope::kDevice); }
+void __tsan_atomic_thread_fence(int order) {
+  if (order != __ATOMIC_RELAXED) fence(Scope::kDevice, order >= __ATOMIC_RELEASE);
+}
 void __tsan_atomic_signal_fence(int /*order*/) {}
 
 /// At each basic block, so that no loop can keep the emulator from its other threads.
 void __sanitizer_cov_trace_pc() {
-  if (running.is_counted) on_counted_step(DRIFTLOCK_THIS_FRAME);
+  if (running.is_traced) on_traced_step(DRIFTLOCK_THIS_FRAME);
   if (--running.steps_left < 0) on_last_step(DRIFTLOCK_THIS_FRAME);
 }
 
@@ -137,6 +140,15 @@ void __ubsan_handle_out_of_bounds(const BadIndex* data, std::uintptr_t index) {
 
 void __ubsan_handle_type_mismatch_v1(const BadPointer* data, const void* address) {
   on_misaligned(DRIFTLOCK_THIS_FRAME, address, std::size_t{1} << data->alignment_bits);
+}
+
+// Only `driftlock check` compiles with these two.
+void __ubsan_handle_shift_out_of_bounds(const void* /*data*/, std::uintptr_t /*value*/,
+                                        std::uintptr_t /*count*/) {
+  on_undefined_arithmetic(DRIFTLOCK_THIS_FRAME, kWideShiftText);
+}
+void __ubsan_handle_float_cast_overflow(const void* /*data*/, std::uintptr_t /*value*/) {
+  on_undefined_arithmetic(DRIFTLOCK_THIS_FRAME, kClampedCastText);
 }
 
 /// `driftlock check` adds these calls to what clang makes of a copy of a struct.
@@ -188,6 +200,11 @@ DRIFTLOCK_HEAP_HOOKS(_Znam, _ZdaPv)  // new[] and delete[]
 DRIFTLOCK_RELEASE_HOOK(_ZdlPvm, _ZdlPv)
 DRIFTLOCK_RELEASE_HOOK(_ZdaPvm, _ZdaPv)
 // NOLINTEND(readability-redundant-declaration)
+
+std::clock_t __real_clock();
+std::clock_t __wrap_clock() {
+  return running.scheduler == nullptr ? __real_clock() : static_cast<std::clock_t>(read_clock());
+}
 
 int __wrap_printf(const char* format, ...) {
   std::va_list arguments;

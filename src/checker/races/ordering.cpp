@@ -52,14 +52,26 @@ bool Ordering::has_learnt_of(const Stamp& earlier) {
          graph_.covers(thread_->acquired, earlier);
 }
 
+bool Ordering::has_heard_of(const Stamp& earlier) {
+  return thread_ != nullptr && earlier.time >= start_ &&
+         (graph_.covers(thread_->heard_in_device, earlier) ||
+          graph_.covers(thread_->heard_in_block, earlier));
+}
+
 void Ordering::merge(ThreadKnowledge& into, const ThreadKnowledge& other) {
   into.acquired = graph_.join(into.acquired, other.acquired);
+  into.heard_in_block = graph_.join(into.heard_in_block, other.heard_in_block);
+  into.heard_in_device = graph_.join(into.heard_in_device, other.heard_in_device);
   // A fence also serves the threads that its own has met since.
   into.fenced_for_block = graph_.join(into.fenced_for_block, other.fenced_for_block);
   into.fenced_for_device = graph_.join(into.fenced_for_device, other.fenced_for_device);
 }
 
 void Ordering::bring_to_barrier(ThreadKnowledge& thread, BlockKnowledge& block) {
+  // The last-block example of CUDA's programming guide has a barrier in place of the reader's
+  // fence.
+  for (Knowledge* const heard : {&thread.heard_in_block, &thread.heard_in_device})
+    thread.acquired = graph_.join(thread.acquired, std::exchange(*heard, kNothing));
   if (thread.acquired == kNothing && thread.fenced_for_block == kNothing) return;
   merge(block.common, thread);
   thread = {};
@@ -102,17 +114,35 @@ void Ordering::fence(Scope scope, std::optional<AccessKind> only_kind) {
   if (scope == Scope::kDevice) renew(thread_->fenced_for_device);
 }
 
-void Ordering::acquire(const void* address, Scope scope) {
-  if (released_.empty()) return;
-  const auto learn = [&](std::uint64_t block) {
-    const auto found = released_.find({address, block});
-    if (found != released_.end()) thread_->acquired = graph_.join(thread_->acquired, found->second);
+void Ordering::acquire_heard(Scope scope) {
+  const auto take = [&](Knowledge& heard) {
+    thread_->acquired = graph_.join(thread_->acquired, std::exchange(heard, kNothing));
   };
-  learn(block_of(thread_id_));
-  if (scope == Scope::kDevice) learn(kAllBlocks);
+  take(thread_->heard_in_block);
+  if (scope == Scope::kDevice) take(thread_->heard_in_device);
 }
 
-void Ordering::release(const void* address, AccessKind kind, Scope scope) {
+void Ordering::listen(const void* address, Order order) {
+  if (released_.empty()) return;
+  const auto learn = [&](std::uint64_t block, Knowledge& heard) {
+    const auto found = released_.find({address, block});
+    Knowledge& known = order.acquires ? thread_->acquired : heard;
+    if (found != released_.end()) known = graph_.join(known, found->second);
+  };
+  learn(block_of(thread_id_), thread_->heard_in_block);
+  if (order.scope == Scope::kDevice) learn(kAllBlocks, thread_->heard_in_device);
+}
+
+/// A write that releases is a fence for its own address only.
+void Ordering::release(const void* address, AccessKind kind, Order order) {
+  if (!order.releases) return publish(address, kind, order.scope);
+  const ThreadKnowledge before = *thread_;
+  fence(order.scope);
+  publish(address, kind, order.scope);
+  *thread_ = before;
+}
+
+void Ordering::publish(const void* address, AccessKind kind, Scope scope) {
   if (last_fence() == kNothing) return;
   // Whoever sees this write comes after it too, and may for instance reset the counter.
   const ThreadId lane = thread_id_ & ((1U << warp_shift_) - 1);
@@ -121,15 +151,15 @@ void Ordering::release(const void* address, AccessKind kind, Scope scope) {
                                        .lanes_time = ++now_,
                                        .only_kind = kind},
                                       kNothing, kNothing);
-  const auto publish = [&](std::uint64_t block, Knowledge ThreadKnowledge::*fenced) {
+  const auto pass_on = [&](std::uint64_t block, Knowledge ThreadKnowledge::*fenced) {
     for (const Knowledge known : {thread_->*fenced, block_->common.*fenced, itself}) {
       if (known == kNothing) continue;
       Knowledge& there = released_[{address, block}];
       there = graph_.join(there, known);
     }
   };
-  publish(block_of(thread_id_), &ThreadKnowledge::fenced_for_block);
-  if (scope == Scope::kDevice) publish(kAllBlocks, &ThreadKnowledge::fenced_for_device);
+  pass_on(block_of(thread_id_), &ThreadKnowledge::fenced_for_block);
+  if (scope == Scope::kDevice) pass_on(kAllBlocks, &ThreadKnowledge::fenced_for_device);
 }
 
 }  // namespace driftlock::emulator

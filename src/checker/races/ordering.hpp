@@ -21,8 +21,18 @@ void advance(Clock& clock, const Clock& other);
 /// What has reached a thread through atomics and parts of its warp, and what it can pass on.
 struct ThreadKnowledge {
   Knowledge acquired = kNothing;
+  /// What it has seen signals of, from its own block and from all. A fence of that scope, or a
+  /// barrier, then acquires it.
+  Knowledge heard_in_block = kNothing, heard_in_device = kNothing;
   /// As of its last fence of each scope. A device fence is a block fence too.
   Knowledge fenced_for_block = kNothing, fenced_for_device = kNothing;
+  const void* last_strong_read = nullptr;
+};
+
+/// What a strong access does besides reading and writing.
+struct Order {
+  Scope scope = Scope::kDevice;
+  bool acquires = false, releases = false;
 };
 
 struct BlockKnowledge {
@@ -70,7 +80,15 @@ class Ordering {
   bool happened_before(const Stamp& earlier) {
     return plainly_before(earlier) || (earlier.time >= start_ && has_learnt_of(earlier));
   }
-  /// The same by streams, barriers and whole warps alone.
+  /// Whether the current thread has seen a signal that follows `earlier`, though no fence of its
+  /// own may have followed yet.
+  bool has_heard_of(const Stamp& earlier);
+  [[nodiscard]] bool has_just_read(const void* address) const {
+    return thread_ != nullptr && thread_->last_strong_read == address;
+  }
+  /// Whether it is the work of the current operation.
+  [[nodiscard]] bool is_current(const Stamp& stamp) const { return stamp.time >= start_; }
+  /// The same as `happened_before` by streams, barriers and whole warps alone.
   [[nodiscard]] bool plainly_before(const Stamp& earlier) const {
     if (earlier.time < start_) {
       return earlier.stream < clock_->size() && earlier.time < (*clock_)[earlier.stream];
@@ -101,24 +119,30 @@ class Ordering {
 
   // For the current thread.
   /// With `only_kind`, it is a fence only for accesses of that kind.
+  /// This is the half of a fence that releases.
   void fence(Scope scope, std::optional<AccessKind> only_kind = {});
+  /// This is the other half.
+  void acquire_heard(Scope scope);
   /// A thread's first volatile write after a fence is a flag. `flagged_fence` is the thread's own,
   /// and keeps the last fence before its last volatile write.
   AccessKind kind_of_volatile_write(Knowledge& flagged_fence) const {
     return std::exchange(flagged_fence, last_fence()) < last_fence() ? AccessKind::kFlag
                                                                      : AccessKind::kVolatileWrite;
   }
-  [[nodiscard]] bool has_acquired() const {
-    return thread_ != nullptr &&
-           (thread_->acquired != kNothing || block_->common.acquired != kNothing);
+  [[nodiscard]] bool has_received_signal() const {
+    return thread_ != nullptr && (thread_->acquired | thread_->heard_in_block |
+                                  thread_->heard_in_device | block_->common.acquired) != kNothing;
   }
-  /// A strong read learns what was released at its address.
-  void acquire(const void* address, Scope scope);
-  /// After a strong access has been checked and done, a read acquires, and a write releases what
+  /// A strong read hears of what was released at its address.
+  void listen(const void* address, Order order);
+  /// After a strong access has been checked and done, a read listens, and a write releases what
   /// its thread has fenced. An atomic that fails, as on a lock that is taken, releases nothing.
-  void complete_strong_access(const void* address, AccessKind kind, Scope scope, bool changed) {
-    if (kind == AccessKind::kVolatileRead) acquire(address, scope);
-    if (changed || kind == AccessKind::kSignal) release(address, kind, scope);
+  void complete_strong_access(const void* address, AccessKind kind, Order order, bool changed) {
+    if (kind == AccessKind::kVolatileRead) {
+      thread_->last_strong_read = address;
+      listen(address, order);
+    }
+    if (changed || kind == AccessKind::kSignal) release(address, kind, order);
   }
 
  private:
@@ -126,7 +150,8 @@ class Ordering {
   [[nodiscard]] Knowledge last_fence() const {
     return std::max(thread_->fenced_for_block, block_->common.fenced_for_block);
   }
-  void release(const void* address, AccessKind kind, Scope scope);
+  void release(const void* address, AccessKind kind, Order order);
+  void publish(const void* address, AccessKind kind, Scope scope);
   [[nodiscard]] unsigned warp_of(ThreadId thread) const {
     return thread % kMaxThreadsPerBlock >> warp_shift_;
   }

@@ -1,4 +1,5 @@
 #include "src/checker/races/shadow.hpp"
+#include <utility>
 
 namespace driftlock::emulator {
 namespace {
@@ -17,13 +18,20 @@ void spread(std::vector<T>& values, unsigned doublings, std::size_t count) {
 }  // namespace
 
 void Shadow::reset(std::size_t bytes) {
-  bytes_ = bytes;
-  chunks_.resize((bytes + kChunkBytes - 1) >> kChunkShift);
-  for (Chunk& chunk : chunks_) {
-    chunk.shift = kUntouched;
-    chunk.cells.clear();
-    chunk.atomics.clear();
+  if (std::exchange(bytes_, bytes) != bytes) sections_.clear();
+  sections_.resize((bytes + kSectionBytes - 1) >> kSectionShift);
+  for (std::vector<Chunk>& section : sections_) {
+    for (Chunk& chunk : section) {
+      chunk.shift = kUntouched;
+      chunk.cells.clear();
+      chunk.atomics.clear();
+    }
   }
+}
+
+void Shadow::open_section(std::size_t number) {
+  const std::size_t bytes = std::min(kSectionBytes, bytes_ - number * kSectionBytes);
+  sections_[number].resize((bytes + kChunkBytes - 1) >> kChunkShift);
 }
 
 void Shadow::split(Chunk& chunk, unsigned shift, std::size_t base) const {

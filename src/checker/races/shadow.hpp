@@ -28,10 +28,19 @@ class Shadow {
   /// The cell of an aligned access of `bytes`, a power of two, if exactly one has that size and no
   /// atomics are near. Else null.
   ShadowCell* plain_cell(std::size_t offset, std::size_t bytes) {
-    Chunk& chunk = chunks_[offset >> kChunkShift];
+    Chunk& chunk = chunk_at(offset);
     const bool fits = std::size_t{1} << chunk.shift == bytes && (offset & (bytes - 1)) == 0;
     return fits && chunk.atomics.empty() ? &chunk.cells[offset % kChunkBytes >> chunk.shift]
                                          : nullptr;
+  }
+
+  /// Calls `visit(cell, atomics)` for a byte that has a history.
+  template <class Visit>
+  void look_at(std::size_t offset, Visit visit) {
+    const Chunk& chunk = chunk_at(offset);
+    if (chunk.shift == kUntouched) return;
+    const std::size_t i = offset % kChunkBytes >> chunk.shift;
+    visit(chunk.cells[i], chunk.atomics.empty() ? nullptr : &chunk.atomics[i]);
   }
 
   /// Calls `visit(cell, atomics, offset, bytes)` for the cells of a range. `atomics` are the cell's
@@ -39,7 +48,11 @@ class Shadow {
   template <class Visit>
   void for_each_cell(std::size_t offset, std::size_t bytes, AccessKind kind, Visit visit) {
     for (const std::size_t end = offset + bytes; offset < end;) {
-      Chunk& chunk = chunks_[offset >> kChunkShift];
+      if (kind == AccessKind::kFree && sections_[offset >> kSectionShift].empty()) {
+        offset = (offset | (kSectionBytes - 1)) + 1;
+        continue;
+      }
+      Chunk& chunk = chunk_at(offset);
       const std::size_t base = offset & ~(kChunkBytes - 1);
       const std::size_t last = std::min(end, base + kChunkBytes);
       // The buffer's end needs no cell boundary.
@@ -60,6 +73,9 @@ class Shadow {
  private:
   static constexpr unsigned kChunkShift = 12;
   static constexpr std::size_t kChunkBytes = std::size_t{1} << kChunkShift;
+  /// The chunks of a section are made when it is first touched.
+  static constexpr unsigned kSectionShift = 22;
+  static constexpr std::size_t kSectionBytes = std::size_t{1} << kSectionShift;
   static constexpr unsigned kUntouched = kChunkShift + 1;
 
   struct Chunk {
@@ -68,10 +84,17 @@ class Shadow {
     std::vector<StampPair> atomics;
   };
 
+  Chunk& chunk_at(std::size_t offset) {
+    std::vector<Chunk>& section = sections_[offset >> kSectionShift];
+    if (section.empty()) [[unlikely]]
+      open_section(offset >> kSectionShift);
+    return section[offset % kSectionBytes >> kChunkShift];
+  }
+  void open_section(std::size_t number);
   void split(Chunk& chunk, unsigned shift, std::size_t base) const;
 
   std::size_t bytes_ = 0;
-  std::vector<Chunk> chunks_;
+  std::vector<std::vector<Chunk>> sections_;
 };
 
 }  // namespace driftlock::emulator

@@ -72,7 +72,8 @@ const Image* image_of(std::uintptr_t address) {
 
 bool is_library_file(std::string_view file) {
   // The last are the folders of NVIDIA's toolkit and of CCCL.
-  constexpr std::array<std::string_view, 10> kMarks{"/include/c++/",
+  constexpr std::array<std::string_view, 11> kMarks{"/include/c++/",
+                                                    "/driftlock/pool.h",
                                                     "/lib/gcc/",
                                                     "/lib/clang/",
                                                     "/include/driftlock/checker/",
@@ -118,7 +119,7 @@ Site Sites::of_host_frame(const StackFrame* frame) {
 }
 
 Site Sites::here() {
-  constexpr int kHostDepth = 32;  // The runtime's own frames and Thrust's come before the user's.
+  constexpr int kHostDepth = 48;  // The runtime's own frames and Thrust's come before the user's.
   std::array<void*, kHostDepth> frames;
   const int depth = backtrace(frames.data(), kHostDepth);
   std::array<std::uintptr_t, kHostDepth> addresses;
@@ -164,6 +165,13 @@ std::string Sites::function_at(const void* address) {
   backtrace_syminfo(debug_information_of(Image::containing(address)),
                     reinterpret_cast<std::uintptr_t>(address), take, ignore_error, &name);
   return name;
+}
+
+bool Sites::is_on_later_line(Site a, Site b) {
+  const std::vector<SourceLine>&of_a = lines(a), &of_b = lines(b);
+  const auto [one, other] = std::mismatch(of_a.rbegin(), of_a.rend(), of_b.rbegin(), of_b.rend());
+  return one != of_a.rend() && other != of_b.rend() && one->file == other->file &&
+         one->line > other->line;
 }
 
 bool Sites::comes_before(Site a, Site b) const {

@@ -52,11 +52,13 @@ class Sites {
   /// The name of the function that starts at `address`.
   static std::string function_at(const void* address);
   bool is_same_call(Site a, Site b) { return a == b || (!unoptimised_ && lines(a) == lines(b)); }
+  /// Whether `a` lies on a later line of the source than `b`, seen from the outermost call.
+  bool is_on_later_line(Site a, Site b);
   /// Whether `a` lies earlier in the code, seen from the outermost call.
   [[nodiscard]] bool comes_before(Site a, Site b) const;
 
  private:
-  static constexpr std::size_t kDepth = 16;
+  static constexpr std::size_t kDepth = 48;
   using Addresses = std::array<std::uintptr_t, kDepth>;
   struct Recent {
     std::uint64_t hash;

@@ -4,8 +4,22 @@
 
 namespace driftlock::emulator {
 
-void report_missed_barrier(Findings& findings, const Party& waiting, const Party& exited,
+void report_missed_barrier(Findings& findings, const Party& waiting, Party exited,
                            std::uint64_t arrived, std::uint64_t threads) {
+  const Site last_access = exited.stamp.site;
+  exited.stamp.site = kNoSite;
+  if (findings.keeps_lesser_hazards &&
+      !findings.sites().is_on_later_line(last_access, waiting.stamp.site)) {
+    const auto message = [&] {
+      return fmt::format(
+          "{} of the block's {} threads have returned before this barrier; current GPUs do not "
+          "wait "
+          "for them, but CUDA's guide asks that all threads reach it",
+          threads - arrived, threads);
+    };
+    return findings.report(HazardKind::kEarlyExit, {waiting, exited}, message, {},
+                           Severity::kWarning);
+  }
   findings.report(HazardKind::kDivergentBarrier, {waiting, exited}, [&] {
     return fmt::format("only {} of the block's {} threads reach this barrier", arrived, threads);
   });
@@ -22,6 +36,16 @@ void report_exited_lanes(Findings& findings, const Party& member, const Party& a
     return fmt::format("the mask {:#x} names lanes {:#x} that exit without making this call", mask,
                        exited);
   });
+}
+
+void report_full_heap(Findings& findings, const Party& party, std::uint64_t heap_bytes) {
+  const auto message = [&] {
+    return fmt::format(
+        "an allocation in a kernel fails, as the device's heap has only {} bytes; "
+        "cudaLimitMallocHeapSize raises that",
+        heap_bytes);
+  };
+  findings.report(HazardKind::kInvalidCall, {party}, message, {}, Severity::kWarning);
 }
 
 void report_far_access(Findings& findings, const Party& party) {

@@ -36,7 +36,8 @@ class Ptx : public ::testing::Test {
     void* const block = device_.allocate(rows.width, "words", emulator::Space::kGlobal);
     device_.fill(block, 0, rows, nullptr);
     const void* const argument = static_cast<const void*>(&block);
-    device_.launch(ptx::VirtualDevice::kernel_of(module, "test"), {1, threads}, &argument);
+    ptx::Kernel& kernel = ptx::VirtualDevice::kernel_of(module, "test");
+    device_.launch(kernel, {1, threads}, ptx::VirtualDevice::parameters_of(kernel, &argument));
     device_.copy(words.data(), block, rows, Direction::kDeviceToHost, nullptr);
     device_.synchronize();
     return words;

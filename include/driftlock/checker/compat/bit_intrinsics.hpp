@@ -3,6 +3,7 @@
 // CUDA's integer functions, reinterpretations, and loads and stores with cache hints.
 
 #include <driftlock/checker/emulator/builtins.hpp>
+#include <driftlock/checker/emulator/calls.hpp>
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): CUDA's own names.
 
@@ -106,7 +107,7 @@ DRIFTLOCK_STORE(__stwt)
 #undef DRIFTLOCK_STORE
 
 [[noreturn]] inline void __trap() { __builtin_abort(); }
-inline long long clock64() { return clock(); }
+inline long long clock64() { return static_cast<long long>(driftlock::emulator::read_clock()); }
 #ifndef __clang__
 inline void __builtin_assume(bool /*condition*/) {}
 #endif

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the translator turns `<<<>>>`, `extern __shared__` and `__launch_bounds__` into.
+// What the translator turns `<<<>>>`, `extern __shared__`, `__restrict__` and `__launch_bounds__`
+// into.
 
 #include <driftlock/checker/compat/runtime_api.hpp>
 #include <driftlock/checker/emulator/calls.hpp>
@@ -88,11 +89,11 @@ auto configure(Find find, Call call, dim3 grid, dim3 block, std::size_t shared_b
 }
 
 template <class... Parameters, std::size_t... kIndices>
-void launch_unpacked(void (*kernel)(Parameters...), const Configuration& configuration,
-                     void** arguments, std::index_sequence<kIndices...> /*indices*/) {
-  const auto no_name = [] {};
-  by_pointer(kernel, LaunchByName<decltype(no_name)>{no_name, configuration})(
-      *static_cast<Parameters*>(arguments[kIndices])...);
+cudaError_t launch_unpacked(void (*kernel)(Parameters...), const Configuration& configuration,
+                            void** arguments, std::index_sequence<kIndices...> /*indices*/) {
+  return launch(
+      reinterpret_cast<const void*>(kernel), configuration,
+      bind_arguments<Parameters...>(kernel, *static_cast<Parameters*>(arguments[kIndices])...));
 }
 
 struct DynamicShared {
@@ -101,6 +102,29 @@ struct DynamicShared {
     return *static_cast<Array*>(dynamic_shared_memory());
   }
 };
+
+/// Lasts for the call of a function that has a `__restrict__` parameter.
+template <unsigned kCount>
+class Restricted {
+ public:
+  template <class... Pointers>
+  explicit Restricted(Pointers... given) : pointers_{given...} {
+    emulator::enter(call_);
+  }
+  ~Restricted() { emulator::leave(call_); }
+  Restricted(const Restricted&) = delete;
+  Restricted& operator=(const Restricted&) = delete;
+
+ private:
+  emulator::PointerParameter pointers_[kCount];  // NOLINT(modernize-avoid-c-arrays)
+  emulator::RestrictedCall call_{pointers_, kCount};
+};
+
+template <class T>
+emulator::PointerParameter pointer_parameter(const T& value, const char* restricted_name) {
+  if constexpr (std::is_convertible_v<T, const volatile void*>) return {value, restricted_name};
+  return {};
+}
 
 inline void launch_bounds(unsigned threads, unsigned /*blocks*/ = 0, unsigned /*clusters*/ = 0) {
   emulator::require_at_most_threads(threads);
@@ -113,9 +137,8 @@ inline void launch_bounds(unsigned threads, unsigned /*blocks*/ = 0, unsigned /*
 template <class... Parameters>
 cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void** arguments,
                              std::size_t shared_bytes = 0, cudaStream_t stream = nullptr) {
-  driftlock::compat::launch_unpacked(kernel, {grid, block, shared_bytes, stream}, arguments,
-                                     std::index_sequence_for<Parameters...>());
-  return cudaPeekAtLastError();
+  return driftlock::compat::launch_unpacked(kernel, {grid, block, shared_bytes, stream}, arguments,
+                                            std::index_sequence_for<Parameters...>());
 }
 inline cudaError_t cudaLaunchKernel(const void* /*kernel*/, dim3 /*grid*/, dim3 /*block*/,
                                     void** /*arguments*/, std::size_t /*shared_bytes*/ = 0,

@@ -17,6 +17,15 @@
 DRIFTLOCK_MIXED_MIN_MAX(int, unsigned)
 DRIFTLOCK_MIXED_MIN_MAX(long, unsigned long)
 DRIFTLOCK_MIXED_MIN_MAX(long long, unsigned long long)
+#undef DRIFTLOCK_MIN_MAX
+// A NaN loses to a number, and -0 is less than +0.
+#define DRIFTLOCK_MIN_MAX(A, B)                                         \
+  constexpr std::common_type_t<A, B> min(A a, B b) {                    \
+    return b < a || a != a || (a == b && __builtin_signbit(b)) ? b : a; \
+  }                                                                     \
+  constexpr std::common_type_t<A, B> max(A a, B b) {                    \
+    return a < b || a != a || (a == b && __builtin_signbit(a)) ? b : a; \
+  }
 DRIFTLOCK_MIXED_MIN_MAX(float, double)
 #undef DRIFTLOCK_MIN_MAX
 #undef DRIFTLOCK_MIXED_MIN_MAX
@@ -60,12 +69,16 @@ inline float __frsqrt_rn(float x) { return 1 / sqrt(double{x}); }
   inline T rsqrt##f(T x) noexcept { return 1 / sqrt(x); }                            \
   inline T rcbrt##f(T x) { return 1 / cbrt(x); }                                     \
   inline T rhypot##f(T x, T y) { return 1 / hypot(x, y); }                           \
-  inline T norm3d##f(T x, T y, T z) { return std::hypot(x, y, z); }                  \
-  inline T rnorm3d##f(T x, T y, T z) { return 1 / std::hypot(x, y, z); }             \
+  inline T norm3d##f(T x, T y, T z) { return hypot(hypot(x, y), z); }                \
+  inline T rnorm3d##f(T x, T y, T z) { return 1 / norm3d##f(x, y, z); }              \
   inline T norm4d##f(T x, T y, T z, T w) { return hypot(hypot(x, y), hypot(z, w)); } \
   inline T normcdf##f(T x) { return erfc(-x * M_SQRT1_2) / 2; }                      \
-  inline T sinpi##f(T x) noexcept { return sinl(M_PIl * remainder(x, 2)); }          \
-  inline T cospi##f(T x) noexcept { return cosl(M_PIl * remainder(x, 2)); }          \
+  inline T sinpi##f(T x) noexcept {                                                  \
+    return remainder(x, 1) == 0 ? 0 * x : sinl(M_PIl * remainder(x, 2));             \
+  }                                                                                  \
+  inline T cospi##f(T x) noexcept {                                                  \
+    return fabs(remainder(x, 1)) == 0.5 ? 0 : cosl(M_PIl * remainder(x, 2));         \
+  }                                                                                  \
   inline void sincospi##f(T x, T* sine, T* cosine) {                                 \
     *sine = sinpi##f(x);                                                             \
     *cosine = cospi##f(x);                                                           \

@@ -12,6 +12,8 @@ enum cudaError {
   cudaErrorMemoryAllocation = 2,
   cudaErrorInitializationError = 3,
   cudaErrorInvalidConfiguration = 9,
+  cudaErrorInvalidPitchValue = 12,
+  cudaErrorInvalidSymbol = 13,
   cudaErrorInvalidDevicePointer = 17,
   cudaErrorInvalidMemcpyDirection = 21,
   cudaErrorInsufficientDriver = 35,
@@ -78,7 +80,6 @@ enum cudaDeviceAttr {
 };
 
 enum : unsigned {
-  cudaStreamDefault = 0,
   cudaStreamNonBlocking = 1,
   cudaEventDefault = 0,
   cudaEventBlockingSync = 1,
@@ -97,6 +98,7 @@ enum : unsigned {
   cudaDeviceScheduleBlockingSync = 4,
   cudaDeviceMapHost = 8,
 };
+#define cudaStreamDefault 0  // It may stand for the null stream too.
 enum : int { cudaCpuDeviceId = -1 };
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
@@ -141,6 +143,7 @@ cudaError_t cudaSetDevice(int device);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total);
+cudaError_t cudaDeviceSetLimit(cudaLimit limit, std::size_t bytes);
 cudaError_t cudaDeviceSynchronize();
 cudaError_t cudaDeviceReset();
 
@@ -158,12 +161,14 @@ cudaError_t cudaEventDestroy(cudaEvent_t event);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream = nullptr);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
 cudaError_t cudaEventQuery(cudaEvent_t event);
-/// Always one millisecond: the emulator's times would mean nothing.
+/// Each operation counts as a millisecond: the emulator's times would mean nothing.
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end);
 
 cudaError_t cudaFree(void* block);
 cudaError_t cudaFreeHost(void* block);
 cudaError_t cudaFreeAsync(void* block, cudaStream_t stream);
+cudaError_t cudaHostRegister(void* begin, std::size_t bytes, unsigned flags);
+cudaError_t cudaHostUnregister(void* begin);
 cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind);
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream = nullptr);
@@ -186,6 +191,10 @@ enum class Allocation { kDevice, kPinned, kManaged };
 
 /// `arguments` is the text of the call's arguments, which gives the buffer its name.
 cudaError_t allocate(void** block, std::size_t bytes, Allocation kind, const char* arguments);
+cudaError_t allocate_in(void** block, std::size_t bytes, cudaStream_t stream,
+                        const char* arguments);
+bool is_device_variable(const void* address);
+cudaError_t require_symbol(const void* symbol);
 cudaError_t map_host_pointer(void** device, void* host);
 
 struct Configuration {
@@ -194,8 +203,14 @@ struct Configuration {
   cudaStream_t stream;
 };
 /// `kernel` is null if the arguments had to choose among overloads or templates.
-void launch(const void* kernel, const Configuration& configuration, emulator::Closure closure);
+cudaError_t launch(const void* kernel, const Configuration& configuration,
+                   emulator::Closure closure);
 cudaError_t allow_shared_bytes(const void* kernel, int bytes);
+/// From now on, a null stream stands for the calling thread's own default stream.
+void use_per_thread_default_streams();
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(HIP_API_PER_THREAD_DEFAULT_STREAM)
+inline const bool has_per_thread_default_streams = (use_per_thread_default_streams(), true);
+#endif
 /// Where all `extern __shared__` arrays begin.
 void* dynamic_shared_memory();
 

@@ -5,23 +5,34 @@
 
 #include <driftlock/checker/compat/runtime_api.hpp>
 
+#include <type_traits>
+
 // NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters): CUDA's own names.
 
-#define DRIFTLOCK_ALLOCATOR(name, kind, Extra)                                               \
-  template <class T>                                                                         \
-  cudaError_t name##Named(const char* arguments, T** block, std::size_t bytes, Extra = {}) { \
-    return allocate((void**)block, bytes, driftlock::compat::Allocation::kind, arguments);   \
-  }                                                                                          \
-  template <class T>                                                                         \
-  cudaError_t name(T** block, std::size_t bytes, Extra = {}) {                               \
-    return name##Named("", block, bytes);                                                    \
+#define DRIFTLOCK_ALLOCATOR(name, kind)                                                        \
+  template <class T>                                                                           \
+  cudaError_t name##Named(const char* arguments, T** block, std::size_t bytes, unsigned = 0) { \
+    return allocate((void**)block, bytes, driftlock::compat::Allocation::kind, arguments);     \
+  }                                                                                            \
+  template <class T>                                                                           \
+  cudaError_t name(T** block, std::size_t bytes, unsigned = 0) {                               \
+    return name##Named("", block, bytes);                                                      \
   }
-DRIFTLOCK_ALLOCATOR(cudaMalloc, kDevice, unsigned)
-DRIFTLOCK_ALLOCATOR(cudaMallocAsync, kDevice, cudaStream_t)
-DRIFTLOCK_ALLOCATOR(cudaMallocManaged, kManaged, unsigned)
-DRIFTLOCK_ALLOCATOR(cudaMallocHost, kPinned, unsigned)
-DRIFTLOCK_ALLOCATOR(cudaHostAlloc, kPinned, unsigned)
+DRIFTLOCK_ALLOCATOR(cudaMalloc, kDevice)
+DRIFTLOCK_ALLOCATOR(cudaMallocManaged, kManaged)
+DRIFTLOCK_ALLOCATOR(cudaMallocHost, kPinned)
+DRIFTLOCK_ALLOCATOR(cudaHostAlloc, kPinned)
 #undef DRIFTLOCK_ALLOCATOR
+
+template <class T>
+cudaError_t cudaMallocAsyncNamed(const char* arguments, T** block, std::size_t bytes,
+                                 cudaStream_t stream) {
+  return driftlock::compat::allocate_in((void**)block, bytes, stream, arguments);
+}
+template <class T>
+cudaError_t cudaMallocAsync(T** block, std::size_t bytes, cudaStream_t stream) {
+  return cudaMallocAsyncNamed("", block, bytes, stream);
+}
 
 // So that reports can call a buffer what the program calls it.
 #define cudaMalloc(...) cudaMallocNamed(#__VA_ARGS__, __VA_ARGS__)
@@ -40,36 +51,63 @@ cudaError_t cudaHostGetDevicePointer(T** device, void* host, unsigned) {
   return driftlock::compat::map_host_pointer((void**)device, host);
 }
 
+namespace driftlock::compat {
+
+/// A symbol is given as the variable itself or, as in C, by its address.
+template <class T>
+char* symbol_address(const T& symbol) {
+  if constexpr (std::is_pointer_v<T>) {
+    if (!is_device_variable((const void*)&symbol)) return (char*)symbol;
+  }
+  return (char*)&symbol;
+}
+
+/// Calls `use(address)` if the symbol is one.
+template <class T, class Use>
+cudaError_t with_symbol(const T& symbol, Use use) {
+  char* const address = symbol_address(symbol);
+  const cudaError_t error = require_symbol(address);
+  return error != cudaSuccess ? error : use(address);
+}
+
+}  // namespace driftlock::compat
+
 template <class T>
 cudaError_t cudaMemcpyToSymbol(const T& symbol, const void* from, std::size_t bytes,
                                std::size_t offset = 0,
                                cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
-  return cudaMemcpy((char*)&symbol + offset, from, bytes, kind);
+  return driftlock::compat::with_symbol(
+      symbol, [&](char* address) { return cudaMemcpy(address + offset, from, bytes, kind); });
 }
 template <class T>
 cudaError_t cudaMemcpyToSymbolAsync(const T& symbol, const void* from, std::size_t bytes,
                                     std::size_t offset = 0,
                                     cudaMemcpyKind kind = cudaMemcpyHostToDevice,
                                     cudaStream_t stream = nullptr) {
-  return cudaMemcpyAsync((char*)&symbol + offset, from, bytes, kind, stream);
+  return driftlock::compat::with_symbol(symbol, [&](char* address) {
+    return cudaMemcpyAsync(address + offset, from, bytes, kind, stream);
+  });
 }
 template <class T>
 cudaError_t cudaMemcpyFromSymbol(void* to, const T& symbol, std::size_t bytes,
                                  std::size_t offset = 0,
                                  cudaMemcpyKind kind = cudaMemcpyDeviceToHost) {
-  return cudaMemcpy(to, (char*)&symbol + offset, bytes, kind);
+  return driftlock::compat::with_symbol(
+      symbol, [&](char* address) { return cudaMemcpy(to, address + offset, bytes, kind); });
 }
 template <class T>
 cudaError_t cudaMemcpyFromSymbolAsync(void* to, const T& symbol, std::size_t bytes,
                                       std::size_t offset = 0,
                                       cudaMemcpyKind kind = cudaMemcpyDeviceToHost,
                                       cudaStream_t stream = nullptr) {
-  return cudaMemcpyAsync(to, (char*)&symbol + offset, bytes, kind, stream);
+  return driftlock::compat::with_symbol(symbol, [&](char* address) {
+    return cudaMemcpyAsync(to, address + offset, bytes, kind, stream);
+  });
 }
 template <class T>
 cudaError_t cudaGetSymbolAddress(void** address, const T& symbol) {
-  *address = (void*)&symbol;
-  return cudaSuccess;
+  return driftlock::compat::with_symbol(symbol,
+                                        [&](char* found) { return *address = found, cudaSuccess; });
 }
 template <class T>
 cudaError_t cudaGetSymbolSize(std::size_t* bytes, const T& symbol) {
@@ -123,10 +161,7 @@ cudaError_t cudaFuncSetCacheConfig(T*, cudaFuncCache) {
   return cudaSuccess;
 }
 inline cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return cudaSuccess; }
-inline cudaError_t cudaDeviceSetLimit(cudaLimit, std::size_t) { return cudaSuccess; }
 inline cudaError_t cudaSetDeviceFlags(unsigned) { return cudaSuccess; }
-inline cudaError_t cudaHostRegister(void*, std::size_t, unsigned) { return cudaSuccess; }
-inline cudaError_t cudaHostUnregister(void*) { return cudaSuccess; }
 inline cudaError_t cudaMemAdvise(const void*, std::size_t, cudaMemoryAdvise, int) {
   return cudaSuccess;
 }

@@ -24,8 +24,10 @@ using ::std::memory_order, ::std::memory_order_relaxed, ::std::memory_order_cons
 using namespace cuda::std;
 
 inline void atomic_thread_fence(memory_order order, thread_scope scope = thread_scope_system) {
-  if (order >= memory_order_release)
-    scope >= thread_scope_block ? __threadfence_block() : __threadfence();
+  using driftlock::emulator::Scope;
+  if (order != memory_order_relaxed)
+    fence(scope >= thread_scope_block ? Scope::kBlock : Scope::kDevice,
+          order >= memory_order_release);
 }
 
 namespace detail {
@@ -39,11 +41,12 @@ class AtomicOperations {
   using Operation = driftlock::emulator::AtomicOperation;
 
   T apply(Operation operation, memory_order order, T operand = {}, T expected = {}) const {
-    if (operation != Operation::kLoad) atomic_thread_fence(order, kScope);
     using driftlock::emulator::Scope;
     return driftlock::emulator::apply(
         operation, kScope >= thread_scope_block ? Scope::kBlock : Scope::kDevice,
-        static_cast<const Holder*>(this)->address(), operand, expected);
+        static_cast<const Holder*>(this)->address(), operand, expected,
+        order != memory_order_relaxed && order != memory_order_release,
+        order >= memory_order_release);
   }
 
  public:

@@ -14,12 +14,13 @@ using Operand = std::remove_cv_t<T>;
 
 template <class T>
 Operand<T> apply(AtomicOperation operation, Scope scope, T* address, Operand<T> operand = {},
-                 Operand<T> expected = {}) {
+                 Operand<T> expected = {}, bool acquires = false, bool releases = false) {
   const Number number = std::is_floating_point<T>::value ? Number::kFloat
                         : std::is_signed<T>::value       ? Number::kSigned
                                                          : Number::kUnsigned;
   return from_bits<Operand<T>>(
-      atomic(address, {operation, number, sizeof(T), scope, bits_of(operand), bits_of(expected)}));
+      atomic(address, {operation, number, sizeof(T), scope, bits_of(operand), bits_of(expected),
+                       acquires, releases}));
 }
 
 }  // namespace driftlock::emulator

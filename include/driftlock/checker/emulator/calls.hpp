@@ -13,8 +13,16 @@ DRIFTLOCK_EMULATOR_API std::uint64_t warp_collective(Collective kind, Lanes lane
                                                      unsigned source_lane);
 /// Returns the old value. The host may call it too.
 DRIFTLOCK_EMULATOR_API std::uint64_t atomic(const volatile void* address, Atomic what);
-DRIFTLOCK_EMULATOR_API void fence(Scope scope);
+/// A fence always acquires.
+DRIFTLOCK_EMULATOR_API void fence(Scope scope, bool releases = true);
 DRIFTLOCK_EMULATOR_API void give_way();
+
+/// The host may call these too.
+DRIFTLOCK_EMULATOR_API void enter(RestrictedCall& call);
+DRIFTLOCK_EMULATOR_API void leave(const RestrictedCall& call);
+DRIFTLOCK_EMULATOR_API void report_shuffle_width();
+/// The thread's clock, in cycles.
+DRIFTLOCK_EMULATOR_API std::uint64_t read_clock();
 
 DRIFTLOCK_EMULATOR_API bool in_kernel();
 /// The kernel's text appears when the host next waits for the launch, in the order of its threads.

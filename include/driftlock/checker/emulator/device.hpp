@@ -24,6 +24,9 @@ struct Schedule {
   std::uint64_t max_steps = 2'000'000'000;
   /// Whether the accesses of instrumented kernels are counted.
   bool counted = false;
+  /// Whether the device has AMD's rules: a warp's lanes run in lockstep, and none may be missing
+  /// from a mask.
+  bool is_amd = false;
 };
 
 /// The byte that fills fresh memory.
@@ -34,9 +37,28 @@ enum class Checks {
   kNone,     ///< Without instrumentation. Only faults are found.
   kModule,   ///< Instrumented, and perhaps optimised.
   kProgram,  ///< By `driftlock check`: unoptimised, and with device variables marked by alignment.
+  kExecutable,  ///< By nvcc, for a program that `driftlock check` runs.
 };
 
 inline constexpr std::size_t kDefaultSharedBytes = std::size_t{48} << 10;
+
+/// The shared memory that a block may ask for on a card of this compute capability: 90 for sm_90.
+constexpr std::size_t most_shared_bytes_of(unsigned capability) {
+  const bool is_small = capability == 86 || capability == 89 || capability >= 120;
+  const std::size_t kilobytes = capability < 70    ? 48
+                                : capability == 75 ? 64
+                                : capability < 80  ? 96
+                                : is_small         ? 99
+                                : capability < 90  ? 163
+                                                   : 227;
+  return kilobytes << 10;
+}
+
+/// The most threads that a block may have if each takes so many registers. Each quarter of a
+/// multiprocessor has 16,384, and gives them to whole warps, eight for each lane at a time.
+constexpr unsigned most_threads_with(unsigned registers) {
+  return registers <= 64 ? 1024 : 16384 / ((registers + 7) / 8 * 8 * 32) * 4 * 32;
+}
 
 /// What a launch asks for, and what its kernel may have.
 struct LaunchSizes {
@@ -44,6 +66,7 @@ struct LaunchSizes {
   std::size_t shared_bytes = 0;
   std::size_t most_shared_bytes = kDefaultSharedBytes;
   unsigned most_threads = 1024;
+  unsigned registers = 0;  ///< Of a thread, if they are known.
 };
 
 /// Of a kernel that the host's compiler has built.
@@ -93,13 +116,17 @@ class DRIFTLOCK_EMULATOR_API Device {
   /// Whether the event has happened. If not, it will have by the next call.
   bool query(const Event& event);
   void synchronize();
-  /// The time that the work between two events took here, if both have happened.
-  static std::optional<double> seconds_between(const Event& start, const Event& end);
+  /// Waits for the events in an order that the seed chooses.
+  void wait_for_all(std::vector<Event> events);
+  /// The time that the work between two events took here, if the host can count on both. For a
+  /// program, whose output should repeat, each operation takes a millisecond.
+  std::optional<double> seconds_between(const Event& start, const Event& end);
   /// The kind of the hazard that has ended the device's work, if one has.
   [[nodiscard]] std::optional<HazardKind> fatal_hazard() const;
 
   /// Adds a hazard at the caller's line.
-  void report(HazardKind kind, const char* action, const std::string& message);
+  void report(HazardKind kind, const char* action, const std::string& message,
+              Severity severity = Severity::kFault);
   [[nodiscard]] std::vector<Hazard> hazards() const;
   /// Of the launches that have run and of the host's calls, if the schedule is counted.
   [[nodiscard]] DeviceCounts counts() const;
@@ -122,7 +149,8 @@ class DRIFTLOCK_EMULATOR_API Device {
 /// still queued when the stream goes is dropped.
 class DRIFTLOCK_EMULATOR_API Stream {
  public:
-  explicit Stream(Device& device);
+  /// `gpu` is the number of its GPU, where the device stands for several.
+  explicit Stream(Device& device, unsigned gpu = 0);
   ~Stream();
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
@@ -147,11 +175,14 @@ class DRIFTLOCK_EMULATOR_API Stream {
   bool copy(void* to, const void* from, std::size_t bytes);
   bool fill(void* to, int byte, std::size_t bytes);
 
+  /// An allocation may be used only by work that follows this point of the stream.
+  void provide(const void* block);
   /// Frees when its turn comes. It runs no work, so it does not throw.
   void release(const void* block);
   /// Host code that stands in for a kernel, and reads and writes these ranges.
   void call(const std::vector<std::span<std::byte>>& ranges, std::function<void()> work);
-  /// Host code that runs in stream order, unchecked, and at once: the host may be polling for it.
+  /// Host code that runs in stream order, unchecked, and on a thread of its own. It starts as soon
+  /// as it can, since the host may be waiting for it.
   void call(std::function<void()> work);
 
   [[nodiscard]] Event record();
@@ -161,11 +192,12 @@ class DRIFTLOCK_EMULATOR_API Stream {
   [[nodiscard]] bool is_known_to_be_done() const;
 
  private:
-  static std::string refusal_of(const LaunchSizes& sizes);
+  [[nodiscard]] std::string refusal_of(const LaunchSizes& sizes) const;
 
   Device& device_;
   Machine& machine_;
   std::uint32_t id_;
+  unsigned gpu_;
 };
 
 }  // namespace driftlock::emulator

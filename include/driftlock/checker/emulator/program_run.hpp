@@ -16,10 +16,16 @@ struct ProgramRequest {
   std::uint64_t seed = 1;
   unsigned warp_size = 32;
   bool is_hip = false;
-  unsigned capability = 80;  ///< What the device says of itself: 90 for sm_90.
+  /// What the device says of itself: 90 for sm_90. With zero, the program's PTX decides.
+  unsigned capability = 80;
+  unsigned devices = 2;  ///< Of the virtual device. The emulator has one.
+  /// Whether the virtual device rounds each product before it is added, to see if that matters.
+  bool unfuses = false;
   std::uint64_t max_steps = 2'000'000'000;
   /// Each of the program's processes leaves its report here. Without one, nothing is reported.
   std::string report_folder;
+  /// The path of ptxas, if there is one, and a folder that keeps its answers from run to run.
+  std::string assembler, cache_folder;
 
   /// The value for kVariable.
   [[nodiscard]] std::string text() const;
@@ -38,6 +44,11 @@ struct ProgramReport {
   bool stopped = false;
   /// The feature for want of which it did.
   std::string unsupported;
+  /// What could not be checked, though the program went on.
+  std::vector<std::string> left_out;
+  /// Whether the host may have got anything from the device other than by `fetches`.
+  bool has_other_results = false;
+  std::vector<int> processes;  ///< Those that have used the device.
   std::vector<Hazard> hazards;
   /// In the order of their first use. The last stands for the latest launch, and has no hash.
   std::vector<Fetch> fetches;
@@ -48,8 +59,8 @@ struct ProgramReport {
   static ProgramReport read(const std::string& folder);
 };
 
-/// Names the list of the files that a program opens for writing. An entry is the offset from which
-/// it writes, a space, the file's absolute path and a NUL.
+/// Names the list of the files that a program opens for writing. An entry is the process's id, the
+/// offset from which it writes and the file's absolute path, with spaces between, and then a NUL.
 inline constexpr const char* kWrittenFilesVariable = "DRIFTLOCK_WRITTEN_FILES";
 
 }  // namespace driftlock

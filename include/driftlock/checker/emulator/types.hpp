@@ -67,6 +67,24 @@ struct Atomic {
   std::uint8_t bytes;
   Scope scope;
   std::uint64_t operand, expected;
+  /// As in C++. CUDA's `atomicAdd` and its kin do neither.
+  bool acquires = false, releases = false;
+};
+
+/// A pointer among the parameters of a device function.
+struct PointerParameter {
+  const volatile void* address;
+  const char* restricted_name;  ///< Null unless it is declared `__restrict__`.
+};
+
+/// A call of a function that has a `__restrict__` parameter. It lies on the thread's stack.
+struct RestrictedCall {
+  const PointerParameter* pointers;
+  unsigned count;
+  // The emulator fills these in.
+  const RestrictedCall* outer = nullptr;
+  std::uint64_t start_time = 0;
+  std::uint32_t site = 0;
 };
 
 /// A kernel bound to a copy of its arguments.

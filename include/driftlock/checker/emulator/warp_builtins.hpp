@@ -32,6 +32,11 @@ inline unsigned rank_in_block() {
 }
 inline unsigned lane() { return rank_in_block() & (warpSize - 1); }
 
+inline unsigned checked_width(int width) {
+  if (width < 1 || width > warpSize || (width & (width - 1)) != 0) report_shuffle_width();
+  return width;
+}
+
 // The lane that each kind of shuffle reads, within groups of `width` lanes.
 inline unsigned lane_at(unsigned index, unsigned width) {
   return (lane() & ~(width - 1)) | (index & (width - 1));
@@ -118,10 +123,11 @@ DRIFTLOCK_MASK __match_all_sync(DRIFTLOCK_MASK mask, T value, int* all_equal) {
 }
 
 // The result has the promoted type, as that of CUDA's overloads has.
-#define DRIFTLOCK_SHUFFLE(name, source)                                                       \
-  template <class T>                                                                          \
-  auto name(DRIFTLOCK_MASK mask, T value, unsigned where, int width = warpSize) {             \
-    return shuffle(DRIFTLOCK_NAMED, mask, +value, driftlock::emulator::source(where, width)); \
+#define DRIFTLOCK_SHUFFLE(name, source)                                                            \
+  template <class T>                                                                               \
+  auto name(DRIFTLOCK_MASK mask, T value, unsigned where, int width = warpSize) {                  \
+    return shuffle(DRIFTLOCK_NAMED, mask, +value,                                                  \
+                   driftlock::emulator::source(where, driftlock::emulator::checked_width(width))); \
   }
 DRIFTLOCK_SHUFFLE(__shfl_sync, lane_at)
 DRIFTLOCK_SHUFFLE(__shfl_up_sync, lane_below)

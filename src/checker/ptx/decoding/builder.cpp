@@ -45,6 +45,11 @@ Value Builder::literal(U64 bits, bool is_wide) {
   return constant({Constant::kLiteral, is_wide ? bits : static_cast<U32>(bits), is_wide});
 }
 
+Value Builder::open_literal() {
+  drafts_.values.push_back({.constant = Constant{}});
+  return {static_cast<U32>(drafts_.values.size() - 1), false};
+}
+
 std::optional<U64> Builder::literal_of(Value value) const { return drafts_.literal_of(value.id); }
 
 Op& Builder::emit(Handler run, std::span<const Value> operands, unsigned results,
@@ -54,6 +59,10 @@ Op& Builder::emit(Handler run, std::span<const Value> operands, unsigned results
               static_cast<std::uint8_t>(operands.size()),
               static_cast<std::uint8_t>(((1U << results) - 1) << first_result),
               role};
+  draft.op.flow = role == Draft::kLoad    ? Flow::kLoad
+                  : role == Draft::kStore ? Flow::kStore
+                  : role == Draft::kCopy  ? Flow::kCopy
+                                          : Flow::kUse;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     DRIFTLOCK_CHECK(!drafts_.values[operands[i].id].is_moved);
     draft.op.slots.at(i) = operands[i].id;
@@ -65,7 +74,9 @@ Value Builder::compute(Handler run, bool is_wide, std::initializer_list<Value> s
   std::vector operands{new_register(is_wide)};
   drafts_.values.back().is_temporary = true;
   operands.insert(operands.end(), sources);
-  emit(run, operands).mode = mode;
+  Op& op = emit(run, operands);
+  op.mode = mode;
+  op.flow = flow;
   return operands[0];
 }
 

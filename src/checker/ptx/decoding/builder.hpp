@@ -25,6 +25,9 @@ class Builder {
   Value new_register(bool is_wide);
   Value constant(const Constant& constant);
   Value literal(U64 bits, bool is_wide = false);
+  /// A narrow literal whose number is given later, by `settle`.
+  Value open_literal();
+  void settle(Value open, U32 number) { drafts_.values[open.id].constant->number = number; }
   [[nodiscard]] std::optional<U64> literal_of(Value value) const;
 
   /// The first `results` of the operands, from `first_result` on, are written.
@@ -68,6 +71,8 @@ class Builder {
 
   /// False while results depend on the rounding mode too.
   bool is_pure = true;
+  /// Of the operations that `compute` makes.
+  Flow flow = Flow::kBits;
 
  private:
   Draft& latest() { return current().drafts.back(); }

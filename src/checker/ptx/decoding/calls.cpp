@@ -1,5 +1,5 @@
-// Labels, calls and returns. A call is replaced by the function's body, so lanes that part inside
-// it meet again as they do anywhere else.
+// Labels, calls and returns. Where it can be, a call is replaced by the function's body, so lanes
+// that part inside it meet again as they do anywhere else.
 
 #include "src/checker/ptx/decoding/decoder.hpp"
 #include "src/checker/ptx/execution/executor.hpp"
@@ -72,11 +72,16 @@ void Decoder::call() {
   const std::vector<Operand> results = take_list();
   const std::string_view name = operand(next++).name;
   const std::vector<Operand> arguments = take_list();
-  if (register_named(name)) lack("calls through a pointer, such as those of virtual functions");
-  const auto found = syntax_.functions.find(name);
-  if (found == syntax_.functions.end() || found->second.is_kernel)
-    fail("there is no function " + quoted_excerpt(name));
-  if (found->second.has_body) return inline_call(found->second, results, arguments);
+  if (register_named(name)) {
+    const Operand pointer{.name = name};
+    operand(next);  // It names a prototype, which the sizes of the arguments tell as well.
+    return call_through(pointer, results, arguments);
+  }
+  const Function* const callee = linked_.function(unit(), name);
+  if (callee == nullptr || callee->is_kernel) fail("there is no function " + quoted_excerpt(name));
+  if (callee->has_body && linked_.is_recursive(*callee))
+    return call_subroutine(*callee, results, arguments);
+  if (callee->has_body) return inline_call(*callee, results, arguments);
   call_service(name, results, arguments);
 }
 
@@ -105,8 +110,6 @@ void Decoder::pass(const Operand& actual, Frame& callee, std::string_view formal
 
 void Decoder::inline_call(const Function& callee, const std::vector<Operand>& results,
                           const std::vector<Operand>& arguments) {
-  if (std::ranges::count(frames_, &callee, &Frame::function) > 0)
-    lack("recursion, as in " + quoted_excerpt(plain_name(std::string(callee.name))));
   if (frames_.size() > kDeepestCall) lack("calls that are nested more than 256 deep");
   if (results.size() != callee.results.size() || arguments.size() != callee.parameters.size())
     fail("the arguments do not match " + quoted_excerpt(callee.name));
@@ -142,6 +145,9 @@ void Decoder::call_service(std::string_view name, const std::vector<Operand>& re
                            const std::vector<Operand>& arguments) {
   const Service* const service = service_named(name);
   if (service == nullptr) {
+    if (name.starts_with("cuda") || name.starts_with("__cuda"))
+      lack("launches and runtime calls in kernels (dynamic parallelism), such as " +
+           quoted_excerpt(name));
     lack("the function " + quoted_excerpt(plain_name(std::string(name))) +
          ", whose body is not in this module");
   }

@@ -1,11 +1,11 @@
 #pragma once
 
-// A kernel as the executor runs it. Calls are inlined, and each instruction has become a few
+// A kernel as the executor runs it. Most calls are inlined, and each instruction has become a few
 // operations, each of which does one simple thing for the 32 lanes of a warp.
 
 #include <driftlock/base/hazard.hpp>
 #include "src/checker/ptx/syntax/syntax.hpp"
-#include "src/checker/races/access.hpp"
+#include "src/checker/races/ordering.hpp"
 
 #include <array>
 #include <bit>
@@ -78,7 +78,8 @@ inline constexpr std::size_t kAddendSlot = 5;
 struct MemoryAccess {
   StateSpace space = StateSpace::kGeneric;
   emulator::AccessKind kind = emulator::AccessKind::kRead;
-  emulator::Scope scope = emulator::Scope::kDevice;
+  emulator::Order order;
+  bool is_read_only = false;  ///< Whether it goes through a cache that writes do not update.
   Indexing indexing = Indexing::kWide;
   std::uint8_t element_bytes = 0, elements = 1;
   /// Of a load: a bit for each element whose value is only stored again, as in a copy.
@@ -109,6 +110,19 @@ enum class Exit : std::uint8_t {
   kReduce,   ///< By `scalar`.
 };
 
+/// What an operation does with a source whose value is undefined.
+enum class Flow : std::uint8_t {
+  kUse,  ///< It acts on it, which is a hazard.
+  kCopy,
+  kArithmetic,
+  kBits,    ///< It rearranges bits, so parts of its result may be well defined.
+  kSelect,  ///< Its first source chooses one of the other two.
+  kAnd,     ///< Of two predicates, one of which may settle the result alone.
+  kOr,
+  kLoad,
+  kStore,
+};
+
 struct Edge {
   const Op* target = nullptr;  ///< The first operation of a block.
   /// Of all lanes of a warp that can run, those with the lowest rank do; see rank_flow.
@@ -126,6 +140,10 @@ struct Op {
   U32 mode = 0;
   MemoryAccess access;
   Exit exit = Exit::kNone;
+  Flow flow = Flow::kUse;
+  std::uint8_t operands = 0;
+  std::uint8_t written = 0;  ///< A bit for each operand that is a result.
+  bool may_read_unwritten_register = false;
   /// Added to the address, which makes it a generic one.
   U64 offset = 0;
   U64 scale = 1;
@@ -173,6 +191,23 @@ struct Constant {
 struct SharedVariable {
   std::string name;
   U64 bytes = 0, alignment = 1;
+  /// Where ptxas puts it, if that is known, and else zero.
+  U64 offset_on_gpu = 0;
+};
+
+/// A function that is not inlined, because it is recursive or is called through a pointer.
+struct Subroutine {
+  std::string symbol;
+  bool is_recursive = false;
+  /// What a call takes of a GPU thread's stack. Unless ptxas has been asked, it is the least.
+  U64 stack_bytes = 0;
+};
+
+/// Something that an instruction reports when its operands are not as they should be.
+struct Complaint {
+  HazardKind kind;
+  Severity severity;
+  const char* message;
 };
 
 struct Parameter {
@@ -190,13 +225,20 @@ struct Code {
   std::vector<Op> prologue;
   /// One basic block after another. Threads start at the first. The edges point into it.
   std::vector<Op> ops;
+  /// Each of those again, followed by the end of a chain, so that it can be run alone.
+  std::vector<Op> single_steps;
+  /// The registers that some path reads before it writes them, with whether each is wide.
+  std::vector<std::pair<Slot, bool>> unwritten_registers;
+  std::vector<Subroutine> subroutines;
+  std::vector<Complaint> complaints;
   std::vector<Place> places;
   std::vector<std::pair<Slot, Constant>> constants;
   std::vector<Parameter> parameters;
   /// The first is the dynamic memory, whose size the launch gives.
   std::vector<SharedVariable> shared;
   U64 register_bytes = 0, scratch_bytes = 0;
-  U64 local_bytes = 0;  ///< Of each thread.
+  U64 local_bytes = 0;  ///< Of each thread, without the frames of subroutines.
+  U64 frame_bytes = 0;  ///< Of the largest of those frames.
   bool waits_for_previous_kernel = false;
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <driftlock/checker/emulator/device.hpp>
 #include "src/checker/ptx/decoding/code.hpp"
+#include "src/checker/ptx/syntax/linked.hpp"
 
 #include <functional>
 
@@ -9,11 +11,16 @@ namespace driftlock::ptx {
 /// Gives the generic address of a global or constant variable.
 using Addresses = std::function<U64(const Declaration& variable)>;
 
+struct Purpose {
+  emulator::Checks checks = emulator::Checks::kNone;
+  bool unfuses = false;  ///< As in ProgramRequest.
+};
+
 /// Throws InputError, with the line and the instruction, for whatever is wrong with the kernel or
 /// the functions that it calls, and for whatever the virtual device lacks.
-Code decode(const Syntax& syntax, const Function& kernel, const Addresses& addresses);
+Code decode(const Linked& linked, const Function& kernel, const Addresses& addresses,
+            Purpose purpose);
 
-/// What stands for the address of a function. Nothing can be called through it.
-U64 address_of_function(const Syntax& syntax, std::string_view name);
+U64 address_of_function(const Linked& linked, const Function& function);
 
 }  // namespace driftlock::ptx

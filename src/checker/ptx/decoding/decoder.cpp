@@ -3,6 +3,8 @@
 #include <driftlock/base/memory.hpp>
 #include "src/base/text.hpp"
 
+#include "src/checker/ptx/execution/executor.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -27,20 +29,33 @@ const Instructions& other_instructions() {
   return all;
 }
 
+bool moves_bits(std::string_view opcode) {
+  constexpr std::array<std::string_view, 16> kOpcodes{"mov", "cvt",  "ld",   "st",  "and", "or",
+                                                      "xor", "not",  "shl",  "shr", "shf", "bfe",
+                                                      "bfi", "prmt", "lop3", "call"};
+  return std::ranges::count(kOpcodes, opcode) > 0;
+}
+
 }  // namespace
 
-Code decode(const Syntax& syntax, const Function& kernel, const Addresses& addresses) {
-  return Decoder(syntax, addresses).decode_kernel(kernel);
+Code decode(const Linked& linked, const Function& kernel, const Addresses& addresses,
+            Purpose purpose) {
+  return Decoder(linked, addresses, purpose).decode_kernel(kernel);
 }
 
-U64 address_of_function(const Syntax& syntax, std::string_view name) {
+U64 address_of_function(const Linked& linked, const Function& function) {
   constexpr U64 kFunctionWindow = kParameterWindow + 2 * kWindowBytes;
-  return kFunctionWindow +
-         16 * std::distance(syntax.functions.begin(), syntax.functions.find(name));
+  return kFunctionWindow + 16 * linked.number_of(function);
 }
 
-Decoder::Decoder(const Syntax& syntax, const Addresses& addresses)
-    : syntax_(syntax), addresses_(addresses), places_(syntax), carry_(new_register(false)) {}
+Decoder::Decoder(const Linked& linked, const Addresses& addresses, Purpose purpose)
+    : linked_(linked),
+      purpose_(purpose),
+      addresses_(addresses),
+      carry_(new_register(false)),
+      frame_(new_register(false)),
+      stack_used_(new_register(false)),
+      frame_bytes_(open_literal()) {}
 
 Code Decoder::decode_kernel(const Function& kernel) {
   if (!kernel.unknown_directive.empty()) {
@@ -52,16 +67,51 @@ Code Decoder::decode_kernel(const Function& kernel) {
   Frame frame{.function = &kernel, .end = new_label()};
   lay_out_parameters(frame);
   set_place(places_.number_of(kernel, 0, frame.caller));
+  for (const Value each : {carry_, frame_, stack_used_}) assign(each, literal(0));
   decode_body(frame);
   end_block(Exit::kReturn);
+  code_.local_bytes = most_local_bytes_;
+  settle(frame_bytes_, round_up(most_local_bytes_, 16));
+  decode_subroutines();
+  place_shared_variables();
   Drafts drafts = Builder::take();
   shorten_paths(drafts.blocks);
   optimise(drafts, code_.parameters.empty()
                        ? 0
                        : code_.parameters.back().offset + code_.parameters.back().bytes);
-  lay_out(std::move(drafts), code_);
+  lay_out(std::move(drafts), code_, is_for_program() && routines_.empty());
+  for (std::size_t i = 0; purpose_.checks != emulator::Checks::kNone && i < code_.ops.size(); ++i)
+    code_.single_steps.insert(code_.single_steps.end(),
+                              {code_.ops[i], Op{.run = plain<end_chain>()}});
   places_.describe(code_);
   return std::move(code_);
+}
+
+/// ptxas puts the variables that a kernel declares one after another, each as its type is aligned.
+/// Where it puts those of the whole module among them is not known.
+void Decoder::place_shared_variables() {
+  std::map<const char*, U64> in_text_order;
+  std::set<bool> levels;
+  for (const auto& [variable, number] : shared_numbers_) {
+    if (variable->unit == nullptr) return;
+    levels.insert(variable->unit->variables.contains(variable->name));
+    in_text_order[variable->name.data()] = number;
+  }
+  if (levels.size() > 1 || linked_.units().size() > 1) return;
+  U64 end = 0;
+  for (const auto& [position, number] : in_text_order) {
+    SharedVariable& variable = code_.shared[number];
+    variable.offset_on_gpu = round_up(end, variable.alignment);
+    end = variable.offset_on_gpu + variable.bytes;
+  }
+}
+
+void Decoder::complain_where(Value predicate, const Complaint& complaint) {
+  Op& op = emit(vectorised<chained<Executor::complain>>(), std::array{predicate}, 0);
+  op.mode = code_.complaints.size();
+  op.flow = Flow::kBits;
+  op.access.element_bytes = 1;
+  code_.complaints.push_back(complaint);
 }
 
 void Decoder::lay_out_parameters(Frame& frame) {
@@ -111,6 +161,7 @@ void Decoder::decode_instruction() {
   const std::string_view opcode = modifiers_.front();
   modifiers_.erase(modifiers_.begin());
   operands_taken_ = 0;
+  flow = moves_bits(opcode) && !has("pred") ? Flow::kBits : Flow::kArithmetic;
 
   const bool is_for_floats = for_floats.contains(opcode) &&
                              (!other_instructions().contains(opcode) || peek_type().is_float());
@@ -171,8 +222,8 @@ StateSpace Decoder::take_space() {
 
 void Decoder::fail(const std::string& cause) const {
   std::string source;
-  if (const Location& location = syntax_.locations[statement_->location]; location.line != 0)
-    source = fmt::format(", from {}:{}", syntax_.files.at(location.file), location.line);
+  if (const Location& location = unit().locations[statement_->location]; location.line != 0)
+    source = fmt::format(", from {}:{}", unit().files.at(location.file), location.line);
   throw InputError(fmt::format("{} in line {} of the PTX{}: {}", quoted_excerpt(statement_->opcode),
                                statement_->text_line, source, cause));
 }

@@ -15,6 +15,8 @@ struct Symbol {
   /// Within the shared or the local space, and otherwise generic.
   U64 address;
   U64 bytes;
+  /// Whether it is a local variable of a subroutine, whose frame's offset is yet to be added.
+  bool is_in_frame = false;
 };
 
 /// Walks through a kernel and the functions that it calls. Each instruction is handed to a function
@@ -22,7 +24,7 @@ struct Symbol {
 /// A modifier or an operand that is left over is refused, so nothing is ever ignored.
 class Decoder : public Builder {
  public:
-  Decoder(const Syntax& syntax, const Addresses& addresses);
+  Decoder(const Linked& linked, const Addresses& addresses, Purpose purpose);
 
   Code decode_kernel(const Function& kernel);
 
@@ -55,6 +57,8 @@ class Decoder : public Builder {
   /// The register that an operand names, if it has the width that a value of this type has.
   std::optional<Value> fitting_register(const Operand& operand, Type type);
   std::optional<Symbol> symbol_named(std::string_view name);
+  /// What is added to its address.
+  Value base_of(const Symbol& symbol) { return symbol.is_in_frame ? frame_ : literal(0); }
   Value extended(Value value, Type type);
   /// To 64 bits, or from them.
   Value resized(Value value, bool is_wide, bool is_signed = false);
@@ -75,6 +79,12 @@ class Decoder : public Builder {
   [[noreturn]] void lack(const std::string& feature) const;
   /// Refuses the instruction's type unless `condition` holds.
   void require_type(bool condition) const;
+  /// Whether `driftlock check` runs the code, and so wants to hear of more than faults.
+  [[nodiscard]] bool is_for_program() const {
+    return purpose_.checks == emulator::Checks::kExecutable;
+  }
+  [[nodiscard]] bool unfuses() const { return purpose_.unfuses; }
+  void complain_where(Value predicate, const Complaint& complaint);
   void note_wait_for_previous_kernel() { code_.waits_for_previous_kernel = true; }
 
  private:
@@ -94,6 +104,15 @@ class Decoder : public Builder {
     bool is_whole_vector;
   };
 
+  /// The code of a Subroutine.
+  struct Routine {
+    const Function* function;
+    Label entry, exit;
+    std::vector<Label> returns;  ///< By the number that a call leaves in the frame.
+  };
+
+  [[nodiscard]] const Syntax& unit() const { return *frames_.back()->function->unit; }
+  void place_shared_variables();
   void decode_body(Frame& frame);
   void decode_instruction();
   void lay_out_parameters(Frame& frame);
@@ -111,7 +130,19 @@ class Decoder : public Builder {
   void call_service(std::string_view name, const std::vector<Operand>& results,
                     const std::vector<Operand>& arguments);
 
-  const Syntax& syntax_;
+  // These are in subroutines.cpp.
+  void call_through(const Operand& pointer, const std::vector<Operand>& results,
+                    const std::vector<Operand>& arguments);
+  void call_subroutine(const Function& callee, const std::vector<Operand>& results,
+                       const std::vector<Operand>& arguments);
+  std::vector<Symbol> passed_variables(const std::vector<Operand>& results,
+                                       const std::vector<Operand>& arguments);
+  void copy_local(Value to_base, U64 to, Value from_base, U64 from, U64 bytes);
+  void decode_subroutines();
+  void decode_subroutine(U32 number);
+
+  const Linked& linked_;
+  Purpose purpose_;
   const Addresses& addresses_;
   Places places_;
   Code code_;
@@ -120,6 +151,16 @@ class Decoder : public Builder {
   std::vector<Frame*> frames_;
   U64 local_end_ = 0;  // Of the local variables of those frames.
   std::set<std::string> element_names_;
+
+  std::vector<Routine> routines_;  // As in Code::subroutines.
+  /// A thread's registers: the offset of its current frame in its local memory, and how much of its
+  /// stack a GPU would have used.
+  Value frame_, stack_used_;
+  // Of the kernel or the subroutine that is being decoded.
+  bool is_in_subroutine_ = false, makes_calls_ = false;
+  U64 most_local_bytes_ = 0;
+  Value frame_bytes_;
+  std::vector<Value> named_registers_;
 
   // Of the current instruction.
   const Statement* statement_ = nullptr;
@@ -145,6 +186,9 @@ Instructions control_instructions();
 // These are in memory_instructions.cpp.
 /// Of the operand at `index`, which is an address in this state space.
 Value generic_address(Decoder& decoder, std::size_t index, StateSpace space);
+/// `base` is narrow, and with `address` gives one in the local space.
+Value load_local(Decoder& decoder, Value base, U64 address, Type type);
+void store_local(Decoder& decoder, Value base, U64 address, Type type, Value value);
 Value load_element(Decoder& decoder, const Operand& address, StateSpace space, Type type);
 void store_element(Decoder& decoder, const Operand& address, StateSpace space, Type type,
                    Value value);

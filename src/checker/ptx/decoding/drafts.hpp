@@ -97,6 +97,9 @@ void shorten_paths(std::vector<DraftBlock>& blocks);
 void optimise(Drafts& drafts, U64 parameter_bytes);
 
 /// Orders the blocks, gives each value its slot, and fills in those parts of `code`.
-void lay_out(Drafts drafts, Code& code);
+void lay_out(Drafts drafts, Code& code, bool finds_unwritten_registers);
+
+/// By id, whether some path from the first block reads the value before it writes it.
+std::vector<bool> values_read_unwritten(Drafts& drafts);
 
 }  // namespace driftlock::ptx

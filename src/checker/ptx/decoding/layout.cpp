@@ -54,7 +54,8 @@ struct Life {
   U32 block = kNone;  ///< The only one that has it, if it is written there before it is read.
 };
 
-std::vector<Life> lives_of(Drafts& drafts, const std::vector<emulator::FlowRank>& ranks) {
+std::vector<Life> lives_of(Drafts& drafts, const std::vector<emulator::FlowRank>& ranks,
+                           const std::vector<bool>& unwritten) {
   std::vector<U32> order(drafts.blocks.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](U32 block) { return ranks[block].rank; });
@@ -87,7 +88,7 @@ std::vector<Life> lives_of(Drafts& drafts, const std::vector<emulator::FlowRank>
   };
   for (Life& life : lives) {
     if (life.block != kNone) continue;
-    life.first = loop_at(life.first).first;
+    life.first = unwritten[life.id] ? 0 : loop_at(life.first).first;
     life.last = loop_at(life.last).second;
   }
   std::ranges::stable_sort(lives, {}, &Life::first);
@@ -123,15 +124,26 @@ std::vector<Slot> slots_of(const Drafts& drafts, const std::vector<Life>& lives,
 
 }  // namespace
 
-void lay_out(Drafts drafts, Code& code) {
+void lay_out(Drafts drafts, Code& code, bool finds_unwritten_registers) {
   describe_loads(drafts);
   std::vector<std::vector<U32>> graph;
   graph.reserve(drafts.blocks.size());
   for (const DraftBlock& block : drafts.blocks) graph.push_back(block.next);
   const std::vector<emulator::FlowRank> ranks = emulator::rank_flow(graph);
-  const std::vector<Slot> slots = slots_of(drafts, lives_of(drafts, ranks), code);
+  const std::vector<bool> unwritten = finds_unwritten_registers
+                                          ? values_read_unwritten(drafts)
+                                          : std::vector<bool>(drafts.values.size());
+  const std::vector<Slot> slots = slots_of(drafts, lives_of(drafts, ranks, unwritten), code);
+  for (U32 id = 0; id < unwritten.size(); ++id) {
+    if (unwritten[id]) code.unwritten_registers.emplace_back(slots[id], drafts.values[id].is_wide);
+  }
   const auto op_of = [&](Draft& draft) {
-    draft.for_each_operand([&](U32& id, bool /*is_written*/) { id = slots[id]; });
+    draft.for_each_operand([&](U32& id, bool is_written) {
+      draft.op.may_read_unwritten_register |= unwritten[id] && !is_written;
+      id = slots[id];
+    });
+    draft.op.operands = draft.operands;
+    draft.op.written = draft.written;
     if (draft.role == Draft::kLoad || draft.role == Draft::kStore)
       draft.op.run = Executor::handler_of(draft.op.access);
     return draft.op;

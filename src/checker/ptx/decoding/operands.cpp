@@ -40,8 +40,7 @@ const Declaration* Decoder::declaration_named(std::string_view name) const {
       return &found->second;
     if (scope == 0) break;
   }
-  const auto found = syntax_.variables.find(name);
-  return found != syntax_.variables.end() ? &found->second : nullptr;
+  return linked_.variable(unit(), name);
 }
 
 /// `%r12` is a name of its own, or else one of the range `%r<N>`. `v.y` is a vector's element.
@@ -76,7 +75,8 @@ std::optional<Decoder::Register> Decoder::register_named(std::string_view name) 
 
 Value Decoder::value_of(Frame& frame, const Register& named) {
   const auto [entry, is_new] = frame.registers.try_emplace({named.declaration, named.index});
-  if (is_new) entry->second = new_register(is_wide(named.declaration->type));
+  if (is_new)
+    entry->second = named_registers_.emplace_back(new_register(is_wide(named.declaration->type)));
   return entry->second;
 }
 
@@ -97,16 +97,15 @@ std::vector<Operand> Decoder::elements_of(const Operand& operand) {
 Symbol Decoder::new_local(const Declaration& declaration) {
   const U64 offset = round_up(local_end_, declaration.alignment);
   local_end_ = offset + declaration.bytes();
-  code_.local_bytes = std::max(code_.local_bytes, local_end_);
+  most_local_bytes_ = std::max(most_local_bytes_, local_end_);
   if (local_end_ > kMostLocalBytes) fail("a thread would need more than 512 KB of local memory");
-  return {StateSpace::kLocal, kLocalStart + offset, declaration.bytes()};
+  return {StateSpace::kLocal, kLocalStart + offset, declaration.bytes(), is_in_subroutine_};
 }
 
 Symbol Decoder::symbol_of(const Declaration& declaration) {
   if (declaration.space == StateSpace::kGlobal || declaration.space == StateSpace::kConstant) {
     if (declaration.is_extern) {
-      lack("separate compilation, which the variable " + quoted_excerpt(declaration.name) +
-           " needs");
+      fail("no PTX of the module defines the variable " + quoted_excerpt(declaration.name));
     }
     return {declaration.space, addresses_(declaration), declaration.bytes()};
   }
@@ -207,10 +206,11 @@ Value Decoder::read_name(const Operand& operand, Type type) {
     require_type(type.is_integer());
     if (const std::optional<Symbol> symbol = symbol_named(operand.name)) {
       if (!wide && symbol->address >= kWindowBytes) fail("this address needs 64 bits");
-      return literal(symbol->address + operand.number, wide);
+      const Value address = literal(symbol->address + operand.number, wide);
+      return symbol->is_in_frame ? sum_of(resized(frame_, wide), address) : address;
     }
-    if (syntax_.functions.contains(operand.name))
-      return literal(address_of_function(syntax_, operand.name), wide);
+    if (const Function* const function = linked_.function(unit(), operand.name))
+      return literal(address_of_function(linked_, *function), wide);
   } else if (named->is_whole_vector || !can_hold(named->declaration->type, type)) {
     fail(quoted_excerpt(operand.name) + " does not have the instruction's type");
   }

@@ -29,12 +29,11 @@ U32 Places::number_of(const Function& function, U32 location, U32 caller) {
   return entry->second;
 }
 
-const Places::File& Places::file(U32 number) {
-  const auto [entry, is_new] = files_.try_emplace(number);
+const Places::File& Places::file(std::string_view written) {
+  const auto [entry, is_new] = files_.try_emplace(written);
   if (is_new) {
-    const std::string written(syntax_.files.at(number));
     const bool is_library = emulator::is_library_file(written);
-    entry->second = {emulator::real_path(written), is_library,
+    entry->second = {emulator::real_path(std::string(written)), is_library,
                      is_library && holds_algorithms(written)};
   }
   return entry->second;
@@ -51,17 +50,23 @@ Place Places::place_of(U32 number) {
   std::vector<SourceLine> librarys;
   std::size_t depth = 0;
   for (; number != kNoCaller; number = keys_[number].caller) {
+    const Syntax& unit = *keys_[number].function->unit;
+    // Without -lineinfo, only its name tells a library's kernel.
+    if (unit.files.empty()) {
+      const std::string_view name = keys_[number].function->name;
+      place.is_librarys |= name.starts_with("_ZN3cub") || name.starts_with("_ZN6thrust");
+    }
     for (U32 at = keys_[number].location; at != 0 && depth < kDeepestStack;
-         at = syntax_.locations[at].inlined_at, ++depth) {
-      const Location& location = syntax_.locations[at];
-      const File& source = file(location.file);
+         at = unit.locations[at].inlined_at, ++depth) {
+      const Location& location = unit.locations[at];
+      const File& source = file(unit.files.at(location.file));
       place.is_librarys |= source.is_algorithm && place.lines.empty();
       if (location.line == 0 || (source.is_library && !librarys.empty())) continue;
       (source.is_library ? librarys : place.lines)
           .push_back(
               {source.path, static_cast<int>(location.line),
                name_of(location.function.empty() ? keys_[number].function->name
-                                                 : syntax_.debug_strings.at(location.function))});
+                                                 : unit.debug_strings.at(location.function))});
     }
   }
   place.has_users_line = !place.lines.empty();
@@ -72,7 +77,8 @@ Place Places::place_of(U32 number) {
 void Places::describe(Code& code) {
   std::vector<bool> is_named(keys_.size());
   for (const Op& op : code.ops) {
-    if (op.access.element_bytes != 0 || op.exit != Exit::kNone) is_named[op.place] = true;
+    if (op.access.element_bytes != 0 || op.exit != Exit::kNone || op.may_read_unwritten_register)
+      is_named[op.place] = true;
   }
   code.places.resize(keys_.size());
   for (U32 number = 0; number < keys_.size(); ++number) {

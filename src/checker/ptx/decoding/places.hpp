@@ -9,8 +9,6 @@ class Places {
  public:
   static constexpr U32 kNoCaller = UINT32_MAX;
 
-  explicit Places(const Syntax& syntax) : syntax_(syntax) {}
-
   /// `caller` is the number of the call by which `function` was reached.
   U32 number_of(const Function& function, U32 location, U32 caller);
   /// Fills in the places that a finding or a count can name, and leaves the others empty.
@@ -29,13 +27,12 @@ class Places {
   };
 
   Place place_of(U32 number);
-  const File& file(U32 number);
+  const File& file(std::string_view written);
   const std::string& name_of(std::string_view symbol);
 
-  const Syntax& syntax_;
   std::vector<Key> keys_;
   std::map<Key, U32> numbers_;
-  std::map<U32, File> files_;
+  std::map<std::string_view, File> files_;
   std::unordered_map<std::string_view, std::string> names_;
 };
 

@@ -64,12 +64,15 @@ __attribute__((noinline)) Executor::Region Executor::rare_region_of(U64 address)
     return {kParameterWindow, task_.parameters.size(),
             const_cast<std::byte*>(task_.parameters.data()), 0, StateSpace::kParameter};
   }
-  const auto after = task_.registered.upper_bound(address);
-  if (after == task_.registered.begin()) return {};
-  const U64 start = std::prev(after)->first;
-  emulator::Buffer& buffer = *std::prev(after)->second;
-  if (address - start >= buffer.memory.size()) return {};
-  return {start, buffer.memory.size(), buffer.memory.data(), 0, StateSpace::kGlobal, &buffer};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  emulator::Buffer* const buffer = memory_.registered_at(reinterpret_cast<const void*>(address));
+  if (buffer == nullptr) return {};
+  return {reinterpret_cast<U64>(buffer->memory.data()),
+          buffer->memory.size(),
+          buffer->memory.data(),
+          0,
+          StateSpace::kGlobal,
+          buffer};
 }
 
 std::byte* Executor::byte_at(const Op& op, U64 address, unsigned lane) {
@@ -87,8 +90,9 @@ inline void Executor::for_each_pointer(const Op& op, unsigned bytes, Move move) 
   const LaneAddresses<kIndexing> address_of(context_, op);
   Mask lanes = context_.active;
   const Region region = region_of(address_of(std::countr_zero(lanes)));
-  const bool is_watched =
-      (is_checked_ && region.space != StateSpace::kLocal) || op.access.is_strong();
+  const bool is_watched = (is_checked_ && region.space != StateSpace::kLocal) ||
+                          op.access.is_strong() || warp_->has_undefined ||
+                          (is_program_ && op.flow == Flow::kLoad && bytes >= 4);
   if (!is_watched && reaches(op.access, region.space) && region.start % kWidestAccess == 0) {
     // Rotated, an offset that is not aligned is too large.
     const int shift = std::countr_zero(bytes);
@@ -227,7 +231,7 @@ Handler Executor::handler_of(const MemoryAccess& access) {
     if constexpr (std::is_unsigned_v<Element>) {
       if (!is_load) return vectorised<chained<store<Element, kIndexing>>>();
     }
-    return vectorised<chained<load<Element, kIndexing>>>();
+    return vectorised<chained_unless_interrupted<load<Element, kIndexing>>>();
   };
   const auto of = [&]<class Element>(Element) {
     switch (access.indexing) {
@@ -280,8 +284,8 @@ __attribute__((flatten)) void Executor::update_atomically(Context& context, cons
                               ignores_old};
     };
     if (self.is_checked_) self.check_atomic(op, self.region_of(address), checked(), lane);
-    emulator::Atomic what{access.operation, access.number, access.element_bytes,
-                          access.scope,     operand,       expected[lane]};
+    emulator::Atomic what{access.operation,   access.number, access.element_bytes,
+                          access.order.scope, operand,       expected[lane]};
     if (op.scalar != nullptr) {
       U64 old = 0;
       std::memcpy(&old, pointer, access.element_bytes);
@@ -290,7 +294,7 @@ __attribute__((flatten)) void Executor::update_atomically(Context& context, cons
     }
     const emulator::AtomicOutcome outcome = perform_alone(pointer, what);
     results[lane] = outcome.old;
-    self.after_strong_access(checked(), access.scope, lane, operand, outcome.changed);
+    self.after_strong_access(checked(), self.order_of(op), lane, operand, outcome.changed);
   });
 }
 
@@ -300,7 +304,8 @@ void Executor::fence(Context& context, const Op& op) {
   self.warp_->has_history = true;
   for_each_lane(context.active, [&](unsigned lane) {
     self.enter_lane(lane);
-    self.ordering_.fence(op.access.scope);
+    if (op.access.order.acquires) self.ordering_.acquire_heard(op.access.order.scope);
+    if (op.access.order.releases) self.ordering_.fence(op.access.order.scope);
   });
 }
 

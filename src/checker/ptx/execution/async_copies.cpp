@@ -11,6 +11,8 @@ namespace {
 
 using emulator::AccessKind;
 
+constexpr emulator::Order kBarrierOrder{.scope = emulator::Scope::kBlock, .acquires = true};
+
 /// What the eight bytes of an `mbarrier` hold here. PTX leaves that open.
 struct BarrierState {
   U64 phase : 1;
@@ -57,7 +59,7 @@ void Executor::begin(const AsyncCopy& copy) {
     ordering_.fence(emulator::Scope::kBlock);
     after_strong_access({region.host + (copy.barrier - region.start), sizeof(BarrierState),
                          AccessKind::kBlockAtomic, site_of(op)},
-                        emulator::Scope::kBlock, copy.lane, 0, true);
+                        kBarrierOrder, copy.lane, 0, true);
   }
   if (copy.source_bytes == 0) return;
   const Region source =
@@ -153,7 +155,7 @@ U32 Executor::use_barrier_in(const Op& op, U64 address, U32 number, U32 bytes, u
   if (action == BarrierAction::kTest) access.kind = AccessKind::kVolatileRead;
   enter_lane(lane);
   if (is_checked_) {
-    if (action != BarrierAction::kInitialise) ordering_.acquire(pointer, emulator::Scope::kBlock);
+    if (action != BarrierAction::kInitialise) ordering_.listen(pointer, kBarrierOrder);
     checker_.check_history(*region.variable, access);
   }
   BarrierState state{};
@@ -180,7 +182,7 @@ U32 Executor::use_barrier_in(const Op& op, U64 address, U32 number, U32 bytes, u
   std::memcpy(pointer, &state, sizeof state);
   if (action == BarrierAction::kInitialise) return 0;
   if (is_checked_ && has_changed) ordering_.fence(emulator::Scope::kBlock);
-  after_strong_access(access, emulator::Scope::kBlock, lane, number, has_changed);
+  after_strong_access(access, kBarrierOrder, lane, number, has_changed);
   return action == BarrierAction::kTest ? to_lane(state.phase != (number & 1)) : phase;
 }
 

@@ -38,6 +38,16 @@ class DefaultFloatEnvironment {
   std::fenv_t saved_{};
 };
 
+/// A thread's own, and the frames of as many subroutines as its stack can hold.
+U64 local_bytes_of(const Task& task) {
+  const std::vector<Subroutine>& subroutines = task.code.subroutines;
+  if (subroutines.empty()) return task.code.local_bytes;
+  const auto [least, most] = std::ranges::minmax(subroutines, {}, &Subroutine::stack_bytes);
+  const U64 frames = (task.most_stack_bytes + most.stack_bytes) / least.stack_bytes + 2;
+  return std::min(round_up(task.code.local_bytes, 16) + frames * task.code.frame_bytes,
+                  kWindowBytes / 4);
+}
+
 ResidentBlock make_block(const Task& task) {
   ResidentBlock block;
   const U64 threads = volume(task.block);
@@ -75,6 +85,7 @@ Executor::Executor(const Task& task, Session& session, emulator::Machine& machin
       ordering_(checker_.ordering),
       findings_(checker_.findings),
       is_checked_(machine.checked),
+      is_program_(machine.is_program),
       tally_(session.tally ? &*session.tally : nullptr),
       poison_(static_cast<std::byte>(poison_of(session.schedule))),
       arena_{reinterpret_cast<U64>(Arena::instance().range().data()),
@@ -82,8 +93,9 @@ Executor::Executor(const Task& task, Session& session, emulator::Machine& machin
              StateSpace::kGlobal},
       hidden_arena_{reinterpret_cast<U64>(Arena::instance().hidden(arena_.host)), arena_.bytes,
                     arena_.host, 0, StateSpace::kGlobal},
+      local_bytes_(local_bytes_of(task)),
       // An odd number of cache lines keeps the lanes from competing for the same ones.
-      local_stride_(code_.local_bytes == 0 ? 0 : round_up(code_.local_bytes, 64) | 64),
+      local_stride_(local_bytes_ == 0 ? 0 : round_up(local_bytes_, 64) | 64),
       progress_(session.schedule.max_steps),
       scratch_(code_.scratch_bytes),
       context_{.bases = {nullptr, scratch_.data() - 1}, .executor = this} {
@@ -167,6 +179,9 @@ void Executor::start(ResidentBlock& block, U64 rank) {
   for (Warp& warp : block.warps) {
     warp.live = warp.all;
     warp.copies.clear();
+    warp.clock = warp.parted = 0;
+    warp.has_undefined = false;
+    if (is_program_) warp.last_accesses = {};
     warp.runnable.push_back({.op = code_.ops.data(), .lanes = warp.all});
     block.make_ready(warp);
     if (!std::exchange(warp.has_history, false)) continue;
@@ -195,19 +210,24 @@ bool Executor::run_turn(ResidentBlock& block) {
 }
 
 void Executor::enter(Warp& warp) {
-  if (warp.storage.data() == nullptr) {
-    const U64 local_bytes = kLanes * local_stride_;
+  const bool is_fresh = warp.storage.data() == nullptr;
+  if (is_fresh) {
     if (idle_storage_.empty()) {
-      warp.storage = Storage(code_.register_bytes + local_bytes);
+      warp.storage = Storage(code_.register_bytes + kLanes * local_stride_);
       std::fill_n(warp.storage.data(), code_.register_bytes, poison_);
     } else {
       warp.storage = std::move(idle_storage_.back());
       idle_storage_.pop_back();
     }
-    std::fill_n(warp.storage.data() + code_.register_bytes, local_bytes, poison_);
+    // The deeper frames are left alone, so that they take no memory unless they are used.
+    const U64 filled = std::min(code_.local_bytes + code_.frame_bytes, local_stride_);
+    for (unsigned lane = 0; lane < kLanes && filled > 0; ++lane)
+      std::fill_n(warp.storage.data() + code_.register_bytes + lane * local_stride_, filled,
+                  poison_);
   }
   warp_ = &warp;
   context_.bases[0] = warp.storage.data();
+  if (is_fresh && !code_.unwritten_registers.empty()) undefine_registers();
 }
 
 void Executor::run_warp(Warp& warp) {
@@ -235,13 +255,19 @@ bool Executor::run_group(Group group) {
   context_.active = group.lanes;
   context_.next_rank = warp_->runnable.empty() ? UINT32_MAX : warp_->runnable.back().rank;
   // Lanes that wait in a loop must come back here at its end, and so must those that are counted.
-  const int most_blocks = (spinning_ & group.lanes) != 0 || tally_ != nullptr ? 1 : kBlocksInARow;
+  const int most_blocks =
+      (spinning_ & group.lanes) != 0 || tally_ != nullptr || warp_->has_undefined ? 1
+                                                                                  : kBlocksInARow;
   context_.blocks_left = most_blocks;
-  group.op->run(context_, group.op);
+  if (warp_->has_undefined) {
+    run_step_by_step(group.op);
+  } else if (group.op->run(context_, group.op); std::exchange(context_.is_interrupted, false)) {
+    leave_vectors();
+    run_step_by_step(context_.last + 1);
+  }
 
   const unsigned lanes = std::popcount(group.lanes);
   const U64 steps = most_blocks - std::max(context_.blocks_left, 1) + 1;
-  clock_ += steps;
   progress_.note_steps(steps * lanes);
   const Op& last = *context_.last;
   if (tally_ != nullptr) {
@@ -250,6 +276,7 @@ bool Executor::run_group(Group group) {
   }
   if (last.exit > Exit::kBranch) return leave(last);
   const Mask taking = context_.taking;
+  if (taking != 0 && taking != group.lanes) warp_->parted = taking;
   if (taking != 0) send(last.edges[1], taking);
   if (taking != group.lanes) send(last.edges[0], group.lanes & ~taking);
   return true;
@@ -302,7 +329,7 @@ void Executor::read_fact(Context& context, const Op& op) {
   const auto fact = static_cast<ThreadFact>(op.mode);
   if (fact == ThreadFact::kClock) {
     Lanes<U64> now;
-    now.fill(++context.executor->clock_);
+    now.fill(self.warp_->clock += emulator::kCyclesPerReading);
     return context.write(op.slots[0], now);
   }
   Lanes<U32> values;
@@ -319,6 +346,26 @@ void Executor::read_fact(Context& context, const Op& op) {
     values.fill(fact == ThreadFact::kWarp ? self.warp_->number : context.active);
   }
   context.write(op.slots[0], values);
+}
+
+/// Since Volta, lanes that have parted need not meet again until they synchronise. Under every
+/// other seed they do not, as far as `__activemask` can tell.
+void Executor::read_active_mask(Context& context, const Op& op) {
+  Executor& self = *context.executor;
+  const bool stay_apart = self.is_program_ && self.session_.schedule.seed % 2 == 0 &&
+                          !self.code_.places[op.place].is_librarys;
+  const Mask some = stay_apart ? context.active & self.warp_->parted : 0;
+  context.write<U32>(op.slots[0], [&](unsigned lane) {
+    return (some >> lane & 1) != 0 ? some : context.active & ~some;
+  });
+  if (some == 0 || some == context.active) return;
+  self.findings_.report(
+      HazardKind::kPartialWarp, {self.party("call", *self.warp_, some, self.site_of(op))},
+      [] {
+        return "__activemask() names only some of the lanes that are here, because they have taken "
+               "different branches; take the mask from a vote before those";
+      },
+      {}, Severity::kClue);
 }
 
 }  // namespace driftlock::ptx

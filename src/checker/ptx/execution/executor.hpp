@@ -20,7 +20,7 @@ enum class ThreadFact : U32 {
   kWarp,
   kActiveLanes,
   kMultiprocessor,
-  kClock,  ///< The only wide one. It counts the launch's steps.
+  kClock,  ///< The only wide one.
 };
 
 enum class BarrierAction : U32 { kInitialise, kArrive, kArriveAndLeave, kTest };
@@ -43,8 +43,7 @@ struct Task {
   U64 dynamic_shared_bytes;
   std::vector<std::byte> parameters;
   U64 grid_workspace;  ///< Zero unless the launch is cooperative.
-  /// The host's memory that has been registered, by its start.
-  const std::map<U64, std::unique_ptr<emulator::Buffer>>& registered;
+  U64 most_stack_bytes;
 };
 
 /// Runs one launch, a warp at a time, on the calling thread. Every choice comes from the seed.
@@ -57,6 +56,7 @@ class Executor {
 
   // The handlers that need more than registers.
   static void read_fact(Context& context, const Op& op);
+  static void read_active_mask(Context& context, const Op& op);
   // These are in accesses.cpp.
   static Handler handler_of(const MemoryAccess& access);
   static void fence(Context& context, const Op& op);
@@ -69,6 +69,14 @@ class Executor {
   static void print(Context& context, const Op& op);
   static void fail_assertion(Context& context, const Op& op);
   static void trap(Context& context, const Op& op);
+  static void fail_call(Context& context, const Op& op);
+  static void use_stack(Context& context, const Op& op);
+  static void complain(Context& context, const Op& op) {
+    if (const Mask lanes = context.lanes_where(op.slots[0]); lanes != 0) [[unlikely]] {
+      leave_vectors();
+      context.executor->report_complaint(op, lanes);
+    }
+  }
   static void allocate(Context& context, const Op& op);
   static void release(Context& context, const Op& op);
 
@@ -85,6 +93,14 @@ class Executor {
     emulator::Buffer* variable = nullptr;  ///< Of shared memory, or of registered memory.
   };
   using Pointers = Lanes<std::byte*>;
+  /// Where an undefined value has come from.
+  struct Origin {
+    enum Kind : std::uint8_t { kLocalVariable, kMemory, kShuffle };
+    Kind kind = kLocalVariable;
+    emulator::Party party;
+    emulator::Place place;
+    unsigned number = 0;  ///< The bytes that were read, or the lane that was shuffled from.
+  };
 
   void fill_constants();
   void start(ResidentBlock& block, U64 rank);
@@ -106,7 +122,7 @@ class Executor {
   [[nodiscard]] bool make_same_call(Mask members) const;
   Lanes<U32> results_of(const Op& op, Mask members);
   void order_lanes(const Op& op, Mask members);
-  void check_shuffle(const Op& op, Mask members);
+  void deliver(const Op& op, const Lanes<U32>& results);
   void report_deadlock();
 
   // These are in accesses.cpp.
@@ -127,16 +143,20 @@ class Executor {
   void observe(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   void count(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   emulator::Buffer* buffer_at(const Op& op, const Region& region, const std::byte* pointer);
+  void check_shared_alignment(const Op& op, const Region& region, Mask lanes);
+  void check_read_only(const Op& op, emulator::Buffer& buffer, const std::byte* address);
   void check_reads(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   [[nodiscard]] Mask without_repeated_stores(const Op& op, const Pointers& pointers,
                                              Mask lanes) const;
   void check_writes(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   void check_atomic(const Op& op, const Region& region, const emulator::Access& access,
                     unsigned lane);
+  [[nodiscard]] emulator::Order order_of(const Op& op) const;
+  bool note_write(const Op& op, emulator::Buffer& buffer, const void* address);
   void observe_strong(const Op& op, const Region& region, std::byte* pointer, unsigned lane);
-  void after_strong_access(const emulator::Access& access, emulator::Scope scope, unsigned lane,
+  void after_strong_access(const emulator::Access& access, emulator::Order order, unsigned lane,
                            U64 operand, bool changed) {
-    if (is_checked_) ordering_.complete_strong_access(access.address, access.kind, scope, changed);
+    if (is_checked_) ordering_.complete_strong_access(access.address, access.kind, order, changed);
     warp_->has_history = has_listened_ = true;
     if (!changed) return note_idle_access(access, lane, operand);
     warp_->polls[lane].address = nullptr;
@@ -144,6 +164,25 @@ class Executor {
     progress_.note_change();
   }
   void note_idle_access(const emulator::Access& access, unsigned lane, U64 operand);
+
+  // These are in undefined_values.cpp.
+  void begin_tracking();
+  void undefine_registers();
+  void run_step_by_step(const Op* op);
+  void trace_step(const Op& op);
+  [[nodiscard]] Undefined combined_sources(const Op& op);
+  Undefined& undefined_in(Slot slot) {
+    return (is_scratch(slot) ? undefined_in_scratch_ : warp_->undefined)[slot / sizeof(Lanes<U32>)];
+  }
+  void set_undefined(Slot slot, const Undefined& values);
+  U32 mark_of(const Origin& origin);
+  void undefine(Slot slot, unsigned lane, U32 mark);
+  void undefine_by_read(const Op& op, Slot slot, unsigned lane, emulator::Place place,
+                        unsigned bytes);
+  void check_local_reads(const Op& op, const Pointers& pointers, Mask lanes);
+  void undefine_by_shuffle(const Op& op, Mask members);
+  Mask store_undefined(const Op& op, const Region& region, unsigned element, Mask lanes);
+  void report_use(const Op& op, U32 mark);
 
   // These are in async_copies.cpp.
   Region region_around(const Op& op, U64 address, U64 bytes, StateSpace space, unsigned lane);
@@ -153,6 +192,7 @@ class Executor {
 
   // These are in services.cpp.
   std::string string_at(const Op& op, U64 address, unsigned lane);
+  void report_complaint(const Op& op, Mask lanes);
   std::string formatted(const Op& op, unsigned lane);
 
   [[nodiscard]] emulator::ThreadId id_of(const Warp& warp, unsigned lane) const {
@@ -177,12 +217,12 @@ class Executor {
   emulator::Checker& checker_;
   emulator::Ordering& ordering_;
   emulator::Findings& findings_;
-  const bool is_checked_;
+  const bool is_checked_, is_program_;
   emulator::Tally* const tally_;
   const std::byte poison_;
   /// All global memory, as the host sees it and as device pointers give it.
   const Region arena_, hidden_arena_;
-  const U64 local_stride_;
+  const U64 local_bytes_, local_stride_;
   emulator::Progress progress_;
   emulator::Printout printout_;
 
@@ -194,7 +234,11 @@ class Executor {
   alignas(8) std::array<std::byte, 32> nowhere_{};
   std::vector<emulator::Touch> touches_;
   bool has_copied_unwritten_ = false;
-  U64 clock_ = 0;
+  std::vector<Undefined> undefined_in_scratch_;
+  Undefined shuffled_;  // What the latest shuffle gives.
+  std::vector<Origin> origins_;
+  /// The marks of the undefined values that have been stored in shared memory.
+  std::unordered_map<const void*, U32> stored_marks_;
 
   Context context_;
   ResidentBlock* block_ = nullptr;
@@ -221,8 +265,8 @@ inline Executor::Region Executor::region_of(U64 address) const {
             &variable};
   }
   if (address - kLocalWindow < kWindowBytes) {
-    return {kLocalWindow + kLocalStart, code_.local_bytes,
-            warp_->storage.data() + code_.register_bytes, local_stride_, StateSpace::kLocal};
+    return {kLocalWindow + kLocalStart, local_bytes_, warp_->storage.data() + code_.register_bytes,
+            local_stride_, StateSpace::kLocal};
   }
   return address - arena_.start < arena_.bytes ? arena_ : rare_region_of(address);
 }

@@ -79,6 +79,8 @@ struct Context {
   // Then they leave the last operation that ran, and the lanes that take its second edge.
   const Op* last = nullptr;
   Mask taking = 0;
+  /// A load sets this to end the chain within a block, so that the rest can run step by step.
+  bool is_interrupted = false;
 
   Executor* executor = nullptr;
 };
@@ -108,6 +110,16 @@ Stored<T> to_lane(T value) {
 template <Action kAction>
 void chained(Context& context, const Op* op) {
   kAction(context, *op);
+  op[1].run(context, op + 1);
+}
+
+template <Action kLoad>
+void chained_unless_interrupted(Context& context, const Op* op) {
+  kLoad(context, *op);
+  if (context.is_interrupted) [[unlikely]] {
+    context.last = op;
+    return;
+  }
   op[1].run(context, op + 1);
 }
 

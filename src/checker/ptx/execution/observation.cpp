@@ -2,6 +2,8 @@
 
 #include "src/checker/ptx/execution/executor.hpp"
 
+#include <fmt/core.h>
+
 #include <cstring>
 
 namespace driftlock::ptx {
@@ -10,7 +12,20 @@ using emulator::AccessKind;
 
 /// `lanes` all lie within the region. An atomic is only counted here.
 void Executor::observe(const Op& op, const Region& region, const Pointers& pointers, Mask lanes) {
+  if (region.space == StateSpace::kLocal && op.flow == Flow::kLoad && is_program_)
+    check_local_reads(op, pointers, lanes);
+  const bool is_checked_write =
+      op.access.kind == AccessKind::kWrite && region.space != StateSpace::kLocal;
+  for (unsigned i = 0; op.flow == Flow::kStore && !is_checked_write && i < op.access.elements; ++i)
+    store_undefined(op, region, i, lanes);
   if (region.space != StateSpace::kGlobal && region.space != StateSpace::kShared) return;
+  if (is_program_) {
+    const emulator::Site site = site_of(op);
+    for (unsigned lane = 0; lane < kLanes; ++lane)
+      warp_->last_accesses[lane] =
+          (lanes & kLaneBits<U32>[lane]) != 0 ? site : warp_->last_accesses[lane];
+  }
+  if (is_checked_ && region.space == StateSpace::kShared) check_shared_alignment(op, region, lanes);
   if (tally_ != nullptr && op.access.space != StateSpace::kConstant)
     count(op, region, pointers, lanes);
   if (op.access.kind == AccessKind::kRead) return check_reads(op, region, pointers, lanes);
@@ -30,6 +45,52 @@ void Executor::count(const Op& op, const Region& region, const Pointers& pointer
         {static_cast<std::uintptr_t>(pointers[lane] - region.host), op.access.bytes()});
   });
   tally_->add_request(touches_, region.space == StateSpace::kShared, site_of(op));
+}
+
+/// Here each variable starts at a round address, but on a GPU only where its type needs one.
+void Executor::check_shared_alignment(const Op& op, const Region& region, Mask lanes) {
+  const SharedVariable& variable = code_.shared[region.variable - block_->shared.data()];
+  if ((variable.offset_on_gpu & (op.access.bytes() - 1)) == 0) return;
+  findings_.report(
+      HazardKind::kInvalidAccess, {party("access", *warp_, lanes, site_of(op))},
+      [&] {
+        return fmt::format(
+            "{0}, and the compiler puts this variable at byte {1}; declare it with __align__({2})",
+            emulator::misalignment_text(op.access.bytes()), variable.offset_on_gpu,
+            op.access.bytes());
+      },
+      {region.variable, pointers_[std::countr_zero(lanes)] - region.host});
+}
+
+void Executor::check_read_only(const Op& op, emulator::Buffer& buffer, const std::byte* address) {
+  if (!checker_.is_usable(buffer) || !emulator::lies_in(address, buffer.memory)) return;
+  const std::optional<emulator::Stamp> write = checker_.write_by_launch(buffer, address, true);
+  if (!write) return;
+  findings_.report(
+      HazardKind::kStaleRead,
+      {party_of(ordering_.stamp(AccessKind::kRead, site_of(op))), party_of(*write)},
+      [] {
+        return "a read by __ldg, or through a const __restrict__ pointer, may miss what the same "
+               "launch has written";
+      },
+      {&buffer, buffer.offset_of(address)});
+}
+
+/// Returns whether the write may be checked further.
+bool Executor::note_write(const Op& op, emulator::Buffer& buffer, const void* address) {
+  buffer.written_at = ordering_.now();
+  if (!buffer.is_constant) return true;
+  findings_.report(
+      HazardKind::kInvalidAccess, {party_of(ordering_.stamp(op.access.kind, site_of(op)))},
+      [] { return "a kernel writes to constant memory"; }, {&buffer, buffer.offset_of(address)});
+  return false;
+}
+
+/// NVIDIA's libraries know when they need no fence after a signal.
+emulator::Order Executor::order_of(const Op& op) const {
+  emulator::Order order = op.access.order;
+  order.acquires |= code_.places[op.place].is_librarys;
+  return order;
 }
 
 void Executor::check_reads(const Op& op, const Region& region, const Pointers& pointers,
@@ -54,19 +115,24 @@ void Executor::check_reads(const Op& op, const Region& region, const Pointers& p
       enter_lane(lane);
       emulator::Buffer* const buffer = buffer_at(op, region, address);
       if (buffer == nullptr) return;
+      if (op.access.is_read_only && ordering_.is_current({.time = buffer->written_at}) &&
+          !code_.places[op.place].is_librarys)
+        check_read_only(op, *buffer, address);
       if (checker_.accept_plain_read(*buffer, address, bytes, [&] { return site; })) {
         accepted = {accepted[1], address};
         return;
       }
       // Eight bytes may be a struct with padding.
-      const bool is_unwritten = checker_.check_kernel_access(
+      const emulator::Unwritten unwritten = checker_.check_kernel_access(
           *buffer, {.address = address,
                     .bytes = bytes,
                     .kind = AccessKind::kRead,
                     .site = site,
                     .is_scalar = bytes < 8 && std::has_single_bit(bytes) && !is_copied,
-                    .may_be_unwritten = is_copied || may_overread});
-      has_copied_unwritten_ |= is_unwritten && is_copied;
+                    .may_be_unwritten = true});
+      has_copied_unwritten_ |= unwritten == emulator::Unwritten::kAll && is_copied;
+      if (unwritten != emulator::Unwritten::kNone && !is_copied && !may_overread)
+        undefine_by_read(op, op.slots[1 + i], lane, {buffer, buffer->offset_of(address)}, bytes);
     });
   }
 }
@@ -106,20 +172,23 @@ void Executor::check_writes(const Op& op, const Region& region, const Pointers& 
       return is_librarys && std::memcmp(address, &value, size) == 0 ? AccessKind::kRead
                                                                     : AccessKind::kWrite;
     };
+    const Mask undefined = store_undefined(op, region, i, lanes);
     for_each_lane(lanes, [&](unsigned lane) {
       const std::byte* const address = pointers[lane] + std::size_t{i} * size;
       enter_lane(lane);
       emulator::Buffer* const buffer = buffer_at(op, region, address);
-      if (buffer == nullptr) return;
+      if (buffer == nullptr || !note_write(op, *buffer, address)) return;
       AccessKind kind =
           has_copied_unwritten_ || is_librarys ? kind_at(address, lane) : AccessKind::kWrite;
+      if ((undefined >> lane & 1) != 0) kind = AccessKind::kUndefinedWrite;
       // A store that changes nothing still defines what was unwritten.
       if (kind == AccessKind::kRead &&
           checker_.check_kernel_access(*buffer, {.address = address,
                                                  .bytes = size,
                                                  .kind = kind,
                                                  .site = site,
-                                                 .may_be_unwritten = true}))
+                                                 .may_be_unwritten = true}) ==
+              emulator::Unwritten::kAll)
         kind = AccessKind::kWrite;
       if (kind == AccessKind::kRead ||
           (kind == AccessKind::kWrite && checker_.accept_plain_write(*buffer, address, size, site)))
@@ -135,9 +204,10 @@ void Executor::check_atomic(const Op& op, const Region& region, const emulator::
   if (tally_ != nullptr) tally_->note_atomic();
   if (access.address == nowhere_.data()) return;
   // An exchange reads, and what it learns may be what orders it.
-  ordering_.acquire(access.address, op.access.scope);
-  if (emulator::Buffer* const buffer =
-          buffer_at(op, region, static_cast<const std::byte*>(access.address)))
+  ordering_.listen(access.address, order_of(op));
+  emulator::Buffer* const buffer =
+      buffer_at(op, region, static_cast<const std::byte*>(access.address));
+  if (buffer != nullptr && note_write(op, *buffer, access.address))
     checker_.check_kernel_access(*buffer, access);
 }
 
@@ -159,11 +229,12 @@ void Executor::observe_strong(const Op& op, const Region& region, std::byte* poi
     // it has read, so those reads are over.
     if (access.kind == AccessKind::kSignal && code_.places[op.place].is_librarys &&
         region.space == StateSpace::kGlobal)
-      ordering_.fence(op.access.scope, AccessKind::kRead);
-    if (emulator::Buffer* const buffer = buffer_at(op, region, pointer))
+      ordering_.fence(op.access.order.scope, AccessKind::kRead);
+    emulator::Buffer* const buffer = buffer_at(op, region, pointer);
+    if (buffer != nullptr && (!is_write(access.kind) || note_write(op, *buffer, pointer)))
       checker_.check_kernel_access(*buffer, access);
   }
-  after_strong_access(access, op.access.scope, lane, 0, is_write(access.kind));
+  after_strong_access(access, order_of(op), lane, 0, is_write(access.kind));
 }
 
 void Executor::note_idle_access(const emulator::Access& access, unsigned lane, U64 operand) {

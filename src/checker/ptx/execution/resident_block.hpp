@@ -44,6 +44,12 @@ struct AsyncCopy {
   U32 commits = 0;  ///< Of its lane, since.
 };
 
+/// The lanes of a register whose values are undefined, and why; see undefined_values.cpp.
+struct Undefined {
+  Mask lanes = 0;
+  Lanes<U32> marks;
+};
+
 /// Each living lane is in exactly one group, except while it runs.
 struct Warp {
   [[nodiscard]] bool can_run() const { return !runnable.empty() || !parked.empty(); }
@@ -72,6 +78,15 @@ struct Warp {
   /// What those lanes have brought.
   Lanes<U32> masks{}, values{}, arguments{};
   std::vector<AsyncCopy> copies;
+  U64 clock = 0;
+  /// The lanes that took the last branch at which the warp parted, unless it has met as a whole.
+  Mask parted = 0;
+  Lanes<emulator::Site> last_accesses{};
+
+  /// Whether any register may be undefined. Only then do the next two hold.
+  bool has_undefined = false;
+  std::vector<Undefined> undefined;  ///< By slot.
+  Undefined undefined_values;        ///< Among `values`.
 
   /// Whether anything below has changed since the warp started.
   bool has_history = false;

@@ -1,6 +1,7 @@
-// What CUDA's driver does for kernels: printf, assert, malloc and free. A service's operands are
-// its result and then its arguments.
+// What CUDA's driver does for kernels: printf, assert, malloc, free and the stack. A service's
+// operands are its result and then its arguments.
 
+#include "src/base/text.hpp"
 #include "src/checker/ptx/execution/executor.hpp"
 
 #include <driftlock/base/memory.hpp>
@@ -97,18 +98,52 @@ void Executor::trap(Context& context, const Op& op) {
             self.party("failure", *self.warp_, context.active, self.site_of(op)), "a kernel traps");
 }
 
+void Executor::fail_call(Context& context, const Op& op) {
+  Executor& self = *context.executor;
+  self.stop(HazardKind::kInvalidAccess,
+            self.party("call", *self.warp_, context.active, self.site_of(op)),
+            "a kernel calls through a pointer that leads to no device function of that type; an "
+            "object with virtual functions has to be constructed on the device");
+}
+
+/// The operand is how much of its stack a thread has used. The mode is the subroutine's number, and
+/// the scale is 1 at its start and -1 at its end.
+void Executor::use_stack(Context& context, const Op& op) {
+  Executor& self = *context.executor;
+  const Subroutine& subroutine = self.code_.subroutines[op.mode];
+  for_each_lane(context.active, [&](unsigned lane) {
+    const U32 before = context.at<U32>(op.slots[1])[lane];
+    context.at<U32>(op.slots[0])[lane] = before + op.scale * subroutine.stack_bytes;
+    // The driver makes room for one call, as it does for all that is not recursive.
+    if (op.scale != 1 || before <= self.task_.most_stack_bytes) return;
+    self.stop(HazardKind::kStackOverflow,
+              self.party("call", *self.warp_, Mask{1} << lane, self.site_of(op)),
+              fmt::format("each call of {} takes {} bytes of stack, and a thread has only {}; "
+                          "cudaDeviceSetLimit with cudaLimitStackSize raises that",
+                          plain_name(subroutine.symbol), subroutine.stack_bytes,
+                          self.task_.most_stack_bytes));
+  });
+}
+
+/// A library knows what its instructions do at their limits.
+__attribute__((noinline)) void Executor::report_complaint(const Op& op, Mask lanes) {
+  const Complaint& complaint = code_.complaints[op.mode];
+  if (code_.places[op.place].is_librarys) return;
+  findings_.report(
+      complaint.kind, {party("operation", *warp_, lanes, site_of(op))},
+      [&] { return complaint.message; }, {}, complaint.severity);
+}
+
 void Executor::allocate(Context& context, const Op& op) {
   Executor& self = *context.executor;
   for_each_lane(context.active, [&](unsigned lane) {
-    const U64 bytes = context.at<U64>(op.slots[1])[lane];
-    U64& result = context.at<U64>(op.slots[0])[lane];
-    try {
-      const emulator::Buffer& buffer = self.memory_.allocate(
-          bytes, "the device heap", emulator::Space::kGlobal, self.site_of(op));
-      result = reinterpret_cast<U64>(emulator::Arena::instance().hidden(buffer.memory.data()));
-    } catch (const std::bad_alloc&) {
-      result = 0;
-    }
+    self.enter_lane(lane);
+    const emulator::Buffer* const buffer =
+        self.memory_.allocate_on_heap(context.at<U64>(op.slots[1])[lane], self.site_of(op));
+    context.at<U64>(op.slots[0])[lane] =
+        buffer != nullptr
+            ? reinterpret_cast<U64>(emulator::Arena::instance().hidden(buffer->memory.data()))
+            : 0;
   });
 }
 

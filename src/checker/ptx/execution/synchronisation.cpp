@@ -48,7 +48,11 @@ void Executor::release_barrier_if_complete() {
   Lanes<U32> count;
   count.fill(block.arrived_true);
   Context context = context_;
+  U64 latest = 0;
+  for (const Warp& warp : block.warps) latest = std::max(latest, warp.clock);
   for (Warp& warp : block.warps) {
+    warp.clock = latest;
+    warp.parted = 0;
     if (is_checked_ && warp.has_history) {
       for_each_lane(warp.live, [&](unsigned lane) {
         ordering_.bring_to_barrier(warp.knowledge[lane], block.knowledge);
@@ -76,12 +80,13 @@ void Executor::check_barrier() {
       *std::ranges::find_if(block_->warps, [](const Warp& warp) { return warp.live != 0; });
   const Op& op = *first.at_barrier[0].op;
   const emulator::Party waiting = party("barrier", first, first.at_barrier[0].lanes, site_of(op));
+  emulator::Site last_access = emulator::kMaxSites;
   for (const Warp& warp : block_->warps) {
-    if (warp.live != warp.all) {
-      return report_missed_barrier(findings_, waiting,
-                                   party("exit", warp, warp.all & ~warp.live, emulator::kNoSite),
-                                   block_->live, volume(task_.block));
-    }
+    for_each_lane(warp.all & ~warp.live, [&](unsigned lane) {
+      if (std::exchange(last_access, warp.last_accesses[lane]) == warp.last_accesses[lane]) return;
+      report_missed_barrier(findings_, waiting, party("exit", warp, Mask{1} << lane, last_access),
+                            block_->live, volume(task_.block));
+    });
     // The compiler may have made several copies of one barrier.
     for (const Group& group : warp.at_barrier) {
       const Op& other = *group.op;
@@ -103,8 +108,7 @@ void Executor::arrive_at_collective(const Op& op) {
   keep_lanes(warp_->arguments, context_.at<U32>(op.slots[3]), lanes);
   // Mostly all lanes of one mask come together.
   if (differences == 0 && (first_mask & warp_->live) == lanes) {
-    context_.write(op.slots[0], results_of(op, lanes));
-    return send(op.edges[0], lanes);
+    return deliver(op, results_of(op, lanes));
   }
   for_each_lane(lanes, [&](unsigned lane) {
     if ((masks[lane] >> lane & 1) != 0) return;
@@ -148,9 +152,8 @@ void Executor::complete_collectives() {
       context_.active = group.lanes & members;
       if (context_.active == 0) continue;
       if (!results) results = results_of(*group.op, members);
-      context_.write(group.op->slots[0], *results);
       group.lanes &= ~members;
-      send(group.op->edges[0], context_.active);
+      deliver(*group.op, *results);
     }
     std::erase_if(warp.in_collective, [](const Group& group) { return group.lanes == 0; });
   }
@@ -159,6 +162,7 @@ void Executor::complete_collectives() {
 Lanes<U32> Executor::results_of(const Op& op, Mask members) {
   Warp& warp = *warp_;
   Lanes<U32> results{};
+  if (members == warp.live) warp.parted = 0;
   switch (op.exit) {
     case Exit::kBallot: {
       Mask ballot = 0;
@@ -168,7 +172,8 @@ Lanes<U32> Executor::results_of(const Op& op, Mask members) {
       break;
     }
     case Exit::kShuffle:
-      if (is_checked_ && warp.live != warp.all) check_shuffle(op, members);
+      if (is_checked_ && (members != kAllLanes || warp.has_undefined))
+        undefine_by_shuffle(op, members);
       for (unsigned lane = 0; lane < kLanes; ++lane) {
         const U32 source = warp.arguments[lane] % kLanes;
         results[lane] = (members >> source & 1) != 0 ? warp.values[source]
@@ -212,18 +217,11 @@ void Executor::order_lanes(const Op& op, Mask members) {
   warp.has_history |= members != warp.all;
 }
 
-/// A mask may name lanes that have exited, but nothing can be read from them. CUB's kernels do
-/// read from them, and drop the value.
-void Executor::check_shuffle(const Op& op, Mask members) {
-  if (code_.places[op.place].is_only_librarys()) return;
-  const Warp& warp = *warp_;
-  const Mask named = warp.masks[std::countr_zero(members)] & warp.all;
-  Mask read = 0;
-  for_each_lane(members, [&](unsigned lane) { read |= Mask{1} << warp.arguments[lane] % kLanes; });
-  if (const Mask exited = named & ~warp.live; (read & exited) != 0) {
-    report_exited_lanes(findings_, party("warp collective", warp, members, site_of(op)),
-                        party("exit", warp, read & exited, emulator::kNoSite), named, exited);
-  }
+/// Gives the active lanes their results.
+void Executor::deliver(const Op& op, const Lanes<U32>& results) {
+  context_.write(op.slots[0], results);
+  if (op.exit == Exit::kShuffle && warp_->has_undefined) set_undefined(op.slots[0], shuffled_);
+  send(op.edges[0], context_.active);
 }
 
 void Executor::report_deadlock() {

@@ -16,6 +16,10 @@ void combine(Decoder& d) {
   const Type type = take_logic_type(d);
   const Value a = d.read(1, type);
   const Value b = d.read(2, type);
+  if (type == kPredicate)
+    d.flow = Combine()(1, 1) == 0   ? Flow::kArithmetic
+             : Combine()(0, 1) == 0 ? Flow::kAnd
+                                    : Flow::kOr;
   d.write(0, type, as_unsigned(a, [&]<class T>(T) {
             return d.apply([](T x, T y) -> T { return Combine()(x, y); }, a, b);
           }));
@@ -52,8 +56,17 @@ void look_up_logic(Decoder& d) {
 
 // A count beyond the width shifts all bits out.
 
+/// Compilers also shift ahead of a test that would forbid it, so this is only a clue.
+void note_wide_shift(Decoder& d, Type type) {
+  const Value count = d.read(2, kU32);
+  if (!d.is_for_program() || d.literal_of(count) || type.bits < 32) return;
+  d.complain_where(d.apply([](U32 n, U32 bits) { return n >= bits; }, count, d.literal(type.bits)),
+                   {HazardKind::kUndefinedArithmetic, Severity::kClue, emulator::kWideShiftText});
+}
+
 void shift_left(Decoder& d) {
   const Type type = take_integer_type(d);
+  note_wide_shift(d, type);
   const Value a = d.read(1, type);
   const Value count = d.resized(d.read(2, kU32), a.is_wide);
   const Value shifted = as_unsigned(a, [&]<class T>(T) {
@@ -68,6 +81,7 @@ void shift_left(Decoder& d) {
 
 void shift_right(Decoder& d) {
   const Type type = take_integer_type(d);
+  note_wide_shift(d, type);
   const Value a = d.read_extended(1, type);
   const Value count = d.resized(d.read(2, kU32), a.is_wide);
   d.write(0, type, as_integer(type, [&]<class T>(T) {

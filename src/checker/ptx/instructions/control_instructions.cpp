@@ -55,7 +55,11 @@ Value active_lanes(Decoder& d) {
                    static_cast<U32>(ThreadFact::kActiveLanes));
 }
 
-void read_active_lanes(Decoder& d) { d.write(0, take_integer_type(d, 32, 32), active_lanes(d)); }
+void read_active_lanes(Decoder& d) {
+  const Value lanes = d.new_register(false);
+  d.emit(plain<chained<Executor::read_active_mask>>(), std::array{lanes}).access.element_bytes = 1;
+  d.write(0, take_integer_type(d, 32, 32), lanes);
+}
 
 Value collective(Decoder& d, Exit kind, Value mask, Value value, Value argument,
                  Scalar reduce = nullptr) {
@@ -129,9 +133,20 @@ U32 source_lane(U32 lane, U32 operand, U32 bounds, U32 mode) {
 void shuffle(Decoder& d) {
   const unsigned mode = d.require_one_of({"up", "down", "bfly", "idx"});
   const Type type = take_integer_type(d, 32, 32);
+  // CUDA's headers pass 32 less the width, above the lowest eight bits.
+  const auto has_bad_width = [](U32 bounds) {
+    const U32 width = 32 - (bounds >> 8);
+    return width - 1 >= 32 || (width & (width - 1)) != 0;
+  };
+  const Value bounds = d.read(3, kU32);
+  if (const std::optional<U64> known = d.literal_of(bounds); !known || has_bad_width(*known)) {
+    d.complain_where(
+        d.apply(has_bad_width, bounds),
+        {HazardKind::kIncompleteCollective, Severity::kFault, emulator::kShuffleWidthText});
+  }
   const Value lane = d.special("%laneid");
   const Value found = d.apply([](U32 a, U32 b, U32 c, U32 m) { return source_lane(a, b, c, m); },
-                              lane, d.read(2, kU32), d.read(3, kU32), d.literal(mode));
+                              lane, d.read(2, kU32), bounds, d.literal(mode));
   const Value source =
       d.apply([](U32 other, U32 own) { return other == ~0U ? own : other; }, found, lane);
   const Value result = collective(d, Exit::kShuffle, read_mask(d, 4), d.read(1, type), source);

@@ -96,11 +96,27 @@ Value word_from_single(Decoder& d, Value value, Type to) {
       value);
 }
 
+/// PTX does not tell a cast from `__float2int_rz`, whose clamping is meant, so this is only a clue.
+void note_clamping(Decoder& d, Value value, Type to) {
+  const double beyond = std::ldexp(1.0, to.bits - (to.is_signed() ? 1 : 0));
+  const double below = to.is_signed() ? -beyond * (1 + 0x1p-23) : -1;
+  const Value is_outside = as_float(value, [&]<class T>(T) {
+    const auto bound = [&](double number) {
+      return d.literal(to_lane(static_cast<T>(number)), value.is_wide);
+    };
+    return d.apply([](T a, T low, T high) -> bool { return !((a > low) & (a < high)); }, value,
+                   bound(below), bound(beyond));
+  });
+  d.complain_where(is_outside,
+                   {HazardKind::kUndefinedArithmetic, Severity::kClue, emulator::kClampedCastText});
+}
+
 /// The result is clamped to its type. A NaN gives 0, or the sign bit alone if 64 bits are involved.
 Value integer_from_float(Decoder& d, Type to, Type from) {
   const auto rounding = static_cast<Rounding>(d.require_one_of({"rni", "rzi", "rmi", "rpi"}));
   d.take("sat");
   Value value = read_float(d, 1, from, d.take("ftz"));
+  if (rounding == Rounding::kTowardZero && d.is_for_program()) note_clamping(d, value, to);
   if (rounding != Rounding::kTowardZero) value = whole_number(d, value, rounding);
   if (!value.is_wide && (to == kS32 || to == kU32)) return word_from_single(d, value, to);
   constexpr U32 kNanGivesSign = 0x100;

@@ -148,9 +148,25 @@ double multiply_add_to_odd(double a, double b, double c) {
   return std::bit_cast<double>((error > 0) == (sum > 0) ? bits + 1 : bits - 1);
 }
 
+/// Rounds the product first, and notes where that changes the result.
+template <class T>
+Value multiply_then_add(Decoder& d, const Sources& s) {
+  const Value product = d.apply([](T a, T b) { return a * b; }, s[0], s[1]);
+  const Value sum = d.apply([](T a, T b) { return canonical(a + b); }, product, s[2]);
+  d.complain_where(
+      d.apply([](T a, T b, T c,
+                 T apart) { return to_lane(canonical(std::fma(a, b, c))) != to_lane(apart); },
+              s[0], s[1], s[2], sum),
+      {HazardKind::kFusedArithmetic, Severity::kClue,
+       "nvcc fuses a multiplication with an addition, and the program succeeds without that; "
+       "__fmul_rn and -fmad=false keep them apart"});
+  return sum;
+}
+
 void multiply_add(Decoder& d) {
   const bool is_half = d.peek_type().bits == 16;
   compute_rounded(d, 3, true, [&]<class T>(T, const Sources& s) {
+    if (!is_half && d.unfuses()) return multiply_then_add<T>(d, s);
     if (!is_half)
       return d.apply([](T a, T b, T c) { return canonical(std::fma(a, b, c)); }, s[0], s[1], s[2]);
     return d.apply([](double a, double b, double c) { return multiply_add_to_odd(a, b, c); }, s[0],

@@ -163,6 +163,12 @@ void divide(Decoder& d) {
   const Type type = take_integer_type(d);
   const Value a = d.read_extended(1, type);
   const Value b = d.read_extended(2, type);
+  if (d.is_for_program() && d.literal_of(b).value_or(0) == 0) {
+    d.complain_where(
+        as_unsigned(b, [&]<class T>(T) { return d.apply([](T x) { return x == 0; }, b); }),
+        {HazardKind::kUndefinedArithmetic, Severity::kWarning,
+         "an integer is divided by zero; a GPU goes on with an unspecified value"});
+  }
   d.write(0, type, as_integer(type, [&]<class T>(T) {
             return d.compute(plain<chained<run_division<T, kGivesRest>>>(), a.is_wide, {a, b});
           }));

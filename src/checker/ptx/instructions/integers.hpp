@@ -3,6 +3,7 @@
 // Choosing the C++ type in which an instruction on integers is worked. One of 16 bits is worked in
 // 32, after its operands are extended if their upper bits matter.
 
+#include <utility>
 #include "src/checker/ptx/decoding/decoder.hpp"
 
 namespace driftlock::ptx {
@@ -29,7 +30,8 @@ Value as_integer(Type type, Visit visit) {
 
 /// `a` where the predicate holds, and elsewhere `b`.
 inline Value selected(Decoder& decoder, Value predicate, Value a, Value b) {
-  return as_unsigned(a, [&]<class T>(T) {
+  const Flow usual = std::exchange(decoder.flow, Flow::kSelect);
+  const Value chosen = as_unsigned(a, [&]<class T>(T) {
     return decoder.apply(
         [](S32 holds, T x, T y) {
           const auto mask = static_cast<T>(holds);
@@ -37,6 +39,8 @@ inline Value selected(Decoder& decoder, Value predicate, Value a, Value b) {
         },
         predicate, a, b);
   });
+  decoder.flow = usual;
+  return chosen;
 }
 
 }  // namespace driftlock::ptx

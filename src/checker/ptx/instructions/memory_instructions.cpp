@@ -26,7 +26,7 @@ Address address_of(Decoder& d, const Operand& operand, StateSpace space) {
     const bool is_passed = space == StateSpace::kParameter && symbol->space == StateSpace::kLocal;
     if (space != symbol->space && space != StateSpace::kGeneric && !is_passed)
       d.fail("the variable lies in another state space");
-    return {d.literal(0), window_of(symbol->space) + symbol->address + operand.number,
+    return {d.base_of(*symbol), window_of(symbol->space) + symbol->address + operand.number,
             symbol->space};
   }
   const Operand name{.name = operand.name};
@@ -48,10 +48,6 @@ void take_cache_hints(Decoder& d) {
   for (const char* prefix :
        {"L1::evict_", "L1::no_allocate", "L2::evict_", "L2::64B", "L2::128B", "L2::256B"})
     d.take_all_that_start(prefix);
-}
-
-void emit_fence(Decoder& d, emulator::Scope scope) {
-  d.emit(plain<chained<Executor::fence>>(), {}, 0).access.scope = scope;
 }
 
 Type take_element_type(Decoder& d, MemoryAccess& access) {
@@ -91,10 +87,10 @@ void emit_access(Decoder& d, const Address& address, MemoryAccess access, Type t
 
 void load(Decoder& d) {
   MemoryAccess access;
-  const bool is_strong = d.take_one_of({"weak", "volatile", "relaxed", "acquire"}).value_or(0) > 0;
-  access.kind = is_strong ? AccessKind::kVolatileRead : AccessKind::kRead;
-  access.scope = take_scope(d);
-  d.take("nc");
+  const unsigned order = d.take_one_of({"weak", "volatile", "relaxed", "acquire"}).value_or(0);
+  access.kind = order > 0 ? AccessKind::kVolatileRead : AccessKind::kRead;
+  access.order = {.scope = take_scope(d), .acquires = order == 3};
+  access.is_read_only = d.take("nc");
   take_cache_hints(d);
   const Address address = address_of(d, d.operand(1), d.take_space());
   const Type type = take_element_type(d, access);
@@ -116,9 +112,11 @@ void store(Decoder& d) {
   constexpr std::array kKinds{AccessKind::kWrite, AccessKind::kVolatileWrite, AccessKind::kSignal,
                               AccessKind::kSignal};
   const unsigned order = d.take_one_of({"weak", "volatile", "relaxed", "release"}).value_or(0);
-  MemoryAccess access{.kind = kKinds[order], .scope = take_scope(d)};
+  MemoryAccess access{.kind = kKinds[order],
+                      .order = {.scope = take_scope(d), .releases = order == 3}};
   if (access.kind == AccessKind::kSignal)
-    access.kind = emulator::kind_of({.operation = AtomicOperation::kStore, .scope = access.scope});
+    access.kind =
+        emulator::kind_of({.operation = AtomicOperation::kStore, .scope = access.order.scope});
   take_cache_hints(d);
   const Address address = address_of(d, d.operand(0), d.take_space());
   if (address.space == StateSpace::kConstant || address.space == StateSpace::kParameter)
@@ -126,7 +124,6 @@ void store(Decoder& d) {
   const Type type = take_element_type(d, access);
   std::vector<Value> values;
   for (const Operand& element : elements_of(d, 1, access)) values.push_back(d.read(element, type));
-  if (order == 3) emit_fence(d, access.scope);
   emit_access(d, address, access, type, values);
 }
 
@@ -151,12 +148,11 @@ void update_atomically(Decoder& d) {
   using enum AtomicOperation;
   constexpr std::array kOperations{kAnd,       kOr,  kXor, kAdd,      kIncrement,
                                    kDecrement, kMin, kMax, kExchange, kCompareExchange};
-  const bool releases =
-      d.take_one_of({"relaxed", "acquire", "release", "acq_rel"}).value_or(0) >= 2;
-  MemoryAccess access{.scope = take_scope(d)};
+  const unsigned order = d.take_one_of({"relaxed", "acquire", "release", "acq_rel"}).value_or(0);
+  MemoryAccess access{.order = {take_scope(d), order % 2 == 1, order >= 2}};
   access.operation = kOperations[d.require_one_of(
       {"and", "or", "xor", "add", "inc", "dec", "min", "max", "exch", "cas"})];
-  access.kind = emulator::kind_of({.operation = access.operation, .scope = access.scope});
+  access.kind = emulator::kind_of({.operation = access.operation, .scope = access.order.scope});
   take_cache_hints(d);
   const std::size_t first = kHasResult ? 1 : 0;
   const Address address = address_of(d, d.operand(first), d.take_space());
@@ -173,7 +169,6 @@ void update_atomically(Decoder& d) {
   const Value expected = access.operation == kCompareExchange ? read(first + 1) : operand;
   const Value base = d.resized(address.base, true, true);
   const Value old = d.new_register(true);
-  if (releases) emit_fence(d, access.scope);
   Op& op = d.emit(Executor::handler_of(access), std::array{base, old, operand, expected}, 1, 1);
   op.access = access;
   op.offset = address.offset;
@@ -191,9 +186,9 @@ void fence(Decoder& d) {
     d.take_space();
     return;
   }
-  const bool releases = d.take_one_of({"acquire", "release", "acq_rel", "sc"}) != 0;
+  const std::optional<unsigned> order = d.take_one_of({"acquire", "release", "acq_rel", "sc"});
   const emulator::Scope scope = d.take("gl") ? emulator::Scope::kDevice : take_scope(d);
-  if (releases) emit_fence(d, scope);
+  d.emit(plain<chained<Executor::fence>>(), {}, 0).access.order = {scope, order != 1, order != 0};
 }
 
 void prefetch(Decoder& d) {
@@ -219,6 +214,20 @@ Value load_element(Decoder& d, const Operand& address, StateSpace space, Type ty
 void store_element(Decoder& d, const Operand& address, StateSpace space, Type type, Value value) {
   emit_access(
       d, address_of(d, address, space),
+      {.kind = AccessKind::kWrite, .element_bytes = static_cast<std::uint8_t>(type.bytes())}, type,
+      {value});
+}
+
+Value load_local(Decoder& d, Value base, U64 address, Type type) {
+  const Value value = d.new_register(type.bytes() == 8);
+  emit_access(d, {base, kLocalWindow + address, StateSpace::kLocal},
+              {.element_bytes = static_cast<std::uint8_t>(type.bytes())}, type, {value});
+  return value;
+}
+
+void store_local(Decoder& d, Value base, U64 address, Type type, Value value) {
+  emit_access(
+      d, {base, kLocalWindow + address, StateSpace::kLocal},
       {.kind = AccessKind::kWrite, .element_bytes = static_cast<std::uint8_t>(type.bytes())}, type,
       {value});
 }

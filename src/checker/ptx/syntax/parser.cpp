@@ -17,7 +17,7 @@ constexpr U32 kDeepestScope = 256;
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : lexer_(text) {}
+  explicit Parser(std::string_view text) : lexer_(text), syntax_{.text = text} {}
 
   Syntax parse_module() {
     parse_header();
@@ -40,7 +40,7 @@ class Parser {
     lexer_.expect(".version");
     lexer_.literal();
     lexer_.expect(".target");
-    const std::string_view target = lexer_.name();
+    const std::string_view target = syntax_.target_name = lexer_.name();
     if (target.starts_with("sm_"))
       std::from_chars(target.data() + 3, target.data() + target.size(), syntax_.target);
     if (syntax_.target == 0) lexer_.fail(quoted_excerpt(target) + " is not a target");
@@ -55,14 +55,18 @@ class Parser {
   void parse_directive() {
     if (lexer_.take_if(".file")) return parse_file();
     if (lexer_.take_if(".section")) return parse_section();
-    if (lexer_.take_if(".pragma") || lexer_.take_if(".alias")) return lexer_.skip_past(";");
+    if (lexer_.take_if(".pragma")) return lexer_.skip_past(";");
+    if (lexer_.take_if(".alias")) return parse_alias();
     const bool is_extern = lexer_.take_if(".extern");
-    for (const char* linkage : {".visible", ".weak", ".common"}) lexer_.take_if(linkage);
-    if (lexer_.peek() == ".entry" || lexer_.peek() == ".func") return parse_function();
+    bool is_exported = is_extern;
+    for (const char* linkage : {".visible", ".weak", ".common"})
+      is_exported |= lexer_.take_if(linkage);
+    if (lexer_.peek() == ".entry" || lexer_.peek() == ".func") return parse_function(is_exported);
     for (Declaration& variable : parse_declarations()) {
       if (variable.space >= StateSpace::kLocal)
         lexer_.fail("registers, parameters and local variables can be declared only in functions");
       variable.is_extern = is_extern;
+      variable.is_exported = is_exported;
       if (!is_extern || !syntax_.variables.contains(variable.name))
         syntax_.variables[variable.name] = std::move(variable);
     }
@@ -80,6 +84,13 @@ class Parser {
     } while (lexer_.take_if(","));
     lexer_.expect(";");
     return declarations;
+  }
+
+  void parse_alias() {
+    const std::string_view alias = lexer_.name();
+    lexer_.expect(",");
+    syntax_.aliases[alias] = lexer_.name();
+    lexer_.expect(";");
   }
 
   void parse_file() {
@@ -145,8 +156,10 @@ class Parser {
     }
   }
 
-  void parse_function() {
-    Function function{.is_kernel = lexer_.take() == ".entry", .scopes = std::vector<Scope>(1)};
+  void parse_function(bool is_exported) {
+    Function function{.is_kernel = lexer_.take() == ".entry",
+                      .is_exported = is_exported,
+                      .scopes = std::vector<Scope>(1)};
     if (!function.is_kernel) function.results = parse_parameters(function.scopes[0]);
     function.name = lexer_.name();
     function.parameters = parse_parameters(function.scopes[0]);

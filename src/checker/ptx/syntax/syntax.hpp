@@ -71,6 +71,8 @@ struct Operand {
   std::vector<Operand> items;
 };
 
+struct Syntax;
+
 /// Of a register, a parameter or a variable.
 struct Declaration {
   std::string_view name;
@@ -81,6 +83,8 @@ struct Declaration {
   U64 elements = 1;
   U64 alignment = 1;
   bool is_extern = false, is_managed = false;
+  bool is_exported = false;      ///< Whether other texts may refer to it.
+  const Syntax* unit = nullptr;  ///< The text that it is in, once that is linked.
   std::vector<Operand> initial_values;
 
   [[nodiscard]] U64 bytes() const { return elements * vector_size * type.bytes(); }
@@ -115,7 +119,8 @@ struct Scope {
 
 struct Function {
   std::string_view name;
-  bool is_kernel = false, has_body = false;
+  bool is_kernel = false, has_body = false, is_exported = false;
+  const Syntax* unit = nullptr;  ///< The text that it is in, once that is linked.
   /// These are declared in scope 0, which is around the body.
   std::vector<std::string_view> results, parameters;
   std::vector<Scope> scopes;
@@ -126,9 +131,12 @@ struct Function {
 };
 
 struct Syntax {
-  unsigned target = 0;  ///< 90 for sm_90.
+  std::string_view text;
+  unsigned target = 0;           ///< 90 for sm_90.
+  std::string_view target_name;  ///< Such as "sm_90a".
   std::map<std::string_view, Declaration> variables;
   std::map<std::string_view, Function> functions;
+  std::map<std::string_view, std::string_view> aliases;  ///< Further names of functions.
   std::vector<Location> locations{1};
   std::map<U32, std::string_view> files;
   std::unordered_map<std::string_view, std::string> debug_strings;  ///< By label.

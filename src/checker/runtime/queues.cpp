@@ -1,4 +1,4 @@
-#include "src/checker/emulator/queues.hpp"
+#include "src/checker/runtime/queues.hpp"
 
 namespace driftlock::emulator {
 namespace {
@@ -11,6 +11,9 @@ constexpr std::size_t kMostWaiting = 4096;
 Queues::Queues(std::uint64_t seed, Checker& checker) : checker_(checker), queues_(1) {
   reseed(seed);
 }
+
+/// The threads of callbacks use the queues, and so must end first.
+Queues::~Queues() { callback_threads_.clear(); }
 
 void Queues::reseed(std::uint64_t seed) {
   random_ = Random(~seed);
@@ -39,6 +42,7 @@ void Queues::close(StreamId stream) {
     if (dropped.recorded) dropped.recorded->happened = true;
   }
   queues_[stream].waiting.clear();
+  queues_[stream].callbacks = 0;
   queues_[stream].open = false;
 }
 
@@ -59,13 +63,50 @@ void Queues::run_ahead() {
 void Queues::push(StreamId stream, Operation operation) {
   operation.host = checker_.ordering.snapshot_host();
   operation.ledger = checker_.findings.ledger;
+  if (operation.what != nullptr) ++operations_;
+  if (operation.recorded) operation.recorded->operations = operations_;
+  if (operation.callback) ++queues_[stream].callbacks;
   queues_[stream].waiting.push_back(std::move(operation));
 }
 
 void Queues::run_unasked() {
   const StreamId chosen = kHost + 1 + random_.below(queues_.size() - 1);
-  if (eager_ && random_.below(2) == 0) run_next(chosen);
-  while (queues_[chosen].waiting.size() > kMostWaiting) run_next(chosen);
+  if (eager_ && random_.below(2) == 0) run_next(chosen, Patience::kNone);
+  while (queues_[chosen].waiting.size() > kMostWaiting && run_next(chosen, Patience::kNone))
+    continue;
+}
+
+void Queues::start_callbacks() {
+  for (StreamId id = kHost + 1; id < queues_.size(); ++id) {
+    while (queues_[id].callbacks > 0 && run_next(id, Patience::kNone)) continue;
+  }
+}
+
+/// Starts it if need be, and returns whether it has ended. Most end at once, and waiting for those
+/// keeps the schedule repeatable.
+bool Queues::finish(const std::shared_ptr<Callback>& callback, Patience patience) {
+  using namespace std::chrono_literals;
+  const bool is_new = !callback->end.valid();
+  if (is_new) {
+    std::erase_if(callback_threads_, [](const std::future<void>& thread) {
+      return thread.wait_for(0s) == std::future_status::ready;
+    });
+    std::promise<void> end;
+    callback->end = end.get_future();
+    callback_threads_.push_back(
+        std::async(std::launch::async, [this, callback, end = std::move(end)]() mutable {
+          running.is_callback = true;
+          callback->function();
+          end.set_value();
+          const std::lock_guard lock(checker_.mutex);
+          // A fault stays among the findings, where the host's next call meets it.
+          if (callback->is_left_alone) start_callbacks();
+        }));
+  }
+  if (patience == Patience::kEndless) callback->end.wait();
+  callback->is_left_alone =
+      callback->end.wait_for(is_new ? 50ms : 0ms) != std::future_status::ready;
+  return !callback->is_left_alone;
 }
 
 bool Queues::has_work(StreamId stream) const {
@@ -78,27 +119,39 @@ void Queues::shuffle(std::vector<Event>& events) {
   for (std::size_t i = events.size(); i > 1; --i) events[i - 1].swap(events[random_.below(i)]);
 }
 
-void Queues::run_until(const Event& event) {
-  while (event && !event->happened) run_next(event->stream);
+bool Queues::run_until(const Event& event, Patience patience) {
+  while (event && !event->happened) {
+    if (!run_next(event->stream, patience)) return false;
+  }
+  return true;
 }
 
 void Queues::throw_if_faulted() const {
   if (checker_.findings.has_fatal()) throw DeviceFault(checker_.findings.fatal());
 }
 
-void Queues::run_next(StreamId stream) {
+bool Queues::run_next(StreamId stream, Patience patience) {
   throw_if_faulted();
   Queue& queue = queues_[stream];
-  if (queue.waiting.empty()) return;
+  if (queue.waiting.empty()) return true;
   // What it waits for was queued before it, and so cannot in turn wait for it.
-  run_until(Event(queue.waiting.front().awaited));
+  if (!run_until(Event(queue.waiting.front().awaited), patience)) return false;
+  if (const std::shared_ptr<Callback>& callback = queue.waiting.front().callback) {
+    // A callback may tell any thread of the host that the work before it is done.
+    checker_.ordering.host_learns(queue.clock);
+    checker_.drop_finished_watches();
+    if (!finish(callback, patience)) return false;
+    --queue.callbacks;
+  }
   const Operation operation = std::move(queue.waiting.front());
   queue.waiting.pop_front();
   advance(queue.clock, operation.host);
   if (operation.awaited) advance(queue.clock, operation.awaited->clock);
-  if (operation.recorded)
-    *operation.recorded = {stream, true, queue.clock, std::chrono::steady_clock::now()};
-  if (!operation.work) return;
+  if (operation.recorded) {
+    *operation.recorded = {stream, true, queue.clock, std::chrono::steady_clock::now(),
+                           operation.recorded->operations};
+  }
+  if (!operation.work) return true;
 
   Ordering& ordering = checker_.ordering;
   ordering.begin_operation(stream, queue.clock);
@@ -107,6 +160,7 @@ void Queues::run_next(StreamId stream) {
   const std::shared_ptr<Ledger> hosts = std::exchange(checker_.findings.ledger, operation.ledger);
   const auto end = [&] {
     ordering.end_operation();
+    checker_.gpus_in_reach = kAllGpus;
     checker_.findings.ledger = hosts;
   };
   try {
@@ -117,6 +171,7 @@ void Queues::run_next(StreamId stream) {
   }
   end();
   throw_if_faulted();
+  return true;
 }
 
 }  // namespace driftlock::emulator

@@ -45,7 +45,8 @@ void note_fetch(Machine& machine, const Access& read) {
 
 }  // namespace
 
-Stream::Stream(Device& device) : device_(device), machine_(device.machine()) {
+Stream::Stream(Device& device, unsigned gpu)
+    : device_(device), machine_(device.machine()), gpu_(gpu) {
   const std::lock_guard lock(machine_.checker.mutex);
   id_ = machine_.queues.open();
 }
@@ -55,16 +56,22 @@ Stream::~Stream() {
   machine_.queues.close(id_);
 }
 
-/// The limits that CUDA devices share.
-std::string Stream::refusal_of(const LaunchSizes& sizes) {
+std::string Stream::refusal_of(const LaunchSizes& sizes) const {
   const Extent block = sizes.block;
+  const unsigned most_in_z = machine_.is_amd ? kMaxThreadsPerBlock : 64;
   if (volume(block) == 0 || block.x > kMaxThreadsPerBlock || block.y > kMaxThreadsPerBlock ||
-      block.z > 64 || volume(block) > kMaxThreadsPerBlock) {
-    return fmt::format("a block of {} threads; it must have 1 to {}, and at most 64 in z",
-                       text_of(block), kMaxThreadsPerBlock);
+      block.z > most_in_z || volume(block) > kMaxThreadsPerBlock) {
+    return fmt::format("a block of {} threads; it must have 1 to {}, and at most {} in z",
+                       text_of(block), kMaxThreadsPerBlock, most_in_z);
   }
   if (volume(block) > sizes.most_threads)
     return launch_bounds_text(volume(block), sizes.most_threads);
+  if (const unsigned most = most_threads_with(sizes.registers); volume(block) > most) {
+    return fmt::format(
+        "the kernel takes {} registers a thread, so a block may have {} threads and not {}; "
+        "__launch_bounds__({}) makes the compiler use fewer",
+        sizes.registers, most, volume(block), volume(block));
+  }
   const Extent grid = sizes.grid;
   if (volume(grid) == 0 || grid.x > 0x7FFFFFFF || grid.y > 0xFFFF || grid.z > 0xFFFF ||
       volume(grid) >= kMaxBlocks) {
@@ -86,8 +93,14 @@ bool Stream::launch(const LaunchSizes& sizes, std::function<std::string()> run) 
     return false;
   }
   const std::uint64_t number = ++machine_.launches;
-  const auto work = [&machine = machine_, id = id_, run = std::move(run), number] {
+  const auto work = [&machine = machine_, id = id_, run = std::move(run), number,
+                     reach = Gpus{1} << gpu_ | machine_.peers[gpu_],
+                     overtaken = machine_.uploads.take_overtaken()] {
+    const Time start = machine.checker.ordering.now();
+    machine.checker.gpus_in_reach = reach;
     std::string text = run();
+    for (const Uploads::Upload& upload : overtaken)
+      Uploads::check(upload, start, machine.memory, machine.checker);
     if (!text.empty())
       machine.output[number] = {id, machine.checker.ordering.now(), std::move(text)};
   };
@@ -117,6 +130,8 @@ bool Stream::copy(void* to, const void* from, std::size_t bytes) {
   const Buffer* const source = machine_.memory.buffer_near(from);
   if (!fits(machine_, target, write) || !fits(machine_, source, read)) return false;
   count_copy(*machine_.calls, target, source, bytes);
+  if (machine_.is_program && is_on_device(target) && !is_on_device(source))
+    machine_.uploads.note(write, machine_.checker.findings.sites());
 
   std::shared_ptr<std::vector<std::byte>> staged;
   if (source == nullptr) {
@@ -163,6 +178,19 @@ bool Stream::fill(void* to, int byte, std::size_t bytes) {
   return true;
 }
 
+void Stream::provide(const void* block) {
+  const std::lock_guard lock(machine_.checker.mutex);
+  Buffer* const buffer = machine_.memory.allocation_near(block);
+  if (!machine_.checked || buffer == nullptr) return;
+  buffer->is_awaited = true;
+  machine_.queues.push(id_, {"an allocation", [&machine = machine_, block] {
+                               Buffer* const provided = machine.memory.allocation_near(block);
+                               if (provided == nullptr) return;
+                               provided->is_awaited = false;
+                               provided->provided = machine.checker.ordering.stamp(kWrite, kNoSite);
+                             }});
+}
+
 void Stream::release(const void* block) {
   const std::lock_guard lock(machine_.checker.mutex);
   machine_.queues.push(id_, {"a release", [&machine = machine_, block, site = machine_.here()] {
@@ -190,8 +218,9 @@ void Stream::call(const std::vector<std::span<std::byte>>& ranges, std::function
 
 void Stream::call(std::function<void()> work) {
   const std::lock_guard lock(machine_.checker.mutex);
-  call({}, std::move(work));
-  machine_.queues.run_until(record());
+  machine_.queues.push(id_, {.what = "host code",
+                             .callback = std::make_shared<Callback>(Callback{std::move(work)})});
+  machine_.queues.start_callbacks();
 }
 
 Event Stream::record() {

@@ -2,8 +2,10 @@
 
 #include "src/base/hazard_json.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -17,10 +19,16 @@ namespace fs = std::filesystem;
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fetch, stack, hash)
 
 std::string ProgramRequest::text() const {
-  const nlohmann::json json{
-      {"seed", seed},           {"warp_size", warp_size},
-      {"is_hip", is_hip},       {"capability", capability},
-      {"max_steps", max_steps}, {"report_folder", json_of_bytes(report_folder)}};
+  const nlohmann::json json{{"seed", seed},
+                            {"warp_size", warp_size},
+                            {"is_hip", is_hip},
+                            {"capability", capability},
+                            {"devices", devices},
+                            {"unfuses", unfuses},
+                            {"assembler", json_of_bytes(assembler)},
+                            {"cache_folder", json_of_bytes(cache_folder)},
+                            {"max_steps", max_steps},
+                            {"report_folder", json_of_bytes(report_folder)}};
   return json.dump();
 }
 
@@ -32,17 +40,26 @@ ProgramRequest ProgramRequest::from_environment() {
           .warp_size = json.at("warp_size"),
           .is_hip = json.at("is_hip"),
           .capability = json.at("capability"),
+          .devices = json.at("devices"),
+          .unfuses = json.at("unfuses"),
           .max_steps = json.at("max_steps"),
-          .report_folder = bytes_of_json(json.at("report_folder"))};
+          .report_folder = bytes_of_json(json.at("report_folder")),
+          .assembler = bytes_of_json(json.at("assembler")),
+          .cache_folder = bytes_of_json(json.at("cache_folder"))};
 }
 
 void ProgramReport::write(const std::string& folder) const {
   if (folder.empty()) return;
-  const std::string path = folder + "/" + std::to_string(getpid()) + ".report";
+  // The time keeps the programs apart that have had one id, and puts them in order.
+  static const auto start = std::chrono::steady_clock::now().time_since_epoch().count();
+  const std::string path = fmt::format("{}/{:020}-{}.report", folder, start, getpid());
   const std::string part = path + ".part";
   const nlohmann::json json{{"launches", launches},
                             {"stopped", stopped},
                             {"unsupported", json_of_bytes(unsupported)},
+                            {"left_out", left_out},
+                            {"has_other_results", has_other_results},
+                            {"process", getpid()},
                             {"hazards", hazards},
                             {"fetches", fetches}};
   std::ofstream out(part);
@@ -62,6 +79,9 @@ ProgramReport ProgramReport::read(const std::string& folder) {
     all.launches += one.at("launches").get<std::uint64_t>();
     all.stopped |= one.at("stopped").get<bool>();
     if (all.unsupported.empty()) all.unsupported = bytes_of_json(one.at("unsupported"));
+    for (const nlohmann::json& each : one.at("left_out")) all.left_out.push_back(each);
+    all.has_other_results |= one.at("has_other_results").get<bool>();
+    all.processes.push_back(one.at("process"));
     for (const nlohmann::json& each : one.at("hazards")) all.hazards.push_back(each.get<Hazard>());
     for (const nlohmann::json& each : one.at("fetches")) all.fetches.push_back(each.get<Fetch>());
   }

@@ -1,0 +1,102 @@
+#include "src/checker/program/blame.hpp"
+
+#include <algorithm>
+
+namespace driftlock::checker {
+namespace {
+
+bool is_fault(const Hazard& hazard) { return hazard.severity == Severity::kFault; }
+bool is_suspect(const Hazard& hazard) {
+  return hazard.severity == Severity::kWarning || hazard.severity == Severity::kClue;
+}
+bool is_failure(const Hazard& hazard) { return hazard.kind == HazardKind::kProgramFailure; }
+
+bool has_same(const std::vector<Hazard>& hazards, const Hazard& hazard, Severity severity) {
+  return std::ranges::any_of(hazards, [&](const Hazard& each) {
+    return each.severity == severity && is_same_finding(each, hazard);
+  });
+}
+
+}  // namespace
+
+void blame_failure(ProgramOutcome& outcome) {
+  std::vector<Hazard>& hazards = outcome.hazards;
+  if (std::ranges::none_of(hazards, is_failure) ||
+      std::ranges::any_of(hazards,
+                          [](const Hazard& each) { return is_fault(each) && !is_failure(each); }))
+    return;
+  if (!outcome.call.preload.empty()) {
+    ProgramCall unfused = outcome.call;
+    unfused.request.unfuses = true;
+    const ProgramOutcome again = run_program(unfused);
+    const std::size_t before = hazards.size();
+    for (Hazard each : again.hazards) {
+      if (again.failed || each.kind != HazardKind::kFusedArithmetic) continue;
+      each.severity = Severity::kFault;
+      hazards.push_back(std::move(each));
+    }
+    if (hazards.size() > before) return;
+  }
+  for (Hazard& each : hazards) {
+    if (!is_suspect(each)) continue;
+    each.severity = Severity::kFault;
+    each.message += ". This may be why the program fails";
+  }
+}
+
+std::vector<Hazard> blame_difference(const ProgramOutcome& a, const ProgramOutcome& b) {
+  std::vector<Hazard> causes;
+  for (const auto& [one, other] : {std::pair(&a, &b), {&b, &a}}) {
+    for (Hazard each : one->hazards) {
+      if (each.severity != Severity::kClue || has_same(other->hazards, each, Severity::kClue))
+        continue;
+      each.severity = Severity::kFault;
+      each.message += ". This may be why the output differs";
+      causes.push_back(std::move(each));
+    }
+  }
+  return causes;
+}
+
+bool defer_to_virtual_device(ProgramOutcome& outcome,
+                             const std::vector<Hazard>& of_virtual_device) {
+  std::vector<Hazard>& hazards = outcome.hazards;
+  for (Hazard& each : hazards) {
+    if (has_same(of_virtual_device, each, Severity::kHarmless) &&
+        !has_same(of_virtual_device, each, Severity::kFault))
+      each.severity = Severity::kHarmless;
+  }
+  bool is_faithful = true;
+  // From such an operation on, the emulator works with the CPU's result, and not with the GPU's.
+  const auto departure =
+      std::ranges::find(hazards, HazardKind::kUndefinedArithmetic, &Hazard::kind);
+  if (departure != hazards.end()) {
+    hazards.erase(std::remove_if(departure, hazards.end(),
+                                 [](const Hazard& each) {
+                                   return each.kind != HazardKind::kUndefinedArithmetic;
+                                 }),
+                  hazards.end());
+    for (Hazard& each : hazards) {
+      if (each.kind == HazardKind::kUndefinedArithmetic) each.severity = Severity::kWarning;
+    }
+    outcome.left_out.emplace_back(
+        "what the emulator saw after arithmetic that a GPU does in another way");
+    is_faithful = false;
+  }
+  // What nvcc has built decides whether the host's code succeeds.
+  const bool is_explained = std::ranges::any_of(
+      hazards, [](const Hazard& each) { return is_fault(each) && !is_failure(each); });
+  const auto is_hosts = [](const Hazard& each) {
+    return is_failure(each) && each.message.starts_with("the program");
+  };
+  if (!is_explained && std::erase_if(hazards, is_hosts) > 0) {
+    if (std::ranges::none_of(of_virtual_device, is_failure))
+      outcome.left_out.emplace_back(
+          "the end of the emulator's run, where the program fails as nvcc's build does not");
+    is_faithful = false;
+  }
+  if (!is_faithful) outcome.stopped = outcome.failed = false;
+  return is_faithful;
+}
+
+}  // namespace driftlock::checker
