@@ -101,6 +101,10 @@ std::string quoted_excerpt(std::string_view text) {
 std::string grouped(std::uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 std::string plain_name(const std::string& symbol) {
+  // With separate compilation, nvcc puts its file's name before that of a static function.
+  if (const std::size_t start = symbol.find("__Z");
+      symbol.starts_with("__nv_static_") && start != std::string::npos)
+    return plain_name(symbol.substr(start + 1));
   const std::string full =
       symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol;
   if (full.find("operator") != std::string::npos && full.back() == ')') return "operator";

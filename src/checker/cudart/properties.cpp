@@ -153,6 +153,7 @@ int State::attribute(cudaDeviceAttr wanted, int gpu) {
     case cudaDevAttrDirectManagedMemAccessFromHost: case cudaDevAttrHostNativeAtomicSupported:
     case cudaDevAttrTccDriver: case cudaDevAttrIsMultiGpuBoard: case cudaDevAttrMultiGpuBoardGroupID:
       return 0;
+    case cudaDevAttrMemoryPoolSupportedHandleTypes: lack("memory that processes share");
     default: lack(std::string("the device attribute ") + name_of_attribute(wanted));
   }
   // clang-format on

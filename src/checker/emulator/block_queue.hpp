@@ -11,15 +11,27 @@
 
 namespace driftlock::emulator {
 
-/// The blocks of a launch that have not started. They come in a shuffled order until the launch
+/// The order in which blocks and warps start. Of any four seeds in a row, one goes up and one goes
+/// down, so that each of two rivals is the first once.
+enum class StartOrder { kDown, kShuffled, kUp };
+constexpr StartOrder start_order_of(const Schedule& schedule) {
+  if (schedule.seed % 4 == 0) return StartOrder::kDown;
+  return schedule.seed % 4 == 3 ? StartOrder::kUp : StartOrder::kShuffled;
+}
+
+/// The blocks of a launch that have not started. They come in the seed's order until the launch
 /// stalls. From then on the lowest comes first, as on a GPU, where a look-back scan relies on it.
 class BlockQueue {
  public:
-  BlockQueue(std::uint64_t blocks, Random& random)
+  BlockQueue(std::uint64_t blocks, StartOrder order, Random& random)
       : started_(blocks),
         left_(blocks),
         next_(random.below(blocks)),
         stride_(1 + random.below(blocks)) {
+    if (order != StartOrder::kShuffled) {
+      next_ = order == StartOrder::kUp ? 0 : blocks - 1;
+      stride_ = order == StartOrder::kUp ? 1 : blocks - 1;
+    }
     // Stepping by a stride that is coprime to their number visits each block once.
     while (std::gcd(stride_, blocks) != 1) ++stride_;
   }
@@ -59,7 +71,7 @@ void run_resident_blocks(Extent grid, Extent block_size, const Schedule& schedul
     /// The count of changes when the block last spent a turn on waiting for one.
     std::uint64_t stalled_at = 0;
   };
-  BlockQueue queue(volume(grid), random);
+  BlockQueue queue(volume(grid), start_order_of(schedule), random);
   std::deque<Slot> slots;
   std::vector<Slot*> resident;
   const auto add_slot = [&] { resident.push_back(&slots.emplace_back(Slot{make_block()})); };

@@ -48,6 +48,8 @@ cudaError_t create(Context* context, unsigned /*flags*/, int gpu) {
 // NOLINTBEGIN(readability-identifier-naming,misc-use-internal-linkage): CUDA's own names.
 
 DRIFTLOCK_CALL(cuInit) { return cudaSuccess; }
+DRIFTLOCK_CALL(cuProfilerStart) { return cudaSuccess; }
+DRIFTLOCK_CALL(cuProfilerStop) { return cudaSuccess; }
 
 DRIFTLOCK_CALL(cuGetErrorName, cudaError_t error, const char** name) {
   *name = error == cudaSuccess ? "CUDA_SUCCESS" : cudaGetErrorName(error);

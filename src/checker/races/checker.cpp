@@ -62,6 +62,40 @@ Checker::~Checker() {
   Arena::instance().forget(*this);
 }
 
+__attribute__((flatten)) std::uint32_t Checker::accept_plain_lanes(
+    Buffer& buffer, std::uint32_t lanes, std::span<std::byte* const> pointers, std::size_t offset,
+    std::size_t bytes, AccessKind kind, Site site) {
+  if (!is_plain(buffer) || !std::has_single_bit(bytes)) return lanes;
+  Viewpoint view = ordering.viewpoint();
+  const std::byte* const start = buffer.memory.data() - offset;
+  const int shift = std::countr_zero(bytes);
+  Shadow::Row row;
+  const auto accept_each = [&](auto accept) {
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const int lane = std::countr_zero(lanes);
+      // Rotated, an offset that is not aligned is too large.
+      const std::size_t number = std::rotr(static_cast<std::size_t>(pointers[lane] - start), shift);
+      if (number - row.first >= row.cells.size()) {
+        row = buffer.shadow.plain_row(number, shift);
+        if (number - row.first >= row.cells.size()) break;
+      }
+      view.move_to_lane(lane);
+      if (!accept(&row.cells[number - row.first])) break;
+    }
+    return lanes;
+  };
+  if (kind == kWrite)
+    return accept_each([&](ShadowCell* cell) { return accept_write(view, cell, site); });
+  // Once two lanes have read a number without fault, the same read by a third adds nothing: what
+  // orders two lanes after a write orders their whole warp, and only two reads are kept.
+  const ShadowCell *last = nullptr, *last_but_one = nullptr;
+  return accept_each([&](ShadowCell* cell) {
+    const bool is_third = cell == last && cell == last_but_one;
+    last_but_one = std::exchange(last, cell);
+    return is_third || accept_read(view, cell, [&] { return site; });
+  });
+}
+
 void Checker::report_bounds(const Buffer& buffer, const Access& access) {
   const Party party = party_of(ordering.stamp(access.kind, access.site));
   const Place place{&buffer, buffer.offset_of(access.address)};
@@ -162,7 +196,7 @@ void Checker::excuse_own_reads(const ShadowCell& cell, const Stamp& now) {
 }
 
 void Checker::remember(StampPair& pair, const Stamp& now) const {
-  if (Stamp* const slot = slot_for(pair, now.kind())) *slot = now;
+  if (Stamp* const slot = slot_for(ordering, pair, now.kind())) *slot = now;
 }
 
 std::optional<Stamp> Checker::write_by_launch(Buffer& buffer, const void* address, bool or_own) {

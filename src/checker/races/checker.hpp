@@ -57,25 +57,17 @@ class Checker {
   /// wrong. Returns false for any other. `site()` is called only if the read must be remembered.
   template <class FindSite>
   bool accept_plain_read(Buffer& buffer, const void* address, std::size_t bytes, FindSite site) {
-    ShadowCell* const cell = plain_cell(buffer, address, bytes);
-    if (cell == nullptr || cell->write.kind() != AccessKind::kWrite ||
-        !ordering.plainly_before(cell->write)) {
-      return false;
-    }
-    if (Stamp* const slot = slot_for(cell->reads, AccessKind::kRead))
-      *slot = ordering.stamp(AccessKind::kRead, site());
-    return true;
+    return is_plain(buffer) && accept_read(ordering, plain_cell(buffer, address, bytes), site);
   }
   /// The same for a write.
   bool accept_plain_write(Buffer& buffer, const void* address, std::size_t bytes, Site site) {
-    ShadowCell* const cell = plain_cell(buffer, address, bytes);
-    if (cell == nullptr || !ordering.plainly_before(cell->write) ||
-        !ordering.plainly_before(cell->reads[0]) || !ordering.plainly_before(cell->reads[1])) {
-      return false;
-    }
-    *cell = {ordering.stamp(AccessKind::kWrite, site), {}};
-    return true;
+    return is_plain(buffer) && accept_write(ordering, plain_cell(buffer, address, bytes), site);
   }
+  /// The same for some lanes of the current thread's warp, each at its pointer plus `offset`.
+  /// Returns the lanes from the first that is not accepted.
+  std::uint32_t accept_plain_lanes(Buffer& buffer, std::uint32_t lanes,
+                                   std::span<std::byte* const> pointers, std::size_t offset,
+                                   std::size_t bytes, AccessKind kind, Site site);
 
   /// Both ranges are within bounds; a null buffer is the host's own memory. What was never written
   /// stays so in the copy.
@@ -106,10 +98,30 @@ class Checker {
     Stamp write;
   };
 
-  ShadowCell* plain_cell(Buffer& buffer, const void* address, std::size_t bytes) const {
+  [[nodiscard]] bool is_plain(const Buffer& buffer) const {
+    return is_usable(buffer) && buffer.parts.empty();
+  }
+  static ShadowCell* plain_cell(Buffer& buffer, const void* address, std::size_t bytes) {
     const std::int64_t offset = buffer.offset_of(address);
-    if (!is_usable(buffer) || !buffer.holds(offset, bytes) || !buffer.parts.empty()) return nullptr;
-    return buffer.shadow.plain_cell(offset, bytes);
+    return buffer.holds(offset, bytes) ? buffer.shadow.plain_cell(offset, bytes) : nullptr;
+  }
+  template <class FindSite>
+  static bool accept_read(const Viewpoint& view, ShadowCell* cell, FindSite site) {
+    if (cell == nullptr || cell->write.kind() != AccessKind::kWrite ||
+        !view.plainly_before(cell->write)) {
+      return false;
+    }
+    if (Stamp* const slot = slot_for(view, cell->reads, AccessKind::kRead))
+      *slot = view.stamp(AccessKind::kRead, site());
+    return true;
+  }
+  static bool accept_write(const Viewpoint& view, ShadowCell* cell, Site site) {
+    if (cell == nullptr || !view.plainly_before(cell->write) ||
+        !view.plainly_before(cell->reads[0]) || !view.plainly_before(cell->reads[1])) {
+      return false;
+    }
+    *cell = {view.stamp(AccessKind::kWrite, site), {}};
+    return true;
   }
   /// Whether everything that conflicts with `b` conflicts with `a` too, where both read or both are
   /// strong writes.
@@ -120,14 +132,14 @@ class Checker {
   /// Where the current access goes, if anywhere. As long as only barriers and streams order them,
   /// a write races with one of many reads only if it races with one of the two that are furthest
   /// apart. So those two are kept.
-  Stamp* slot_for(StampPair& pair, AccessKind kind) const {
+  static Stamp* slot_for(const Viewpoint& view, StampPair& pair, AccessKind kind) {
     for (Stamp& old : pair) {
-      if (ordering.plainly_before(old) && (is_as_exposed(kind, old.kind()) || old.time == 0))
+      if (view.plainly_before(old) && (is_as_exposed(kind, old.kind()) || old.time == 0))
         return &old;
     }
     const bool is_better = !is_as_exposed(pair[1].kind(), kind) ||
-                           ordering.distance(pair[0], ordering.stamp(kind, kNoSite)) >
-                               ordering.distance(pair[0], pair[1]);
+                           view.distance(pair[0], view.stamp(kind, kNoSite)) >
+                               view.distance(pair[0], pair[1]);
     return is_better ? &pair[1] : nullptr;
   }
 

@@ -11,7 +11,10 @@ void advance(Clock& clock, const Clock& other) {
 }
 
 Ordering::Ordering(unsigned warp_size)
-    : warp_shift_(std::countr_zero(warp_size)), graph_(warp_size) {}
+ : graph_(warp_size) {
+  warp_shift_ = std::countr_zero(warp_size);
+  clock_ = &host_;
+}
 
 Clock Ordering::snapshot_host() {
   Clock clock = host_;

@@ -43,9 +43,64 @@ struct BlockKnowledge {
   std::array<Time, kMaxThreadsPerBlock / 32> warp_time{};
 };
 
-class Ordering {
+/// Who acts now, and what that agent knows without any signal. It is small, so that a loop over a
+/// warp's lanes can keep a copy in registers.
+class Viewpoint {
+ public:
+  [[nodiscard]] Time now() const { return now_; }
+  [[nodiscard]] Stamp stamp(AccessKind kind, Site site) const {
+    return {now_, static_cast<std::uint64_t>(kind), site, thread_id_, stream_};
+  }
+  [[nodiscard]] Stamp stamp_of(ThreadId thread, Site site) const {
+    return {now_, 0, site, thread, stream_};
+  }
+
+  /// Whether it is the work of the current operation.
+  [[nodiscard]] bool is_current(const Stamp& stamp) const { return stamp.time >= start_; }
+  /// Whether streams, barriers or whole warps put `earlier` before what the agent does now.
+  [[nodiscard]] bool plainly_before(const Stamp& earlier) const {
+    if (earlier.time < start_) {
+      return earlier.stream < clock_->size() && earlier.time < (*clock_)[earlier.stream];
+    }
+    const ThreadId apart = earlier.thread ^ thread_id_;
+    if (apart >= kMaxThreadsPerBlock) return false;
+    return apart == 0 || earlier.time < block_->barrier_time ||
+           (apart >> warp_shift_ == 0 && earlier.time < block_->warp_time[warp_of(thread_id_)]);
+  }
+
+  /// How far up the hierarchy two agents meet.
+  enum class Distance { kSameThread, kLanes, kWarps, kBlocks, kOperations };
+  [[nodiscard]] Distance distance(const Stamp& a, const Stamp& b) const {
+    if (a.time < start_ || b.time < start_) return Distance::kOperations;
+    const ThreadId apart = a.thread ^ b.thread;
+    if (apart >= kMaxThreadsPerBlock) return Distance::kBlocks;
+    if (apart >> warp_shift_ != 0) return Distance::kWarps;
+    return apart != 0 ? Distance::kLanes : Distance::kSameThread;
+  }
+
+  void move_to_lane(unsigned lane) { thread_id_ = thread_id_ >> warp_shift_ << warp_shift_ | lane; }
+
+ protected:
+  static constexpr Time kForever = ~Time{0};
+
+  [[nodiscard]] unsigned warp_of(ThreadId thread) const {
+    return thread % kMaxThreadsPerBlock >> warp_shift_;
+  }
+
+  unsigned warp_shift_ = 0;
+  Time now_ = 1;
+  StreamId stream_ = kHost;
+  Clock* clock_ = nullptr;
+  Time start_ = kForever;  // Of the agent's operation.
+  ThreadId thread_id_ = 0;
+  BlockKnowledge* block_ = nullptr;
+};
+
+class Ordering : public Viewpoint {
  public:
   explicit Ordering(unsigned warp_size);
+
+  [[nodiscard]] const Viewpoint& viewpoint() const { return *this; }
 
   /// The host's clock, for work that it queues now.
   Clock snapshot_host();
@@ -68,14 +123,6 @@ class Ordering {
     block_ = &block;
   }
 
-  [[nodiscard]] Time now() const { return now_; }
-  [[nodiscard]] Stamp stamp(AccessKind kind, Site site) const {
-    return {now_, static_cast<std::uint64_t>(kind), site, thread_id_, stream_};
-  }
-  [[nodiscard]] Stamp stamp_of(ThreadId thread, Site site) const {
-    return {now_, 0, site, thread, stream_};
-  }
-
   /// Whether `earlier` happened before what the current agent does now.
   bool happened_before(const Stamp& earlier) {
     return plainly_before(earlier) || (earlier.time >= start_ && has_learnt_of(earlier));
@@ -86,29 +133,6 @@ class Ordering {
   [[nodiscard]] bool has_just_read(const void* address) const {
     return thread_ != nullptr && thread_->last_strong_read == address;
   }
-  /// Whether it is the work of the current operation.
-  [[nodiscard]] bool is_current(const Stamp& stamp) const { return stamp.time >= start_; }
-  /// The same as `happened_before` by streams, barriers and whole warps alone.
-  [[nodiscard]] bool plainly_before(const Stamp& earlier) const {
-    if (earlier.time < start_) {
-      return earlier.stream < clock_->size() && earlier.time < (*clock_)[earlier.stream];
-    }
-    const ThreadId apart = earlier.thread ^ thread_id_;
-    if (apart >= kMaxThreadsPerBlock) return false;
-    return apart == 0 || earlier.time < block_->barrier_time ||
-           (apart >> warp_shift_ == 0 && earlier.time < block_->warp_time[warp_of(thread_id_)]);
-  }
-
-  /// How far up the hierarchy two agents meet.
-  enum class Distance { kSameThread, kLanes, kWarps, kBlocks, kOperations };
-  [[nodiscard]] Distance distance(const Stamp& a, const Stamp& b) const {
-    if (a.time < start_ || b.time < start_) return Distance::kOperations;
-    const ThreadId apart = a.thread ^ b.thread;
-    if (apart >= kMaxThreadsPerBlock) return Distance::kBlocks;
-    if (apart >> warp_shift_ != 0) return Distance::kWarps;
-    return apart != 0 ? Distance::kLanes : Distance::kSameThread;
-  }
-
   void bring_to_barrier(ThreadKnowledge& thread, BlockKnowledge& block);
   void pass_barrier(BlockKnowledge& block) { block.barrier_time = ++now_; }
   void synchronise_lanes(std::span<ThreadKnowledge* const> lanes, BlockKnowledge& block,
@@ -152,9 +176,6 @@ class Ordering {
   }
   void release(const void* address, AccessKind kind, Order order);
   void publish(const void* address, AccessKind kind, Scope scope);
-  [[nodiscard]] unsigned warp_of(ThreadId thread) const {
-    return thread % kMaxThreadsPerBlock >> warp_shift_;
-  }
   bool has_learnt_of(const Stamp& earlier);
   void merge(ThreadKnowledge& into, const ThreadKnowledge& other);
 
@@ -166,20 +187,9 @@ class Ordering {
     }
   };
   static constexpr std::uint64_t kAllBlocks = ~std::uint64_t{0};
-  static constexpr Time kForever = ~Time{0};
-
-  unsigned warp_shift_;
-  Time now_ = 1;
   Clock host_{kForever};
   Clock last_end_;  // Of each stream's operations.
-
-  // The current agent.
-  StreamId stream_ = kHost;
-  Clock* clock_ = &host_;
-  Time start_ = kForever;  // Of its operation.
-  ThreadId thread_id_ = 0;
   ThreadKnowledge* thread_ = nullptr;
-  BlockKnowledge* block_ = nullptr;
 
   // Of the current launch.
   KnowledgeGraph graph_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <span>
 #include <vector>
 
 namespace driftlock::emulator {
@@ -32,6 +33,21 @@ class Shadow {
     const bool fits = std::size_t{1} << chunk.shift == bytes && (offset & (bytes - 1)) == 0;
     return fits && chunk.atomics.empty() ? &chunk.cells[offset % kChunkBytes >> chunk.shift]
                                          : nullptr;
+  }
+
+  /// Some whole cells of one size, and the number of the first, counted from the buffer's start.
+  struct Row {
+    std::size_t first = 0;
+    std::span<ShadowCell> cells;
+  };
+  /// The cells around number `cell`, if they have 2^`shift` bytes and no atomics are near.
+  Row plain_row(std::size_t cell, unsigned shift) {
+    const std::size_t count = bytes_ >> shift;
+    if (cell >= count) return {};
+    Chunk& chunk = chunk_at(cell << shift);
+    if (chunk.shift != shift || !chunk.atomics.empty()) return {};
+    const std::size_t first = cell & ~((kChunkBytes >> shift) - 1);
+    return {first, {chunk.cells.data(), std::min(kChunkBytes >> shift, count - first)}};
   }
 
   /// Calls `visit(cell, atomics)` for a byte that has a history.

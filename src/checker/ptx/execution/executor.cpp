@@ -189,6 +189,9 @@ void Executor::start(ResidentBlock& block, U64 rank) {
     warp.flagged_fences = {};
     warp.polls = {};
   }
+  const emulator::StartOrder order = start_order_of(session_.schedule);
+  if (order == emulator::StartOrder::kUp) std::ranges::reverse(block.ready);
+  block.in_line = order == emulator::StartOrder::kShuffled ? 0 : block.ready.size();
 }
 
 /// Returns false if the block spent its turn waiting for a change.
@@ -200,7 +203,8 @@ bool Executor::run_turn(ResidentBlock& block) {
   // A block that only waits gives way early.
   for (U64 picks = 1 + session_.random.below(4 * block.warps.size());
        picks > 0 && !ready.empty() && idle_accesses_ <= kLanes * (8 + 2 * ready.size()); --picks) {
-    Warp& warp = *std::exchange(ready[session_.random.below(ready.size())], ready.back());
+    const U64 chosen = block.in_line > 0 ? --block.in_line : session_.random.below(ready.size());
+    Warp& warp = *std::exchange(ready[chosen], ready.back());
     ready.pop_back();
     warp.is_ready = false;
     run_warp(warp);

@@ -106,22 +106,23 @@ void Executor::check_reads(const Op& op, const Region& region, const Pointers& p
     const unsigned first = i * size + std::countr_zero(used);
     const unsigned bytes = std::bit_width(used) - std::countr_zero(used);
     const bool is_copied = (op.access.copied_elements >> i & 1) != 0;
-    // Once two lanes have read a number without fault, the same read by a third adds nothing: what
-    // orders two lanes after a write orders their whole warp, and the checker keeps only two reads.
-    std::array<const std::byte*, 2> accepted{};
-    for_each_lane(lanes, [&](unsigned lane) {
+    for (Mask left = lanes; left != 0;) {
+      const unsigned lane = std::countr_zero(left);
       const std::byte* const address = pointers[lane] + first;
-      if (address == accepted[0] && address == accepted[1]) return;
       enter_lane(lane);
       emulator::Buffer* const buffer = buffer_at(op, region, address);
-      if (buffer == nullptr) return;
-      if (op.access.is_read_only && ordering_.is_current({.time = buffer->written_at}) &&
-          !code_.places[op.place].is_librarys)
+      const bool may_be_stale = buffer != nullptr && op.access.is_read_only &&
+                                ordering_.is_current({.time = buffer->written_at}) &&
+                                !code_.places[op.place].is_librarys;
+      if (may_be_stale) {
         check_read_only(op, *buffer, address);
-      if (checker_.accept_plain_read(*buffer, address, bytes, [&] { return site; })) {
-        accepted = {accepted[1], address};
-        return;
+      } else if (buffer != nullptr) {
+        left = checker_.accept_plain_lanes(*buffer, left, pointers, first, bytes, AccessKind::kRead,
+                                           site);
+        if ((left >> lane & 1) == 0) continue;
       }
+      left &= left - 1;
+      if (buffer == nullptr) continue;
       // Eight bytes may be a struct with padding.
       const emulator::Unwritten unwritten = checker_.check_kernel_access(
           *buffer, {.address = address,
@@ -133,7 +134,7 @@ void Executor::check_reads(const Op& op, const Region& region, const Pointers& p
       has_copied_unwritten_ |= unwritten == emulator::Unwritten::kAll && is_copied;
       if (unwritten != emulator::Unwritten::kNone && !is_copied && !may_overread)
         undefine_by_read(op, op.slots[1 + i], lane, {buffer, buffer->offset_of(address)}, bytes);
-    });
+    }
   }
 }
 
@@ -173,13 +174,21 @@ void Executor::check_writes(const Op& op, const Region& region, const Pointers& 
                                                                     : AccessKind::kWrite;
     };
     const Mask undefined = store_undefined(op, region, i, lanes);
-    for_each_lane(lanes, [&](unsigned lane) {
+    const bool depends_on_value = has_copied_unwritten_ || is_librarys;
+    for (Mask left = lanes; left != 0;) {
+      const unsigned lane = std::countr_zero(left);
       const std::byte* const address = pointers[lane] + std::size_t{i} * size;
       enter_lane(lane);
       emulator::Buffer* const buffer = buffer_at(op, region, address);
-      if (buffer == nullptr || !note_write(op, *buffer, address)) return;
-      AccessKind kind =
-          has_copied_unwritten_ || is_librarys ? kind_at(address, lane) : AccessKind::kWrite;
+      const bool is_writable = buffer != nullptr && note_write(op, *buffer, address);
+      if (is_writable && !depends_on_value && undefined == 0) {
+        left = checker_.accept_plain_lanes(*buffer, left, pointers, std::size_t{i} * size, size,
+                                           AccessKind::kWrite, site);
+        if ((left >> lane & 1) == 0) continue;
+      }
+      left &= left - 1;
+      if (!is_writable) continue;
+      AccessKind kind = depends_on_value ? kind_at(address, lane) : AccessKind::kWrite;
       if ((undefined >> lane & 1) != 0) kind = AccessKind::kUndefinedWrite;
       // A store that changes nothing still defines what was unwritten.
       if (kind == AccessKind::kRead &&
@@ -192,9 +201,9 @@ void Executor::check_writes(const Op& op, const Region& region, const Pointers& 
         kind = AccessKind::kWrite;
       if (kind == AccessKind::kRead ||
           (kind == AccessKind::kWrite && checker_.accept_plain_write(*buffer, address, size, site)))
-        return;
+        continue;
       checker_.check_kernel_access(*buffer, {address, size, kind, site});
-    });
+    }
   }
 }
 

@@ -104,7 +104,10 @@ struct ResidentBlock {
   emulator::Extent index;
   emulator::ThreadId first_id = 0;
   std::vector<Warp> warps;
-  std::vector<Warp*> ready;  ///< In no order.
+  std::vector<Warp*> ready;
+  /// So many at the front of `ready` are yet to start, from the last to the first. The others are
+  /// in no order.
+  std::size_t in_line = 0;
   unsigned live = 0;
   /// Of the threads at the barrier: all, and those whose predicate holds.
   unsigned arrived = 0, arrived_true = 0;
