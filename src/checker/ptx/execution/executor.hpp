@@ -148,6 +148,9 @@ class Executor {
   void check_reads(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   [[nodiscard]] Mask without_repeated_stores(const Op& op, const Pointers& pointers,
                                              Mask lanes) const;
+  [[nodiscard]] Mask idle_stores(const Op& op, unsigned element, const Pointers& pointers,
+                                 Mask lanes) const;
+  [[nodiscard]] Mask stores_of_poison(const Op& op, unsigned element, Mask lanes) const;
   void check_writes(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   void check_atomic(const Op& op, const Region& region, const emulator::Access& access,
                     unsigned lane);

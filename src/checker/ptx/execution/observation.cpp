@@ -152,57 +152,79 @@ Mask Executor::without_repeated_stores(const Op& op, const Pointers& pointers, M
   return is_repeated ? Mask{1} << first : lanes;
 }
 
+/// The lanes whose store of an element would leave memory as it is.
+Mask Executor::idle_stores(const Op& op, unsigned element, const Pointers& pointers,
+                           Mask lanes) const {
+  const auto of_type = [&]<class T>(T) {
+    const Lanes<Stored<T>>& values = context_.at<Stored<T>>(op.slots[1 + element]);
+    Mask idle = 0;
+    for_each_lane(lanes, [&](unsigned lane) {
+      T old;
+      std::memcpy(&old, pointers[lane] + element * sizeof old, sizeof old);
+      idle |= static_cast<Mask>(old == static_cast<T>(values[lane])) << lane;
+    });
+    return idle;
+  };
+  switch (op.access.element_bytes) {
+    case 1: return of_type(std::uint8_t{});
+    case 2: return of_type(std::uint16_t{});
+    case 4: return of_type(U32{});
+    default: return of_type(U64{});
+  }
+}
+
+/// Memory that was never written holds the poison, so a copy of it can be told by its value.
+Mask Executor::stores_of_poison(const Op& op, unsigned element, Mask lanes) const {
+  const U64 poison = static_cast<U64>(poison_) * 0x0101010101010101;
+  const Slot slot = op.slots[1 + element];
+  Mask found = 0;
+  for_each_lane(op.access.element_bytes >= 4 ? lanes : 0, [&](unsigned lane) {
+    found |= static_cast<Mask>(op.access.element_bytes == 8
+                                   ? context_.at<U64>(slot)[lane] == poison
+                                   : context_.at<U32>(slot)[lane] == static_cast<U32>(poison))
+             << lane;
+  });
+  return found;
+}
+
 void Executor::check_writes(const Op& op, const Region& region, const Pointers& pointers,
                             Mask lanes) {
   const emulator::Site site = site_of(op);
   const unsigned size = op.access.element_bytes;
-  const U64 used_bits = ~U64{0} >> (64 - 8 * size);
-  const U64 poison = static_cast<U64>(poison_) * 0x0101010101010101 & used_bits;
-  const AccessKind kind_of_poison =
-      has_copied_unwritten_ && size >= 4 ? AccessKind::kUndefinedWrite : AccessKind::kWrite;
   const bool is_librarys =
       region.space == StateSpace::kGlobal && code_.places[op.place].is_only_librarys();
   for (unsigned i = 0; i < op.access.elements; ++i) {
-    const auto kind_at = [&](const std::byte* address, unsigned lane) {
-      const Slot slot = op.slots[1 + i];
-      const U64 value =
-          used_bits & (size == 8 ? context_.at<U64>(slot)[lane] : context_.at<U32>(slot)[lane]);
-      // Memory that was never written holds the poison, so a copy of it can be told by its value.
-      if (value == poison) return kind_of_poison;
-      // Thrust's `unique` may store an item in its own place while the next block reads it.
-      return is_librarys && std::memcmp(address, &value, size) == 0 ? AccessKind::kRead
-                                                                    : AccessKind::kWrite;
-    };
-    const Mask undefined = store_undefined(op, region, i, lanes);
-    const bool depends_on_value = has_copied_unwritten_ || is_librarys;
+    const Mask undefined = store_undefined(op, region, i, lanes) |
+                           (has_copied_unwritten_ ? stores_of_poison(op, i, lanes) : 0);
+    // Thrust's `unique` may store an item in its own place while the next block reads it.
+    const Mask idle = is_librarys ? idle_stores(op, i, pointers, lanes & ~undefined) : 0;
+    const std::size_t offset = std::size_t{i} * size;
     for (Mask left = lanes; left != 0;) {
       const unsigned lane = std::countr_zero(left);
-      const std::byte* const address = pointers[lane] + std::size_t{i} * size;
+      const Mask self = Mask{1} << lane;
+      const std::byte* const address = pointers[lane] + offset;
       enter_lane(lane);
       emulator::Buffer* const buffer = buffer_at(op, region, address);
       const bool is_writable = buffer != nullptr && note_write(op, *buffer, address);
-      if (is_writable && !depends_on_value && undefined == 0) {
-        left = checker_.accept_plain_lanes(*buffer, left, pointers, std::size_t{i} * size, size,
-                                           AccessKind::kWrite, site);
-        if ((left >> lane & 1) == 0) continue;
+      if (is_writable && (undefined & self) == 0) {
+        const bool is_idle = (idle & self) != 0;
+        const Mask alike = left & (is_idle ? idle : ~(idle | undefined));
+        left = (left & ~alike) |
+               checker_.accept_plain_lanes(*buffer, alike, pointers, offset, size,
+                                           is_idle ? AccessKind::kRead : AccessKind::kWrite, site);
+        if ((left & self) == 0) continue;
       }
-      left &= left - 1;
+      left &= ~self;
       if (!is_writable) continue;
-      AccessKind kind = depends_on_value ? kind_at(address, lane) : AccessKind::kWrite;
-      if ((undefined >> lane & 1) != 0) kind = AccessKind::kUndefinedWrite;
       // A store that changes nothing still defines what was unwritten.
-      if (kind == AccessKind::kRead &&
-          checker_.check_kernel_access(*buffer, {.address = address,
-                                                 .bytes = size,
-                                                 .kind = kind,
-                                                 .site = site,
-                                                 .may_be_unwritten = true}) ==
-              emulator::Unwritten::kAll)
-        kind = AccessKind::kWrite;
-      if (kind == AccessKind::kRead ||
-          (kind == AccessKind::kWrite && checker_.accept_plain_write(*buffer, address, size, site)))
+      const emulator::Access read{address, size, AccessKind::kRead, site, false, false, true};
+      if ((idle & self) != 0 &&
+          checker_.check_kernel_access(*buffer, read) != emulator::Unwritten::kAll)
         continue;
-      checker_.check_kernel_access(*buffer, {address, size, kind, site});
+      checker_.check_kernel_access(
+          *buffer, {address, size,
+                    (undefined & self) != 0 ? AccessKind::kUndefinedWrite : AccessKind::kWrite,
+                    site});
     }
   }
 }

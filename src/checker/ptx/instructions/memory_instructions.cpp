@@ -191,6 +191,7 @@ void fence(Decoder& d) {
   d.emit(plain<chained<Executor::fence>>(), {}, 0).access.order = {scope, order != 1, order != 0};
 }
 
+/// Also `discard`, after which the old data may stay, as it does here.
 void prefetch(Decoder& d) {
   d.take_one_of({"L1", "L2"});
   take_cache_hints(d);
@@ -240,6 +241,7 @@ Instructions memory_instructions() {
           {"red", update_atomically<false>},
           {"fence", fence},
           {"membar", fence},
+          {"discard", prefetch},
           {"prefetch", prefetch}};
 }
 
