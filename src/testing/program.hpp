@@ -33,4 +33,12 @@ class Program : public ::testing::Test {
   TemporaryFolder folder_;
 };
 
+/// Its tests are skipped unless nvcc is on the path.
+class ProgramWithNvcc : public Program {
+ protected:
+  void SetUp() override {
+    if (shell("command -v nvcc").status != 0) GTEST_SKIP() << "nvcc was not found";
+  }
+};
+
 }  // namespace driftlock::test

@@ -1,4 +1,4 @@
-// The check command. The single hazards are tested in harness/tests.
+// The check command, on source. The single hazards are tested in hazards_test.cpp.
 
 #include "src/testing/program.hpp"
 
@@ -16,15 +16,15 @@ class Check : public Program {
 
   Outcome check_source(const std::string& source, const std::string& options = "") {
     folder_.write("main.cu", source);
-    return shell("driftlock check main.cu " + options);
+    return shell("driftlock check main.cu --engine emu " + options);
   }
 };
 
 TEST_F(Check, AReportHasBothLinesTheThreadsTheBufferAndACommandThatRepeatsIt) {
-  const auto report = findings_of("driftlock check broken_reduction.cu --seed 3");
+  const auto report = findings_of("driftlock check broken_reduction.cu --seed 3 --engine emu");
   ASSERT_EQ(report["findings"].size(), 1);
   const auto& race = report["findings"][0];
-  EXPECT_EQ(race["suppression"], "race broken_reduction.cu:18 broken_reduction.cu:19");
+  EXPECT_THAT(race["suppression"].get<std::string>(), ::testing::MatchesRegex("race broken_reduction.cu:18@[0-9a-f]{6} broken_reduction.cu:19@[0-9a-f]{6}"));
   EXPECT_THAT(race["sides"][1]["agent"].get<std::string>(),
               ::testing::ContainsRegex("^thread [0-9]+ of block [0-7]"));
   EXPECT_EQ(race["buffer"], "sums");
@@ -40,7 +40,7 @@ TEST_F(Check, ASuppressionSilencesOneFindingOnly) {
   folder_.write("known",
                 "# Known\r\nRACE  broken_reduction.cu:19\t./broken_reduction.cu:18  # "
                 "lockstep\r\nrace reduction.cu:1\r\n");
-  const std::string check = "driftlock check broken_reduction.cu --seed 1 --suppressions known";
+  const std::string check = "driftlock check broken_reduction.cu --engine emu --seed 1 --suppressions known";
   EXPECT_THAT(succeed(check + " --sarif s.json"),
               AllOf(HasSubstr("Suppressed: race"),
                     HasSubstr("known, line 3: this suppression matched nothing")));
@@ -121,12 +121,14 @@ TEST_F(Check, AProgramThatFailsIsAFinding) {
       })";
   for (const auto& [options, message] :
        {std::pair{"--seed 1", "program-failure: the program exited with status 7"},
-        {"-- a", "main.cu:2: program-failure: a kernel fails an assertion"},
-        {"--timeout 1 -- a b", "did not finish in 1 s"}}) {
+        {"-- a", "main.cu:2: program-failure: a kernel fails an assertion"}}) {
     const Outcome outcome = check_source(source, options);
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.output, HasSubstr(message));
   }
+  const Outcome hung = check_source(source, "--timeout 1 -- a b");
+  EXPECT_EQ(hung.status, 3);
+  EXPECT_THAT(hung.output, HasSubstr("unfinished after 1 s"));
 }
 
 TEST_F(Check, WhatIsUnsupportedIsNamed) {

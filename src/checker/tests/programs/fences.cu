@@ -46,6 +46,7 @@ __global__ void fence_then_barrier(int* data, int* done, bool fixed) {
 
 __global__ void locked(int* lock, int* total, bool fixed) {
   while (atomicCAS(lock, 0, 1) != 0) continue;
+  __threadfence();
   *total += 1;  // expect spin_lock race data
   if (fixed) __threadfence();
   atomicExch(lock, 0);
@@ -77,6 +78,7 @@ __global__ void look_back(volatile int* ready, int* sums, bool fixed) {
   if (threadIdx.x != 0) return;
   const unsigned block = blockIdx.x;
   while (block > 0 && ready[block - 1] == 0) continue;
+  __threadfence();
   const int before = block > 1 ? sums[block - 2] : 0;  // expect look_back race data
   sums[block] = before + 1;                            // expect look_back race data
   if (fixed) __threadfence();
@@ -116,7 +118,21 @@ __global__ void between_warps(int* out, bool fixed) {
   }
   if (threadIdx.x != 32) return;
   while (atomicAdd(&flag, 0) == 0) continue;
+  __threadfence_block();
   *out = value;  // expect block_fence race value
+}
+
+/// The writer fences, but the reader's cache may still hold the old value.
+__global__ void reader_fence(int* flag, int* data, bool fixed) {
+  if (blockIdx.x == 0) {
+    data[0] = 5;  // expect reader_fence race data
+    __threadfence();
+    atomicExch(flag, 1);
+    return;
+  }
+  while (atomicAdd(flag, 0) == 0) continue;
+  if (fixed) __threadfence();
+  data[1] = data[0];  // expect reader_fence race data
 }
 
 /// It needs all blocks resident at once.
@@ -164,6 +180,7 @@ int main(int /*count*/, char** arguments) {
           {"swap_loop", [](bool fixed) { swap_loop<<<2, 32>>>(zeroed(1), fixed); }},
           {"release_store",
            [](bool fixed) { release_store<<<2, 1>>>(zeroed(1), zeroed(2), fixed); }},
+          {"reader_fence", [](bool fixed) { reader_fence<<<2, 1>>>(zeroed(1), zeroed(2), fixed); }},
           {"block_fence", [](bool fixed) { between_warps<<<1, 64>>>(zeroed(1), fixed); }},
           {"grid_barrier",
            [](bool fixed) { grid_barrier<<<64, 64>>>(zeroed<unsigned>(1), zeroed(8192), fixed); }},
