@@ -18,6 +18,7 @@ dependencies:
   - libboost-devel
   - backtrace
   - libhwy=1.1
+  - lz4-c
   - nlohmann_json
   - libonnx
   - libprotobuf

@@ -35,7 +35,8 @@ std::string runtime_folder() {
 /// The folder of the toolkit's own headers, with a slash at its end.
 std::string toolkit_headers() {
   std::error_code missing;
-  const fs::path header = fs::canonical(fs::path(runtime_folder()).parent_path() / "include/cuda_runtime.h", missing);
+  const fs::path header =
+      fs::canonical(fs::path(runtime_folder()).parent_path() / "include/cuda_runtime.h", missing);
   return (missing ? "/usr/include" : header.parent_path().string()) + '/';
 }
 

@@ -137,9 +137,9 @@ class Checker {
       if (view.plainly_before(old) && (is_as_exposed(kind, old.kind()) || old.time == 0))
         return &old;
     }
-    const bool is_better = !is_as_exposed(pair[1].kind(), kind) ||
-                           view.distance(pair[0], view.stamp(kind, kNoSite)) >
-                               view.distance(pair[0], pair[1]);
+    const bool is_better =
+        !is_as_exposed(pair[1].kind(), kind) ||
+        view.distance(pair[0], view.stamp(kind, kNoSite)) > view.distance(pair[0], pair[1]);
     return is_better ? &pair[1] : nullptr;
   }
 

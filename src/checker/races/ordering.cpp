@@ -10,8 +10,7 @@ void advance(Clock& clock, const Clock& other) {
   for (std::size_t i = 0; i < other.size(); ++i) clock[i] = std::max(clock[i], other[i]);
 }
 
-Ordering::Ordering(unsigned warp_size)
- : graph_(warp_size) {
+Ordering::Ordering(unsigned warp_size) : graph_(warp_size) {
   warp_shift_ = std::countr_zero(warp_size);
   clock_ = &host_;
 }

@@ -24,7 +24,9 @@ TEST_F(Check, AReportHasBothLinesTheThreadsTheBufferAndACommandThatRepeatsIt) {
   const auto report = findings_of("driftlock check broken_reduction.cu --seed 3 --engine emu");
   ASSERT_EQ(report["findings"].size(), 1);
   const auto& race = report["findings"][0];
-  EXPECT_THAT(race["suppression"].get<std::string>(), ::testing::MatchesRegex("race broken_reduction.cu:18@[0-9a-f]{6} broken_reduction.cu:19@[0-9a-f]{6}"));
+  EXPECT_THAT(race["suppression"].get<std::string>(),
+              ::testing::MatchesRegex(
+                  "race broken_reduction.cu:18@[0-9a-f]{6} broken_reduction.cu:19@[0-9a-f]{6}"));
   EXPECT_THAT(race["sides"][1]["agent"].get<std::string>(),
               ::testing::ContainsRegex("^thread [0-9]+ of block [0-7]"));
   EXPECT_EQ(race["buffer"], "sums");
@@ -40,7 +42,8 @@ TEST_F(Check, ASuppressionSilencesOneFindingOnly) {
   folder_.write("known",
                 "# Known\r\nRACE  broken_reduction.cu:19\t./broken_reduction.cu:18  # "
                 "lockstep\r\nrace reduction.cu:1\r\n");
-  const std::string check = "driftlock check broken_reduction.cu --engine emu --seed 1 --suppressions known";
+  const std::string check =
+      "driftlock check broken_reduction.cu --engine emu --seed 1 --suppressions known";
   EXPECT_THAT(succeed(check + " --sarif s.json"),
               AllOf(HasSubstr("Suppressed: race"),
                     HasSubstr("known, line 3: this suppression matched nothing")));

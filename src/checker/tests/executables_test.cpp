@@ -71,7 +71,8 @@ TEST_F(Executable, ARunThatIsCutShortIsNoVerdictAndLeavesNothingBehind) {
         env --default-signal driftlock check -- \
           setsid -w sh -c 'echo $$ >id && exec ./program a b' >/dev/null 2>&1 &
         until [ -f started ]; do sleep 0.05; done
-        kill -)" + signal + R"sh( $! && { wait $!; } 2>/dev/null
+        kill -)" + signal +
+                      R"sh( $! && { wait $!; } 2>/dev/null
         ls work; ! kill -0 "$(cat id)" 2>/dev/null)sh"),
               "")
         << signal;
@@ -85,7 +86,8 @@ TEST_F(Executable, ASuppressionFollowsItsLineButNotAChangeOfIt) {
   const std::string check = "driftlock check --seed 1 --suppressions known -- ./program racy";
   build(std::string("\n\n") + kCounter);
   EXPECT_THAT(succeed(check), HasSubstr("Suppressed: race"));
-  succeed(kCheckable + std::string("sed -i '1,2d; s/+= 1/+= 2/' main.cu && nvcc main.cu -o program"));
+  succeed(kCheckable +
+          std::string("sed -i '1,2d; s/+= 1/+= 2/' main.cu && nvcc main.cu -o program"));
   EXPECT_THAT(output_of(1, check), HasSubstr("matched nothing"));
 }
 
@@ -131,7 +133,8 @@ TEST_F(Executable, SeparateFilesShareRecursionAndVirtualCalls) {
 }
 
 TEST_F(Executable, TheDriverLoadsAModuleAndLaunchesItsKernel) {
-  folder_.write("kernel.cu", R"(extern "C" __global__ void fill(int* out) { out[threadIdx.x] = 9; })");
+  folder_.write("kernel.cu",
+                R"(extern "C" __global__ void fill(int* out) { out[threadIdx.x] = 9; })");
   succeed("nvcc -ptx -lineinfo kernel.cu");
   build(R"(#include <cstdio>
       #include <cuda.h>

@@ -34,8 +34,21 @@ std::string name_of_case(const ::testing::TestParamInfo<RealCase>& info) {
 std::vector<RealCase> bugs_and_twins() {
   std::vector<RealCase> cases;
   for (const auto& [name, finding] : std::initializer_list<std::pair<std::string, std::string>>{
-@BUGS@
-       }) {
+           {"activemask-vote.cu", ".cu:9: partial-warp"},
+           {"arch-layout.cu", ".cu:5: layout-mismatch"},
+           {"cub-temp-reuse.cu", ".cu:11: race: warps"},
+           {"float-to-unsigned.cu", ".cu:4: undefined-arithmetic"},
+           {"fma-symmetry.cu", ".cu:6: fused-arithmetic"},
+           {"graph-stale.cu", "program-failure"},
+           {"pageable-upload.cu", ".cu:5: race: streams"},
+           {"reader-fence.cu", ".cu:13: race"},
+           {"registers.cu", ".cu:22: invalid-launch"},
+           {"restrict-shared.cu", ".cu:7: stale-read"},
+           {"stack-overflow.cu", ".cu:3: stack-overflow"},
+           {"threads-constant.cu", ".cu:13: race"},
+           {"uninit-local.cu", ".cu:8: uninitialised-read"},
+           {"wave64-mask.hip", ".hip:8: undefined-arithmetic"},
+           {"worker-device.cu", ".cu:13: invalid-launch"}}) {
     cases.push_back({"bugs/bad-" + name, 1, finding});
     cases.push_back({"bugs/good-" + name, 0, "PASSED"});
   }

@@ -222,9 +222,9 @@ void Executor::check_writes(const Op& op, const Region& region, const Pointers& 
           checker_.check_kernel_access(*buffer, read) != emulator::Unwritten::kAll)
         continue;
       checker_.check_kernel_access(
-          *buffer, {address, size,
-                    (undefined & self) != 0 ? AccessKind::kUndefinedWrite : AccessKind::kWrite,
-                    site});
+          *buffer,
+          {address, size,
+           (undefined & self) != 0 ? AccessKind::kUndefinedWrite : AccessKind::kWrite, site});
     }
   }
 }

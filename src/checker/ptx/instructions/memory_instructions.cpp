@@ -191,11 +191,16 @@ void fence(Decoder& d) {
   d.emit(plain<chained<Executor::fence>>(), {}, 0).access.order = {scope, order != 1, order != 0};
 }
 
-/// Also `discard`, after which the old data may stay, as it does here.
 void prefetch(Decoder& d) {
   d.take_one_of({"L1", "L2"});
   take_cache_hints(d);
   address_of(d, d.operand(0), d.take_space());
+}
+
+/// The old data may stay, and here it does.
+void discard(Decoder& d) {
+  prefetch(d);
+  d.operand(1);
 }
 
 }  // namespace
@@ -241,7 +246,7 @@ Instructions memory_instructions() {
           {"red", update_atomically<false>},
           {"fence", fence},
           {"membar", fence},
-          {"discard", prefetch},
+          {"discard", discard},
           {"prefetch", prefetch}};
 }
 
