@@ -1,6 +1,6 @@
 #include "src/checker/program/runs.hpp"
-#include "src/checker/program/blame.hpp"
 
+#include "src/checker/program/blame.hpp"
 #include "src/checker/program/outputs.hpp"
 #include "src/report/command_line.hpp"
 
@@ -40,6 +40,7 @@ bool Runs::run(const ProgramCall& call) {
   const ProgramRequest& request = call.request;
   const bool is_virtual = !call.preload.empty();
   ProgramOutcome outcome = run_program(call);
+  const bool was_stopped = outcome.stopped;
   const bool is_faithful =
       is_virtual || !of_virtual_device_ || defer_to_virtual_device(outcome, *of_virtual_device_);
   blame_failure(outcome);
@@ -84,7 +85,7 @@ bool Runs::run(const ProgramCall& call) {
     return false;
   }
   if (hazards == 0 && outcome.launches > 0) report_.checklist().pass(suite(), name);
-  if (outcome.stopped) return false;
+  if (was_stopped) return false;
 
   // A hazard explains any difference.
   if (hazards > 0 || !is_faithful) return true;

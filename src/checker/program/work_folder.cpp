@@ -8,10 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <mutex>
 
 namespace driftlock::checker {
 namespace {
@@ -20,9 +22,14 @@ namespace fs = std::filesystem;
 
 constexpr std::array kEndingSignals{SIGHUP, SIGINT, SIGTERM};
 
-/// The one folder that a signal waits for. Any other goes just after the process.
-std::atomic<const WorkFolder*> awaited;
+/// The folders that a signal waits for. Any others go just after the process.
+std::array<std::atomic<const WorkFolder*>, 16> awaited;
+std::mutex awaited_mutex;
 std::array<struct sigaction, NSIG> earlier_actions;
+
+bool is_any_awaited() {
+  return std::ranges::any_of(awaited, [](const WorkFolder* folder) { return folder != nullptr; });
+}
 
 /// Returns 0 if it cannot be started.
 pid_t start_sweeper(const fs::path& folder, int input) {
@@ -55,7 +62,11 @@ WorkFolder::WorkFolder() : owner_(getpid()) {
   close(ends[0]);
   pipe_ = ends[1];
 
-  if (const WorkFolder* none = nullptr; !awaited.compare_exchange_strong(none, this)) return;
+  const std::lock_guard lock(awaited_mutex);
+  const bool is_first = !is_any_awaited();
+  if (const auto place = std::find(awaited.begin(), awaited.end(), nullptr); place != awaited.end())
+    *place = this;
+  if (!is_first) return;
   for (const int signal : kEndingSignals) {
     sigaction(signal, nullptr, &earlier_actions[signal]);
     if (earlier_actions[signal].sa_handler != SIG_IGN) std::signal(signal, on_signal);
@@ -65,9 +76,12 @@ WorkFolder::WorkFolder() : owner_(getpid()) {
 WorkFolder::~WorkFolder() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);
-  if (awaited == this) {
-    for (const int signal : kEndingSignals) sigaction(signal, &earlier_actions[signal], nullptr);
-    awaited = nullptr;
+  const std::lock_guard lock(awaited_mutex);
+  if (const auto place = std::find(awaited.begin(), awaited.end(), this); place != awaited.end()) {
+    *place = nullptr;
+    if (!is_any_awaited()) {
+      for (const int signal : kEndingSignals) sigaction(signal, &earlier_actions[signal], nullptr);
+    }
   }
   dismiss_sweeper();
 }
@@ -75,7 +89,9 @@ WorkFolder::~WorkFolder() {
 void WorkFolder::on_signal(int signal) {
   // They hold the sweeper's pipe too, so it waits until they have ended.
   end_families();
-  if (const WorkFolder* const folder = awaited) folder->dismiss_sweeper();
+  for (const WorkFolder* const folder : awaited) {
+    if (folder != nullptr) folder->dismiss_sweeper();
+  }
   sigaction(signal, &earlier_actions[signal], nullptr);
   std::raise(signal);
 }

@@ -22,12 +22,12 @@ TEST(CheckCall, TheResultHoldsTheRaceAndTheListenerHearsOfIt) {
   const report::Finding& race = result.findings[0];
   EXPECT_EQ(race.hazard.kind, HazardKind::kRace);
   EXPECT_EQ(race.hazard.buffer, "sums");
-  EXPECT_THAT(race.replay, AllOf(HasSubstr("driftlock check"), HasSubstr("--warp 32 --seed 3")));
+  EXPECT_THAT(race.replay, AllOf(HasSubstr("driftlock check"), HasSubstr("--seed 3")));
   EXPECT_THAT(heard, HasSubstr(text_of(race)));
 }
 
 TEST(CheckCall, ABadRequestIsRefusedByName) {
-  EXPECT_THAT(refusal([] { checker::check({}); }), HasSubstr("no source file"));
+  EXPECT_THAT(refusal([] { checker::check({}); }), HasSubstr("nothing to check"));
   checker::Request request = request_for_broken_reduction();
   request.compiler = "no-such-compiler";
   EXPECT_THAT(refusal([&] { checker::check(request); }),

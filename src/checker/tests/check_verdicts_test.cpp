@@ -11,7 +11,7 @@ class Hidden : public Program {
   void SetUp() override { succeed(R"(cp -r "$CASES"/programs/* .)"); }
 
   [[nodiscard]] std::string check(int status, const std::string& arguments) const {
-    return output_of(status, "driftlock check --schedules 2 " + arguments);
+    return output_of(status, "driftlock check --engine emu --schedules 2 " + arguments);
   }
 };
 

@@ -72,7 +72,7 @@ TEST_F(Executable, ARunThatIsCutShortIsNoVerdictAndLeavesNothingBehind) {
           setsid -w sh -c 'echo $$ >id && exec ./program a b' >/dev/null 2>&1 &
         until [ -f started ]; do sleep 0.05; done
         kill -)" + signal +
-                      R"sh( $! && { wait $!; } 2>/dev/null
+                      R"sh( $! && wait $! 2>/dev/null || true
         ls work; ! kill -0 "$(cat id)" 2>/dev/null)sh"),
               "")
         << signal;
@@ -152,7 +152,7 @@ TEST_F(Executable, TheDriverLoadsAModuleAndLaunchesItsKernel) {
         cuMemcpyDtoH(&last, out + 31 * 4, 4);
         printf("last %d\n", last);
       })",
-        R"("$BUILD"/lib/driftlock/preload/libcuda.so.1)");
+        R"(-Xlinker "$BUILD"/lib/driftlock/preload/libcuda.so.1)");
   EXPECT_THAT(succeed("driftlock check -- ./program"), HasSubstr("last 9"));
   EXPECT_THAT(output_of(1, "driftlock check -- ./program more"),
               HasSubstr("kernel.cu:1: out-of-bounds"));

@@ -86,9 +86,8 @@ const std::set<std::string> unseen_in_ptx{
     "block_fence", "shared_index", "shared_overrun", "total_shared",
     // The host's own code is not instrumented. Following a device pointer crashes, as on a GPU.
     "device_pointer", "early_read", "early_reuse", "managed", "pageable", "variable",
-    // A pool's pieces are marked only under `check`, and a shuffle that reads no exited lane is
-    // valid.
-    "pool", "short"};
+    // A pool's pieces are marked only under `check`.
+    "pool"};
 
 /// The status, and all that it printed.
 std::pair<int, std::string> run_on_virtual_device(const std::string& command) {
@@ -110,7 +109,9 @@ TEST_P(Hazards, TheVirtualDeviceReportsThemInWhatNvccMade) {
     if (unseen_in_ptx.contains(name)) continue;
     const auto [status, output] = run_on_virtual_device(command + " faulty");
     EXPECT_EQ(status, 1);
-    EXPECT_THAT(output, ::testing::StartsWith("driftlock: " + expected.kind));
+    // What is a warning in a program is a fault in a back end, which must suit every GPU.
+    const std::string kind = expected.kind == "early-exit" ? "divergent-barrier" : expected.kind;
+    EXPECT_THAT(output, ::testing::StartsWith("driftlock: " + kind));
     std::set<int> lines;
     for (std::sregex_iterator match(output.begin(), output.end(), side), end; match != end; ++match)
       lines.insert(std::stoi((*match)[1]));

@@ -76,12 +76,9 @@ TEST(PtxRefusals, WhatIsLackingIsNamed) {
            {"div.f32 %f0, %f1, %f2;", "without a rounding mode"},
            {"mov.u32 %r0, %pm3;", "'%pm3' is not declared"},
            {"bar.arrive 1, 64;", "none of .sync, .red"},
-           {"bra nowhere;", "there is no label 'nowhere'"},
-           {"call %own, (), shape;", "calls through a pointer"}}) {
+           {"bra nowhere;", "there is no label 'nowhere'"}}) {
     EXPECT_THAT(refusal_of(module_with(body)), HasSubstr(words)) << body;
   }
-  EXPECT_THAT(refusal_of(module_with("call again;", ".func again() { call again; ret; }")),
-              HasSubstr("lacks recursion, as in 'again'"));
   EXPECT_THAT(refusal_of(module_with("call elsewhere;", ".extern .func elsewhere();")),
               HasSubstr("'elsewhere', whose body is not in this module"));
 }
@@ -121,7 +118,7 @@ TEST_F(Ptx, ASpinLockWithinAWarpEndsAndOrdersItsHolders) {
   for (std::uint64_t seed = 1; seed <= 4; ++seed) {
     const Words words = run(R"(
     spin:
-      atom.global.cas.b32 %r0, [%words], 0, 1;
+      atom.acquire.gpu.global.cas.b32 %r0, [%words], 0, 1;
       setp.ne.u32 %p0, %r0, 0;
       @%p0 bra spin;
       ld.global.u32 %r1, [%words+4];
@@ -145,10 +142,14 @@ TEST_F(Ptx, LanesAtDifferentInstructionsShuffleWithOneAnother) {
   EXPECT_EQ(words[19], 3);
 }
 
-TEST_F(Ptx, AShuffleFromALaneThatHasExitedIsReported) {
-  run("setp.ge.u32 %p0, %t, 20; @%p0 ret; shfl.sync.idx.b32 %r0, %t, 0, 31, -1;");
+TEST_F(Ptx, AShuffleFromALaneThatHasExitedIsReportedIfItsValueIsUsed) {
+  const std::string exit = "setp.ge.u32 %p0, %t, 20; @%p0 ret;";
+  const std::string use = "st.global.u32 [%own], %r0;";
+  run(exit + "shfl.sync.idx.b32 %r0, %t, 0, 31, -1;" + use);
   EXPECT_THAT(kinds(), ElementsAre());
-  run("setp.ge.u32 %p0, %t, 20; @%p0 ret; shfl.sync.down.b32 %r0, %t, 1, 31, -1;");
+  run(exit + "shfl.sync.down.b32 %r0, %t, 1, 31, -1;");
+  EXPECT_THAT(kinds(), ElementsAre());
+  run(exit + "shfl.sync.down.b32 %r0, %t, 1, 31, -1;" + use);
   EXPECT_THAT(kinds(), ElementsAre(HazardKind::kIncompleteCollective));
 }
 

@@ -134,7 +134,7 @@ TEST_F(Growth, OneSectorIsShownAsTheWholeFrameHasIt) {
 
 TEST_F(Growth, AProgramThatPrintsForEverGivesAShortReport) {
   const std::string output =
-      output_of(1, R"(driftlock check "$CASES"/growth/chatty.cu --json report.json)");
+      output_of(1, R"(driftlock check "$CASES"/growth/chatty.cu --engine emu --json report.json)");
   EXPECT_THAT(output, AllOf(HasSubstr("printed more than 256 MB"), HasSubstr("are not shown")));
   EXPECT_LT(output.size(), 70000U);
   const std::string report = read_file(folder_ / "report.json");
@@ -146,7 +146,7 @@ TEST_F(Growth, ACheckThatIsEndedLeavesNoFolder) {
   EXPECT_EQ(succeed(R"(mkdir tmp
       TMPDIR="$PWD/tmp" driftlock check "$CASES"/growth/spin.cu --json tmp/report.json & run=$!
       timeout 100 sh -c 'until test -e started; do sleep 0.02; done'
-      ls tmp | cut -c-15; kill $run; wait $run 2>/dev/null || echo $?; ls -A tmp)"),
+      ls tmp | cut -c-15 | uniq; kill $run; wait $run 2>/dev/null || echo $?; ls -A tmp)"),
             "driftlock-check\n143\n");
 }
 

@@ -1,7 +1,7 @@
 #include "cases.cuh"
 
 __global__ void partial_barrier(bool fixed) {
-  if (fixed || threadIdx.x < 40) __syncthreads();  // expect partial_barrier divergent-barrier
+  if (fixed || threadIdx.x < 40) __syncthreads();  // expect partial_barrier early-exit
 }
 
 __global__ void two_barriers(bool fixed) {
@@ -15,8 +15,9 @@ __global__ void two_barriers(bool fixed) {
 __global__ void short_warp(int* out, bool fixed) {
   const unsigned mask = __ballot_sync(~0U, threadIdx.x < 20);
   if (threadIdx.x >= 20) return;
-  const int first = __shfl_sync(fixed ? mask : ~0U, 1, 0);  // expect short incomplete-collective
-  out[threadIdx.x] = first;
+  const int one =
+      __shfl_sync(fixed ? mask : ~0U, 1, fixed ? 0 : 25);  // expect short incomplete-collective
+  out[threadIdx.x] = one;
 }
 
 __global__ void not_in_mask(bool fixed) {

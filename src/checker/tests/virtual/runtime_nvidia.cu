@@ -258,7 +258,7 @@ cudaError_t fail_an_assertion() {
 
 cudaError_t recurse(int depth) {
   call_fibonacci<<<1, 1>>>(depth);
-  return cudaGetLastError();
+  return cudaDeviceSynchronize();
 }
 
 }  // namespace driftlock::test

@@ -126,12 +126,14 @@ TEST(OrdinaryCudaDeathTest, AFaultIsStickyAndFailsAProgramThatIgnoresIt) {
       ExitedWithCode(1), "cudaErrorAssert: .*value > 0, at .*runtime_nvidia.cu:[0-9]+");
 }
 
+TEST(OrdinaryCudaDeathTest, RecursionWorksUntilTheStackIsFull) {
+  EXPECT_EQ(recurse(5), cudaSuccess);
+  EXPECT_EXIT(print_and_exit(recurse(1000)), ExitedWithCode(1), "stack-overflow");
+}
+
 TEST(OrdinaryCudaDeathTest, WhatIsLackingIsRefusedByNameEvenIfTheProgramIgnoresIt) {
-  EXPECT_EXIT(print_and_exit(recurse(5)), ExitedWithCode(3),
-              "cudaErrorNotSupported: the kernel call_fibonacci is refused: .*lacks recursion");
-  cudaGraph_t graph = nullptr;
-  EXPECT_EXIT((cudaGraphCreate(&graph, 0), std::exit(0)), ExitedWithCode(3),
-              "lacks the call cudaGraphCreate");
+  EXPECT_EXIT((cudaDestroyTextureObject(0), std::exit(0)), ExitedWithCode(3),
+              "lacks textures .cudaDestroyTextureObject");
   int width = 0;
   EXPECT_EXIT((cudaDeviceGetAttribute(&width, cudaDevAttrMaxTexture1DWidth, 0), std::exit(0)),
               ExitedWithCode(3), "lacks the device attribute");
