@@ -237,9 +237,11 @@ std::optional<fs::path> ProgramBuilder::build_as_set(const Target& target) {
                         link.back(), "-x", c ? "cpp-output" : "c++-cpp-output", source});
     std::ranges::copy(sources_.compiler_flags, std::back_inserter(compiles.back()));
     if (c) continue;
-    // libbacktrace misreads DWARF 5 where the linker has dropped a second copy of a template.
+    // Two files that instantiate one template both claim its addresses. libbacktrace then loses the
+    // lines of the functions that follow it, unless there are gaps between them.
+    if (files.size() > 1) compiles.back().emplace_back("-falign-functions=256");
     compiles.back().insert(compiles.back().end(),
-                           {"-std=gnu" + sources_.standard.substr(1), "-O0", "-gdwarf-4",
+                           {"-std=gnu" + sources_.standard.substr(1), "-O0",
                             "-fsanitize=shift-exponent,float-cast-overflow",
                             flags + (is_clang_ ? "clang.flags" : "gnu.flags"),
                             is_clang_ ? "-Wno-register" : "-fpermissive"});
