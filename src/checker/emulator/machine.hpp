@@ -11,6 +11,7 @@ struct Machine {
   Machine(const Schedule& schedule, Checks chosen)
       : checked(chosen != Checks::kNone),
         is_program(chosen >= Checks::kProgram),
+        is_executable(chosen == Checks::kExecutable),
         is_amd(schedule.is_amd),
         checker(schedule.warp_size, chosen == Checks::kProgram, poison_of(schedule)),
         memory(checker, chosen),
@@ -28,7 +29,7 @@ struct Machine {
     std::string text;
   };
 
-  bool checked, is_program, is_amd;
+  bool checked, is_program, is_executable, is_amd;
   Checker checker;
   Memory memory;
   Scheduler scheduler;
@@ -37,7 +38,7 @@ struct Machine {
   /// By GPU, the others whose memory its kernels may touch.
   std::map<unsigned, Gpus> peers;
   std::uint64_t launches = 0;
-  bool has_printed = false;
+  bool has_printed = false, has_callbacks = false;
   std::shared_ptr<CallCounts> calls = std::make_shared<CallCounts>();
   /// Of a program: each site that copies to the host, with a hash of all that it has copied.
   std::vector<std::pair<Site, std::uint64_t>> fetches;

@@ -4,6 +4,8 @@
 #include "src/checker/program/outputs.hpp"
 #include "src/report/command_line.hpp"
 
+#include <set>
+
 namespace driftlock::checker {
 namespace {
 
@@ -124,6 +126,17 @@ void Runs::give_up(const Target& target, const std::string& cause) {
 report::Result Runs::conclude() {
   std::erase_if(findings_, [](const report::Finding& each) {
     return each.hazard.severity > Severity::kWarning;
+  });
+  // Of a race with the host, only the emulator sees the host's side.
+  std::set<SourceLine> in_whole_races;
+  for (const report::Finding& each : findings_) {
+    if (each.hazard.kind == HazardKind::kRace && each.hazard.sides.size() > 1)
+      std::ranges::copy(lines_of(each.hazard), std::inserter(in_whole_races, in_whole_races.end()));
+  }
+  std::erase_if(findings_, [&](const report::Finding& each) {
+    const std::vector<SourceLine> lines = lines_of(each.hazard);
+    return each.hazard.kind == HazardKind::kRace && each.hazard.sides.size() == 1 &&
+           !lines.empty() && in_whole_races.contains(lines[0]);
   });
   const std::size_t open = report_.add_findings(findings_, suite(), suppressions_);
   if (launches_ == 0 && open == 0 &&

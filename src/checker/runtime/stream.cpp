@@ -35,12 +35,33 @@ void count_copy(CallCounts& calls, const Buffer* target, const Buffer* source, s
   }
 }
 
+std::size_t hash_of(const Access& read) {
+  return std::hash<std::string_view>()({static_cast<const char*>(read.address), read.bytes});
+}
+
+/// An executable's own writes are not seen. But if a copy's source has changed since the time
+/// `queued`, and the device has not changed it, then the host has.
+void check_source_is_unchanged(Machine& machine, Buffer& source, const Access& read, Time queued,
+                               std::size_t hash) {
+  if (machine.has_callbacks || hash_of(read) == hash) return;
+  bool is_devices_work = false;
+  source.shadow.for_each_cell(
+      source.offset_of(read.address), read.bytes, kRead,
+      [&](const ShadowCell& cell, const StampPair* atomics, std::size_t, std::size_t) {
+        is_devices_work |= cell.write.time >= queued || atomics != nullptr;
+      });
+  if (is_devices_work) return;
+  machine.checker.findings.report(
+      HazardKind::kRace, {party_of(machine.checker.ordering.stamp(kRead, read.site))},
+      [] { return "the host changes the source of a copy without waiting for that copy"; },
+      {&source, source.offset_of(read.address)});
+}
+
 void note_fetch(Machine& machine, const Access& read) {
   auto entry =
       std::ranges::find(machine.fetches, read.site, &std::pair<Site, std::uint64_t>::first);
   if (entry == machine.fetches.end()) entry = machine.fetches.emplace(entry, read.site, 0);
-  const std::string_view bytes(static_cast<const char*>(read.address), read.bytes);
-  entry->second = 31 * entry->second + std::hash<std::string_view>()(bytes);
+  entry->second = 31 * entry->second + hash_of(read);
 }
 
 }  // namespace
@@ -129,6 +150,9 @@ bool Stream::copy(void* to, const void* from, std::size_t bytes) {
   const Buffer* const target = machine_.memory.buffer_near(to);
   const Buffer* const source = machine_.memory.buffer_near(from);
   if (!fits(machine_, target, write) || !fits(machine_, source, read)) return false;
+  if (target != nullptr && target == source && to != from &&
+      static_cast<std::size_t>(std::abs(target->offset_of(to) - target->offset_of(from))) < bytes)
+    device_.report(HazardKind::kInvalidCall, "copy", "a copy's source and destination overlap");
   count_copy(*machine_.calls, target, source, bytes);
   if (machine_.is_program && is_on_device(target) && !is_on_device(source))
     machine_.uploads.note(write, machine_.checker.findings.sites());
@@ -139,12 +163,17 @@ bool Stream::copy(void* to, const void* from, std::size_t bytes) {
     staged = std::make_shared<std::vector<std::byte>>(first, first + bytes);
     read.address = staged->data();
   }
+  std::optional<std::size_t> hash;
+  if (machine_.is_executable && source != nullptr && !is_on_device(source)) hash = hash_of(read);
   machine_.queues.push(
-      id_, {"a copy", [&machine = machine_, to, write, read, staged] {
+      id_, {"a copy", [&machine = machine_, to, write, read, staged, hash,
+                       queued = machine_.checker.ordering.now()] {
               // Either buffer may have been freed since.
               Buffer* const written = machine.memory.buffer_near(to);
               Buffer* const copied = machine.memory.buffer_near(read.address);
               if (!fits(machine, written, write) || !fits(machine, copied, read)) return;
+              if (hash && copied != nullptr)
+                check_source_is_unchanged(machine, *copied, read, queued, *hash);
               if (machine.checked) machine.checker.check_copy(written, write, copied, read);
               if (machine.checked && written == nullptr) {
                 machine.checker.watch({static_cast<std::byte*>(to), write.bytes}, write.site);
@@ -218,6 +247,7 @@ void Stream::call(const std::vector<std::span<std::byte>>& ranges, std::function
 
 void Stream::call(std::function<void()> work) {
   const std::lock_guard lock(machine_.checker.mutex);
+  machine_.has_callbacks = true;
   machine_.queues.push(id_, {.what = "host code",
                              .callback = std::make_shared<Callback>(Callback{std::move(work)})});
   machine_.queues.start_callbacks();

@@ -202,6 +202,37 @@ TEST_F(Executable, EachOfTwoWarpsIsTheFirstToTakeALockUnderSomeDefaultSchedule) 
   succeed("driftlock check -- ./program 1");
 }
 
+TEST_F(Executable, WhatTheGuideLeavesUndefinedIsFoundAtItsLine) {
+  build(R"(#include <cooperative_groups.h>
+      __global__ void lend(int* data, bool is_faulty) {
+        __shared__ int* lent[32];
+        int own[4] = {1, 2, 3, 4};
+        lent[threadIdx.x] = own, __syncthreads();
+        data[threadIdx.x] = lent[threadIdx.x ^ is_faulty][data[32]];
+      }
+      __global__ void meet() { cooperative_groups::this_grid().sync(); }
+      int main(int, char** words) {
+        const int fault = atoi(words[1]);
+        int *data, *pinned;
+        cudaMalloc(&data, 256), cudaMallocHost(&pinned, 256), memset(pinned, 0, 256);
+        cudaMemcpyAsync(data, pinned, 256, cudaMemcpyHostToDevice);
+        if (fault != 1) cudaDeviceSynchronize();
+        pinned[0] = 1;
+        cudaMemcpy(data + (fault == 2 ? 7 : 8), data, 32, cudaMemcpyDeviceToDevice);
+        lend<<<1, 32>>>(data, fault == 3);
+        if (fault == 4) meet<<<2, 1>>>();
+        else cudaLaunchCooperativeKernel(meet, 2, 1, nullptr);
+      })");
+  succeed("driftlock check -- ./program 0");
+  for (const auto& [fault, finding] :
+       {std::pair("1", "main.cu:13: race: the host changes the source"),
+        {"2", "main.cu:16: invalid-call: a copy's source and destination overlap"},
+        {"3", "main.cu:6: invalid-access: a thread takes the address of another"},
+        {"4", "main.cu:8: invalid-launch: a kernel synchronises its grid"}})
+    EXPECT_THAT(output_of(1, std::string("driftlock check -- ./program ") + fault),
+                HasSubstr(finding));
+}
+
 TEST_F(Executable, WhatTheDeviceLacksIsRefusedByName) {
   build(R"(int main() {
         cudaArray_t array;

@@ -110,6 +110,21 @@ INSTANTIATE_TEST_SUITE_P(
 
 using RealProject = ProgramWithNvcc;
 
+TEST_F(RealProject, WhatBothEnginesFindIsReportedOnce) {
+  folder_.write("main.cu", R"(__global__ void clash(int* data) { *data = threadIdx.x; }
+      int main() {
+        int *data, *pinned;
+        cudaMalloc(&data, 4), cudaMallocHost(&pinned, 4), *pinned = 1;
+        cudaMemcpyAsync(data, pinned, 4, cudaMemcpyHostToDevice);
+        *pinned = 2;
+        clash<<<1, 2>>>(data);
+      })");
+  const auto report = findings_of("driftlock check main.cu --seed 1");
+  EXPECT_EQ(report["runs"][0]["findings"], 2);
+  EXPECT_EQ(report["runs"][1]["findings"], 2);
+  EXPECT_EQ(report["findings"].size(), 2);
+}
+
 TEST_F(RealProject, AHostLibraryThatCallsTheRuntimeIsCheckedWithItsProgram) {
   succeed(R"(cmake -G Ninja -S "$CASES"/real-code/cmake_host_library -B b \
       -DCMAKE_PREFIX_PATH="$BUILD" && cmake --build b)");

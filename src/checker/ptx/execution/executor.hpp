@@ -95,7 +95,7 @@ class Executor {
   using Pointers = Lanes<std::byte*>;
   /// Where an undefined value has come from.
   struct Origin {
-    enum Kind : std::uint8_t { kLocalVariable, kMemory, kShuffle };
+    enum Kind : std::uint8_t { kLocalVariable, kMemory, kShuffle, kForeignLocal };
     Kind kind = kLocalVariable;
     emulator::Party party;
     emulator::Place place;
@@ -183,6 +183,8 @@ class Executor {
   void undefine_by_read(const Op& op, Slot slot, unsigned lane, emulator::Place place,
                         unsigned bytes);
   void check_local_reads(const Op& op, const Pointers& pointers, Mask lanes);
+  void note_local_addresses(const Op& op, const Pointers& pointers, Mask lanes);
+  void undefine_foreign_locals(const Op& op, const Pointers& pointers, Mask lanes);
   void undefine_by_shuffle(const Op& op, Mask members);
   Mask store_undefined(const Op& op, const Region& region, unsigned element, Mask lanes);
   void report_use(const Op& op, U32 mark);
@@ -242,6 +244,8 @@ class Executor {
   std::vector<Origin> origins_;
   /// The marks of the undefined values that have been stored in shared memory.
   std::unordered_map<const void*, U32> stored_marks_;
+  /// Where threads have stored the addresses of their local variables.
+  std::unordered_map<const void*, emulator::ThreadId> stored_locals_;
 
   Context context_;
   ResidentBlock* block_ = nullptr;

@@ -25,6 +25,11 @@ void Executor::observe(const Op& op, const Region& region, const Pointers& point
       warp_->last_accesses[lane] =
           (lanes & kLaneBits<U32>[lane]) != 0 ? site : warp_->last_accesses[lane];
   }
+  if (is_checked_ && local_bytes_ > 0 && op.access.element_bytes == sizeof(U64)) {
+    if (op.flow == Flow::kStore) note_local_addresses(op, pointers, lanes);
+    if (op.flow == Flow::kLoad && !stored_locals_.empty())
+      undefine_foreign_locals(op, pointers, lanes);
+  }
   if (is_checked_ && region.space == StateSpace::kShared) check_shared_alignment(op, region, lanes);
   if (tally_ != nullptr && op.access.space != StateSpace::kConstant)
     count(op, region, pointers, lanes);

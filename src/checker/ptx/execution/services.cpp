@@ -94,8 +94,16 @@ void Executor::fail_assertion(Context& context, const Op& op) {
 
 void Executor::trap(Context& context, const Op& op) {
   Executor& self = *context.executor;
-  self.stop(HazardKind::kProgramFailure,
-            self.party("failure", *self.warp_, context.active, self.site_of(op)), "a kernel traps");
+  const emulator::Party who = self.party("failure", *self.warp_, context.active, self.site_of(op));
+  const bool needs_grid = std::ranges::any_of(self.code_.constants, [](const auto& each) {
+    return each.second.source == Constant::kGridWorkspace;
+  });
+  if (needs_grid && self.task_.grid_workspace == 0 && self.code_.places[op.place].is_librarys) {
+    self.stop(
+        HazardKind::kInvalidLaunch, who,
+        "a kernel synchronises its grid, but cudaLaunchCooperativeKernel has not launched it");
+  }
+  self.stop(HazardKind::kProgramFailure, who, "a kernel traps");
 }
 
 void Executor::fail_call(Context& context, const Op& op) {

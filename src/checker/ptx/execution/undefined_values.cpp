@@ -93,6 +93,32 @@ void Executor::check_local_reads(const Op& op, const Pointers& pointers, Mask la
   });
 }
 
+void Executor::note_local_addresses(const Op& op, const Pointers& pointers, Mask lanes) {
+  for (unsigned i = 0; i < op.access.elements; ++i) {
+    for_each_lane(lanes, [&](unsigned lane) {
+      if (context_.at<U64>(op.slots[1 + i])[lane] - (kLocalWindow + kLocalStart) < local_bytes_)
+        stored_locals_[pointers[lane] + i * sizeof(U64)] = id_of(*warp_, lane);
+    });
+  }
+}
+
+/// The address of a local variable means nothing to any other thread.
+void Executor::undefine_foreign_locals(const Op& op, const Pointers& pointers, Mask lanes) {
+  for (unsigned i = 0; i < op.access.elements; ++i) {
+    for_each_lane(lanes, [&](unsigned lane) {
+      const auto stored = stored_locals_.find(pointers[lane] + i * sizeof(U64));
+      if (stored == stored_locals_.end() || stored->second == id_of(*warp_, lane)) return;
+      U64 value = 0;
+      std::memcpy(&value, stored->first, sizeof value);
+      if (value - (kLocalWindow + kLocalStart) >= local_bytes_) return;
+      if (origins_.empty()) origins_.emplace_back();
+      undefine(
+          op.slots[1 + i], lane,
+          mark_of({Origin::kForeignLocal, party("read", *warp_, Mask{1} << lane, site_of(op))}));
+    });
+  }
+}
+
 void Executor::undefine_by_shuffle(const Op& op, Mask members) {
   shuffled_.lanes = 0;
   for_each_lane(members, [&](unsigned lane) {
@@ -232,22 +258,29 @@ void Executor::report_use(const Op& op, U32 mark) {
   if (origin.kind != Origin::kMemory && place.is_librarys) return;
   if (origin.party.stamp.site == emulator::kNoSite)
     origin.party = party("read", *warp_, context_.active, site_of(op));
-  const auto message = [&] {
-    std::string text =
-        origin.kind == Origin::kMemory
-            ? fmt::format("{} bytes are read that were never written", origin.number)
-        : origin.kind == Origin::kShuffle
-            ? fmt::format("a shuffle reads lane {}, which has exited or is not in its mask",
-                          origin.number)
-            : "a local variable is read before anything is written to it";
+  const auto [kind, cause] = [&]() -> std::pair<HazardKind, const char*> {
+    switch (origin.kind) {
+      case Origin::kMemory:
+        return {HazardKind::kUninitialisedRead, "{} bytes are read that were never written"};
+      case Origin::kShuffle:
+        return {HazardKind::kIncompleteCollective,
+                "a shuffle reads lane {}, which has exited or is not in its mask"};
+      case Origin::kForeignLocal:
+        return {HazardKind::kInvalidAccess,
+                "a thread takes the address of another thread's local variable"};
+      default:
+        return {HazardKind::kUninitialisedRead,
+                "a local variable is read before anything is written to it"};
+    }
+  }();
+  const auto message = [&, cause = cause] {
+    std::string text = fmt::format(fmt::runtime(cause), origin.number);
     if (!place.has_users_line) return text;
     return fmt::format("{}, and the value is used at {}:{}", text,
                        std::filesystem::path(place.lines[0].file).filename().string(),
                        place.lines[0].line);
   };
-  findings_.report(origin.kind == Origin::kShuffle ? HazardKind::kIncompleteCollective
-                                                   : HazardKind::kUninitialisedRead,
-                   {origin.party}, message, origin.place);
+  findings_.report(kind, {origin.party}, message, origin.place);
 }
 
 }  // namespace driftlock::ptx
