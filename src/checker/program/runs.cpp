@@ -4,8 +4,6 @@
 #include "src/checker/program/outputs.hpp"
 #include "src/report/command_line.hpp"
 
-#include <set>
-
 namespace driftlock::checker {
 namespace {
 
@@ -128,15 +126,15 @@ report::Result Runs::conclude() {
     return each.hazard.severity > Severity::kWarning;
   });
   // Of a race with the host, only the emulator sees the host's side.
-  std::set<SourceLine> in_whole_races;
+  std::vector<SourceLine> in_whole_races;
   for (const report::Finding& each : findings_) {
     if (each.hazard.kind == HazardKind::kRace && each.hazard.sides.size() > 1)
-      std::ranges::copy(lines_of(each.hazard), std::inserter(in_whole_races, in_whole_races.end()));
+      std::ranges::copy(lines_of(each.hazard), std::back_inserter(in_whole_races));
   }
   std::erase_if(findings_, [&](const report::Finding& each) {
     const std::vector<SourceLine> lines = lines_of(each.hazard);
     return each.hazard.kind == HazardKind::kRace && each.hazard.sides.size() == 1 &&
-           !lines.empty() && in_whole_races.contains(lines[0]);
+           !lines.empty() && std::ranges::count(in_whole_races, lines[0]) > 0;
   });
   const std::size_t open = report_.add_findings(findings_, suite(), suppressions_);
   if (launches_ == 0 && open == 0 &&

@@ -71,9 +71,9 @@ class Shadow {
       Chunk& chunk = chunk_at(offset);
       const std::size_t base = offset & ~(kChunkBytes - 1);
       const std::size_t last = std::min(end, base + kChunkBytes);
-      // The buffer's end needs no cell boundary.
-      const auto shift = static_cast<unsigned>(
-          std::countr_zero(offset | (last == bytes_ ? 0 : last) | kChunkBytes));
+      // The buffer's end needs no cell boundary. A buffer of one number gets a cell of that size.
+      const auto shift = static_cast<unsigned>(std::countr_zero(
+          offset | (last == bytes_ ? 0 : last) | std::bit_ceil(bytes_) | kChunkBytes));
       if (shift < chunk.shift) split(chunk, shift, base);
       if (kind >= AccessKind::kFlag && chunk.atomics.empty()) {
         chunk.atomics.resize(chunk.cells.size());
