@@ -38,7 +38,7 @@ cudaError_t cudaPeekAtLastError() { return State::last_error(false); }
 
 const char* cudaGetErrorName(cudaError_t error) {
 #define DRIFTLOCK_CUDA_ERROR(name) {name, #name},
-  static const std::map<cudaError_t, const char*> names{
+  static const auto& names = *new std::map<cudaError_t, const char*>{
 #include "cuda_errors.inc"
   };
   const auto found = names.find(error);

@@ -14,7 +14,7 @@ using driftlock::ptx::VirtualDevice;
 namespace {
 
 /// What stands between `<<<` and `>>>`. A launch's arguments may hold further launches.
-thread_local std::vector<cudaLaunchConfig_t> configurations;
+thread_local driftlock::cudart::Lasting<std::vector<cudaLaunchConfig_t>> configurations;
 
 unsigned most_threads_of(State& state, driftlock::ptx::Kernel& kernel) {
   return std::min(VirtualDevice::facts_of(kernel).most_threads,
@@ -98,19 +98,19 @@ extern "C" {
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                      cudaStream_t stream) {
-  configurations.push_back({grid, block, shared_bytes, stream});
+  configurations.value.push_back({grid, block, shared_bytes, stream});
   return 0;
 }
 
 cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
                                        void* stream) {
-  if (configurations.empty())
+  if (configurations.value.empty())
     return State::query([](State& /*state*/) { State::fail(cudaErrorMissingConfiguration); });
-  *grid = configurations.back().gridDim;
-  *block = configurations.back().blockDim;
-  *shared_bytes = configurations.back().dynamicSmemBytes;
-  *static_cast<cudaStream_t*>(stream) = configurations.back().stream;
-  configurations.pop_back();
+  *grid = configurations.value.back().gridDim;
+  *block = configurations.value.back().blockDim;
+  *shared_bytes = configurations.value.back().dynamicSmemBytes;
+  *static_cast<cudaStream_t*>(stream) = configurations.value.back().stream;
+  configurations.value.pop_back();
   return cudaSuccess;
 }
 

@@ -96,7 +96,7 @@ cudaError_t describe(void* properties, int gpu, bool is_cuda_12) {
 
 const char* name_of_attribute(cudaDeviceAttr attribute) {
 #define DRIFTLOCK_CUDA_ATTRIBUTE(name) {name, #name},
-  static const std::map<cudaDeviceAttr, const char*> names{
+  static const auto& names = *new std::map<cudaDeviceAttr, const char*>{
 #include "cuda_attributes.inc"
   };
   return names.contains(attribute) ? names.at(attribute) : "of an unknown number";

@@ -11,15 +11,9 @@ namespace {
 
 thread_local cudaError_t thread_error = cudaSuccess;
 
-/// Never destroyed, as static destructors may still call the runtime.
 std::shared_ptr<ptx::Session>& thread_session() {
-  union Kept {
-    Kept() : session() {}
-    ~Kept() {}  // NOLINT(modernize-use-equals-default): that would delete it.
-    std::shared_ptr<ptx::Session> session;
-  };
-  thread_local Kept kept;
-  return kept.session;
+  thread_local Lasting<std::shared_ptr<ptx::Session>> session;
+  return session.value;
 }
 
 cudaError_t error_for(HazardKind kind, const std::string& cause) {

@@ -15,6 +15,14 @@
 
 namespace driftlock::cudart {
 
+/// A value that is never destroyed, as a program's static destructors may still call the runtime.
+template <class T>
+union Lasting {
+  Lasting() : value() {}
+  ~Lasting() {}  // NOLINT(modernize-use-equals-default): that would delete it.
+  T value;
+};
+
 using emulator::Refusal;
 using emulator::Status;
 

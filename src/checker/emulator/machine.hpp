@@ -37,7 +37,9 @@ struct Machine {
   Uploads uploads;
   /// By GPU, the others whose memory its kernels may touch.
   std::map<unsigned, Gpus> peers;
-  std::uint64_t launches = 0;
+  std::uint64_t launches = 0, unfinished_launches = 0;
+  /// Is told whenever there begin or cease to be such launches.
+  std::function<void(bool)> on_busy = [](bool) {};
   bool has_printed = false, has_callbacks = false;
   std::shared_ptr<CallCounts> calls = std::make_shared<CallCounts>();
   /// Of a program: each site that copies to the host, with a hash of all that it has copied.

@@ -11,7 +11,7 @@ namespace {
 /// A context is the address of its GPU's number.
 using Context = const int*;
 
-thread_local std::vector<Context> contexts;
+thread_local Lasting<std::vector<Context>> contexts;
 
 Context primary_context(int gpu) {
   static constexpr std::array kNumbers{0, 1, 2, 3, 4, 5, 6, 7};
@@ -19,16 +19,17 @@ Context primary_context(int gpu) {
 }
 
 cudaError_t push(Context context) {
-  contexts.push_back(context);
+  contexts.value.push_back(context);
   return context != nullptr ? cudaSetDevice(*context) : cudaSuccess;
 }
 
 cudaError_t pop(Context* context) {
-  if (contexts.empty()) return cudaErrorDeviceUninitialized;
-  if (context != nullptr) *context = contexts.back();
-  contexts.pop_back();
-  return contexts.empty() || contexts.back() == nullptr ? cudaSuccess
-                                                        : cudaSetDevice(*contexts.back());
+  if (contexts.value.empty()) return cudaErrorDeviceUninitialized;
+  if (context != nullptr) *context = contexts.value.back();
+  contexts.value.pop_back();
+  return contexts.value.empty() || contexts.value.back() == nullptr
+             ? cudaSuccess
+             : cudaSetDevice(*contexts.value.back());
 }
 
 cudaError_t retain(Context* context, int gpu) {
@@ -82,7 +83,7 @@ DRIFTLOCK_CALL(cuCtxCreate_v4, Context* context, const void* /*details*/, unsign
 }
 DRIFTLOCK_CALL(cuCtxDestroy_v2, Context context) {
   const cudaError_t error = State::call([](State& state) { state.device().device.synchronize(); });
-  if (!contexts.empty() && contexts.back() == context) pop(nullptr);
+  if (!contexts.value.empty() && contexts.value.back() == context) pop(nullptr);
   return error;
 }
 DRIFTLOCK_CALL(cuCtxSetCurrent, Context context) {

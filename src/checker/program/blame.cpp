@@ -17,6 +17,20 @@ bool has_same(const std::vector<Hazard>& hazards, const Hazard& hazard, Severity
   });
 }
 
+/// Whether only the emulator can see a hazard, which hardly follows from a wrong number at `cause`.
+/// For all others, the virtual device has the last word.
+bool stands_apart(const Hazard& hazard, const Hazard& cause) {
+  if (hazard.kind == HazardKind::kStaleRead ||
+      (hazard.kind == HazardKind::kRace &&
+       std::ranges::count(hazard.sides, "the host", &HazardSide::agent) > 0))
+    return true;
+  const auto function_of = [](const Hazard& each) {
+    return each.sides.empty() || each.sides[0].stack.empty() ? "" : each.sides[0].stack[0].function;
+  };
+  const bool is_in_array = hazard.kind == HazardKind::kOutOfBounds && hazard.memory.empty();
+  return is_in_array && function_of(hazard) != function_of(cause);
+}
+
 }  // namespace
 
 void blame_failure(ProgramOutcome& outcome) {
@@ -71,16 +85,18 @@ bool defer_to_virtual_device(ProgramOutcome& outcome,
   const auto departure =
       std::ranges::find(hazards, HazardKind::kUndefinedArithmetic, &Hazard::kind);
   if (departure != hazards.end()) {
-    hazards.erase(std::remove_if(departure, hazards.end(),
-                                 [](const Hazard& each) {
-                                   return each.kind != HazardKind::kUndefinedArithmetic;
-                                 }),
-                  hazards.end());
+    const auto is_consequence = [cause = *departure](const Hazard& each) {
+      return each.kind != HazardKind::kUndefinedArithmetic && !stands_apart(each, cause);
+    };
+    const auto consequences = std::remove_if(departure, hazards.end(), is_consequence);
+    if (consequences != hazards.end()) {
+      outcome.left_out.emplace_back(
+          "what the emulator saw after arithmetic that a GPU does in another way");
+    }
+    hazards.erase(consequences, hazards.end());
     for (Hazard& each : hazards) {
       if (each.kind == HazardKind::kUndefinedArithmetic) each.severity = Severity::kWarning;
     }
-    outcome.left_out.emplace_back(
-        "what the emulator saw after arithmetic that a GPU does in another way");
     is_faithful = false;
   }
   // What nvcc has built decides whether the host's code succeeds.
@@ -95,7 +111,7 @@ bool defer_to_virtual_device(ProgramOutcome& outcome,
           "the end of the emulator's run, where the program fails as nvcc's build does not");
     is_faithful = false;
   }
-  if (!is_faithful) outcome.stopped = outcome.failed = false;
+  if (!is_faithful) outcome.stopped = outcome.failed = outcome.has_unfinished_launches = false;
   return is_faithful;
 }
 

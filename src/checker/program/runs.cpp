@@ -84,6 +84,11 @@ bool Runs::run(const ProgramCall& call) {
                     call.timeout_seconds));
     return false;
   }
+  if (outcome.has_unfinished_launches && !was_stopped && hazards == 0) {
+    report_.checklist().cannot_check(
+        suite(), name, "a process was killed, or called _exit, before all of its kernels had run");
+    return false;
+  }
   if (hazards == 0 && outcome.launches > 0) report_.checklist().pass(suite(), name);
   if (was_stopped) return false;
 

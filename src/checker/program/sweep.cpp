@@ -100,7 +100,8 @@ ProgramOutcome run_program(const ProgramCall& call) {
           result.timed_out,
           std::move(report.unsupported),
           std::move(report.left_out),
-          report.has_other_results};
+          report.has_other_results,
+          report.has_unfinished_launches};
 }
 
 int schedules_of(std::optional<int> given, int otherwise) {

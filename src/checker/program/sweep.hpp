@@ -36,7 +36,7 @@ struct ProgramOutcome {
   /// As in ProgramReport.
   std::string unsupported;
   std::vector<std::string> left_out;
-  bool has_other_results = false;
+  bool has_other_results = false, has_unfinished_launches = false;
 };
 
 /// Throws InputError if the program cannot be started.

@@ -3,6 +3,7 @@
 #include "src/base/hazard_json.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -71,9 +72,20 @@ void ProgramReport::write(const std::string& folder) const {
   std::_Exit(1);
 }
 
+void ProgramReport::mark_busy(const std::string& folder, bool is_busy) {
+  if (folder.empty()) return;
+  const std::string path = fmt::format("{}/{}.busy", folder, getpid());
+  if (is_busy) {
+    mknod(path.c_str(), S_IFREG | S_IRUSR, 0);
+  } else {
+    unlink(path.c_str());
+  }
+}
+
 ProgramReport ProgramReport::read(const std::string& folder) {
   ProgramReport all;
   for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(folder), {})) {
+    all.has_unfinished_launches |= path.extension() == ".busy";
     if (path.extension() != ".report") continue;
     const auto one = nlohmann::json::parse(std::ifstream(path));
     all.launches += one.at("launches").get<std::uint64_t>();

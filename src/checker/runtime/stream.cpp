@@ -114,12 +114,14 @@ bool Stream::launch(const LaunchSizes& sizes, std::function<std::string()> run) 
     return false;
   }
   const std::uint64_t number = ++machine_.launches;
+  if (machine_.unfinished_launches++ == 0) machine_.on_busy(true);
   const auto work = [&machine = machine_, id = id_, run = std::move(run), number,
                      reach = Gpus{1} << gpu_ | machine_.peers[gpu_],
                      overtaken = machine_.uploads.take_overtaken()] {
     const Time start = machine.checker.ordering.now();
     machine.checker.gpus_in_reach = reach;
     std::string text = run();
+    if (--machine.unfinished_launches == 0) machine.on_busy(false);
     for (const Uploads::Upload& upload : overtaken)
       Uploads::check(upload, start, machine.memory, machine.checker);
     if (!text.empty())

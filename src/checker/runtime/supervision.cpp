@@ -18,6 +18,10 @@ Supervision::Supervision(Device& device, std::string report_folder)
     : device_(device), folder_(std::move(report_folder)) {
   supervision = this;
   device.on_new_hazard([this] { write_report(); });
+  device.machine().on_busy = [this](bool is_busy) {
+    const OutsideKernel outside;
+    ProgramReport::mark_busy(folder_, is_busy);
+  };
   // The handler has a stack of its own, as the crash may be an overflow.
   static std::array<std::byte, std::size_t{1} << 20> stack;
   const stack_t alternate{stack.data(), 0, stack.size()};

@@ -233,6 +233,39 @@ TEST_F(Executable, WhatTheGuideLeavesUndefinedIsFoundAtItsLine) {
                 HasSubstr(finding));
 }
 
+TEST_F(Executable, KernelsRunUntilTheVeryEndOrElseTheCheckIsIncomplete) {
+  build(R"(#include <unistd.h>
+      #include <cooperative_groups.h>
+      __global__ void meet() { cooperative_groups::this_thread_block().sync(); }
+      __global__ void late(float* out) { *out = 2.f * threadIdx.x; }
+      struct Owner {
+        float* data;
+        ~Owner() { late<<<1, 1>>>(data), cudaDeviceSynchronize(); }
+      } owner;
+      int main(int words, char**) {
+        cudaMalloc(&owner.data, 4), meet<<<1, 64>>>();
+        if (words != 2) cudaDeviceSynchronize();
+        if (words > 1) _exit(0);
+      })",
+        "-G");
+  succeed("driftlock check -- ./program && driftlock check -- ./program after waiting");
+  EXPECT_THAT(output_of(3, "driftlock check -- ./program early"),
+              HasSubstr("before all of its kernels had run"));
+}
+
+TEST_F(Executable, WithoutSourceLinesAFindingBelongsToItsKernel) {
+  folder_.write("main.cu", R"(__device__ int data;
+      __global__ void one() { data = threadIdx.x; }
+      __global__ void two() { data = 2 * threadIdx.x; }
+      int main() { one<<<1, 2>>>(), two<<<1, 2>>>(); })");
+  const auto report = findings_of(R"(nvcc -cudart shared main.cu &&
+      sh -c 'driftlock check "$@" -- ./a.out' sh)");
+  ASSERT_EQ(report["findings"].size(), 2);
+  folder_.write("known", report["findings"][0]["suppression"].get<std::string>());
+  EXPECT_THAT(output_of(1, "driftlock check --suppressions known -- ./a.out"),
+              AllOf(HasSubstr("Suppressed: race"), HasSubstr("the PTX of two:1: race")));
+}
+
 TEST_F(Executable, WhatTheDeviceLacksIsRefusedByName) {
   build(R"(int main() {
         cudaArray_t array;

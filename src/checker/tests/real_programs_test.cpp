@@ -125,6 +125,18 @@ TEST_F(RealProject, WhatBothEnginesFindIsReportedOnce) {
   EXPECT_EQ(report["findings"].size(), 2);
 }
 
+TEST_F(RealProject, AHarmlessCastHidesNoneOfTheEmulatorsFindings) {
+  folder_.write("main.cu", R"(struct Pair { unsigned a[4], b[4]; };
+      __global__ void cast(Pair* pair, float x) { pair->a[0] = (unsigned)x; }
+      __global__ void overrun(Pair* pair, int i) { pair->a[i] = 1; }
+      int main() {
+        Pair* pair;
+        cudaMalloc(&pair, sizeof *pair), cast<<<1, 1>>>(pair, -1), overrun<<<1, 1>>>(pair, 5);
+      })");
+  EXPECT_THAT(output_of(1, "driftlock check main.cu --seed 1"),
+              HasSubstr("main.cu:3: out-of-bounds"));
+}
+
 TEST_F(RealProject, AHostLibraryThatCallsTheRuntimeIsCheckedWithItsProgram) {
   succeed(R"(cmake -G Ninja -S "$CASES"/real-code/cmake_host_library -B b \
       -DCMAKE_PREFIX_PATH="$BUILD" && cmake --build b)");

@@ -48,6 +48,8 @@ struct ProgramReport {
   std::vector<std::string> left_out;
   /// Whether the host may have got anything from the device other than by `fetches`.
   bool has_other_results = false;
+  /// Whether a process has ended before all of its launches had run.
+  bool has_unfinished_launches = false;
   std::vector<int> processes;  ///< Those that have used the device.
   std::vector<Hazard> hazards;
   /// In the order of their first use. The last stands for the latest launch, and has no hash.
@@ -55,6 +57,8 @@ struct ProgramReport {
 
   /// Replaces the calling process's report whole.
   void write(const std::string& folder) const;
+  /// Notes whether the calling process has launches that are yet to finish.
+  static void mark_busy(const std::string& folder, bool is_busy);
   /// Those of all processes as one, which is empty if none of them used the device.
   static ProgramReport read(const std::string& folder);
 };

@@ -22,14 +22,14 @@ struct Service {
 };
 
 const Service* service_named(std::string_view name) {
-  static const std::array services{
-      Service{"vprintf", plain<chained<Executor::print>>(), kS32, {kU64, kU64}},
-      Service{"__assertfail",
-              plain<chained<Executor::fail_assertion>>(),
-              std::nullopt,
-              {kU64, kU64, kU32, kU64, kU64}},
-      Service{"malloc", plain<chained<Executor::allocate>>(), kU64, {kU64}},
-      Service{"free", plain<chained<Executor::release>>(), std::nullopt, {kU64}}};
+  static const auto& services =
+      *new std::array{Service{"vprintf", plain<chained<Executor::print>>(), kS32, {kU64, kU64}},
+                      Service{"__assertfail",
+                              plain<chained<Executor::fail_assertion>>(),
+                              std::nullopt,
+                              {kU64, kU64, kU32, kU64, kU64}},
+                      Service{"malloc", plain<chained<Executor::allocate>>(), kU64, {kU64}},
+                      Service{"free", plain<chained<Executor::release>>(), std::nullopt, {kU64}}};
   const auto* const found = std::ranges::find(services, name, &Service::name);
   return found != services.end() ? found : nullptr;
 }

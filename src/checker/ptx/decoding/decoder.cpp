@@ -17,15 +17,16 @@ constexpr std::size_t kMostStatements = 1'000'000;
 /// What CUDA allows.
 constexpr U64 kMostParameterBytes = 32764;
 
+/// No table here is ever destroyed, since a program's static destructors may still launch kernels.
 const Instructions& other_instructions() {
-  static const Instructions all = [] {
+  static const Instructions& all = *new Instructions([] {
     Instructions merged = integer_instructions();
     for (auto* family :
          {bit_instructions, move_instructions, comparison_instructions, conversion_instructions,
           memory_instructions, async_instructions, control_instructions})
       merged.merge(family());
     return merged;
-  }();
+  }());
   return all;
 }
 
@@ -156,7 +157,7 @@ void Decoder::decode_body(Frame& frame) {
 }
 
 void Decoder::decode_instruction() {
-  static const Instructions for_floats = float_instructions();
+  static const Instructions& for_floats = *new Instructions(float_instructions());
   modifiers_ = split(statement_->opcode, '.');
   const std::string_view opcode = modifiers_.front();
   modifiers_.erase(modifiers_.begin());

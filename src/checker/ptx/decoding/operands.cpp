@@ -156,11 +156,11 @@ Value Decoder::special(std::string_view name) {
   if (name == "%dynamic_smem_size") return constant({Constant::kDynamicSharedBytes});
   // Cooperative groups keep what their tiles of several warps share here.
   if (name == "%reserved_smem_offset_1") {
-    static const Declaration reserved{.name = "reserved",
-                                      .space = StateSpace::kShared,
-                                      .type = kU32,
-                                      .elements = 72,
-                                      .alignment = 16};
+    static const Declaration& reserved = *new Declaration{.name = "reserved",
+                                                          .space = StateSpace::kShared,
+                                                          .type = kU32,
+                                                          .elements = 72,
+                                                          .alignment = 16};
     return literal(symbol_of(reserved).address);
   }
   // Cooperative groups read the two halves of an address from these.

@@ -47,6 +47,7 @@ const std::string& Places::name_of(std::string_view symbol) {
 
 Place Places::place_of(U32 number) {
   Place place{.is_named = true};
+  const Function& innermost = *keys_[number].function;
   std::vector<SourceLine> librarys;
   std::size_t depth = 0;
   for (; number != kNoCaller; number = keys_[number].caller) {
@@ -71,6 +72,11 @@ Place Places::place_of(U32 number) {
   }
   place.has_users_line = !place.lines.empty();
   if (!place.has_users_line) place.lines = std::move(librarys);
+  // Without -lineinfo, the function's name must tell one finding from another.
+  if (innermost.unit->files.empty()) {
+    const std::string& name = name_of(innermost.name);
+    place.lines = {{"the PTX of " + name, 1, name}};
+  }
   return place;
 }
 

@@ -83,9 +83,17 @@ void barrier(Decoder& d) {
   d.take("aligned");
   const bool reduces = d.require_one_of({"sync", "red"}) == 1;
   const std::size_t first = reduces ? 1 : 0;
-  const std::optional<U64> number = d.literal_of(d.read(first, kU32));
-  if (!number) d.lack("barriers whose number is computed");
   const bool has_count = d.operand_count() > (reduces ? 3 : 1);
+  const Value given = d.read(first, kU32);
+  std::optional<U64> number = d.literal_of(given);
+  if (!number && (has_count || !d.is_for_program())) d.lack("barriers whose number is computed");
+  // With -G, even the usual barrier's zero comes in a register.
+  if (!number) {
+    number = 0;
+    d.complain_where(d.apply([](U32 n) { return n != 0; }, given),
+                     {HazardKind::kDivergentBarrier, Severity::kWarning,
+                      "a barrier's number is computed, and is not compared between the threads"});
+  }
   const Value threads = has_count ? d.read(first + 1, kU32) : d.literal(0);
   const Value count = d.new_register(false);
   if (!reduces) {
