@@ -104,9 +104,9 @@ cudaGraph_t Graphs::end_capture(Device& device, cudaStream_t stream) {
   if (ended.is_spoilt) State::fail(cudaErrorStreamCaptureInvalidated);
   // A node comes after those that it waits for, so one pass finds all that the origin has joined.
   Nodes joined = ended.streams[ended.origin];
-  for (auto node = ended.graph->nodes.rbegin(); node != ended.graph->nodes.rend(); ++node) {
-    if (joined.contains(node->number)) joined.insert(node->before.begin(), node->before.end());
-  }
+  std::for_each(ended.graph->nodes.rbegin(), ended.graph->nodes.rend(), [&](const auto& node) {
+    if (joined.contains(node.number)) joined.insert(node.before.begin(), node.before.end());
+  });
   for (const auto& [other, last] : ended.streams) {
     if (!std::ranges::includes(joined, last))
       spoil(device, ended, cudaErrorStreamCaptureUnjoined,

@@ -34,16 +34,15 @@ __attribute__((noinline)) cudaError_t refuse(const char* call) {
 #define DRIFTLOCK_REFUSE_AS(name, suffix)                          \
   cudaError_t driftlock_refuse_##name##suffix() asm(#name #suffix) \
       __attribute__((weak, alias("driftlock_refusal_" #name)));
+// clang-format off
 #define DRIFTLOCK_REFUSE(name)                                                    \
   extern "C" __attribute__((visibility("hidden"), section("driftlock_refusals"))) \
-  cudaError_t driftlock_refusal_##name() {                                        \
-    return refuse(#name);                                                         \
-  }                                                                               \
-  DRIFTLOCK_REFUSE_AS(name, )                                                     \
-  DRIFTLOCK_REFUSE_AS(name, _ptsz)                                                \
-  DRIFTLOCK_REFUSE_AS(name, _ptds) DRIFTLOCK_REFUSE_AS(name, _v2)                 \
-      DRIFTLOCK_REFUSE_AS(name, _v2_ptsz) DRIFTLOCK_REFUSE_AS(name, _v2_ptds)     \
-          DRIFTLOCK_REFUSE_AS(name, _v3) DRIFTLOCK_REFUSE_AS(name, _v4)
+  cudaError_t driftlock_refusal_##name() { return refuse(#name); }                \
+  DRIFTLOCK_REFUSE_AS(name, ) DRIFTLOCK_REFUSE_AS(name, _v2)                      \
+  DRIFTLOCK_REFUSE_AS(name, _v3) DRIFTLOCK_REFUSE_AS(name, _v4)                   \
+  DRIFTLOCK_REFUSE_AS(name, _ptsz) DRIFTLOCK_REFUSE_AS(name, _v2_ptsz)            \
+  DRIFTLOCK_REFUSE_AS(name, _ptds) DRIFTLOCK_REFUSE_AS(name, _v2_ptds)
+// clang-format on
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
 #include DRIFTLOCK_REFUSED_CALLS

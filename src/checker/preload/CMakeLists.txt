@@ -33,7 +33,8 @@ foreach(target driftlock_preloaded_runtime driftlock_preloaded)
   # Without line tables, its frames stay out of findings.
   target_compile_options(${target} PRIVATE -O1 -g0)
   target_include_directories(${target} PRIVATE ${lists})
-  target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  # As options, so that the linter too takes them for the system's.
+  target_compile_options(${target} PRIVATE "-isystem$<JOIN:${CUDAToolkit_INCLUDE_DIRS},;-isystem>")
   target_link_libraries(${target} PRIVATE driftlock_emulator)
 endforeach()
 

@@ -63,19 +63,7 @@ bool Runs::run(const ProgramCall& call) {
   for (const std::string& what : outcome.left_out) leave_out(what);
   show_output(outcome);
   const std::string name = schedule_name(call) + (card_.empty() ? "" : ", " + card_);
-  report_.say("{}: {} launch{}, {} finding{}{}", name, outcome.launches,
-              outcome.launches == 1 ? "" : "es", hazards == 0 ? "no" : std::to_string(hazards),
-              hazards == 1 ? "" : "s", outcome.timed_out ? ", unfinished" : "");
-  report_.json()["runs"].push_back({{"seed", request.seed},
-                                    {"warp_size", request.warp_size},
-                                    {"engine", is_virtual ? "ptx" : "emu"},
-                                    {"finished", !outcome.timed_out},
-                                    {"launches", outcome.launches},
-                                    {"findings", hazards},
-                                    {"output", shortened(outcome.outputs[0].content)},
-                                    {"errors", shortened(outcome.outputs[1].content)},
-                                    {"replay", replay}});
-  if (!card_.empty()) report_.json()["runs"].back()["architecture"] = card_;
+  list_run(outcome, name, hazards, replay);
   launches_ += outcome.launches;
   if (outcome.timed_out) {
     report_.checklist().cannot_check(
@@ -98,6 +86,24 @@ bool Runs::run(const ProgramCall& call) {
   if (clean_.empty() || clean_.back().call.request.warp_size != request.warp_size)
     clean_.push_back(std::move(outcome));
   return true;
+}
+
+void Runs::list_run(const ProgramOutcome& outcome, const std::string& name, std::size_t hazards,
+                    const std::string& replay) {
+  const ProgramRequest& request = outcome.call.request;
+  report_.say("{}: {} launch{}, {} finding{}{}", name, outcome.launches,
+              outcome.launches == 1 ? "" : "es", hazards == 0 ? "no" : std::to_string(hazards),
+              hazards == 1 ? "" : "s", outcome.timed_out ? ", unfinished" : "");
+  report_.json()["runs"].push_back({{"seed", request.seed},
+                                    {"warp_size", request.warp_size},
+                                    {"engine", outcome.call.preload.empty() ? "emu" : "ptx"},
+                                    {"finished", !outcome.timed_out},
+                                    {"launches", outcome.launches},
+                                    {"findings", hazards},
+                                    {"output", shortened(outcome.outputs[0].content)},
+                                    {"errors", shortened(outcome.outputs[1].content)},
+                                    {"replay", replay}});
+  if (!card_.empty()) report_.json()["runs"].back()["architecture"] = card_;
 }
 
 void Runs::leave_out(const std::string& what) {

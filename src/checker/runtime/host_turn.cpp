@@ -39,6 +39,7 @@ bool is_thread_running(const char* id) {
   const int file =
       open((std::string("/proc/self/task/") + id + "/stat").c_str(), O_RDONLY | O_CLOEXEC);
   std::array<char, 128> text{};
+  // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): this file never blocks.
   const bool has_read = read(file, text.data(), text.size() - 1) > 0;
   close(file);
   const char* const end_of_name = std::strrchr(text.data(), ')');

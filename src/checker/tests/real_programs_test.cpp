@@ -12,7 +12,7 @@ struct RealCase {
   std::string file;
   int status;
   std::string text;  ///< A part of the report.
-  std::string options{};
+  const char* options = "";
 };
 
 class RealProgram : public ProgramWithNvcc, public ::testing::WithParamInterface<RealCase> {};

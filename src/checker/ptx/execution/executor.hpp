@@ -151,6 +151,7 @@ class Executor {
   [[nodiscard]] Mask idle_stores(const Op& op, unsigned element, const Pointers& pointers,
                                  Mask lanes) const;
   [[nodiscard]] Mask stores_of_poison(const Op& op, unsigned element, Mask lanes) const;
+  void check_store(emulator::Buffer& buffer, const emulator::Access& write, bool is_idle);
   void check_writes(const Op& op, const Region& region, const Pointers& pointers, Mask lanes);
   void check_atomic(const Op& op, const Region& region, const emulator::Access& access,
                     unsigned lane);
@@ -173,6 +174,7 @@ class Executor {
   void undefine_registers();
   void run_step_by_step(const Op* op);
   void trace_step(const Op& op);
+  [[nodiscard]] Mask lanes_that_heed(const Op& op, unsigned operand);
   [[nodiscard]] Undefined combined_sources(const Op& op);
   Undefined& undefined_in(Slot slot) {
     return (is_scratch(slot) ? undefined_in_scratch_ : warp_->undefined)[slot / sizeof(Lanes<U32>)];

@@ -192,6 +192,15 @@ Mask Executor::stores_of_poison(const Op& op, unsigned element, Mask lanes) cons
   return found;
 }
 
+/// A store that changes nothing counts as a read, unless it defines what was unwritten.
+void Executor::check_store(emulator::Buffer& buffer, const emulator::Access& write, bool is_idle) {
+  emulator::Access read = write;
+  read.kind = AccessKind::kRead;
+  read.may_be_unwritten = true;
+  if (!is_idle || checker_.check_kernel_access(buffer, read) == emulator::Unwritten::kAll)
+    checker_.check_kernel_access(buffer, write);
+}
+
 void Executor::check_writes(const Op& op, const Region& region, const Pointers& pointers,
                             Mask lanes) {
   const emulator::Site site = site_of(op);
@@ -220,16 +229,9 @@ void Executor::check_writes(const Op& op, const Region& region, const Pointers& 
         if ((left & self) == 0) continue;
       }
       left &= ~self;
-      if (!is_writable) continue;
-      // A store that changes nothing still defines what was unwritten.
-      const emulator::Access read{address, size, AccessKind::kRead, site, false, false, true};
-      if ((idle & self) != 0 &&
-          checker_.check_kernel_access(*buffer, read) != emulator::Unwritten::kAll)
-        continue;
-      checker_.check_kernel_access(
-          *buffer,
-          {address, size,
-           (undefined & self) != 0 ? AccessKind::kUndefinedWrite : AccessKind::kWrite, site});
+      const AccessKind kind =
+          (undefined & self) != 0 ? AccessKind::kUndefinedWrite : AccessKind::kWrite;
+      if (is_writable) check_store(*buffer, {address, size, kind, site}, (idle & self) != 0);
     }
   }
 }

@@ -146,6 +146,18 @@ void Executor::set_undefined(Slot slot, const Undefined& values) {
   for_each_lane(lanes, [&](unsigned lane) { target.marks[lane] = values.marks[lane]; });
 }
 
+/// Those in which an operand can change the result.
+Mask Executor::lanes_that_heed(const Op& op, unsigned operand) {
+  if (op.flow == Flow::kSelect && operand > 1) {
+    const Mask first = context_.lanes_where(op.slots[1]);
+    return operand == 2 ? first : ~first;
+  }
+  if (op.flow != Flow::kAnd && op.flow != Flow::kOr) return kAllLanes;
+  const Slot other = op.slots[3 - operand];
+  const Mask holding = context_.lanes_where(other);
+  return undefined_in(other).lanes | (op.flow == Flow::kAnd ? holding : ~holding);
+}
+
 /// Compilers leave parts of registers unwritten on purpose, and libraries leave whole ones so. A
 /// local variable is therefore followed only through the user's own arithmetic.
 Undefined Executor::combined_sources(const Op& op) {
@@ -154,13 +166,7 @@ Undefined Executor::combined_sources(const Op& op) {
     const Undefined& source = undefined_in(op.slots[i]);
     Mask lanes = source.lanes & context_.active;
     if (lanes == 0) continue;
-    if (op.flow == Flow::kSelect && i > 1) {
-      const Mask first = context_.lanes_where(op.slots[1]);
-      lanes &= i == 2 ? first : ~first;
-    } else if (op.flow == Flow::kAnd || op.flow == Flow::kOr) {
-      const Mask other = context_.lanes_where(op.slots[3 - i]);
-      lanes &= undefined_in(op.slots[3 - i]).lanes | (op.flow == Flow::kAnd ? other : ~other);
-    }
+    lanes &= lanes_that_heed(op, i);
     const bool computes = op.flow == Flow::kArithmetic || (op.flow == Flow::kSelect && i == 1);
     U32 named = kFreshMark;
     for_each_lane(lanes, [&](unsigned lane) {
