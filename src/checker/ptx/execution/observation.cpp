@@ -220,18 +220,18 @@ void Executor::check_writes(const Op& op, const Region& region, const Pointers& 
       enter_lane(lane);
       emulator::Buffer* const buffer = buffer_at(op, region, address);
       const bool is_writable = buffer != nullptr && note_write(op, *buffer, address);
-      if (is_writable && (undefined & self) == 0) {
-        const bool is_idle = (idle & self) != 0;
-        const Mask alike = left & (is_idle ? idle : ~(idle | undefined));
+      const bool is_idle = (idle & self) != 0, is_undefined = (undefined & self) != 0;
+      const auto [alike, counts_as] =
+          is_idle ? std::pair(left & idle, AccessKind::kRead)
+                  : std::pair(left & ~(idle | undefined), AccessKind::kWrite);
+      if (is_writable && !is_undefined) {
         left = (left & ~alike) |
-               checker_.accept_plain_lanes(*buffer, alike, pointers, offset, size,
-                                           is_idle ? AccessKind::kRead : AccessKind::kWrite, site);
-        if ((left & self) == 0) continue;
+               checker_.accept_plain_lanes(*buffer, alike, pointers, offset, size, counts_as, site);
       }
+      const AccessKind kind = is_undefined ? AccessKind::kUndefinedWrite : AccessKind::kWrite;
+      if (is_writable && (left & self) != 0)
+        check_store(*buffer, {address, size, kind, site}, is_idle);
       left &= ~self;
-      const AccessKind kind =
-          (undefined & self) != 0 ? AccessKind::kUndefinedWrite : AccessKind::kWrite;
-      if (is_writable) check_store(*buffer, {address, size, kind, site}, (idle & self) != 0);
     }
   }
 }
