@@ -80,6 +80,8 @@ driftlock::cudart::Work State::work_of_launch(const void* function, const cudaLa
     const std::uint64_t blocks = blocks_per_multiprocessor(*this, code, volume(configuration.block),
                                                            configuration.shared_bytes);
     if (blocks > 0 && volume(configuration.grid) > blocks * ptx::kMultiprocessors) {
+      // It may well fit a real card, so a program must not pass without it.
+      if (supervision_) lack("room for a cooperative launch of more than 4 multiprocessors");
       device().decline(Status::kCooperativeLaunchTooLarge,
                        "the blocks of a cooperative launch do not all fit the device, which has 4 "
                        "multiprocessors");

@@ -266,6 +266,12 @@ TEST_F(Executable, WithoutSourceLinesAFindingBelongsToItsKernel) {
               AllOf(HasSubstr("Suppressed: race"), HasSubstr("the PTX of two:1: race")));
 }
 
+TEST_F(Executable, ACooperativeLaunchThatDoesNotFitIsNoPass) {
+  build(R"(__global__ void idle() {}
+      int main() { idle<<<1, 1>>>(), cudaLaunchCooperativeKernel(idle, 200, 32, nullptr); })");
+  EXPECT_THAT(output_of(2, "driftlock check -- ./program"), HasSubstr("a cooperative launch"));
+}
+
 TEST_F(Executable, WhatTheDeviceLacksIsRefusedByName) {
   build(R"(int main() {
         cudaArray_t array;
