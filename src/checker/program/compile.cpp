@@ -240,11 +240,11 @@ std::optional<fs::path> ProgramBuilder::build_as_set(const Target& target) {
     // Two files that instantiate one template both claim its addresses. libbacktrace then loses the
     // lines of the functions that follow it, unless there are gaps between them.
     if (files.size() > 1) compiles.back().emplace_back("-falign-functions=256");
-    compiles.back().insert(compiles.back().end(),
-                           {"-std=gnu" + sources_.standard.substr(1), "-O0",
-                            "-fsanitize=shift-exponent,float-cast-overflow",
-                            flags + (is_clang_ ? "clang.flags" : "gnu.flags"),
-                            is_clang_ ? "-Wno-register" : "-fpermissive"});
+    compiles.back().insert(
+        compiles.back().end(),
+        {"-std=gnu" + sources_.standard.substr(1), "-fsanitize=shift-exponent,float-cast-overflow",
+         flags + (is_clang_ ? "clang.flags" : "gnu.flags"),
+         is_clang_ ? "-Wno-register" : "-fpermissive"});
   }
   if (is_clang_) stop_at_checked_ir(compiles);
   run_tools(compiles);

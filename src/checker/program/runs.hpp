@@ -39,9 +39,9 @@ class Runs {
   [[nodiscard]] std::vector<std::string> engine_options_of(const ProgramCall& call) const;
   /// Returns whether it counts, which a warning and a suppressed finding do not.
   bool add(report::Finding finding, const std::string& replay, bool is_from_virtual_device);
-  /// Shows that of the first run, and that of the first run that fails.
   void list_run(const ProgramOutcome& outcome, const std::string& name, std::size_t hazards,
                 const std::string& replay);
+  /// Shows that of the first run, and that of the first run that fails.
   void show_output(const ProgramOutcome& outcome);
   /// Compares with the first seed at the same width, or else with the same seed at the other width.
   void compare_with_earlier(const ProgramOutcome& outcome);
