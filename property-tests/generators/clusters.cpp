@@ -1,6 +1,6 @@
-#include "property-tests/generators/draw.hpp"
-#include "property-tests/generators/generators.hpp"
-#include "property-tests/oracles/oracles.hpp"
+#include <driftlock/properties/draw.hpp>
+#include <driftlock/properties/generators.hpp>
+#include <driftlock/properties/oracles.hpp>
 
 #include <cmath>
 #include <numbers>

@@ -1,5 +1,5 @@
 #include <driftlock/core/fragments.hpp>
-#include "property-tests/generators/draw.hpp"
+#include <driftlock/properties/draw.hpp>
 #include "property-tests/generators/strip.hpp"
 
 #include <map>
@@ -95,9 +95,12 @@ Frame draw_frame(int rows) {
       by_cell[{s.digit.sector, s.digit.row, s.digit.time_bin, s.digit.pad}] = s;
   }
   // A whole number of the smallest blocks, or one digit fewer or more.
-  if (const std::size_t blocks = by_cell.size() / 64; blocks > 0 && chance(20)) {
-    const std::size_t count = std::min(64 * blocks + between(-1, 1), by_cell.size());
-    by_cell.erase(std::next(by_cell.begin(), static_cast<std::ptrdiff_t>(count)), by_cell.end());
+  if (chance(20)) {
+    // It is drawn for any size, since shrinking stalls if dropping a digit shifts the later draws.
+    const int excess = between(-1, 1), size = static_cast<int>(by_cell.size());
+    if (size >= 64)
+      by_cell.erase(std::next(by_cell.begin(), std::min(size / 64 * 64 + excess, size)),
+                    by_cell.end());
   }
   const std::array gains{1.0F, 0.5F, 1.1F, 0.4F, 3.0F, 0.0F, 0.87F};
   const int gain_pattern = chance(30) ? between(1, 6) : 0;

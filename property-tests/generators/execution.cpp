@@ -1,6 +1,6 @@
 #include <driftlock/core/settings_text.hpp>
-#include "property-tests/generators/draw.hpp"
-#include "property-tests/generators/generators.hpp"
+#include <driftlock/properties/draw.hpp>
+#include <driftlock/properties/generators.hpp>
 #include "src/io/csv/csv_tables.hpp"
 
 namespace driftlock {
@@ -32,6 +32,7 @@ void showValue(const Frame& frame, std::ostream& out) {
   if (frame.digits) io::write_csv(io::table_of(frame.digits->host()), out);
   if (frame.clusters) io::write_csv(io::table_of(frame.clusters->host()), out);
   if (frame.sector_tracks) io::write_csv(io::table_of(frame.sector_tracks->host()), out);
+  if (frame.tracks) io::write_csv(io::tables_of(frame.tracks->host()).front(), out);
 }
 
 void showValue(const CompressSettings& settings, std::ostream& out) {

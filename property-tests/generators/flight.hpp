@@ -2,7 +2,7 @@
 
 // Clusters along a whole helix, through any number of sectors, sides and turns.
 
-#include "property-tests/generators/generators.hpp"
+#include <driftlock/properties/generators.hpp>
 
 namespace driftlock::gen {
 

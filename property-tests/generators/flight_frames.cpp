@@ -1,7 +1,7 @@
-#include "property-tests/generators/draw.hpp"
+#include <driftlock/properties/draw.hpp>
+#include <driftlock/properties/oracles.hpp>
 #include "property-tests/generators/flight.hpp"
 #include "property-tests/generators/segments.hpp"
-#include "property-tests/oracles/oracles.hpp"
 
 #include <random>
 

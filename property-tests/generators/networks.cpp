@@ -1,5 +1,5 @@
-#include "property-tests/generators/draw.hpp"
-#include "property-tests/generators/generators.hpp"
+#include <driftlock/properties/draw.hpp>
+#include <driftlock/properties/generators.hpp>
 
 #include <fmt/core.h>
 

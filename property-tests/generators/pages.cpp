@@ -1,6 +1,6 @@
 #include "property-tests/generators/pages.hpp"
 
-#include "property-tests/generators/draw.hpp"
+#include <driftlock/properties/draw.hpp>
 
 #include <span>
 #include <sstream>

@@ -1,8 +1,8 @@
 #include "property-tests/generators/segments.hpp"
 
 #include <driftlock/core/formulas/tracklet.hpp>
+#include <driftlock/properties/oracles.hpp>
 #include "property-tests/oracles/leg_fit.hpp"
-#include "property-tests/oracles/oracles.hpp"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 // Digits by the thousand, for what the small patches cannot reach: full rows, and the seams between
 // rows and between blocks.
 
-#include "property-tests/generators/generators.hpp"
+#include <driftlock/properties/generators.hpp>
 
 namespace driftlock::gen {
 

@@ -2,7 +2,7 @@
 // other, so a round trip checks them. The numbers are written out as on that page, so that a wrong
 // constant in the stages is not repeated here.
 
-#include "property-tests/oracles/oracles.hpp"
+#include <driftlock/properties/oracles.hpp>
 
 #include <algorithm>
 #include <cmath>

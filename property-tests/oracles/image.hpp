@@ -4,7 +4,7 @@
 // is an offset in pads, `b` an offset in time bins, and `q` a cell's charge. The constants are
 // spelled out here again, so that a wrong one in the back ends shows.
 
-#include "property-tests/oracles/oracles.hpp"
+#include <driftlock/properties/oracles.hpp>
 
 #include <algorithm>
 #include <cmath>

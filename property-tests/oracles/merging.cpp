@@ -1,8 +1,8 @@
 // The oracle of docs/merging.md, which tries every pair and keeps no index. It has steps 2, 3, 5, 6
 // and 8. leg_fit.cpp has the fit of steps 1 and 4, and step 7.
 
+#include <driftlock/properties/oracles.hpp>
 #include "property-tests/oracles/leg_fit.hpp"
-#include "property-tests/oracles/oracles.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,8 +1,7 @@
 // Steps 1 to 11 of docs/tracking.md by brute force: every search tries all hits of its row.
 
-#include "property-tests/oracles/oracles.hpp"
-
 #include <driftlock/core/formulas/tracklet.hpp>
+#include <driftlock/properties/oracles.hpp>
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 // Claims about clustering that need no oracle: two runs of the same back end must be related.
 
 #include <driftlock/core/slices.hpp>
-#include "property-tests/generators/draw.hpp"
+#include <driftlock/properties/draw.hpp>
 #include "property-tests/properties/backend_test.hpp"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 #include <driftlock/core/fragments.hpp>
-#include "property-tests/generators/draw.hpp"
+#include <driftlock/properties/draw.hpp>
 #include "property-tests/properties/backend_test.hpp"
 
 #include <cmath>

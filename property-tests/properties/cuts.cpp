@@ -3,7 +3,7 @@
 // otherwise.
 
 #include <driftlock/core/settings_text.hpp>
-#include "property-tests/generators/draw.hpp"
+#include <driftlock/properties/draw.hpp>
 #include "property-tests/generators/segments.hpp"
 #include "property-tests/properties/backend_test.hpp"
 

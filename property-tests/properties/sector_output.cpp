@@ -1,4 +1,4 @@
-#include "property-tests/generators/draw.hpp"
+#include <driftlock/properties/draw.hpp>
 #include "property-tests/properties/backend_test.hpp"
 
 #include <cmath>

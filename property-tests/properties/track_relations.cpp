@@ -1,7 +1,7 @@
 // Claims about tracks that need no oracle. All of them are exact.
 
 #include <driftlock/core/formulas/tracklet.hpp>
-#include "property-tests/generators/draw.hpp"
+#include <driftlock/properties/draw.hpp>
 #include "property-tests/properties/backend_test.hpp"
 
 #include <set>

@@ -1,7 +1,7 @@
 // Our own pages, and O2's of all four versions, whole and spoiled.
 
 #include <driftlock/io/frame_file.hpp>
-#include "property-tests/generators/draw.hpp"
+#include <driftlock/properties/draw.hpp>
 #include "property-tests/generators/pages.hpp"
 #include "property-tests/properties/backend_test.hpp"
 

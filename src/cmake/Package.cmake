@@ -13,7 +13,7 @@ target_link_options(driftlock_shared PRIVATE LINKER:-Bsymbolic-functions,--exclu
 add_dependencies(driftlock_shared driftlock_modules)
 driftlock_install(driftlock_shared lib)
 
-# The public headers need no other library's, but for GoogleTest's and RapidCheck's in kernel_test.hpp.
+# The public headers need no other library's, but for GoogleTest's and RapidCheck's in properties/.
 install(DIRECTORY include/driftlock DESTINATION include)
 set(link ${PROJECT_BINARY_DIR}/include/driftlock)
 if(NOT IS_SYMLINK ${link})
@@ -37,6 +37,7 @@ set(package ${PROJECT_BINARY_DIR}/lib/cmake/driftlock)
 foreach(file AddBackend.cmake AddCheck.cmake DeviceCode.cmake Flags.cmake StandIn.cmake Twins.cmake driftlock-config.cmake keep-device-code)
   configure_file(src/cmake/${file} ${package}/${file} COPYONLY)
 endforeach()
+configure_file(src/cmake/AddProperties.cmake ${package}/AddProperties.cmake @ONLY)
 write_basic_package_version_file(${package}/driftlock-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${package} DESTINATION lib/cmake USE_SOURCE_PERMISSIONS)
 foreach(folder check include kernel-include pages sources)

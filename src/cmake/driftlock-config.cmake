@@ -22,4 +22,5 @@ endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/AddBackend.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/AddCheck.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/AddProperties.cmake)
 cmake_policy(POP)

@@ -1,7 +1,7 @@
 #pragma once
 
-// Shorthands for drawing values inside rc::gen::exec. Each shrinks towards its first or lowest
-// value, and does not depend on the size of the test case.
+// Shorthands for drawing values inside a property or rc::gen::exec. Each shrinks towards its first
+// or lowest value, and does not depend on the size of the test case.
 
 #include <rapidcheck.h>
 

@@ -1,7 +1,7 @@
-// GoogleTest ends with success when it has skipped every test. This program ends as every other
-// verdict does.
+// GoogleTest ends with success when it has skipped every test. A program of properties ends as
+// every other verdict does.
 
-#include "property-tests/properties/backend_test.hpp"
+#include <driftlock/properties/stage_test.hpp>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -22,7 +22,8 @@ void report_crash(int signal) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  ::testing::InitGoogleMock(&argc, argv);
+  ::testing::InitGoogleTest(&argc, argv);
+  setenv("RC_PARAMS", "seed=1", 0);
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT})
     std::signal(signal, report_crash);
   if (RUN_ALL_TESTS() != 0) return driftlock::kFinding;

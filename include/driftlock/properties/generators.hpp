@@ -14,7 +14,7 @@ namespace driftlock::gen {
 /// Digits with labels, in a few crowded patches, under random clustering settings and gains.
 /// A patch spans up to `rows` rows.
 rc::Gen<Frame> digit_frame(int rows = 1);
-/// Under such settings, a band of pads that runs through neighbouring rows. See Strip.
+/// Under such settings, a band of pads that runs through neighbouring rows.
 rc::Gen<Frame> strip_frame();
 
 /// Such digits over several rows, under random `nn` settings, with random networks whose outputs

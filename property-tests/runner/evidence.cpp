@@ -2,7 +2,7 @@
 // verdict.
 
 #include <driftlock/core/settings_text.hpp>
-#include "property-tests/properties/backend_test.hpp"
+#include <driftlock/properties/stage_test.hpp>
 #include "src/base/text.hpp"
 #include "src/report/command_line.hpp"
 #include "src/verify/saved_input.hpp"
@@ -88,7 +88,9 @@ report::Checklist EveryBackend::checklist() {
                       fmt::format("no property ran on {}{}{}", backend,
                                   record.obstacle.empty() ? "" : ": ", record.obstacle));
   }
-  if (list.checks().empty()) list.cannot_check("properties", "any", "no property ran");
+  // Properties of plain functions have no back end, and so no record.
+  if (list.checks().empty() && ::testing::UnitTest::GetInstance()->successful_test_count() == 0)
+    list.cannot_check("properties", "any", "no property ran");
   return list;
 }
 

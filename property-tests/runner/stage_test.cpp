@@ -1,7 +1,8 @@
-#include "property-tests/properties/backend_test.hpp"
+#include <driftlock/properties/stage_test.hpp>
 
 #include "src/base/text.hpp"
 #include "src/harness/stand_in.hpp"
+#include "src/verify/compare/comparison.hpp"
 
 #include <fmt/core.h>
 
@@ -35,7 +36,6 @@ bool has_ended_the_device(const std::exception& error) {
 }  // namespace
 
 void EveryBackend::SetUp() {
-  setenv("RC_PARAMS", "seed=1", 0);
   begin_record({});
   try {
     const std::unique_ptr<Backend> backend = module_.emplace(GetParam()).create();
@@ -108,7 +108,10 @@ void EveryBackend::for_all(const std::function<void()>& property) {
         rc::detail::checkTestable(one_case, rc::detail::TestMetadata{name, name}, parameters);
     if (!result.is<rc::detail::SuccessResult>()) {
       // RapidCheck runs its smallest case once more to describe it, which is too late now.
-      if (Clock::now() > end_of_shrinking) FAIL() << cause;
+      if (Clock::now() > end_of_shrinking) {
+        FAIL() << cause << "\n\nShrinking was cut short.\n"
+               << (failed_input_ ? rc::toString(*failed_input_) : "");
+      }
       std::ostringstream message;
       rc::detail::printResultMessage(result, message);
       FAIL() << cause << "\n\n" << message.str();
@@ -197,7 +200,9 @@ std::string first_difference(Stage stage, const Frame& expected, const Frame& ac
   return is_finding(comparison.verdict) ? text_of(comparison, "expected", "actual") : "";
 }
 
-#define DRIFTLOCK_ON_EVERY_BACKEND(suite) \
+// A user's program has properties in only some of the suites.
+#define DRIFTLOCK_ON_EVERY_BACKEND(suite)               \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(suite); \
   INSTANTIATE_TEST_SUITE_P(, suite, ::testing::ValuesIn(backends_under_test()), name_of_backend)
 DRIFTLOCK_ON_EVERY_BACKEND(Unpacking);
 DRIFTLOCK_ON_EVERY_BACKEND(Clustering);
