@@ -1,4 +1,5 @@
 #include "src/cli/command.hpp"
+#include "src/io/o2/dump.hpp"
 
 #include <driftlock/harness/modules.hpp>
 #include "src/base/text.hpp"
@@ -106,7 +107,9 @@ Command& Command::reads(const char* name, std::vector<std::string>& paths, const
 Command& Command::reads_frame(const char* name, std::string& path, const char* help) {
   reads(name, path, help);
   file_options_.emplace_back([&path](OutputOptions& o) {
-    if (!path.empty()) o.inputs.push_back(io::conditions_path_of(path));
+    if (path.empty()) return;
+    o.inputs.push_back(io::conditions_path_of(path));
+    if (io::is_dump(path)) std::ranges::copy(io::side_files_of(path), std::back_inserter(o.inputs));
   });
   return *this;
 }
@@ -128,8 +131,12 @@ Command& Command::output(const char* help, const char* type) {
 }
 
 Command& Command::conditions(reco::SetupOptions& options) {
+  file_options_.emplace_back([&path = options.conditions](OutputOptions& o) {
+    if (io::is_dump(path)) std::ranges::copy(io::side_files_of(path), std::back_inserter(o.inputs));
+  });
   return reads("--conditions", options.conditions,
-               "Take the field, drift, read-out mode and calibration from this timeframe file");
+               "Take the field, drift, read-out mode and calibration from this timeframe file or "
+               "event.N.dump");
 }
 
 Command& Command::calibration(reco::SetupOptions& options) {

@@ -13,7 +13,7 @@ class App;
 namespace driftlock::cli {
 
 inline constexpr const char* kFrameHelp =
-    "A timeframe file, raw pages (.raw or .bin), or digits or clusters as CSV";
+    "A timeframe file, raw pages (.raw or .bin), O2's event.N.dump, or digits or clusters as CSV";
 inline constexpr const char* kBackendHelp =
     "cpu (default), emu, ptx, cuda, hip, or a module's path";
 

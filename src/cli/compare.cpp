@@ -10,7 +10,7 @@ void declare_compare(Command& program) {
   // clang-format off
   program.add_command("compare", "Compare what two files hold")
       .examples({"compare a.h5 b.h5", "compare tracks.h5 their_tracks.csv --clusters-b their_clusters.csv"})
-      .reads_frame("A", request->a, "A timeframe file, raw pages, or any program's digits, clusters or tracks as CSV or HDF5").required()
+      .reads_frame("A", request->a, "A timeframe file, raw pages, O2's event.N.dump, or any program's digits, clusters or tracks as CSV or HDF5").required()
       .reads_frame("B", request->b, "Another").required()
       .reads("--clusters-a", request->clusters_a, "The clusters that A's tracks name, if it has only tracks")
       .reads("--clusters-b", request->clusters_b, "The same for B")

@@ -64,7 +64,7 @@ void report_settings(const Conditions& conditions, report::Report& report) {
   }
   const std::vector<std::string> missing = missing_conditions(conditions);
   if (!missing.empty()) report.say("\nIt does not give {}.", fmt::join(missing, ", "));
-  if (!conditions.provenance.doubt.empty()) report.say("{}.", conditions.provenance.doubt);
+  if (!conditions.provenance.doubt.empty()) report.say("Note: {}.", conditions.provenance.doubt);
   report.json()["missing_conditions"] = missing;
 }
 

@@ -13,7 +13,7 @@ void declare_qa(Command& program) {
   // clang-format off
   program.add_command("qa", "Score clusters and tracks against truth")
       .examples({"qa tracks.h5 --html qa.html --require 'tracks.efficiency>=0.99'"})
-      .reads_frame("INPUT", request->input, "The output of reco, or any program's tracks as CSV").required()
+      .reads_frame("INPUT", request->input, "The output of reco, clusters in O2's event.N.dump, or any program's tracks as CSV").required()
       .reads_frame("--clusters", request->clusters, "The clusters that the tracks refer to, if INPUT is CSV")
       .reads("--truth", request->truth, "A simulated timeframe file, or particles as CSV")
       .reads("--truth-hits", request->truth_hits, "The particles' row crossings, if --truth is CSV")

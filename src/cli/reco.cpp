@@ -98,6 +98,7 @@ void report_kernels(const DeviceCounts& counts, report::Report& report) {
 }
 
 void report_conditions(const Conditions& conditions, report::Report& report) {
+  if (!conditions.provenance.doubt.empty()) report.say("  Note: {}.", conditions.provenance.doubt);
   if (!missing_conditions(conditions).empty()) return;
   const RunSettings& run = conditions.settings.run;
   report.say("  {}, field {} kG",

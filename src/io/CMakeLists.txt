@@ -1,10 +1,13 @@
-driftlock_public_library(io FOLDERS . csv hdf5 onnx particles raw EXCEPT particles/hepmc_module.cpp)
+driftlock_public_library(io FOLDERS . csv hdf5 o2 onnx particles raw EXCEPT particles/hepmc_module.cpp)
 target_link_libraries(driftlock_io
   PUBLIC driftlock::core driftlock::files
-  PRIVATE HDF5::HDF5 PkgConfig::xxhash onnx_proto ${CMAKE_DL_LIBS})
+  PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::zstd onnx_proto ${CMAKE_DL_LIBS})
 set(networks classifier single pair)
 list(TRANSFORM networks REPLACE .+ ${PROJECT_SOURCE_DIR}/fixtures/networks/\\0.onnx)
 driftlock_embed_bytes(driftlock_io shipped_networks.inc ${networks})
+set(dump_samples tpctransform tpctransformhelper dEdxCalibContainer)
+list(TRANSFORM dump_samples REPLACE .+ ${PROJECT_SOURCE_DIR}/fixtures/dumps/\\0.dump.zst)
+driftlock_embed_bytes(driftlock_io dump_samples.inc ${dump_samples})
 target_compile_definitions(driftlock_io PRIVATE DRIFTLOCK_VERSION="${PROJECT_VERSION}")
 
 # HepMC3 is under the GPL, so only this module links it.

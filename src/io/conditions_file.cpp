@@ -1,4 +1,5 @@
 #include "src/io/conditions_file.hpp"
+#include "src/io/o2/dump.hpp"
 
 #include <driftlock/base/errors.hpp>
 #include "src/base/files/byte_source.hpp"
@@ -16,6 +17,8 @@ namespace driftlock::io {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kIsOutdated = " was written for other data than ";
 
 class Hash {
  public:
@@ -131,6 +134,13 @@ void write_conditions(const Frame& frame, const OutputFile& output) {
   write_file(output, frame.conditions, contents, description_of(frame));
 }
 
+void write_conditions_as(const std::string& description, const Frame& frame,
+                         const OutputFile& output) {
+  Contents contents;
+  contents.add(frame);
+  write_file(output, frame.conditions, contents, description);
+}
+
 void write_conditions_beside_csv(const Frame& frame, OutputFile& data) {
   if (data.final_path().empty()) return;
   write_beside(data, [&](const OutputFile& file) { write_conditions(frame, file); });
@@ -142,6 +152,16 @@ void write_conditions_beside_pages(const Conditions& conditions, OutputFile& dat
   data.stream();  // Throws if that failed.
   const std::string hash = hash_of_bytes(data.working_path(), "pages");
   write_beside(data, [&](const OutputFile& file) { write_file(file, conditions, {}, hash); });
+}
+
+std::string description_beside(const fs::path& data) {
+  const fs::path path = conditions_path_of(data);
+  std::error_code ignored;
+  return fs::exists(path, ignored) ? description_in(path) : std::string();
+}
+
+std::string outdated_conditions(const fs::path& file, const fs::path& data) {
+  return file.string() + kIsOutdated + data.string() + " now holds";
 }
 
 bool has_digits_by_its_conditions(const fs::path& data) {
@@ -164,29 +184,35 @@ Frame with_conditions_beside(Frame frame, const fs::path& data) {
     return frame;
   }
   Provenance& provenance = frame.conditions.provenance;
-  provenance.doubt =
-      path.string() + " was written for other data than " + data.string() + " now holds";
+  provenance.doubt = outdated_conditions(path, data);
   if (has_maps(stored.calibration) || stored.settings.run.time_origin != RunSettings().time_origin)
     provenance.unknown.emplace_back(kUnknownCalibration);
   return frame;
 }
 
 void take_conditions_from(const fs::path& source, Conditions& conditions) {
-  if (!is_hdf5(source))
-    throw InputError(source.string() +
-                     ": conditions are taken from a timeframe file, and this is none");
+  const bool is_of_o2 = is_dump(source);
+  if (!is_of_o2 && !is_hdf5(source)) {
+    throw InputError(
+        source.string() +
+        ": conditions are taken from a timeframe file, and this is none, nor a dump of O2");
+  }
   Conditions given = open_frame(source, FrameParts::none()).conditions;
   in_context(source.string(), [&] {
-    if (!description_in(source).empty() && !conditions.provenance.doubt.empty()) {
-      conditions =
-          std::move(given);  // The user vouches for the record of the data before it was edited.
+    require_calibration(given);
+    if (!is_of_o2 && !description_in(source).empty() &&
+        conditions.provenance.doubt.find(kIsOutdated) != std::string::npos) {
+      // The user vouches for the record of the data before it was edited.
+      given.settings.raw = conditions.settings.raw;
+      conditions = std::move(given);
       return;
     }
     if (missing_conditions(given) == missing_conditions({.provenance = nothing_known()}) &&
         !has_maps(given.calibration))
       throw InputError("it gives no conditions");
     const bool has_own_maps =
-        has_maps(conditions.calibration) || missing_conditions(conditions).empty();
+        has_maps(conditions.calibration) ||
+        (missing_conditions(conditions).empty() && conditions.provenance.doubt.empty());
     complete_run(conditions, given);
     const Calibration &own = conditions.calibration, &other = given.calibration;
     if (has_own_maps && has_maps(other) &&
@@ -195,7 +221,12 @@ void take_conditions_from(const fs::path& source, Conditions& conditions) {
       throw InputError("it has another calibration than the data");
     if (!has_own_maps) conditions.calibration = std::move(given.calibration);
     declare_known(conditions.provenance, kUnknownCalibration);
-    conditions.provenance.doubt.clear();
+    conditions.provenance.doubt = given.provenance.doubt;
+    for (const Loss& loss : given.provenance.losses) {
+      if (loss.product == kOfConditions &&
+          std::ranges::count(conditions.provenance.losses, loss) == 0)
+        conditions.provenance.losses.push_back(loss);
+    }
   });
 }
 

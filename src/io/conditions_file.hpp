@@ -8,11 +8,17 @@
 
 namespace driftlock::io {
 
+/// Stands for the product in a loss of the field's shape or of a part of the calibration.
+inline constexpr const char* kOfConditions = "conditions";
+
 /// `digits.csv.conditions.h5` for `digits.csv`, also after that was compressed.
 std::filesystem::path conditions_path_of(const std::filesystem::path& data);
 
 /// The file of conditions for the frame's pages, or else its digits, or else its clusters.
 void write_conditions(const Frame& frame, const OutputFile& output);
+/// The same for data that has a `description` of its own. The frame has only the data's clusters.
+void write_conditions_as(const std::string& description, const Frame& frame,
+                         const OutputFile& output);
 /// For `data`, to which the frame's digits or else its clusters have been written as CSV. The two
 /// files are committed together. A pipe or a device gets none.
 void write_conditions_beside_csv(const Frame& frame, OutputFile& data);
@@ -23,11 +29,17 @@ void write_conditions_beside_pages(const Conditions& conditions, OutputFile& dat
 /// its conditions are unknown.
 Frame with_conditions_beside(Frame frame, const std::filesystem::path& data);
 
+/// Of the data that the file beside `data` was written for. It is empty if there is no such file.
+std::string description_beside(const std::filesystem::path& data);
+/// The doubt about a file beside `data` that has another description.
+std::string outdated_conditions(const std::filesystem::path& file,
+                                const std::filesystem::path& data);
+
 /// Whether the file beside `data` was written for digits.
 bool has_digits_by_its_conditions(const std::filesystem::path& data);
 
-/// Takes the `run` settings and the calibration that are lacking from the timeframe file `source`,
-/// which must not contradict the others.
+/// Takes the `run` settings and the calibration that are lacking from the timeframe file or dump
+/// `source`, which must not contradict the others.
 void take_conditions_from(const std::filesystem::path& source, Conditions& conditions);
 
 }  // namespace driftlock::io

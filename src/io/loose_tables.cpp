@@ -1,4 +1,5 @@
 #include "src/io/loose_tables.hpp"
+#include "src/io/o2/dump.hpp"
 
 #include <driftlock/io/frame_file.hpp>
 #include "src/io/conditions_file.hpp"
@@ -129,7 +130,7 @@ LooseTables loose_tables_of(const Frame& frame) {
 
 std::variant<Frame, LooseTables> open_frame_or_tables(const std::filesystem::path& path,
                                                       std::optional<bool> csv_has_sector_tracks) {
-  if (is_named_raw(path)) return open_frame(path);
+  if (is_named_raw(path) || is_dump(path)) return open_frame(path);
   if (is_hdf5(path)) {
     if (auto tables = in_context(path.string(), [&] { return read_foreign_hdf5(path); }))
       return std::move(*tables);

@@ -1,4 +1,5 @@
 #include <driftlock/harness/qa/score_files.hpp>
+#include "src/io/o2/dump.hpp"
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/io/frame_file.hpp>
@@ -38,7 +39,7 @@ RunSettings true_run(const Frame& frame, const QaRequest& request) {
 
 void score_input(const QaRequest& request, report::Report& report) {
   report.json()["input"] = request.input;
-  const bool tracks_are_csv = !io::is_hdf5(request.input);
+  const bool tracks_are_csv = !io::is_hdf5(request.input) && !io::is_dump(request.input);
   if (tracks_are_csv == request.clusters.empty()) {
     throw InputError(request.input + (tracks_are_csv ? ": tracks as CSV need --clusters"
                                                      : ": --clusters is only for tracks as CSV"));
@@ -61,7 +62,8 @@ void score_input(const QaRequest& request, report::Report& report) {
 
 /// A timeframe file is scored against its own truth or, without one, against the given.
 Json overlay_of(const QaRequest& request) {
-  if (!io::is_hdf5(request.overlay)) return read_qa_report(request.overlay);
+  if (!io::is_hdf5(request.overlay) && !io::is_dump(request.overlay))
+    return read_qa_report(request.overlay);
   QaRequest second{.input = request.overlay, .plots = request.plots};
   if (!io::open_frame(second.input, {.digits = false, .reconstruction = false}).truth) {
     second.truth = request.truth;

@@ -1,4 +1,5 @@
 #include <driftlock/io/frame_file.hpp>
+#include "src/io/o2/dump.hpp"
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/core/events.hpp>
@@ -262,6 +263,7 @@ bool is_hdf5(const std::filesystem::path& path) {
 }
 
 Frame open_frame(const std::filesystem::path& path, FrameParts parts) {
+  if (is_dump(path)) return open_dump(path, parts);
   if (is_named_raw(path)) return with_conditions_beside({.pages = read_pages(path)}, path);
   if (!is_hdf5(path)) return with_conditions_beside(read_csv_frame(path), path);
   return in_context(path.string(), [&] {

@@ -1,5 +1,6 @@
 #include <driftlock/core/stages.hpp>
 #include <driftlock/io/frame_file.hpp>
+#include "src/io/o2/dump.hpp"
 
 #include <driftlock/base/errors.hpp>
 #include "src/base/files/file_names.hpp"
@@ -54,9 +55,8 @@ void refuse_losing_digits(const std::filesystem::path& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return;
   try {
-    if (!(is_hdf5(path) ? hdf5::exists(hdf5::open_file(path), "digits")
-                        : has_digits_by_its_conditions(path)))
-      return;
+    const auto has_digits = is_dump(path) ? dump_has_digits : has_digits_by_its_conditions;
+    if (!(is_hdf5(path) ? hdf5::exists(hdf5::open_file(path), "digits") : has_digits(path))) return;
   } catch (const InputError&) {
     return;  // Nothing can be read from it any more.
   }

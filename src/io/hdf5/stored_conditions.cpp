@@ -1,4 +1,5 @@
 #include "src/io/hdf5/stored_conditions.hpp"
+#include "src/io/conditions_file.hpp"
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/io/onnx/models.hpp>
@@ -39,7 +40,7 @@ void write_losses(hid_t file, const Provenance& provenance, const Contents& cont
   std::string text;
   for (const auto& [product, line] : provenance.losses) {
     const char* const group = product == "compressed" ? "compress" : "cluster";
-    if (product == "digits" || contents.shaping_groups.contains(group))
+    if (product == "digits" || product == kOfConditions || contents.shaping_groups.contains(group))
       text += fmt::format("{}: {}\n", product, line);
   }
   if (!text.empty()) hdf5::write_text(file, "losses", text);
