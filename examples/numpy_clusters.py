@@ -18,6 +18,9 @@ PAD_COUNTS = """66 66 66 68 68 68 70 70 70 72 72 72 74 74 74 74 76 76 76 76 78 7
 134 134 136 136 138 138"""
 PADS = np.tile(np.array(PAD_COUNTS.split(), int), 36)  # Here a row's number is 152 * sector + row.
 FIRST_PAD = np.cumsum(PADS) - PADS
+O2_ROWS = """2 3 5 7 13 14 16 17 19 22 27 29 30 32 39 40 41 43 45 48 50 53 58 60 61 63 65 67 75 76
+77 79 81 88 89 90 92 94 97 102 104 105 108 113 119 120 122 124 127 132 133 135 138 143 144 146
+151"""
 A, B = np.mgrid[-2:3, -2:3].reshape(2, 25, 1)  # The 5 x 5 block's offsets, in pads and time bins.
 OUTER = np.maximum(abs(A), abs(B)) == 2
 FRONT = (12 + 5 * np.sign(A) + np.sign(B)).ravel()  # The inner cell that a cell lies behind.
@@ -33,7 +36,11 @@ def noisy_pads(digits: Ints, first: int, end: int, s: Settings) -> Ints:
     long_runs = runs[np.diff(runs, append=len(cells)) >= (s.noisyRun or np.inf)]
     crowded = np.bincount(pad_id) >= (s.noisyOccupancy * (end - first) // 1000 or np.inf)
     noisy = np.union1d(cells[long_runs] >> 20, np.flatnonzero(crowded))
-    return np.setdiff1d(noisy, pad_id[q >= (16 * s.noisyExemption or np.inf)])
+    exempt = q >= (16 * s.noisyExemption or np.inf)
+    if s.o2NoisyPads:
+        exempt |= np.isin(row % 152, np.array(O2_ROWS.split(), int)) & (pad < 8)
+        exempt |= (row % 152 == 151) & (pad >= 136)
+    return np.setdiff1d(noisy, pad_id[exempt])
 
 
 def find_peaks(digits: Ints, masked: Ints, s: Settings) -> tuple[Ints, Ints, Ints]:
@@ -109,7 +116,7 @@ def find_clusters(digits: Ints, last_bin: int, s: Settings) -> Ints:
 
 def main(input_path: str, settings_path: str, output_path: str) -> None:
     settings = json.loads(Path(settings_path).read_text())
-    for group, name in ("cluster", "labels"), ("nn", "enabled"), ("cluster", "o2NoisyPads"):
+    for group, name in ("cluster", "labels"), ("nn", "enabled"):
         if settings[group][name]:
             print(f"{group}.{name} is not implemented", file=sys.stderr)
             sys.exit(77)  # This status declines the frame.

@@ -88,9 +88,13 @@ report::Checklist EveryBackend::checklist() {
                       fmt::format("no property ran on {}{}{}", backend,
                                   record.obstacle.empty() ? "" : ": ", record.obstacle));
   }
+  if (!list.checks().empty()) return list;
   // Properties of plain functions have no back end, and so no record.
-  if (list.checks().empty() && ::testing::UnitTest::GetInstance()->successful_test_count() == 0)
+  if (::testing::UnitTest::GetInstance()->successful_test_count() > 0) {
+    list.pass("properties", "plain functions");
+  } else {
     list.cannot_check("properties", "any", "no property ran");
+  }
   return list;
 }
 

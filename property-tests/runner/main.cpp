@@ -3,18 +3,18 @@
 
 #include <driftlock/properties/stage_test.hpp>
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 
 namespace {
 
 /// Not safe in a signal handler, strictly. At worst the input is not saved.
 void report_crash(int signal) {
   alarm(10);
-  fmt::print("\nThe back end has crashed ({}).\n{}\n", strsignal(signal),
-             driftlock::test::EveryBackend::evidence_of_current_test());
+  std::printf("\nThe back end has crashed (%s).\n%s\n", strsignal(signal),
+              driftlock::test::EveryBackend::evidence_of_current_test().c_str());
   std::fflush(stdout);
   _exit(driftlock::kFinding);
 }
@@ -30,6 +30,6 @@ int main(int argc, char** argv) {
   if (GTEST_FLAG_GET(list_tests)) return driftlock::kSuccess;
   const driftlock::report::Checklist checklist = driftlock::test::EveryBackend::checklist();
   for (const std::string& reason : checklist.reasons(driftlock::report::Check::Outcome::kUnchecked))
-    fmt::print("NOT CHECKED: {}\n", reason);
+    std::printf("NOT CHECKED: %s\n", reason.c_str());
   return checklist.status();
 }
