@@ -63,6 +63,64 @@ class CpuBackend final : public Backend {
     });
   }
 
+ protected:
+  Product<PeakCells> run_peak_finder(const Product<Digits>& digits,
+                                     const Conditions& conditions) override {
+    return team_.result_of([&] { return find_peak_cells(digits.host(), conditions, simd_); });
+  }
+  Product<Clusters> run_cluster_builder(const Product<Digits>& digits,
+                                        const Product<PeakCells>& peaks,
+                                        const Conditions& conditions) override {
+    return team_.result_of(
+        [&] { return find_clusters(digits.host(), conditions, simd_, &peaks.host()); });
+  }
+  Product<HitLinks> run_link_finder(const Product<Clusters>& clusters,
+                                    const Conditions& conditions) override {
+    return team_.result_of([&] { return find_hit_links(clusters.host(), conditions, simd_); });
+  }
+  Product<TrackletList> run_tracklet_constructor(const Product<Clusters>& clusters,
+                                                 const Product<HitLinks>& links,
+                                                 const Conditions& conditions) override {
+    return team_.result_of(
+        [&] { return construct_tracklet_list(clusters.host(), links.host(), conditions, simd_); });
+  }
+  Product<SectorTracks> run_tracklet_selector(const Product<Clusters>& clusters,
+                                              const Product<TrackletList>& tracklets,
+                                              const Conditions& conditions) override {
+    return team_.result_of(
+        [&] { return select_local_tracks(clusters.host(), tracklets.host(), conditions, simd_); });
+  }
+  Product<SectorTracks> run_track_extrapolator(const Product<Clusters>& clusters,
+                                               const Product<SectorTracks>& local_tracks,
+                                               const Conditions& conditions) override {
+    return team_.result_of([&] {
+      return extrapolate_tracks(clusters.host(), local_tracks.host(), conditions, simd_);
+    });
+  }
+  Product<DroppedClusters> run_cluster_rejector(const Product<Clusters>& clusters,
+                                                const Product<MergedTracks>& tracks,
+                                                const Conditions& conditions) override {
+    return team_.result_of(
+        [&] { return reject_clusters(clusters.host(), tracks.host(), conditions.settings); });
+  }
+  Product<ClusterChains> run_chain_builder(const Product<Clusters>& clusters,
+                                           const Product<MergedTracks>& tracks,
+                                           const Product<DroppedClusters>& dropped,
+                                           const Conditions& conditions) override {
+    return team_.result_of([&] {
+      return build_cluster_chains(clusters.host(), tracks.host(), dropped.host(),
+                                  conditions.settings, simd_);
+    });
+  }
+  Product<CompressedClusters> run_column_writer(const Product<Clusters>& clusters,
+                                                const Product<DroppedClusters>& dropped,
+                                                const Product<ClusterChains>& chains,
+                                                const Conditions& conditions) override {
+    return team_.result_of([&] {
+      return write_columns(clusters.host(), dropped.host(), chains.host(), conditions.settings);
+    });
+  }
+
  private:
   SimdTarget simd_;
   Team team_;

@@ -59,6 +59,7 @@ Digits download(const DeviceDigits& digits) {
 Clusters download(const DeviceClusters& clusters) {
   Clusters host{clusters.row_start.download(), clusters.records.download(),
                 download(clusters.labels)};
+  host.trace = clusters.trace;
   if (const auto& peaks = clusters.peaks) {
     host.peaks = nn::Peaks{peaks->row_start.download(), peaks->records.download(),
                            peaks->scores.download(), peaks->windows.download()};
@@ -67,13 +68,8 @@ Clusters download(const DeviceClusters& clusters) {
 }
 
 SectorTracks download(const DeviceTracks& tracks) {
-  SectorTracks host{tracks.sector_start.download(), tracks.records.download(),
-                    download(tracks.clusters)};
-  if (tracks.trace) {
-    host.trace = TrackingTrace{tracks.trace->link_up.download(), tracks.trace->link_down.download(),
-                               tracks.trace->tracklets.download()};
-  }
-  return host;
+  return {tracks.sector_start.download(), tracks.records.download(), download(tracks.clusters),
+          tracks.trace};
 }
 
 SectorOutput download(const DeviceSectorOutput& output) {
@@ -93,7 +89,10 @@ EncodedClusters download(const DeviceEncoded& encoded) {
 }
 
 CompressedClusters download(const DeviceCompressed& compressed) {
-  return CompressedClusters::seal(compressed.header, compressed.bytes.download());
+  CompressedClusters host =
+      CompressedClusters::seal(compressed.header, compressed.bytes.download());
+  host.trace = compressed.trace;
+  return host;
 }
 
 }  // namespace driftlock::gpu

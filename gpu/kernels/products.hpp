@@ -1,6 +1,7 @@
 #pragma once
 
-// The products as they live in device memory, and their transfers.
+// The products as they live in device memory, and their transfers. A trace is only for
+// finding faults, so it is put together on the host, and stays there.
 
 #include <driftlock/core/digits.hpp>
 #include <driftlock/core/encoded.hpp>
@@ -39,6 +40,7 @@ struct DeviceClusters {
   DeviceArray<Cluster> records;
   DeviceLists labels;
   std::optional<DevicePeaks> peaks;
+  std::optional<PeakCells> trace;
 
   [[nodiscard]] ClustersView view() const { return {row_start, records}; }
 };
@@ -49,16 +51,11 @@ struct TracksView {
   ListsView clusters;
 };
 
-struct DeviceTrace {
-  DeviceArray<ClusterId> link_up, link_down;
-  DeviceArray<Tracklet> tracklets;
-};
-
 struct DeviceTracks {
   DeviceArray<std::uint32_t> sector_start;
   DeviceArray<SectorTrack> records;
   DeviceLists clusters;
-  std::optional<DeviceTrace> trace;
+  std::optional<TrackingTrace> trace;
 
   [[nodiscard]] TracksView view() const { return {sector_start, records, clusters.view()}; }
 };
@@ -77,6 +74,7 @@ struct DeviceMergedTracks {
 struct DeviceCompressed {
   CompressedHeader header;
   DeviceArray<std::byte> bytes;
+  std::optional<CompressionTrace> trace;
 };
 
 /// The chunks and their directory are on the device, and the tables on the host.

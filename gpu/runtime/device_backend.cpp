@@ -4,7 +4,7 @@ namespace driftlock::gpu {
 
 /// Runs each call of a back end with its device selected, so that the back end may use the vendor's
 /// runtime directly, and the caller's own choice of device is left as it was.
-class SelectingBackend final : public Backend {
+class SelectingBackend final : public Backend, private Codec {
  public:
   explicit SelectingBackend(std::unique_ptr<DeviceBackend> inner)
       : stream_(inner->stream_), inner_(std::move(inner)) {
@@ -19,6 +19,12 @@ class SelectingBackend final : public Backend {
 
   [[nodiscard]] std::string device() const override { return inner_->device(); }
   [[nodiscard]] bool provides(Stage stage) const override { return inner_->provides(stage); }
+  [[nodiscard]] std::vector<Stage> own_substages() const override {
+    return inner_->own_substages();
+  }
+  [[nodiscard]] Codec* own_codec() override {
+    return inner_->own_codec() != nullptr ? this : nullptr;
+  }
   [[nodiscard]] std::vector<Hazard> hazards() const override { return inner_->hazards(); }
   [[nodiscard]] DeviceCounts counts() const override { return inner_->counts(); }
   void wait() override {
@@ -62,8 +68,25 @@ class SelectingBackend final : public Backend {
                                const Conditions& conditions) override {
     return run_on(*stream_, [&] { return inner_->decompress(compressed, conditions); });
   }
+  void run_substage(Stage substage, Frame& frame) override {
+    run_on(*stream_, [&] {
+      inner_->run_substage(substage, frame);
+      return true;
+    });
+  }
 
  private:
+  std::vector<std::byte> pack_clusters(const Clusters& clusters, const MergedTracks& tracks,
+                                       const Conditions& conditions) override {
+    return run_on(*stream_,
+                  [&] { return inner_->own_codec()->pack_clusters(clusters, tracks, conditions); });
+  }
+  std::vector<RowCluster> unpack_clusters(const std::vector<std::byte>& bytes,
+                                          const Conditions& conditions) override {
+    return run_on(*stream_,
+                  [&] { return inner_->own_codec()->unpack_clusters(bytes, conditions); });
+  }
+
   std::shared_ptr<Stream> stream_;
   std::unique_ptr<DeviceBackend> inner_;
 };

@@ -3,6 +3,7 @@
 
 #include <driftlock/core/formulas.hpp>
 #include "reference/canonical_order.hpp"
+#include "reference/clustering/given_peaks.hpp"
 #include "reference/clustering/labels.hpp"
 #include "reference/clustering/survey.hpp"
 #include "reference/simd/targets.hpp"
@@ -34,10 +35,10 @@ ConstSpan<std::int32_t> between(ConstSpan<std::int32_t> list, std::int32_t first
   return {begin, static_cast<std::size_t>(std::lower_bound(begin, list.end(), last) - begin)};
 }
 
-/// Steps 4 to 8. It appends to `scratch.found` the clusters whose peaks lie from `first_bin` to
-/// before `end_bin`, and returns those peaks.
-ConstSpan<std::int32_t> find_in_tile(const RowTask& task, const Tile& tile, std::int32_t first_bin,
-                                     std::int32_t end_bin, RowScratch& scratch) {
+/// Steps 4 to 8. It appends to `scratch.found` the clusters whose peaks lie in the bins that
+/// the tile owns, and returns those peaks.
+ConstSpan<std::int32_t> find_in_tile(const RowTask& task, const Tile& tile,
+                                     const TileExtent& extent, RowScratch& scratch) {
   if (scratch.contenders.size() < tile.count + kListSlack) {
     for (auto* list : {&scratch.contenders, &scratch.candidates, &scratch.peaks}) {
       list->resize(tile.count + kListSlack);
@@ -50,14 +51,17 @@ ConstSpan<std::int32_t> find_in_tile(const RowTask& task, const Tile& tile, std:
       find_contenders(tile, settings.peak_cut, scratch.contenders.data());
   const std::uint32_t candidates =
       find_candidates(image, {scratch.contenders.data(), contenders}, scratch.candidates.data());
-  const ConstSpan<std::int32_t> peaks(
-      scratch.peaks.data(),
-      find_peaks(image, {scratch.candidates.data(), candidates}, settings, scratch.peaks.data()));
-  fill_last_vector(scratch.peaks.data(), peaks.size());
-  count_sharing_peaks(image, peaks);
+  std::uint32_t count =
+      find_peaks(image, {scratch.candidates.data(), candidates}, settings, scratch.peaks.data());
+  if (task.given_peaks != nullptr)
+    count = take_given_peaks(task, extent, tile.origin, scratch.peaks.data(), count);
+  const ConstSpan<std::int32_t> peaks(scratch.peaks.data(), count);
+  const ConstSpan<std::int32_t> owned = between(peaks, extent.first_bin * kStride - tile.origin,
+                                                extent.end_bin * kStride - tile.origin);
+  if (task.wants_only_peaks) return owned;
 
-  const ConstSpan<std::int32_t> owned =
-      between(peaks, first_bin * kStride - tile.origin, end_bin * kStride - tile.origin);
+  fill_last_vector(scratch.peaks.data(), count);
+  count_sharing_peaks(image, peaks);
   if (scratch.found.size() <= scratch.found_count + owned.size()) {
     scratch.found.resize(2 * (scratch.found_count + owned.size()) + 1);
   }
@@ -103,6 +107,11 @@ void sort_canonically(Span<FoundCluster> found) {
   }
 }
 
+void append_cells(ConstSpan<std::int32_t> places, std::int32_t origin, std::vector<Cell>& cells) {
+  for (const std::int32_t place : places)
+    cells.push_back(make_cell((place + origin) / kStride, (place + origin) % kStride));
+}
+
 void find_in_row(const RowTask& task, RowScratch& scratch, RowResult& result, RowSurvey* survey) {
   result.first_bad_digit = quantise_row(task, scratch);
   if (result.first_bad_digit != kNoIndex) return;
@@ -130,7 +139,10 @@ void find_in_row(const RowTask& task, RowScratch& scratch, RowResult& result, Ro
 
     paint(tile, scratch.image.data());
     const std::size_t found_before = scratch.found_count;
-    const ConstSpan<std::int32_t> peaks = find_in_tile(task, tile, first_bin, end_bin, scratch);
+    const ConstSpan<std::int32_t> peaks =
+        find_in_tile(task, tile, {first_bin, end_bin, fragment, noisy}, scratch);
+    if (task.wants_only_peaks || task.conditions.settings.processing.trace)
+      append_cells(peaks, tile.origin, result.peak_cells);
     const ConstSpan<std::int32_t> own = between(seen, first_bin * kStride, end_bin * kStride);
     if (survey != nullptr) {
       const ConstSpan<FoundCluster> found(scratch.found.data(),

@@ -88,12 +88,18 @@ struct RowTask {
   const Conditions& conditions;
   const Fragments& fragments;
   std::uint32_t global_row;
+  /// If these are given, they take the place of the peaks of step 5.
+  const PeakCells* given_peaks = nullptr;
+  /// Whether the work ends with step 5.
+  bool wants_only_peaks = false;
 };
 
 struct RowResult {
   std::vector<Cluster> records;
   Lists labels;
   std::uint32_t first_bad_digit = kNoIndex;
+  /// The row's peaks, if only they are wanted, or a trace is.
+  std::vector<Cell> peak_cells;
   /// The row's part of nn::Peaks.
   std::vector<nn::Peak> peaks;
   HostArray<float> scores, windows;

@@ -57,6 +57,15 @@ HostArray<Fate> reject(const Clusters& clusters, const MergedTracks& tracks,
   return fate;
 }
 
+Shape shape_of(const Cluster& c) {
+  return {c.qtot, c.qmax, c.flags(), c.sigma_pad_packed, c.sigma_time_packed};
+}
+
+ChainPoint point_of(const Cluster& c, std::uint32_t global_row) {
+  return {c.time_packed(), c.pad_packed, static_cast<std::uint8_t>(global_row % kRows),
+          static_cast<std::uint8_t>(global_row / kRows)};
+}
+
 bool is_won_by(std::uint32_t track, std::uint32_t claim) {
   return (claim & (kClaimAttached | kClaimTrackMask)) == (kClaimAttached | track);
 }
@@ -81,10 +90,8 @@ Chain gather_chain(std::uint32_t track, const Clusters& clusters, const MergedTr
     }
     fate[id] = kAttached;
     const Cluster c = truncated(records[id]);
-    shapes[length] = {c.qtot, c.qmax, c.flags(), c.sigma_pad_packed, c.sigma_time_packed};
-    points[length++] = {c.time_packed(), c.pad_packed,
-                        static_cast<std::uint8_t>(global_row % kRows),
-                        static_cast<std::uint8_t>(global_row / kRows)};
+    shapes[length] = shape_of(c);
+    points[length++] = point_of(c, global_row);
   }
   const float code = formulas::curvature_code(tracks.records[track].state.q_over_pt);
   return {first_point, length, static_cast<std::uint8_t>(code)};
@@ -103,11 +110,11 @@ void shorten_chain(std::uint32_t track, std::uint32_t length, const MergedTracks
   }
 }
 
-/// Does steps 1 to 3. It takes the tracks in order of time, so that their clusters stay in the
-/// cache.
-Chains build_chains(const Clusters& clusters, const MergedTracks& tracks, const Settings& settings,
-                    const Truncator& truncated, SimdTarget simd) {
-  Chains chains{.fate = reject(clusters, tracks, settings)};
+/// Does steps 2 and 3, with the `fate` that step 1 has given. It takes the tracks in order of time,
+/// so that their clusters stay in the cache.
+Chains build_chains(const Clusters& clusters, const MergedTracks& tracks, HostArray<Fate> fate,
+                    const Settings& settings, const Truncator& truncated, SimdTarget simd) {
+  Chains chains{.fate = std::move(fate)};
   if ((settings.compress.modes & kModeTrackModel) == 0) return chains;
   chains.list.resize(tracks.size());
   chains.points.resize(tracks.clusters.value.size());
@@ -211,12 +218,9 @@ void write_row(std::uint32_t row, std::uint32_t first_unattached, const Chains& 
   }
 }
 
-}  // namespace
-
-CompressedClusters compress(const Clusters& clusters, const MergedTracks& tracks,
-                            const Settings& settings, SimdTarget simd) {
-  const Truncator truncated(settings.compress);
-  const Chains chains = build_chains(clusters, tracks, settings, truncated, simd);
+/// Steps 4 to 7.
+CompressedClusters columns_of(const Clusters& clusters, const Chains& chains,
+                              const Settings& settings, const Truncator& truncated) {
   const auto chain_count = static_cast<std::uint32_t>(chains.list.size());
 
   HostArray<std::uint32_t> chain_start(chain_count + 1);
@@ -241,6 +245,98 @@ CompressedClusters compress(const Clusters& clusters, const MergedTracks& tracks
     write_row(row, row_start[row], chains, clusters, settings.compress, truncated, out);
   });
   return CompressedClusters::seal(header, std::move(bytes));
+}
+
+DroppedClusters flags_of(ConstSpan<Fate> fate) {
+  DroppedClusters flags;
+  for (const Fate each : fate) flags.dropped.push_back(each == kDropped ? 1 : 0);
+  return flags;
+}
+
+HostArray<Fate> fate_of(const DroppedClusters& flags, const Clusters& clusters) {
+  validate(flags, clusters);
+  HostArray<Fate> fate;
+  for (const std::uint8_t flag : flags.dropped) fate.push_back(flag != 0 ? kDropped : kUnattached);
+  return fate;
+}
+
+ClusterChains listed(const Chains& chains, const MergedTracks& tracks) {
+  ClusterChains all;
+  for (const Chain& chain : chains.list) {
+    const std::uint32_t track = group_of(tracks.clusters.start, chain.first_point);
+    std::vector<std::uint32_t> ids, pads, times;
+    for (const ClusterId id : tracks.clusters[track]) {
+      if (ids.size() < chain.length && is_won_by(track, tracks.attachment[id]) &&
+          chains.fate[id] != kDropped)
+        ids.push_back(id);
+    }
+    for (std::uint32_t j = 1; j < chain.length; ++j) {
+      pads.push_back(chains.points[chain.first_point + j].pad);
+      times.push_back(chains.points[chain.first_point + j].time);
+    }
+    all.track.push_back(track);
+    all.curvature.push_back(chain.curvature_code);
+    all.clusters.push_back(ids);
+    all.pad_residuals.push_back(pads);
+    all.time_residuals.push_back(times);
+  }
+  return all;
+}
+
+/// The reverse of `listed`, for one chain.
+void add_listed_chain(const ClusterChains& all, std::uint32_t k, const Clusters& clusters,
+                      const Truncator& truncated, Chains& chains) {
+  const ConstSpan<ClusterId> ids = all.clusters[k];
+  chains.list.push_back(
+      {all.clusters.start[k], static_cast<std::uint32_t>(ids.size()), all.curvature[k]});
+  RowLookup row_of(clusters);
+  for (std::size_t j = 0; j < ids.size(); ++j) {
+    const Cluster c = truncated(clusters.records[ids[j]]);
+    ChainPoint point = point_of(c, row_of(ids[j]));
+    if (j > 0) {
+      point.pad = static_cast<std::uint16_t>(all.pad_residuals[k][j - 1]);
+      point.time = all.time_residuals[k][j - 1];
+    }
+    chains.points.push_back(point);
+    chains.shapes.push_back(shape_of(c));
+    chains.fate[ids[j]] = kAttached;
+  }
+}
+
+}  // namespace
+
+CompressedClusters compress(const Clusters& clusters, const MergedTracks& tracks,
+                            const Settings& settings, SimdTarget simd) {
+  const Truncator truncated(settings.compress);
+  const Chains chains =
+      build_chains(clusters, tracks, reject(clusters, tracks, settings), settings, truncated, simd);
+  CompressedClusters compressed = columns_of(clusters, chains, settings, truncated);
+  if (settings.processing.trace) compressed.trace = {flags_of(chains.fate), listed(chains, tracks)};
+  return compressed;
+}
+
+DroppedClusters reject_clusters(const Clusters& clusters, const MergedTracks& tracks,
+                                const Settings& settings) {
+  const HostArray<Fate> fate = reject(clusters, tracks, settings);
+  return flags_of(fate);
+}
+
+ClusterChains build_cluster_chains(const Clusters& clusters, const MergedTracks& tracks,
+                                   const DroppedClusters& dropped, const Settings& settings,
+                                   SimdTarget simd) {
+  return listed(build_chains(clusters, tracks, fate_of(dropped, clusters), settings,
+                             Truncator(settings.compress), simd),
+                tracks);
+}
+
+CompressedClusters write_columns(const Clusters& clusters, const DroppedClusters& dropped,
+                                 const ClusterChains& chains, const Settings& settings) {
+  Chains own{.fate = fate_of(dropped, clusters)};
+  validate(chains, dropped, settings.compress.modes);
+  const Truncator truncated(settings.compress);
+  for (std::uint32_t k = 0; k < chains.size(); ++k)
+    add_listed_chain(chains, k, clusters, truncated, own);
+  return columns_of(clusters, own, settings, truncated);
 }
 
 }  // namespace driftlock::reference

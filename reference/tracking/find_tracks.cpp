@@ -1,34 +1,11 @@
-// Runs sector tracking, and does step 11 of docs/tracking.md.
+// Runs sector tracking, whole or one substage of it, and does step 11 of docs/tracking.md.
 
 #include "reference/parallel.hpp"
 #include "reference/stages.hpp"
-#include "reference/tracking/steps.hpp"
+#include "reference/tracking/hand_over.hpp"
 
 namespace driftlock::reference {
 namespace {
-
-TrackingTrace trace_of(const SectorLinks& links, const Tracklets& tracklets, float side) {
-  TrackingTrace trace{links.up, links.down, {}};
-  for (const Candidate* tracklet : tracklets.ascending) {
-    const Candidate& c = *tracklet;
-    const TrackState state = c.hits > 0 ? formulas::unmirror(c.state, side) : TrackState{};
-    trace.tracklets.push_back({state, c.start_hit, c.hits, c.weight});
-  }
-  return trace;
-}
-
-TrackingTrace join(ConstSpan<TrackingTrace> sectors) {
-  TrackingTrace all;
-  const auto append = [](auto& to, const auto& from) {
-    to.insert(to.end(), from.begin(), from.end());
-  };
-  for (const TrackingTrace& sector : sectors) {
-    append(all.link_up, sector.link_up);
-    append(all.link_down, sector.link_down);
-    append(all.tracklets, sector.tracklets);
-  }
-  return all;
-}
 
 /// Step 11, track list.
 SectorTracks join(ConstSpan<TrackList> local, ConstSpan<TrackList> extrapolated) {
@@ -65,37 +42,109 @@ SectorTracks join(ConstSpan<TrackList> local, ConstSpan<TrackList> extrapolated)
   return tracks;
 }
 
+/// What the stage and each of its substages work with.
+struct SectorTracker {
+  SectorTracker(const Clusters& clusters, const Conditions& conditions, SimdTarget simd)
+      : model(validated(conditions).settings),
+        routines(tracking_routines(simd)),
+        store(clusters, model.run, conditions.calibration) {}
+
+  /// Does step 1 for each sector, and then `work(hits)` while those hits are in cache.
+  template <class Work>
+  void for_each_sector(const Work& work) {
+    for_each_index(kSectors,
+                   [&](std::uint32_t sector) { work(hits[sector] = store.convert(sector)); });
+  }
+
+  /// Steps 10 and 11.
+  [[nodiscard]] SectorTracks extended(ConstSpan<TrackList> local) const {
+    std::vector<TrackList> extrapolated(kSectors);
+    if (model.extend.enabled) {
+      for_each_index(kSectors, [&](std::uint32_t sector) {
+        extrapolated[sector] = extrapolate_into(sector, hits, local, model, routines);
+      });
+    }
+    return join(local, extrapolated);
+  }
+
+  static const Conditions& validated(const Conditions& conditions) {
+    validate(conditions.calibration);
+    return conditions;
+  }
+
+  TrackingModel model;
+  TrackingRoutines routines;
+  HitStore store;
+  HostArray<SectorHits> hits = HostArray<SectorHits>(kSectors);
+};
+
 }  // namespace
 
 SectorTracks find_tracks(const Clusters& clusters, const Conditions& conditions, SimdTarget simd) {
-  validate(conditions.calibration);
-  const TrackingModel model(conditions.settings);
-  const TrackingRoutines routines = tracking_routines(simd);
+  SectorTracker t(clusters, conditions, simd);
   const bool keep_trace = conditions.settings.processing.trace;
-
-  HitStore store(clusters, model.run, conditions.calibration);
-  HostArray<SectorHits> hits(kSectors);
   std::vector<TrackList> local(kSectors);
-  std::vector<TrackingTrace> traces(kSectors);
-  // A sector goes through steps 1 to 9 at once, while its hits are in cache.
-  for_each_index(kSectors, [&](std::uint32_t sector) {
-    hits[sector] = store.convert(sector);
-    const SectorLinks links = find_links(hits[sector], model, routines);
-    const Tracklets tracklets = construct_tracklets(hits[sector], links, model, routines);
-    local[sector] = select_tracks(hits[sector], tracklets, model);
-    if (keep_trace) traces[sector] = trace_of(links, tracklets, side_sign(sector));
+  std::vector<SectorLinks> traced_links(kSectors);
+  std::vector<TrackletList> traced_tracklets(kSectors);
+  t.for_each_sector([&](const SectorHits& hits) {
+    SectorLinks links = find_links(hits, t.model, t.routines);
+    const Tracklets tracklets = construct_tracklets(hits, links, t.model, t.routines);
+    local[hits.sector] = select_tracks(hits, tracklets, t.model);
+    if (!keep_trace) return;
+    traced_links[hits.sector] = std::move(links);
+    traced_tracklets[hits.sector] = list_of(tracklets, hits.side);
   });
-
-  std::vector<TrackList> extrapolated(kSectors);
-  if (model.extend.enabled) {
-    for_each_index(kSectors, [&](std::uint32_t sector) {
-      extrapolated[sector] = extrapolate_into(sector, hits, local, model, routines);
-    });
+  SectorTracks tracks = t.extended(local);
+  if (keep_trace) {
+    HitLinks links = joined(ConstSpan<SectorLinks>(traced_links));
+    TrackletList list = joined(ConstSpan<TrackletList>(traced_tracklets));
+    tracks.trace = {std::move(links.up), std::move(links.down), std::move(list.records),
+                    std::move(list.clusters), std::move(list.dead_rows)};
   }
-
-  SectorTracks tracks = join(local, extrapolated);
-  if (keep_trace) tracks.trace = join(traces);
   return tracks;
+}
+
+HitLinks find_hit_links(const Clusters& clusters, const Conditions& conditions, SimdTarget simd) {
+  SectorTracker t(clusters, conditions, simd);
+  std::vector<SectorLinks> links(kSectors);
+  t.for_each_sector(
+      [&](const SectorHits& hits) { links[hits.sector] = find_links(hits, t.model, t.routines); });
+  return joined(ConstSpan<SectorLinks>(links));
+}
+
+TrackletList construct_tracklet_list(const Clusters& clusters, const HitLinks& links,
+                                     const Conditions& conditions, SimdTarget simd) {
+  validate(links, clusters);
+  SectorTracker t(clusters, conditions, simd);
+  std::vector<TrackletList> lists(kSectors);
+  t.for_each_sector([&](const SectorHits& hits) {
+    lists[hits.sector] =
+        list_of(construct_tracklets(hits, links_in(hits, links), t.model, t.routines), hits.side);
+  });
+  return joined(ConstSpan<TrackletList>(lists));
+}
+
+SectorTracks select_local_tracks(const Clusters& clusters, const TrackletList& tracklets,
+                                 const Conditions& conditions, SimdTarget simd) {
+  validate(tracklets, clusters);
+  SectorTracker t(clusters, conditions, simd);
+  std::vector<TrackList> local(kSectors);
+  t.for_each_sector([&](const SectorHits& hits) {
+    local[hits.sector] = select_tracks(hits, tracklets_in(hits, tracklets, clusters), t.model);
+  });
+  const std::vector<TrackList> none(kSectors);
+  return join(local, none);
+}
+
+SectorTracks extrapolate_tracks(const Clusters& clusters, const SectorTracks& local,
+                                const Conditions& conditions, SimdTarget simd) {
+  validate_local_tracks(local, clusters);
+  SectorTracker t(clusters, conditions, simd);
+  std::vector<TrackList> lists(kSectors);
+  t.for_each_sector([&](const SectorHits& hits) {
+    lists[hits.sector] = tracks_in(hits.sector, local, clusters);
+  });
+  return t.extended(lists);
 }
 
 }  // namespace driftlock::reference

@@ -114,6 +114,12 @@ void append_rows(Clusters& clusters, const Clusters& later) {
   append(clusters.records, later.records);
   if (later.peaks)
     append_peaks(clusters.peaks ? *clusters.peaks : clusters.peaks.emplace(), *later.peaks);
+  if (later.trace) {
+    PeakCells& peaks = clusters.trace ? *clusters.trace : clusters.trace.emplace();
+    check_layout(*later.trace);
+    append_index(peaks, *later.trace);
+    append(peaks.cell, later.trace->cell);
+  }
 }
 
 std::size_t count_digits(const Product<Digits>& digits) {

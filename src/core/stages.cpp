@@ -3,7 +3,7 @@
 #include "src/base/text.hpp"
 #include "src/core/knowledge.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -12,13 +12,22 @@ namespace {
 
 using reco::Step;
 
-void compress_frame(Backend& backend, Frame& frame) {
-  if (!frame.tracks && frame.conditions.settings.compress.reject == 2) {
+void require_tracks_to_keep(const Frame& frame) {
+  if (!frame.tracks && frame.conditions.settings.compress.reject == kRejectUnclaimed) {
     throw InputError(
         "compress.reject=2 keeps only clusters on tracks, and there are no merged tracks");
   }
+}
+
+void compress_frame(Backend& backend, Frame& frame) {
+  require_tracks_to_keep(frame);
   frame.compressed =
       backend.compress(*frame.clusters, frame.tracks.value_or(MergedTracks{}), frame.conditions);
+}
+
+template <Stage kSubstage>
+void call_substage(Backend& backend, Frame& frame) {
+  backend.run_substage(kSubstage, frame);
 }
 
 // clang-format off
@@ -90,6 +99,79 @@ constexpr auto kStageTable = std::to_array<StageRow>({
      f.decompressed = b.decompress(f.decoded ? *f.decoded : *f.compressed, f.conditions);
    }},
 });
+
+constexpr auto kSubstageTable = std::to_array<StageRow>({
+  {.stage = Stage::kPeakFinder, .name = "peak-finder", .report_key = "peak_finder",
+   .step = Step::kClustering, .part_of = Stage::kClustering,
+   .needs = {Slot::kDigits}, .gives = Slot::kPeakCells,
+   .setting_groups = "cluster",
+   .stores_settings_with = {Slot::kPeakCells},
+   .prerequisite = Prerequisite::kCalibration,
+   .call = call_substage<Stage::kPeakFinder>},
+
+  {.stage = Stage::kClusterBuilder, .name = "cluster-builder", .report_key = "cluster_builder",
+   .step = Step::kClustering, .part_of = Stage::kClustering,
+   .needs = {Slot::kDigits, Slot::kPeakCells}, .gives = Slot::kClusters,
+   .setting_groups = "cluster nn",
+   .prerequisite = Prerequisite::kCalibration,
+   .call = call_substage<Stage::kClusterBuilder>},
+
+  {.stage = Stage::kLinkFinder, .name = "link-finder", .report_key = "link_finder",
+   .step = Step::kTracking, .part_of = Stage::kTracking,
+   .needs = {Slot::kClusters}, .gives = Slot::kLinks,
+   .setting_groups = "link",
+   .stores_settings_with = {Slot::kLinks, Slot::kTracklets, Slot::kLocalTracks},
+   .prerequisite = Prerequisite::kCalibrationAndRun,
+   .call = call_substage<Stage::kLinkFinder>},
+
+  {.stage = Stage::kTrackletConstructor, .name = "tracklet-constructor", .report_key = "tracklet_constructor",
+   .step = Step::kTracking, .part_of = Stage::kTracking,
+   .needs = {Slot::kClusters, Slot::kLinks}, .gives = Slot::kTracklets,
+   .setting_groups = "follow track error time",
+   .stores_settings_with = {Slot::kTracklets, Slot::kLocalTracks},
+   .prerequisite = Prerequisite::kCalibrationAndRun,
+   .call = call_substage<Stage::kTrackletConstructor>},
+
+  {.stage = Stage::kTrackletSelector, .name = "tracklet-selector", .report_key = "tracklet_selector",
+   .step = Step::kTracking, .part_of = Stage::kTracking,
+   .needs = {Slot::kClusters, Slot::kTracklets}, .gives = Slot::kLocalTracks,
+   .setting_groups = "follow select",
+   .stores_settings_with = {Slot::kLocalTracks},
+   .prerequisite = Prerequisite::kCalibrationAndRun,
+   .call = call_substage<Stage::kTrackletSelector>},
+
+  {.stage = Stage::kTrackExtrapolator, .name = "track-extrapolator", .report_key = "track_extrapolator",
+   .step = Step::kTracking, .part_of = Stage::kTracking,
+   .needs = {Slot::kClusters, Slot::kLocalTracks}, .gives = Slot::kSectorTracks,
+   .setting_groups = "follow error extend",
+   .prerequisite = Prerequisite::kCalibrationAndRun,
+   .call = call_substage<Stage::kTrackExtrapolator>},
+
+  {.stage = Stage::kClusterRejector, .name = "cluster-rejector", .report_key = "cluster_rejector",
+   .step = Step::kCompression, .part_of = Stage::kCompression,
+   .needs = {Slot::kClusters}, .may_read = {Slot::kTracks}, .gives = Slot::kDropped,
+   .setting_groups = "compress",
+   .stores_settings_with = {Slot::kDropped, Slot::kChains},
+   .prerequisite = Prerequisite::kCalibrationAndRun,
+   .call = [](Backend& b, Frame& f) {
+     require_tracks_to_keep(f);
+     b.run_substage(Stage::kClusterRejector, f);
+   }},
+
+  {.stage = Stage::kChainBuilder, .name = "chain-builder", .report_key = "chain_builder",
+   .step = Step::kCompression, .part_of = Stage::kCompression,
+   .needs = {Slot::kClusters, Slot::kDropped}, .may_read = {Slot::kTracks}, .gives = Slot::kChains,
+   .setting_groups = "compress",
+   .prerequisite = Prerequisite::kCalibrationAndRun,
+   .call = call_substage<Stage::kChainBuilder>},
+
+  {.stage = Stage::kColumnWriter, .name = "column-writer", .report_key = "column_writer",
+   .step = Step::kCompression, .part_of = Stage::kCompression,
+   .needs = {Slot::kClusters, Slot::kDropped, Slot::kChains}, .gives = Slot::kCompressed,
+   .setting_groups = "compress",
+   .prerequisite = Prerequisite::kCalibrationAndRun,
+   .call = call_substage<Stage::kColumnWriter>},
+});
 // clang-format on
 
 struct SlotRow {
@@ -108,7 +190,25 @@ constexpr auto kSlotTable =
                             {"compressed clusters", reco::Data::kCompressed},
                             {"compressed clusters", reco::Data::kCompressed},
                             {"compressed clusters", reco::Data::kCompressed},
-                            {"clusters", reco::Data::kClusters}});
+                            {"clusters", reco::Data::kClusters},
+                            {"peak cells", reco::Data::kClusters},
+                            {"links", reco::Data::kSectorTracks},
+                            {"tracklets", reco::Data::kSectorTracks},
+                            {"local tracks", reco::Data::kSectorTracks},
+                            {"flags of dropped clusters", reco::Data::kCompressed},
+                            {"chains", reco::Data::kCompressed}});
+
+/// The rows of both tables, with each stage after its substages.
+const std::vector<const StageRow*>& all_rows() {
+  static const std::vector<const StageRow*> rows = [] {
+    std::vector<const StageRow*> by_stage(kStageTable.size() + kSubstageTable.size());
+    for (const auto table : {stage_table(), substage_table()}) {
+      for (const StageRow& row : table) by_stage.at(static_cast<std::size_t>(row.stage)) = &row;
+    }
+    return by_stage;
+  }();
+  return rows;
+}
 
 void drop(Slot slot, Frame& frame) {
   visit_slot(
@@ -138,6 +238,8 @@ std::size_t record_count(const SectorOutput& output) {
 
 reco::Data data_in(Slot slot) { return kSlotTable.at(static_cast<std::size_t>(slot)).data; }
 
+std::string_view name_of(Slot slot) { return kSlotTable.at(static_cast<std::size_t>(slot)).name; }
+
 Slots filled_slots(const Frame& frame) {
   const auto is_filled = [](const auto& product) { return product.has_value(); };
   Slots filled;
@@ -154,17 +256,38 @@ std::size_t records_in(Slot slot, const Frame& frame) {
 
 std::span<const StageRow> stage_table() { return kStageTable; }
 
-const StageRow& row_of(Stage stage) {
-  const auto* const row = std::ranges::find(kStageTable, stage, &StageRow::stage);
-  DRIFTLOCK_CHECK(row != kStageTable.end());
-  return *row;
+std::span<const StageRow> substage_table() { return kSubstageTable; }
+
+const StageRow& row_of(Stage stage) { return *all_rows().at(static_cast<std::size_t>(stage)); }
+
+Stage stage_called(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const StageRow* const row : all_rows()) {
+    if (names.emplace_back(row->name) == name) return row->stage;
+  }
+  throw InputError(fmt::format("{} is no stage or substage; expected one of {}",
+                               quoted_excerpt(name), fmt::join(names, ", ")));
+}
+
+Stage whole_of(Stage stage) { return row_of(stage).part_of.value_or(stage); }
+
+std::vector<Stage> substages_of(Stage stage) {
+  std::vector<Stage> substages;
+  for (const StageRow& row : kSubstageTable) {
+    if (row.part_of == stage) substages.push_back(row.stage);
+  }
+  return substages;
+}
+
+bool reads_group(const StageRow& row, std::string_view setting_group) {
+  return std::ranges::count(split(row.setting_groups, ' '), setting_group) > 0;
 }
 
 std::string_view name_of(Stage stage) { return row_of(stage).name; }
 
 const StageRow* reader_of(std::string_view setting_group) {
   for (const StageRow& row : kStageTable) {
-    if (std::ranges::count(split(row.setting_groups, ' '), setting_group) > 0) return &row;
+    if (reads_group(row, setting_group)) return &row;
   }
   return nullptr;
 }
@@ -204,16 +327,16 @@ void start_stage(Backend& backend, Stage stage, Frame& frame) {
   const Slots filled = filled_slots(frame);
   for (const Slot needed : row.needs) {
     if (has_input(row, needed, filled)) continue;
-    throw InputError(fmt::format("{} needs {}, and there are none", row.name,
-                                 kSlotTable.at(static_cast<std::size_t>(needed)).name));
+    throw InputError(fmt::format("{} needs {}, and there are none", row.name, name_of(needed)));
   }
   row.call(backend, frame);
 }
 
 void drop_replaced_products(Stage stage, Frame& frame) {
   Slots stale{row_of(stage).gives};
-  for (const StageRow& row : kStageTable) {
-    if (row.needs.has_any_of(stale) || row.may_read.has_any_of(stale)) stale.insert(row.gives);
+  for (const StageRow* const row : all_rows()) {
+    if (row->part_of == stage || row->needs.has_any_of(stale) || row->may_read.has_any_of(stale))
+      stale.insert(row->gives);
   }
   for (const Slot slot : stale) drop(slot, frame);
 }

@@ -67,9 +67,13 @@ std::optional<std::string> why_idle(const SettingDescription& setting, const Set
   if (setting.group == "sim" && !work.simulates) return "nothing is simulated";
   if (work.has_given_particles && names(kOfDrawnPrimaries, setting.key))
     return "the particles are given";
+  const auto reads_it = [&](Stage stage) { return reads_group(row_of(stage), setting.group); };
   if (const StageRow* const reader = reader_of(setting.group);
-      reader != nullptr && std::ranges::count(work.stages, reader->stage) == 0)
-    return fmt::format("{} is not run", reader->name);
+      reader != nullptr && std::ranges::none_of(work.stages, reads_it)) {
+    return std::ranges::count(work.stages, reader->stage, whole_of) > 0
+               ? fmt::format("no substage of {} that reads it is run", reader->name)
+               : fmt::format("{} is not run", reader->name);
+  }
   if (work.keeps_only_stream && setting.value == "true" &&
       names("cluster.labels nn.keepScores", setting.key))
     return "a compressed stream has no room for what it adds";

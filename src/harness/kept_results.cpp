@@ -34,9 +34,10 @@ void refuse_contradicting_kept_results(Frame kept, const std::string& name,
   for (const SettingDescription& stored : known_settings(kept.conditions)) {
     // Of the run's conditions, only the merger heeds the material.
     const std::string group = stored.key == "run.material" ? "fit" : stored.group;
-    const bool is_settled = group == "run"
-                                ? kept.sector_tracks || kept.compressed || kept.encoded
-                                : io::has_shaped(group, kept) && !(decoding && group == "decode");
+    const bool is_settled =
+        group == "run" ? kept.sector_tracks || kept.compressed || kept.encoded || kept.links ||
+                             kept.tracklets || kept.local_tracks || kept.dropped
+                       : io::has_shaped(group, kept) && !(decoding && group == "decode");
     if (!is_settled ||
         stored.value == std::ranges::find(given, stored.key, &SettingDescription::key)->value)
       continue;
@@ -51,7 +52,7 @@ void refuse_contradicting_kept_results(Frame kept, const std::string& name,
   };
   // Clusters that came with no settings do not tell which gains made them either.
   const bool knows_gains = std::ranges::count(kept.conditions.provenance.unknown, "cluster") == 0;
-  if (kept.clusters && knows_gains &&
+  if ((kept.clusters || kept.peak_cells) && knows_gains &&
       gains(kept.conditions.calibration.gain_code) != gains(wanted.calibration.gain_code)) {
     throw InputError(name + " holds clusters made with other gains, and clustering is not run");
   }
@@ -59,7 +60,7 @@ void refuse_contradicting_kept_results(Frame kept, const std::string& name,
     flags.resize(kPads, 0);
     return flags;
   };
-  if ((kept.sector_tracks || kept.tracks) &&
+  if ((kept.sector_tracks || kept.tracks || kept.tracklets || kept.local_tracks) &&
       dead(kept.conditions.calibration.dead) != dead(wanted.calibration.dead)) {
     throw InputError(name + " holds tracks made with other dead pads, and tracking is not run");
   }

@@ -1,4 +1,5 @@
 #include <driftlock/harness/modules.hpp>
+#include "src/harness/stand_in.hpp"
 
 #include <driftlock/base/errors.hpp>
 #include "src/base/cards.hpp"
@@ -137,7 +138,8 @@ Module Module::twin() const {
 }
 
 std::unique_ptr<Backend> Module::create(const ProcessingSettings& processing) const {
-  return description_->create(processing);
+  std::unique_ptr<Backend> own = description_->create(processing);
+  return in_context(name_, [&] { return around_substages(std::move(own), processing); });
 }
 
 std::vector<std::string> loaded_libraries() {

@@ -56,8 +56,9 @@ void record_stage(Stage stage, Conditions& conditions) {
   for (const std::string_view group : split(row_of(stage).setting_groups, ' ')) {
     if (!group.empty()) declare_known(provenance, group);
   }
-  if (stage == Stage::kTracking || stage == Stage::kMerging) declare_known(provenance, "run");
-  if (stage == Stage::kClustering) record_clustering(conditions);
+  if (whole_of(stage) == Stage::kTracking || stage == Stage::kMerging)
+    declare_known(provenance, "run");
+  if (row_of(stage).gives == Slot::kClusters) record_clustering(conditions);
   if (stage == Stage::kDecompression) refuse_shift_that_cuts_the_frame(conditions.settings);
 }
 

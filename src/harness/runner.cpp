@@ -23,7 +23,8 @@ void throw_first_hazard(Backend& backend) {
 }
 
 void require_stage(const Backend& backend, Stage stage) {
-  if (!backend.provides(stage))
+  // A back end that lacks a substage says so when it is called.
+  if (!row_of(stage).part_of && !backend.provides(stage))
     throw BackendUnavailable(fmt::format("it has no {} stage", name_of(stage)));
 }
 
@@ -138,7 +139,7 @@ double cluster_in_slices(Backend& backend, Frame& frame, const RunOptions& optio
 
 double run_whole(Backend& backend, Stage stage, Frame& frame, const RunOptions& options) {
   const double seconds = seconds_of(backend, stage, frame);
-  if (stage == Stage::kClustering && options.records_provenance) {
+  if (whole_of(stage) == Stage::kClustering && options.records_provenance) {
     std::vector<MaskedPad>& masked = frame.conditions.provenance.masked_pads;
     masked.clear();
     if (frame.conditions.settings.cluster.noisy_check)
@@ -168,6 +169,7 @@ void store_and_drop(std::span<const Stage> later, Frame& frame, const RunOptions
 
 Runner::Runner(Backend& backend) {
   for (const StageRow& row : stage_table()) names_[row.stage] = "";
+  for (const StageRow& row : substage_table()) names_[row.stage] = "";
   sources_[""].backend = std::shared_ptr<Backend>(std::shared_ptr<Backend>(), &backend);
 }
 
@@ -204,10 +206,10 @@ std::vector<StageTiming> Runner::run(const std::vector<Stage>& stages, Frame& fr
     left = left.subspan(1);
     timings.push_back(run_one(stage, frame, options));
     // A decompression that is still to come needs its settings.
-    if (options.records_provenance && stage == Stage::kClustering &&
+    if (options.records_provenance && row_of(stage).gives == Slot::kClusters &&
         std::ranges::count(left, Stage::kDecompression) == 0)
       forget_earlier_decompression(frame.conditions);
-    if (options.store && options.records_provenance && stage == Stage::kCompression)
+    if (options.store && options.records_provenance && row_of(stage).gives == Slot::kCompressed)
       record_compression(frame, frame.compressed->host().size(), frame.conditions);
     if (options.finished) options.finished(timings.back(), frame);
     if (options.store) store_and_drop(left, frame, options);

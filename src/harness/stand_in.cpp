@@ -2,7 +2,12 @@
 #include <driftlock/core/stages.hpp>
 
 #include <driftlock/base/errors.hpp>
+#include <driftlock/core/fragments.hpp>
 #include <driftlock/harness/modules.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
 
 namespace driftlock::harness {
 namespace {
@@ -33,13 +38,41 @@ Product<Bytes> reopened(const Product<Bytes>& product) {
   return Bytes::open(product.host().bytes());
 }
 
+void refuse_unclear_substages(const Backend& backend) {
+  for (const Stage substage : backend.own_substages()) {
+    if (!row_of(substage).part_of)
+      throw InputError(
+          fmt::format("own_substages() lists {}, which is a whole stage", name_of(substage)));
+    if (!backend.provides(whole_of(substage))) continue;
+    throw InputError(
+        fmt::format("it provides {} and also lists its substage {}, of which only one could be run "
+                    "and verified",
+                    name_of(whole_of(substage)), name_of(substage)));
+  }
+}
+
+/// Which stages the reference helps with.
+enum class Help { kEveryStage, kStagesOfOwnSubstages };
+
 class Completed final : public Backend {
  public:
-  Completed(std::unique_ptr<Backend> own, std::unique_ptr<Backend> reference)
-      : own_(std::move(own)), reference_(std::move(reference)) {}
+  Completed(std::unique_ptr<Backend> own, std::unique_ptr<Backend> reference, Help help)
+      : own_(std::move(own)), reference_(std::move(reference)), help_(help) {}
 
-  [[nodiscard]] std::string device() const override { return first().device(); }
-  [[nodiscard]] bool provides(Stage /*stage*/) const override { return true; }
+  [[nodiscard]] std::string device() const override {
+    if (help_ == Help::kEveryStage) return first().device();
+    std::vector<std::string_view> names;
+    for (const Stage substage : own_substages()) names.push_back(name_of(substage));
+    return fmt::format("{}, with the reference around {}", own_->device(),
+                       fmt::join(names, " and "));
+  }
+  [[nodiscard]] bool provides(Stage stage) const override {
+    return help_ == Help::kEveryStage || has(stage) || has_part_of(stage);
+  }
+  [[nodiscard]] std::vector<Stage> own_substages() const override {
+    return first().own_substages();
+  }
+  [[nodiscard]] Codec* own_codec() override { return first().own_codec(); }
   void wait() override { first().wait(); }
   [[nodiscard]] std::vector<Hazard> hazards() const override { return first().hazards(); }
   [[nodiscard]] DeviceCounts counts() const override { return first().counts(); }
@@ -48,12 +81,21 @@ class Completed final : public Backend {
     return (has(Stage::kUnpacking) ? own_ : reference_)->unpack(pages, conditions);
   }
   Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
-    return (has(Stage::kClustering) ? own_ : reference_)->cluster(digits, conditions);
+    if (has(Stage::kClustering)) return own_->cluster(digits, conditions);
+    if (!has_part_of(Stage::kClustering)) return reference_->cluster(digits, conditions);
+    // Step 1 is done here, so that no substage has to expect bad digits.
+    check_clustering_input(digits.host(), conditions);
+    check_digits(digits.host(),
+                 Fragments(conditions.settings.run, conditions.settings.cluster).time_limit());
+    return *in_substages(Stage::kClustering, {.conditions = conditions, .digits = digits}).clusters;
   }
   Product<SectorTracks> track(const Product<Clusters>& clusters,
                               const Conditions& conditions) override {
     if (has(Stage::kTracking)) return own_->track(clusters, conditions);
-    return reference_->track(checked(clusters), conditions);
+    if (!has_part_of(Stage::kTracking)) return reference_->track(checked(clusters), conditions);
+    return *in_substages(Stage::kTracking,
+                         {.conditions = conditions, .clusters = checked(clusters)})
+                .sector_tracks;
   }
   Product<SectorOutput> write_sectors(const Product<Clusters>& clusters,
                                       const Product<SectorTracks>& tracks,
@@ -72,7 +114,12 @@ class Completed final : public Backend {
                                        const Product<MergedTracks>& tracks,
                                        const Conditions& conditions) override {
     if (has(Stage::kCompression)) return own_->compress(clusters, tracks, conditions);
-    return reference_->compress(checked(clusters), checked(tracks, clusters), conditions);
+    const Frame input{.conditions = conditions,
+                      .clusters = checked(clusters),
+                      .tracks = checked(tracks, clusters)};
+    if (has_part_of(Stage::kCompression))
+      return *in_substages(Stage::kCompression, input).compressed;
+    return reference_->compress(clusters, tracks, conditions);
   }
   Product<EncodedClusters> encode(const Product<CompressedClusters>& compressed) override {
     return has(Stage::kEncoding) ? own_->encode(compressed)
@@ -86,19 +133,50 @@ class Completed final : public Backend {
     if (has(Stage::kDecompression)) return own_->decompress(compressed, conditions);
     return reference_->decompress(reopened(compressed), conditions);
   }
+  void run_substage(Stage substage, Frame& frame) override {
+    (std::ranges::count(own_substages(), substage) > 0 ? own_ : reference_)
+        ->run_substage(substage, frame);
+  }
 
  private:
+  [[nodiscard]] bool has_part_of(Stage stage) const {
+    return std::ranges::count(own_substages(), stage, whole_of) > 0;
+  }
+
+  /// Runs the stage as its substages. What they hand on is validated as soon as it exists, so that
+  /// an error names the substage at fault.
+  Frame in_substages(Stage stage, Frame frame) {
+    const bool wants_trace = frame.conditions.settings.processing.trace;
+    for (const Stage substage : substages_of(stage)) {
+      run_substage(substage, frame);
+      if (std::ranges::count(own_substages(), substage) == 0) continue;
+      in_context(fmt::format("the result of {} cannot be used", name_of(substage)),
+                 [&] { validate_between(row_of(substage).gives, frame); });
+    }
+    if (wants_trace) attach_trace(stage, frame);
+    return frame;
+  }
+
   [[nodiscard]] bool has(Stage stage) const { return own_ && own_->provides(stage); }
   [[nodiscard]] Backend& first() const { return own_ ? *own_ : *reference_; }
 
   std::unique_ptr<Backend> own_, reference_;
+  Help help_;
 };
 
 }  // namespace
 
 std::unique_ptr<Backend> with_stand_in(std::unique_ptr<Backend> own,
                                        std::unique_ptr<Backend> reference) {
-  return std::make_unique<Completed>(std::move(own), std::move(reference));
+  return std::make_unique<Completed>(std::move(own), std::move(reference), Help::kEveryStage);
+}
+
+std::unique_ptr<Backend> around_substages(std::unique_ptr<Backend> own,
+                                          const ProcessingSettings& processing) {
+  if (own->own_substages().empty()) return own;
+  refuse_unclear_substages(*own);
+  return std::make_unique<Completed>(std::move(own), Module("cpu").create(processing),
+                                     Help::kStagesOfOwnSubstages);
 }
 
 std::unique_ptr<Backend> with_stand_in(std::unique_ptr<Backend> own,

@@ -14,7 +14,13 @@ std::unique_ptr<Backend> with_stand_in(std::unique_ptr<Backend> own,
 std::unique_ptr<Backend> with_stand_in(std::unique_ptr<Backend> own,
                                        const ProcessingSettings& processing);
 
-/// The stages that the back end has, in order.
+/// The same back end, which now also provides each stage of which it has a substage. The reference
+/// does the other substages. `Module::create` applies this, so the rest of driftlock sees only
+/// whole stages. Throws InputError if the back end has both a stage and a substage of it.
+std::unique_ptr<Backend> around_substages(std::unique_ptr<Backend> own,
+                                          const ProcessingSettings& processing);
+
+/// The whole stages that the back end has, in order.
 std::vector<Stage> stages_of(const Backend& backend);
 
 }  // namespace driftlock::harness

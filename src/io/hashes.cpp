@@ -1,4 +1,5 @@
 #include <driftlock/core/slices.hpp>
+#include "src/io/between_tables.hpp"
 #include "src/io/table.hpp"
 
 #include <fmt/core.h>
@@ -100,6 +101,11 @@ std::vector<ProductSummary> summarise(Frame frame) {
   add("tracks", frame.tracks);
   add("compressed", frame.compressed);
   add("encoded", frame.encoded);
+  for (const Slot slot : filled_slots(frame)) {
+    if (!kBetweenSubstages.has(slot)) continue;
+    const Table table = between_table(slot, frame);
+    summaries.push_back({table.name, table.size, content_hash({table}), false});
+  }
   return summaries;
 }
 

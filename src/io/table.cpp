@@ -140,18 +140,48 @@ std::vector<Table> tables_of(const Truth& truth) {
   return tables;
 }
 
-std::vector<Table> tables_of(const TrackingTrace& trace) {
-  Table tracklets{"tracklets",
-                  trace.tracklets.size(),
-                  {field("start_hit", "", trace.tracklets, &Tracklet::start_hit),
-                   field("hits", "", trace.tracklets, &Tracklet::hits)},
-                  1};
-  add_state_fields(tracklets.fields, trace.tracklets);
-  tracklets.fields.push_back(field("weight", "", trace.tracklets, &Tracklet::weight));
-  return {{"links",
-           trace.link_up.size(),
-           {plain_field("up", "", trace.link_up), plain_field("down", "", trace.link_down)}},
-          tracklets};
+Table table_of(const PeakCells& peaks) {
+  Table table{"peak_cells", peaks.size(), row_fields(peaks.row_start), 4};
+  add(table.fields,
+      {field("peak_pad", "", peaks.cell,
+             [](Cell c) { return static_cast<std::uint8_t>(pad_of(c)); }),
+       field("peak_time", "time bin", peaks.cell, [](Cell c) { return time_bin_of(c); })});
+  return table;
+}
+
+Table table_of(const HitLinks& links) {
+  return {"links",
+          links.size(),
+          {plain_field("up", "", links.up), plain_field("down", "", links.down)}};
+}
+
+Table table_of(const TrackletList& tracklets) {
+  const HostArray<Tracklet>& r = tracklets.records;
+  Table table{
+      "tracklets",
+      tracklets.size(),
+      {field("start_hit", "", r, &Tracklet::start_hit), field("hits", "", r, &Tracklet::hits)},
+      1};
+  add_state_fields(table.fields, r);
+  table.fields.push_back(field("weight", "", r, &Tracklet::weight));
+  if (tracklets.clusters.present())
+    add(table.fields,
+        {list_field("clusters", tracklets.clusters), list_field("dead_rows", tracklets.dead_rows)});
+  return table;
+}
+
+Table table_of(const DroppedClusters& flags) {
+  return {"dropped", flags.size(), {plain_field("dropped", "", flags.dropped)}};
+}
+
+Table table_of(const ClusterChains& chains) {
+  return {
+      "chains",
+      chains.size(),
+      {plain_field("track", "", chains.track), plain_field("curvature", "", chains.curvature),
+       list_field("clusters", chains.clusters), list_field("pad_residuals", chains.pad_residuals),
+       list_field("time_residuals", chains.time_residuals)},
+      1};
 }
 
 std::vector<Table> tables_of(const SectorOutput& output) {

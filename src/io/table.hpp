@@ -31,12 +31,15 @@ struct Table {
 Table table_of(const Digits& digits);
 Table table_of(const Clusters& clusters);
 Table table_of(const SectorTracks& tracks);
+Table table_of(const PeakCells& peaks);
+Table table_of(const HitLinks& links);
+Table table_of(const TrackletList& tracklets);
+Table table_of(const DroppedClusters& flags);
+Table table_of(const ClusterChains& chains);
 /// With its scores and windows as one field for each place in a line.
 Table table_of(const nn::Peaks& peaks);
 /// Particles, and then their crossings.
 std::vector<Table> tables_of(const Truth& truth);
-/// Links, and then tracklets.
-std::vector<Table> tables_of(const TrackingTrace& trace);
 /// Headers, tracks and clusters. Throws InputError if the buffers cannot be read.
 std::vector<Table> tables_of(const SectorOutput& output);
 /// Tracks, and then the attachment of the clusters.

@@ -152,6 +152,12 @@ PlacedClusters measure_classically(Stream& stream, const PeakSites& sites,
   return placed;
 }
 
+PeakCells trace_of(const DeviceDigits& digits, const Peaks& peaks, Layers layers) {
+  HostArray<std::uint32_t> indices = peaks.slots.download();
+  for (std::uint32_t& slot : indices) slot /= layers.count;
+  return peaks_at({digits.row_start.download(), digits.cell.download()}, indices);
+}
+
 }  // namespace
 
 DeviceClusters find_clusters(Stream& stream, Geometry geometry, const DeviceDigits& digits,
@@ -195,6 +201,7 @@ DeviceClusters find_clusters(Stream& stream, Geometry geometry, const DeviceDigi
   }
   if (neural.enabled && nn::keeps_peaks(conditions.settings))
     clusters.peaks = std::move(verdicts.peaks);
+  if (conditions.settings.processing.trace) clusters.trace = trace_of(digits, peaks, layers);
   return clusters;
 }
 

@@ -182,6 +182,37 @@ Chains build_chains(Stream& stream, Geometry geometry, const ClustersView& clust
   return chains;
 }
 
+DroppedClusters trace_of_rejection(const DeviceArray<std::uint8_t>& is_kept) {
+  DroppedClusters flags{is_kept.download()};
+  for (std::uint8_t& flag : flags.dropped) flag = flag == 0 ? 1 : 0;
+  return flags;
+}
+
+ClusterChains trace_of(const Chains& chains, const DeviceMergedTracks& tracks,
+                       const DeviceCompressed& compressed) {
+  const HostArray<ChainLink> links = chains.links.download();
+  const HostArray<std::uint32_t> first_link = tracks.clusters.start.download();
+  const HostArray<std::uint32_t> attached_start = chains.attached_start.download();
+  const HostArray<std::byte> bytes = compressed.bytes.download();
+  const ConstSpan<std::uint8_t> codes = columns_at(bytes.data(), compressed.header).chain_curvature;
+
+  ClusterChains all{chains.tracks.download(), {codes.begin(), codes.end()}};
+  for (const std::uint32_t track : all.track) {
+    std::vector<std::uint32_t> ids, pads, times;
+    for (std::uint32_t j = 0; j < attached_start.at(track + 1) - attached_start[track]; ++j) {
+      const ChainLink& link = links.at(first_link[track] + j);
+      ids.push_back(link.id);
+      if (j == 0) continue;
+      pads.push_back(link.pad);
+      times.push_back(link.time);
+    }
+    all.clusters.push_back(ids);
+    all.pad_residuals.push_back(pads);
+    all.time_residuals.push_back(times);
+  }
+  return all;
+}
+
 }  // namespace
 
 DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
@@ -194,6 +225,8 @@ DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceCluster
     launch(reject_clusters, one_thread_per(tracks.attachment.size()), stream, tracks, settings,
            TrackingModel(all_settings).nominal_q, is_unattached);
   }
+  DroppedClusters dropped;
+  if (all_settings.processing.trace) dropped = trace_of_rejection(is_unattached);
   const Chains chains = (settings.modes & kModeTrackModel) == 0
                             ? Chains{}
                             : build_chains(stream, geometry, clusters.view(), tracks,
@@ -217,6 +250,8 @@ DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceCluster
          chains.tracks, chains.attached_start, chains.links, settings, out);
   launch(write_unattached, one_thread_per(std::max(header.unattached, kGlobalRows)), stream,
          clusters.view(), unattached, row_start, settings, out);
+  if (all_settings.processing.trace)
+    compressed.trace = CompressionTrace{std::move(dropped), trace_of(chains, merged, compressed)};
   return compressed;
 }
 

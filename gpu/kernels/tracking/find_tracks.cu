@@ -53,14 +53,29 @@ __global__ void write_track_clusters(AllDrafts drafts, ConstSpan<std::uint32_t> 
   }
 }
 
-__global__ void trace_tracklets(ConstSpan<Draft> drafts, ConstSpan<ClusterId> start_hits,
-                                Span<Tracklet> tracklets) {
-  const std::size_t i = global_thread_index();
-  if (i >= drafts.size()) return;
-  const Draft& draft = drafts[i];
-  tracklets[draft.id] = {
-      draft.hits > 0 ? formulas::unmirror(draft.state, side_sign(draft.sector)) : TrackState{},
-      start_hits[draft.id], draft.hits, draft.weight};
+/// It must be called before the selection, which takes over the tracklets' table.
+TrackingTrace trace_of(const Links& links, const Drafts& tracklets) {
+  const HostArray<ClusterId> start_hits = links.start_hits.download();
+  const HostArray<ClusterId> table = tracklets.table.download();
+  HostArray<Draft> by_rank(start_hits.size());
+  for (const Draft& draft : tracklets.list.download()) by_rank.at(draft.id) = draft;
+
+  TrackingTrace trace{links.up.download(), links.down.download(), {}, Lists::none(), Lists::none()};
+  for (const Draft& draft : by_rank) {
+    const bool accepted = draft.hits > 0;
+    trace.tracklets.push_back(
+        {accepted ? formulas::unmirror(draft.state, side_sign(draft.sector)) : TrackState{},
+         start_hits[draft.id], draft.hits, draft.weight});
+    std::vector<std::uint32_t> hits, dead_rows;
+    for (std::uint32_t row = draft.first_row; accepted && row <= draft.last_row; ++row) {
+      const ClusterId hit = table.at(row * by_rank.size() + draft.column);
+      if (hit < kDeadRow) hits.push_back(hit);
+      if (hit == kDeadRow) dead_rows.push_back(row);
+    }
+    trace.tracklet_clusters.push_back(hits);
+    trace.dead_rows.push_back(dead_rows);
+  }
+  return trace;
 }
 
 /// Step 11, track list. Both lists are in their final order already, so a stable sort by sector is
@@ -98,20 +113,16 @@ DeviceTracks find_tracks(Stream& stream, Geometry geometry, const DeviceClusters
 
   const Hits hit_memory = convert_hits(stream, geometry, clusters, conditions);
   const HitsView hits = hit_memory.view();
-  Links links = find_links(stream, hits, model.link);
+  const Links links = find_links(stream, hits, model.link);
   Drafts tracklets = construct_tracklets(stream, hits, links, model, processing.tracklet_launch);
+  std::optional<TrackingTrace> trace;
+  if (processing.trace) trace = trace_of(links, tracklets);
   const Drafts local =
       select_tracks(stream, hits, tracklets.list, std::move(tracklets.table), model);
   const Drafts extrapolated =
       model.extend.enabled ? extrapolate(stream, hits, local, model) : Drafts{};
   DeviceTracks tracks = assemble(stream, local, extrapolated);
-
-  if (processing.trace) {
-    DeviceArray<Tracklet> traced(stream, tracklets.list.size(), "traced tracklets");
-    launch(trace_tracklets, one_thread_per(traced.size()), stream, tracklets.list, links.start_hits,
-           traced);
-    tracks.trace = DeviceTrace{std::move(links.up), std::move(links.down), std::move(traced)};
-  }
+  tracks.trace = std::move(trace);
   return tracks;
 }
 

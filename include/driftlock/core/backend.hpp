@@ -3,6 +3,7 @@
 #include <driftlock/base/device_counts.hpp>
 #include <driftlock/base/hazard.hpp>
 #include <driftlock/core/calibration.hpp>
+#include <driftlock/core/codec.hpp>
 #include <driftlock/core/digits.hpp>
 #include <driftlock/core/encoded.hpp>
 #include <driftlock/core/merged_tracks.hpp>
@@ -17,13 +18,25 @@
 
 namespace driftlock {
 
-/// core/stages.hpp tells what each stage needs and gives.
+struct Frame;
+
+/// The stages, each after its substages if it has any. core/stages.hpp tells what each needs and
+/// gives.
 enum class Stage {
   kUnpacking,
+  kPeakFinder,
+  kClusterBuilder,
   kClustering,
+  kLinkFinder,
+  kTrackletConstructor,
+  kTrackletSelector,
+  kTrackExtrapolator,
   kTracking,
   kSectorOutput,
   kMerging,
+  kClusterRejector,
+  kChainBuilder,
+  kColumnWriter,
   kCompression,
   kEncoding,
   kDecoding,
@@ -49,7 +62,13 @@ class Backend {
 
   /// What runs the stages, for reports: a processor's instruction set or a card's name.
   [[nodiscard]] virtual std::string device() const = 0;
-  [[nodiscard]] virtual bool provides(Stage stage) const = 0;
+  /// Whether it has this whole stage. It is never asked about a substage.
+  [[nodiscard]] virtual bool provides(Stage /*stage*/) const { return false; }
+  /// The substages that it has of stages that it does not provide. The reference does the rest of
+  /// those stages.
+  [[nodiscard]] virtual std::vector<Stage> own_substages() const { return {}; }
+  /// A back end that compresses into bytes of its own returns its codec, which it owns.
+  [[nodiscard]] virtual Codec* own_codec() { return nullptr; }
   /// Returns when the device has finished all stages called so far.
   virtual void wait() {}
   /// What a checked module has found in the work that its device has done so far.
@@ -79,13 +98,52 @@ class Backend {
   virtual Product<CompressedClusters> decode(const Product<EncodedClusters>& encoded);
   virtual Product<Clusters> decompress(const Product<CompressedClusters>& compressed,
                                        const Conditions& conditions);
+
+  /// Calls the substage's function below on the frame's products, and puts the result into the
+  /// frame. Only a back end that hands its work on to another needs to override it.
+  virtual void run_substage(Stage substage, Frame& frame);
+
+ protected:
+  // The substages, which docs/steps.md defines.
+
+  virtual Product<PeakCells> run_peak_finder(const Product<Digits>& digits,
+                                             const Conditions& conditions);
+  virtual Product<Clusters> run_cluster_builder(const Product<Digits>& digits,
+                                                const Product<PeakCells>& peaks,
+                                                const Conditions& conditions);
+
+  virtual Product<HitLinks> run_link_finder(const Product<Clusters>& clusters,
+                                            const Conditions& conditions);
+  virtual Product<TrackletList> run_tracklet_constructor(const Product<Clusters>& clusters,
+                                                         const Product<HitLinks>& links,
+                                                         const Conditions& conditions);
+  /// Gives the local tracks.
+  virtual Product<SectorTracks> run_tracklet_selector(const Product<Clusters>& clusters,
+                                                      const Product<TrackletList>& tracklets,
+                                                      const Conditions& conditions);
+  virtual Product<SectorTracks> run_track_extrapolator(const Product<Clusters>& clusters,
+                                                       const Product<SectorTracks>& local_tracks,
+                                                       const Conditions& conditions);
+
+  /// Here and in the chain builder, `tracks` are as in `compress`.
+  virtual Product<DroppedClusters> run_cluster_rejector(const Product<Clusters>& clusters,
+                                                        const Product<MergedTracks>& tracks,
+                                                        const Conditions& conditions);
+  virtual Product<ClusterChains> run_chain_builder(const Product<Clusters>& clusters,
+                                                   const Product<MergedTracks>& tracks,
+                                                   const Product<DroppedClusters>& dropped,
+                                                   const Conditions& conditions);
+  virtual Product<CompressedClusters> run_column_writer(const Product<Clusters>& clusters,
+                                                        const Product<DroppedClusters>& dropped,
+                                                        const Product<ClusterChains>& chains,
+                                                        const Conditions& conditions);
 };
 
 /// Throws InputError unless the clustering stage can look at these digits one by one.
 void check_clustering_input(const Digits& digits, const Conditions& conditions);
 
 /// Changes whenever a module built against older headers would misread this interface.
-inline constexpr std::uint32_t kModuleInterfaceVersion = 11;
+inline constexpr std::uint32_t kModuleInterfaceVersion = 12;
 
 /// What a back end's shared library offers. See DRIFTLOCK_MODULE.
 struct ModuleDescription {

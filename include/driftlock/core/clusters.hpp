@@ -3,6 +3,7 @@
 #include <driftlock/core/geometry.hpp>
 #include <driftlock/core/lists.hpp>
 #include <driftlock/core/nn/peaks.hpp>
+#include <driftlock/core/peak_cells.hpp>
 #include <driftlock/core/stage_settings.hpp>
 
 #include <bit>
@@ -70,12 +71,18 @@ struct Clusters {
   Lists labels;
   /// From the neural finder, if `nn::keeps_peaks`.
   std::optional<nn::Peaks> peaks;
+  /// With `processing.trace`, the peaks that the clusters were built from, if the back end tells.
+  std::optional<PeakCells> trace;
 
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(records.size()); }
   [[nodiscard]] ConstSpan<Cluster> row(std::uint32_t global_row) const {
     return ConstSpan<Cluster>(records).slice(row_start[global_row], row_start[global_row + 1]);
   }
-  bool operator==(const Clusters&) const = default;
+  /// The trace does not count.
+  bool operator==(const Clusters& other) const {
+    return row_start == other.row_start && records == other.records && labels == other.labels &&
+           peaks == other.peaks;
+  }
 };
 
 /// Sorts clusters into a frame. Equal ones keep their order. `order`, if given, receives the

@@ -3,7 +3,7 @@
 // The buffer of compressed clusters, which is a header and 23 columns. docs/compression.md
 // describes it in step 7, columns.
 
-#include <driftlock/core/clusters.hpp>
+#include <driftlock/core/cluster_chains.hpp>
 
 #include <iosfwd>
 
@@ -151,7 +151,11 @@ class CompressedClusters {
   [[nodiscard]] CompressedReader columns() const { return columns_at(bytes_.data(), header()); }
   [[nodiscard]] const HostArray<std::byte>& bytes() const { return bytes_; }
   [[nodiscard]] std::uint32_t size() const { return header().attached + header().unattached; }
-  bool operator==(const CompressedClusters&) const = default;
+  /// The trace does not count.
+  bool operator==(const CompressedClusters& other) const { return bytes_ == other.bytes_; }
+
+  /// Present with `processing.trace`, if the back end has these substages.
+  std::optional<CompressionTrace> trace;
 
  private:
   explicit CompressedClusters(HostArray<std::byte> bytes) : bytes_(std::move(bytes)) {}

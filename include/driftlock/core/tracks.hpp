@@ -48,6 +48,15 @@ struct SectorTrack {
   bool operator==(const SectorTrack&) const = default;
 };
 
+/// What the link finder gives: for each cluster its partner two rows out and two rows in, after
+/// cleaning, or kNoIndex.
+struct HitLinks {
+  HostArray<ClusterId> up, down;
+
+  [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(up.size()); }
+  bool operator==(const HitLinks&) const = default;
+};
+
 /// A candidate as the constructor leaves it, before hits are shared out.
 struct Tracklet {
   TrackState state;  ///< All zero if the candidate was rejected.
@@ -58,12 +67,25 @@ struct Tracklet {
   bool operator==(const Tracklet&) const = default;
 };
 
-/// The steps between clusters and tracks, which tell where two back ends part.
-struct TrackingTrace {
-  /// For each cluster its partner two rows out and two rows in, after cleaning, or kNoIndex.
-  HostArray<ClusterId> link_up, link_down;
+/// What the tracklet constructor gives.
+struct TrackletList {
   /// One for each start hit, ascending.
+  HostArray<Tracklet> records;
+  /// For each tracklet its hits, and the dead rows between its first and its last hit, both by
+  /// ascending row. A rejected tracklet has neither.
+  Lists clusters = Lists::none(), dead_rows = Lists::none();
+
+  [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(records.size()); }
+  bool operator==(const TrackletList&) const = default;
+};
+
+/// The data between the substages of tracking, which tells where two back ends part.
+struct TrackingTrace {
+  /// As in HitLinks.
+  HostArray<ClusterId> link_up, link_down;
+  /// As in TrackletList. A back end may leave both of the lists absent.
   HostArray<Tracklet> tracklets;
+  Lists tracklet_clusters, dead_rows;
 
   bool operator==(const TrackingTrace&) const = default;
 };
@@ -75,7 +97,7 @@ struct SectorTracks {
   HostArray<SectorTrack> records;
   /// For each track its clusters, by ascending row.
   Lists clusters = Lists::none();
-  /// Present with `processing.trace`, if the back end has these steps.
+  /// Present with `processing.trace`, if the back end has these substages.
   std::optional<TrackingTrace> trace;
 
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(records.size()); }
@@ -84,6 +106,18 @@ struct SectorTracks {
 
 /// Throws InputError unless the columns fit together and name only clusters below `cluster_count`.
 void validate(const SectorTracks& tracks, std::uint32_t cluster_count);
+
+/// The start hits of step 4 of docs/tracking.md, ascending. The links must be valid.
+HostArray<ClusterId> start_hits_of(const HitLinks& links);
+
+/// Throw InputError unless the columns have matching lengths. The tracklets' lists may be absent.
+void check_layout(const HitLinks& links);
+void check_layout(const TrackletList& tracklets);
+
+/// Throw InputError unless the next substage can work on this, as docs/steps.md defines.
+void validate(const HitLinks& links, const Clusters& clusters);
+void validate(const TrackletList& tracklets, const Clusters& clusters);
+void validate_local_tracks(const SectorTracks& tracks, const Clusters& clusters);
 
 /// Throws InputError if a sector has more tracks than ids can name.
 void check_track_ids(ConstSpan<std::uint32_t> sector_start);

@@ -2,6 +2,7 @@
 
 #include <driftlock/base/errors.hpp>
 #include "src/base/text.hpp"
+#include "src/io/between_tables.hpp"
 #include "src/io/calibration_tables.hpp"
 #include "src/io/hdf5/stored_conditions.hpp"
 #include "src/io/provenance.hpp"
@@ -34,6 +35,7 @@ std::map<std::string, std::set<std::string>> format_of_groups() {
                             table_of(pads)};
   for (const std::vector<Table>& more : {tables_of(tracks), tables_of(truth)})
     tables.insert(tables.end(), more.begin(), more.end());
+  for (const Slot slot : kBetweenSubstages) tables.push_back(between_schema(slot));
   std::map<std::string, std::set<std::string>> groups{
       {"sector_output", {"bytes"}},
       {"compressed", {"bytes"}},

@@ -1,4 +1,5 @@
 #include <driftlock/io/frame_file.hpp>
+#include "src/io/between_tables.hpp"
 #include "src/io/o2/dump.hpp"
 
 #include <driftlock/base/errors.hpp>
@@ -235,8 +236,25 @@ T read_compressed(hid_t file) {
   return T::open(hdf5::read_column<std::byte>(file, "compressed/bytes"));
 }
 
+template <class T>
+void open_between(Slot slot, std::optional<Product<T>> Frame::*member, const Shared& stored,
+                  Frame& frame) {
+  if (!hdf5::exists(stored->file, between_schema(slot).name)) return;
+  frame.*member = read_later(stored, [=](hid_t file) {
+    Frame read;
+    read_between(slot, file, read);
+    return T((read.*member)->host());
+  });
+}
+
 void open_reconstruction(const Shared& stored, Frame& frame) {
   const hid_t file = stored->file;
+  open_between(Slot::kPeakCells, &Frame::peak_cells, stored, frame);
+  open_between(Slot::kLinks, &Frame::links, stored, frame);
+  open_between(Slot::kTracklets, &Frame::tracklets, stored, frame);
+  open_between(Slot::kLocalTracks, &Frame::local_tracks, stored, frame);
+  open_between(Slot::kDropped, &Frame::dropped, stored, frame);
+  open_between(Slot::kChains, &Frame::chains, stored, frame);
   if (hdf5::exists(file, "clusters")) frame.clusters = read_later(stored, read_clusters);
   if (hdf5::exists(file, "sector_tracks")) frame.sector_tracks = read_later(stored, read_tracks);
   if (hdf5::exists(file, "sector_output"))

@@ -1,5 +1,6 @@
 #include <driftlock/core/stages.hpp>
 #include <driftlock/io/frame_file.hpp>
+#include "src/io/between_tables.hpp"
 #include "src/io/o2/dump.hpp"
 
 #include <driftlock/base/errors.hpp>
@@ -47,8 +48,12 @@ std::size_t write_digits(hid_t file, const std::string& name, const Product<Digi
 bool has_shaped(const std::string& group, const Frame& frame) {
   if (group == "sim") return frame.truth.has_value();
   const StageRow* const reader = reader_of(group);
-  return reader != nullptr ? filled_slots(frame).has_any_of(reader->stores_settings_with)
-                           : group == "run";
+  if (reader == nullptr) return group == "run";
+  Slots shaped = reader->stores_settings_with;
+  for (const Stage substage : substages_of(reader->stage)) {
+    if (reads_group(row_of(substage), group)) shaped.insert(row_of(substage).stores_settings_with);
+  }
+  return filled_slots(frame).has_any_of(shaped);
 }
 
 void refuse_losing_digits(const std::filesystem::path& path) {
@@ -117,6 +122,11 @@ std::size_t FrameWriter::add(Frame frame, const Progress& progress) {
   write_once("tracks", frame.tracks, all_tables);
   write_once("compressed", frame.encoded, bytes);
   write_once("compressed", frame.compressed, bytes);
+  for (const Slot slot : filled_slots(frame)) {
+    if (!kBetweenSubstages.has(slot) || hdf5::exists(file, between_schema(slot).name)) continue;
+    const Table table = between_table(slot, frame);
+    in_context(state_->name, [&] { write_table(file, table); });
+  }
   return digits;
 }
 

@@ -163,9 +163,11 @@ std::string hash_after(const std::vector<Stage>& stages, Frame frame, Backend& b
   harness::resolve_settings(frame);
   harness::Runner(backend).run(stages, frame);
   std::string hashes;
-  for (const Stage stage : stages)
-    hashes +=
-        io::content_hash(harness::result_tables(stage, frame, harness::has_trace(stage, frame)));
+  for (const Stage stage : stages) {
+    expose_trace(stage, frame);
+    hashes += io::content_hash(harness::traced_tables(
+        stage, harness::traced_substages(stage, frame), frame, harness::has_scores(stage, frame)));
+  }
   return hashes;
 }
 

@@ -51,6 +51,15 @@ Comparison of_equal_outputs(const SectorOutput& output) {
   return comparison;
 }
 
+/// A trace need not list its tracklets' hits.
+void set_aside_lone_lists(Frame& a, Frame& b) {
+  if (!a.tracklets || !b.tracklets ||
+      a.tracklets->host().clusters.present() == b.tracklets->host().clusters.present())
+    return;
+  for (Frame* const side : {&a, &b})
+    side->tracklets = TrackletList{side->tracklets->host().records, {}, {}};
+}
+
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
@@ -91,13 +100,23 @@ bool StageComparer::tolerates(Stage stage) const {
          (stage == Stage::kMerging && tolerance_.tracks);
 }
 
-Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
+Comparison StageComparer::compare(Stage stage, Frame a, Frame b) {
   if (stage == Stage::kSectorOutput && a.sector_output->host() == b.sector_output->host())
     return of_equal_outputs(a.sector_output->host());
-  const bool with_trace = harness::has_trace(stage, a) && harness::has_trace(stage, b);
-  const Tables tables_a = harness::result_tables(stage, a, with_trace);
-  const Tables tables_b = harness::result_tables(stage, b, with_trace);
+  expose_trace(stage, a);
+  expose_trace(stage, b);
+  set_aside_lone_lists(a, b);
+  std::vector<Stage> substages = harness::traced_substages(stage, a);
+  if (substages != harness::traced_substages(stage, b)) substages.clear();
+  const bool with_scores = harness::has_scores(stage, a) && harness::has_scores(stage, b);
+  const Tables tables_a = harness::traced_tables(stage, substages, a, with_scores);
+  const Tables tables_b = harness::traced_tables(stage, substages, b, with_scores);
   Comparison comparison = compare_tables(name_of(stage), tables_a, tables_b);
+  if (const auto* const first = comparison.first_failure();
+      first != nullptr && !substages.empty()) {
+    const std::size_t table = first - comparison.tables.data();
+    comparison.substage = name_of(substages_of(stage)[std::min(table, substages.size())]);
+  }
   if (tolerates(stage) && (comparison.verdict != Verdict::kIdentical ||
                            has_nan(stage == Stage::kMerging ? tables_a.front() : tables_a.back())))
     match_within_tolerance(stage, a, b, comparison);
@@ -107,7 +126,7 @@ Comparison StageComparer::compare(Stage stage, const Frame& a, const Frame& b) {
     comparison.neighbourhood =
         neighbourhood_of(stage, failure->first->record, a, tables_a[i], b, tables_b[i]);
   }
-  if (failure != nullptr && stage == Stage::kCompression)
+  if (failure != nullptr && row_of(stage).gives == Slot::kCompressed)
     comparison.cause = compression_cause(a, b);
   return comparison;
 }

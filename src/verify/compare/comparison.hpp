@@ -27,6 +27,8 @@ struct Comparison {
   std::string cause;
   /// Whether there was nothing to work on, so that an agreement shows nothing.
   bool is_empty = false;
+  /// The first substage whose results differ, if both sides came with a trace.
+  std::string substage;
 
   [[nodiscard]] std::size_t records() const;
   /// The first table that did not pass, if any.
@@ -53,8 +55,9 @@ class StageComparer {
   explicit StageComparer(Tolerance tolerance = {}) : tolerance_(std::move(tolerance)) {}
 
   [[nodiscard]] bool tolerates(Stage stage) const;
-  /// Both frames hold the stage's result. Throws InputError if B's is malformed.
-  Comparison compare(Stage stage, const Frame& a, const Frame& b);
+  /// Both frames hold the stage's result, and its traces are compared too if both have one. Throws
+  /// InputError if B's is malformed.
+  Comparison compare(Stage stage, Frame a, Frame b);
 
  private:
   void match_within_tolerance(Stage stage, const Frame& a, const Frame& b, Comparison& comparison);

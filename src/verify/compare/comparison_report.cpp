@@ -64,6 +64,7 @@ Json to_json(const std::vector<Comparison>& comparisons, const char* side_a, con
     for (const TableComparison& table : comparison.tables)
       entry["tables"].push_back(to_json(table));
     if (!comparison.note.empty()) entry["note"] = comparison.note;
+    if (!comparison.substage.empty()) entry["substage"] = comparison.substage;
     if (is_finding(comparison.verdict)) entry["text"] = text_of(comparison, side_a, side_b);
     list.push_back(entry);
   }

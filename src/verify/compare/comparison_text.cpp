@@ -56,11 +56,14 @@ std::string text_of(const Comparison& comparison, const std::string& side_a,
           ? ""
           : fmt::format(fmt::runtime(comparison.cause + "\n"), fmt::arg("a", named(side_a)),
                         fmt::arg("b", named(side_b)));
-  return fmt::format("{}stage {}, {} record {}{}, field {}\n  {:<{}}  {}\n  {:<{}}  {}{}{}\n  {}",
+  return fmt::format("{}stage {}, {} record {}{}, field {}\n  {:<{}}  {}\n  {:<{}}  {}{}{}\n  {}{}",
                      cause, comparison.name, table->table, first.record,
                      first.address.empty() ? "" : " (" + first.address + ")",
                      field_text(first.field), side_a, width, first.value_a, side_b, width,
-                     first.value_b, distance, place_text(comparison), extent_text(*table));
+                     first.value_b, distance, place_text(comparison), extent_text(*table),
+                     comparison.substage.empty()
+                         ? ""
+                         : "\n  The first substage that differs is " + comparison.substage + ".");
 }
 
 report::Check check_of(const Comparison& comparison, const std::string& suite) {
@@ -81,7 +84,8 @@ report::Check check_of(const Comparison& comparison, const std::string& suite) {
   return {suite,
           comparison.name,
           Outcome::kFailed,
-          fmt::format("stage {} {}", comparison.name, name_of(comparison.verdict)),
+          fmt::format("stage {} {}{}", comparison.name, name_of(comparison.verdict),
+                      comparison.substage.empty() ? "" : ", first in " + comparison.substage),
           text_of(comparison, "reference", "back end"),
           differs ? "disagreement" : "stage-failure"};
 }

@@ -32,19 +32,25 @@ const Clusters* clusters_of(Stage stage, const Frame& frame) {
 }
 
 bool holds_tracks(const io::Table& table) {
-  return table.name == "sector_tracks" || table.name == "tracks";
+  return table.name == "sector_tracks" || table.name == "tracks" || table.name == "local_tracks" ||
+         table.name == "chains";
+}
+
+const Lists& lists_of(const Frame& frame, const io::Table& table) {
+  if (table.name == "tracks") return frame.tracks->host().clusters;
+  if (table.name == "chains") return frame.chains->host().clusters;
+  return (table.name == "local_tracks" ? frame.local_tracks : frame.sector_tracks)->host().clusters;
 }
 
 /// The clusters that a record is, or is made of.
 std::vector<ClusterId> ids_of(const Frame& frame, const io::Table& table, std::size_t record) {
   if (record >= table.size) return {};
-  if (table.name == "clusters" || table.name == "links" || table.name == "attachment")
+  if (table.name == "clusters" || table.name == "links" || table.name == "attachment" ||
+      table.name == "dropped")
     return {static_cast<ClusterId>(record)};
-  if (table.name == "tracklets")
-    return {frame.sector_tracks->host().trace->tracklets[record].start_hit};
+  if (table.name == "tracklets") return {frame.tracklets->host().records[record].start_hit};
   if (!holds_tracks(table)) return {};
-  const Lists& lists =
-      table.name == "tracks" ? frame.tracks->host().clusters : frame.sector_tracks->host().clusters;
+  const Lists& lists = lists_of(frame, table);
   return {lists[record].begin(), lists[record].end()};
 }
 
@@ -69,6 +75,19 @@ std::optional<display::Spot> centre_of(const std::vector<display::Spot>& a,
   return std::pair(in_b->global_row, in_b->time_bin) < std::pair(in_a->global_row, in_a->time_bin)
              ? *in_b
              : *in_a;
+}
+
+/// The record's cell, if the table of peaks has that record.
+std::vector<display::Spot> peak_of(const Frame& frame, const io::Table& table, std::size_t record) {
+  if (record >= table.size) return {};
+  const auto spot = [record](ConstSpan<std::uint32_t> row_start, Cell cell) {
+    return display::Spot{group_of(row_start, record), static_cast<float>(pad_of(cell)),
+                         static_cast<float>(time_bin_of(cell))};
+  };
+  if (table.name == "peak_cells")
+    return {spot(frame.peak_cells->host().row_start, frame.peak_cells->host().cell[record])};
+  const nn::Peaks& peaks = *frame.clusters->host().peaks;
+  return {spot(peaks.row_start, peaks.records[record].cell)};
 }
 
 template <class DigitsOrClusters>
@@ -99,12 +118,8 @@ Neighbourhood neighbourhood_of(Stage stage, std::size_t record, const Frame& a,
   const std::vector<display::Spot> own_a = spots_of(clusters_a, ids_of(a, table_a, record));
   const std::vector<display::Spot> own_b = spots_of(clusters_b, ids_of(b, table_b, record));
   near.centre = centre_of(own_a, own_b);
-  if (table_a.name == "peaks" && record < table_a.size) {
-    const nn::Peaks& peaks = *a.clusters->host().peaks;
-    const Cell cell = peaks.records[record].cell;
-    near.centre = display::Spot{group_of(peaks.row_start, record), static_cast<float>(pad_of(cell)),
-                                static_cast<float>(time_bin_of(cell))};
-  }
+  if (table_a.name == "peaks" || table_a.name == "peak_cells")
+    near.centre = centre_of(peak_of(a, table_a, record), peak_of(b, table_b, record));
   if (!near.centre) return near;
   near.digits = spots_near(a.digits ? &a.digits->host() : nullptr, *near.centre);
   near.a.clusters = spots_near(clusters_a, *near.centre);

@@ -1,0 +1,37 @@
+#pragma once
+
+// The data between substages as tables, in timeframe files and as CSV. Each slot of
+// kBetweenSubstages is one table, and docs/steps.md lists their columns. Reading checks only that
+// the columns fit together, since `validate_between` needs the stage's input too.
+
+#include <driftlock/core/stages.hpp>
+#include "src/io/csv/csv_reader.hpp"
+#include "src/io/hdf5/hdf5.hpp"
+#include "src/io/table.hpp"
+
+namespace driftlock::io {
+
+/// The frame has the slot filled, and must outlast the table. Throws InputError if the data is too
+/// malformed to be read.
+Table between_table(Slot slot, const Frame& frame);
+
+/// The slot's table without records, which tells its name and its fields.
+const Table& between_schema(Slot slot);
+
+/// The slot whose table has this name.
+std::optional<Slot> between_slot_called(std::string_view table);
+
+/// The columns that a CSV file must have to hold the slot.
+CsvReader::Names between_columns(Slot slot);
+
+/// Fills the slot from a file that has those columns.
+void read_between(Slot slot, CsvReader& csv, Frame& frame);
+/// Fills the slot from its group.
+void read_between(Slot slot, hid_t file, Frame& frame);
+
+/// The slots that a CSV file's header tells from every other table. Local tracks are not among
+/// them, since they have the columns of sector tracks.
+inline constexpr std::array kToldByHeader{Slot::kPeakCells, Slot::kLinks, Slot::kTracklets,
+                                          Slot::kDropped, Slot::kChains};
+
+}  // namespace driftlock::io
