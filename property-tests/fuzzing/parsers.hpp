@@ -20,6 +20,9 @@ Parser parse_pages;
 /// Entropy-coded or plain compressed clusters. The checksum is made to fit.
 Parser parse_streams;
 Parser parse_sectors;
+/// An event of O2. If the first byte is `s`, the rest is settings.dump. If it is `t`, `g` or `d`,
+/// the rest patches a sound file of the transform, the gains or the dead pads.
+Parser parse_dumps;
 Parser parse_models;
 /// The text of a module, each of whose kernels is then decoded.
 Parser parse_ptx;
@@ -28,7 +31,7 @@ Parser parse_ptx;
 inline std::map<std::string, Parser*> parsers() {
   return {{"csv", parse_csv},         {"settings", parse_settings}, {"pages", parse_pages},
           {"streams", parse_streams}, {"sectors", parse_sectors},   {"models", parse_models},
-          {"ptx", parse_ptx}};
+          {"ptx", parse_ptx},         {"dumps", parse_dumps}};
 }
 
 }  // namespace driftlock::fuzzing

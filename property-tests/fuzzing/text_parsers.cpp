@@ -1,23 +1,16 @@
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/reco/configuration.hpp>
 #include "property-tests/fuzzing/accepts.hpp"
+#include "property-tests/fuzzing/as_file.hpp"
 #include "property-tests/fuzzing/parsers.hpp"
 #include "src/io/calibration_tables.hpp"
 #include "src/io/csv/csv_tables.hpp"
 #include "src/io/particles/particle_files.hpp"
-#include "src/testing/support.hpp"
 
 #include <sstream>
 
 namespace driftlock::fuzzing {
 namespace {
-
-std::filesystem::path as_file(const std::string& name, std::string_view content) {
-  static const test::TemporaryFolder folder;
-  // Some file systems write a file to the disk whenever it is truncated.
-  std::filesystem::remove(folder / name);
-  return folder.write(name, content);
-}
 
 std::string as_csv(const Frame& frame) {
   std::ostringstream out;

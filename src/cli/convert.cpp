@@ -77,7 +77,7 @@ void refuse_idle_backend(const Frame& frame, const FrameOptions& options) {
     throw InputError("--backend unpacks raw pages, and " + options.input + " has none");
 }
 
-/// Says how many digits or else clusters the frame has.
+/// The number of digits, or else of clusters, in words. It also goes into the JSON report.
 std::string counted(const Frame& frame, report::Report& report) {
   const std::size_t count =
       frame.digits ? count_digits(*frame.digits) : frame.clusters->host().size();
@@ -101,6 +101,9 @@ void keep_form(Frame& frame, const ConvertOptions& options) {
   }
   if (form == "clusters") frame = {.conditions = frame.conditions, .clusters = frame.clusters};
   if (!form.empty() && form != "clusters") frame.clusters.reset();
+  std::erase_if(frame.conditions.provenance.losses, [&](const Loss& loss) {
+    return loss.product == "compressed" || (loss.product == "clusters" && !frame.clusters);
+  });
   if (frame.digits || frame.pages || frame.clusters) return;
   throw InputError(fmt::format("{} holds no {}", options.input,
                                form.empty()         ? "digits, raw pages or clusters"
@@ -141,11 +144,14 @@ report::Result convert_to_dump(const ConvertOptions& options, Outputs& outputs) 
     in_context(options.input, [&] { require_conditions(frame.conditions, "a dump"); });
     const Progress progress = report.progress_of("converting");
     std::optional<io::PagesWritten> packed;
-    if (as_read.pages && !options.form.ends_with("digits")) {
+    const bool wants_pages =
+        options.form.empty() ? as_read.pages.has_value() : options.form == "pages";
+    if (wants_pages && as_read.pages &&
+        as_read.pages->host().version() <= io::kLastPageVersionOfCa) {
       frame.pages = as_read.pages;
       // Only unpacking shows that they are sound.
       for_each_sector(*frame.digits, progress, [](std::uint32_t, const Digits&) {});
-    } else if (options.form == "pages") {
+    } else if (wants_pages) {
       packed = in_context(options.input, [&] { return pack_into_pages(frame, progress); });
     }
     const std::string count = counted(frame, report);
@@ -156,6 +162,8 @@ report::Result convert_to_dump(const ConvertOptions& options, Outputs& outputs) 
     report.json()["event"] = written.event_file.string();
     report.json()["notes"] = written.notes;
     if (packed) report_pages(*packed, report);
+    if (packed && as_read.pages)
+      report.say("  They were packed anew in version 2, which ca reads without a map of the pads.");
     for (const std::string& note : written.notes) report.print("  " + note);
     if (!left.empty())
       report.say("  This format has no place for the input's {}.", fmt::join(left, ", "));

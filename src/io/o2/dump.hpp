@@ -24,11 +24,14 @@ Frame read_dump(const std::filesystem::path& event_file);
 /// The same, but digits are read, and may be refused, only when they are needed.
 Frame open_dump(const std::filesystem::path& event_file, FrameParts parts = {});
 
+/// For later versions, `ca` needs a map of the pads in a file whose layout is not known.
+inline constexpr std::uint32_t kLastPageVersionOfCa = 2;
+
 struct DumpOptions {
   /// Whether the frame's clusters are written even though it has pages or digits.
   bool with_clusters = false;
-  /// Ends each sector's digits with a spare one, which `ca --encodeZS 0` drops in place of a real
-  /// one. It repeats the last cell with no charge, and the reader leaves it out.
+  /// Ends each sector's digits with a spare one, which `ca --encodeZS 0 --zsFilter 0` drops in
+  /// place of a real one. It repeats the last cell with no charge, and the reader leaves it out.
   bool spare_digits = false;
   Progress progress;
 };

@@ -176,9 +176,13 @@ std::vector<std::string> notes_on(const Conditions& conditions, const EventWritt
         "ca gets {} as the last time bin, not {}, since it fails on a digit in the last one.",
         last_bin, run.last_time_bin));
   }
-  if (event.fine_charges > 0 && !options.spare_digits)
-    notes.push_back(
-        fmt::format("ca will round {} charges to a quarter count.", grouped(event.fine_charges)));
+  if (options.spare_digits) {
+    notes.emplace_back("ca must be run with --encodeZS 0 --zsFilter 0.");
+  } else if (event.fine_charges > 0) {
+    notes.push_back(fmt::format(
+        "ca will round {} charges to a quarter count; the form padded-digits avoids that.",
+        grouped(event.fine_charges)));
+  }
   if (!conditions.calibration.distortion.empty())
     notes.emplace_back("ca does not get the distortion map.");
   if (run.material != RunSettings().material) notes.emplace_back("ca does not get run.material.");
@@ -220,6 +224,8 @@ DumpWritten write_into(const fs::path& folder, const fs::path& path, const Frame
       add_side_files(file, folder, held, wanted).add_companion(conditions_path_of(path)));
   file.commit();
   DumpWritten written{path, notes_on(record.conditions, event, last_bin, options)};
+  if (frame.pages && frame.pages->host().version() > kLastPageVersionOfCa)
+    written.notes.emplace_back("ca needs a tpczslinkmapping.dump for this version of raw pages.");
   if (const std::uint32_t missing = first_missing_event(folder); event_number_of(path) > missing)
     written.notes.push_back(fmt::format("ca will not come to this event until there is an {}.",
                                         event_name(missing).string()));

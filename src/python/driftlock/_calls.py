@@ -40,9 +40,10 @@ def simulate(
 
 
 def read(path: FilePath, *, digits: bool = True, conditions: FilePath | None = None) -> Frame:
-    """Loads a timeframe file, raw pages, or digits or clusters as CSV.
+    """Loads a timeframe file, raw pages, O2's event.N.dump, or digits or clusters as CSV.
 
-    `conditions` is a timeframe file whose field, drift, read-out mode and calibration it takes.
+    `conditions` is a timeframe file or a dump, whose field, drift, read-out mode and calibration it
+    takes.
     """
     source = None if conditions is None else encoded("conditions", conditions)
     return Frame(result_of(_native.read(encoded("path", path), flag("digits", digits), source)))
