@@ -6,7 +6,6 @@
 
 #include <driftlock/core/stages.hpp>
 #include "src/io/csv/csv_reader.hpp"
-#include "src/io/hdf5/hdf5.hpp"
 #include "src/io/table.hpp"
 
 namespace driftlock::io {
@@ -26,8 +25,8 @@ CsvReader::Names between_columns(Slot slot);
 
 /// Fills the slot from a file that has those columns.
 void read_between(Slot slot, CsvReader& csv, Frame& frame);
-/// Fills the slot from its group.
-void read_between(Slot slot, hid_t file, Frame& frame);
+/// Fills the slot from its group of an open HDF5 file. That is a `hid_t`, which only io/ can name.
+void read_between(Slot slot, std::int64_t file, Frame& frame);
 
 /// The slots that a CSV file's header tells from every other table. Local tracks are not among
 /// them, since they have the columns of sector tracks.
