@@ -182,15 +182,17 @@ class ChildProcess {
       if (WIFSIGNALED(status)) {
         result_.failure = fmt::format("crashed ({})", strsignal(WTERMSIG(status)));
       } else if (WEXITSTATUS(status) != 0) {
-        result_.failure = fmt::format("exited with status {}", WEXITSTATUS(status));
+        result_.exit_status = WEXITSTATUS(status);
+        result_.failure = fmt::format("exited with status {}", result_.exit_status);
       }
     }
     const bool exited =
         has_exited_ && (!job_.waits_for_descendants || (pipes_[0] < 0 && pipes_[1] < 0));
+    const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+    if (job_.on_wait) job_.on_wait(result_.errors);
     if (std::max(result_.output.size(), result_.errors.size()) > kMostOutputBytes) {
       result_.failure = fmt::format("printed more than {} MB", kMostOutputBytes >> 20);
-    } else if (!exited && std::chrono::duration<double>(Clock::now() - start_).count() >
-                              job_.timeout_seconds) {
+    } else if (!exited && seconds > job_.timeout_seconds) {
       result_.failure = fmt::format("did not finish in {:.0f} s", job_.timeout_seconds);
       result_.timed_out = true;
     }

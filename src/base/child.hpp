@@ -6,9 +6,14 @@
 #include <list>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace driftlock {
+
+/// Is called many times a second while a child runs, with what that has written to its standard
+/// error so far. What it throws ends the child.
+using WaitListener = std::function<void(std::string_view errors)>;
 
 struct ChildJob {
   /// Runs in the child. What it writes to the descriptor becomes `output`.
@@ -20,6 +25,7 @@ struct ChildJob {
   bool waits_for_descendants = false;
   /// Whether all processes that it has started end with it, and with this process.
   bool ends_descendants = false;
+  WaitListener on_wait;
 };
 
 struct ChildResult {
@@ -27,6 +33,8 @@ struct ChildResult {
   /// Such as "crashed (Segmentation fault)". Empty if the child exited with status 0.
   std::string failure;
   bool timed_out = false;
+  /// It is 0 also if the child did not exit by itself.
+  int exit_status = 0;
 
   /// For a `command_job`: whether there is no such program, or it may not be run.
   [[nodiscard]] bool could_not_start() const;

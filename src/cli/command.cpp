@@ -26,8 +26,9 @@ template <class T>
 void add_number_option(CLI::App& app, const char* name, std::optional<T>& value, const char* help) {
   const auto parse = [name, &value](const std::string& text) {
     value = parse_number<T>(text);
-    if (!value)
-      throw CLI::ValidationError(name, quoted_excerpt(text) + " is not a whole number in range");
+    const char* const kind =
+        std::is_integral_v<T> ? " is not a whole number in range" : " is not a number";
+    if (!value) throw CLI::ValidationError(name, quoted_excerpt(text) + kind);
   };
   app.add_option_function<std::string>(name, parse, help)->type_name("N");
 }
@@ -79,6 +80,11 @@ Command& Command::number(const char* name, std::optional<int>& value, const char
 }
 
 Command& Command::number(const char* name, std::optional<std::uint64_t>& value, const char* help) {
+  add_number_option(app_, name, value, help);
+  return *this;
+}
+
+Command& Command::number(const char* name, std::optional<double>& value, const char* help) {
   add_number_option(app_, name, value, help);
   return *this;
 }

@@ -35,6 +35,7 @@ class Command {
                   const char* help);
   Command& number(const char* name, std::optional<int>& value, const char* help);
   Command& number(const char* name, std::optional<std::uint64_t>& value, const char* help);
+  Command& number(const char* name, std::optional<double>& value, const char* help);
   Command& flag(const char* name, bool& value, const char* help);
   /// Makes the latest option one that must be given.
   Command& required();

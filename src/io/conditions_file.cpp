@@ -128,8 +128,10 @@ fs::path conditions_path_of(const fs::path& data) {
   return path += ".conditions.h5";
 }
 
-void write_conditions(const Frame& frame, const OutputFile& output) {
+void write_conditions(const Frame& frame, const OutputFile& output,
+                      const std::vector<std::string>& more_groups) {
   Contents contents;
+  contents.shaping_groups.insert(more_groups.begin(), more_groups.end());
   if (!frame.pages && !frame.digits) contents.add({.clusters = frame.clusters});
   write_file(output, frame.conditions, contents, description_of(frame));
 }

@@ -14,8 +14,10 @@ inline constexpr const char* kOfConditions = "conditions";
 /// `digits.csv.conditions.h5` for `digits.csv`, also after that was compressed.
 std::filesystem::path conditions_path_of(const std::filesystem::path& data);
 
-/// The file of conditions for the frame's pages, or else its digits, or else its clusters.
-void write_conditions(const Frame& frame, const OutputFile& output);
+/// The file of conditions for the frame's pages, or else its digits, or else its clusters. It
+/// also gets the settings of `more_groups`.
+void write_conditions(const Frame& frame, const OutputFile& output,
+                      const std::vector<std::string>& more_groups = {});
 /// The same for data that has a `description` of its own. The frame has only the data's clusters.
 void write_conditions_as(const std::string& description, const Frame& frame,
                          const OutputFile& output);

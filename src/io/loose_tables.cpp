@@ -79,13 +79,16 @@ LooseTables read_table(CsvReader& csv, Member member) {
 void read_group(hid_t file, Member member, const CsvReader::Names& keys, LooseTables& tables) {
   const Table& schema = *(schemas().*member);
   if (!hdf5::exists(file, schema.name)) return;
-  const TableReader table(file, schema.name, keys.back().c_str());
+  const bool is_by_lists = keys.back() == "clusters";
+  const TableReader table = is_by_lists ? TableReader::of_lists(file, schema.name, keys.back())
+                                        : TableReader(file, schema.name, keys.back().c_str());
   std::vector<std::string> others = hdf5::members_of(file, schema.name);
   std::vector<Field> fields;
   for (const Field& field : schema.fields) {
     if (!table.has(field.name) && std::ranges::count(keys, field.name) == 0) continue;
     const auto read = [&]<class Column>(const Column& /*type*/) -> Values {
       if constexpr (std::is_same_v<Column, Lists>) {
+        if (!table.has(field.name)) throw InputError(schema.name + " has no " + field.name);
         return table.lists(field.name);
       } else {
         return table.column<typename Column::value_type>(field.name);
@@ -99,9 +102,8 @@ void read_group(hid_t file, Member member, const CsvReader::Names& keys, LooseTa
   for (const std::string& name : others) tables.ignored.push_back(schema.name + "/" + name);
 }
 
-std::optional<LooseTables> read_foreign_hdf5(const std::filesystem::path& path) {
+LooseTables read_foreign_hdf5(const std::filesystem::path& path) {
   const hdf5::Handle file = hdf5::open_file(path);
-  if (hdf5::read_text(file, "format") == "driftlock-timeframe") return std::nullopt;
   LooseTables tables;
   read_group(file, &LooseTables::clusters, cluster_keys, tables);
   read_group(file, &LooseTables::sector_tracks, track_keys, tables);
@@ -125,6 +127,7 @@ LooseTables loose_tables_of(const Frame& frame) {
   if (frame.clusters) tables.clusters = table_of(frame.clusters->host());
   if (frame.sector_tracks) tables.sector_tracks = table_of(frame.sector_tracks->host());
   if (frame.tracks) tables.tracks = tables_of(frame.tracks->host())[0];
+  if (frame.tracks) tables.attachment = tables_of(frame.tracks->host())[1];
   return tables;
 }
 
@@ -132,9 +135,8 @@ std::variant<Frame, LooseTables> open_frame_or_tables(const std::filesystem::pat
                                                       std::optional<bool> csv_has_sector_tracks) {
   if (is_named_raw(path) || is_dump(path)) return open_frame(path);
   if (is_hdf5(path)) {
-    if (auto tables = in_context(path.string(), [&] { return read_foreign_hdf5(path); }))
-      return std::move(*tables);
-    return open_frame(path);
+    if (is_timeframe_file(path)) return open_frame(path);
+    return in_context(path.string(), [&] { return read_foreign_hdf5(path); });
   }
   CsvReader csv(path, {digit_columns(), cluster_keys, track_keys});
   if (csv.layout() == 0) return with_conditions_beside({.digits = read_digits(csv)}, path);
@@ -142,6 +144,28 @@ std::variant<Frame, LooseTables> open_frame_or_tables(const std::filesystem::pat
   return read_table(csv, csv_has_sector_tracks.value_or(holds_sector_tracks(csv))
                              ? &LooseTables::sector_tracks
                              : &LooseTables::tracks);
+}
+
+bool read_loose_table(const std::filesystem::path& path, const std::string& name,
+                      LooseTables& tables) {
+  for (const auto& [member, keys] : {std::pair(&LooseTables::clusters, cluster_keys),
+                                     {&LooseTables::sector_tracks, {"clusters"}},
+                                     {&LooseTables::tracks, {"clusters"}},
+                                     {&LooseTables::attachment, {"claim"}}}) {
+    if ((schemas().*member)->name != name) continue;
+    LooseTables read;
+    if (is_hdf5(path)) {
+      in_context(path.string(), [&, member = member, keys = keys] {
+        read_group(hdf5::open_file(path), member, keys, read);
+      });
+    } else {
+      CsvReader csv(path, {keys});
+      read = read_table(csv, member);
+    }
+    if (read.*member) tables.*member = read.*member;
+    return (read.*member).has_value();
+  }
+  return false;
 }
 
 }  // namespace driftlock::io

@@ -31,8 +31,8 @@ if(SKBUILD)
   return()
 endif()
 
-foreach(file __init__.py __main__.py _arguments.py _calls.py _job.py _native.pyi _products.py _program.py
-             _workspace.py py.typed)
+foreach(file __init__.py __main__.py _arguments.py _calls.py _functions.py _job.py _native.pyi _products.py
+             _program.py _workspace.py py.typed)
   configure_file(driftlock/${file} ${PROJECT_BINARY_DIR}/${folder}/${file} COPYONLY)
   install(FILES driftlock/${file} DESTINATION ${folder})
 endforeach()

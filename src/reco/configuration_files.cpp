@@ -42,11 +42,16 @@ std::string ini_of(const std::vector<SettingDescription>& settings) {
   return text;
 }
 
+bool has_negative_zero(std::string_view value) {
+  if (value.starts_with('[')) value = value.substr(1, value.size() - 2);
+  return std::ranges::count(split(value, ','), "-0") > 0;
+}
+
 std::string json_of(const std::vector<SettingDescription>& settings) {
   auto groups = nlohmann::ordered_json::object();
   for (const SettingDescription& each : settings) {
     // JSON would read -0 as the integer 0.
-    const bool is_text = each.range == "text" || each.value.find("-0") != std::string::npos;
+    const bool is_text = each.range == "text" || has_negative_zero(each.value);
     const auto value = nlohmann::ordered_json::parse(each.value, nullptr, false);
     groups[each.group][short_key(each)] =
         is_text || value.is_discarded() ? nlohmann::ordered_json(each.value) : value;

@@ -81,6 +81,9 @@ const std::map<std::string, Rule>& rules() {
       {"disagreement",
        {"A stage's result differs from the reference's.",
         "Run the replay command, and start from the record that is named."}},
+      {"beyond-margin",
+       {"A stage's result is worse than the reference's by more than its contract allows.",
+        "Run the replay command, and start from the figure that is named."}},
       {"stage-failure",
        {"A stage throws, crashes, hangs or gives a malformed result.",
         "Run the replay command with --in-process, under a debugger."}}};

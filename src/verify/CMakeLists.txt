@@ -2,7 +2,7 @@ driftlock_public_library(compare FOLDERS compare)
 target_link_libraries(driftlock_compare PUBLIC driftlock::reco PRIVATE Boost::headers)
 
 # supervision.cpp teaches the JSON library types that the others must not have asked it about before.
-driftlock_public_library(verify FOLDERS . ALONE supervision.cpp)
+driftlock_public_library(verify FOLDERS . contract program ALONE supervision.cpp GROUP 14)
 target_link_libraries(driftlock_verify PUBLIC driftlock::campaign driftlock::checker driftlock::compare)
 driftlock_optimise_lightly(driftlock_verify)
 
@@ -12,7 +12,7 @@ foreach(version 1 2 3 4)
                  ${PROJECT_BINARY_DIR}/lib/driftlock/pages/pages_v${version}.bin.zst COPYONLY)
 endforeach()
 
-set(modules hazardous ignoring unstable)
+set(modules foreign hazardous ignoring unstable)
 list(TRANSFORM modules REPLACE .+ tests/\\0_module.cpp OUTPUT_VARIABLE sources)
 driftlock_test(verify FOLDERS tests EXCEPT ${sources} LIBRARIES driftlock::verify)
 if(DRIFTLOCK_TESTS)

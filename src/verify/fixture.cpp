@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// With --schedules, and without.
+/// With --schedules or a program, and without.
 constexpr int kLongShrinkSeconds = 60, kShortShrinkSeconds = 10;
 /// While a hang is shrunk, every trial that keeps it costs the whole limit.
 constexpr double kLeastSecondsOfAHang = 1;
@@ -27,6 +27,36 @@ bool is_akin(const Hazard& a, const Hazard& b) {
           std::find_first_of(own.begin(), own.end(), other.begin(), other.end()) != own.end());
 }
 
+Shrunk shrink_input(const Verifier& verifier, const Run& run, const Failure& failure,
+                    const report::Suppressions& suppressions, const Request& request, int seconds,
+                    report::Report& report) {
+  const Frame& input = verifier.expected();
+  Supervision supervision = supervision_of(request, work_of(input), false);
+  supervision.is_suppressed = [&](const Hazard& each) { return suppressions.silences(each); };
+  // A program that is slow to start would seem to hang under a shorter limit, so it keeps its own.
+  const bool shortens_limit = failure.timed_out && !failure.trial.program;
+  if (failure.timed_out && !shortens_limit && supervision.timeout_seconds >= seconds) seconds = 0;
+  if (seconds > 0) report.say("\nShrinking the input for up to {} s", seconds);
+
+  std::size_t left = input_records(input);
+  const WaitListener tell = telling_of_long_waits("shrinking", report);
+  supervision.on_wait = [&](std::string_view /*output*/) {
+    tell(fmt::format("{} {} are left", grouped(left), input.digits ? "digits" : "clusters"));
+  };
+  const auto still_fails = [&](const Frame& frame) {
+    if (shortens_limit) {
+      supervision.timeout_seconds =
+          kLeastSecondsOfAHang + kSecondsOfAHangPerRecord * static_cast<double>(work_of(frame));
+    }
+    const bool fails = failure.shows_in(
+        check_parts(verifier.for_input(frame), {failure.trial}, run.schedules(), supervision)[0],
+        suppressions);
+    if (fails) left = input_records(frame);
+    return fails;
+  };
+  return shrink(input, still_fails, seconds);
+}
+
 }  // namespace
 
 bool Failure::shows_in(const PartResult& result, const report::Suppressions& suppressions) const {
@@ -36,22 +66,25 @@ bool Failure::shows_in(const PartResult& result, const report::Suppressions& sup
     });
   }
   return result.timed_out == timed_out &&
-         std::any_of(result.comparisons.begin(), result.comparisons.end(),
-                     [&](const Comparison& other) {
-                       return other.name == comparison.name && other.verdict == comparison.verdict;
-                     });
+         std::any_of(
+             result.comparisons.begin(), result.comparisons.end(), [&](const Comparison& other) {
+               return other.name == comparison.name && other.verdict == comparison.verdict &&
+                      other.way_of_failing == comparison.way_of_failing;
+             });
 }
 
 std::optional<Failure> first_failure(const std::vector<PartResult>& results,
                                      const report::Suppressions& suppressions) {
   for (const PartResult& result : results) {
     for (const Hazard& hazard : result.hazards) {
-      if (!suppressions.silences(hazard)) return Failure{result.trial, hazard};
+      if (hazard.severity == Severity::kFault && !suppressions.silences(hazard))
+        return Failure{result.trial, hazard};
     }
   }
   for (const PartResult& result : results) {
     for (const Comparison& comparison : result.comparisons) {
-      if (is_finding(comparison.verdict))
+      // A figure is of the whole frame, and says nothing of a few digits.
+      if (is_finding(comparison.verdict) && comparison.verdict != Verdict::kWorse)
         return Failure{result.trial, {}, comparison, result.timed_out};
     }
   }
@@ -63,33 +96,28 @@ void save_fixture(const Verifier& verifier, const Run& run, const Failure& failu
                   report::Report& report) {
   const Frame& input = verifier.expected();
   const std::size_t records = input_records(input);
-  const int seconds =
-      request.shrink_seconds.value_or(request.schedules ? kLongShrinkSeconds : kShortShrinkSeconds);
+  const int seconds = request.shrink_seconds.value_or(
+      request.schedules || runs_programs(request) ? kLongShrinkSeconds : kShortShrinkSeconds);
   if (seconds == 0) return;
-  const bool is_of_pages = failure.trial.part == Stage::kUnpacking;
+  const bool is_of_pages =
+      failure.trial.part && verifier.run_as(*failure.trial.part).front() == Stage::kUnpacking;
   const char* const unit = input.digits ? "digits" : "clusters";
-  if (!is_of_pages) report.say("\nShrinking the input for up to {} s", seconds);
-
-  Supervision supervision = supervision_of(request, work_of(input), false);
-  supervision.is_suppressed = [&](const Hazard& each) { return suppressions.silences(each); };
-  const auto still_fails = [&](const Frame& frame) {
-    if (failure.timed_out) {
-      supervision.timeout_seconds =
-          kLeastSecondsOfAHang + kSecondsOfAHangPerRecord * static_cast<double>(work_of(frame));
-    }
-    return failure.shows_in(
-        check_parts(verifier.for_input(frame), {failure.trial}, run.processing, supervision)[0],
-        suppressions);
-  };
-  const Shrunk shrunk = is_of_pages ? Shrunk{input} : shrink(input, still_fails, seconds);
+  const Shrunk shrunk =
+      is_of_pages ? Shrunk{input}
+                  : shrink_input(verifier, run, failure, suppressions, request, seconds, report);
   const std::size_t left = input_records(shrunk.frame);
 
   const std::string stem =
       fmt::format("{}-{}", fs::path(run.backend).stem().string(),
                   failure.trial.part ? name_of(*failure.trial.part) : "chained");
   try {
-    const auto [path, settings] = save_input(
-        shrunk.frame, request.fixtures.empty() ? kFailureFolder : request.fixtures, stem);
+    const std::vector<Stage> asked = stages_asked_for(request);
+    auto [path, settings] =
+        save_input(shrunk.frame, request.fixtures.empty() ? kFailureFolder : request.fixtures, stem,
+                   asked.empty() ? Stage::kDecompression : asked.back());
+    // A program gets labels only if they are asked for.
+    if (runs_programs(request) && input.conditions.settings.cluster.labels)
+      settings += std::string(settings.empty() ? "" : ";") + "cluster.labels=true";
     const std::string replay = replay_command(request, run, path, settings);
     if (is_of_pages) {
       report.json()["saved"] = {{"fixture", path.string()}, {"replay", replay}};

@@ -9,6 +9,7 @@
 #include "src/harness/loading.hpp"
 #include "src/io/raw/page_file.hpp"
 #include "src/reco/setup.hpp"
+#include "src/verify/plan.hpp"
 #include "src/verify/standard_frames.hpp"
 
 #include <fmt/format.h>
@@ -33,12 +34,31 @@ std::vector<std::string> keys_set_by(const Request& request) {
   return keys;
 }
 
+/// The chain, as far as the stages that are checked.
+harness::Work chain_of(const Request& request, bool has_pages) {
+  harness::Work work = harness::whole_chain(has_pages);
+  if (const std::vector<Stage> asked = stages_asked_for(request); !asked.empty())
+    std::erase_if(work.stages, [&](Stage stage) { return stage > whole_of(asked.back()); });
+  return work;
+}
+
+/// Few programs make truth labels, and no contract measures them.
+bool leaves_out_labels(const Request& request) {
+  return (runs_programs(request) || request.contract) &&
+         std::ranges::count(keys_set_by(request), "cluster.labels") == 0;
+}
+
+Frame as_verified(Frame frame, const Request& request) {
+  if (leaves_out_labels(request)) frame.conditions.settings.cluster.labels = false;
+  return frame;
+}
+
 /// Truth labels are verified too, unless the input has none or the options turn them off.
 Frame frame_in_file(const Request& request) {
-  Frame frame = io::open_frame(request.input, {.truth = false});
+  Frame frame = io::open_frame(request.input, {.truth = request.contract});
   frame.conditions.settings.cluster.labels =
       frame.digits && digits_of_sectors(*frame.digits, 0, 0).labels.present();
-  harness::Work work = harness::whole_chain(frame.pages.has_value());
+  harness::Work work = chain_of(request, frame.pages.has_value());
   if (!frame.digits && !frame.pages) std::erase(work.stages, Stage::kClustering);
   // Without records, no condition is ever used.
   if (frame.digits ? count_digits(*frame.digits) == 0
@@ -51,13 +71,16 @@ Frame frame_in_file(const Request& request) {
     frame.conditions = unpacked.conditions;
   }
   if (!frame.digits && !frame.pages)
-    return {.conditions = frame.conditions, .clusters = frame.clusters};
-  return {.conditions = frame.conditions, .digits = frame.digits, .pages = frame.pages};
+    return {.conditions = frame.conditions, .truth = frame.truth, .clusters = frame.clusters};
+  return {.conditions = frame.conditions,
+          .truth = frame.truth,
+          .digits = frame.digits,
+          .pages = frame.pages};
 }
 
 Frame simulated_frame(const Settings& settings, const Request& request) {
   Frame frame = simulator::simulate_on_demand(settings);
-  frame.truth.reset();
+  if (!request.contract) frame.truth.reset();
   refuse_reversed_ranges(settings);
   take_option_files(frame, request);
   harness::resolve_settings(frame);
@@ -101,7 +124,7 @@ Settings verified_preset(const Request& request) {
 void refuse_options_idle_in_all(const std::vector<const StandardFrame*>& frames,
                                 const Request& request) {
   for (const StandardFrame* const standard : frames) {
-    harness::Work work = harness::whole_chain(standard->page_version > 0);
+    harness::Work work = chain_of(request, standard->page_version > 0);
     work.simulates = true;
     try {
       return refuse_idle_options(settings_of(*standard), request, work);
@@ -131,7 +154,9 @@ Frame standard_frame(const StandardFrame& standard, const Request& request) {
   std::ostringstream pages;
   io::write_pages(*frame.digits, pages);
   const auto bytes = std::as_bytes(std::span(pages.view()));
-  return {.conditions = frame.conditions, .pages = Pages::open({bytes.begin(), bytes.end()})};
+  return {.conditions = frame.conditions,
+          .truth = frame.truth,
+          .pages = Pages::open({bytes.begin(), bytes.end()})};
 }
 
 /// Whether the options name or describe one frame, which then takes the standard frames' place.
@@ -150,12 +175,12 @@ std::vector<FrameToVerify> frames_to_verify(const Request& request) {
     if (!request.only.empty())
       throw InputError("--only picks a standard frame, but the other options describe their own");
     if (!request.input.empty())
-      return {{"", request.input, [&] { return frame_in_file(request); }}};
+      return {{"", request.input, [&] { return as_verified(frame_in_file(request), request); }}};
     const Settings settings = verified_settings(request);
-    refuse_idle_options(verified_preset(request), request,
-                        {harness::whole_chain(false).stages, true});
-    return {{"", description_of(settings.sim),
-             [&request, settings] { return simulated_frame(settings, request); }}};
+    refuse_idle_options(verified_preset(request), request, {chain_of(request, false).stages, true});
+    return {{"", description_of(settings.sim), [&request, settings] {
+               return as_verified(simulated_frame(settings, request), request);
+             }}};
   }
   std::vector<FrameToVerify> frames;
   std::vector<const StandardFrame*> chosen;
@@ -164,9 +189,10 @@ std::vector<FrameToVerify> frames_to_verify(const Request& request) {
     names.push_back(standard.name);
     if (!request.only.empty() && request.only != standard.name) continue;
     chosen.push_back(&standard);
-    frames.push_back(
-        {standard.name, "frame " + standard.name, [&] { return standard_frame(standard, request); },
-         standard.preset.empty() ? Stage::kUnpacking : Stage::kDecompression, standard.is_large});
+    frames.push_back({standard.name, "frame " + standard.name,
+                      [&] { return as_verified(standard_frame(standard, request), request); },
+                      standard.preset.empty() ? Stage::kUnpacking : Stage::kDecompression,
+                      standard.is_large});
   }
   refuse_options_idle_in_all(chosen, request);
   if (!frames.empty()) return frames;
@@ -175,9 +201,20 @@ std::vector<FrameToVerify> frames_to_verify(const Request& request) {
 }
 
 std::vector<std::string> restrictions_of(const Request& request) {
-  if (asks_for_one_frame(request))
-    return {"other conditions and settings, as one frame was asked for"};
   std::vector<std::string> restrictions;
+  const std::vector<Stage> asked = stages_asked_for(request);
+  if (!request.contract && leaves_out_labels(request) &&
+      std::ranges::count(asked, Stage::kClustering) > 0)
+    restrictions.emplace_back(
+        "the clusters' truth labels, which --set cluster.labels=true asks for");
+  if (!asked.empty() && request.program.empty())
+    restrictions.emplace_back("the other stages, by --stage");
+  if (request.contract && asked.empty())
+    restrictions.emplace_back("the chained run, as --contract judges each stage by itself");
+  if (asks_for_one_frame(request)) {
+    restrictions.emplace_back("other conditions and settings, as one frame was asked for");
+    return restrictions;
+  }
   if (!request.only.empty()) restrictions.emplace_back("the other standard frames, by --only");
   if (const std::vector<std::string> keys = keys_set_by(request); !keys.empty())
     restrictions.push_back(
@@ -190,6 +227,7 @@ Settings verified_settings(const Request& request) {
 }
 
 std::optional<std::string> drop_a_feature(Frame& frame, const Request& request) {
+  if (runs_programs(request)) return std::nullopt;
   Settings& settings = frame.conditions.settings;
   std::vector<std::pair<std::string, bool*>> features{{"cluster.labels", &settings.cluster.labels}};
   if (!asks_for_one_frame(request)) {

@@ -27,7 +27,8 @@ std::vector<std::string> restrictions_of(const Request& request);
 Settings verified_settings(const Request& request);
 
 /// Turns off the next feature that a cluster finder may decline, unless the user has asked for it.
-/// Returns the setting, or nothing if none is left.
+/// Returns the setting, or nothing if none is left. A program is run only once on each frame, so
+/// for that there is none.
 std::optional<std::string> drop_a_feature(Frame& frame, const Request& request);
 
 }  // namespace driftlock::verify

@@ -70,17 +70,21 @@ bool has_use_for(const Plan& plan, const FrameToVerify& frame) {
 report::Result verify_frames(const Request& request, report::Report& report) {
   if (request.shrink_seconds.value_or(0) < 0) throw InputError("--shrink must not be negative");
   ProcessingSettings processing = with_options({}, request).processing;
-  const Tolerance tolerance = read_tolerance(request.tolerance);
-  const std::vector<FrameToVerify> frames = frames_to_verify(request);
-  Runs runs(request, report);
-  const Plan plan = plan_of(request);
-
   processing.simd = SimdTarget::kAuto;  // So that `--backend cpu` can check another target.
   const BackendFactory reference = [processing] {
     return harness::Module(harness::kReference).create(processing);
   };
-  report.say("reference  {} ({})", harness::kReference,
-             harness::on_backend(harness::kReference, [&] { return reference()->device(); }));
+  const Standard standard = standard_of(request, reference, report);
+  const std::vector<FrameToVerify> frames = frames_to_verify(request);
+  Runs runs(request, report);
+  const Plan plan = plan_of(request);
+
+  const std::string device =
+      harness::on_backend(harness::kReference, [&] { return reference()->device(); });
+  report.say("reference  {}", request.reference.empty()
+                                  ? fmt::format("{} ({})", harness::kReference, device)
+                                  : request.reference);
+  if (!request.reference.empty()) report.json()["reference"] = request.reference;
   report.json()["input"] = frames.size() == 1 ? frames[0].description : "the standard frames";
 
   for (const FrameToVerify& frame : frames) {
@@ -88,14 +92,17 @@ report::Result verify_frames(const Request& request, report::Report& report) {
     const std::size_t number = &frame - frames.data();
     report.show_progress(frame.description, number, frames.size());
     const Frame input = frame.make();
-    const std::vector<Wedge> wedges = wedges_of(input);
+    // A program may be slow to start, and the truth is that of the whole frame.
+    const bool stays_whole = runs_programs(request) || request.contract;
+    const std::vector<Wedge> wedges = stays_whole ? std::vector{Wedge{}} : wedges_of(input);
     for (const Wedge& wedge : wedges) {
       const std::string part = wedges.size() > 1 ? wedge.name() : "";
       if (!part.empty()) report.show_progress(part, &wedge - wedges.data(), wedges.size());
       const Frame piece = detached(part.empty() ? input : frame_of(input, wedge));
       const auto verifier = in_context(frame.description, [&] {
-        return std::make_shared<const Verifier>(reference, piece, tolerance, frame.last_stage);
+        return std::make_shared<const Verifier>(reference, piece, standard, frame.last_stage);
       });
+      if (verifier->stages().empty() && !frame.name.empty()) continue;
       const Frame& expected = verifier->expected();
       report.say(
           "input      {}{}: {}", frame.description, part.empty() ? "" : ", " + part,

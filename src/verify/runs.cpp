@@ -28,7 +28,7 @@ Verification verification_of(const RunResult& result, const std::string& module)
   all.chained = all.isolated;
   const auto take = [&](Comparison& kept, Comparison other, const Trial& trial) {
     if (trial.module != module) {
-      if (other.verdict <= std::max(kept.verdict, Verdict::kWithinTolerance)) return;
+      if (other.verdict <= std::max(kept.verdict, Verdict::kWithinMargins)) return;
       other.cause =
           "Only the checked twin, which is compiled otherwise, shows this. " + other.cause;
     }
@@ -40,7 +40,7 @@ Verification verification_of(const RunResult& result, const std::string& module)
       if (!part.trial.part) take(all.chained[i], part.comparisons[i], part.trial);
     }
   }
-  if (stages.size() == 1) all.chained = all.isolated;
+  if (stages.size() == 1 && result.verifier->has_chain()) all.chained = all.isolated;
   return all;
 }
 
@@ -53,6 +53,7 @@ Json neighbourhoods_of(const std::vector<Comparison>& comparisons) {
 }
 
 void add_records(Comparison& sum, const Comparison& more) {
+  add_figures(sum.figures, more.figures);
   for (const TableComparison& table : more.tables) {
     auto known = std::ranges::find(sum.tables, table.table, &TableComparison::table);
     if (known == sum.tables.end()) known = sum.tables.insert(known, {table.table});
@@ -69,8 +70,12 @@ void add_records(Comparison& sum, const Comparison& more) {
 }
 
 /// A share of a small frame may be less than one record. Such a frame may have one without a
-/// partner, and the share then holds for the sum of all frames.
-void excuse_a_lone_record(Comparison& comparison) {
+/// partner, and its figures may be off by chance. The limits then hold for the sum of all frames.
+void allow_for_a_small_frame(Comparison& comparison) {
+  std::ranges::for_each(comparison.figures, &Figure::allow_for_chance);
+  if (comparison.verdict == Verdict::kWorse &&
+      std::ranges::all_of(comparison.figures, &Figure::passed))
+    comparison.verdict = Verdict::kWithinMargins;
   if (comparison.verdict != Verdict::kDiffers) return;
   for (TableComparison& table : comparison.tables) {
     if (table.allowed_share > 0 && !table.passed()) ++table.excused;
@@ -101,12 +106,30 @@ bool Runs::uses_twin(const Candidate& candidate) const {
   return checks_hazards(candidate) && !candidate.probe.checked;
 }
 
+std::vector<Trial> Runs::trials_of(const Verifier& verifier, const Candidate& candidate,
+                                   const Run& run) const {
+  std::vector<Part> isolated;
+  std::ranges::copy_if(verifier.stages(), std::back_inserter(isolated),
+                       [&](Stage stage) { return candidate.has(stage); });
+  if (isolated.empty()) return {};
+  std::vector<std::string> modules{run.backend};
+  if (uses_twin(candidate) && !run.skips_twin) modules.push_back(candidate.probe.twin);
+  const bool has_chain = verifier.has_chain() && verifier.stages().size() > 1;
+  std::vector<Trial> trials;
+  for (const std::string& module : modules | std::views::reverse) {
+    if (has_chain) trials.push_back({module, std::nullopt});
+    if (run.is_extra && module != run.backend && has_chain) continue;
+    for (const Part part : isolated)
+      trials.push_back({module, part, candidate.program,
+                        candidate.probe.has_codec && part == Stage::kCompression});
+  }
+  return trials;
+}
+
 std::optional<RunResult> Runs::run(const std::shared_ptr<const Verifier>& verifier,
                                    const Candidate& candidate, const Run& run) {
-  std::vector<Part> isolated;
-  std::ranges::copy_if(verifier->stages(), std::back_inserter(isolated),
-                       [&](Stage stage) { return candidate.has(stage); });
-  if (isolated.empty()) return std::nullopt;
+  const std::vector<Trial> trials = trials_of(*verifier, candidate, run);
+  if (trials.empty()) return std::nullopt;
   if (sums_[run.backend].has_hung) {
     const std::string reason =
         fmt::format("schedule {} was left out after a hang", run.processing.schedule_seed);
@@ -116,28 +139,24 @@ std::optional<RunResult> Runs::run(const std::shared_ptr<const Verifier>& verifi
     return std::nullopt;
   }
 
-  std::vector<std::string> modules{run.backend};
-  if (uses_twin(candidate) && !run.skips_twin) modules.push_back(candidate.probe.twin);
-  std::vector<Trial> trials;  // The longest start first.
-  for (const std::string& module : modules | std::views::reverse) {
-    if (verifier->stages().size() > 1) trials.push_back({module, std::nullopt});
-    if (run.is_extra && module != run.backend && verifier->stages().size() > 1) continue;
-    for (const Part part : isolated) trials.push_back({module, part});
-  }
   Supervision supervision =
       supervision_of(request_, work_of(verifier->expected()), candidate.probe.emulated);
   supervision.is_suppressed = [this](const Hazard& each) { return suppressions_.silences(each); };
-  RunResult result{verifier, run, candidate.probe.device,
-                   check_parts(*verifier, trials, run.processing, supervision)};
+  supervision.on_wait = telling_of_long_waits(run.backend, report_);
+  RunResult result{
+      verifier, run,
+      candidate.program ? candidate.program->device(run.processing) : candidate.probe.device,
+      check_parts(*verifier, trials, run.schedules(), supervision)};
   std::ranges::stable_sort(result.parts, {}, [&](const PartResult& part) {
     return std::pair(part.trial.module != run.backend, !part.trial.part);
   });
   for (PartResult& part : result.parts) {
     if (request_.only.empty() && !run.frame.empty())
-      std::ranges::for_each(part.comparisons, excuse_a_lone_record);
+      std::ranges::for_each(part.comparisons, allow_for_a_small_frame);
     if (!part.device.empty()) result.device = part.device;
     sums_[run.backend].has_hung |= part.timed_out || (part.device.empty() && !part.hazards.empty());
     sums_[run.backend].was_cut_short |= part.device.empty();
+    sums_[run.backend].has_launched |= part.has_launched;
   }
   return result;
 }
@@ -145,10 +164,11 @@ std::optional<RunResult> Runs::run(const std::shared_ptr<const Verifier>& verifi
 void Runs::add(const RunResult& result, const Candidate& candidate, const std::string& wedge,
                bool counts_records) {
   const Run& run = result.run;
-  const std::string title = fmt::format(
-      "{} ({}{})", run.backend, result.device,
-      run.backend != harness::kReference ? fmt::format(", blocks of {}", run.processing.block_size)
-                                         : "");
+  const std::string title =
+      fmt::format("{} ({}{})", run.backend, result.device,
+                  run.backend != harness::kReference && !candidate.program
+                      ? fmt::format(", blocks of {}", run.processing.block_size)
+                      : "");
   const std::string place = run.frame.empty() ? wedge : "frame " + run.frame;
   const std::string suite = place.empty() ? title : title + ", " + place;
   const std::string replay = replay_command(request_, run);
@@ -176,7 +196,8 @@ void Runs::add(const RunResult& result, const Candidate& candidate, const std::s
 
   const bool ran_twin = uses_twin(candidate) && !run.skips_twin;
   const bool is_checked = candidate.probe.checked || ran_twin;
-  Json modules{harness::module_path(run.backend).string()};
+  Json modules{candidate.program ? candidate.program->command()
+                                 : harness::module_path(run.backend).string()};
   if (ran_twin) modules.push_back(candidate.probe.twin);
   report_.json()["runs"].push_back({{"backend", run.backend},
                                     {"modules", modules},
@@ -201,6 +222,8 @@ void Runs::add(const RunResult& result, const Candidate& candidate, const std::s
 void Runs::add_stage(const Comparison& comparison, const char* mode, bool is_consequence,
                      const Candidate& candidate, const std::string& title,
                      const std::string& replay) {
+  for (const std::string& what : comparison.left_out)
+    report_.checklist().leave_out(title, what, fmt::format("{}: {}", candidate.name, what));
   Check check = check_of(comparison, title);
   // Whether another frame makes up for a stage that had nothing to do, only the end tells.
   if (check.outcome == Check::Outcome::kLeftOut && !is_declined(comparison)) return;

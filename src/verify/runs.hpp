@@ -19,9 +19,11 @@ struct RunResult {
   [[nodiscard]] std::optional<std::string> refusal_to_cluster() const;
 };
 
-/// The findings that are not suppressed.
+/// The findings that are neither suppressed nor only warnings.
 inline std::size_t count_open(const std::vector<report::Finding>& findings) {
-  return std::ranges::count(findings, false, &report::Finding::suppressed);
+  return std::ranges::count_if(findings, [](const report::Finding& each) {
+    return !each.suppressed && each.hazard.severity == Severity::kFault;
+  });
 }
 
 /// The runs of one `verify`, and what they add up to.
@@ -49,7 +51,7 @@ class Runs {
   struct BackendSum {
     std::map<Stage, StageSum> stages;
     std::vector<report::Finding> hazards;
-    bool has_hung = false, was_cut_short = false;
+    bool has_hung = false, was_cut_short = false, has_launched = false;
   };
   struct FirstFailure {
     std::shared_ptr<const Verifier> verifier;
@@ -59,6 +61,9 @@ class Runs {
 
   [[nodiscard]] bool checks_hazards(const Candidate& candidate) const;
   [[nodiscard]] bool uses_twin(const Candidate& candidate) const;
+  /// The longest come first.
+  [[nodiscard]] std::vector<Trial> trials_of(const Verifier& verifier, const Candidate& candidate,
+                                             const Run& run) const;
   /// A failure that only follows from another is no result of its own in SARIF.
   void add_stage(const Comparison& comparison, const char* mode, bool is_consequence,
                  const Candidate& candidate, const std::string& title, const std::string& replay);
@@ -69,6 +74,7 @@ class Runs {
   void show_sums(const Candidate& candidate);
   void account_for_stages(const Candidate& candidate);
   void account_for_shares(const Candidate& candidate);
+  void account_for_figures(const Candidate& candidate);
   void account_for_hazards(const Candidate& candidate);
 
   const Request& request_;

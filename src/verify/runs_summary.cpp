@@ -12,15 +12,19 @@ namespace driftlock::verify {
 using report::Check;
 
 void Runs::show_sums(const Candidate& candidate) {
-  report_.say("\n{}{}", report::display_path(harness::module_path(candidate.name)),
+  report_.say("\n{}{}",
+              candidate.program ? candidate.program->command()
+                                : report::display_path(harness::module_path(candidate.name)),
               uses_twin(candidate)
                   ? ", and for hazards " + report::display_path(candidate.probe.twin)
                   : "");
+  const bool has_chain = request_.stage.empty() && !request_.contract;
   const auto line = [&](auto stage, auto isolated, auto chained, auto records) {
-    const std::size_t width = request_.tolerance.empty() ? 13 : 18;
-    report_.say("  {:<15}{:<{}}{:<{}}{}", stage, isolated, width, chained, width, records);
+    const std::size_t width = request_.tolerance.empty() && !request_.contract ? 13 : 18;
+    report_.say("  {:<15}{:<{}}{:<{}}{}", stage, isolated, width, has_chain ? chained : "",
+                has_chain ? width : 0, records);
   };
-  line("stage", "isolated", "chained", "records compared");
+  line("stage", has_chain ? "isolated" : "verdict", "chained", "records compared");
   for (auto [stage, sum] : sums_[candidate.name].stages) {
     if (!candidate.has(stage)) continue;
     sum.records.note = sum.refusal;
@@ -69,6 +73,35 @@ void Runs::account_for_shares(const Candidate& candidate) {
   }
 }
 
+void Runs::account_for_figures(const Candidate& candidate) {
+  const auto line = [&](const auto&... cells) {
+    report_.say("{:<17}{:<18}{:>11}{:>11}{:>11}{:>12}{}", cells...);
+  };
+  bool has_heading = false;
+  for (const auto& [stage, sum] : sums_[candidate.name].stages) {
+    for (const Figure& f : sum.records.figures) {
+      if (!std::exchange(has_heading, true)) {
+        report_.say("");
+        line("  of", "figure", "reference", "back end", "limit", "records", "");
+      }
+      line("  " + f.table, f.name, f.text_of(f.reference), f.text_of(f.own), f.text_of(f.limit()),
+           grouped(f.records), f.passed() ? "" : "  worse");
+      report_.json()["figures"].push_back(to_json(std::vector{f})[0]);
+      report_.json()["figures"].back().update(
+          {{"backend", candidate.name}, {"stage", name_of(stage)}});
+      if (f.passed() || is_finding(sum.isolated)) continue;
+      const std::string text = fmt::format(
+          "{}: in all frames together, stage {} is worse than its contract allows\n  {}",
+          candidate.name, name_of(stage), text_of(f));
+      report_.checklist().add({candidate.name, std::string(name_of(stage)), Check::Outcome::kFailed,
+                               text.substr(0, text.find('\n')), text, "beyond-margin",
+                               candidate.probe.origin});
+      disagreements_.push_back(text);
+      worst_ = std::max(worst_, Verdict::kWorse);
+    }
+  }
+}
+
 void Runs::account_for_hazards(const Candidate& candidate) {
   if (!candidate.probe.emulated) return;
   report::Checklist& checklist = report_.checklist();
@@ -85,6 +118,10 @@ void Runs::account_for_hazards(const Candidate& candidate) {
   } else if (sums_[candidate.name].was_cut_short) {
     checklist.cannot_check(candidate.name, "hazards",
                            candidate.name + ": hazards, as a run did not come to its end");
+  } else if (candidate.program && !sums_[candidate.name].has_launched) {
+    checklist.cannot_check(candidate.name, "hazards",
+                           "the program launched no kernel on the virtual device, so there were no "
+                           "hazards to look for");
   } else {
     state = "none";
     checklist.pass(candidate.name, "hazards");
@@ -99,6 +136,7 @@ report::Result Runs::finish(const Plan& plan) {
     account_for_stages(candidate);
     account_for_shares(candidate);
     account_for_hazards(candidate);
+    account_for_figures(candidate);
     for (const report::Finding& finding : sums_[candidate.name].hazards) merge(findings, finding);
   }
   for (const Check& check : plan.not_run.checks()) {

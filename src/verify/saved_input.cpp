@@ -1,6 +1,7 @@
 #include "src/verify/saved_input.hpp"
 
 #include <driftlock/core/settings_text.hpp>
+#include <driftlock/core/stages.hpp>
 #include <driftlock/harness/idle_settings.hpp>
 #include <driftlock/io/frame_file.hpp>
 #include "src/io/conditions_file.hpp"
@@ -10,7 +11,7 @@
 namespace driftlock::verify {
 
 SavedInput save_input(const Frame& frame, const std::filesystem::path& folder,
-                      const std::string& stem) {
+                      const std::string& stem, Stage last) {
   std::filesystem::create_directories(folder);
   const auto name_of = [&](std::uint64_t number) {
     return folder / fmt::format("{}-{}.{}", stem, number, frame.pages ? "raw" : "h5");
@@ -35,6 +36,7 @@ SavedInput save_input(const Frame& frame, const std::filesystem::path& folder,
   base.cluster.labels = !frame.pages && frame.digits && frame.digits->host().labels.present();
   harness::Work work = harness::whole_chain(frame.pages.has_value());
   if (!frame.digits && !frame.pages) std::erase(work.stages, Stage::kClustering);
+  std::erase_if(work.stages, [&](Stage stage) { return stage > whole_of(last); });
   Settings wanted = base;
   for (const SettingDescription& each : describe(frame.conditions.settings)) {
     if (each.group != "processing" && !harness::why_idle(each, frame.conditions.settings, work))

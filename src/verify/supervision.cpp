@@ -6,10 +6,12 @@
 #include "src/base/hazard_json.hpp"
 #include "src/harness/stand_in.hpp"
 #include "src/verify/compare/neighbourhood_json.hpp"
+#include "src/verify/contract/module_codec.hpp"
 
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cmath>
 #include <csignal>
 #include <sstream>
@@ -22,10 +24,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, record, address, field, value_a, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decisions, borderline, changed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableComparison, table, records, differing, allowed_share, first,
                                    decisions, excused)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Figure, table, name, kind, reference, own, records, margin,
+                                   budget)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, name, verdict, tables, note, neighbourhood, cause,
-                                   is_empty, substage)
+                                   is_empty, substage, sides, way_of_failing, figures, left_out)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, device, emulated, checked, takes_any_warp_size, stages,
-                                   origin, twin, why_no_twin, libraries)
+                                   origin, twin, why_no_twin, libraries, has_codec)
 
 namespace {
 
@@ -83,17 +87,60 @@ PartResult ended_in(Stage last, Verdict verdict, const std::string& cause, const
   return result;
 }
 
+PartResult check_program(const Verifier& verifier, const Trial& trial,
+                         const std::vector<ProcessingSettings>& schedules,
+                         const Supervision& supervision) {
+  Sightings seen;
+  Comparison comparison = verifier.check_isolated(
+      *trial.part, schedules,
+      [&](const std::vector<Stage>& /*its own*/, const Frame& input,
+          const ProcessingSettings& /*schedule*/) {
+        return trial.program->run(input, {supervision.timeout_seconds, supervision.on_wait},
+                                  verifier.make_reference(), seen);
+      });
+  comparison.left_out.insert(comparison.left_out.end(), seen.left_out.begin(), seen.left_out.end());
+  return {trial,
+          {comparison},
+          seen.hazards,
+          seen.timed_out,
+          seen.was_cut_short || seen.timed_out ? "" : trial.program->device(schedules.front()),
+          seen.launches > 0};
+}
+
+PartResult check_codec(const Verifier& verifier, const Trial& trial,
+                       const std::vector<ProcessingSettings>& schedules, bool in_process) {
+  ModuleCodec codec(trial.module, in_process);
+  const Comparison comparison = verifier.check_isolated(
+      *trial.part, schedules,
+      [&](const std::vector<Stage>& /*compression*/, const Frame& input,
+          const ProcessingSettings& schedule) { return codec.round_trip(input, schedule); });
+  return {trial, {comparison}, codec.hazards(), false, codec.device()};
+}
+
 PartResult check_part(const Verifier& verifier, const Trial& trial,
-                      const ProcessingSettings& processing,
-                      const std::function<void(Stage)>& on_stage) {
+                      const std::vector<ProcessingSettings>& schedules,
+                      const Supervision& supervision, const std::function<void(Stage)>& on_stage) {
+  if (trial.program) return check_program(verifier, trial, schedules, supervision);
+  if (trial.is_of_codec) return check_codec(verifier, trial, schedules, supervision.in_process);
   const Stage first = trial.part.value_or(verifier.stages().front());
   try {
-    const std::unique_ptr<Backend> candidate = harness::Module(trial.module).create(processing);
+    // One for each schedule so far. Their products are read only later.
+    std::vector<std::unique_ptr<Backend>> candidates;
+    candidates.push_back(harness::Module(trial.module).create(schedules.front()));
     if (on_stage) on_stage(first);
-    PartResult result{trial, trial.part ? std::vector{verifier.check_isolated(*candidate, first)}
-                                        : verifier.check_chained(*candidate, on_stage)};
-    result.hazards = candidate->hazards();
-    result.device = candidate->device();
+    bool is_first = true;
+    const auto attempt = [&](const std::vector<Stage>& stages, const Frame& input,
+                             const ProcessingSettings& schedule) {
+      if (!std::exchange(is_first, false))
+        candidates.push_back(harness::Module(trial.module).create(schedule));
+      return answer_of(*candidates.back(), stages, input);
+    };
+    PartResult result{trial, trial.part
+                                 ? std::vector{verifier.check_isolated(first, schedules, attempt)}
+                                 : verifier.check_chained(*candidates[0], on_stage)};
+    for (const std::unique_ptr<Backend>& candidate : candidates)
+      std::ranges::copy(candidate->hazards(), std::back_inserter(result.hazards));
+    result.device = candidates[0]->device();
     return result;
   } catch (const BackendUnavailable& error) {
     return ended_in(first, Verdict::kUnchecked, error.what(), verifier, trial);
@@ -134,6 +181,7 @@ Probe probe_here(const std::string& name, const ProcessingSettings& processing) 
   } catch (const BackendUnavailable& error) {
     probe.why_no_twin = error.what();
   }
+  probe.has_codec = backend->own_codec() != nullptr;
   probe.libraries = harness::loaded_libraries();
   std::erase_if(probe.libraries,
                 [&](const std::string& path) { return std::ranges::count(before, path) > 0; });
@@ -142,20 +190,33 @@ Probe probe_here(const std::string& name, const ProcessingSettings& processing) 
 
 }  // namespace
 
+WaitListener telling_of_long_waits(const std::string& who, report::Report& report) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::seconds kFirstWait(10), kLaterWaits(30);
+  // The copies of the listener share it.
+  const auto due = std::make_shared<std::chrono::seconds>(kFirstWait);
+  return [who, &report, due, kLaterWaits, start = Clock::now()](std::string_view output) {
+    if (Clock::now() - start < *due) return;
+    report.say("  {} is still at work after {} s{}", who, due->count(),
+               trim(output).empty() ? "" : ": " + last_words(output));
+    *due += kLaterWaits;
+  };
+}
+
 std::vector<PartResult> check_parts(const Verifier& verifier, const std::vector<Trial>& trials,
-                                    const ProcessingSettings& processing,
+                                    const std::vector<ProcessingSettings>& schedules,
                                     const Supervision& supervision) {
-  const Verifier own = verifier.under(processing);
+  const Verifier own = verifier.under(schedules.front());
   std::vector<PartResult> results;
   std::vector<ChildJob> jobs;
   for (const Trial& trial : trials) {
-    if (supervision.in_process) {
-      results.push_back(check_part(own, trial, processing, {}));
+    if (supervision.in_process || trial.program) {
+      results.push_back(check_part(own, trial, schedules, supervision, {}));
       continue;
     }
     const auto work = [&](int parent) {
       bool has_begun = false;
-      const PartResult result = check_part(own, trial, processing, [&](Stage stage) {
+      const PartResult result = check_part(own, trial, schedules, supervision, [&](Stage stage) {
         if (!std::exchange(has_begun, true)) forward_hazards(parent, supervision);
         send(parent, {{"stage", stage}});
       });
@@ -163,9 +224,11 @@ std::vector<PartResult> check_parts(const Verifier& verifier, const std::vector<
                     {"hazards", result.hazards},
                     {"device", result.device}});
     };
-    jobs.push_back({work, supervision.timeout_seconds});
+    jobs.push_back(
+        {.work = work,
+         .timeout_seconds = supervision.timeout_seconds * static_cast<double>(schedules.size()),
+         .on_wait = supervision.on_wait});
   }
-  if (supervision.in_process) return results;
   for (const ChildResult& child : run_children(jobs, supervision.processes))
     results.push_back(result_of(child, own, trials[results.size()]));
   return results;

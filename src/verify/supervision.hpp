@@ -3,6 +3,7 @@
 // Verification that survives a back end's crash or hang.
 
 #include <driftlock/report/findings.hpp>
+#include "src/verify/program/program.hpp"
 #include "src/verify/verifier.hpp"
 
 namespace driftlock::verify {
@@ -16,15 +17,23 @@ struct Supervision {
   /// Hazards that this takes are known. After any other, a trial has only a tenth of its time limit
   /// left, since kernels that race may compute for ever on what they have read.
   std::function<bool(const Hazard&)> is_suppressed;
+  WaitListener on_wait;
 };
+
+/// A listener that says from time to time that `who` is still at work, counted from now.
+WaitListener telling_of_long_waits(const std::string& who, report::Report& report);
 
 /// An isolated stage, or without one the chain.
 using Part = std::optional<Stage>;
 
-/// A part on one module.
+/// A part on one module or program.
 struct Trial {
   std::string module;
   Part part;
+  /// It runs in place of a module.
+  std::shared_ptr<const Program> program;
+  /// Whether the part is compression, and the module's own codec does it.
+  bool is_of_codec = false;
 };
 
 struct PartResult {
@@ -36,12 +45,14 @@ struct PartResult {
   /// As the back end names it under this schedule. Empty if the trial did not come to its end, and
   /// its hazards are then those that it had met so far.
   std::string device;
+  /// For a program on the virtual device, whether any kernel has run.
+  bool has_launched = false;
 };
 
 /// Makes each trial on a fresh back end, in a process of its own. If that crashes or hangs, the
-/// stage that it was in has failed.
+/// stage that it was in has failed. Only an isolated stage can have more than one schedule.
 std::vector<PartResult> check_parts(const Verifier& verifier, const std::vector<Trial>& trials,
-                                    const ProcessingSettings& processing,
+                                    const std::vector<ProcessingSettings>& schedules,
                                     const Supervision& supervision);
 
 /// What a back end says of itself.
@@ -54,6 +65,7 @@ struct Probe {
   std::string twin, why_no_twin;
   /// The files that came into the process with it: the module, its libraries and a GPU's driver.
   std::vector<std::string> libraries;
+  bool has_codec = false;
 };
 
 /// Loads and creates it in another process: a vendor's runtime does not survive a fork. Throws what

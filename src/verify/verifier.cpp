@@ -4,6 +4,8 @@
 #include <driftlock/harness/runner.hpp>
 #include "src/harness/networks.hpp"
 #include "src/harness/stand_in.hpp"
+#include "src/io/loose_tables.hpp"
+#include "src/verify/contract/contract.hpp"
 
 namespace driftlock::verify {
 namespace {
@@ -21,6 +23,10 @@ Comparison or_failure(Stage stage, Work work) {
   } catch (const BackendUnavailable& error) {
     // The device is too small, or cannot run the stage. That says nothing of whether it is right.
     return not_compared(stage, Verdict::kUnchecked, error.what());
+  } catch (const StageFault& fault) {
+    Comparison failed = not_compared(stage, Verdict::kFailed, fault.what());
+    failed.way_of_failing = fault.way();
+    return failed;
   } catch (const std::exception& error) {
     return not_compared(stage, Verdict::kFailed, error.what());
   }
@@ -32,6 +38,26 @@ bool has_work(Stage stage, const Frame& frame) {
     if (records_in(slot, frame) == 0) return false;
   }
   return true;
+}
+
+void require_peaks(Stage stage, const Frame& frame) {
+  const NnSettings& nn = frame.conditions.settings.nn;
+  if (stage == Stage::kClustering && nn.enabled && nn.keep_scores && !frame.clusters->host().peaks)
+    throw InputError("nn.keepScores is on, and the clusters come without their peaks");
+}
+
+/// The order of tracks may change with the schedule, and nothing else.
+Comparison compare_schedules(const Answer& first, Answer later) {
+  later.is_in_any_order = true;
+  if (!first.own_bytes) return compare_answers(first, later, {});
+  const auto tables_of = [](const Answer& each) {
+    const auto* const data = reinterpret_cast<const std::uint8_t*>(each.own_bytes->data());
+    HostArray<std::uint8_t> bytes(data, data + each.own_bytes->size());
+    return std::vector{
+        io::Table{"bytes", each.own_bytes->size(), {io::owned_field("byte", std::move(bytes))}},
+        io::table_of(each.frame.decompressed->host())};
+  };
+  return compare_tables(name_of(Stage::kCompression), tables_of(first), tables_of(later));
 }
 
 }  // namespace
@@ -47,22 +73,36 @@ report::Checklist Verification::checklist() const {
   return list;
 }
 
-Verifier::Verifier(BackendFactory make_reference, Frame input, Tolerance tolerance, Stage last)
+Verifier::Verifier(BackendFactory make_reference, Frame input, Standard standard, Stage last)
     : make_reference_(std::move(make_reference)),
-      tolerance_(std::move(tolerance)),
+      standard_(std::move(standard)),
+      last_(last),
       stages_(stages_from(input.pages                       ? Stage::kUnpacking
                           : input.digits || !input.clusters ? Stage::kClustering
                                                             : Stage::kTracking)),
       expected_(detached(std::move(input))) {
   std::erase_if(stages_, [last](Stage stage) { return stage > last; });
+  std::vector<Stage> ours = stages_;
+  if (const std::vector<Stage>& asked = standard_.stages; !asked.empty()) {
+    const bool has_input =
+        !ours.empty() && ours.front() <= whole_of(asked.front()) && whole_of(asked.back()) <= last;
+    stages_ = has_input ? std::vector{asked.back()} : std::vector<Stage>{};
+    std::erase_if(ours, [&](Stage stage) { return !has_input || stage > whole_of(asked.back()); });
+  }
   harness::resolve_settings(expected_);
   expected_.conditions.settings.processing.trace = true;
   const Conditions of_candidates = expected_.conditions;
   expected_.conditions = harness::with_built_in_engine(of_candidates);
   harness::resolve_settings(expected_);
-  harness::Runner(*make_reference_()).run(stages_, expected_, {.records_provenance = false});
+  harness::Runner(*make_reference_()).run(ours, expected_, {.records_provenance = false});
   expected_.conditions.settings.nn = of_candidates.settings.nn;
   expected_.conditions.models = of_candidates.models;
+  if (!standard_.other_reference || stages_.empty()) return;
+  try {
+    other_answer_ = standard_.other_reference(input_of(standard_.stages));
+  } catch (const BackendUnavailable&) {
+    other_error_ = std::current_exception();
+  }
 }
 
 Verifier Verifier::under(ProcessingSettings processing) const {
@@ -82,20 +122,78 @@ Verification Verifier::check(Backend& candidate) const {
 
 Comparison Verifier::check_isolated(Backend& candidate, Stage stage) const {
   if (!candidate.provides(stage)) return not_compared(stage, Verdict::kSkipped, kNotProvided);
+  return check_isolated(
+      stage, {expected_.conditions.settings.processing},
+      [&](const std::vector<Stage>& stages, const Frame& input,
+          const ProcessingSettings& /*same*/) { return answer_of(candidate, stages, input); });
+}
+
+Comparison Verifier::check_isolated(Stage stage, const std::vector<ProcessingSettings>& schedules,
+                                    const Attempt& attempt) const {
+  const std::vector<Stage> stages = run_as(stage);
+  const auto answer_under = [&](const ProcessingSettings& schedule) {
+    Frame input = input_of(stages);
+    input.conditions.settings.processing = schedule;
+    input.conditions.settings.processing.trace = true;
+    return attempt(stages, input, schedule);
+  };
   return or_failure(stage, [&] {
-    Frame frame = expected_;
-    start_stage(candidate, stage, frame);
-    candidate.wait();
-    StageComparer comparer(tolerance_);
-    return compare(comparer, stage, expected_, frame);
+    if (other_error_) std::rethrow_exception(other_error_);
+    const Answer wanted = other_answer_.value_or(Answer{expected_, stages});
+    const Answer first = answer_under(schedules.front());
+    const bool is_contract = standard_.contract && has_contract(stage);
+    Comparison result = is_contract
+                            ? hold_to_contract(wanted, first, *standard_.contract, make_reference_)
+                            : compare_exactly(wanted, first);
+    for (std::size_t i = 1; i < schedules.size() && result.verdict < Verdict::kDiffers; ++i) {
+      const Answer later = answer_under(schedules[i]);
+      Comparison again =
+          is_contract ? compare_schedules(first, later) : compare_exactly(wanted, later);
+      if (!is_finding(again.verdict)) continue;
+      result = std::move(again);
+      if (!is_contract) continue;
+      result.cause = "The result depends on the schedule.";
+      result.sides = {fmt::format("schedule {}", schedules[0].schedule_seed),
+                      fmt::format("schedule {}", schedules[i].schedule_seed)};
+    }
+    if (is_contract && schedules.size() == 1)
+      result.left_out.emplace_back(
+          "whether other schedules give the same result, which --schedules 2 checks");
+    result.is_empty |= !has_work(stages.front(), expected_);
+    return result;
   });
+}
+
+Frame Verifier::input_of(const std::vector<Stage>& stages) const {
+  Frame input = expected_;
+  drop_replaced_products(stages.front(), input);
+  return input;
+}
+
+Comparison Verifier::compare_exactly(const Answer& wanted, const Answer& own) const {
+  if (own.has(Stage::kClustering) && !own.lacking.contains("peaks"))
+    require_peaks(Stage::kClustering, own.frame);
+  Comparison comparison = compare_answers(wanted, own, standard_.tolerance);
+  std::vector<std::string> lacking;
+  std::ranges::set_difference(own.lacking, wanted.lacking, std::back_inserter(lacking));
+  if (!wanted.lacking.empty())
+    comparison.left_out.push_back(
+        fmt::format("what the reference does not write: {}", fmt::join(wanted.lacking, ", ")));
+  if (lacking.empty()) return comparison;
+  const std::string what =
+      fmt::format("what the program does not write: {}", fmt::join(lacking, ", "));
+  if (standard_.may_lack_columns || is_finding(comparison.verdict)) {
+    comparison.left_out.push_back(what);
+  } else {
+    comparison.verdict = Verdict::kUnchecked;
+    comparison.note = what + "; the rest agrees, and --may-decline is content with that";
+  }
+  return comparison;
 }
 
 Comparison Verifier::compare(StageComparer& comparer, Stage stage, const Frame& a,
                              const Frame& b) const {
-  const NnSettings& nn = a.conditions.settings.nn;
-  if (stage == Stage::kClustering && nn.enabled && nn.keep_scores && !b.clusters->host().peaks)
-    throw InputError("nn.keepScores is on, and the clusters come without their peaks");
+  require_peaks(stage, b);
   Comparison comparison = comparer.compare(stage, a, b);
   comparison.is_empty = !has_work(stage, expected_);
   return comparison;
@@ -104,7 +202,7 @@ Comparison Verifier::compare(StageComparer& comparer, Stage stage, const Frame& 
 std::vector<Comparison> Verifier::check_chained(Backend& candidate,
                                                 const std::function<void(Stage)>& on_stage) const {
   Frame frame = expected_;
-  frame.conditions.settings.processing.trace = tolerance_.peaks.has_value();
+  frame.conditions.settings.processing.trace = standard_.tolerance.peaks.has_value();
   const auto run_reference = [this](Stage stage, Frame& on) {
     start_stage(*harness::with_stand_in(nullptr, make_reference_()), stage, on);
   };
@@ -133,7 +231,7 @@ std::vector<Comparison> Verifier::check_chained(Backend& candidate,
   }
 
   std::vector<Comparison> results;
-  StageComparer comparer(tolerance_);
+  StageComparer comparer(standard_.tolerance);
   bool inexact = false;
   for (const Stage stage : stages_) {
     if (on_stage) on_stage(stage);

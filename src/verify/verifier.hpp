@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/verify/compare/comparison.hpp"
+#include "src/verify/standard.hpp"
 
 #include <functional>
 
@@ -24,6 +24,10 @@ struct Verification {
 inline constexpr std::string_view kNotProvided = "the back end does not have this stage";
 inline constexpr std::string_view kDeclined = "declined: ";
 
+/// Runs the stages as one, under one schedule.
+using Attempt = std::function<Answer(const std::vector<Stage>& stages, const Frame& input,
+                                     const ProcessingSettings& schedule)>;
+
 /// Holds the reference's results for one frame, and checks back ends against them.
 class Verifier {
  public:
@@ -31,15 +35,23 @@ class Verifier {
   /// Throws InputError if the reference refuses them. It keeps no back end, so the process may
   /// fork. The reference uses the built-in engine where it can, whatever `nn.engine` gives the
   /// candidates. The stages end with `last`.
-  Verifier(BackendFactory make_reference, Frame input, Tolerance tolerance = {},
+  Verifier(BackendFactory make_reference, Frame input, Standard standard = {},
            Stage last = Stage::kDecompression);
   [[nodiscard]] Verifier for_input(Frame input) const {
-    return {make_reference_, std::move(input), tolerance_, stages_.back()};
+    return {make_reference_, std::move(input), standard_, last_};
   }
   /// The same expectation, for stages that are told to work in another way.
   [[nodiscard]] Verifier under(ProcessingSettings processing) const;
 
+  /// Stages that are run as one go by the last of them.
   [[nodiscard]] const std::vector<Stage>& stages() const { return stages_; }
+  /// The stages that go by that one.
+  [[nodiscard]] std::vector<Stage> run_as(Stage stage) const {
+    return standard_.stages.empty() ? std::vector{stage} : standard_.stages;
+  }
+  /// Whether the stages are also checked on one another's results.
+  [[nodiscard]] bool has_chain() const { return standard_.stages.empty() && !standard_.contract; }
+  [[nodiscard]] const BackendFactory& make_reference() const { return make_reference_; }
   [[nodiscard]] const Frame& expected() const { return expected_; }
 
   /// What the candidate throws becomes a failed stage. In a chain, the reference stands in for the
@@ -47,17 +59,26 @@ class Verifier {
   /// unless the tolerance needs the networks' outputs.
   Verification check(Backend& candidate) const;
   Comparison check_isolated(Backend& candidate, Stage stage) const;
+  /// Makes one attempt under each schedule. Under a contract, they must all give the same result.
+  Comparison check_isolated(Stage stage, const std::vector<ProcessingSettings>& schedules,
+                            const Attempt& attempt) const;
   /// `on_stage` is told of each stage before it is run, and again before its result is fetched.
   std::vector<Comparison> check_chained(Backend& candidate,
                                         const std::function<void(Stage)>& on_stage = {}) const;
 
  private:
   Comparison compare(StageComparer& comparer, Stage stage, const Frame& a, const Frame& b) const;
+  [[nodiscard]] Comparison compare_exactly(const Answer& wanted, const Answer& own) const;
+  [[nodiscard]] Frame input_of(const std::vector<Stage>& stages) const;
 
   BackendFactory make_reference_;
-  Tolerance tolerance_;
+  Standard standard_;
+  Stage last_;
   std::vector<Stage> stages_;
   Frame expected_;
+  /// What the standard's other reference has given, or else what it has thrown.
+  std::optional<Answer> other_answer_;
+  std::exception_ptr other_error_;
 };
 
 }  // namespace driftlock::verify

@@ -24,6 +24,22 @@ namespace {
 using campaign::file_hash;
 using campaign::frame_name;
 
+/// Only options that are given are named, so that a campaign without them keeps its identity.
+void add_identity_of_programs(const Request& request, Json& identity) {
+  for (const auto& [option, command] : {std::pair("--program", request.program),
+                                        {"--reference", request.reference},
+                                        {"--decoder", request.decoder}}) {
+    if (!command.empty()) identity[option] = command;
+    for (const std::filesystem::path& file : files_named_in(command))
+      identity[fmt::format("the file {} of {}", file.filename().string(), option)] =
+          file_hash(file);
+  }
+  if (!request.stage.empty()) identity["--stage"] = request.stage;
+  if (request.virtual_device) identity["--virtual-device"] = true;
+  if (request.contract) identity["--contract"] = request.margins;
+  if (request.budget) identity["--budget"] = *request.budget;
+}
+
 /// A verdict on one build of a back end, or on one card, says nothing of the next.
 Json identity_of_verification(const Request& request) {
   Json identity =
@@ -34,16 +50,20 @@ Json identity_of_verification(const Request& request) {
   identity["--may-decline"] = request.may_decline;
   identity["--unchecked"] = request.unchecked;
   identity["the reference"] = file_hash(harness::module_path(harness::kReference));
+  add_identity_of_programs(request, identity);
   std::vector<std::string> schedules;
   for (const Candidate& candidate : plan_of(request).candidates) {
     const std::string name = std::filesystem::path(candidate.name).filename();
-    identity["back end " + name] = file_hash(harness::module_path(candidate.name));
+    if (!candidate.program)
+      identity["back end " + name] = file_hash(harness::module_path(candidate.name));
     if (!candidate.probe.emulated) identity["the device of " + name] = candidate.probe.device;
     for (const std::filesystem::path library : candidate.probe.libraries)
       identity["library " + library.filename().string()] = file_hash(library);
-    for (Run& run : runs_of(candidate, {}, 0, request)) {
-      run.processing.threads = run.processing.device = 0;
-      schedules.push_back(overrides_between({}, {.processing = run.processing}));
+    for (const Run& run : runs_of(candidate, {}, 0, request)) {
+      for (ProcessingSettings schedule : run.schedules()) {
+        schedule.threads = schedule.device = 0;
+        schedules.push_back(overrides_between({}, {.processing = schedule}));
+      }
     }
   }
   identity["the schedules"] = fmt::format("{}", fmt::join(schedules, " | "));
@@ -120,6 +140,7 @@ report::Result verify_campaign(const Request& request, report::Listener listener
 
 report::Result run(const Request& request, report::Listener listener) {
   refuse_lone_shard(request);
+  refuse_mismatched_options(request);
   if (!request.input.empty() && (!request.preset.empty() || request.tracks || request.orbits ||
                                  request.seed || request.frames)) {
     throw InputError(

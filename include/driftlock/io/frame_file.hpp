@@ -32,8 +32,9 @@ class FrameWriter {
   /// holds are let go one by one. Digits go sector by sector, which `progress` is told of.
   /// Returns how many digits it wrote.
   std::size_t add(Frame frame, const Progress& progress = {});
-  /// Adds the known settings that shaped the products, and their provenance. The caller commits.
-  void finish(const Conditions& conditions);
+  /// Adds the known settings that shaped the products, and their provenance. The settings of
+  /// `more_groups` are added too, for work that is still to be done. The caller commits.
+  void finish(const Conditions& conditions, const std::vector<std::string>& more_groups = {});
 
  private:
   struct State;
@@ -70,5 +71,7 @@ std::vector<std::string> foreign_parts_of(const std::filesystem::path& path);
 /// Tells by the name or else by the content, but never reads from a pipe. For a regular file it may
 /// call the HDF5 library, as opening the file would.
 bool is_hdf5(const std::filesystem::path& path);
+/// Whether an HDF5 file calls itself a timeframe file. Throws InputError if it cannot be opened.
+bool is_timeframe_file(const std::filesystem::path& path);
 
 }  // namespace driftlock::io

@@ -79,6 +79,7 @@ ProgramOutcome run_program(const ProgramCall& call) {
   if (!call.preload.empty()) environment.emplace_back("LD_PRELOAD", call.preload);
   ChildJob job = command_job(words, call.timeout_seconds, environment, call.input);
   job.waits_for_descendants = job.ends_descendants = true;
+  job.on_wait = call.on_wait;
   ChildResult result = std::move(run_children({job}, 1)[0]);
   if (result.could_not_start()) throw InputError(std::string(trim(result.errors)));
   ProgramReport report = ProgramReport::read(folder);
@@ -101,7 +102,8 @@ ProgramOutcome run_program(const ProgramCall& call) {
           std::move(report.unsupported),
           std::move(report.left_out),
           report.has_other_results,
-          report.has_unfinished_launches};
+          report.has_unfinished_launches,
+          result.exit_status};
 }
 
 int schedules_of(std::optional<int> given, int otherwise) {

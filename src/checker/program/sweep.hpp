@@ -16,6 +16,7 @@ struct ProgramCall {
   /// The libraries that make it run on the virtual device. Without any, it has the emulator built
   /// in.
   std::string preload;
+  WaitListener on_wait;
 };
 
 struct Output {
@@ -37,6 +38,7 @@ struct ProgramOutcome {
   std::string unsupported;
   std::vector<std::string> left_out;
   bool has_other_results = false, has_unfinished_launches = false;
+  int exit_status = 0;
 };
 
 /// Throws InputError if the program cannot be started.

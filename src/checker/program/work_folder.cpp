@@ -52,8 +52,8 @@ pid_t start_sweeper(const fs::path& folder, int input) {
 
 }  // namespace
 
-WorkFolder::WorkFolder() : owner_(getpid()) {
-  std::string pattern = fs::absolute(fs::temp_directory_path()) / "driftlock-check-XXXXXX";
+WorkFolder::WorkFolder(const fs::path& parent) : owner_(getpid()) {
+  std::string pattern = fs::absolute(parent) / "driftlock-check-XXXXXX";
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0 || mkdtemp(pattern.data()) == nullptr)
     throw InputError(pattern + ": " + std::strerror(errno));

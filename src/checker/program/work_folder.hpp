@@ -10,7 +10,7 @@ namespace driftlock::checker {
 class WorkFolder {
  public:
   /// Throws InputError if it cannot be made.
-  WorkFolder();
+  explicit WorkFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
   ~WorkFolder();
   WorkFolder(const WorkFolder&) = delete;
   WorkFolder& operator=(const WorkFolder&) = delete;

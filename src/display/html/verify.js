@@ -7,7 +7,7 @@ const rowViews = [];
 
 function verdictClass(verdict) {
   if (verdict === 'skipped') return 'note';
-  return ['identical', 'within tolerance'].includes(verdict) ? 'good' : 'bad';
+  return ['identical', 'within tolerance', 'within margins'].includes(verdict) ? 'good' : 'bad';
 }
 
 function stageTable(run) {
@@ -112,7 +112,7 @@ function trackPanel({a, b}) {
 function finding(stage, mode, near, open) {
   const title = `${stage.stage}, ${mode}`;
   const failed = stage.tables.find((each) => !each.passed);
-  if (!failed) return html('p', {class: 'bad'}, `${title}: ${stage.note}`);
+  if (!failed) return html('pre', {class: 'bad'}, `${title}: ${stage.note ?? stage.text}`);
   const {first} = failed;
   const distance = first.ulps === null || !first.is_real ?
       '' :
@@ -164,6 +164,15 @@ function runDetails(run) {
       html('pre', {}, run.replay));
 }
 
+function figureTable(figures) {
+  return [
+    html('h2', {}, 'The contract'),
+    table(
+        ['back end', 'stage', 'figure'],
+        figures.map(({backend, stage, passed, text}) => [backend, stage, html('td', {class: passed ? 'good' : 'bad'}, text)]))
+  ];
+}
+
 function sourceExcerpt({file, line, lines}) {
   const row = ([number, text]) =>
       html('span', {class: number === line && 'bad'}, `${String(number).padStart(5)}  ${text}\n`);
@@ -189,6 +198,7 @@ show(
     html('p', {id: 'verdict', class: report.status === 0 ? 'good' : 'bad'}, report.summary),
     hazards.length > 0 && [html('h2', {}, 'Hazards'), hazards.map(hazardSection)],
     runs.map((run, index) => disagreements(run, index, seen)),
+    report.figures ? figureTable(report.figures) : null,
     shrunk ?
         [
           html('h2', {}, 'Shrunk input'),

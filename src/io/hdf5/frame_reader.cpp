@@ -109,45 +109,18 @@ Clusters read_clusters(hid_t file) {
   return clusters;
 }
 
-template <class Record>
-void read_states(const TableReader& table, HostArray<Record>& records) {
-  for (std::size_t m = 0; m < kStateNames.size(); ++m) {
-    const auto values = table.column<float>(kStateNames[m]);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      records[i].state.*kStateMembers<float>[m] = values[i];
-    }
-  }
-}
-
 SectorTracks read_tracks(hid_t file) {
   const TableReader table(file, "sector_tracks", "id");
-  SectorTracks tracks{table.starts(1), {}, table.lists("clusters")};
-  table.fill(tracks.records, &SectorTrack::id, "id");
-  table.fill(tracks.records, &SectorTrack::extrapolated, "extrapolated");
-  read_states(table, tracks.records);
+  SectorTracks tracks{table.starts(1), sector_track_records(table), table.lists("clusters")};
   validate(tracks, cluster_count(file));
   return tracks;
 }
 
 MergedTracks read_merged_tracks(hid_t file) {
   const TableReader table(file, "tracks", "sector");
-  MergedTracks tracks{{},
-                      table.lists("clusters"),
+  MergedTracks tracks{merged_track_records(table), table.lists("clusters"),
                       table.lists("rejected_clusters"),
                       TableReader(file, "attachment", "claim").column<std::uint32_t>("claim")};
-  table.fill(tracks.records, &MergedTrack::sector, "sector");
-  table.fill(tracks.records, &MergedTrack::crosses_electrode, "crosses_electrode");
-  table.fill(tracks.records, &MergedTrack::leg, "leg");
-  table.fill(tracks.records, &MergedTrack::primary, "primary");
-  read_states(table, tracks.records);
-  for (std::uint32_t index = 0; index <= kChambers; ++index) {
-    const auto total = table.column<float>(dedx_field_name("total", index));
-    const auto peak = table.column<float>(dedx_field_name("peak", index));
-    for (std::size_t i = 0; i < table.size(); ++i) {
-      tracks.records[i].dedx_total[index] = total[i];
-      tracks.records[i].dedx_peak[index] = peak[i];
-    }
-  }
   validate(tracks);
   if (const std::uint32_t count = cluster_count(file);
       count != kNoIndex && count != tracks.attachment.size()) {
@@ -278,6 +251,12 @@ bool is_hdf5(const std::filesystem::path& path) {
   std::error_code ignored;
   // Looking into a pipe would drain it.
   return std::filesystem::is_regular_file(path, ignored) && hdf5::has_signature(path);
+}
+
+bool is_timeframe_file(const std::filesystem::path& path) {
+  return in_context(path.string(), [&] {
+    return hdf5::read_text(hdf5::open_file(path), "format") == "driftlock-timeframe";
+  });
 }
 
 Frame open_frame(const std::filesystem::path& path, FrameParts parts) {

@@ -130,7 +130,9 @@ std::size_t FrameWriter::add(Frame frame, const Progress& progress) {
   return digits;
 }
 
-void FrameWriter::finish(const Conditions& conditions) {
+void FrameWriter::finish(const Conditions& conditions,
+                         const std::vector<std::string>& more_groups) {
+  state_->contents.shaping_groups.insert(more_groups.begin(), more_groups.end());
   hdf5::Handle& file = state_->file;
   if (!hdf5::exists(file, "digits")) refuse_losing_digits(state_->name);
   in_context(state_->name, [&] {

@@ -17,6 +17,14 @@ class TableReader {
         total_(hdf5::column_size(file, path(first), most)),
         end_(total_) {}
 
+  /// For a group in which `field`, a column of lists, may be the only one.
+  static TableReader of_lists(hid_t file, const std::string& name, const std::string& field) {
+    TableReader table(file, name, (field + "_start").c_str());
+    if (table.total_ == 0) throw InputError(table.path(field + "_start") + " is empty");
+    table.end_ = --table.total_;
+    return table;
+  }
+
   /// Only the records from `first` to before `end`.
   [[nodiscard]] TableReader part(std::size_t first, std::size_t end) const {
     TableReader some = *this;

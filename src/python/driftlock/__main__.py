@@ -4,13 +4,13 @@ import os
 import signal
 import sys
 
-from ._program import program
+from ._program import own_program
 
 
 def main() -> None:
     # Python ignores this signal, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execv(program(), [str(program()), *sys.argv[1:]])
+    os.execv(own_program(), [str(own_program()), *sys.argv[1:]])
 
 
 if __name__ == "__main__":

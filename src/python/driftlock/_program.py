@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from . import _native
 from ._arguments import FilePath, Settings, assignments, encoded, flag, integer, one_or_more
+from ._functions import FOLDER_VARIABLE, Function, Functions, command_for, replay_as_call
 from ._products import Frame
 from ._workspace import Workspace
+
+Program = str | Iterable[FilePath] | Function
+"""A command for the shell, a list of its words, or a function."""
 
 
 def prefix() -> Path:
@@ -21,7 +27,7 @@ def prefix() -> Path:
     return Path(os.fsdecode(_native.installation_folder()))
 
 
-def program() -> Path:
+def own_program() -> Path:
     return prefix() / "bin" / "driftlock"
 
 
@@ -47,38 +53,108 @@ class Verdict:
         return self.text
 
 
+def _command_of(name: str, given: object) -> bytes:
+    if isinstance(given, str | bytes):
+        return encoded(name, given)
+    return os.fsencode(shlex.join(map(os.fsdecode, one_or_more(name, given))))
+
+
+def _program_options(
+    stage: Iterable[str] | None, programs: Mapping[str, Program | None]
+) -> list[bytes]:
+    stages = [] if stage is None else os.fsdecode(b",".join(one_or_more("stage", stage))).split(",")
+    options = [b"--stage=" + os.fsencode(",".join(stages))] if stages else []
+    for role, given in programs.items():
+        if given is None:
+            continue
+        if not stages:
+            raise _native.InputError(f'{role} needs a stage, such as stage="clustering"')
+        has_decoder = programs["decoder"] is not None
+        command = command_for(role, stages, has_decoder) if callable(given) else given
+        options.append(b"--%s=%s" % (role.encode(), _command_of(role, command)))
+    return options
+
+
+def _with_replays_as_calls(texts: list[str], functions: Mapping[str, Function]) -> list[str]:
+    """`texts` are what the command printed, and its JSON report."""
+    report = json.loads(texts[1])
+    parts = [*report.get("runs", []), report.get("shrunk", {}), report.get("saved", {})]
+    for replay in {part["replay"] for part in parts if "replay" in part}:
+        call = replay_as_call(replay, functions)
+        old, new = (json.dumps(each, ensure_ascii=False)[1:-1] for each in (replay, call))
+        texts = [texts[0].replace(replay, call), texts[1].replace(old, new)]
+    return texts
+
+
 def verify(
     frame: Frame | FilePath | None = None,
     *,
     backends: Iterable[FilePath] | FilePath = (),
+    stage: Iterable[str] | None = None,
+    program: Program | None = None,
+    reference: Program | None = None,
+    decoder: Program | None = None,
+    virtual_device: bool = False,
+    contract: bool = False,
+    margins: Mapping[str, float] | None = None,
+    budget: float | None = None,
+    only: str | None = None,
     schedules: int | None = None,
     unchecked: bool = False,
+    may_decline: bool = False,
     tolerance: FilePath | None = None,
+    timeout: int | None = None,
+    shrink: int | None = None,
+    fixtures: FilePath | None = None,
     settings: Settings | None = None,
 ) -> Verdict:
-    """Checks back ends against the reference: by default all of them, on the standard frames.
+    """Checks back ends or a program against the reference, by default on the standard frames.
 
-    Hazards are looked for too, unless `unchecked` is true. A frame that fails is kept in the
-    folder driftlock-failures. A back end that was named and cannot run raises BackendUnavailable.
+    Each keyword is the command's option of that name. `program`, `reference` and `decoder` may
+    also be functions. A frame that fails is kept in the folder `fixtures`, by default
+    driftlock-failures. A back end that was named and cannot run raises BackendUnavailable.
     """
+    programs = {"program": program, "reference": reference, "decoder": decoder}
     options = [b"--backend=" + backend for backend in one_or_more("backends", backends)]
+    options += _program_options(stage, programs)
     options += [b"--set=%s=%s" % assignment for assignment in assignments(settings)]
-    options += [] if schedules is None else [b"--schedules=%d" % integer("schedules", schedules)]
-    options += [b"--unchecked"] if flag("unchecked", unchecked) else []
-    options += [] if tolerance is None else [b"--tolerance=" + encoded("tolerance", tolerance)]
-    with Workspace() as workspace:
+    options += [b"--margin=%s=%s" % assignment for assignment in assignments(margins)]
+    options += [b"--%s=%s" % each for each in assignments({"budget": budget} if budget is not None else {})]
+    for name, number in (("schedules", schedules), ("timeout", timeout), ("shrink", shrink)):
+        options += [] if number is None else [f"--{name}={integer(name, number)}".encode()]
+    for name, text in (("only", only), ("tolerance", tolerance), ("fixtures", fixtures)):
+        options += [] if text is None else [f"--{name}=".encode() + encoded(name, text)]
+    flags = {"virtual_device": virtual_device, "contract": contract}
+    for name, is_on in (flags | {"unchecked": unchecked, "may_decline": may_decline}).items():
+        options += [b"--" + name.replace("_", "-").encode()] if flag(name, is_on) else []
+    functions = {role: given for role, given in programs.items() if callable(given)}
+    return _verdict_of(frame, options, functions, os.fsdecode(fixtures or "driftlock-failures"))
+
+
+def _verdict_of(
+    frame: Frame | FilePath | None,
+    options: list[bytes],
+    functions: Mapping[str, Function],
+    fixtures: str,
+) -> Verdict:
+    with Workspace() as workspace, closing(Functions(functions, workspace.folder)) as server:
         report = workspace.folder / "report.json"
         written = workspace.folder / f"{workspace.folder.name}.h5"
         if isinstance(frame, Frame):
             frame.write(written)
             frame = written
         inputs = [] if frame is None else [os.path.abspath(encoded("frame", frame))]
-        status, text = workspace.run([program(), "verify", *inputs, *options, "--json", report])
+        status, text = workspace.run(
+            [own_program(), "verify", *inputs, *options, "--json", report],
+            {FOLDER_VARIABLE: str(workspace.folder)},
+            server.serve if functions else None,
+        )
         if report.exists() and "error" not in json.loads(report.read_text("utf-8")):
             texts = [text, report.read_text("utf-8")]
+            texts = _with_replays_as_calls(texts, functions) if functions else texts
             if status == 1 and written.exists():  # The replay commands need it.
-                kept = Path("driftlock-failures", written.name)
-                kept.parent.mkdir(exist_ok=True)
+                kept = Path(fixtures, written.name)
+                kept.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(written, kept)
                 texts = [each.replace(str(written), str(kept)) for each in texts]
             return Verdict(status == 0, texts[0], json.loads(texts[1]))

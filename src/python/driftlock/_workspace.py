@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ._arguments import FilePath
@@ -69,8 +70,16 @@ class Workspace:
             _lifelines.remove(self._lifeline)
             os.close(self._lifeline)
 
-    def run(self, words: list[FilePath]) -> tuple[int, str]:
-        """Gives the command's exit status, and what it printed."""
+    def run(
+        self,
+        words: list[FilePath],
+        variables: Mapping[str, str] | None = None,
+        meanwhile: Callable[[float], None] | None = None,
+    ) -> tuple[int, str]:
+        """Gives the command's exit status, and what it printed.
+
+        `meanwhile` is called again and again, and should take no longer than the seconds it gets.
+        """
         output = self.folder / "output.txt"
         process = None
         try:
@@ -79,14 +88,16 @@ class Workspace:
                     words,
                     stdout=file,
                     stderr=file,
-                    env=os.environ | {"DRIFTLOCK_PARENT": str(os.getpid())},
+                    env={**os.environ, **(variables or {}), "DRIFTLOCK_PARENT": str(os.getpid())},
                     pass_fds=[self._lifeline],
                     start_new_session=True,
                 )
             while process.returncode is None:
+                if meanwhile:
+                    meanwhile(0.05)
                 # A signal that another thread has received does not end a wait.
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    process.wait(0.05)
+                    process.wait(0 if meanwhile else 0.05)
         finally:
             if process is not None and process.poll() is None:
                 os.killpg(process.pid, signal.SIGTERM)

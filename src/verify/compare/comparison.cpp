@@ -63,8 +63,9 @@ void set_aside_lone_lists(Frame& a, Frame& b) {
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
-  constexpr std::array<std::string_view, 6> kNames{"skipped",     "identical", "within tolerance",
-                                                   "not checked", "differs",   "failed"};
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"skipped", "identical", "within tolerance", "within margins",
+                                       "not checked", "worse", "differs", "failed"});
   return kNames[static_cast<std::size_t>(verdict)];
 }
 

@@ -2,16 +2,26 @@
 
 #include <driftlock/core/slices.hpp>
 #include <driftlock/report/checklist.hpp>
+#include "src/verify/compare/figure.hpp"
 #include "src/verify/compare/neighbourhood.hpp"
 #include "src/verify/compare/tolerance.hpp"
 
 namespace driftlock::verify {
 
 /// From best to worst.
-enum class Verdict { kSkipped, kIdentical, kWithinTolerance, kUnchecked, kDiffers, kFailed };
+enum class Verdict {
+  kSkipped,
+  kIdentical,
+  kWithinTolerance,
+  kWithinMargins,  ///< The stage keeps its contract.
+  kUnchecked,
+  kWorse,  ///< A figure of its contract is beyond the margin.
+  kDiffers,
+  kFailed
+};
 
 std::string_view name_of(Verdict verdict);
-constexpr bool is_finding(Verdict verdict) { return verdict >= Verdict::kDiffers; }
+constexpr bool is_finding(Verdict verdict) { return verdict >= Verdict::kWorse; }
 
 /// The comparison of one stage's result, or of one product of two files.
 struct Comparison {
@@ -29,6 +39,14 @@ struct Comparison {
   bool is_empty = false;
   /// The first substage whose results differ, if both sides came with a trace.
   std::string substage;
+  /// What the two sides are called, unless they are the reference and the back end.
+  std::vector<std::string> sides;
+  /// In which way a stage has failed, such as by a crash. A shrunk input must fail in the same way.
+  std::string way_of_failing;
+  /// Those of the stage's contract.
+  std::vector<Figure> figures;
+  /// What the verdict does not cover.
+  std::vector<std::string> left_out;
 
   [[nodiscard]] std::size_t records() const;
   /// The first table that did not pass, if any.
@@ -39,8 +57,8 @@ struct Comparison {
 Verdict verdict_of(const std::vector<Comparison>& comparisons);
 
 /// Where a comparison that is a finding goes wrong.
-std::string text_of(const Comparison& comparison, const std::string& side_a,
-                    const std::string& side_b);
+std::string text_of(const Comparison& comparison, const std::string& usual_a,
+                    const std::string& usual_b);
 
 report::Check check_of(const Comparison& comparison, const std::string& suite);
 

@@ -54,6 +54,21 @@ std::string records_text(const Comparison& comparison) {
   return parts.empty() ? comparison.note : fmt::format("{}", fmt::join(parts, ", "));
 }
 
+Json to_json(const std::vector<Figure>& figures) {
+  Json list = Json::array();
+  for (const Figure& figure : figures) {
+    list.push_back({{"table", figure.table},
+                    {"figure", figure.name},
+                    {"records", figure.records},
+                    {"reference", figure.reference},
+                    {"value", figure.own},
+                    {"limit", figure.limit()},
+                    {"passed", figure.passed()},
+                    {"text", text_of(figure)}});
+  }
+  return list;
+}
+
 Json to_json(const std::vector<Comparison>& comparisons, const char* side_a, const char* side_b) {
   Json list = Json::array();
   for (const Comparison& comparison : comparisons) {
@@ -63,6 +78,7 @@ Json to_json(const std::vector<Comparison>& comparisons, const char* side_a, con
                {"tables", Json::array()}};
     for (const TableComparison& table : comparison.tables)
       entry["tables"].push_back(to_json(table));
+    if (!comparison.figures.empty()) entry["figures"] = to_json(comparison.figures);
     if (!comparison.note.empty()) entry["note"] = comparison.note;
     if (!comparison.substage.empty()) entry["substage"] = comparison.substage;
     if (is_finding(comparison.verdict)) entry["text"] = text_of(comparison, side_a, side_b);
@@ -74,13 +90,14 @@ Json to_json(const std::vector<Comparison>& comparisons, const char* side_a, con
 report::Result conclude(Verdict verdict, std::size_t hazards, report::Report& report) {
   report.set_verdict(hazards > 0 && !is_finding(verdict) ? "hazardous" : name_of(verdict));
   std::vector<std::string> reasons;
+  if (verdict == Verdict::kWorse) reasons.emplace_back("a figure is beyond its margin");
   if (verdict == Verdict::kDiffers) reasons.emplace_back("the results disagree");
   if (verdict == Verdict::kFailed) reasons.emplace_back("a stage failed");
   if (hazards > 0) reasons.push_back(fmt::format("{} hazard{}", hazards, hazards == 1 ? "" : "s"));
-  return report.conclude(
-      std::string("all that was compared is ") +
-          (verdict == Verdict::kIdentical ? "bit-identical" : "within the tolerance"),
-      fmt::format("{}", fmt::join(reasons, "; ")));
+  std::string how = verdict == Verdict::kIdentical ? "is bit-identical" : "is within the tolerance";
+  if (verdict == Verdict::kWithinMargins) how = "keeps its contract";
+  return report.conclude("all that was compared " + how,
+                         fmt::format("{}", fmt::join(reasons, "; ")));
 }
 
 }  // namespace driftlock::verify

@@ -10,6 +10,7 @@ namespace driftlock::verify {
 /// "12,345 clusters, 678 tracklets", or the reason why nothing was compared.
 std::string records_text(const Comparison& comparison);
 
+Json to_json(const std::vector<Figure>& figures);
 Json to_json(const std::vector<Comparison>& comparisons, const char* side_a = "reference",
              const char* side_b = "back end");
 

@@ -37,10 +37,21 @@ std::string place_text(const Comparison& comparison) {
                      describe_row(spot.global_row), spot.pad, spot.time_bin);
 }
 
+std::string figures_text(const Comparison& comparison) {
+  std::string text = fmt::format("stage {} is worse than its contract allows", comparison.name);
+  for (const Figure& figure : comparison.figures) {
+    if (!figure.passed()) text += "\n  " + text_of(figure);
+  }
+  return text;
+}
+
 }  // namespace
 
-std::string text_of(const Comparison& comparison, const std::string& side_a,
-                    const std::string& side_b) {
+std::string text_of(const Comparison& comparison, const std::string& usual_a,
+                    const std::string& usual_b) {
+  if (comparison.verdict == Verdict::kWorse) return figures_text(comparison);
+  const std::string& side_a = comparison.sides.empty() ? usual_a : comparison.sides[0];
+  const std::string& side_b = comparison.sides.empty() ? usual_b : comparison.sides[1];
   const TableComparison* table = comparison.first_failure();
   if (table == nullptr)
     return fmt::format("{}stage {} failed: {}", comparison.cause, comparison.name, comparison.note);
@@ -74,20 +85,25 @@ report::Check check_of(const Comparison& comparison, const std::string& suite) {
     case Verdict::kUnchecked: return {suite, comparison.name, Outcome::kUnchecked, reason};
     case Verdict::kIdentical:
     case Verdict::kWithinTolerance:
+    case Verdict::kWithinMargins:
       if (!comparison.is_empty) return {suite, comparison.name};
       return {suite, comparison.name, Outcome::kLeftOut,
               comparison.name + ": there was nothing to compare"};
+    case Verdict::kWorse:
     case Verdict::kDiffers:
     case Verdict::kFailed: break;
   }
-  const bool differs = comparison.verdict == Verdict::kDiffers;
+  const bool is_worse = comparison.verdict == Verdict::kWorse;
+  const char* const rule =
+      comparison.verdict == Verdict::kDiffers ? "disagreement" : "stage-failure";
   return {suite,
           comparison.name,
           Outcome::kFailed,
-          fmt::format("stage {} {}{}", comparison.name, name_of(comparison.verdict),
+          fmt::format("stage {} {}{}{}", comparison.name, is_worse ? "is " : "",
+                      name_of(comparison.verdict),
                       comparison.substage.empty() ? "" : ", first in " + comparison.substage),
           text_of(comparison, "reference", "back end"),
-          differs ? "disagreement" : "stage-failure"};
+          is_worse ? "beyond-margin" : rule};
 }
 
 }  // namespace driftlock::verify

@@ -22,11 +22,12 @@ TEST_F(Program, AWrongCompressionStageFailsItsTestsAndPassesOnceItIsMended) {
   const std::string verify = "driftlock verify --backend b/zip-emu.so --shrink 0";
   EXPECT_THAT(output_of(1, verify), ContainsRegex("compression +differs"));
 
-  // Once it is mended, $SLIP chooses one of three further faults.
+  // Once it is mended, $SLIP chooses one of three further faults, or another curvature code.
   succeed(R"sh(patch zip.cu fix.patch
       sed -i -e 's/^using u32.*/&\nbool slip(char c) { return getenv("SLIP") \&\& *getenv("SLIP") == c; }/' \
         -e "s/before.time_packed()) & 0xFFFFFF/& | (slip('m') \&\& c.time_packed() < before.time_packed() ? 0xFF000000 : 0)/" \
-        -e "s/(claim & kClaimSteep)/(& \&\& !slip('r'))/" -e "s/turn = -1;/turn = slip('t') ? 1 : -1;/" zip.cu
+        -e "s/(claim & kClaimSteep)/(& \&\& !slip('r'))/" -e "s/turn = -1;/turn = slip('t') ? 1 : -1;/" \
+        -e "s/code = formulas::curvature_code(.*);/& if (slip('c')) code = int(code) | 1;/" -e 's/const float code/float code/' zip.cu
       cmake --build b)sh");
   succeed(ctest + "; " + verify + " --unchecked");
   output_of(1, "SLIP=mask " + verify + " --unchecked");
@@ -36,6 +37,10 @@ TEST_F(Program, AWrongCompressionStageFailsItsTestsAndPassesOnceItIsMended) {
       output_of(1, "SLIP=turn " + verify + " --unchecked"),
       ContainsRegex("Chain [0-9]+, of track [0-9]+, parts after [0-9]+ clusters, at cluster "
                     "[0-9]+ .*where it crosses into another sector"));
+  output_of(1, "SLIP=curvature " + verify + " --unchecked --only imperfect");
+  succeed("SLIP=curvature " + verify + " --unchecked --only imperfect --contract");
+  EXPECT_THAT(output_of(1, "SLIP=turn " + verify + " --unchecked --only imperfect --contract"),
+              HasSubstr("does not come back"));
   EXPECT_THAT(succeed(R"(driftlock simulate --tracks 5 -o frame.h5; driftlock reco frame.h5 -o a.h5
       driftlock reco a.h5 -o b.h5 --steps compression --backend b/zip-emu.so; cmp a.h5 b.h5)"),
               HasSubstr("The reference stands in for encoding"));
