@@ -17,6 +17,11 @@ class Subject {
  public:
   Subject(const harness::Module& module, const ProcessingSettings& processing)
       : backend_(module.create(processing)), own_stages_(harness::stages_of(*backend_)) {
+    // The time of a stage that is partly the reference's would say little.
+    for (const Stage substage : backend_->own_substages()) {
+      std::erase(own_stages_, whole_of(substage));
+      own_stages_.push_back(substage);
+    }
     backend_ = harness::with_stand_in(std::move(backend_), processing);
     runner_ = harness::Runner(*backend_);
   }

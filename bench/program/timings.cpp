@@ -27,6 +27,9 @@ class Stopwatch {
       subject_.run({chain_[prepared_]}, frame_);
     Frame frame = frame_;
     frame.conditions.settings.cluster.labels = with_labels;
+    for (const Stage substage : substages_of(whole_of(stage))) {
+      if (row_of(stage).part_of && substage <= stage) subject_.run({substage}, frame);
+    }
     for ([[maybe_unused]] auto iteration : state) subject_.run({stage}, frame);
     const bool by_digit = stage <= Stage::kClustering;
     const double items = by_digit ? frame_.digits->host().size() : frame_.clusters->host().size();
@@ -78,7 +81,9 @@ void register_stages(const std::string& prefix, const std::shared_ptr<Stopwatch>
     add("resident/" + name,
         [=](benchmark::State& state) { watch->measure_resident(state, stages); });
   };
-  for (const StageRow& row : stage_table()) add_stage(std::string(row.name), row.stage, false);
+  for (const auto table : {stage_table(), substage_table()}) {
+    for (const StageRow& row : table) add_stage(std::string(row.name), row.stage, false);
+  }
   add_resident("chain", chain_stages);
   if (suite == Suite::kStages) return;
   add_resident("clustering", {Stage::kClustering});

@@ -73,3 +73,34 @@ add_planted_ptx_module(ptx-machine-code ${source} ${source} -gencode arch=comput
 plant(ptx-null-pointer ${source} "  offsets[i] = offset;"
   "  offsets[i] = offset;\n  if (tracks.records.size() > 2) offsets[i - std::size_t(offsets.data()) / 8] = 0;")
 add_planted_ptx_module(ptx-null-pointer ${source} ${copy} ${as_ptx} ${DRIFTLOCK_EXACT_CUDA_FLAGS})
+
+# The example of a substage, as a checked module. The variable SLIP chooses a fault: `gate` ends a
+# search one row too early, and `race` leaves out the barrier. Every line keeps its number.
+set(source ${PROJECT_SOURCE_DIR}/examples/own_step/my_constructor.cu)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+file(READ ${source} text)
+foreach(pair
+    "// Null if no pad is dead.|char slip@"
+    "misses <= in.model.follow.max_gap|misses + (in.slip == 'g') <= in.model.follow.max_gap"
+    "__syncthreads()|if (in.slip != 'r') __syncthreads()"
+    "dead.data}|dead.data, getenv(\"SLIP\") ? *getenv(\"SLIP\") : ' '}")
+  string(REPLACE "|" ";" pair "${pair}")
+  list(POP_FRONT pair right wrong)
+  string(REPLACE "@" ";" wrong "${wrong}")
+  string(FIND "${text}" "${right}" at)
+  if(at EQUAL -1)
+    message(FATAL_ERROR "${source} no longer has ${right}, where a fault is to be planted")
+  endif()
+  string(REPLACE "${right}" "${wrong}" text "${text}")
+endforeach()
+set(copy ${CMAKE_CURRENT_BINARY_DIR}/planted/constructor/my_constructor.cu)
+file(GENERATE OUTPUT ${copy} CONTENT "${text}")
+driftlock_module(ptx-constructor examples
+  "$<FILTER:$<TARGET_OBJECTS:driftlock_gpu_host>,INCLUDE,/runtime/>")
+add_dependencies(driftlock_module_ptx-constructor driftlock_gpu_host)
+driftlock_link_stand_in(driftlock_module_ptx-constructor driftlock_module_cuda MONITORED CHECKED
+  EXCEPT "/(kernels|primitives)/")
+list(JOIN DRIFTLOCK_EXACT_HOST_FLAGS "," host_flags)
+driftlock_add_device_sources(driftlock_module_ptx-constructor planted/ptx-constructor SOURCES ${copy}
+  COMMAND ${DRIFTLOCK_NVCC} -no-compress -lineinfo --expt-relaxed-constexpr ${as_ptx} ${DRIFTLOCK_EXACT_CUDA_FLAGS}
+          -Xcompiler -fPIC,-fvisibility=hidden,${host_flags})

@@ -1,5 +1,6 @@
 // The convert command.
 
+#include <driftlock/core/stages.hpp>
 #include "src/cli/command.hpp"
 #include "src/cli/one_backend.hpp"
 #include "src/core/digit_range.hpp"
@@ -132,6 +133,7 @@ report::Result convert_to_dump(const ConvertOptions& options, Outputs& outputs) 
   if (frame.truth) left.push_back("truth");
   if (frame.sector_tracks || frame.tracks) left.push_back("tracks");
   if (frame.compressed || frame.encoded) left.push_back("compressed clusters");
+  if (filled_slots(frame).has_any_of(kBetweenSubstages)) left.push_back("data between substages");
   frame = {.conditions = frame.conditions,
            .digits = frame.digits,
            .clusters = frame.clusters,

@@ -5,6 +5,7 @@
 #include "src/cli/command.hpp"
 #include "src/core/knowledge.hpp"
 #include "src/harness/loading.hpp"
+#include "src/io/between_tables.hpp"
 #include "src/io/calibration_tables.hpp"
 #include "src/io/conditions_file.hpp"
 #include "src/io/csv/csv_tables.hpp"
@@ -30,23 +31,34 @@ const T& held(const std::optional<Product<T>>& product, const ExportOptions& opt
   return required(product, options).host();
 }
 
+std::optional<Slot> between_slot_of(std::string table) {
+  std::ranges::replace(table, '-', '_');
+  return io::between_slot_called(table);
+}
+
 io::FrameParts parts_for(const ExportOptions& options) {
   const std::string& table = options.table;
   const bool truth = table == "truth" || table == "truth-hits";
   const bool reconstruction = table == "peaks" || table == "clusters" || table == "sector-tracks" ||
-                              table == "tracks" || table == "attachment" || table == "compressed";
+                              table == "tracks" || table == "attachment" || table == "compressed" ||
+                              between_slot_of(table);
   if (!truth && !reconstruction && table != "digits" && table != "calibration" &&
       table != "distortion" && table != "masked-pads") {
-    throw InputError(
-        fmt::format("--table {}: expected digits, peaks, clusters, truth, truth-hits, "
-                    "sector-tracks, tracks, attachment, masked-pads, calibration, distortion, "
-                    "compressed or nn-windows",
-                    quoted_excerpt(table)));
+    throw InputError(fmt::format(
+        "--table {}: expected digits, peaks, clusters, truth, truth-hits, "
+        "sector-tracks, tracks, attachment, masked-pads, calibration, distortion, "
+        "compressed, peak-cells, links, tracklets, local-tracks, dropped, chains or nn-windows",
+        quoted_excerpt(table)));
   }
   return {truth, table == "digits", options.labels, reconstruction};
 }
 
 io::Table table_to_export(const Frame& frame, const ExportOptions& options) {
+  if (const std::optional<Slot> slot = between_slot_of(options.table)) {
+    visit_slot(
+        *slot, [&](const auto& product) { required(product, options); }, frame);
+    return io::between_table(*slot, frame);
+  }
   if (options.table == "peaks")
     return io::table_of(required(held(frame.clusters, options).peaks, options));
   if (options.table == "clusters") return io::table_of(held(frame.clusters, options));
@@ -118,7 +130,7 @@ void declare_export(Command& program) {
       .examples({"export tracks.h5 --table tracks -o tracks.csv"})
       .reads_frame("INPUT", options->input, kFrameHelp).required()
       .output("The file to write; - for standard output").required()
-      .option("--table", options->table, "NAME", "digits, peaks, clusters, truth, truth-hits, sector-tracks, tracks, attachment, masked-pads, calibration, distortion, compressed (a text dump), or nn-windows (training data; also as .h5)").required()
+      .option("--table", options->table, "NAME", "digits, peaks, clusters, truth, truth-hits, sector-tracks, tracks, attachment, masked-pads, calibration, distortion, compressed (a text dump), what reco --trace stores (peak-cells, links, tracklets, local-tracks, dropped, chains), or nn-windows (training data; also as .h5)").required()
       .flag("--labels", options->labels, "Add the truth labels of digits or clusters")
       .number("--every", options->every, "Of nn-windows, write only every Nth")
       .conditions(*options).settings(*options).quiet()

@@ -28,7 +28,11 @@ std::unique_ptr<Backend> completed_for(const std::vector<Stage>& stages,
                                        const FrameOptions& options, report::Report& report) {
   std::vector<std::string_view> lacking;
   for (const Stage stage : stages) {
-    if (!backend->provides(stage)) lacking.push_back(name_of(stage));
+    const bool has_it =
+        row_of(stage).part_of
+            ? harness::has_substage(options.backend(), backend->own_substages(), stage)
+            : backend->provides(stage);
+    if (!has_it) lacking.push_back(name_of(stage));
   }
   report.json()["by_reference"] = lacking;
   if (lacking.empty()) return backend;
@@ -37,7 +41,9 @@ std::unique_ptr<Backend> completed_for(const std::vector<Stage>& stages,
         fmt::format("it has none of the stages to run: {}", fmt::join(lacking, ", ")));
   }
   report.say("The reference stands in for {}.", fmt::join(lacking, ", "));
-  return harness::with_stand_in(std::move(backend), with_options({}, options).processing);
+  return harness::with_stand_in(
+      std::move(backend),
+      harness::Module(harness::kReference).create(with_options({}, options).processing));
 }
 
 void prepare(Frame& frame, const std::vector<Stage>& stages, const FrameOptions& options,

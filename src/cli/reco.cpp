@@ -6,14 +6,15 @@
 #include "src/core/knowledge.hpp"
 #include "src/harness/loading.hpp"
 #include "src/harness/result_tables.hpp"
+#include "src/harness/stand_in.hpp"
 #include "src/reco/setup.hpp"
 
 namespace driftlock::cli {
 namespace {
 
 struct RecoOptions : FrameOptions {
-  std::string steps, dump;
-  bool compressed_only = false, embed_networks = false;
+  std::string steps, stage, dump;
+  bool compressed_only = false, embed_networks = false, trace = false;
 };
 
 reco::SetOf<reco::Step> parse_steps(const std::string& list) {
@@ -29,6 +30,44 @@ reco::SetOf<reco::Step> parse_steps(const std::string& list) {
                                  fmt::join(names.begin(), names.end() - 1, ", "), names.back()));
   }
   return steps;
+}
+
+std::vector<Stage> parse_stages(const std::string& list) {
+  std::vector<Stage> stages;
+  for (const std::string_view word : split(list, ',')) {
+    const Stage stage = stage_called(word);
+    if (row_of(stage).step == reco::Step::kDecompression || stage == Stage::kUnpacking)
+      throw InputError(fmt::format("{} is done by the command {}", word,
+                                   stage == Stage::kUnpacking ? "convert" : "decompress"));
+    if (!stages.empty() && (stage <= stages.back() || stage == whole_of(stages.back()))) {
+      throw InputError(
+          fmt::format("{} does not come after {} in the chain", word, name_of(stages.back())));
+    }
+    stages.push_back(stage);
+  }
+  return stages;
+}
+
+std::vector<Stage> stages_to_run(const RecoOptions& options, const Frame& frame) {
+  if (!options.stage.empty() && !options.steps.empty())
+    throw InputError("--stage takes the place of --steps");
+  std::vector<Stage> stages =
+      !options.stage.empty()
+          ? in_context("--stage", [&] { return parse_stages(options.stage); })
+          : stages_of(options.steps.empty() ? default_steps(frame) : parse_steps(options.steps));
+  std::erase(stages, Stage::kUnpacking);
+  if (frame.pages && row_of(stages.front()).step == reco::Step::kClustering)
+    stages.insert(stages.begin(), Stage::kUnpacking);
+  if (options.compressed_only && stages.back() != Stage::kEncoding)
+    throw InputError(options.stage.empty()
+                         ? "--compressed-only needs compression among the --steps"
+                         : "--compressed-only needs --stage to end with encoding");
+  if (options.trace && options.compressed_only)
+    throw InputError("--compressed-only leaves no room for --trace");
+  if (options.trace &&
+      std::ranges::all_of(stages, [](Stage each) { return substages_of(each).empty(); }))
+    throw InputError("--trace needs clustering, tracking or compression to be run whole");
+  return stages;
 }
 
 /// A stage that does not run has null for its count and its time.
@@ -55,6 +94,8 @@ std::string account_of_stage(Stage stage, const Frame& frame, Json& counts) {
     counts[key] = count;
     return fmt::format("{} {}", grouped(count), unit);
   };
+  if (kBetweenSubstages.has(slot))
+    return fmt::format("{} {}", grouped(records_in(slot, frame)), name_of(slot));
   if (slot == Slot::kSectorOutput)
     return grouped(frame.sector_output->host().bytes().size()) + " bytes";
   if (slot == Slot::kCompressed) {
@@ -108,6 +149,22 @@ void report_conditions(const Conditions& conditions, report::Report& report) {
              run.bz);
 }
 
+/// Puts the trace of the stage that has just run among the results.
+void add_trace(Stage stage, Frame& results) {
+  if (substages_of(stage).empty()) return;
+  expose_trace(stage, results);
+  if (harness::traced_substages(stage, results).empty() ||
+      (stage == Stage::kTracking && !results.tracklets->host().clusters.present()))
+    throw BackendUnavailable(fmt::format("its {} gives no whole trace", name_of(stage)));
+}
+
+/// Peak cells mean nothing without their digits, so a file that has the first gets both.
+bool keeps_digits(const std::vector<Stage>& stages, const Frame& input,
+                  const RecoOptions& options) {
+  return input.peak_cells || std::ranges::count(stages, Stage::kPeakFinder) > 0 ||
+         (options.trace && std::ranges::count(stages, Stage::kClustering) > 0);
+}
+
 /// Writes each result as soon as it exists, so that the runner can let it go.
 void run_and_write(Backend& backend, const std::vector<Stage>& stages, Frame frame,
                    const RecoOptions& options, io::OutputFile& file, report::Report& report) {
@@ -119,19 +176,24 @@ void run_and_write(Backend& backend, const std::vector<Stage>& stages, Frame fra
   hooks.progress = [&](Stage stage, std::size_t done, std::size_t total) {
     report.show_progress(std::string(name_of(stage)), done, total);
   };
+  std::optional<Stage> latest;
   hooks.finished = [&](const harness::StageTiming& timing, const Frame& so_far) {
     const StageRow& row = row_of(timing.stage);
+    latest = row.stage;
+    harness::validate_result(row.stage, so_far);
     report.json()["seconds"][std::string(row.report_key)] = timing.wall_seconds;
-    report.say("  {:<14}{:8.3f} s  {}", row.name, timing.wall_seconds,
-               account_of_stage(row.stage, so_far, report.json()["counts"]));
+    report.say("  {:<{}}{:8.3f} s  {}", row.name, options.stage.empty() ? 14 : 21,
+               timing.wall_seconds, account_of_stage(row.stage, so_far, report.json()["counts"]));
     if (dump) harness::dump_stage(row.stage, so_far, dump->stream());
   };
   // What goes wrong in writing is not the input's fault, so it must not get the input's name.
   std::exception_ptr write_error;
+  const bool with_digits = keeps_digits(stages, frame, options) && !options.compressed_only;
   hooks.store = [&](Frame results) {
     report.show_progress("writing", 0, 1);
-    results.digits.reset();
-    results.compressed.reset();
+    if (options.trace && latest) add_trace(*latest, results);
+    if (!with_digits) results.digits.reset();
+    if (stages.back() == Stage::kEncoding) results.compressed.reset();
     if (options.compressed_only)
       results = {.conditions = results.conditions, .encoded = results.encoded};
     try {
@@ -142,7 +204,12 @@ void run_and_write(Backend& backend, const std::vector<Stage>& stages, Frame fra
     }
   };
   try {
-    in_context(options.input, [&] { harness::Runner(backend).run(stages, frame, hooks); });
+    in_context(options.input, [&] {
+      for (const Stage stage : stages) {
+        if (row_of(stage).part_of) harness::validate_inputs(stage, frame);
+      }
+      harness::Runner(backend).run(stages, frame, hooks);
+    });
   } catch (const InputError&) {
     std::rethrow_exception(write_error ? write_error : std::current_exception());
   }
@@ -153,20 +220,16 @@ void run_and_write(Backend& backend, const std::vector<Stage>& stages, Frame fra
 }
 
 report::Result reconstruct(const RecoOptions& options, Outputs& outputs) {
-  reco::SetOf<reco::Step> steps =
-      options.steps.empty() ? default_steps({}) : parse_steps(options.steps);
-  if (options.compressed_only && !steps.has(reco::Step::kCompression))
-    throw InputError("--compressed-only needs compression among the --steps");
+  std::ignore = stages_to_run(options, {});  // Bad options are refused before anything is opened.
   io::require_name_for(io::Format::kText, options.dump);
   report::Report report("reco", outputs.listener());
   io::OutputFile& file = outputs.file_for(io::Format::kHdf5);
   std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame =
       io::open_frame(options.input, {.digit_labels = with_options({}, options).cluster.labels});
-  if (options.steps.empty()) steps = default_steps(frame);
-  std::vector<Stage> stages = stages_of(steps);
-  if (!frame.pages) std::erase(stages, Stage::kUnpacking);
+  const std::vector<Stage> stages = stages_to_run(options, frame);
   prepare(frame, stages, options, options.compressed_only);
+  frame.conditions.settings.processing.trace |= options.trace;
   if (options.embed_networks && !frame.conditions.settings.nn.enabled)
     throw InputError("--embed-networks needs --networks or nn.enabled");
   harness::on_backend(options.backend(), [&] {
@@ -190,6 +253,8 @@ void declare_reco(Command& program) {
       .output("The timeframe file to write").required()
       .backends("--backend", options->backends, kBackendHelp)
       .option("--steps", options->steps, "LIST", "Any of clustering,tracking,merging,compression (default: all that the input allows)")
+      .option("--stage", options->stage, "LIST", "In place of --steps: single stages or substages, such as link-finder,tracklet-constructor")
+      .flag("--trace", options->trace, "Also store the data between the substages")
       .flag("--compressed-only", options->compressed_only, "Write only the compressed clusters and their conditions; nothing is lost unless compress.* asks for it")
       .flag("--embed-networks", options->embed_networks, "Store the networks in the output, and not only their hashes")
       .writes("--dump", options->dump, "Also write each stage's result as exact text")

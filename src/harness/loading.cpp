@@ -25,6 +25,10 @@ void require_known_backend(const std::string& name) {
   }
 }
 
+bool has_substage(const std::string& name, const std::vector<Stage>& listed, Stage substage) {
+  return name == kReference || std::ranges::count(listed, substage) > 0;
+}
+
 Module load_backend(const std::string& name) {
   require_known_backend(name);
   return Module(name);

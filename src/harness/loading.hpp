@@ -16,6 +16,10 @@ std::vector<std::string> known_backends();
 void require_known_backend(const std::string& name);
 Module load_backend(const std::string& name);
 
+/// `listed` are the back end's `own_substages`. The reference has all, but lists none, since it has
+/// the whole stages too.
+bool has_substage(const std::string& name, const std::vector<Stage>& listed, Stage substage);
+
 /// Replaces the raw pages that a frame from `path` may have by digits, which the back end, or else
 /// the reference, unpacks as they are asked for.
 void unpack_when_needed(Frame& frame, const std::string& path,

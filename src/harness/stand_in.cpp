@@ -83,11 +83,9 @@ class Completed final : public Backend {
   Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
     if (has(Stage::kClustering)) return own_->cluster(digits, conditions);
     if (!has_part_of(Stage::kClustering)) return reference_->cluster(digits, conditions);
-    // Step 1 is done here, so that no substage has to expect bad digits.
-    check_clustering_input(digits.host(), conditions);
-    check_digits(digits.host(),
-                 Fragments(conditions.settings.run, conditions.settings.cluster).time_limit());
-    return *in_substages(Stage::kClustering, {.conditions = conditions, .digits = digits}).clusters;
+    const Frame input{.conditions = conditions, .digits = digits};
+    validate_inputs(Stage::kPeakFinder, input);
+    return *in_substages(Stage::kClustering, input).clusters;
   }
   Product<SectorTracks> track(const Product<Clusters>& clusters,
                               const Conditions& conditions) override {
@@ -146,14 +144,11 @@ class Completed final : public Backend {
   /// Runs the stage as its substages. What they hand on is validated as soon as it exists, so that
   /// an error names the substage at fault.
   Frame in_substages(Stage stage, Frame frame) {
-    const bool wants_trace = frame.conditions.settings.processing.trace;
     for (const Stage substage : substages_of(stage)) {
       run_substage(substage, frame);
-      if (std::ranges::count(own_substages(), substage) == 0) continue;
-      in_context(fmt::format("the result of {} cannot be used", name_of(substage)),
-                 [&] { validate_between(row_of(substage).gives, frame); });
+      if (std::ranges::count(own_substages(), substage) > 0) validate_result(substage, frame);
     }
-    if (wants_trace) attach_trace(stage, frame);
+    if (frame.conditions.settings.processing.trace) attach_trace(stage, frame);
     return frame;
   }
 
@@ -183,6 +178,24 @@ std::unique_ptr<Backend> with_stand_in(std::unique_ptr<Backend> own,
                                        const ProcessingSettings& processing) {
   if (stages_of(*own).size() == stage_table().size()) return own;
   return with_stand_in(std::move(own), Module("cpu").create(processing));
+}
+
+void validate_inputs(Stage substage, const Frame& frame) {
+  const Slots needs = row_of(substage).needs;
+  for (const Slot slot : needs) {
+    if (!filled_slots(frame).has(slot)) return;  // Starting the substage will say so.
+  }
+  if (needs.has(Slot::kDigits)) {
+    const Settings& settings = frame.conditions.settings;
+    check_clustering_input(frame.digits->host(), frame.conditions);
+    check_digits(frame.digits->host(), Fragments(settings.run, settings.cluster).time_limit());
+  }
+  for (const Slot slot : needs) validate_between(slot, frame);
+}
+
+void validate_result(Stage substage, const Frame& frame) {
+  in_context(fmt::format("the result of {} cannot be used", name_of(substage)),
+             [&] { validate_between(row_of(substage).gives, frame); });
 }
 
 std::vector<Stage> stages_of(const Backend& backend) {

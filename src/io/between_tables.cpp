@@ -10,6 +10,9 @@
 namespace driftlock::io {
 namespace {
 
+constexpr std::array kToldByHeader{Slot::kPeakCells, Slot::kLinks, Slot::kTracklets, Slot::kDropped,
+                                   Slot::kChains};
+
 /// Columns of equal length, with the types of a schema's fields.
 class NamedColumns {
  public:
@@ -177,16 +180,41 @@ CsvReader::Names between_columns(Slot slot) {
 void read_between(Slot slot, CsvReader& csv, Frame& frame) {
   const CsvReader::Names names = between_columns(slot);
   std::vector<Values> values;
+  std::vector<std::size_t> numbers;
   for (const Field& field : between_schema(slot).fields) {
-    if (is_read(field)) values.push_back(field.values());
+    if (!is_read(field)) continue;
+    const std::optional<std::size_t> number = csv.optional_column(field.name);
+    if (!number) csv.fail("there is no column " + field.name);
+    numbers.push_back(*number);
+    values.push_back(field.values());
   }
   while (csv.next()) {
     for (std::size_t i = 0; i < values.size(); ++i)
-      std::visit([&](auto& column) { append_cell(column, csv, i, slot); }, values[i]);
+      std::visit([&](auto& column) { append_cell(column, csv, numbers[i], slot); }, values[i]);
   }
   NamedColumns columns;
   for (std::size_t i = 0; i < values.size(); ++i) columns.put(names[i], std::move(values[i]));
   in_context(csv.lines().name(), [&] { fill_slot(slot, columns, frame); });
+}
+
+CsvReader open_csv_or_between(const std::filesystem::path& path,
+                              std::vector<CsvReader::Names> layouts) {
+  const std::size_t others = layouts.size();
+  for (const Slot slot : kToldByHeader) layouts.push_back(between_columns(slot));
+  return {path, layouts, others};
+}
+
+std::optional<Frame> read_any_between(CsvReader& csv, std::size_t other_layouts) {
+  Frame frame;
+  if (csv.layout() >= other_layouts) {
+    read_between(kToldByHeader.at(csv.layout() - other_layouts), csv, frame);
+  } else if (csv.optional_column("start_hit") && csv.optional_column("dead_rows")) {
+    read_between(Slot::kTracklets, csv,
+                 frame);  // They have passed for tracks, whose columns they share.
+  } else {
+    return std::nullopt;
+  }
+  return frame;
 }
 
 void read_between(Slot slot, hid_t file, Frame& frame) {

@@ -28,9 +28,11 @@ void read_between(Slot slot, CsvReader& csv, Frame& frame);
 /// Fills the slot from its group of an open HDF5 file. That is a `hid_t`, which only io/ can name.
 void read_between(Slot slot, std::int64_t file, Frame& frame);
 
-/// The slots that a CSV file's header tells from every other table. Local tracks are not among
-/// them, since they have the columns of sector tracks.
-inline constexpr std::array kToldByHeader{Slot::kPeakCells, Slot::kLinks, Slot::kTracklets,
-                                          Slot::kDropped, Slot::kChains};
+/// Opens a CSV file that has one of `layouts`, or else the data between two substages.
+CsvReader open_csv_or_between(const std::filesystem::path& path,
+                              std::vector<CsvReader::Names> layouts);
+/// Reads a file that was opened in that way, if it holds such data. Local tracks are never found,
+/// since their header is that of sector tracks.
+std::optional<Frame> read_any_between(CsvReader& csv, std::size_t other_layouts);
 
 }  // namespace driftlock::io

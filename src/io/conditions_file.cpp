@@ -44,6 +44,7 @@ std::string description_of(const Frame& frame) {
     hash.add(frame.pages->host().bytes());
     return hash.text("pages");
   }
+  if (!frame.digits && !frame.clusters) return "the data between substages";  // No file has this.
   if (!frame.digits) {
     hash.add(frame.clusters->host().row_start);
     hash.add(frame.clusters->host().records);

@@ -1,4 +1,5 @@
 #include "src/io/loose_tables.hpp"
+#include "src/io/between_tables.hpp"
 #include "src/io/o2/dump.hpp"
 
 #include <driftlock/io/frame_file.hpp>
@@ -138,7 +139,9 @@ std::variant<Frame, LooseTables> open_frame_or_tables(const std::filesystem::pat
     if (is_timeframe_file(path)) return open_frame(path);
     return in_context(path.string(), [&] { return read_foreign_hdf5(path); });
   }
-  CsvReader csv(path, {digit_columns(), cluster_keys, track_keys});
+  CsvReader csv = open_csv_or_between(path, {digit_columns(), cluster_keys, track_keys});
+  if (std::optional<Frame> between = read_any_between(csv, 3))
+    return with_conditions_beside(std::move(*between), path);
   if (csv.layout() == 0) return with_conditions_beside({.digits = read_digits(csv)}, path);
   if (csv.layout() == 1) return read_table(csv, &LooseTables::clusters);
   return read_table(csv, csv_has_sector_tracks.value_or(holds_sector_tracks(csv))

@@ -12,7 +12,7 @@ foreach(version 1 2 3 4)
                  ${PROJECT_BINARY_DIR}/lib/driftlock/pages/pages_v${version}.bin.zst COPYONLY)
 endforeach()
 
-set(modules foreign hazardous ignoring unstable)
+set(modules foreign hazardous ignoring substages unstable)
 list(TRANSFORM modules REPLACE .+ tests/\\0_module.cpp OUTPUT_VARIABLE sources)
 driftlock_test(verify FOLDERS tests EXCEPT ${sources} LIBRARIES driftlock::verify)
 if(DRIFTLOCK_TESTS)

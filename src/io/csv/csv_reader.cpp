@@ -44,7 +44,7 @@ std::optional<bool> parse_flag(std::string_view text) {
   return std::nullopt;
 }
 
-CsvReader::CsvReader(LineReader lines, const std::vector<Names>& layouts)
+CsvReader::CsvReader(LineReader lines, const std::vector<Names>& layouts, std::size_t listed)
     : lines_(std::move(lines)) {
   std::string first_line;
   Names lines_above;
@@ -65,6 +65,7 @@ CsvReader::CsvReader(LineReader lines, const std::vector<Names>& layouts)
   std::vector<std::string> wanted;
   wanted.reserve(layouts.size());
   for (const Names& names : layouts) wanted.push_back(fmt::format("'{}'", fmt::join(names, ",")));
+  wanted.resize(std::min(wanted.size(), listed));
   throw InputError(fmt::format(
       "{}: no header line names the columns {}; {}", lines_.name(), fmt::join(wanted, " or "),
       first_line.empty() ? "the file is empty" : "it begins " + quoted_excerpt(first_line)));

@@ -22,10 +22,12 @@ class CsvReader {
  public:
   using Names = std::vector<std::string>;
 
-  /// Finds the first line that has all the names of one of `layouts`.
-  CsvReader(const std::filesystem::path& path, const std::vector<Names>& layouts)
-      : CsvReader(LineReader(path), layouts) {}
-  CsvReader(LineReader lines, const std::vector<Names>& layouts);
+  /// Finds the first line that has all the names of one of `layouts`. If there is none, the error
+  /// lists the first `listed` of them.
+  CsvReader(const std::filesystem::path& path, const std::vector<Names>& layouts,
+            std::size_t listed = SIZE_MAX)
+      : CsvReader(LineReader(path), layouts, listed) {}
+  CsvReader(LineReader lines, const std::vector<Names>& layouts, std::size_t listed = SIZE_MAX);
 
   /// Which of the layouts the file has. Columns are numbered by its names.
   [[nodiscard]] std::size_t layout() const { return layout_; }

@@ -1,4 +1,5 @@
 #include "src/io/csv/csv_tables.hpp"
+#include "src/io/between_tables.hpp"
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/core/events.hpp>
@@ -71,9 +72,11 @@ class ParticleDetails {
 }  // namespace
 
 Frame read_csv_frame(const std::filesystem::path& path) {
-  CsvReader csv(path, {digit_columns(),
-                       {"sector", "row", "time_packed", "pad_packed", "sigma_time_packed",
-                        "sigma_pad_packed", "qmax", "qtot", "flags"}});
+  CsvReader csv =
+      open_csv_or_between(path, {digit_columns(),
+                                 {"sector", "row", "time_packed", "pad_packed", "sigma_time_packed",
+                                  "sigma_pad_packed", "qmax", "qtot", "flags"}});
+  if (std::optional<Frame> between = read_any_between(csv, 2)) return std::move(*between);
   if (csv.layout() == 0) return {.digits = read_digits(csv)};
   return {.clusters = read_cluster_rows(csv)};
 }

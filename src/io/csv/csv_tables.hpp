@@ -10,7 +10,7 @@
 
 namespace driftlock::io {
 
-/// Digits in any order, or clusters in canonical order, by the header.
+/// Digits in any order, clusters in canonical order, or the data between substages, by the header.
 Frame read_csv_frame(const std::filesystem::path& path);
 
 Truth read_truth_csv(const std::filesystem::path& particles,

@@ -95,7 +95,8 @@ void restrict_to(const std::string& only, std::vector<Comparison>& results) {
   const std::vector<std::string_view> names = split(only, ',');
   for (const std::string_view name : names) {
     const auto found = std::ranges::find(results, name, &Comparison::name);
-    if (found == results.end() && !is_stage(std::string(name)) && name != "digits" &&
+    if (found == results.end() && !is_stage(std::string(name)) &&
+        std::ranges::count(substage_table(), name, &StageRow::name) == 0 && name != "digits" &&
         name != "truth" && name != "conditions") {
       throw InputError(fmt::format("--only: {} is no stage, nor digits, truth or conditions",
                                    quoted_excerpt(name)));

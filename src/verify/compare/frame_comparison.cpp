@@ -79,6 +79,26 @@ Comparison compare_with_redone(Stage stage, const Frame& a, const Frame& b) {
   return result;
 }
 
+/// The stages whose results files hold, each after those substages whose results are not its own.
+std::vector<Stage> stored_stages() {
+  std::vector<Stage> stages;
+  for (const Stage stage : stages_from(Stage::kClustering)) {
+    if (row_of(stage).step == reco::Step::kDecompression) break;
+    for (const Stage substage : substages_of(stage)) {
+      if (kBetweenSubstages.has(row_of(substage).gives)) stages.push_back(substage);
+    }
+    stages.push_back(stage);
+  }
+  return stages;
+}
+
+/// A tolerance speaks of a stage's result alone, so that is judged if both sides have it.
+bool is_left_to_whole(Stage stage, const StageComparer& comparer, const Frame& a, const Frame& b) {
+  const Slot result = row_of(whole_of(stage)).gives;
+  return row_of(stage).part_of && comparer.tolerates(whole_of(stage)) &&
+         filled_slots(a).has(result) && filled_slots(b).has(result);
+}
+
 io::Table table_of_pads(Calibration maps) {
   maps.gain_code.resize(kPads, kUnitGainCode);
   maps.dead.resize(kPads, 0);
@@ -155,20 +175,25 @@ std::vector<Comparison> compare_frames(Frame a, Frame b, const Tolerance& tolera
   const bool may_redo = std::ranges::any_of(
       stage_table(), [&](const StageRow& row) { return comparer.tolerates(row.stage); });
   bool inexact = false;
+  // Without clusters, a stage's results still have headers that agree.
   const bool has_clusters = (a.clusters && a.clusters->host().size() > 0) ||
                             (a.encoded && a.encoded->host().size() > 0) ||
                             (a.compressed && a.compressed->host().size() > 0);
-  // Files do not hold the way back from the compressed stream.
-  std::vector<Stage> stages = stages_from(Stage::kClustering);
-  std::erase_if(stages,
-                [](Stage stage) { return row_of(stage).step == reco::Step::kDecompression; });
+  const std::vector<Stage> stages = stored_stages();
   for (const Stage& stage : stages) {
     if (progress) progress(&stage - stages.data(), stages.size());
     const Slot slot = row_of(stage).gives;
     if (!in_both(filled_slots(a).has(slot), filled_slots(b).has(slot), name_of(stage))) continue;
+    if (is_left_to_whole(stage, comparer, a, b)) {
+      results.push_back({std::string(name_of(stage)),
+                         Verdict::kSkipped,
+                         {},
+                         "the tolerance judges its stage's result"});
+      continue;
+    }
     results.push_back(inexact && !comparer.tolerates(stage) ? compare_with_redone(stage, a, b)
                                                             : comparer.compare(stage, a, b));
-    results.back().is_empty = !has_clusters;  // Even then there are headers that agree.
+    results.back().is_empty = row_of(stage).part_of ? results.back().records() == 0 : !has_clusters;
     inexact |= results.back().verdict == Verdict::kWithinTolerance;
     if (!may_redo)
       visit_slot(
