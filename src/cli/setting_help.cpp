@@ -173,7 +173,7 @@ constexpr auto kSettingHelp = std::to_array<SettingHelp>({
   {"processing.scheduleSeed", "Seed of the emulator's order of blocks and threads"},
   {"processing.countKernels", "Let the checked emulator count each kernel's memory traffic; bench turns this on"},
   {"processing.timeKernels", "Wait for each kernel, and add up its time"},
-  {"processing.trace", "Keep links and tracklets beside the tracks, and the networks' outputs beside the clusters; verify turns this on"},
+  {"processing.trace", "Keep the data between substages beside each stage's result, and the networks' outputs beside the clusters; verify turns this on"},
   {"processing.traceWindows", "Keep the networks' inputs beside the clusters too, for verify to compare"},
   {"processing.nnBatchSize", "The most peaks whose windows are filled and evaluated together"},
   {"processing.nnFill", "Fill a peak's window for the networks all at once, or element by element"},

@@ -1,5 +1,6 @@
 #include "src/io/between_tables.hpp"
 
+#include <driftlock/io/frame_file.hpp>
 #include "src/io/csv/csv_records.hpp"
 #include "src/io/hdf5/table_reader.hpp"
 
@@ -123,6 +124,34 @@ void append_cell(Lists& lists, const CsvReader& csv, std::size_t column, Slot /*
   lists.push_back(read_indices(csv, column));
 }
 
+CsvReader::Names between_columns(Slot slot) {
+  CsvReader::Names names;
+  for (const Field& field : between_schema(slot).fields) {
+    if (is_read(field)) names.push_back(field.name);
+  }
+  return names;
+}
+
+void read_between_csv(Slot slot, CsvReader& csv, Frame& frame) {
+  const CsvReader::Names names = between_columns(slot);
+  std::vector<Values> values;
+  std::vector<std::size_t> numbers;
+  for (const Field& field : between_schema(slot).fields) {
+    if (!is_read(field)) continue;
+    const std::optional<std::size_t> number = csv.optional_column(field.name);
+    if (!number) csv.fail("there is no column " + field.name);
+    numbers.push_back(*number);
+    values.push_back(field.values());
+  }
+  while (csv.next()) {
+    for (std::size_t i = 0; i < values.size(); ++i)
+      std::visit([&](auto& column) { append_cell(column, csv, numbers[i], slot); }, values[i]);
+  }
+  NamedColumns columns;
+  for (std::size_t i = 0; i < values.size(); ++i) columns.put(names[i], std::move(values[i]));
+  in_context(csv.lines().name(), [&] { fill_slot(slot, columns, frame); });
+}
+
 template <class T>
 Table checked_table(const Product<T>& product) {
   check_layout(product.host());
@@ -169,34 +198,6 @@ std::optional<Slot> between_slot_called(std::string_view table) {
   return std::nullopt;
 }
 
-CsvReader::Names between_columns(Slot slot) {
-  CsvReader::Names names;
-  for (const Field& field : between_schema(slot).fields) {
-    if (is_read(field)) names.push_back(field.name);
-  }
-  return names;
-}
-
-void read_between(Slot slot, CsvReader& csv, Frame& frame) {
-  const CsvReader::Names names = between_columns(slot);
-  std::vector<Values> values;
-  std::vector<std::size_t> numbers;
-  for (const Field& field : between_schema(slot).fields) {
-    if (!is_read(field)) continue;
-    const std::optional<std::size_t> number = csv.optional_column(field.name);
-    if (!number) csv.fail("there is no column " + field.name);
-    numbers.push_back(*number);
-    values.push_back(field.values());
-  }
-  while (csv.next()) {
-    for (std::size_t i = 0; i < values.size(); ++i)
-      std::visit([&](auto& column) { append_cell(column, csv, numbers[i], slot); }, values[i]);
-  }
-  NamedColumns columns;
-  for (std::size_t i = 0; i < values.size(); ++i) columns.put(names[i], std::move(values[i]));
-  in_context(csv.lines().name(), [&] { fill_slot(slot, columns, frame); });
-}
-
 CsvReader open_csv_or_between(const std::filesystem::path& path,
                               std::vector<CsvReader::Names> layouts) {
   const std::size_t others = layouts.size();
@@ -207,10 +208,10 @@ CsvReader open_csv_or_between(const std::filesystem::path& path,
 std::optional<Frame> read_any_between(CsvReader& csv, std::size_t other_layouts) {
   Frame frame;
   if (csv.layout() >= other_layouts) {
-    read_between(kToldByHeader.at(csv.layout() - other_layouts), csv, frame);
+    read_between_csv(kToldByHeader.at(csv.layout() - other_layouts), csv, frame);
   } else if (csv.optional_column("start_hit") && csv.optional_column("dead_rows")) {
-    read_between(Slot::kTracklets, csv,
-                 frame);  // They have passed for tracks, whose columns they share.
+    read_between_csv(Slot::kTracklets, csv,
+                     frame);  // They have passed for tracks, whose columns they share.
   } else {
     return std::nullopt;
   }
@@ -234,6 +235,20 @@ void read_between(Slot slot, hid_t file, Frame& frame) {
     if (is_read(field)) columns.put(field.name, std::visit(read, field.values()));
   }
   in_context(schema.name, [&] { fill_slot(slot, columns, frame); });
+}
+
+bool read_between(Slot slot, const std::filesystem::path& path, Frame& frame) {
+  if (!is_hdf5(path)) {
+    CsvReader csv(path, {between_columns(slot)});
+    read_between_csv(slot, csv, frame);
+    return true;
+  }
+  return in_context(path.string(), [&] {
+    const hdf5::Handle file = hdf5::open_file(path);
+    if (!hdf5::exists(file, between_schema(slot).name)) return false;
+    read_between(slot, hid_t{file}, frame);
+    return true;
+  });
 }
 
 }  // namespace driftlock::io

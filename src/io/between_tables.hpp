@@ -20,13 +20,11 @@ const Table& between_schema(Slot slot);
 /// The slot whose table has this name.
 std::optional<Slot> between_slot_called(std::string_view table);
 
-/// The columns that a CSV file must have to hold the slot.
-CsvReader::Names between_columns(Slot slot);
-
-/// Fills the slot from a file that has those columns.
-void read_between(Slot slot, CsvReader& csv, Frame& frame);
 /// Fills the slot from its group of an open HDF5 file. That is a `hid_t`, which only io/ can name.
 void read_between(Slot slot, std::int64_t file, Frame& frame);
+
+/// Fills the slot from a CSV file, or from any HDF5 file. Returns false if that lacks its group.
+bool read_between(Slot slot, const std::filesystem::path& path, Frame& frame);
 
 /// Opens a CSV file that has one of `layouts`, or else the data between two substages.
 CsvReader open_csv_or_between(const std::filesystem::path& path,

@@ -1,4 +1,5 @@
 #include "src/verify/answer.hpp"
+#include "src/harness/stand_in.hpp"
 
 #include <driftlock/core/stages.hpp>
 #include "src/io/loose_tables.hpp"
@@ -104,7 +105,34 @@ Frame with_tracks_sorted(Stage stage, Frame frame, const std::set<std::string>& 
 Answer answer_of(Backend& backend, const std::vector<Stage>& stages, Frame input) {
   for (const Stage stage : stages) start_stage(backend, stage, input);
   backend.wait();
-  return {std::move(input), stages};
+  Answer answer{std::move(input), stages};
+  std::ranges::copy_if(backend.own_substages(), std::back_inserter(answer.own_substages),
+                       [&](Stage substage) { return answer.has(whole_of(substage)); });
+  return answer;
+}
+
+Answer of_whole_stage(Answer answer, const BackendFactory& make_reference) {
+  if (answer.stages.empty() || !row_of(answer.stages.back()).part_of) return answer;
+  const Stage own = answer.stages.back(), whole = whole_of(own);
+  harness::validate_result(own, answer.frame);
+  const std::unique_ptr<Backend> reference = make_reference();
+  for (const Stage later : substages_of(whole)) {
+    if (later <= own) continue;
+    start_stage(*reference, later, answer.frame);
+    answer.is_in_any_order = false;  // Sorting the tracks would set the trace aside.
+  }
+  attach_trace(whole, answer.frame);
+  answer.stages = {whole};
+  answer.own_substages = {own};
+  return answer;
+}
+
+bool has_idle_substages(const Answer& answer, Frame expected) {
+  for (const Stage substage : answer.own_substages) {
+    expose_trace(whole_of(substage), expected);
+    if (records_in(row_of(substage).gives, expected) > 0) return false;
+  }
+  return !answer.own_substages.empty();
 }
 
 std::vector<Stage> common_stages(const Answer& a, const Answer& b) {

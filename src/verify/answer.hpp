@@ -22,6 +22,9 @@ struct Answer {
   /// Those of a codec with a format of its own. `frame.decompressed` is what came back from them.
   std::optional<std::vector<std::byte>> own_bytes;
 
+  /// If only some substages of its stages are its own, those.
+  std::vector<Stage> own_substages;
+
   [[nodiscard]] bool has(Stage stage) const { return std::ranges::count(stages, stage) > 0; }
 };
 
@@ -40,6 +43,14 @@ class StageFault : public DeviceFault {
 
 /// Runs the stages on the back end, one on the result of the other, and waits for the last.
 Answer answer_of(Backend& backend, const std::vector<Stage>& stages, Frame input);
+
+/// The answer of a single substage becomes that of its whole stage, with a trace: the reference
+/// does the remaining substages. Any other answer stays as it is. Throws InputError for a result
+/// that the next substage cannot work on.
+Answer of_whole_stage(Answer answer, const BackendFactory& make_reference);
+
+/// Whether `expected` shows that there was nothing for any of the answer's own substages to make.
+bool has_idle_substages(const Answer& answer, Frame expected);
 
 /// The stages whose results both have.
 std::vector<Stage> common_stages(const Answer& a, const Answer& b);

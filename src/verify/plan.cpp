@@ -35,7 +35,7 @@ ProcessingSettings schedule_of(std::uint64_t seed) {
 
 /// Leaves the probe with the stages that are to be checked. Throws BackendUnavailable if that is
 /// none.
-Probe with_stages_to_check(Probe probe, const Request& request) {
+Probe with_stages_to_check(const std::string& name, Probe probe, const Request& request) {
   const std::vector<Stage> asked = stages_asked_for(request);
   const auto has = [&](Stage stage) { return std::ranges::count(probe.stages, stage) > 0; };
   if (probe.has_codec && !request.contract && probe.stages.empty())
@@ -45,7 +45,8 @@ Probe with_stages_to_check(Probe probe, const Request& request) {
     probe.stages.insert(std::ranges::lower_bound(probe.stages, Stage::kCompression),
                         Stage::kCompression);
   for (const Stage stage : asked) {
-    if (!has(stage)) throw BackendUnavailable(fmt::format("it has no {} stage", name_of(stage)));
+    if (row_of(stage).part_of ? !harness::has_substage(name, probe.substages, stage) : !has(stage))
+      throw BackendUnavailable(fmt::format("it has no {} stage", name_of(stage)));
   }
   if (!asked.empty()) probe.stages = {asked.back()};
   return probe;
@@ -69,8 +70,8 @@ void add_candidate(const std::string& name, const Request& request, Plan& plan) 
   processing.threads = 1;  // A campaign's tasks may differ in their threads, but not in the device.
   try {
     plan.candidates.push_back(
-        {name, with_stages_to_check(probe(name, processing, supervision_of(request, 0, false)),
-                                    request)});
+        {name, with_stages_to_check(
+                   name, probe(name, processing, supervision_of(request, 0, false)), request)});
   } catch (const DeviceFault& fault) {
     plan.not_run.add({name,
                       "start",

@@ -21,7 +21,7 @@ void Runs::show_sums(const Candidate& candidate) {
   const bool has_chain = request_.stage.empty() && !request_.contract;
   const auto line = [&](auto stage, auto isolated, auto chained, auto records) {
     const std::size_t width = request_.tolerance.empty() && !request_.contract ? 13 : 18;
-    report_.say("  {:<15}{:<{}}{:<{}}{}", stage, isolated, width, has_chain ? chained : "",
+    report_.say("  {:<14} {:<{}}{:<{}}{}", stage, isolated, width, has_chain ? chained : "",
                 has_chain ? width : 0, records);
   };
   line("stage", has_chain ? "isolated" : "verdict", "chained", "records compared");

@@ -21,6 +21,8 @@ std::vector<Stage> stages_asked_for(const Request& request) {
   if (request.stage.empty()) return stages;
   for (const std::string_view word : split(request.stage, ',')) {
     const Stage stage = in_context("--stage", [&] { return stage_called(word); });
+    if (!stages.empty() && (row_of(stage).part_of || row_of(stages.back()).part_of))
+      throw InputError("--stage: a substage is verified alone, and not in a list");
     if (!stages.empty() && !follows(stage, stages.back())) {
       throw InputError(fmt::format(
           "--stage: {} cannot be run as one with {}. A list follows the chain from unpacking to "

@@ -66,6 +66,7 @@ struct Probe {
   /// The files that came into the process with it: the module, its libraries and a GPU's driver.
   std::vector<std::string> libraries;
   bool has_codec = false;
+  std::vector<Stage> substages;
 };
 
 /// Loads and creates it in another process: a vendor's runtime does not survive a fork. Throws what

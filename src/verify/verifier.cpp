@@ -97,9 +97,13 @@ Verifier::Verifier(BackendFactory make_reference, Frame input, Standard standard
   harness::Runner(*make_reference_()).run(ours, expected_, {.records_provenance = false});
   expected_.conditions.settings.nn = of_candidates.settings.nn;
   expected_.conditions.models = of_candidates.models;
+  // A substage that is checked alone takes its input from the reference's trace.
+  if (!stages_.empty() && row_of(stages_.back()).part_of)
+    expose_trace(whole_of(stages_.back()), expected_);
   if (!standard_.other_reference || stages_.empty()) return;
   try {
-    other_answer_ = standard_.other_reference(input_of(standard_.stages));
+    other_answer_ =
+        of_whole_stage(standard_.other_reference(input_of(standard_.stages)), make_reference_);
   } catch (const BackendUnavailable&) {
     other_error_ = std::current_exception();
   }
@@ -135,11 +139,12 @@ Comparison Verifier::check_isolated(Stage stage, const std::vector<ProcessingSet
     Frame input = input_of(stages);
     input.conditions.settings.processing = schedule;
     input.conditions.settings.processing.trace = true;
-    return attempt(stages, input, schedule);
+    return of_whole_stage(attempt(stages, input, schedule), make_reference_);
   };
   return or_failure(stage, [&] {
     if (other_error_) std::rethrow_exception(other_error_);
-    const Answer wanted = other_answer_.value_or(Answer{expected_, stages});
+    const Answer wanted = other_answer_.value_or(
+        Answer{expected_, row_of(stage).part_of ? std::vector{whole_of(stage)} : stages});
     const Answer first = answer_under(schedules.front());
     const bool is_contract = standard_.contract && has_contract(stage);
     Comparison result = is_contract
@@ -159,7 +164,7 @@ Comparison Verifier::check_isolated(Stage stage, const std::vector<ProcessingSet
     if (is_contract && schedules.size() == 1)
       result.left_out.emplace_back(
           "whether other schedules give the same result, which --schedules 2 checks");
-    result.is_empty |= !has_work(stages.front(), expected_);
+    result.is_empty |= !has_work(stages.front(), expected_) || has_idle_substages(first, expected_);
     return result;
   });
 }

@@ -60,6 +60,20 @@ TEST(Stages, EachMakesStaleItsResultAndAllThatWasMadeFromIt) {
   }
 }
 
+TEST(Stages, AStageMakesStaleWhatLiesBetweenItsSubstagesAndASubstageOnlyWhatFollowsIt) {
+  const SlotList all{kClusters,  kSectorTracks, kPeakCells, kLinks,
+                     kTracklets, kLocalTracks,  kDropped,   kChains};
+  for (const auto& [stage, left] :
+       {std::pair(Stage::kClustering, Slots{}),
+        {Stage::kClusterBuilder, {kPeakCells}},
+        {Stage::kTracking, {kClusters, kPeakCells}},
+        {Stage::kTrackletSelector, {kClusters, kPeakCells, kLinks, kTracklets}}}) {
+    Frame frame = frame_with(all);
+    drop_replaced_products(stage, frame);
+    EXPECT_EQ(filled_slots(frame), left) << name_of(stage);
+  }
+}
+
 TEST(Stages, AProductIsStaleEvenIfThoseBetweenAreMissing) {
   Frame frame = frame_with({kDigits, kEncoded});
   drop_replaced_products(Stage::kClustering, frame);

@@ -144,9 +144,11 @@ report::Result compare_files(const CompareRequest& request, report::Listener lis
   });
   restrict_to(request.only, results);
   add_checks(results, report);
+  std::size_t width = 15;
+  for (const Comparison& result : results) width = std::max(width, result.name.size() + 1);
   for (const Comparison& result : results) {
-    const std::string line =
-        fmt::format("{:<15}{:<18}{}", result.name, name_of(result.verdict), records_text(result));
+    const std::string line = fmt::format("{:<{}}{:<18}{}", result.name, width,
+                                         name_of(result.verdict), records_text(result));
     if (result.name == "columns") {
       report.print(line);  // A misspelt name must not go unseen.
     } else {

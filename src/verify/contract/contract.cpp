@@ -47,6 +47,7 @@ void judge_compressor(const Answer& reference, const Answer& own, const Margins&
 }  // namespace
 
 bool has_contract(Stage stage) {
+  stage = whole_of(stage);
   return stage == Stage::kClustering || stage == Stage::kTracking || stage == Stage::kMerging ||
          stage == Stage::kCompression || stage == Stage::kEncoding;
 }

@@ -21,7 +21,13 @@ constexpr auto kFileForms =
                              {Slot::kCompressed, "", "h5 bin"},
                              {Slot::kEncoded, "", "h5 bin"},
                              {Slot::kDecoded, "", "h5 bin"},
-                             {Slot::kDecompressed, "clusters", "h5 csv dump"}});
+                             {Slot::kDecompressed, "clusters", "h5 csv dump"},
+                             {Slot::kPeakCells, "peak_cells", "h5 csv"},
+                             {Slot::kLinks, "links", "h5 csv"},
+                             {Slot::kTracklets, "tracklets", "h5 csv"},
+                             {Slot::kLocalTracks, "local_tracks", "h5 csv"},
+                             {Slot::kDropped, "dropped", "h5 csv"},
+                             {Slot::kChains, "chains", "h5 csv"}});
 
 bool has_word(std::string_view list, std::string_view word) {
   return !word.empty() && std::ranges::count(split(list, ' '), word) > 0;

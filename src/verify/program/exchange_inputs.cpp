@@ -1,5 +1,6 @@
 // Writes the files that a program reads.
 
+#include "src/io/between_tables.hpp"
 #include "src/verify/program/exchange.hpp"
 
 #include <driftlock/io/frame_file.hpp>
@@ -38,6 +39,7 @@ void write_settings_file(const Settings& settings, std::vector<std::string> grou
 }
 
 io::Table table_named(const std::string& name, Slot slot, const Frame& frame) {
+  if (kBetweenSubstages.has(slot)) return io::between_table(slot, frame);
   const Stage maker = std::ranges::find(stage_table(), slot, &StageRow::gives)->stage;
   const std::vector<io::Table> tables = harness::result_tables(maker, frame, false);
   return *std::ranges::find(tables, name, &io::Table::name);

@@ -1,5 +1,6 @@
 // Reads the files that a program has written.
 
+#include "src/io/between_tables.hpp"
 #include "src/verify/program/exchange.hpp"
 
 #include <driftlock/io/frame_file.hpp>
@@ -38,6 +39,10 @@ class Written {
   /// Takes one table of the slot from CSV, or whatever of the slot another file holds.
   void read(const std::filesystem::path& path, Slot slot, const std::string& table,
             bool is_required) {
+    if (kBetweenSubstages.has(slot)) {
+      std::ignore = io::read_between(slot, path, products);  // A missing result is noticed later.
+      return;
+    }
     if (has_loose_tables(slot) && path.extension() != ".dump") {
       for (const std::string_view name : split(table.empty() ? form_of(slot).tables : table, ' '))
         io::read_loose_table(path, std::string(name), tables);
@@ -148,14 +153,15 @@ void Exchange::read_results(const std::filesystem::path& folder,
     if (filled_slots(made).has(slot)) {
       visit_slot(
           slot, [](auto& own, const auto& other) { own = other; }, frame, made);
-      if (role_ == Role::kStage)
-        answer.stages.push_back(std::ranges::find(stage_table(), slot, &StageRow::gives)->stage);
+      const auto gives = [](Stage stage) { return row_of(stage).gives; };
+      if (role_ == Role::kStage) answer.stages.push_back(*std::ranges::find(stages_, slot, gives));
     } else if (slot == results_.back()) {
       throw StageFault("no result",
                        fmt::format("left the result of {} out of {}", name_of(stages_.back()),
                                    fmt::join(found, " and ")));
     }
   }
+  if (row_of(stages_.back()).part_of) validate_between(results_.back(), frame);
   if (has_own_clusters && settings.nn.enabled && settings.nn.keep_scores)
     take_peaks(written.file_of_clusters, answer);
 }
