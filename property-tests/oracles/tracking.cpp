@@ -65,6 +65,7 @@ class Tracker {
       if (!is_start_hit(hit.id, trace)) continue;
       const std::optional<Track> tracklet = construct(hit, trace.link_up);
       trace.tracklets.push_back({{}, hit.id, 0, 0});
+      list_rows(tracklet.value_or(Track{}), trace);
       if (!tracklet) continue;
       trace.tracklets.back() = {f::unmirror(tracklet->t, side_sign(tracklet->sector)), hit.id,
                                 static_cast<std::uint32_t>(tracklet->hits.size()),
@@ -161,6 +162,18 @@ class Tracker {
       trace.link_down[up] = id;
     }
     return trace;
+  }
+
+  /// A rejected tracklet has neither hits nor dead rows.
+  static void list_rows(const Track& tracklet, TrackingTrace& trace) {
+    std::vector<std::uint32_t> ids, dead_rows;
+    for (const auto& [row, hit] : tracklet.hits) ids.push_back(hit->id);
+    for (const int row : tracklet.dead_rows) {
+      if (row > tracklet.hits.begin()->first && row < tracklet.hits.rbegin()->first)
+        dead_rows.push_back(row);
+    }
+    trace.tracklet_clusters.push_back(ids);
+    trace.dead_rows.push_back(dead_rows);
   }
 
   /// Step 4, start hits.

@@ -141,6 +141,7 @@ TEST_P(Clustering, AFarAwayDigitChangesNoOtherCluster) {
     input.digits = digits;
     Clusters after = run_anyhow({Stage::kClustering}, input).clusters->host();
 
+    after.trace.reset();  // It has the new peak.
     const bool made_a_cluster = after.size() > before.size();
     if (made_a_cluster) {
       after.records.erase(after.records.begin() + after.row_start[row + 1] - 1);

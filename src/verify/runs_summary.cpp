@@ -11,6 +11,16 @@ namespace driftlock::verify {
 
 using report::Check;
 
+namespace {
+
+/// A substage's name is longer than any stage's.
+std::size_t width_of_names(const Request& request) {
+  const std::vector<Stage> asked = stages_asked_for(request);
+  return !asked.empty() && row_of(asked.back()).part_of ? 22 : 15;
+}
+
+}  // namespace
+
 void Runs::show_sums(const Candidate& candidate) {
   report_.say("\n{}{}",
               candidate.program ? candidate.program->command()
@@ -21,8 +31,8 @@ void Runs::show_sums(const Candidate& candidate) {
   const bool has_chain = request_.stage.empty() && !request_.contract;
   const auto line = [&](auto stage, auto isolated, auto chained, auto records) {
     const std::size_t width = request_.tolerance.empty() && !request_.contract ? 13 : 18;
-    report_.say("  {:<14} {:<{}}{:<{}}{}", stage, isolated, width, has_chain ? chained : "",
-                has_chain ? width : 0, records);
+    report_.say("  {:<{}}{:<{}}{:<{}}{}", stage, width_of_names(request_), isolated, width,
+                has_chain ? chained : "", has_chain ? width : 0, records);
   };
   line("stage", has_chain ? "isolated" : "verdict", "chained", "records compared");
   for (auto [stage, sum] : sums_[candidate.name].stages) {
@@ -126,7 +136,7 @@ void Runs::account_for_hazards(const Candidate& candidate) {
     state = "none";
     checklist.pass(candidate.name, "hazards");
   }
-  report_.say("  {:<15}{}", "hazards", state);
+  report_.say("  {:<{}}{}", "hazards", width_of_names(request_), state);
 }
 
 report::Result Runs::finish(const Plan& plan) {

@@ -9,6 +9,8 @@ namespace {
 
 std::string short_name(const std::string& table) {
   if (table == "compressed_header") return "header";
+  if (table == "dropped") return "drop flags";
+  if (table == "chains") return "listed chains";
   const bool has_prefix = table.starts_with("compressed_") || table.starts_with("output_") ||
                           table.starts_with("encoded_");
   std::string name = has_prefix ? table.substr(table.find('_') + 1) : table;

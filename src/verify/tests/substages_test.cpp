@@ -55,8 +55,8 @@ TEST_F(Substage, OurKernelsNameItToo) {
 }
 
 TEST_F(Substage, AToleranceJudgesTheStagesResult) {
-  const std::string nearly =
-      "SUBSTAGES=tracklet-constructor OVERRIDES=time.zOverX=0.521096 " + in_substages + "frame.h5";
+  const std::string nearly = "SUBSTAGES=tracklet-constructor OVERRIDES=error.scale=[1.00001,1] " +
+                             in_substages + "frame.h5";
   output_of(1, nearly);
   EXPECT_THAT(succeed(nearly + " --tolerance $SOURCE/tolerances/fast-math.json"),
               HasSubstr("within the tolerance"));
@@ -70,6 +70,10 @@ TEST_F(Substage, RecoTakesTheRestFromTheReference) {
   EXPECT_THAT(succeed(R"(driftlock reco frame.h5 -o a.h5
       SUBSTAGES=link-finder driftlock reco frame.h5 -o b.h5 --backend $EXAMPLES/substages.so; cmp a.h5 b.h5)"),
               HasSubstr("with the reference around link-finder"));
+  succeed(R"(driftlock reco frame.h5 -o cut.h5 --set cluster.peakCut=9
+      SUBSTAGES=peak-finder OVERRIDES=cluster.peakCut=9 driftlock reco frame.h5 -o b.h5 --backend $EXAMPLES/substages.so
+      driftlock compare cut.h5 b.h5)");
+  output_of(1, "driftlock compare a.h5 b.h5");
   output_of(3, "driftlock reco a.h5 -o c.h5 --stage link-finder --backend emu");
 }
 
