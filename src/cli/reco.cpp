@@ -219,14 +219,22 @@ void run_and_write(Backend& backend, const std::vector<Stage>& stages, Frame fra
   if (dump) dump->commit();
 }
 
+/// A timeframe file may ask for them itself, among the settings that it holds.
+bool wants_labels(const RecoOptions& options) {
+  Settings stored;
+  if (io::is_hdf5(options.input))
+    stored.cluster =
+        io::open_frame(options.input, io::FrameParts::none()).conditions.settings.cluster;
+  return with_options(stored, options).cluster.labels;
+}
+
 report::Result reconstruct(const RecoOptions& options, Outputs& outputs) {
   std::ignore = stages_to_run(options, {});  // Bad options are refused before anything is opened.
   io::require_name_for(io::Format::kText, options.dump);
   report::Report report("reco", outputs.listener());
   io::OutputFile& file = outputs.file_for(io::Format::kHdf5);
   std::unique_ptr<Backend> backend = open_backend(options, report);
-  Frame frame =
-      io::open_frame(options.input, {.digit_labels = with_options({}, options).cluster.labels});
+  Frame frame = io::open_frame(options.input, {.digit_labels = wants_labels(options)});
   const std::vector<Stage> stages = stages_to_run(options, frame);
   prepare(frame, stages, options, options.compressed_only);
   frame.conditions.settings.processing.trace |= options.trace;

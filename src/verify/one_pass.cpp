@@ -92,6 +92,8 @@ report::Result verify_frames(const Request& request, report::Report& report) {
     const std::size_t number = &frame - frames.data();
     report.show_progress(frame.description, number, frames.size());
     const Frame input = frame.make();
+    if (const std::string& doubt = input.conditions.provenance.doubt; !doubt.empty())
+      report.say("Note: {}.", doubt);
     // A program may be slow to start, and the truth is that of the whole frame.
     const bool stays_whole = runs_programs(request) || request.contract;
     const std::vector<Wedge> wedges = stays_whole ? std::vector{Wedge{}} : wedges_of(input);

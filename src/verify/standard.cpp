@@ -10,8 +10,9 @@ bool follows(Stage stage, Stage before) {
   // Nothing could be said of a stream whose clusters or tracks are the program's own.
   const reco::Step step = row_of(stage).step;
   const bool is_of_streams = step == reco::Step::kCompression || step == reco::Step::kDecompression;
-  return row_of(stage).needs.has(row_of(before).gives) &&
-         (!is_of_streams || step == row_of(before).step);
+  Slot latest{};
+  for (const Slot needed : row_of(stage).needs) latest = needed;
+  return latest == row_of(before).gives && (!is_of_streams || step == row_of(before).step);
 }
 
 }  // namespace

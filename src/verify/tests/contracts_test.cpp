@@ -28,7 +28,7 @@ class Contracts : public OutsideProgram {
 };
 
 TEST_F(Contracts, AClusterFinderMayDifferButNotBeWorse) {
-  EXPECT_THAT(judged(0, "clustering", awk("{ $8 += 1; $4 += NR % 3 - 1 } 1")),
+  EXPECT_THAT(judged(0, "clustering", awk("{ $8 += 1; $4 += NR % 2 } 1")),
               HasSubstr("keeps its contract"));
   for (const auto& [action, figure] :
        {std::pair("NR % 20", "efficiency"),
@@ -68,7 +68,7 @@ TEST_F(Contracts, ATrackerMayDifferButNotBeWorse) {
 
 TEST_F(Contracts, ATrackerNeedsToGiveOnlyItsTracksClusters) {
   const std::string program =
-      filtered("tracking,merging", "tracks", "cat") + " && cut -d, -f35 {output.csv} >only && ";
+      filtered("tracking,merging", "tracks", "cat") + " && cut -d, -f33 {output.csv} >only && ";
   EXPECT_THAT(succeed(verify("tracking,merging", program + "cp only {output.csv}", "--contract")),
               HasSubstr("q_over_pt is not written"));
   EXPECT_THAT(output_of(1, verify("tracking,merging",
@@ -87,7 +87,7 @@ TEST_F(Contracts, TheMarginsHoldForAllStandardFramesTogether) {
   EXPECT_THAT(
       output_of(1,
                 "driftlock verify --contract --stage clustering --set nn.enabled=false --margin "
-                "efficiency=0 "
+                "efficiency=0.1% "
                 "--program './stage clustering clusters \"sed 0~700d\" {input.h5} {output.csv}'"),
       HasSubstr("in all frames together, stage clustering is worse"));
 }
