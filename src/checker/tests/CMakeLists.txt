@@ -7,7 +7,8 @@ target_link_options(driftlock_counted_kernels PRIVATE LINKER:-Bsymbolic,--exclud
 set_target_properties(driftlock_counted_kernels PROPERTIES LINKER_LANGUAGE CXX)
 
 set_source_files_properties(emulator_test.cu PROPERTIES LANGUAGE CXX)
-driftlock_test(checker FOLDERS . ALONE emulator_test.cu OPTIMISED
+# Each of the real programs takes seconds to compile, so ci/nightly runs all but those with bugs.
+driftlock_test(checker FOLDERS . ALONE emulator_test.cu OPTIMISED FILTER -Semantics/*:RealCode/*:Bugs/*/good_*
   LIBRARIES driftlock::checker driftlock_counted_kernels driftlock_gpu_host driftlock_emulated_exact
             driftlock_emulated_tolerant driftlock_emulated_arithmetic)
 
