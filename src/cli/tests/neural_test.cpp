@@ -63,8 +63,8 @@ TEST_F(Neural, TheKernelsAreBitIdenticalAndHazardFreeAtBothWarpWidths) {
   for (const auto& run : runs) {
     EXPECT_EQ(run["verdict"], "identical");
     EXPECT_EQ(run["hazards"], 0);
-    EXPECT_EQ(run["isolated"][0]["tables"][0]["table"], "peaks");
-    EXPECT_GT(run["isolated"][0]["tables"][0]["records"], 1400);
+    EXPECT_EQ(run["isolated"][0]["tables"][1]["table"], "peaks");
+    EXPECT_GT(run["isolated"][0]["tables"][1]["records"], 1400);
   }
 }
 

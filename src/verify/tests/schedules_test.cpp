@@ -85,7 +85,7 @@ TEST_F(Schedules, APlantedTieShrinksToAFewDigitsThatTheCommandReplays) {
               AllOf(HasSubstr("emu-wrong-tie-clustering-1.h5"), HasSubstr("cluster.peakCut=4")));
   const Outcome again = shell("rm frame.h5; " + replay);
   EXPECT_EQ(again.status, 1);
-  EXPECT_THAT(again.output, HasSubstr("stage clustering, clusters record"));
+  EXPECT_THAT(again.output, HasSubstr("stage clustering, peak_cells record"));
   succeed("driftlock verify driftlock-failures/*.h5 --backend emu --schedules 1");
 }
 
