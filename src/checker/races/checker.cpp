@@ -49,6 +49,17 @@ bool is_written(const ShadowCell& cell, const StampPair* atomics) {
          (atomics != nullptr && ((*atomics)[0].time | (*atomics)[1].time) != 0);
 }
 
+/// Returns whether the lane's read of a number is faultless, and could go into its chunk's log.
+bool log_read(Shadow& shadow, Viewpoint view, std::size_t number, unsigned shift, unsigned lane,
+              Site site) {
+  const ShadowCell* const cell = shadow.unsplit_cell(number, shift);
+  if (cell == nullptr || cell->write.kind() != kWrite || !view.follows_operation_of(cell->write) ||
+      !view.follows_operation_of(cell->reads[0]))
+    return false;
+  view.move_to_lane(0);
+  return shadow.log_read(number, shift, view.stamp(kRead, site), lane);
+}
+
 std::string size_of(const Access& access) {
   return fmt::format("{} of {} byte{}", is_write(access.kind) ? "write" : "read", access.bytes,
                      access.bytes == 1 ? "" : "s");
@@ -77,7 +88,10 @@ __attribute__((flatten)) std::uint32_t Checker::accept_plain_lanes(
       const std::size_t number = std::rotr(static_cast<std::size_t>(pointers[lane] - start), shift);
       if (number - row.first >= row.cells.size()) {
         row = buffer.shadow.plain_row(number, shift);
-        if (number - row.first >= row.cells.size()) break;
+        if (number - row.first >= row.cells.size()) {
+          if (kind == kRead && log_read(buffer.shadow, view, number, shift, lane, site)) continue;
+          break;
+        }
       }
       view.move_to_lane(lane);
       if (!accept(&row.cells[number - row.first])) break;
@@ -213,12 +227,20 @@ std::optional<Stamp> Checker::write_by_launch(Buffer& buffer, const void* addres
   return found;
 }
 
+/// A plain access that comes after logged reads, and covers them, would take their place anyway.
+void Checker::drop_superseded_logs(Buffer& buffer, const Access& access) const {
+  buffer.shadow.drop_logs(buffer.offset_of(access.address), access.bytes,
+                          [&](const Stamp& read) { return ordering.follows_operation_of(read); });
+}
+
 Unwritten Checker::check_history(Buffer& buffer, const Access& access) {
   if (buffer.is_awaited || buffer.provided.time != 0) check_provided(buffer, access);
   const Stamp now = ordering.stamp(access.kind, access.site);
   const std::int64_t start = buffer.offset_of(access.address);
   std::size_t unwritten = 0;
   last_rival_ = kMaxSites;
+  const bool is_bulk = access.bytes >= Shadow::kChunkBytes && !is_strong(access.kind);
+  if (is_bulk) drop_superseded_logs(buffer, access);
   buffer.shadow.for_each_cell(
       start, access.bytes, access.kind,
       [&](ShadowCell& cell, StampPair* atomics, std::size_t offset, std::size_t bytes) {
@@ -226,6 +248,7 @@ Unwritten Checker::check_history(Buffer& buffer, const Access& access) {
         if (access.compares) excuse_own_reads(cell, now);
         check_cell(cell, atomics, now, {&buffer, static_cast<std::int64_t>(offset)});
       });
+  if (is_bulk && is_write(access.kind)) buffer.shadow.join(start, access.bytes);
 
   if (unwritten == 0 || (is_write(access.kind) && access.kind < kAtomic) ||
       (unwritten < access.bytes && !access.is_scalar) || buffer.space == Space::kVariable ||
@@ -291,6 +314,7 @@ void Checker::check_copy(Buffer* to, const Access& write, Buffer* from, const Ac
     const std::size_t start = from->offset_of(read.address);
     const Stamp now = ordering.stamp(kRead, read.site);
     last_rival_ = kMaxSites;
+    drop_superseded_logs(*from, read);
     from->shadow.for_each_cell(
         start, read.bytes, kRead,
         [&](ShadowCell& cell, StampPair* atomics, std::size_t offset, std::size_t bytes) {

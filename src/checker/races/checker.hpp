@@ -148,6 +148,7 @@ class Checker {
   void check_provided(const Buffer& buffer, const Access& access);
   bool is_ordered(const Stamp& earlier, const Stamp& now, Place place);
   void check_cell(ShadowCell& cell, StampPair* atomics, const Stamp& now, Place place);
+  void drop_superseded_logs(Buffer& buffer, const Access& access) const;
   void excuse_own_reads(const ShadowCell& cell, const Stamp& now);
   void check_pair(const StampPair& earlier, const Stamp& now, Place place);
   void remember(StampPair& pair, const Stamp& now) const;

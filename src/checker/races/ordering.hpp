@@ -68,6 +68,11 @@ class Viewpoint {
            (apart >> warp_shift_ == 0 && earlier.time < block_->warp_time[warp_of(thread_id_)]);
   }
 
+  /// Whether it is the work of another operation, or of the host, that came before this one.
+  [[nodiscard]] bool follows_operation_of(const Stamp& earlier) const {
+    return !is_current(earlier) && plainly_before(earlier);
+  }
+
   /// How far up the hierarchy two agents meet.
   enum class Distance { kSameThread, kLanes, kWarps, kBlocks, kOperations };
   [[nodiscard]] Distance distance(const Stamp& a, const Stamp& b) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -20,7 +21,8 @@ struct ShadowCell {
 };
 
 /// The history of a buffer, exact to the byte. Each 4 KB chunk starts as one cell and is split as
-/// finely as its accesses need, so copies and untouched memory cost next to nothing.
+/// finely as its accesses need, so copies and untouched memory cost next to nothing. A chunk whose
+/// numbers are each read at most once is not split, but keeps those reads in a far smaller log.
 class Shadow {
  public:
   /// Forgets all history.
@@ -50,6 +52,27 @@ class Shadow {
     return {first, {chunk.cells.data(), std::min(kChunkBytes >> shift, count - first)}};
   }
 
+  /// The cell of a whole chunk, if that holds the given number of 2^`shift` bytes and has no
+  /// atomics. Else null.
+  const ShadowCell* unsplit_cell(std::size_t number, unsigned shift) {
+    if (number >= bytes_ >> shift) return nullptr;
+    const Chunk& chunk = chunk_at(number << shift);
+    return chunk.shift == kChunkShift && chunk.atomics.empty() ? chunk.cells.data() : nullptr;
+  }
+  /// Notes that a lane has read a number of such a cell. `warp` is the stamp of its lane 0. The
+  /// read will replace the cell's first. Returns false if the log has no place for it.
+  bool log_read(std::size_t number, unsigned shift, const Stamp& warp, unsigned lane);
+  /// Before an access to a range, drops the logs of its whole chunks in which `is_superseded` holds
+  /// for each stamp.
+  template <class IsSuperseded>
+  void drop_logs(std::size_t offset, std::size_t bytes, IsSuperseded is_superseded) {
+    for_each_whole_chunk(offset, bytes, [&](Chunk& chunk) {
+      if (chunk.log && std::ranges::all_of(chunk.log->warps, is_superseded)) chunk.log.reset();
+    });
+  }
+  /// After a plain write to a range, makes each of its whole chunks one cell again.
+  void join(std::size_t offset, std::size_t bytes);
+
   /// Calls `visit(cell, atomics)` for a byte that has a history.
   template <class Visit>
   void look_at(std::size_t offset, Visit visit) {
@@ -71,6 +94,8 @@ class Shadow {
       Chunk& chunk = chunk_at(offset);
       const std::size_t base = offset & ~(kChunkBytes - 1);
       const std::size_t last = std::min(end, base + kChunkBytes);
+      if (chunk.log) [[unlikely]]
+        replay_log(chunk, base);
       // The buffer's end needs no cell boundary. A buffer of one number gets a cell of that size.
       const auto shift = static_cast<unsigned>(std::countr_zero(
           offset | (last == bytes_ ? 0 : last) | std::bit_ceil(bytes_) | kChunkBytes));
@@ -86,18 +111,27 @@ class Shadow {
     }
   }
 
- private:
   static constexpr unsigned kChunkShift = 12;
   static constexpr std::size_t kChunkBytes = std::size_t{1} << kChunkShift;
+
+ private:
   /// The chunks of a section are made when it is first touched.
   static constexpr unsigned kSectionShift = 22;
   static constexpr std::size_t kSectionBytes = std::size_t{1} << kSectionShift;
   static constexpr unsigned kUntouched = kChunkShift + 1;
 
+  struct ReadLog {
+    unsigned shift;  // A number has 2^shift bytes.
+    std::vector<Stamp> warps;
+    /// For each number, 32 times its reader's place in `warps`, counted from 1, plus the lane. It
+    /// is 0 for a number that was not read.
+    std::vector<std::uint16_t> readers;
+  };
   struct Chunk {
     unsigned shift = kUntouched;  // A cell has 2^shift bytes.
     std::vector<ShadowCell> cells;
     std::vector<StampPair> atomics;
+    std::unique_ptr<ReadLog> log;
   };
 
   Chunk& chunk_at(std::size_t offset) {
@@ -106,7 +140,22 @@ class Shadow {
       open_section(offset >> kSectionShift);
     return section[offset % kSectionBytes >> kChunkShift];
   }
+  /// It leaves out the sections that were never touched.
+  template <class Visit>
+  void for_each_whole_chunk(std::size_t offset, std::size_t bytes, Visit visit) {
+    constexpr std::size_t kPerSection = kSectionBytes / kChunkBytes;
+    const std::size_t end = (offset + bytes) >> kChunkShift;
+    for (std::size_t i = (offset + kChunkBytes - 1) >> kChunkShift; i < end; ++i) {
+      std::vector<Chunk>& section = sections_[i / kPerSection];
+      if (section.empty()) {
+        i |= kPerSection - 1;
+      } else {
+        visit(section[i % kPerSection]);
+      }
+    }
+  }
   void open_section(std::size_t number);
+  void replay_log(Chunk& chunk, std::size_t base) const;
   void split(Chunk& chunk, unsigned shift, std::size_t base) const;
 
   std::size_t bytes_ = 0;
