@@ -143,6 +143,26 @@ bool Queues::run_next(StreamId stream, Patience patience) {
     if (!finish(callback, patience)) return false;
     --queue.callbacks;
   }
+  run_front(stream);
+  if (checker_.findings.has_fatal()) run_overtaken_transfers(stream);
+  throw_if_faulted();
+  return true;
+}
+
+/// A kernel may have faulted on stale data, because it did not wait for another stream's copy. That
+/// race shows only once the copy has run.
+void Queues::run_overtaken_transfers(StreamId faulted) {
+  const auto can_run = [](const Operation& next) {
+    return (next.what == nullptr || next.is_transfer) && (!next.awaited || next.awaited->happened);
+  };
+  for (StreamId id = kHost + 1; id < queues_.size(); ++id) {
+    const std::deque<Operation>& waiting = queues_[id].waiting;
+    while (id != faulted && !waiting.empty() && can_run(waiting.front())) run_front(id);
+  }
+}
+
+void Queues::run_front(StreamId stream) {
+  Queue& queue = queues_[stream];
   const Operation operation = std::move(queue.waiting.front());
   queue.waiting.pop_front();
   advance(queue.clock, operation.host);
@@ -151,7 +171,7 @@ bool Queues::run_next(StreamId stream, Patience patience) {
     *operation.recorded = {stream, true, queue.clock, std::chrono::steady_clock::now(),
                            operation.recorded->operations};
   }
-  if (!operation.work) return true;
+  if (!operation.work) return;
 
   Ordering& ordering = checker_.ordering;
   ordering.begin_operation(stream, queue.clock);
@@ -170,8 +190,6 @@ bool Queues::run_next(StreamId stream, Patience patience) {
     throw;
   }
   end();
-  throw_if_faulted();
-  return true;
 }
 
 }  // namespace driftlock::emulator

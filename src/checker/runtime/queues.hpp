@@ -40,6 +40,7 @@ struct Operation {
   Clock host;  ///< What the host knew when it queued this.
   std::shared_ptr<Callback> callback;
   std::shared_ptr<Ledger> ledger;  ///< The one that was current then.
+  bool is_transfer = false;        ///< Whether it is a copy or a fill.
 };
 
 /// The streams of a device. They run one whole operation at a time, as late as the seed allows.
@@ -75,6 +76,8 @@ class Queues {
  private:
   /// Returns false if a callback holds the stream up.
   bool run_next(StreamId stream, Patience patience);
+  void run_front(StreamId stream);
+  void run_overtaken_transfers(StreamId faulted);
   bool finish(const std::shared_ptr<Callback>& callback, Patience patience);
   void throw_if_faulted() const;
 

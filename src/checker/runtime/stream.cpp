@@ -167,23 +167,22 @@ bool Stream::copy(void* to, const void* from, std::size_t bytes) {
   }
   std::optional<std::size_t> hash;
   if (machine_.is_executable && source != nullptr && !is_on_device(source)) hash = hash_of(read);
-  machine_.queues.push(
-      id_, {"a copy", [&machine = machine_, to, write, read, staged, hash,
-                       queued = machine_.checker.ordering.now()] {
-              // Either buffer may have been freed since.
-              Buffer* const written = machine.memory.buffer_near(to);
-              Buffer* const copied = machine.memory.buffer_near(read.address);
-              if (!fits(machine, written, write) || !fits(machine, copied, read)) return;
-              if (hash && copied != nullptr)
-                check_source_is_unchanged(machine, *copied, read, queued, *hash);
-              if (machine.checked) machine.checker.check_copy(written, write, copied, read);
-              if (machine.checked && written == nullptr) {
-                machine.checker.watch({static_cast<std::byte*>(to), write.bytes}, write.site);
-              }
-              if (machine.is_program && is_on_device(copied) && !is_on_device(written))
-                note_fetch(machine, read);
-              std::memmove(to, read.address, write.bytes);
-            }});
+  auto work = [&machine = machine_, to, write, read, staged, hash,
+               queued = machine_.checker.ordering.now()] {
+    // Either buffer may have been freed since.
+    Buffer* const written = machine.memory.buffer_near(to);
+    Buffer* const copied = machine.memory.buffer_near(read.address);
+    if (!fits(machine, written, write) || !fits(machine, copied, read)) return;
+    if (hash && copied != nullptr) check_source_is_unchanged(machine, *copied, read, queued, *hash);
+    if (machine.checked) machine.checker.check_copy(written, write, copied, read);
+    if (machine.checked && written == nullptr) {
+      machine.checker.watch({static_cast<std::byte*>(to), write.bytes}, write.site);
+    }
+    if (machine.is_program && is_on_device(copied) && !is_on_device(written))
+      note_fetch(machine, read);
+    std::memmove(to, read.address, write.bytes);
+  };
+  machine_.queues.push(id_, {.what = "a copy", .work = std::move(work), .is_transfer = true});
   // The host's own memory may be gone by the time that anything waits.
   if (target == nullptr) machine_.queues.run_until(record());
   machine_.queues.run_unasked();
@@ -199,12 +198,13 @@ bool Stream::fill(void* to, int byte, std::size_t bytes) {
     device_.report(HazardKind::kInvalidCall, "fill", "what is filled is not device memory");
   if (target == nullptr || !fits(machine_, target, write)) return false;
   machine_.calls->bulk_bytes += bytes;
-  machine_.queues.push(id_, {"a fill", [&machine = machine_, to, byte, write] {
-                               Buffer* const written = machine.memory.buffer_near(to);
-                               if (written == nullptr || !fits(machine, written, write)) return;
-                               if (machine.checked) machine.checker.check_history(*written, write);
-                               std::memset(to, byte, write.bytes);
-                             }});
+  auto work = [&machine = machine_, to, byte, write] {
+    Buffer* const written = machine.memory.buffer_near(to);
+    if (written == nullptr || !fits(machine, written, write)) return;
+    if (machine.checked) machine.checker.check_history(*written, write);
+    std::memset(to, byte, write.bytes);
+  };
+  machine_.queues.push(id_, {.what = "a fill", .work = std::move(work), .is_transfer = true});
   machine_.queues.run_unasked();
   return true;
 }
