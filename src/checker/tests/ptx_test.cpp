@@ -3,6 +3,8 @@
 #include "src/checker/ptx/virtual_device.hpp"
 #include "src/testing/support.hpp"
 
+#include <malloc.h>
+
 #include <list>
 #include <set>
 
@@ -30,17 +32,28 @@ class Ptx : public ::testing::Test {
   Words run(const std::string& body, unsigned threads = 32, std::uint64_t seed = 1) {
     session_ = device_.open_session({.seed = seed, .max_steps = 1'000'000, .counted = true});
     device_.enter(session_);
-    ptx::Module& module = device_.load(texts_.emplace_back(module_with(body)));
     Words words(threads);
     const emulator::Rows rows{0, 0, words.size() * sizeof words[0], 1};
     void* const block = device_.allocate(rows.width, "words", emulator::Space::kGlobal);
     device_.fill(block, 0, rows, nullptr);
-    const void* const argument = static_cast<const void*>(&block);
-    ptx::Kernel& kernel = ptx::VirtualDevice::kernel_of(module, "test");
-    device_.launch(kernel, {1, threads}, ptx::VirtualDevice::parameters_of(kernel, &argument));
+    launch(body, block, {1, threads});
     device_.copy(words.data(), block, rows, Direction::kDeviceToHost, nullptr);
     device_.synchronize();
     return words;
+  }
+
+  void launch(const std::string& body, void* words, const ptx::Configuration& configuration) {
+    ptx::Module& module = device_.load(texts_.emplace_back(module_with(body)));
+    const void* const argument = static_cast<const void*>(&words);
+    ptx::Kernel& kernel = ptx::VirtualDevice::kernel_of(module, "test");
+    device_.launch(kernel, configuration, ptx::VirtualDevice::parameters_of(kernel, &argument));
+  }
+
+  void* zeros(std::size_t bytes) {
+    void* const block = device_.allocate(bytes, "zeros", emulator::Space::kGlobal);
+    device_.fill(block, 0, {0, 0, bytes, 1}, nullptr);
+    device_.synchronize();
+    return block;
   }
 
   std::vector<HazardKind> kinds() {
@@ -51,7 +64,7 @@ class Ptx : public ::testing::Test {
 
   std::list<std::string> texts_;
   ptx::VirtualDevice device_{true};
-  std::shared_ptr<ptx::Session> session_;
+  std::shared_ptr<ptx::Session> session_ = device_.session();
 };
 
 std::string refusal_of(const std::string& text) {
@@ -229,6 +242,78 @@ TEST_F(Ptx, TheCountsAreThoseOfTheInstructions) {
   EXPECT_EQ(counts.traffic.bytes_used, 2 * 4 + 256);
   EXPECT_EQ(counts.barriers, 1);
   EXPECT_EQ(counts.idle_lanes, 0);
+}
+
+TEST_F(Ptx, AnUnwrittenByteInALocalVariableIsReportedOnlyWhereItIsUsed) {
+  const std::string copy = R"(
+    .shared .align 4 .b8 unwritten[4];
+    .local .align 4 .b8 copy[4];
+    st.local.u32 [copy], 0;
+    ld.shared.u8 %r0, [unwritten];
+    st.local.u8 [copy+1], %r0;)";
+  const auto use = [](const std::string& load) { return load + "st.global.u32 [%own], %r1;"; };
+  run(copy + use("ld.local.u8 %r1, [copy];"));
+  EXPECT_THAT(kinds(), ElementsAre());
+  run(copy + "st.local.u32 [copy], 5;" + use("ld.local.u8 %r1, [copy+1];"));
+  EXPECT_THAT(kinds(), ElementsAre());
+  run(copy + use("ld.local.u32 %r1, [copy];"));
+  EXPECT_THAT(kinds(), ElementsAre(HazardKind::kUninitialisedRead));
+}
+
+constexpr const char* kReadOwn = "ld.global.u32 %r0, [%own]; setp.ne.u32 %p0, %r0, 0; @%p0 trap;";
+
+TEST_F(Ptx, TheOnlyReadOfANumberRacesWithAWriteAndNamesItsThread) {
+  run(std::string(kReadOwn) + "setp.eq.u32 %p1, %t, 40; @%p1 st.global.u32 [%words+148], 1;", 1024);
+  const std::vector<Hazard> hazards = device_.hazards_of(*session_);
+  ASSERT_EQ(hazards.size(), 1);
+  EXPECT_THAT(hazards[0].sides[0].agent, HasSubstr("thread 37 "));
+  EXPECT_EQ(hazards[0].offset, 148);
+}
+
+TEST_F(Ptx, SuchReadsRaceWithAFillOnlyIfThatDoesNotWait) {
+  void* const block = zeros(4096);
+  CUstream_st* const other = device_.create_stream(false);
+  for (CUstream_st* const stream : {static_cast<CUstream_st*>(nullptr), other}) {
+    launch(kReadOwn, block, {1, 1024});
+    EXPECT_THAT(kinds(), ElementsAre());  // This runs the kernel, without the host's knowing.
+    device_.fill(block, 0, {0, 0, 4096, 1}, stream);
+    device_.synchronize();
+  }
+  EXPECT_THAT(kinds(), ElementsAre(HazardKind::kRace));
+}
+
+TEST_F(Ptx, AScanOfALargeArrayNeedsLittleHistoryAndAFillEndsAll) {
+  constexpr std::ptrdiff_t kBytes = 2 << 20;
+  const auto heap = [] { return static_cast<std::ptrdiff_t>(mallinfo2().uordblks); };
+  if (heap() == 0) GTEST_SKIP() << "a sanitizer has replaced the heap";
+  const std::string own_half = R"(
+    mov.u32 %r1, %ctaid.x;
+    mad.lo.u32 %r1, %r1, 1024, %t;
+    mad.wide.u32 %own, %r1, 2, %words;)";
+  void* const block = zeros(kBytes);
+  const std::ptrdiff_t before = heap();
+  const auto growth_after = [&](const std::string& body) {
+    launch(own_half + body, block, {kBytes / 2048, 1024});
+    device_.synchronize();
+    return heap() - before;
+  };
+  EXPECT_LT(growth_after("ld.global.u16 %r0, [%own]; setp.ne.u32 %p0, %r0, 0; @%p0 trap;"),
+            3 * kBytes);
+  EXPECT_GT(growth_after("st.global.u16 [%own], 1;"), 20 * kBytes);
+  device_.fill(block, 0, {0, 0, kBytes, 1}, nullptr);
+  EXPECT_LT(growth_after(""), kBytes);
+  EXPECT_THAT(kinds(), ElementsAre());
+}
+
+TEST_F(Ptx, AFaultOnAStalePointerComesWithTheCopyThatWasNotAwaited) {
+  void *const table = zeros(8), *const data = zeros(4);
+  CUstream_st* const other = device_.create_stream(false);
+  device_.enter(session_ = device_.open_session({.seed = 1}));
+  device_.copy(table, static_cast<const void*>(&data), {0, 0, 8, 1}, Direction::kHostToDevice,
+               other);
+  launch("ld.global.u64 %own, [%words]; st.global.u32 [%own], 1;", table, {1, 1});
+  EXPECT_THROW(device_.next_in(nullptr).synchronize(), DeviceFault);
+  EXPECT_THAT(kinds(), ElementsAre(HazardKind::kInvalidAccess, HazardKind::kRace));
 }
 
 struct Fatal {

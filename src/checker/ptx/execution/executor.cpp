@@ -181,6 +181,7 @@ void Executor::start(ResidentBlock& block, U64 rank) {
     warp.copies.clear();
     warp.clock = warp.parted = 0;
     warp.has_undefined = false;
+    warp.local_marks.clear();
     if (is_program_) warp.last_accesses = {};
     warp.runnable.push_back({.op = code_.ops.data(), .lanes = warp.all});
     block.make_ready(warp);

@@ -7,6 +7,7 @@
 #include "src/checker/races/buffer.hpp"
 #include "src/checker/races/ordering.hpp"
 
+#include <map>
 #include <memory>
 
 namespace driftlock::ptx {
@@ -87,6 +88,8 @@ struct Warp {
   bool has_undefined = false;
   std::vector<Undefined> undefined;  ///< By slot.
   Undefined undefined_values;        ///< Among `values`.
+  /// The bytes of local memory that hold a copy of unwritten memory, with their marks.
+  std::map<const std::byte*, U32> local_marks;
 
   /// Whether anything below has changed since the warp started.
   bool has_history = false;

@@ -93,6 +93,25 @@ void Executor::check_local_reads(const Op& op, const Pointers& pointers, Mask la
   });
 }
 
+/// As in other memory, eight bytes may be a struct with padding, and a copy uses nothing.
+void Executor::load_local_marks(const Op& op, const Pointers& pointers, Mask lanes) {
+  const std::size_t size = op.access.element_bytes;
+  for (unsigned i = 0; i < op.access.elements; ++i) {
+    for_each_lane(lanes, [&](unsigned lane) {
+      const std::byte* const address = pointers[lane] + i * size;
+      const auto first = warp_->local_marks.lower_bound(address);
+      const std::size_t marked =
+          std::distance(first, warp_->local_marks.lower_bound(address + size));
+      if (marked == 0 || (marked < size && size >= 8)) return;
+      if ((op.access.copied_elements >> i & 1) != 0) {
+        has_copied_unwritten_ = true;
+      } else {
+        undefine(op.slots[1 + i], lane, first->second);
+      }
+    });
+  }
+}
+
 void Executor::note_local_addresses(const Op& op, const Pointers& pointers, Mask lanes) {
   for (unsigned i = 0; i < op.access.elements; ++i) {
     for_each_lane(lanes, [&](unsigned lane) {
@@ -235,6 +254,13 @@ Mask Executor::store_undefined(const Op& op, const Region& region, unsigned elem
   const bool is_shared = region.space == StateSpace::kShared && !op.access.is_strong();
   if (is_shared && !stored_marks_.empty())
     for_each_lane(lanes, [&](unsigned lane) { stored_marks_.erase(address_of(lane)); });
+  std::map<const std::byte*, U32>& local_marks = warp_->local_marks;
+  if (region.space == StateSpace::kLocal && !local_marks.empty()) {
+    for_each_lane(lanes, [&](unsigned lane) {
+      local_marks.erase(local_marks.lower_bound(address_of(lane)),
+                        local_marks.lower_bound(address_of(lane) + op.access.element_bytes));
+    });
+  }
   if (!warp_->has_undefined) return 0;
   const Slot slot = op.slots[1 + element];
   const Undefined& values = undefined_in(slot);
@@ -246,6 +272,9 @@ Mask Executor::store_undefined(const Op& op, const Region& region, unsigned elem
       // The poison shows it again when it is loaded.
       const std::size_t bytes = op.access.element_bytes == 8 ? 8 : 4;
       std::fill_n(context_.bases[slot & 1] + slot + lane * bytes, bytes, poison_);
+    } else if (region.space == StateSpace::kLocal) {
+      for (unsigned i = 0; i < op.access.element_bytes; ++i)
+        local_marks[address_of(lane) + i] = mark;
     } else if (mark == kFreshMark) {
       // A struct is being copied, with a member that nobody needs.
     } else if (is_shared) {
