@@ -251,7 +251,9 @@ TEST_F(Ptx, AnUnwrittenByteInALocalVariableIsReportedOnlyWhereItIsUsed) {
     st.local.u32 [copy], 0;
     ld.shared.u8 %r0, [unwritten];
     st.local.u8 [copy+1], %r0;)";
-  const auto use = [](const std::string& load) { return load + "st.global.u32 [%own], %r1;"; };
+  const auto use = [](const std::string& load) {
+    return load + "add.u32 %r1, %r1, 1; st.global.u32 [%own], %r1;";
+  };
   run(copy + use("ld.local.u8 %r1, [copy];"));
   EXPECT_THAT(kinds(), ElementsAre());
   run(copy + "st.local.u32 [copy], 5;" + use("ld.local.u8 %r1, [copy+1];"));

@@ -90,9 +90,10 @@ inline void Executor::for_each_pointer(const Op& op, unsigned bytes, Move move) 
   const LaneAddresses<kIndexing> address_of(context_, op);
   Mask lanes = context_.active;
   const Region region = region_of(address_of(std::countr_zero(lanes)));
-  const bool is_watched = (is_checked_ && region.space != StateSpace::kLocal) ||
-                          op.access.is_strong() || warp_->has_undefined ||
-                          (is_program_ && op.flow == Flow::kLoad && bytes >= 4);
+  const bool is_watched =
+      (is_checked_ && (region.space != StateSpace::kLocal || !warp_->local_marks.empty())) ||
+      op.access.is_strong() || warp_->has_undefined ||
+      (is_program_ && op.flow == Flow::kLoad && bytes >= 4);
   if (!is_watched && reaches(op.access, region.space) && region.start % kWidestAccess == 0) {
     // Rotated, an offset that is not aligned is too large.
     const int shift = std::countr_zero(bytes);
