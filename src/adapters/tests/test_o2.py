@@ -2,6 +2,7 @@
 
 import csv
 import re
+import struct
 import subprocess
 import sys
 import tarfile
@@ -77,6 +78,22 @@ class Adapter(unittest.TestCase):
         self.assertEqual(result.stderr, "")
         options = (self.folder / "options").read_text()
         self.assertRegex(options, "^-g --gpuType CUDA -e frame .* --memSize 9$")
+
+    def test_digits_reach_ca_unrounded_with_one_spare_digit_a_sector(self):
+        def event_of(*charges):
+            digits = [struct.pack("<ifHBB", 7, charge, 0, 3, 9) for charge in charges]
+            start = b"CAv1" + struct.pack("<IIQ", 2, 13, len(digits))
+            return start + b"".join(digits) + bytes(8 * 35)
+
+        mock = f'cp events/frame/event.0.dump "$here/seen"; {REPLAY}'
+        for given in (event_of(5.1), event_of(5.1, 0)):
+            self.event.write_bytes(given)
+            self.assertEqual(self.adapt("clustering", mock=mock).stderr, "")
+            self.assertEqual((self.folder / "seen").read_bytes(), event_of(5.1, 0))
+            self.assertIn("--encodeZS 0", (self.folder / "options").read_text())
+        self.table.unlink()
+        self.event.write_bytes(event_of(5.1)[:-1])
+        self.assert_fails(self.adapt("clustering"), 2, "cut short")
 
     def test_a_failure_of_ca_is_one_whatever_its_status(self):
         for mock, words in (
