@@ -228,6 +228,7 @@ struct MyConstructor : gpu::DeviceBackend {
   using DeviceBackend::DeviceBackend;
   std::vector<Stage> own_substages() const override { return {Stage::kTrackletConstructor}; }
 
+ protected:
   Product<TrackletList> run_tracklet_constructor(const Product<Clusters>& all_clusters,
                                                  const Product<HitLinks>& links,
                                                  const Conditions& conditions) override {

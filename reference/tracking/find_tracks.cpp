@@ -45,9 +45,11 @@ SectorTracks join(ConstSpan<TrackList> local, ConstSpan<TrackList> extrapolated)
 /// What the stage and each of its substages work with.
 struct SectorTracker {
   SectorTracker(const Clusters& clusters, const Conditions& conditions, SimdTarget simd)
-      : model(validated(conditions).settings),
+      : model(conditions.settings),
         routines(tracking_routines(simd)),
-        store(clusters, model.run, conditions.calibration) {}
+        store(clusters, model.run, conditions.calibration) {
+    validate(conditions.calibration);
+  }
 
   /// Does step 1 for each sector, and then `work(hits)` while those hits are in cache.
   template <class Work>
@@ -65,11 +67,6 @@ struct SectorTracker {
       });
     }
     return join(local, extrapolated);
-  }
-
-  static const Conditions& validated(const Conditions& conditions) {
-    validate(conditions.calibration);
-    return conditions;
   }
 
   TrackingModel model;

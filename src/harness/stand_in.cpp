@@ -63,8 +63,7 @@ class Completed final : public Backend {
     if (help_ == Help::kEveryStage) return first().device();
     std::vector<std::string_view> names;
     for (const Stage substage : own_substages()) names.push_back(name_of(substage));
-    return fmt::format("{}, with the reference around {}", own_->device(),
-                       fmt::join(names, " and "));
+    return fmt::format("{}, with the reference around {}", own_->device(), fmt::join(names, ", "));
   }
   [[nodiscard]] bool provides(Stage stage) const override {
     return help_ == Help::kEveryStage || has(stage) || has_part_of(stage);
