@@ -36,7 +36,9 @@ std::vector<Stage> parse_stages(const std::string& list) {
   std::vector<Stage> stages;
   for (const std::string_view word : split(list, ',')) {
     const Stage stage = stage_called(word);
-    if (row_of(stage).step == reco::Step::kDecompression || stage == Stage::kUnpacking)
+    if (stage == Stage::kDecoding && list != word)
+      throw InputError("decoding can only be run alone");
+    if (stage == Stage::kDecompression || stage == Stage::kUnpacking)
       throw InputError(fmt::format("{} is done by the command {}", word,
                                    stage == Stage::kUnpacking ? "convert" : "decompress"));
     if (!stages.empty() && (stage <= stages.back() || stage == whole_of(stages.back()))) {
@@ -194,6 +196,10 @@ void run_and_write(Backend& backend, const std::vector<Stage>& stages, Frame fra
     if (options.trace && latest) add_trace(*latest, results);
     if (!with_digits) results.digits.reset();
     if (stages.back() == Stage::kEncoding) results.compressed.reset();
+    if (stages.back() == Stage::kDecoding) {
+      results.compressed = results.decoded;
+      results.encoded.reset();
+    }
     if (options.compressed_only)
       results = {.conditions = results.conditions, .encoded = results.encoded};
     try {

@@ -12,6 +12,7 @@
 #include "src/base/installation.hpp"
 #include "src/core/knowledge.hpp"
 #include "src/harness/kept_results.hpp"
+#include "src/io/between_tables.hpp"
 #include "src/io/conditions_file.hpp"
 #include "src/reco/workflow.hpp"
 
@@ -103,6 +104,33 @@ Views views_of(const Frame& frame, const std::string& wanted) {
     views = std::move(viewer.views);
   });
   return views;
+}
+
+/// A column's name, the NumPy code of its type, its values, and for lists where each one starts.
+using ColumnCopy = std::tuple<std::string, std::string, py::bytes, std::optional<py::bytes>>;
+
+/// Nothing if the frame has no such table between two substages.
+std::optional<std::vector<ColumnCopy>> columns_between(const Frame& frame,
+                                                       const std::string& table) {
+  const std::optional<Slot> slot = io::between_slot_called(table);
+  if (!slot || !filled_slots(frame).has(*slot)) return std::nullopt;
+  const auto copy_of = [](const auto& array) {
+    return py::bytes(reinterpret_cast<const char*>(array.data()), array.size() * sizeof array[0]);
+  };
+  std::vector<ColumnCopy> columns;
+  for (const io::Field& field : io::between_table(*slot, frame).fields) {
+    const auto add = [&]<class Column>(const Column& column) {
+      if constexpr (std::is_same_v<Column, Lists>) {
+        columns.emplace_back(field.name, "I", copy_of(column.value), copy_of(column.start));
+      } else {
+        columns.emplace_back(field.name,
+                             py::format_descriptor<typename Column::value_type>::format(),
+                             copy_of(column), std::nullopt);
+      }
+    };
+    std::visit(add, field.values());
+  }
+  return columns;
 }
 
 std::vector<std::string> products_of(const Frame& frame) {
@@ -328,6 +356,7 @@ void declare(py::module_& module) {
   py::class_<Frame>(module, "Frame")
       .def("products", products_of)
       .def("views", views_of)
+      .def("between", columns_between)
       .def("settings", settings_of)
       .def("losses", losses_of)
       .def("masked_pads", masked_pads_of)

@@ -221,6 +221,18 @@ class Frame:
         v = _Views(self._native, "truth")
         return Truth(v.array("particles", _PARTICLE), v.array("crossings", _HIT))
 
+    def between(self, table: str) -> dict[str, NDArray[Any] | Lists]:
+        """Copies the columns of a table that lies between two substages, such as "links"."""
+        columns = self._native.between(table)
+        if columns is None:
+            raise KeyError(f"the frame has no table {table!r} between substages")
+        return {
+            name: np.frombuffer(values, kind)
+            if start is None
+            else Lists(np.frombuffer(start, np.uint32), np.frombuffer(values, kind))
+            for name, kind, values, start in columns
+        }
+
     @property
     def masked_pads(self) -> Records:
         """The noisy pads that hold no cluster's peak from their `first_time` on."""

@@ -119,7 +119,9 @@ def verify(
     options += _program_options(stage, programs)
     options += [b"--set=%s=%s" % assignment for assignment in assignments(settings)]
     options += [b"--margin=%s=%s" % assignment for assignment in assignments(margins)]
-    options += [b"--%s=%s" % each for each in assignments({"budget": budget} if budget is not None else {})]
+    options += [
+        b"--%s=%s" % each for each in assignments({"budget": budget} if budget is not None else {})
+    ]
     for name, number in (("schedules", schedules), ("timeout", timeout), ("shrink", shrink)):
         options += [] if number is None else [f"--{name}={integer(name, number)}".encode()]
     for name, text in (("only", only), ("tolerance", tolerance), ("fixtures", fixtures)):

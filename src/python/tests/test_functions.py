@@ -1,5 +1,6 @@
 """Programs and functions as stages."""
 
+import subprocess
 import zlib
 
 import numpy as np
@@ -21,7 +22,12 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 def table_of(clusters):
     columns = {name: clusters.records[name] for name in clusters.records.dtype.names[1:]}
     packed = clusters.records["time_and_flags"] & 0xFFFFFF
-    return columns | {"sector": clusters.sector, "row": clusters.row, "flags": clusters.flags, "time_packed": packed}
+    return columns | {
+        "sector": clusters.sector,
+        "row": clusters.row,
+        "flags": clusters.flags,
+        "time_packed": packed,
+    }
 
 
 def find_clusters(given):
@@ -50,13 +56,17 @@ def test_a_command_may_be_a_list_of_words(frame):
 
 
 def test_a_wrong_function_is_shrunk_and_its_replay_is_a_call(frame, tmp_path):
-    verdict = driftlock.verify(frame, stage="clustering", program=with_a_higher_cut, fixtures=tmp_path)
+    verdict = driftlock.verify(
+        frame, stage="clustering", program=with_a_higher_cut, fixtures=tmp_path
+    )
     assert verdict.status == 1
     assert verdict.report["shrunk"]["to"] <= 30
     replay = verdict.report["shrunk"]["replay"]
     assert f"Replay: {replay}" in verdict.text
     assert eval(replay).status == 1
-    assert driftlock.verify(frame, stage="clustering", program=with_a_higher_cut, reference=with_a_higher_cut)
+    assert driftlock.verify(
+        frame, stage="clustering", program=with_a_higher_cut, reference=with_a_higher_cut
+    )
 
 
 def test_an_exception_a_hang_and_no_result_are_findings(frame):
@@ -100,5 +110,24 @@ def test_a_tracker_and_a_codec_are_held_to_their_contracts(frame):
     codec = {"stage": "compression", "program": pack, "decoder": unpack, "contract": True}
     assert driftlock.verify(frame, budget=200, **codec)
     assert driftlock.verify(frame, budget=30, **codec).status == 1
-    verdict = driftlock.verify(frame, stage="tracking,merging", program=tracker, contract=True, margins=strict)
+    verdict = driftlock.verify(
+        frame, stage="tracking,merging", program=tracker, contract=True, margins=strict
+    )
     assert "tracks, coverage" in verdict.text
+
+
+def test_a_function_can_be_a_substage_that_reads_the_data_before_it(frame):
+    frame.write("frame.h5")
+    subprocess.run(
+        [driftlock.prefix() / "bin/driftlock", "reco", "frame.h5", "-o", "all.h5", "--trace"],
+        check=True,
+    )
+    traced = driftlock.read("all.h5")
+
+    def constructor(given):
+        assert np.array_equal(given.between("links")["up"], traced.between("links")["up"])
+        with pytest.raises(KeyError):
+            given.between("tracklets")
+        return traced.between("tracklets")
+
+    assert driftlock.verify(frame, stage="tracklet-constructor", program=constructor, shrink=0)

@@ -21,6 +21,8 @@ TEST_F(OutsideProgram, OurOwnCommandPassesAsEachStageAndRunsOnceAFrame) {
         {"compression", reco_steps + "compression"},
         {"compression,encoding", reco_steps + "compression"},
         {"clustering,tracking,merging", reco_steps + "clustering,tracking,merging"},
+        {"encoding", "driftlock reco {input.h5} -o {output.h5} --stage encoding"},
+        {"decoding", "driftlock reco {input.h5} -o {output.h5} --stage decoding"},
         {"decompression", decompress},
         {"decoding,decompression", decompress}}) {
     EXPECT_THAT(succeed("rm -f runs; " + verify(stage, "echo >>runs; " + program)),

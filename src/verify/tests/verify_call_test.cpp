@@ -27,5 +27,17 @@ TEST(VerifyCall, TheEmulatedKernelsPassOnATinyFrame) {
   EXPECT_EQ(document.at("runs").at(0).at("backend"), "emu");
 }
 
+TEST(VerifyCall, AProgramIsVerifiedLikeABackEnd) {
+  verify::Request request;
+  request.preset = "gun";
+  request.tracks = 2;
+  request.stage = "clustering";
+  request.shrink_seconds = 0;
+  request.program = "'" + build_path("bin/driftlock").string() + "' reco {input.h5} -o {output.h5}";
+  EXPECT_EQ(verify::run(request).status, kSuccess);
+  request.program += " --set cluster.peakCut=20";
+  EXPECT_EQ(verify::run(request).status, kFinding);
+}
+
 }  // namespace
 }  // namespace driftlock::test
