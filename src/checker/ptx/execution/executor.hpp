@@ -184,6 +184,7 @@ class Executor {
   void undefine(Slot slot, unsigned lane, U32 mark);
   void undefine_by_read(const Op& op, Slot slot, unsigned lane, emulator::Place place,
                         unsigned bytes);
+  void load_local_poison(const Op& op, const Pointers& pointers, Mask lanes);
   void load_local_marks(const Op& op, const Pointers& pointers, Mask lanes);
   void check_local_reads(const Op& op, const Pointers& pointers, Mask lanes);
   void note_local_addresses(const Op& op, const Pointers& pointers, Mask lanes);

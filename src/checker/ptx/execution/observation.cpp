@@ -12,10 +12,8 @@ using emulator::AccessKind;
 
 /// `lanes` all lie within the region. An atomic is only counted here.
 void Executor::observe(const Op& op, const Region& region, const Pointers& pointers, Mask lanes) {
-  if (region.space == StateSpace::kLocal && op.flow == Flow::kLoad && is_program_)
+  if (region.space == StateSpace::kLocal && op.flow == Flow::kLoad)
     check_local_reads(op, pointers, lanes);
-  if (region.space == StateSpace::kLocal && op.flow == Flow::kLoad && !warp_->local_marks.empty())
-    load_local_marks(op, pointers, lanes);
   const bool is_checked_write =
       op.access.kind == AccessKind::kWrite && region.space != StateSpace::kLocal;
   for (unsigned i = 0; op.flow == Flow::kStore && !is_checked_write && i < op.access.elements; ++i)

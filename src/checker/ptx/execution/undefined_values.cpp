@@ -79,8 +79,13 @@ void Executor::undefine_by_read(const Op& op, Slot slot, unsigned lane, emulator
                                          : mark_of({Origin::kMemory, reader, place, bytes}));
 }
 
-/// Local memory has no shadow. It starts as poison, which a whole word hardly holds by chance.
 void Executor::check_local_reads(const Op& op, const Pointers& pointers, Mask lanes) {
+  if (is_program_) load_local_poison(op, pointers, lanes);
+  if (!warp_->local_marks.empty()) load_local_marks(op, pointers, lanes);
+}
+
+/// Local memory has no shadow. It starts as poison, which a whole word hardly holds by chance.
+void Executor::load_local_poison(const Op& op, const Pointers& pointers, Mask lanes) {
   const unsigned size = op.access.element_bytes;
   if (size < 4 || code_.places[op.place].is_librarys) return;
   const U64 poison = static_cast<U64>(poison_) * 0x0101010101010101 >> (64 - 8 * size);
