@@ -14,7 +14,7 @@ void declare_compare(Command& program) {
       .reads_frame("B", request->b, "Another").required()
       .reads("--clusters-a", request->clusters_a, "The clusters that A's tracks name, if it has only tracks")
       .reads("--clusters-b", request->clusters_b, "The same for B")
-      .option("--table", request->table, "NAME", "What tracks as CSV are: tracks or sector-tracks (default: by their columns)")
+      .option("--table", request->table, "NAME", "What tracks as CSV are: tracks, sector-tracks or local-tracks (default: by their columns)")
       .option("--only", request->only, "LIST", "Only these stages, or digits, truth or conditions (default: all)")
       .tolerance(request->tolerance).verdict()
       .runs([request](Outputs& outputs) { return compare_files(*request, outputs.listener()); });

@@ -163,8 +163,9 @@ void add_trace(Stage stage, Frame& results) {
 /// Peak cells mean nothing without their digits, so a file that has the first gets both.
 bool keeps_digits(const std::vector<Stage>& stages, const Frame& input,
                   const RecoOptions& options) {
-  return input.peak_cells || std::ranges::count(stages, Stage::kPeakFinder) > 0 ||
-         (options.trace && std::ranges::count(stages, Stage::kClustering) > 0);
+  return !options.compressed_only &&
+         (input.peak_cells || std::ranges::count(stages, Stage::kPeakFinder) > 0 ||
+          (options.trace && std::ranges::count(stages, Stage::kClustering) > 0));
 }
 
 /// Writes each result as soon as it exists, so that the runner can let it go.
@@ -190,7 +191,7 @@ void run_and_write(Backend& backend, const std::vector<Stage>& stages, Frame fra
   };
   // What goes wrong in writing is not the input's fault, so it must not get the input's name.
   std::exception_ptr write_error;
-  const bool with_digits = keeps_digits(stages, frame, options) && !options.compressed_only;
+  const bool with_digits = keeps_digits(stages, frame, options);
   hooks.store = [&](Frame results) {
     report.show_progress("writing", 0, 1);
     if (options.trace && latest) add_trace(*latest, results);
@@ -238,10 +239,12 @@ report::Result reconstruct(const RecoOptions& options, Outputs& outputs) {
   std::ignore = stages_to_run(options, {});  // Bad options are refused before anything is opened.
   io::require_name_for(io::Format::kText, options.dump);
   report::Report report("reco", outputs.listener());
-  io::OutputFile& file = outputs.file_for(io::Format::kHdf5);
+  io::OutputFile& file = outputs.file();
+  io::require_name_for(io::Format::kHdf5, file.path());
   std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame = io::open_frame(options.input, {.digit_labels = wants_labels(options)});
   const std::vector<Stage> stages = stages_to_run(options, frame);
+  if (!keeps_digits(stages, frame, options)) io::refuse_losing_digits(file.path());
   prepare(frame, stages, options, options.compressed_only);
   frame.conditions.settings.processing.trace |= options.trace;
   if (options.embed_networks && !frame.conditions.settings.nn.enabled)

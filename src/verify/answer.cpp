@@ -90,6 +90,14 @@ MergedTracks sorted_by_content(const MergedTracks& given, bool has_primaries) {
   return sorted;
 }
 
+/// Links and flags have a record for each cluster, even if none of them says anything.
+bool has_made_anything(Slot slot, const Frame& frame) {
+  if (slot == Slot::kLinks)
+    return std::ranges::any_of(frame.links->host().up, [](ClusterId id) { return id != kNoIndex; });
+  if (slot == Slot::kDropped) return std::ranges::count(frame.dropped->host().dropped, 1) > 0;
+  return records_in(slot, frame) > 0;
+}
+
 Frame with_tracks_sorted(Stage stage, Frame frame, const std::set<std::string>& lacking) {
   if (stage == Stage::kTracking) {
     frame.sector_tracks =
@@ -130,7 +138,7 @@ Answer of_whole_stage(Answer answer, const BackendFactory& make_reference) {
 bool has_idle_substages(const Answer& answer, Frame expected) {
   for (const Stage substage : answer.own_substages) {
     expose_trace(whole_of(substage), expected);
-    if (records_in(row_of(substage).gives, expected) > 0) return false;
+    if (has_made_anything(row_of(substage).gives, expected)) return false;
   }
   return !answer.own_substages.empty();
 }
@@ -157,6 +165,9 @@ Comparison compare_answers(const Answer& a, const Answer& b, const Tolerance& to
                              with_tracks_sorted(stage, of_b, lacking));
       one.cause = "The tracks of both sides are numbered in the order of their clusters.";
     }
+    std::erase_if(one.tables, [&](const TableComparison& table) {
+      return table.table == "attachment" && lacking.contains("attachment/claim");
+    });
     if (is_finding(one.verdict)) return one;
     all.name = one.name;
     all.verdict = std::max(all.verdict, one.verdict);

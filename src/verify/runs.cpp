@@ -185,6 +185,7 @@ void Runs::add(const RunResult& result, const Candidate& candidate, const std::s
     sum.chained = std::max(sum.chained, chained.verdict);
     sum.was_compared |= isolated.verdict != Verdict::kSkipped && !isolated.is_empty;
     if (is_declined(isolated)) sum.refusal = isolated.note;
+    if (isolated.is_empty && !isolated.note.empty()) sum.why_idle = isolated.note;
     if (!counts_records) continue;
     add_records(sum.records, isolated);
     add_records(sum.chained_records, chained);

@@ -46,7 +46,7 @@ class Runs {
     /// Their tables have the records of all frames.
     Comparison records, chained_records;
     bool was_compared = false;
-    std::string refusal;
+    std::string refusal, why_idle;
   };
   struct BackendSum {
     std::map<Stage, StageSum> stages;

@@ -49,6 +49,12 @@ void Runs::account_for_stages(const Candidate& candidate) {
   for (const Stage stage : candidate.probe.stages) {
     const StageSum& sum = sums_[candidate.name].stages[stage];
     if (sum.was_compared || is_finding(sum.isolated)) continue;
+    if (sum.refusal.empty() && !sum.why_idle.empty()) {
+      checklist.cannot_check(
+          candidate.name, std::string(name_of(stage)),
+          fmt::format("{}: {}, as {}", candidate.name, name_of(stage), sum.why_idle));
+      continue;
+    }
     if (sum.refusal.empty()) {
       idle.push_back(name_of(stage));
       continue;

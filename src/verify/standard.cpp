@@ -69,8 +69,9 @@ void refuse_mismatched_options(const Request& r) {
 Standard standard_of(const Request& request, const BackendFactory& make_reference,
                      report::Report& report) {
   Standard standard(read_tolerance(request.tolerance));
-  if (request.contract) standard.contract = read_margins(request.margins, request.budget);
   standard.stages = stages_asked_for(request);
+  if (request.contract)
+    standard.contract = read_margins(request.margins, request.budget, standard.stages);
   standard.may_lack_columns = request.may_decline;
   if (request.reference.empty()) return standard;
   const Program program("--reference", request.reference, request.decoder, standard.stages, false);

@@ -40,6 +40,10 @@ bool has_work(Stage stage, const Frame& frame) {
   return true;
 }
 
+std::size_t records_in_result(const Answer& answer) {
+  return records_in(row_of(answer.stages.back()).gives, answer.frame);
+}
+
 void require_peaks(Stage stage, const Frame& frame) {
   const NnSettings& nn = frame.conditions.settings.nn;
   if (stage == Stage::kClustering && nn.enabled && nn.keep_scores && !frame.clusters->host().peaks)
@@ -143,13 +147,13 @@ Comparison Verifier::check_isolated(Stage stage, const std::vector<ProcessingSet
   };
   return or_failure(stage, [&] {
     if (other_error_) std::rethrow_exception(other_error_);
-    const Answer wanted = other_answer_.value_or(
-        Answer{expected_, row_of(stage).part_of ? std::vector{whole_of(stage)} : stages});
+    const Answer ours{expected_, row_of(stage).part_of ? std::vector{whole_of(stage)} : stages};
+    const Answer& wanted = other_answer_ ? *other_answer_ : ours;
     const Answer first = answer_under(schedules.front());
     const bool is_contract = standard_.contract && has_contract(stage);
-    Comparison result = is_contract
-                            ? hold_to_contract(wanted, first, *standard_.contract, make_reference_)
-                            : compare_exactly(wanted, first);
+    Comparison result =
+        is_contract ? hold_to_contract(ours, wanted, first, *standard_.contract, make_reference_)
+                    : compare_exactly(wanted, first);
     for (std::size_t i = 1; i < schedules.size() && result.verdict < Verdict::kDiffers; ++i) {
       const Answer later = answer_under(schedules[i]);
       Comparison again =
@@ -165,6 +169,12 @@ Comparison Verifier::check_isolated(Stage stage, const std::vector<ProcessingSet
       result.left_out.emplace_back(
           "whether other schedules give the same result, which --schedules 2 checks");
     result.is_empty |= !has_work(stages.front(), expected_) || has_idle_substages(first, expected_);
+    if (!is_contract && !is_finding(result.verdict) && records_in_result(wanted) == 0 &&
+        records_in_result(ours) > 0) {
+      // Two programs that share a broken reader would agree on that.
+      result.is_empty = true;
+      result.note = "the result of --reference is empty";
+    }
     return result;
   });
 }

@@ -124,6 +124,11 @@ report::Result verify_campaign(const Request& request, report::Listener listener
   for (const int frame : report.json()["missing"])
     checklist.leave_out(frame_name(frame), "all stages",
                         "the frames that other shards have yet to do");
+  if (runs_programs(request)) {
+    checklist.leave_out("campaign", "changes",
+                        "any change, since a frame was done, of files that the program uses and "
+                        "its command does not name");
+  }
   if (!campaign.has_own_frames())
     checklist.cannot_check("campaign", "shard",
                            "this shard has no frame, as there are more shards than frames");

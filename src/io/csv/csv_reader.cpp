@@ -55,6 +55,8 @@ CsvReader::CsvReader(LineReader lines, const std::vector<Names>& layouts, std::s
       separator_ = separator;
       split_line(*line);
       for (layout_ = 0; layout_ < layouts.size(); ++layout_) {
+        // Some of the unlisted layouts are so short that a title such as "dropped,0" would fit.
+        if (layout_ >= listed && parse_number<double>(trim(cells_.back()))) break;
         if (!take_as_header(layouts[layout_])) continue;
         refuse_records_among(lines_above);
         return;

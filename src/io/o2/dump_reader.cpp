@@ -51,6 +51,7 @@ class Account {
       lose(fmt::format("the gains of {} pads were rounded to steps of 2/65534",
                        grouped(files.gains->rounded)));
     }
+    if (!files.gains) lose("the dump's folder gave no gains");
     std::vector<const char*> lacking;
     if (!files.settings) lacking.push_back("settings.dump (field and read-out mode)");
     if (!files.transform) lacking.push_back("tpctransform.dump (drift and time origin)");
@@ -77,7 +78,9 @@ class Account {
     const auto cut = static_cast<std::uint32_t>(settings.time_bin_cut);
     if (cut == 0 || cut > last_time_bin_of(conditions_.settings.run)) return;
     throw InputError(fmt::format(
-        "settings.dump cuts the frame at time bin {}, and driftlock has no such cut", cut));
+        "settings.dump cuts the frame at time bin {}, and driftlock has no such cut; to read all "
+        "digits, move that file away and give the field and the read-out mode with --set",
+        cut));
   }
 
   /// O2's files decide, but they cannot tell whether the distortion map of ours still holds.

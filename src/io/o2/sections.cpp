@@ -101,7 +101,9 @@ Sections sections_of(const BinaryFile& file) {
     const auto* const layout = std::ranges::find(next, kLayouts.end(), type, &SectionLayout::type);
     if (layout == kLayouts.end()) {
       // The records of the sections after the frame settings change size between versions of O2.
-      if (next > first_of_tail && next != kLayouts.end()) {
+      // Without those settings, a damaged type could pass for one of these sections.
+      if (sections.find(kFrameSection) != nullptr && next > first_of_tail &&
+          next != kLayouts.end()) {
         sections.unknown_bytes = file.size() - at;
         break;
       }

@@ -208,6 +208,11 @@ TEST_F(Dumps, CutAndGarbledFilesAreRefusedWithTheirNameAndTheCause) {
   expect_refused("digits/event.0.dump", kFirstDigit + 4, 5000.0F, "charge");
   expect_refused("digits/event.0.dump", kFirstDigit + 8, std::uint16_t{300}, "read-out unit 300");
   expect_refused("digits/event.0.dump", kFirstDigit + 11, std::uint8_t{200}, "pad 200");
+  // One flipped bit must not turn the frame settings, of type 19, into a section that is not read.
+  const std::string pages = bytes_of("pages/event.0.dump");
+  replace("pages/event.0.dump", pages + std::string("\3\0\0\0\1", 5) + std::string(35, '\0'));
+  EXPECT_THAT(refusal_of("pages"), HasSubstr("damaged"));
+  replace("pages/event.0.dump", pages);
   expect_refused("clusters/event.0.dump", 40356, 1, "add up to");
   expect_refused("pages/event.0.dump", 22, std::uint16_t{64 + 15}, "counts it among");
   expect_refused("digits/settings.dump", 8, 1e9F, "run.bz");

@@ -10,6 +10,7 @@ import contextlib
 import csv
 import ctypes
 import os
+import re
 import select
 import shlex
 import threading
@@ -22,7 +23,7 @@ import numpy as np
 
 from ._calls import read
 from ._native import BackendUnavailable
-from ._products import Frame
+from ._products import Clusters, Digits, Frame, Records, SectorTracks, Tracks
 
 Function = Callable[[Any], object]
 
@@ -73,12 +74,32 @@ def _write_table(columns: Mapping[str, Any], path: Path) -> None:
         writer.writerows(zip(*map(_cells, columns.values()), strict=True))
 
 
+def _fields_of(records: Records) -> dict[str, Any]:
+    return {name: records[name] for name in records.dtype.names or ()}
+
+
+def _columns_of(product: Digits | Clusters | SectorTracks | Tracks) -> dict[str, Any]:
+    """Each column is a field of its records, or else an attribute of that name."""
+    columns = {} if isinstance(product, Digits) else _fields_of(product.records)
+    names = ["sector", "row", "labels", "flags", "clusters", "rejected_clusters", "attachment"]
+    for name in names + (["pad", "time", "adc"] if isinstance(product, Digits) else []):
+        if getattr(product, name, None) is not None:
+            columns[name] = getattr(product, name)
+    if isinstance(product, Clusters):
+        columns["time_packed"] = columns.pop("time_and_flags") & 0xFFFFFF
+    return columns
+
+
 def _write_result(result: Any, folder: Path) -> None:
-    if isinstance(result, np.ndarray) and result.dtype.names:
-        result = {name: result[name] for name in result.dtype.names}
+    if isinstance(result, Digits | Clusters | SectorTracks | Tracks):
+        result = _columns_of(result)
+    elif isinstance(result, np.ndarray) and result.dtype.names:
+        result = _fields_of(result)
+    elif isinstance(result, np.ndarray) and result.ndim == 1 and result.dtype == np.uint8:
+        result = result.tobytes()
     if isinstance(result, Frame):
         result.write(folder / "output.h5")
-    elif isinstance(result, bytes | bytearray | memoryview | np.ndarray):
+    elif isinstance(result, bytes | bytearray | memoryview):
         (folder / "output.bin").write_bytes(bytes(result))
     elif hasattr(result, "keys"):  # A data frame is no Mapping.
         columns = dict(result)
@@ -141,11 +162,21 @@ class Functions:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(SystemExit))
 
 
+def _name_of(role: str, function: Function) -> str:
+    return getattr(function, "__name__", role)
+
+
+def with_names_of_functions(text: str, by_role: Mapping[str, Function]) -> str:
+    """Puts each function's name in place of the command that stands for it, also in JSON."""
+    command = rf'sh \\?"\${FOLDER_VARIABLE}/relay\\?" (\w+)(?: {{[a-z]+\.\w+}})+'
+    return re.sub(command, lambda found: _name_of(found[1], by_role[found[1]]), text)
+
+
 def replay_as_call(replay: str, by_role: Mapping[str, Function]) -> str:
     """No shell can run a function, so the command becomes the same call of `verify`."""
     words = iter(shlex.split(replay)[2:])
     arguments: list[str] = []
-    margins: dict[str, float] = {}
+    margins: dict[str, str] = {}
     for word in words:
         name = word.removeprefix("--").replace("-", "_")
         if not word.startswith("--"):
@@ -154,13 +185,13 @@ def replay_as_call(replay: str, by_role: Mapping[str, Function]) -> str:
             arguments.append(f"{name}=True")
         elif name in by_role:
             next(words)
-            arguments.append(f"{name}={getattr(by_role[name], '__name__', name)}")
+            arguments.append(f"{name}={_name_of(name, by_role[name])}")
         elif name == "set":
             settings = dict(item.split("=", 1) for item in next(words).split(";") if item)
             arguments.append(f"settings={settings!r}")
         elif name == "margin":
-            figure, value = next(words).split("=")
-            margins[figure] = float(value)
+            figure, _, value = next(words).partition("=")
+            margins[figure] = value
         elif name in ("schedules", "shrink", "timeout", "budget"):
             arguments.append(f"{name}={next(words)}")
         else:

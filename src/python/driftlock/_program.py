@@ -14,7 +14,14 @@ from typing import Any
 
 from . import _native
 from ._arguments import FilePath, Settings, assignments, encoded, flag, integer, one_or_more
-from ._functions import FOLDER_VARIABLE, Function, Functions, command_for, replay_as_call
+from ._functions import (
+    FOLDER_VARIABLE,
+    Function,
+    Functions,
+    command_for,
+    replay_as_call,
+    with_names_of_functions,
+)
 from ._products import Frame
 from ._workspace import Workspace
 
@@ -83,7 +90,7 @@ def _with_replays_as_calls(texts: list[str], functions: Mapping[str, Function]) 
         call = replay_as_call(replay, functions)
         old, new = (json.dumps(each, ensure_ascii=False)[1:-1] for each in (replay, call))
         texts = [texts[0].replace(replay, call), texts[1].replace(old, new)]
-    return texts
+    return [with_names_of_functions(each, functions) for each in texts]
 
 
 def verify(
@@ -96,7 +103,7 @@ def verify(
     decoder: Program | None = None,
     virtual_device: bool = False,
     contract: bool = False,
-    margins: Mapping[str, float] | None = None,
+    margins: Mapping[str, float | str] | None = None,
     budget: float | None = None,
     only: str | None = None,
     schedules: int | None = None,

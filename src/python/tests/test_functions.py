@@ -50,6 +50,19 @@ def test_a_function_may_return_a_frame_or_a_table_and_is_called_once(frame):
     assert calls == [["digits"]]
 
 
+@pytest.mark.parametrize(
+    ("stage", "product"),
+    [("clustering", "clusters"), ("tracking", "sector_tracks"), ("merging", "tracks")],
+)
+def test_a_function_may_return_a_product(frame, stage, product):
+    def ours(given):
+        return getattr(driftlock.reconstruct(given, steps=stage), product)
+
+    verdict = driftlock.verify(frame, stage=stage, program=ours)
+    assert verdict
+    assert verdict.report["runs"][0]["modules"] == ["ours"]
+
+
 def test_a_command_may_be_a_list_of_words(frame):
     words = [driftlock.prefix() / "bin/driftlock", "reco", "{input.h5}", "-o", "{output.h5}"]
     assert driftlock.verify(frame, stage=["tracking", "merging"], program=words)
@@ -106,7 +119,7 @@ def test_a_tracker_and_a_codec_are_held_to_their_contracts(frame):
 
     kind = np.dtype([(name, "<u4") for name in table_of(find_clusters(frame).clusters)])
     assert driftlock.verify(frame, stage="tracking,merging", program=tracker, contract=True)
-    strict = {"coverage": 0}
+    strict = {"coverage": "0%"}
     codec = {"stage": "compression", "program": pack, "decoder": unpack, "contract": True}
     assert driftlock.verify(frame, budget=200, **codec)
     assert driftlock.verify(frame, budget=30, **codec).status == 1

@@ -3,6 +3,7 @@
 #include <driftlock/core/stages.hpp>
 #include "src/core/knowledge.hpp"
 #include "src/harness/loading.hpp"
+#include "src/io/between_tables.hpp"
 #include "src/verify/compare/comparison_report.hpp"
 #include "src/verify/compare/unordered.hpp"
 
@@ -27,8 +28,14 @@ bool is_sector_csv(const Side& side, const std::string& path) {
 
 Side open_side(const std::string& path, const std::string& clusters_path,
                const std::string& table) {
-  if (!table.empty() && table != "tracks" && table != "sector-tracks")
-    throw InputError("--table " + quoted_excerpt(table) + ": expected tracks or sector-tracks");
+  if (Frame frame; table == "local-tracks" && !io::is_hdf5(path) && clusters_path.empty()) {
+    io::read_between(Slot::kLocalTracks, path, frame);
+    frame.conditions.provenance = nothing_known();
+    return frame;
+  }
+  if (!table.empty() && table != "tracks" && table != "sector-tracks" && table != "local-tracks")
+    throw InputError("--table " + quoted_excerpt(table) +
+                     ": expected tracks, sector-tracks or local-tracks");
   Side side = io::open_frame_or_tables(
       path, table.empty() ? std::nullopt : std::optional(table == "sector-tracks"));
   if (Frame* const frame = std::get_if<Frame>(&side)) harness::decode_when_needed(*frame, path);
@@ -134,7 +141,9 @@ report::Result compare_files(const CompareRequest& request, report::Listener lis
   const Tolerance tolerance = read_tolerance(request.tolerance);
   Side a = open_side(request.a, request.clusters_a, request.table);
   Side b = open_side(request.b, request.clusters_b, request.table);
-  if (!request.table.empty() && !has_tracks_as_csv(a, request.a) &&
+  const bool has_local_tracks =
+      request.table == "local-tracks" && !(io::is_hdf5(request.a) && io::is_hdf5(request.b));
+  if (!request.table.empty() && !has_local_tracks && !has_tracks_as_csv(a, request.a) &&
       !has_tracks_as_csv(b, request.b))
     throw InputError("--table tells what tracks as CSV are, and neither side has any");
   const bool is_guessed =
@@ -160,8 +169,8 @@ report::Result compare_files(const CompareRequest& request, report::Listener lis
   if (first != results.end()) report.print("\nFirst disagreement:\n" + text_of(*first, "A", "B"));
   if (verdict_of(results) == Verdict::kDiffers && is_guessed)
     report.print(
-        "CSV tracks with a sector and no leg were taken for sector tracks; --table tracks says "
-        "otherwise.");
+        "CSV tracks with a sector and no leg were taken for sector tracks; --table tracks or "
+        "--table local-tracks says otherwise.");
   report.json()["stages"] = to_json(results, "A", "B");
   return conclude(verdict_of(results), 0, report);
 }

@@ -32,8 +32,8 @@ std::string Figure::text_of(double value) const {
 
 std::string text_of(const Figure& f) {
   return fmt::format("{}, {}: {} against the reference's {}; the {} is {}", f.table, f.name,
-                     f.text_of(f.own), f.text_of(f.reference), f.budget ? "budget" : "limit",
-                     f.text_of(f.limit()));
+                     f.text_of(f.own), f.text_of(f.reference),
+                     f.budget && f.slack == 0 ? "budget" : "limit", f.text_of(f.limit()));
 }
 
 void add_figures(std::vector<Figure>& sums, const std::vector<Figure>& more) {

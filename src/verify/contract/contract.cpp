@@ -27,9 +27,10 @@ RoundTrip round_trip_of(const Answer& answer, const BackendFactory& make_referen
   return {frame.encoded->host().bytes().size(), frame.decompressed->detached()};
 }
 
-void judge_compressor(const Answer& reference, const Answer& own, const Margins& margins,
-                      const BackendFactory& make_reference, Comparison& comparison) {
-  const RoundTrip wanted = round_trip_of(reference, make_reference);
+void judge_compressor(const Answer& ours, const Answer& reference, const Answer& own,
+                      const Margins& margins, const BackendFactory& make_reference,
+                      Comparison& comparison) {
+  const RoundTrip wanted = round_trip_of(ours, make_reference);
   const RoundTrip got = round_trip_of(own, make_reference);
   check_round_trip(own.frame.clusters->host(), wanted.clusters.host(), got.clusters.host(),
                    own.frame.conditions.settings.compress);
@@ -37,11 +38,16 @@ void judge_compressor(const Answer& reference, const Answer& own, const Margins&
   // Both sides are divided by the same number, so keeping more clusters flatters neither.
   const std::size_t clusters = wanted.clusters.host().size();
   if (clusters == 0) return;
-  const auto bits = [&](const RoundTrip& side) {
-    return 8 * static_cast<double>(side.bytes) / static_cast<double>(clusters);
+  if (got.bytes == 0)
+    throw StageFault("empty", "it wrote no bytes, so its clusters came back by another way");
+  const std::size_t bytes_of_reference =
+      &reference == &ours ? wanted.bytes : round_trip_of(reference, make_reference).bytes;
+  const auto bits = [&](std::size_t bytes) {
+    return 8 * static_cast<double>(bytes) / static_cast<double>(clusters);
   };
-  comparison.figures.push_back({"stream", "bits a cluster", Figure::Kind::kSize, bits(wanted),
-                                bits(got), clusters, margins.bits, margins.budget});
+  comparison.figures.push_back({comparison.name, "bits a cluster", Figure::Kind::kSize,
+                                bits(bytes_of_reference), bits(got.bytes), clusters, margins.bits,
+                                margins.budget});
 }
 
 }  // namespace
@@ -52,11 +58,11 @@ bool has_contract(Stage stage) {
          stage == Stage::kCompression || stage == Stage::kEncoding;
 }
 
-Comparison hold_to_contract(const Answer& reference, const Answer& own, const Margins& margins,
-                            const BackendFactory& make_reference) {
+Comparison hold_to_contract(const Answer& ours, const Answer& reference, const Answer& own,
+                            const Margins& margins, const BackendFactory& make_reference) {
   Comparison comparison{std::string(name_of(own.stages.back())), Verdict::kWithinMargins};
   if (row_of(own.stages.back()).step == reco::Step::kCompression) {
-    judge_compressor(reference, own, margins, make_reference, comparison);
+    judge_compressor(ours, reference, own, margins, make_reference, comparison);
   } else {
     for (const Stage stage : own.stages) {
       if (has_contract(stage)) check_invariants(stage, own);
@@ -70,8 +76,7 @@ Comparison hold_to_contract(const Answer& reference, const Answer& own, const Ma
       if (has_contract(stage)) add_truth_figures(stage, reference, own, margins, comparison);
     }
   }
-  // Invariants alone would let a stage pass that gives nothing.
-  comparison.is_empty = comparison.figures.empty();
+  comparison.is_empty |= comparison.figures.empty();
   if (!std::ranges::all_of(comparison.figures, &Figure::passed))
     comparison.verdict = Verdict::kWorse;
   return comparison;

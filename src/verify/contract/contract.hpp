@@ -10,10 +10,12 @@ namespace driftlock::verify {
 /// Any other stage has only one right result.
 bool has_contract(Stage stage);
 
-/// Judges the results that both have. `make_reference` decodes streams of our format. Throws
+/// Judges the results that `own` and `reference` both have. What must come back from a compressor
+/// follows from `ours`, the answer of our reference, since another one may share a broken decoder
+/// with `own`. `make_reference` decodes streams of our format. Throws
 /// StageFault or InputError if `own` breaks an invariant.
-Comparison hold_to_contract(const Answer& reference, const Answer& own, const Margins& margins,
-                            const BackendFactory& make_reference);
+Comparison hold_to_contract(const Answer& ours, const Answer& reference, const Answer& own,
+                            const Margins& margins, const BackendFactory& make_reference);
 
 // The parts of that follow. Each function lies in the file of its name.
 

@@ -21,17 +21,15 @@ struct Share {
 
 void add_share(const std::string& table, const char* name, Figure::Kind kind, Share reference,
                Share own, double margin, Comparison& comparison) {
-  // Where the reference finds nothing, finding nothing too would show nothing.
+  // Without an efficiency, a stage that gives next to nothing would pass.
   const bool is_telling = kind == Figure::Kind::kGoodShare ? reference.part > 0 : own.whole > 0;
+  if (!is_telling && kind == Figure::Kind::kGoodShare) {
+    comparison.is_empty = true;
+    comparison.note = "the reference finds nothing that an efficiency could be measured on";
+  }
   if (!is_telling) return;
   comparison.figures.push_back({table, name, kind, reference.value(), own.value(),
                                 std::max(reference.whole, own.whole), margin});
-}
-
-double median_of(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
 }
 
 struct MatchedClusters {
@@ -84,14 +82,14 @@ void add_cluster_figures(const Answer& reference, const Answer& own, const Margi
   const auto closest = [](const MatchedClusters& side, std::uint32_t i) -> const Cluster& {
     return side.clusters.records[side.matches.closest[i]];
   };
-  const auto median_over_both = [&](auto distance) {
-    std::vector<double> distances(both.size());
-    std::ranges::transform(both, distances.begin(), distance);
-    return median_of(std::move(distances));
+  const auto mean_over_both = [&](auto distance) {
+    double sum = 0;
+    for (const std::uint32_t i : both) sum += distance(i);
+    return sum / static_cast<double>(both.size());
   };
   const auto add_resolution = [&](const char* name, auto measured, float Crossing::*truth) {
     const auto of = [&](const MatchedClusters& side) {
-      return median_over_both([&](std::uint32_t i) {
+      return mean_over_both([&](std::uint32_t i) {
         return std::fabs(double{std::invoke(measured, closest(side, i))} - crossings[i].*truth);
       });
     };
@@ -103,9 +101,9 @@ void add_cluster_figures(const Answer& reference, const Answer& own, const Margi
   const auto add_charge = [&](const std::string& name, std::uint16_t Cluster::*charge) {
     if (own.lacking.contains("clusters/" + name) || reference.lacking.contains("clusters/" + name))
       return comparison.left_out.push_back("the clusters' " + name + ", which is not written");
-    const double distance = median_over_both([&](std::uint32_t i) {
+    const double distance = mean_over_both([&](std::uint32_t i) {
       const double wanted = closest(a, i).*charge;
-      return std::fabs(closest(b, i).*charge - wanted) / std::max(wanted, 1.0);
+      return std::min(std::fabs(closest(b, i).*charge - wanted) / std::max(wanted, 1.0), 1.0);
     });
     comparison.figures.push_back(
         {"clusters", "charge, " + name, kBadShare, 0, distance, both.size(), margins.charge});
@@ -146,6 +144,18 @@ struct ScoredTracks {
     return sum / static_cast<double>(quality.findable);
   }
 
+  /// The resolution is the width of the core, and does not see these.
+  [[nodiscard]] Share outliers() const {
+    constexpr double kFarOff = 0.25;  // Of the particle's q/pT.
+    Share share{0, quality.measured.size()};
+    for (const auto& [track, particle] : quality.measured) {
+      const double residual =
+          harness::relative_residual(tracks.q_over_pt[track], truth.particles[particle]);
+      share.part += std::fabs(residual) > kFarOff ? 1 : 0;
+    }
+    return share;
+  }
+
   const Truth& truth;
   harness::ClusterTruth matches;
   TrackSummary tracks;
@@ -167,6 +177,8 @@ void add_track_figures(Stage stage, const Answer& reference, const Answer& own,
   add_share(table, "clones", kBadShare, a.clones(), b.clones(), margins.clones, comparison);
   add_share(table, "fakes", kBadShare, a.fakes(), b.fakes(), margins.fakes, comparison);
 
+  comparison.left_out.emplace_back(
+      "tracks of fewer than 20 clusters, and particles that do not count as findable");
   const std::string column = table + "/q_over_pt";
   if (own.lacking.contains(column) || reference.lacking.contains(column)) {
     comparison.left_out.emplace_back("the tracks' parameters, as q_over_pt is not written");
@@ -184,6 +196,8 @@ void add_track_figures(Stage stage, const Answer& reference, const Answer& own,
   comparison.figures.push_back({table, "q/pT resolution", kSize, a.quality.q_over_pt->half_width,
                                 b.quality.q_over_pt->half_width, a.quality.measured.size(),
                                 margins.resolution});
+  add_share(table, "q/pT outliers", kBadShare, a.outliers(), b.outliers(), margins.outliers,
+            comparison);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <map>
 
 namespace driftlock::verify {
 namespace {
@@ -40,12 +41,13 @@ class Written {
   void read(const std::filesystem::path& path, Slot slot, const std::string& table,
             bool is_required) {
     if (kBetweenSubstages.has(slot)) {
-      std::ignore = io::read_between(slot, path, products);  // A missing result is noticed later.
+      if (io::read_between(slot, path, products)) note_source(form_of(slot).tables, path);
       return;
     }
     if (has_loose_tables(slot) && path.extension() != ".dump") {
-      for (const std::string_view name : split(table.empty() ? form_of(slot).tables : table, ' '))
-        io::read_loose_table(path, std::string(name), tables);
+      for (const std::string_view name : split(table.empty() ? form_of(slot).tables : table, ' ')) {
+        if (io::read_loose_table(path, std::string(name), tables)) note_source(name, path);
+      }
       if (slot == Slot::kClusters && table.empty()) file_of_clusters = path;
       return;
     }
@@ -57,6 +59,7 @@ class Written {
     const auto take = [](auto& own, const auto& other) {
       if (other) own = other->detached();
     };
+    if (is_required) note_source(slot == Slot::kDecompressed ? "clusters" : name_of(slot), path);
     if (data_in(slot) == reco::Data::kCompressed) {
       take(products.compressed, file.compressed);
       take(products.encoded, file.encoded);
@@ -68,6 +71,15 @@ class Written {
   io::LooseTables tables;
   Frame products;
   std::filesystem::path file_of_clusters;  ///< Unless they came as CSV.
+
+ private:
+  /// Only one of two files could be compared.
+  void note_source(std::string_view what, const std::filesystem::path& path) {
+    if (sources_.emplace(what, path).first->second != path)
+      throw StageFault("twice", fmt::format("wrote the {} to two files", what));
+  }
+
+  std::map<std::string, std::filesystem::path> sources_;
 };
 
 void add_lacking_columns(const std::optional<io::Table>& given, const io::Table& whole,

@@ -36,7 +36,7 @@ TEST_F(Contracts, AClusterFinderMayDifferButNotBeWorse) {
         {"1; NR % 10 == 0 && $4 > 200 { $4 -= 160; print }", "fakes"},
         {"{ $4 += 16 } 1", "pad resolution"},
         {"{ $3 += 32 } 1", "time resolution"},
-        {"{ $8 = int($8 / 2) } 1", "charge, qtot"},
+        {"NR % 4 == 0 { $8 = 0 } 1", "charge, qtot"},
         {"0", "efficiency"}}) {
     EXPECT_THAT(judged(1, "clustering", awk(action)),
                 ContainsRegex(std::string("clusters, ") + figure + ": .* the limit is"));
@@ -55,6 +55,7 @@ TEST_F(Contracts, ATrackerMayDifferButNotBeWorse) {
        {std::pair("NR > 5", "efficiency"),
         {"1; 1", "clones"},
         {"{ $9 *= 1.05 } 1", "q/pT resolution"},
+        {"NR == 1 { $9 = -$9 } 1", "q/pT outliers"},
         {"$21 > 80 { sub(/( [0-9]+)( [0-9]+)( [0-9]+)( [0-9]+)( [0-9]+)( [0-9]+)( [0-9]+)( "
          "[0-9]+)( [0-9]+)( [0-9]+)$/, \"\"); $21 -= 10 } 1",
          "coverage"}}) {
@@ -95,7 +96,7 @@ TEST_F(Contracts, TheMarginsHoldForAllStandardFramesTogether) {
 TEST_F(Contracts, ZstdPassesWithinItsBudget) {
   EXPECT_THAT(succeed(zstd("cat")), ContainsRegex("bits a cluster +[0-9.]+ +[0-9.]+ +200 "));
   EXPECT_THAT(output_of(1, zstd("cat", "--budget 40")), HasSubstr("the budget is 40"));
-  EXPECT_THAT(output_of(1, zstd("cat", "")), HasSubstr("stream, bits a cluster: "));
+  EXPECT_THAT(output_of(1, zstd("cat", "")), HasSubstr("compression, bits a cluster: "));
 }
 
 TEST_F(Contracts, ACompressorThatLosesChangesOrInventsAClusterFailsNamingIt) {
@@ -111,6 +112,19 @@ TEST_F(Contracts, ACompressorThatLosesChangesOrInventsAClusterFailsNamingIt) {
   const auto report = findings_of(zstd("sed 3d", "--budget 200"));
   EXPECT_LE(report["shrunk"]["to"], 30);
   EXPECT_THAT(output_of(1, report["shrunk"]["replay"]), HasSubstr("does not come back"));
+}
+
+TEST_F(Contracts, AReferenceThatIsAsBrokenExcusesNothing) {
+  EXPECT_THAT(
+      output_of(
+          1, zstd("head -2", "--shrink 0 --reference 'head -2 {input.csv} | zstd >{output.zst}'")),
+      HasSubstr("does not come back"));
+  const std::string no_tracks = ": {input.h5}; echo clusters >{output.csv}";
+  const std::string reference = "--reference '" + no_tracks + "'";
+  EXPECT_THAT(output_of(3, verify("tracking", no_tracks, reference)),
+              HasSubstr("--reference is empty"));
+  EXPECT_THAT(judged(3, "tracking", "head -1", reference),
+              HasSubstr("an efficiency could be measured on"));
 }
 
 TEST_F(Contracts, AModuleIsHeldToTheSameResultOnEverySchedule) {

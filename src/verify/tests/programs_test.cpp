@@ -94,6 +94,9 @@ TEST_F(OutsideProgram, EachWayOfGivingNoResultIsAFindingWithTheEndOfTheOutput) {
         {"sleep 60", "did not finish in 1 s"},
         {"true", "wrote nothing to {output.h5}"},
         {"echo rubbish >{output.h5}", "wrote a malformed result: {output.h5}"},
+        {"driftlock reco {input.h5} -o {output.h5} -q; driftlock export {output.h5} --table "
+         "clusters -o {clusters.csv} -q",
+         "wrote the clusters to two files"},
         {"cp {input.h5} {output.h5}", "wrote no clusters to {output.h5}"}}) {
     EXPECT_THAT(
         output_of(1,
@@ -159,6 +162,7 @@ TEST_F(OutsideProgram, ABadRequestIsRefusedBeforeAnythingRuns) {
         {verify("clustering", good, "--margin fakes=2%"), "need --contract"},
         {verify("clustering", good, "--contract --margin fakes=2"), "lets anything pass"},
         {verify("clustering", good, "--contract --margin fake=2%"), "NAME is one of"},
+        {verify("clustering", good, "--contract --margin bits=2%"), "no such figure"},
         {verify("clustering", good, "--set link.window=2"), "would have no effect"},
         {"driftlock verify --program '" + good + "'", "needs --stage"}}) {
     EXPECT_THAT(output_of(2, command), HasSubstr(words));
