@@ -85,7 +85,8 @@ TEST(Verify, OneUlpIsFoundAtItsRecordAndField) {
   };
   const verify::Verification result = verification_of(candidate);
   EXPECT_THAT(verdicts(result.isolated), ElementsAre(kSame, Verdict::kDiffers, kSame));
-  const verify::TableComparison& table = *result.isolated[1].first_failure();
+  EXPECT_EQ(result.isolated[1].first_failure()->table, "local_tracks");
+  const verify::TableComparison& table = result.isolated[1].tables.back();
   EXPECT_EQ(table.differing, 3);
   EXPECT_EQ(table.first->record, 7);
   EXPECT_EQ(table.first->field, "dz_ds");
