@@ -190,6 +190,7 @@ DroppedClusters trace_of_rejection(const DeviceArray<std::uint8_t>& is_kept) {
 
 ClusterChains trace_of(const Chains& chains, const DeviceMergedTracks& tracks,
                        const DeviceCompressed& compressed) {
+  if (chains.attached == 0) return {};  // Nothing has written the links then.
   const HostArray<ChainLink> links = chains.links.download();
   const HostArray<std::uint32_t> first_link = tracks.clusters.start.download();
   const HostArray<std::uint32_t> attached_start = chains.attached_start.download();

@@ -40,7 +40,7 @@ TEST_F(Program, AWrongCompressionStageFailsItsTestsAndPassesOnceItIsMended) {
   output_of(1, "SLIP=curvature " + verify + " --unchecked --only imperfect");
   succeed("SLIP=curvature " + verify + " --unchecked --only imperfect --contract");
   EXPECT_THAT(output_of(1, "SLIP=turn " + verify + " --unchecked --only imperfect --contract"),
-              HasSubstr("does not come back"));
+              HasSubstr("the reference cannot decode it"));
   EXPECT_THAT(succeed(R"(driftlock simulate --tracks 5 -o frame.h5; driftlock reco frame.h5 -o a.h5
       driftlock reco a.h5 -o b.h5 --steps compression --backend b/zip-emu.so; cmp a.h5 b.h5)"),
               HasSubstr("The reference stands in for encoding"));

@@ -95,7 +95,7 @@ TEST_F(Verdicts, AWrapperThatIgnoresOrDeclinesFailsAndItsLibraryIsPartOfACampaig
   const std::string verify = " driftlock verify --backend ./wrap.so --shrink 0";
   succeed(verify);
   EXPECT_THAT(output_of(1, "FAULT=all" + verify),
-              AllOf(ContainsRegex("unpacking +failed"), HasSubstr("stage clustering, clusters"),
+              AllOf(ContainsRegex("unpacking +failed"), HasSubstr("stage clustering, peak_cells"),
                     ContainsRegex("tracking +differs"), ContainsRegex("merging +differs")));
   EXPECT_THAT(output_of(1, "FAULT=declines" + verify + " frame.h5"),
               ContainsRegex("clustering +differs"));
