@@ -20,7 +20,7 @@ set(folder lib/python/driftlock)
 if(SKBUILD)
   set(folder .)
 endif()
-pybind11_add_module(driftlock_python NO_EXTRAS job.cpp native.cpp)
+pybind11_add_module(driftlock_python NO_EXTRAS frames.cpp job.cpp native.cpp)
 set_target_properties(driftlock_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
 target_link_libraries(driftlock_python PRIVATE driftlock_shared driftlock_interruption)
@@ -31,8 +31,8 @@ if(SKBUILD)
   return()
 endif()
 
-foreach(file __init__.py __main__.py _arguments.py _calls.py _functions.py _job.py _native.pyi _products.py
-             _program.py _workspace.py py.typed)
+foreach(file __init__.py __main__.py _arguments.py _arrays.py _calls.py _checks.py _formats.py _functions.py
+             _job.py _native.pyi _products.py _program.py _tables.py _workspace.py py.typed)
   configure_file(driftlock/${file} ${PROJECT_BINARY_DIR}/${folder}/${file} COPYONLY)
   install(FILES driftlock/${file} DESTINATION ${folder})
 endforeach()

@@ -1,6 +1,7 @@
 // The native half of the Python package. Arrays cross as plain buffers, which Python gives their
 // types.
 
+#include "src/python/frames.hpp"
 #include "src/python/job.hpp"
 
 #include <driftlock/harness/modules.hpp>
@@ -12,8 +13,12 @@
 #include "src/base/installation.hpp"
 #include "src/core/knowledge.hpp"
 #include "src/harness/kept_results.hpp"
+#include "src/harness/loading.hpp"
+#include "src/harness/named_tables.hpp"
 #include "src/io/between_tables.hpp"
+#include "src/io/calibration_tables.hpp"
 #include "src/io/conditions_file.hpp"
+#include "src/io/csv/column_names.hpp"
 #include "src/reco/workflow.hpp"
 
 #include <pybind11/pybind11.h>
@@ -25,8 +30,6 @@ namespace py = pybind11;
 
 namespace driftlock::python {
 namespace {
-
-using Assignments = std::vector<std::pair<std::string, std::string>>;
 
 /// Some of a product's memory, which it keeps alive.
 struct View {
@@ -106,31 +109,42 @@ Views views_of(const Frame& frame, const std::string& wanted) {
   return views;
 }
 
-/// A column's name, the NumPy code of its type, its values, and for lists where each one starts.
-using ColumnCopy = std::tuple<std::string, std::string, py::bytes, std::optional<py::bytes>>;
+/// What a job makes of a table.
+struct Columns {
+  /// The name, the unit, the NumPy code of the type, the values, and for lists where each starts.
+  std::vector<std::tuple<std::string, std::string, std::string, View, std::optional<View>>> all;
+};
 
-/// Nothing if the frame has no such table between two substages.
-std::optional<std::vector<ColumnCopy>> columns_between(const Frame& frame,
-                                                       const std::string& table) {
-  const std::optional<Slot> slot = io::between_slot_called(table);
-  if (!slot || !filled_slots(frame).has(*slot)) return std::nullopt;
-  const auto copy_of = [](const auto& array) {
-    return py::bytes(reinterpret_cast<const char*>(array.data()), array.size() * sizeof array[0]);
-  };
-  std::vector<ColumnCopy> columns;
-  for (const io::Field& field : io::between_table(*slot, frame).fields) {
+Frame fill_columns(Frame frame, const std::string& name, bool labels, bool analysis,
+                   const std::shared_ptr<Columns>& columns) {
+  harness::decode_when_needed(frame, "the frame");
+  const io::Table table = in_context("the frame", [&] {
+    return harness::named_table(frame, {name, labels, analysis});
+  });
+  for (const io::Field& field : table.fields) {
+    checkpoint();
+    const auto values = std::make_shared<const io::Values>(field.values());
+    const auto view = [&](const auto& array) {
+      return View{values, array.data(), array.size() * sizeof array[0]};
+    };
     const auto add = [&]<class Column>(const Column& column) {
       if constexpr (std::is_same_v<Column, Lists>) {
-        columns.emplace_back(field.name, "I", copy_of(column.value), copy_of(column.start));
+        columns->all.emplace_back(field.name, field.unit, "I", view(column.value),
+                                  view(column.start));
       } else {
-        columns.emplace_back(field.name,
-                             py::format_descriptor<typename Column::value_type>::format(),
-                             copy_of(column), std::nullopt);
+        columns->all.emplace_back(field.name, field.unit,
+                                  py::format_descriptor<typename Column::value_type>::format(),
+                                  view(column), std::nullopt);
       }
     };
-    std::visit(add, field.values());
+    std::visit(add, *values);
   }
-  return columns;
+  return {};
+}
+
+bool has_between(const Frame& frame, const std::string& table) {
+  const std::optional<Slot> slot = io::between_slot_called(table);
+  return slot && filled_slots(frame).has(*slot);
 }
 
 std::vector<std::string> products_of(const Frame& frame) {
@@ -205,6 +219,64 @@ Frame write(const Frame& frame, const std::string& path, bool with_networks) {
   checkpoint();
   file.commit();
   return {};
+}
+
+Frame export_table(Frame frame, const std::string& path, const std::string& name, bool labels,
+                   bool analysis) {
+  const Hdf5Turn turn;
+  harness::decode_when_needed(frame, "the frame");
+  harness::export_table(std::move(frame), "the frame", {name, labels, analysis}, path);
+  return {};
+}
+
+/// Python's libraries write to its working path.
+struct Output {
+  std::unique_ptr<io::OutputFile> file;
+};
+
+Output open_output(const std::string& path) {
+  io::clean_up_on_signals();
+  return {std::make_unique<io::OutputFile>(path)};
+}
+
+/// The products and the maps. The frame's Record has the rest of its conditions.
+Frame write_products(Frame frame, const std::string& path) {
+  declare_known(frame.conditions.provenance, kUnknownCalibration);
+  return write(frame, path, false);
+}
+
+Frame read_products(const std::string& path, const Record& record) {
+  Frame frame = read(path, true, std::nullopt);
+  restore(record, frame.conditions);
+  return frame;
+}
+
+std::map<std::string, std::vector<py::bytes>> record_as_bytes(const Frame& frame) {
+  std::map<std::string, std::vector<py::bytes>> record;
+  for (const auto& [name, texts] : record_of(frame.conditions))
+    record[name] = {texts.begin(), texts.end()};
+  return record;
+}
+
+std::unique_ptr<Job> start_frame_of(Arrays arrays) {
+  return std::make_unique<Job>(
+      [kept = std::make_shared<const Arrays>(std::move(arrays))] { return frame_of(*kept); });
+}
+
+/// An empty path is a file that was not given.
+Frame with_conditions(Frame frame, const std::optional<Frame>& like, const std::string& file,
+                      const Assignments& assignments, const std::string& pads,
+                      const std::string& distortion) {
+  Conditions& conditions = frame.conditions;
+  if (like) copy_conditions(like->conditions, conditions);
+  if (!file.empty()) {
+    const Hdf5Turn turn;
+    io::take_conditions_from(file, conditions);
+  }
+  set_run(assignments, conditions);
+  conditions.calibration =
+      io::with_calibration_files(std::move(conditions.calibration), pads, distortion);
+  return frame;
 }
 
 harness::Work work_of(const reco::WorkflowSettings& workflow) {
@@ -318,7 +390,7 @@ py::bytes masked_pads_of(const Frame& frame) {
 /// For Python, a function that starts `work` as a job, on copies of its arguments.
 template <class... Arguments>
 auto as_job(Frame (*work)(Arguments...)) {
-  return [work](Arguments... arguments) {
+  return [work](const Arguments&... arguments) {
     io::clean_up_on_signals();
     return std::make_unique<Job>([=] { return work(arguments...); });
   };
@@ -353,16 +425,34 @@ void declare(py::module_& module) {
       .def("stop", &Job::stop)
       .def("result", &Job::result);
   Py_AtExit(end_jobs);
+  py::class_<Columns, std::shared_ptr<Columns>>(module, "Columns")
+      .def(py::init())
+      .def("take", [](Columns& columns) { return std::move(columns.all); });
+  py::class_<Output>(module, "Output")
+      .def(py::init(&open_output))
+      .def("working_path",
+           [](const Output& o) { return py::bytes(o.file->working_path().string()); })
+      .def("commit", [](const Output& o) { o.file->commit(); })
+      .def("close", [](Output& o) { o.file.reset(); });
   py::class_<Frame>(module, "Frame")
       .def("products", products_of)
       .def("views", views_of)
-      .def("between", columns_between)
+      .def("has_between", has_between)
+      .def("fill_columns", as_job(fill_columns))
+      .def("export", as_job(export_table))
+      .def("with_conditions", as_job(with_conditions))
+      .def("record", record_as_bytes)
+      .def("write_products", as_job(write_products))
       .def("settings", settings_of)
       .def("losses", losses_of)
       .def("masked_pads", masked_pads_of)
       .def("write", as_job(write));
   module.def("simulate", as_job(simulate));
   module.def("read", as_job(read));
+  module.def("read_products", as_job(read_products));
+  module.def("frame_of", start_frame_of);
+  module.def("numbers_frames",
+             [](const std::string& column) { return io::numbers_frames(column); });
   module.def("reconstruct", as_job(reconstruct));
   module.def("installation_folder", [] { return py::bytes(installation_folder().string()); });
   module.attr("version") = DRIFTLOCK_VERSION;

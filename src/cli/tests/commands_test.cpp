@@ -133,7 +133,7 @@ TEST_F(Program, MergingRunsAloneOnStoredSectorTracksAndItsResultIsKept) {
   // New sector tracks make the merged ones stale.
   succeed("driftlock reco whole.h5 -o redone.h5 --steps tracking");
   EXPECT_THAT(shell("driftlock export redone.h5 --table tracks -o -").output,
-              HasSubstr("redone.h5 has no table 'tracks'"));
+              HasSubstr("redone.h5: it has no table 'tracks'"));
 }
 
 TEST_F(Program, AGainMapIsAppliedAndKept) {

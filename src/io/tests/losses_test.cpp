@@ -142,7 +142,7 @@ TEST_F(Program, AFilesFormatFollowsItsName) {
   succeed("driftlock simulate --tracks 2 -o f.h5");
   for (const std::string command :
        {"export f.h5 --table truth -o t.parquet", "export f.h5 --table truth -o t.root",
-        "export f.h5 --table truth -o t.h5", "export f.h5 --table truth -o t.npz",
+        "export f.h5 --table truth -o t.raw", "export f.h5 --table truth -o t.npz",
         "export f.h5 --table nn-windows -o t.npz", "simulate -o x.raw", "reco f.h5 -o x.csv",
         "reco f.h5 -o x.h5.zst", "display f.h5 -o x.png", "info f.h5 --json x.xml",
         "compare f.h5 f.h5 --junit x.json", "settings --save x.yaml", "bench run -o x.csv"})

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from ._program import own_program
+from ._workspace import own_program
 
 
 def main() -> None:

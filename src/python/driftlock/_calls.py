@@ -1,8 +1,10 @@
-"""The calls that work in this process. They release the GIL, and stop for a signal's exception."""
+"""The calls that make frames. They release the GIL, and stop for a signal's exception."""
 
 from __future__ import annotations
 
+import json
 import os
+import warnings
 from collections.abc import Iterable
 
 from . import _native
@@ -16,27 +18,57 @@ from ._arguments import (
     integer,
     one_or_more,
 )
+from ._arrays import as_file
 from ._job import result_of
 from ._products import Frame
+from ._tables import TableLike, naming_records_in
+from ._workspace import Workspace, error_of, own_program
 
 
 def simulate(
-    preset: str = "gun",
+    preset: str | None = None,
     *,
+    particles: TableLike | FilePath | None = None,
     tracks: int | None = None,
     orbits: int | None = None,
     seed: int | None = None,
     settings: Settings | None = None,
 ) -> Frame:
-    """Makes digits and truth from the preset pp, pbpb, gun or benchmark."""
+    """Makes digits and truth from the preset pp, pbpb, gun or benchmark.
+
+    The default is gun. `particles` are a table, or a CSV or HepMC file. They take the place of the
+    preset's primaries, and without a preset they fly through the detector of pp.
+    """
     options: dict[str, object] = {} if seed is None else {"sim.seed": integer("seed", seed, 64)}
+    if tracks is not None and particles is not None:
+        raise _native.InputError("particles take the place of tracks")
     if tracks is not None:
         options |= {"sim.tracks": integer("tracks", tracks), "sim.multiplicity": [0, 0]}
     if orbits is not None:
         orbits = integer("orbits", orbits)
-    name = encoded("preset", instance("preset", preset, str))
-    job = _native.simulate(name, orbits, assignments(settings) + assignments(options))
-    return Frame(result_of(job))
+    name = None if preset is None else encoded("preset", instance("preset", preset, str))
+    changes = assignments(settings) + assignments(options)
+    if particles is None:
+        return Frame(result_of(_native.simulate(b"gun" if name is None else name, orbits, changes)))
+    words = [b"--set=%s=%s" % each for each in changes]
+    words += [] if name is None else [b"--preset=" + name]
+    words += [] if orbits is None else [b"--orbits=%d" % orbits]
+    return _simulate_particles(particles, words)
+
+
+def _simulate_particles(particles: TableLike | FilePath, words: list[bytes]) -> Frame:
+    """The command does it, so that a table is held to all the rules for a file of particles."""
+    with Workspace() as workspace, naming_records_in(workspace.folder):
+        frame, report = workspace.folder / "frame.h5", workspace.folder / "report.json"
+        source = b"--particles=" + as_file("particles", particles, workspace)
+        status, text = workspace.run(
+            [own_program(), "simulate", source, *words, "-o", frame, "--json", report]
+        )
+        if status != 0:
+            raise error_of(status, text)
+        if ignored := json.loads(report.read_text("utf-8")).get("ignored_columns"):
+            warnings.warn(f"these columns of the particles are ignored: {ignored}", stacklevel=3)
+        return read(frame)
 
 
 def read(path: FilePath, *, digits: bool = True, conditions: FilePath | None = None) -> Frame:

@@ -7,7 +7,6 @@ files are, waits until the function has been called, and ends as a program would
 from __future__ import annotations
 
 import contextlib
-import csv
 import ctypes
 import os
 import re
@@ -15,7 +14,7 @@ import select
 import shlex
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,7 @@ import numpy as np
 from ._calls import read
 from ._native import BackendUnavailable
 from ._products import Clusters, Digits, Frame, Records, SectorTracks, Tracks
+from ._tables import write_csv
 
 Function = Callable[[Any], object]
 
@@ -61,19 +61,6 @@ def command_for(role: str, stages: list[str], has_decoder: bool) -> str:
     return f'sh "${FOLDER_VARIABLE}/relay" {role} {{input.{source}}} {results}'
 
 
-def _cells(column: Any) -> Iterable[object]:
-    if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype != object:
-        return list(column.tolist())
-    return [each if np.isscalar(each) else " ".join(map(str, each)) for each in column]
-
-
-def _write_table(columns: Mapping[str, Any], path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows(zip(*map(_cells, columns.values()), strict=True))
-
-
 def _fields_of(records: Records) -> dict[str, Any]:
     return {name: records[name] for name in records.dtype.names or ()}
 
@@ -104,8 +91,8 @@ def _write_result(result: Any, folder: Path) -> None:
     elif hasattr(result, "keys"):  # A data frame is no Mapping.
         columns = dict(result)
         if "attachment" in columns:
-            _write_table({"claim": columns.pop("attachment")}, folder / "attachment.csv")
-        _write_table(columns, folder / "output.csv")
+            write_csv({"claim": columns.pop("attachment")}, folder / "attachment.csv")
+        write_csv(columns, folder / "output.csv")
     else:
         raise TypeError(f"expected a Frame, a table or bytes, but it returned {result!r:.80}")
 

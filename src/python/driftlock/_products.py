@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, SupportsIndex
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _native
-from ._arguments import FilePath, encoded, flag
+from . import _formats, _native
+from ._arguments import FilePath, encoded, flag, instance
 from ._job import result_of
+from ._tables import Columns, Lists, table_of
+from ._workspace import Workspace
 
 Indices = NDArray[np.uint32]
 Numbers = NDArray[np.int32]
@@ -25,7 +28,7 @@ def _fields(kind: str, names: str) -> list[tuple[str, str]]:
 
 _STATE = _fields("<f4", "x y z sin_phi dz_ds q_over_pt z_offset")
 _STATE += _fields("<f4", "c_yy c_ys c_ss c_yq c_sq c_qq c_zz c_zt c_tt chi2")
-_CLUSTER = [
+CLUSTER = [
     ("time_and_flags", "<u4"),
     ("pad_packed", "<u2"),
     *_fields("u1", "sigma_time_packed sigma_pad_packed"),
@@ -35,7 +38,7 @@ _SECTOR_TRACK = _STATE + _fields("<u4", "id extrapolated")
 _TRACK = _STATE + _fields("<u4", "sector crosses_electrode leg primary")
 for _kind in ("dedx_total", "dedx_peak"):
     _TRACK += [(_kind + chamber, "<f4") for chamber in ("_0", "_1", "_2", "_3", "")]
-_PARTICLE = [
+PARTICLE = [
     ("charge", "<i4"),
     *_fields("<f4", "pt phi eta vertex_z t0"),
     ("rows_crossed", "<u4"),
@@ -44,27 +47,12 @@ _PARTICLE = [
     ("primary", "<u4"),
     *_fields("<f4", "entry_x entry_y entry_z entry_pt entry_phi entry_eta flight"),
 ]
-_HIT = [("id", "<u4"), *_fields("<u2", "sector row"), *_fields("<f4", "pad time")]
+HIT = [("id", "<u4"), *_fields("<u2", "sector row"), *_fields("<f4", "pad time")]
 
 
 def _spread(values: NDArray[Any], start: Indices) -> Numbers:
     """Each group's value, for each of its records."""
     return np.repeat(values.astype(np.int32), np.diff(start))
-
-
-@dataclass(frozen=True, eq=False)
-class Lists:
-    """A list of indices for each record: `lists[i]` is `values[start[i]:start[i + 1]]`."""
-
-    start: Indices
-    values: Indices
-
-    def __len__(self) -> int:
-        return len(self.start) - 1
-
-    def __getitem__(self, record: SupportsIndex) -> Indices:
-        i = range(len(self))[record]
-        return self.values[self.start[i] : self.start[i + 1]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,6 +160,19 @@ class _Views:
         return self.lists("labels") if len(self.array("labels_start")) > 0 else None
 
 
+def _table_request(name: str, labels: bool, analysis: bool) -> tuple[bytes, bool, bool]:
+    table = encoded("table", instance("table", name, str))
+    return table, flag("labels", labels), flag("analysis", analysis)
+
+
+def _unpickled(products: bytes, record: dict[str, list[bytes]]) -> Frame:
+    """`products` are the bytes of a timeframe file, whose version is checked as any file's is."""
+    with Workspace() as workspace:
+        path = workspace.folder / "pickled.h5"
+        path.write_bytes(products)
+        return Frame(result_of(_native.read_products(bytes(path), record)))
+
+
 class Frame:
     """What is known of one timeframe. A product that it lacks raises AttributeError."""
 
@@ -180,6 +181,19 @@ class Frame:
 
     def __repr__(self) -> str:
         return f"<driftlock.Frame with {', '.join(self.products) or 'nothing'}>"
+
+    def __reduce__(self) -> tuple[Callable[..., Frame], tuple[object, ...]]:
+        with Workspace() as workspace:
+            path = workspace.folder / "pickled.h5"
+            result_of(self._native.write_products(bytes(path)))
+            return _unpickled, (path.read_bytes(), self._native.record())
+
+    # A frame never changes, so it is its own copy.
+    def __copy__(self) -> Frame:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Frame:
+        return self
 
     @property
     def products(self) -> list[str]:
@@ -197,7 +211,7 @@ class Frame:
     @property
     def clusters(self) -> Clusters:
         v = _Views(self._native, "clusters")
-        return Clusters(v.array("row_start"), v.labels(), v.array("records", _CLUSTER))
+        return Clusters(v.array("row_start"), v.labels(), v.array("records", CLUSTER))
 
     @property
     def sector_tracks(self) -> SectorTracks:
@@ -219,19 +233,27 @@ class Frame:
     @property
     def truth(self) -> Truth:
         v = _Views(self._native, "truth")
-        return Truth(v.array("particles", _PARTICLE), v.array("crossings", _HIT))
+        return Truth(v.array("particles", PARTICLE), v.array("crossings", HIT))
 
     def between(self, table: str) -> dict[str, NDArray[Any] | Lists]:
         """Copies the columns of a table that lies between two substages, such as "links"."""
-        columns = self._native.between(table)
-        if columns is None:
+        if not self._native.has_between(table):
             raise KeyError(f"the frame has no table {table!r} between substages")
-        return {
-            name: np.frombuffer(values, kind)
-            if start is None
-            else Lists(np.frombuffer(start, np.uint32), np.frombuffer(values, kind))
-            for name, kind, values, start in columns
-        }
+        return table_of(self._native, table.encode(), False, False, signed=False)[0]
+
+    def table(self, name: str, *, labels: bool = False, analysis: bool = False) -> Columns:
+        """Copies the columns that `driftlock export` writes. All whole numbers are signed."""
+        return table_of(self._native, *_table_request(name, labels, analysis))[0]
+
+    def export(
+        self, path: FilePath, table: str, *, labels: bool = False, analysis: bool = False
+    ) -> None:
+        """Writes a table as .csv, .h5, .parquet or .root, which appears whole or not at all."""
+        target, request = encoded("path", path), _table_request(table, labels, analysis)
+        if _formats.needs_library(target):
+            _formats.export(self._native, target, *request)
+        else:
+            result_of(self._native.export(target, *request))
 
     @property
     def masked_pads(self) -> Records:

@@ -23,19 +23,10 @@ from ._functions import (
     with_names_of_functions,
 )
 from ._products import Frame
-from ._workspace import Workspace
+from ._workspace import Workspace, error_of, own_program
 
 Program = str | Iterable[FilePath] | Function
 """A command for the shell, a list of its words, or a function."""
-
-
-def prefix() -> Path:
-    """The folder with bin, include and lib, for CMAKE_PREFIX_PATH."""
-    return Path(os.fsdecode(_native.installation_folder()))
-
-
-def own_program() -> Path:
-    return prefix() / "bin" / "driftlock"
 
 
 @dataclass(frozen=True)
@@ -167,5 +158,4 @@ def _verdict_of(
                 shutil.move(written, kept)
                 texts = [each.replace(str(written), str(kept)) for each in texts]
             return Verdict(status == 0, texts[0], json.loads(texts[1]))
-    errors = {2: _native.InputError, 3: _native.BackendUnavailable}
-    raise errors.get(status, _native.DeviceFault)(text.rpartition("driftlock: ")[2].strip())
+    raise error_of(status, text)

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from . import _native
 from ._arguments import FilePath
 
 # The guard waits for a line, or for the end of Python and the command, which hold its input open.
@@ -33,6 +34,21 @@ os.register_at_fork(
     after_in_parent=lambda: _starting.release(),
     after_in_child=_forget_the_parents_workspaces,
 )
+
+
+def prefix() -> Path:
+    """The folder with bin, include and lib, for CMAKE_PREFIX_PATH."""
+    return Path(os.fsdecode(_native.installation_folder()))
+
+
+def own_program() -> Path:
+    return prefix() / "bin" / "driftlock"
+
+
+def error_of(status: int, text: str) -> Exception:
+    """For a command that ended with that status and output, and has given no result."""
+    errors = {2: _native.InputError, 3: _native.BackendUnavailable}
+    return errors.get(status, _native.DeviceFault)(text.rpartition("driftlock: ")[2].strip())
 
 
 class Workspace:
