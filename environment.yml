@@ -17,6 +17,7 @@ dependencies:
   - hepmc3
   - libboost-devel
   - backtrace
+  - libdeflate
   - libhwy=1.1
   - lz4-c
   - nlohmann_json

@@ -1,4 +1,5 @@
 #include "src/base/team.hpp"
+#include "src/base/current_team.hpp"
 
 #include <sys/resource.h>
 #include <tbb/blocked_range.h>
@@ -17,6 +18,8 @@
 
 namespace driftlock {
 namespace {
+
+thread_local int open_team_runs = 0;
 
 int allowed_threads(int wanted) {
   constexpr int kMostPerCore = 8;
@@ -126,6 +129,9 @@ Team::~Team() {
 
 void Team::run(const std::function<void()>& work) {
   const ForkDelay while_in_tbb;
+  ++open_team_runs;
+  const std::unique_ptr<int, void (*)(int*)> on_leaving(&open_team_runs,
+                                                        [](int* runs) { --*runs; });
   if (is_busy_.exchange(true)) return Helpers(size_).run(work);
   const std::unique_ptr<Team, void (*)(Team*)> at_the_end(
       this, [](Team* team) { team->is_busy_ = false; });
@@ -133,6 +139,8 @@ void Team::run(const std::function<void()>& work) {
   if (!helpers_) helpers_ = std::make_unique<Helpers>(size_);
   helpers_->run(work);
 }
+
+bool is_in_a_team() { return open_team_runs > 0; }
 
 void for_each_range(std::uint32_t count,
                     const std::function<void(std::uint32_t first, std::uint32_t last)>& body) {

@@ -1,7 +1,8 @@
 driftlock_public_library(io FOLDERS . csv hdf5 o2 onnx particles raw EXCEPT particles/hepmc_module.cpp)
 target_link_libraries(driftlock_io
   PUBLIC driftlock::core driftlock::files
-  PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::zstd onnx_proto ${CMAKE_DL_LIBS})
+  PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::zstd onnx_proto ${DRIFTLOCK_DEFLATE_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(driftlock_io SYSTEM PRIVATE ${DRIFTLOCK_DEFLATE_INCLUDE})
 set(networks classifier single pair)
 list(TRANSFORM networks REPLACE .+ ${PROJECT_SOURCE_DIR}/fixtures/networks/\\0.onnx)
 driftlock_embed_bytes(driftlock_io shipped_networks.inc ${networks})

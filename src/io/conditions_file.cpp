@@ -5,6 +5,7 @@
 #include "src/base/files/byte_source.hpp"
 #include "src/base/text.hpp"
 #include "src/core/knowledge.hpp"
+#include "src/io/hdf5/deflated_chunks.hpp"
 #include "src/io/hdf5/stored_conditions.hpp"
 #include "src/io/raw/page_file.hpp"
 
@@ -59,15 +60,22 @@ std::string description_of(const Frame& frame) {
 }
 
 void write_file(const OutputFile& output, const Conditions& conditions, const Contents& contents,
-                const std::string& description) {
+                const std::string& description, bool is_compressed = true) {
   refuse_losing_digits(output.path());
   in_context(output.path().string(), [&] {
     hdf5::Handle file = hdf5::create_file(output.working_path());
-    write_calibration(file, conditions.calibration);
+    hdf5::Deflater deflater(1);
+    write_calibration(file, conditions.calibration, is_compressed ? &deflater : nullptr);
     write_record(file, conditions, contents, Networks::kHashes);
     hdf5::write_text(file, "describes", description);
     file.close("cannot finish the file");
   });
+}
+
+Contents contents_beside(const Frame& frame) {
+  Contents contents;
+  if (!frame.pages && !frame.digits) contents.add({.clusters = frame.clusters});
+  return contents;
 }
 
 std::string description_in(const fs::path& path) {
@@ -131,10 +139,9 @@ fs::path conditions_path_of(const fs::path& data) {
 
 void write_conditions(const Frame& frame, const OutputFile& output,
                       const std::vector<std::string>& more_groups) {
-  Contents contents;
+  Contents contents = contents_beside(frame);
   contents.shaping_groups.insert(more_groups.begin(), more_groups.end());
-  if (!frame.pages && !frame.digits) contents.add({.clusters = frame.clusters});
-  write_file(output, frame.conditions, contents, description_of(frame));
+  write_file(output, frame.conditions, contents, description_of(frame), /*is_compressed=*/false);
 }
 
 void write_conditions_as(const std::string& description, const Frame& frame,
@@ -146,7 +153,9 @@ void write_conditions_as(const std::string& description, const Frame& frame,
 
 void write_conditions_beside_csv(const Frame& frame, OutputFile& data) {
   if (data.final_path().empty()) return;
-  write_beside(data, [&](const OutputFile& file) { write_conditions(frame, file); });
+  write_beside(data, [&](const OutputFile& file) {
+    write_file(file, frame.conditions, contents_beside(frame), description_of(frame));
+  });
 }
 
 void write_conditions_beside_pages(const Conditions& conditions, OutputFile& data) {

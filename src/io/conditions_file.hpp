@@ -15,10 +15,11 @@ inline constexpr const char* kOfConditions = "conditions";
 std::filesystem::path conditions_path_of(const std::filesystem::path& data);
 
 /// The file of conditions for the frame's pages, or else its digits, or else its clusters. It
-/// also gets the settings of `more_groups`.
+/// also gets the settings of `more_groups`. It is for programs under test, so it is not compressed.
 void write_conditions(const Frame& frame, const OutputFile& output,
                       const std::vector<std::string>& more_groups = {});
-/// The same for data that has a `description` of its own. The frame has only the data's clusters.
+/// That file, compressed, for data with a `description` of its own. The frame has only the data's
+/// clusters.
 void write_conditions_as(const std::string& description, const Frame& frame,
                          const OutputFile& output);
 /// For `data`, to which the frame's digits or else its clusters have been written as CSV. The two

@@ -114,7 +114,7 @@ TEST_F(Program, AFileIsMadeAgainFromItsOwnProvenanceAndStockToolsReadIt) {
       succeed(
           "h5dump -a seed -a digits/adc/unit -d truth/pdg a.h5; h5dump -p -H -d digits/adc a.h5"),
       AllOf(HasSubstr("\"12\""), HasSubstr("ADC count"), HasSubstr("211, -321"),
-            HasSubstr("FLETCHER32")));
+            HasSubstr("DEFLATE")));
   EXPECT_THAT(shell("driftlock simulate --from a.h5 --seed 2 -o c.h5").output,
               HasSubstr("no option may change it"));
   EXPECT_THAT(shell("driftlock simulate --from out.h5 -o c.h5").output,

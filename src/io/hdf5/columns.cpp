@@ -4,6 +4,7 @@
 
 #include <driftlock/base/errors.hpp>
 #include "src/base/interruption.hpp"
+#include "src/io/hdf5/deflated_chunks.hpp"
 #include "src/io/hdf5/storage.hpp"
 
 #include <fmt/format.h>
@@ -67,8 +68,11 @@ class Column {
 
   template <class T>
   void read(Span<T> values, std::size_t first) const {
-    if (H5Tequal(stored_type(), native_type<T>()) > 0)
+    if (H5Tequal(stored_type(), native_type<T>()) > 0) {
+      if (field_.empty() && read_deflated(dataset_, values.data(), first, values.size(), action_))
+        return;
       return read_as(native_type<T>(), values.data(), first, values.size());
+    }
     // The library would clip or round without a word. A double holds each value that can fit.
     const std::vector<hsize_t> chunk = chunk_of(dataset_);
     const std::size_t step =

@@ -6,7 +6,9 @@
 #include <driftlock/base/errors.hpp>
 #include "src/base/files/file_names.hpp"
 #include "src/io/conditions_file.hpp"
+#include "src/io/hdf5/deflated_chunks.hpp"
 #include "src/io/hdf5/growing_table.hpp"
+#include "src/io/hdf5/plain_frame.hpp"
 #include "src/io/hdf5/stored_conditions.hpp"
 
 #include <fmt/core.h>
@@ -14,23 +16,25 @@
 namespace driftlock::io {
 namespace {
 
-void write_bytes(hid_t file, const std::string& name, ConstSpan<std::byte> bytes) {
-  hdf5::write_column(hdf5::create_group(file, name), "bytes", bytes, "");
+void write_bytes(hid_t file, const std::string& name, ConstSpan<std::byte> bytes,
+                 hdf5::Deflater* deflater) {
+  hdf5::write_column(hdf5::create_group(file, name), "bytes", bytes, "", deflater);
 }
 
-void write_clusters(hid_t file, const Clusters& clusters, const Conditions& conditions) {
-  write_table(file, table_of(clusters));
+void write_clusters(hid_t file, const Clusters& clusters, const Conditions& conditions,
+                    hdf5::Deflater* deflater) {
+  write_table(file, table_of(clusters), deflater);
   if (!conditions.settings.nn.enabled) return;
   if (clusters.peaks && conditions.settings.nn.keep_scores) {
     Table table = table_of(*clusters.peaks);
     table.fields.resize(table.fields.size() - clusters.peaks->width_of(clusters.peaks->windows));
-    write_table(file, table);
+    write_table(file, table, deflater);
   }
 }
 
 std::size_t write_digits(hid_t file, const std::string& name, const Product<Digits>& digits,
-                         const Progress& progress) {
-  GrowingTable table = in_context(name, [&] { return GrowingTable(file, "digits"); });
+                         const Progress& progress, hdf5::Deflater* deflater) {
+  GrowingTable table = in_context(name, [&] { return GrowingTable(file, "digits", deflater); });
   std::size_t total = 0;
   for_each_sector(digits, progress, [&](std::uint32_t /*sector*/, const Digits& some) {
     total += some.size();
@@ -41,6 +45,86 @@ std::size_t write_digits(hid_t file, const std::string& name, const Product<Digi
   });
   in_context(name, [&] { table.finish(); });
   return total;
+}
+
+hdf5::Handle create_frame_file(const OutputFile& file) {
+  require_name_for(Format::kHdf5, file.path());
+  return in_context(file.path().string(), [&] { return hdf5::create_file(file.working_path()); });
+}
+
+/// Does FrameWriter's work, with compression or without.
+class FrameInProgress {
+ public:
+  FrameInProgress(const OutputFile& file, Networks networks, bool is_compressed)
+      : name_(file.path().string()),
+        file_(create_frame_file(file)),
+        networks_(networks),
+        is_compressed_(is_compressed) {}
+
+  std::size_t add(Frame frame, const Progress& progress);
+  void finish(const Conditions& conditions, const std::vector<std::string>& more_groups);
+
+ private:
+  std::string name_;
+  hdf5::Handle file_;
+  Networks networks_;
+  bool is_compressed_;
+  bool has_calibration_ = false;
+  Contents contents_;
+};
+
+std::size_t FrameInProgress::add(Frame frame, const Progress& progress) {
+  contents_.add(frame);
+  const hid_t file = file_;
+  hdf5::Deflater compressing(frame.conditions.settings.processing.threads);
+  hdf5::Deflater* const deflater = is_compressed_ ? &compressing : nullptr;
+  const auto write_once = [&](const char* name, auto& product, auto write) {
+    if (product && !hdf5::exists(file, name)) {
+      const auto& host = product->host();  // What fails in making it is not this file's fault.
+      in_context(name_, [&] { write(name, host); });
+    }
+    product.reset();
+  };
+  const auto one_table = [=](const char*, const auto& host) {
+    write_table(file, table_of(host), deflater);
+  };
+  const auto all_tables = [=](const char*, const auto& host) {
+    for (const Table& table : tables_of(host)) write_table(file, table, deflater);
+  };
+  const auto bytes = [=](const char* name, const auto& host) {
+    write_bytes(file, name, host.bytes(), deflater);
+  };
+
+  if (!std::exchange(has_calibration_, true))
+    in_context(name_, [&] { write_calibration(file, frame.conditions.calibration, deflater); });
+  write_once("truth", frame.truth, all_tables);
+  std::size_t digits = 0;
+  if (frame.digits && !hdf5::exists(file, "digits"))
+    digits = write_digits(file, name_, *frame.digits, progress, deflater);
+  write_once("clusters", frame.clusters, [&](const char*, const Clusters& clusters) {
+    write_clusters(file, clusters, frame.conditions, deflater);
+  });
+  write_once("sector_tracks", frame.sector_tracks, one_table);
+  write_once("sector_output", frame.sector_output, bytes);
+  write_once("tracks", frame.tracks, all_tables);
+  write_once("compressed", frame.encoded, bytes);
+  write_once("compressed", frame.compressed, bytes);
+  for (const Slot slot : filled_slots(frame)) {
+    if (!kBetweenSubstages.has(slot) || hdf5::exists(file, between_schema(slot).name)) continue;
+    const Table table = between_table(slot, frame);
+    in_context(name_, [&] { write_table(file, table, deflater); });
+  }
+  return digits;
+}
+
+void FrameInProgress::finish(const Conditions& conditions,
+                             const std::vector<std::string>& more_groups) {
+  contents_.shaping_groups.insert(more_groups.begin(), more_groups.end());
+  if (!hdf5::exists(file_, "digits")) refuse_losing_digits(name_);
+  in_context(name_, [&] {
+    write_record(file_, conditions, contents_, networks_);
+    file_.close("cannot finish the file");
+  });
 }
 
 }  // namespace
@@ -70,75 +154,29 @@ void refuse_losing_digits(const std::filesystem::path& path) {
                    "name, or delete it first");
 }
 
-struct FrameWriter::State {
-  std::string name;
-  hdf5::Handle file;
-  Networks networks;
-  bool has_calibration = false;
-  Contents contents;
+struct FrameWriter::State : FrameInProgress {
+  using FrameInProgress::FrameInProgress;
 };
 
-FrameWriter::FrameWriter(OutputFile& file, Networks networks) {
-  require_name_for(Format::kHdf5, file.path());
-  const std::string name = file.path().string();
-  state_ = in_context(name, [&] {
-    return std::make_unique<State>(State{name, hdf5::create_file(file.working_path()), networks});
-  });
-}
+FrameWriter::FrameWriter(OutputFile& file, Networks networks)
+    : state_(std::make_unique<State>(file, networks, /*is_compressed=*/true)) {}
 
 FrameWriter::~FrameWriter() = default;
 
 std::size_t FrameWriter::add(Frame frame, const Progress& progress) {
-  state_->contents.add(frame);
-  const hid_t file = state_->file;
-  const auto write_once = [&](const char* name, auto& product, auto write) {
-    if (product && !hdf5::exists(file, name)) {
-      const auto& host = product->host();  // What fails in making it is not this file's fault.
-      in_context(state_->name, [&] { write(name, host); });
-    }
-    product.reset();
-  };
-  const auto one_table = [file](const char*, const auto& host) {
-    write_table(file, table_of(host));
-  };
-  const auto all_tables = [file](const char*, const auto& host) {
-    for (const Table& table : tables_of(host)) write_table(file, table);
-  };
-  const auto bytes = [file](const char* name, const auto& host) {
-    write_bytes(file, name, host.bytes());
-  };
-
-  if (!std::exchange(state_->has_calibration, true))
-    in_context(state_->name, [&] { write_calibration(file, frame.conditions.calibration); });
-  write_once("truth", frame.truth, all_tables);
-  std::size_t digits = 0;
-  if (frame.digits && !hdf5::exists(file, "digits"))
-    digits = write_digits(file, state_->name, *frame.digits, progress);
-  write_once("clusters", frame.clusters, [&](const char*, const Clusters& clusters) {
-    write_clusters(file, clusters, frame.conditions);
-  });
-  write_once("sector_tracks", frame.sector_tracks, one_table);
-  write_once("sector_output", frame.sector_output, bytes);
-  write_once("tracks", frame.tracks, all_tables);
-  write_once("compressed", frame.encoded, bytes);
-  write_once("compressed", frame.compressed, bytes);
-  for (const Slot slot : filled_slots(frame)) {
-    if (!kBetweenSubstages.has(slot) || hdf5::exists(file, between_schema(slot).name)) continue;
-    const Table table = between_table(slot, frame);
-    in_context(state_->name, [&] { write_table(file, table); });
-  }
-  return digits;
+  return state_->add(std::move(frame), progress);
 }
 
 void FrameWriter::finish(const Conditions& conditions,
                          const std::vector<std::string>& more_groups) {
-  state_->contents.shaping_groups.insert(more_groups.begin(), more_groups.end());
-  hdf5::Handle& file = state_->file;
-  if (!hdf5::exists(file, "digits")) refuse_losing_digits(state_->name);
-  in_context(state_->name, [&] {
-    write_record(file, conditions, state_->contents, state_->networks);
-    file.close("cannot finish the file");
-  });
+  state_->finish(conditions, more_groups);
+}
+
+void write_plain_frame(const Frame& frame, OutputFile& file, Networks networks,
+                       const std::vector<std::string>& more_groups) {
+  FrameInProgress writer(file, networks, /*is_compressed=*/false);
+  writer.add(frame, {});
+  writer.finish(frame.conditions, more_groups);
 }
 
 std::size_t write_frame(Frame frame, OutputFile& file, const Progress& progress,

@@ -12,7 +12,8 @@ namespace driftlock::io {
 /// A group of an HDF5 file, for a table that comes in pieces.
 class GrowingTable {
  public:
-  GrowingTable(hid_t file, const std::string& name) : group_(hdf5::create_group(file, name)) {}
+  GrowingTable(hid_t file, const std::string& name, hdf5::Deflater* deflater = nullptr)
+      : group_(hdf5::create_group(file, name)), deflater_(deflater) {}
 
   void append(const Table& piece) {
     for (const Field& field : piece.fields)
@@ -25,7 +26,7 @@ class GrowingTable {
  private:
   template <class T>
   void append(const std::string& name, const std::string& unit, const HostArray<T>& values) {
-    columns_.try_emplace(name, group_, name, hdf5::native_type<T>(), unit)
+    columns_.try_emplace(name, group_, name, hdf5::native_type<T>(), unit, deflater_)
         .first->second.append(values.data(), values.size());
   }
 
@@ -45,6 +46,7 @@ class GrowingTable {
   }
 
   hdf5::Handle group_;
+  hdf5::Deflater* deflater_;
   std::map<std::string, hdf5::GrowingColumn> columns_;
   std::map<std::string, std::size_t> entries_;
 };

@@ -3,6 +3,7 @@
 #include <driftlock/base/errors.hpp>
 #include "src/base/interruption.hpp"
 #include "src/base/text.hpp"
+#include "src/io/hdf5/deflated_chunks.hpp"
 
 #include <fmt/core.h>
 
@@ -12,7 +13,20 @@
 namespace driftlock::io::hdf5 {
 namespace {
 
-constexpr hsize_t kChunkValues = 1 << 18;
+constexpr hsize_t kChunkValues = 1 << 17;
+/// So many chunks of a growing column are written together, which lets threads share them.
+constexpr hsize_t kBatchValues = 16 * kChunkValues;
+/// Compressing a smaller column would save next to nothing.
+constexpr std::size_t kLeastDeflatedBytes = 4096;
+
+/// Digits are read a sector at a time, and a chunk can only be read whole, so a short column gets
+/// short chunks. They are equal, so that the last one is not mostly filling.
+hsize_t chunk_values_for(hsize_t size) {
+  if (size == 0) return 0;
+  const hsize_t most = std::clamp<hsize_t>(size / 32, kChunkValues / 16, kChunkValues);
+  const hsize_t chunks = (size + most - 1) / most;
+  return (size + chunks - 1) / chunks;
+}
 
 void prepare_library() {
   // Its exit handler crashes on a file whose closing failed, as on a full disk.
@@ -61,14 +75,18 @@ Handle access_properties() {
 }
 
 Handle create_column(hid_t group, const std::string& name, hid_t type, hsize_t size, hsize_t chunk,
-                     const std::string& unit) {
+                     const std::string& unit, bool is_deflated) {
   const std::string action = "cannot write " + name;
   const hsize_t limit = chunk > size ? H5S_UNLIMITED : size;
   const Handle space(H5Screate_simple(1, &size, &limit), action);
   const Handle creation = timeless_properties(H5P_DATASET_CREATE);
   if (chunk > 0) {
     check(H5Pset_chunk(creation, 1, &chunk), action);
-    check(H5Pset_fletcher32(creation), action);
+    if (is_deflated) {
+      Deflater::declare_filters(creation, action);
+    } else {
+      check(H5Pset_fletcher32(creation), action);
+    }
   }
   Handle dataset(H5Dcreate2(group, name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT),
                  action);
@@ -76,12 +94,13 @@ Handle create_column(hid_t group, const std::string& name, hid_t type, hsize_t s
   return dataset;
 }
 
-/// The spaces in memory and in the file for some of a column's values.
-std::pair<Handle, Handle> select(hid_t dataset, hsize_t first, hsize_t count,
-                                 const std::string& action) {
-  Handle in_file(H5Dget_space(dataset), action);
+void write_values(hid_t dataset, hid_t type, const void* values, hsize_t first, hsize_t count,
+                  Deflater* deflater, const std::string& action) {
+  if (deflater != nullptr) return deflater->write(dataset, values, first, count, action);
+  const Handle in_file(H5Dget_space(dataset), action);
   check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &first, nullptr, &count, nullptr), action);
-  return {Handle(H5Screate_simple(1, &count, nullptr), action), std::move(in_file)};
+  const Handle in_memory(H5Screate_simple(1, &count, nullptr), action);
+  check(H5Dwrite(dataset, type, in_memory, in_file, H5P_DEFAULT, values), action);
 }
 
 }  // namespace
@@ -169,37 +188,38 @@ std::string read_text(hid_t object, const std::string& name) {
 }
 
 void write_column(hid_t group, const std::string& name, hid_t type, const void* data,
-                  std::size_t size, const std::string& unit) {
+                  std::size_t size, const std::string& unit, Deflater* deflater) {
   checkpoint();
   const std::string action = "cannot write " + name;
-  // Equal chunks, so that the last one is not mostly filling.
-  const hsize_t chunks = (size + kChunkValues - 1) / kChunkValues;
+  if (size * H5Tget_size(type) < kLeastDeflatedBytes) deflater = nullptr;
   Handle dataset =
-      create_column(group, name, type, size, size > 0 ? (size + chunks - 1) / chunks : 0, unit);
-  if (size > 0) check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), action);
+      create_column(group, name, type, size, chunk_values_for(size), unit, deflater != nullptr);
+  if (size > 0) write_values(dataset, type, data, 0, size, deflater, action);
   dataset.close(action);
 }
 
-GrowingColumn::GrowingColumn(hid_t group, std::string name, hid_t type, std::string unit)
+GrowingColumn::GrowingColumn(hid_t group, std::string name, hid_t type, std::string unit,
+                             Deflater* deflater)
     : group_(group),
       type_(type),
       name_(std::move(name)),
       unit_(std::move(unit)),
+      deflater_(deflater),
       value_bytes_(H5Tget_size(type)) {}
 
 void GrowingColumn::append(const void* values, std::size_t count) {
-  const std::size_t chunk_bytes = kChunkValues * value_bytes_;
+  const std::size_t batch_bytes = kBatchValues * value_bytes_;
   const auto* next = static_cast<const std::byte*>(values);
   for (std::size_t left = count * value_bytes_; left > 0;) {
-    const std::size_t taken = std::min(left, chunk_bytes - pending_.size());
-    if (taken == chunk_bytes) {
-      write(next, kChunkValues);
+    const std::size_t taken = std::min(left, batch_bytes - pending_.size());
+    if (taken == batch_bytes) {
+      write(next, kBatchValues);
     } else {
       pending_.resize(pending_.size() + taken);
       std::memcpy(&pending_[pending_.size() - taken], next, taken);
     }
-    if (pending_.size() == chunk_bytes) {
-      write(pending_.data(), kChunkValues);
+    if (pending_.size() == batch_bytes) {
+      write(pending_.data(), kBatchValues);
       pending_.clear();
     }
     next += taken;
@@ -209,18 +229,20 @@ void GrowingColumn::append(const void* values, std::size_t count) {
 
 void GrowingColumn::finish() {
   const std::size_t count = pending_.size() / value_bytes_;
-  if (!dataset_) return write_column(group_, name_, type_, pending_.data(), count, unit_);
+  if (!dataset_)
+    return write_column(group_, name_, type_, pending_.data(), count, unit_, deflater_);
   if (count > 0) write(pending_.data(), count);
   dataset_->close("cannot write " + name_);
 }
 
 void GrowingColumn::write(const std::byte* values, std::size_t count) {
   const std::string action = "cannot write " + name_;
-  if (!dataset_) dataset_.emplace(create_column(group_, name_, type_, 0, kChunkValues, unit_));
+  if (!dataset_)
+    dataset_.emplace(
+        create_column(group_, name_, type_, 0, kChunkValues, unit_, deflater_ != nullptr));
   const hsize_t size = written_ + count;
   check(H5Dset_extent(*dataset_, &size), action);
-  const auto [in_memory, in_file] = select(*dataset_, std::exchange(written_, size), count, action);
-  check(H5Dwrite(*dataset_, type_, in_memory, in_file, H5P_DEFAULT, values), action);
+  write_values(*dataset_, type_, values, std::exchange(written_, size), count, deflater_, action);
 }
 
 }  // namespace driftlock::io::hdf5

@@ -12,6 +12,8 @@
 
 namespace driftlock::io::hdf5 {
 
+class Deflater;
+
 /// Owns one of the library's identifiers.
 class Handle {
  public:
@@ -56,19 +58,23 @@ void write_text(hid_t object, const std::string& name, const std::string& text);
 /// Empty if there is no such attribute. A number is given as text.
 std::string read_text(hid_t object, const std::string& name);
 
+/// Here and below, a column is compressed if there is a `deflater`, unless it is tiny. It has
+/// checksums either way.
 void write_column(hid_t group, const std::string& name, hid_t type, const void* data,
-                  std::size_t size, const std::string& unit);
+                  std::size_t size, const std::string& unit, Deflater* deflater = nullptr);
 
 template <class T>
 void write_column(hid_t group, const std::string& name, ConstSpan<T> values,
-                  const std::string& unit) {
-  write_column(group, name, native_type<T>(), values.data(), values.size(), unit);
+                  const std::string& unit, Deflater* deflater = nullptr) {
+  write_column(group, name, native_type<T>(), values.data(), values.size(), unit, deflater);
 }
 
-/// Writes a column whose length is not known beforehand. It goes to the file in whole chunks.
+/// Writes a column whose length is not known beforehand. It goes to the file in batches of whole
+/// chunks.
 class GrowingColumn {
  public:
-  GrowingColumn(hid_t group, std::string name, hid_t type, std::string unit);
+  GrowingColumn(hid_t group, std::string name, hid_t type, std::string unit,
+                Deflater* deflater = nullptr);
 
   void append(const void* values, std::size_t count);
   void finish();
@@ -78,10 +84,11 @@ class GrowingColumn {
 
   hid_t group_, type_;
   std::string name_, unit_;
+  Deflater* deflater_;
   std::size_t value_bytes_;
   std::optional<Handle> dataset_;
   std::size_t written_ = 0;
-  HostArray<std::byte> pending_;  // Less than a chunk.
+  HostArray<std::byte> pending_;  // Less than a batch.
 };
 
 /// Refuses a column that has more than `most` values, or whose values are not all there.

@@ -101,29 +101,33 @@ void Contents::add(const Frame& frame) {
   }
 }
 
-void write_table(hid_t file, const Table& table) {
+void write_table(hid_t file, const Table& table, hdf5::Deflater* deflater) {
   const hdf5::Handle group = hdf5::create_group(file, table.name);
   for (const Field& field : table.fields) {
     std::visit(
         [&]<class Column>(const Column& column) {
           if constexpr (std::is_same_v<Column, Lists>) {
-            hdf5::write_column<std::uint32_t>(group, field.name + "_start", column.start, "");
-            hdf5::write_column<std::uint32_t>(group, field.name, column.value, field.unit);
+            hdf5::write_column<std::uint32_t>(group, field.name + "_start", column.start, "",
+                                              deflater);
+            hdf5::write_column<std::uint32_t>(group, field.name, column.value, field.unit,
+                                              deflater);
           } else {
-            hdf5::write_column<typename Column::value_type>(group, field.name, column, field.unit);
+            hdf5::write_column<typename Column::value_type>(group, field.name, column, field.unit,
+                                                            deflater);
           }
         },
         field.values());
   }
 }
 
-void write_calibration(hid_t file, const Calibration& calibration) {
+void write_calibration(hid_t file, const Calibration& calibration, hdf5::Deflater* deflater) {
   if (!calibration.gain_code.empty() || !calibration.dead.empty()) {
     const hdf5::Handle group = hdf5::create_group(file, "calibration");
-    hdf5::write_column<std::uint16_t>(group, "gain_code", calibration.gain_code, "2/65534");
-    hdf5::write_column<std::uint8_t>(group, "dead", calibration.dead, "");
+    hdf5::write_column<std::uint16_t>(group, "gain_code", calibration.gain_code, "2/65534",
+                                      deflater);
+    hdf5::write_column<std::uint8_t>(group, "dead", calibration.dead, "", deflater);
   }
-  if (!calibration.distortion.empty()) write_table(file, distortion_table(calibration));
+  if (!calibration.distortion.empty()) write_table(file, distortion_table(calibration), deflater);
 }
 
 void write_record(hid_t file, const Conditions& conditions, const Contents& contents,
@@ -132,7 +136,7 @@ void write_record(hid_t file, const Conditions& conditions, const Contents& cont
   const Provenance& provenance = conditions.provenance;
   const bool has_clusters = contents.shaping_groups.contains("cluster");
   if (has_clusters && !provenance.masked_pads.empty())
-    write_table(file, table_of(provenance.masked_pads));
+    write_table(file, table_of(provenance.masked_pads), nullptr);
   hdf5::write_text(file, "format", "driftlock-timeframe");
   hdf5::write_text(file, "format_version", std::to_string(kFrameFormatVersion));
   hdf5::write_text(file, "producer", "driftlock " DRIFTLOCK_VERSION);

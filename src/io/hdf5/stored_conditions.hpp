@@ -17,10 +17,11 @@ struct Contents {
   std::set<std::string> shaping_groups{"run"};
 };
 
-void write_table(hid_t file, const Table& table);
-void write_calibration(hid_t file, const Calibration& calibration);
+// These compress what they write, unless `deflater` is null.
+void write_table(hid_t file, const Table& table, hdf5::Deflater* deflater);
+void write_calibration(hid_t file, const Calibration& calibration, hdf5::Deflater* deflater);
 
-/// The root attributes, the masked pads and perhaps the networks.
+/// The root attributes, the masked pads and perhaps the networks, none of them compressed.
 void write_record(hid_t file, const Conditions& conditions, const Contents& contents,
                   Networks networks);
 /// Throws InputError for a group that seems to be meant as one of ours, which would go unread.

@@ -9,6 +9,7 @@
 #include "src/io/calibration_tables.hpp"
 #include "src/io/conditions_file.hpp"
 #include "src/io/csv/csv_tables.hpp"
+#include "src/io/hdf5/plain_frame.hpp"
 #include "src/io/o2/dump.hpp"
 
 namespace driftlock::verify {
@@ -104,9 +105,9 @@ void Exchange::write_input(const File& file, const Frame& input,
   if (suffix == "h5") {
     const bool needs_networks = input.digits && input.conditions.settings.nn.enabled;
     return write_whole(path, [&](io::OutputFile& h5) {
-      io::FrameWriter writer(h5, needs_networks ? io::Networks::kWhole : io::Networks::kHashes);
-      writer.add(input);
-      writer.finish(input.conditions, setting_groups());
+      io::write_plain_frame(input, h5,
+                            needs_networks ? io::Networks::kWhole : io::Networks::kHashes,
+                            setting_groups());
     });
   }
   if (suffix == "bin")

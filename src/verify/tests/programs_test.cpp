@@ -53,6 +53,12 @@ TEST_F(OutsideProgram, EachFormatCarriesTheStagesSettingsAndTheCalibration) {
               AllOf(HasSubstr("/digits/adc"), Not(ContainsRegex("truth|labels|clusters"))));
 }
 
+TEST_F(OutsideProgram, GetsFilesThatAreNotCompressed) {
+  succeed(verify("clustering", "cp {input.h5} given.h5; " + reco_steps + "clustering"));
+  EXPECT_THAT(succeed("h5dump -p -H given.h5"),
+              AllOf(HasSubstr("FLETCHER32"), Not(HasSubstr("DEFLATE"))));
+}
+
 TEST_F(OutsideProgram, AChangedCutFailsAndShrinksToAFewDigits) {
   const auto report = findings_of(
       verify("clustering", reco_steps + "clustering --set cluster.peakCut=9", "--fixtures small"));
