@@ -65,9 +65,13 @@ Settings preset(std::string_view name) {
 
 void set_orbits(Settings& settings, int orbits) {
   constexpr int kMaxOrbits = 256;
-  if (orbits < 2 || orbits > kMaxOrbits) {
+  if (orbits < 1 || orbits > kMaxOrbits)
+    throw InputError(fmt::format("{} orbits; expected 1 to {}", orbits, kMaxOrbits));
+  // At a rate, collisions begin before the frame does, so a frame of any length is a fair sample.
+  if (orbits == 1 && settings.sim.rate == 0) {
     throw InputError(
-        fmt::format("{} orbits; expected 2 (one drift time) to {}", orbits, kMaxOrbits));
+        "1 orbit is less than a drift time, and without sim.rate each collision must fit into the "
+        "frame; use 2 orbits, or the preset pp or pbpb");
   }
   settings.run.last_time_bin = (kCrossingsPerOrbit * orbits + 14) / kCrossingsPerBin;
   SimSettings& sim = settings.sim;

@@ -15,9 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kCampaignVersion = 1;
-constexpr const char* kManifestName = "manifest.json";
-
 int frames_of(const SimulationOptions& options) {
   if (*options.frames < 1 || *options.frames > kMaxFrames) {
     throw InputError(fmt::format("--frames must be from 1 to {}", kMaxFrames));

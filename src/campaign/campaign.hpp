@@ -13,6 +13,9 @@
 
 namespace driftlock::campaign {
 
+inline constexpr int kCampaignVersion = 1;
+inline constexpr const char* kManifestName = "manifest.json";
+
 /// "frame-00007"
 std::string frame_name(int frame);
 

@@ -1,12 +1,12 @@
 #include "src/campaign/simulate.hpp"
 
+#include <driftlock/core/settings_text.hpp>
 #include <driftlock/io/frame_file.hpp>
 #include <driftlock/simulator/simulator.hpp>
 #include "src/base/text.hpp"
-#include "src/campaign/campaign.hpp"
+#include "src/campaign/frame_files.hpp"
 #include "src/campaign/frame_settings.hpp"
 #include "src/io/particles/particle_files.hpp"
-#include "src/io/table.hpp"
 #include "src/reco/setup.hpp"
 
 #include <fmt/format.h>
@@ -14,13 +14,33 @@
 namespace driftlock::campaign {
 namespace {
 
+/// One of the events by itself. If the file gives it a time, it is moved to time 0.
+Events single_event(const Events& all, int index) {
+  Events one{.particles = {all.particles.begin() + all.start.at(index),
+                           all.particles.begin() + all.start.at(index + 1)},
+             .have_vertices = all.have_vertices};
+  one.start.push_back(one.particles.size());
+  if (one.particles.empty()) return one;
+  const float earliest =
+      std::ranges::min(one.particles, {}, &Particle::collision_time_bin).collision_time_bin;
+  // Less than a time bin is no time of the event, but a particle's flight to its vertex.
+  if (!all.have_times && earliest >= 0 && earliest < 1) return one;
+  for (Particle& particle : one.particles) particle.collision_time_bin -= earliest;
+  return one;
+}
+
 /// What the options ask for. Files are read once, for all the frames of a campaign.
 class Simulation {
  public:
   explicit Simulation(const SimulationRequest& options) : options_(options) {
     if (!options.particles.empty() && options.tracks)
       throw InputError("--particles takes the place of --tracks");
+    if (options.per_event && options.particles.empty())
+      throw InputError("--per-event needs the events of --particles");
     settings_ = options.from.empty() ? simulation_settings(preset(), options) : stored();
+    if (options.per_event && settings_.run.last_time_bin != kTriggered)
+      throw InputError(
+          "--per-event makes triggered frames, so it takes no --orbits or run.lastTimeBin");
     if (options.from.empty())
       refuse_idle_options(preset(), options,
                           {.simulates = true, .has_given_particles = !options.particles.empty()});
@@ -32,7 +52,28 @@ class Simulation {
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
-  void mention_ignored_columns(report::Report& report) const {
+  /// How many frames --per-event makes.
+  [[nodiscard]] int frames_of_events() const {
+    const std::size_t events = events_->start.size() - 1;
+    if (options_.frames && std::cmp_greater(*options_.frames, events)) {
+      throw InputError(fmt::format("{}: it has {} events, too few for --frames {}",
+                                   options_.particles, events, *options_.frames));
+    }
+    if (options_.frames) return *options_.frames;
+    if (events < 1 || events > kMaxFrames) {
+      throw InputError(fmt::format("{}: it has {} events, and a campaign has from 1 to {} frames",
+                                   options_.particles, events, kMaxFrames));
+    }
+    return static_cast<int>(events);
+  }
+
+  void mention_what_is_ignored(report::Report& report) const {
+    if (options_.per_event) {  // The readers count these for the whole file.
+      report.say("{}: {} particles that leave no trace and {} that are not final are left out",
+                 options_.particles, grouped(events_->invisible), grouped(events_->intermediate));
+      report.json()["invisible_particles"] = events_->invisible;
+      report.json()["intermediate_particles"] = events_->intermediate;
+    }
     if (!events_ || events_->ignored_columns.empty()) return;
     std::vector<std::string> names;
     std::ranges::transform(events_->ignored_columns, std::back_inserter(names), quoted_excerpt);
@@ -46,7 +87,10 @@ class Simulation {
     Frame frame = simulate(index);
     const Truth& truth = frame.truth->host();
     Json counts{{"particles", truth.particles.size()}, {"crossings", truth.crossings.size()}};
-    if (events_) {
+    if (options_.per_event) {
+      counts["invisible_particles"] =
+          events_->start[index + 1] - events_->start[index] - frame.conditions.settings.sim.tracks;
+    } else if (events_) {
       const std::size_t missing = events_->particles.size() - frame.conditions.settings.sim.tracks;
       counts["invisible_particles"] = events_->invisible + missing;
       counts["intermediate_particles"] = events_->intermediate;
@@ -57,7 +101,11 @@ class Simulation {
 
   [[nodiscard]] std::string account_of(const Json& counts) const {
     std::string origin = options_.from.empty() ? "preset " + preset_name() : "as " + options_.from;
-    if (events_) {
+    if (options_.per_event) {
+      if (const std::size_t missing = counts["invisible_particles"]; missing > 0)
+        origin +=
+            fmt::format("; {} particles that miss the detector are left out", grouped(missing));
+    } else if (events_) {
       origin += fmt::format("; of {}, {} particles that leave no trace", options_.particles,
                             grouped(counts["invisible_particles"]));
       if (events_->intermediate > 0)
@@ -77,6 +125,7 @@ class Simulation {
   [[nodiscard]] Settings preset() const {
     Settings settings = simulator::preset(preset_name());
     if (options_.particles.empty()) return settings;
+    if (options_.per_event) settings.run.last_time_bin = kTriggered;
     if (settings.run.last_time_bin != kTriggered)
       settings.run.last_time_bin = kAutomaticLastTimeBin;
     if (options_.preset.empty()) settings.sim.secondaries = {};
@@ -99,9 +148,13 @@ class Simulation {
     Settings settings = settings_;
     settings.sim.frame = index;
     if (!events_) return simulator::simulate_on_demand(settings, given_);
-    const simulator::Given given{given_.calibration, in_context(options_.particles, [&] {
-                                   return simulator::place_events(*events_, settings);
-                                 })};
+    const std::string source =
+        options_.particles + (options_.per_event ? fmt::format(", event {}", index) : "");
+    const auto place = [&] {
+      return simulator::place_events(options_.per_event ? single_event(*events_, index) : *events_,
+                                     settings);
+    };
+    const simulator::Given given{given_.calibration, in_context(source, place)};
     return simulator::simulate_on_demand(settings, given);
   }
 
@@ -111,49 +164,27 @@ class Simulation {
   std::optional<Events> events_;
 };
 
-Json hashes_in(const std::filesystem::path& path) {
-  Json hashes;
-  for (const io::ProductSummary& product : io::summarise(io::open_frame(path)))
-    hashes[product.name] = product.hash;
-  return hashes;
-}
-
 }  // namespace
 
 report::Result simulate_campaign(const SimulationRequest& request, report::Listener listener) {
   const Simulation simulation(request);
-  const Json identity =
-      identity_of(simulation.settings(), request, {{"--particles", request.particles}});
-  Campaign campaign(request, "simulate", std::move(listener));
-  simulation.mention_ignored_columns(campaign.report());
+  Json identity = identity_of(simulation.settings(), request, {{"--particles", request.particles}});
+  SimulationOptions options = request;
+  if (request.per_event) {
+    identity["--per-event"] = true;
+    options.frames = simulation.frames_of_events();
+  }
+  Campaign campaign(options, "simulate", std::move(listener));
+  simulation.mention_what_is_ignored(campaign.report());
   const auto run = [&](int frame) {
-    const std::string name = frame_name(frame) + ".h5";
-    const std::filesystem::path path = campaign.folder() / name;
-    io::remove_leftovers_of(path);
-    io::OutputFile file(path);
-    const Json counts = simulation.write(frame, file, campaign.report());
-    file.commit();
-    Json record{{"file", name},
-                {"bytes", std::filesystem::file_size(path)},
-                {"counts", counts},
-                {"hashes", hashes_in(path)}};
-    campaign.report().say("{}: {}", path.string(), simulation.account_of(counts));
+    Json record = write_frame_file(campaign, frame, [&](io::OutputFile& file) {
+      return simulation.write(frame, file, campaign.report());
+    });
+    campaign.report().say("{}: {}", frame_path(campaign.folder(), frame).string(),
+                          simulation.account_of(record["counts"]));
     return record;
   };
-  const auto is_intact = [&](int frame, const Json& record) {
-    const std::filesystem::path path = campaign.folder() / (frame_name(frame) + ".h5");
-    std::error_code missing;
-    if (record.value("file", Json()) != path.filename().string() ||
-        record.value("bytes", Json()) != std::filesystem::file_size(path, missing))
-      return false;
-    try {
-      // Each task reads only its own frames, or else all of them would read the whole campaign.
-      return !campaign.is_own(frame) || record.value("hashes", Json()) == hashes_in(path);
-    } catch (const InputError&) {
-      return false;
-    }
-  };
-  campaign.run({identity, run, is_intact});
+  campaign.run({identity, run, std::bind_front(has_intact_file, std::cref(campaign))});
   return campaign.report().finish();
 }
 
@@ -162,7 +193,7 @@ report::Result simulate_frame(const SimulationRequest& request, io::OutputFile& 
   refuse_lone_shard(request);
   report::Report report("simulate", std::move(listener));
   const Simulation simulation(request);
-  simulation.mention_ignored_columns(report);
+  simulation.mention_what_is_ignored(report);
   report.json()["counts"] = simulation.write(simulation.settings().sim.frame, file, report);
   report.say("{}: {}", file.path().string(), simulation.account_of(report.json()["counts"]));
   return report.finish();

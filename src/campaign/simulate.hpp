@@ -9,8 +9,9 @@
 namespace driftlock::campaign {
 
 struct SimulationRequest : SimulationOptions {
-  std::string particles;  ///< A HepMC or CSV file with the primaries.
-  std::string from;       ///< A timeframe file whose simulation is to be repeated.
+  std::string particles;   ///< A HepMC or CSV file with the primaries.
+  std::string from;        ///< A timeframe file whose simulation is to be repeated.
+  bool per_event = false;  ///< Makes a campaign, with a triggered frame for each event.
 };
 
 /// Simulates one frame. The caller commits the file.

@@ -182,8 +182,12 @@ Command& Command::preset(campaign::SimulationOptions& options, const char* help)
 Command& Command::frames(campaign::SimulationOptions& options) {
   return number("--frames", options.frames,
                 "Run a campaign of N frames, of which a rerun does only the missing")
-      .option("--shard", options.shard, "I/N",
-              "This task's share of the frames, from 0/N (default: from Slurm or MPI, or all)");
+      .shard(options.shard);
+}
+
+Command& Command::shard(std::string& text) {
+  return option("--shard", text, "I/N",
+                "This task's share of the frames, from 0/N (default: from Slurm or MPI, or all)");
 }
 
 Command& Command::tolerance(std::string& path) {

@@ -58,6 +58,7 @@ class Command {
   Command& settings(reco::SetupOptions& options);
   Command& preset(campaign::SimulationOptions& options, const char* help);
   Command& frames(campaign::SimulationOptions& options);
+  Command& shard(std::string& text);
   Command& tolerance(std::string& path);
   Command& page(display::Page page, const char* help);
   Command& quiet();

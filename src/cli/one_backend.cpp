@@ -1,5 +1,6 @@
 #include "src/cli/one_backend.hpp"
 
+#include <driftlock/core/stages.hpp>
 #include "src/core/digit_range.hpp"
 #include "src/harness/kept_results.hpp"
 #include "src/harness/loading.hpp"

@@ -1,8 +1,9 @@
 // The reco command.
 
+#include "src/cli/reco.hpp"
 #include <driftlock/harness/runner.hpp>
+#include "src/cli/chosen_products.hpp"
 #include "src/cli/command.hpp"
-#include "src/cli/one_backend.hpp"
 #include "src/core/knowledge.hpp"
 #include "src/harness/loading.hpp"
 #include "src/harness/result_tables.hpp"
@@ -11,11 +12,6 @@
 
 namespace driftlock::cli {
 namespace {
-
-struct RecoOptions : FrameOptions {
-  std::string steps, stage, dump;
-  bool compressed_only = false, embed_networks = false, trace = false;
-};
 
 reco::SetOf<reco::Step> parse_steps(const std::string& list) {
   reco::SetOf<reco::Step> steps;
@@ -58,6 +54,12 @@ std::vector<Stage> stages_to_run(const RecoOptions& options, const Frame& frame)
           ? in_context("--stage", [&] { return parse_stages(options.stage); })
           : stages_of(options.steps.empty() ? default_steps(frame) : parse_steps(options.steps));
   std::erase(stages, Stage::kUnpacking);
+  if (!options.products.empty()) {
+    if (options.trace || options.compressed_only)
+      throw InputError("--products cannot be combined with --trace or --compressed-only");
+    const ChosenProducts chosen(options.products);
+    if (options.stage.empty() && options.steps.empty()) chosen.trim(stages);
+  }
   if (frame.pages && row_of(stages.front()).step == reco::Step::kClustering)
     stages.insert(stages.begin(), Stage::kUnpacking);
   if (options.compressed_only && stages.back() != Stage::kEncoding)
@@ -168,6 +170,15 @@ bool keeps_digits(const std::vector<Stage>& stages, const Frame& input,
           (options.trace && std::ranges::count(stages, Stage::kClustering) > 0));
 }
 
+/// A file holds the compressed clusters in one form, which is the one that the run ends with.
+void keep_last_form(Stage last, Frame& results) {
+  if (last == Stage::kEncoding) results.compressed.reset();
+  if (last == Stage::kDecoding) {
+    results.compressed = results.decoded;
+    results.encoded.reset();
+  }
+}
+
 /// Writes each result as soon as it exists, so that the runner can let it go.
 void run_and_write(Backend& backend, const std::vector<Stage>& stages, Frame frame,
                    const RecoOptions& options, io::OutputFile& file, report::Report& report) {
@@ -192,17 +203,15 @@ void run_and_write(Backend& backend, const std::vector<Stage>& stages, Frame fra
   // What goes wrong in writing is not the input's fault, so it must not get the input's name.
   std::exception_ptr write_error;
   const bool with_digits = keeps_digits(stages, frame, options);
+  std::set<std::string> more_groups;
   hooks.store = [&](Frame results) {
     report.show_progress("writing", 0, 1);
     if (options.trace && latest) add_trace(*latest, results);
     if (!with_digits) results.digits.reset();
-    if (stages.back() == Stage::kEncoding) results.compressed.reset();
-    if (stages.back() == Stage::kDecoding) {
-      results.compressed = results.decoded;
-      results.encoded.reset();
-    }
+    keep_last_form(stages.back(), results);
     if (options.compressed_only)
       results = {.conditions = results.conditions, .encoded = results.encoded};
+    if (!options.products.empty()) ChosenProducts(options.products).filter(results, more_groups);
     try {
       writer.add(std::move(results));
     } catch (const InputError&) {
@@ -222,7 +231,7 @@ void run_and_write(Backend& backend, const std::vector<Stage>& stages, Frame fra
   }
   report_conditions(frame.conditions, report);
   if (frame.conditions.settings.processing.time_kernels) report_kernels(backend.counts(), report);
-  writer.finish(frame.conditions);
+  writer.finish(frame.conditions, {more_groups.begin(), more_groups.end()});
   if (dump) dump->commit();
 }
 
@@ -237,10 +246,21 @@ bool wants_labels(const RecoOptions& options) {
 
 report::Result reconstruct(const RecoOptions& options, Outputs& outputs) {
   std::ignore = stages_to_run(options, {});  // Bad options are refused before anything is opened.
+  if (std::error_code ignored; std::filesystem::is_directory(options.input, ignored))
+    return reconstruct_campaign(options, outputs.options().output, outputs.listener());
+  if (options.frames || !options.shard.empty())
+    throw InputError("--frames and --shard need the folder of a campaign as INPUT");
   io::require_name_for(io::Format::kText, options.dump);
   report::Report report("reco", outputs.listener());
   io::OutputFile& file = outputs.file();
   io::require_name_for(io::Format::kHdf5, file.path());
+  reconstruct_frame(options, file, report);
+  return report.finish();
+}
+
+}  // namespace
+
+void reconstruct_frame(const RecoOptions& options, io::OutputFile& file, report::Report& report) {
   std::unique_ptr<Backend> backend = open_backend(options, report);
   Frame frame = io::open_frame(options.input, {.digit_labels = wants_labels(options)});
   const std::vector<Stage> stages = stages_to_run(options, frame);
@@ -253,28 +273,31 @@ report::Result reconstruct(const RecoOptions& options, Outputs& outputs) {
     backend = completed_for(stages, std::move(backend), options, report);
     report.say("{} on {} ({})", options.input, options.backend(), backend->device());
     for (const Stage stage : stages) drop_replaced_products(stage, frame);
+    if (!options.products.empty())
+      in_context(options.input,
+                 [&] { ChosenProducts(options.products).require_available(stages, frame); });
     report_input(frame, report);
     run_and_write(*backend, stages, std::move(frame), options, file, report);
   });
-  return report.finish();
 }
-
-}  // namespace
 
 void declare_reco(Command& program) {
   const auto options = std::make_shared<RecoOptions>();
   // clang-format off
-  program.add_command("reco", "Reconstruct a timeframe on one back end")
-      .examples({"reco frame.h5 -o tracks.h5", "reco digits.csv -o tracks.h5 --set 'run.bz=-5;run.driftPerBin=0.516;run.lastTimeBin=899'"})
-      .reads_frame("INPUT", options->input, kFrameHelp).required()
-      .output("The timeframe file to write").required()
+  program.add_command("reco", "Reconstruct a timeframe, or a campaign of them, on one back end")
+      .examples({"reco frame.h5 -o tracks.h5", "reco frames -o results --products tracks,truth", "reco digits.csv -o tracks.h5 --set 'run.bz=-5;run.driftPerBin=0.516;run.lastTimeBin=899'"})
+      .reads_frame("INPUT", options->input, (std::string(kFrameHelp) + "; or the folder of a campaign").c_str()).required()
+      .output("The timeframe file to write; for a campaign, the folder").required()
       .backends("--backend", options->backends, kBackendHelp)
       .option("--steps", options->steps, "LIST", "Any of clustering,tracking,merging,compression (default: all that the input allows)")
       .option("--stage", options->stage, "LIST", "In place of --steps: single stages or substages, such as link-finder,tracklet-constructor")
+      .option("--products", options->products, "LIST", "Write only these of clusters,sector-tracks,sector-output,tracks,compressed,truth")
       .flag("--trace", options->trace, "Also store the data between the substages")
       .flag("--compressed-only", options->compressed_only, "Write only the compressed clusters and their conditions; nothing is lost unless compress.* asks for it")
       .flag("--embed-networks", options->embed_networks, "Store the networks in the output, and not only their hashes")
       .writes("--dump", options->dump, "Also write each stage's result as exact text")
+      .number("--frames", options->frames, "Take only the first N frames of the campaign")
+      .shard(options->shard)
       .conditions(*options).calibration(*options).networks(*options).settings(*options).report()
       .runs([options](Outputs& outputs) { return reconstruct(*options, outputs); });
   // clang-format on
