@@ -67,6 +67,20 @@ class Simulation {
     return static_cast<int>(events);
   }
 
+  /// An event that no triggered frame can hold must not stop a campaign halfway.
+  void refuse_spread_events(int frames) const {
+    for (int index = 0; index < frames; ++index) {
+      const Events event = single_event(*events_, index);
+      for (const Particle& particle : event.particles) {
+        if (particle.collision_time_bin < 1) continue;
+        throw InputError(
+            fmt::format("{}, event {}: a particle starts {} time bins after the event, but in a "
+                        "triggered frame all must start within one",
+                        options_.particles, index, particle.collision_time_bin));
+      }
+    }
+  }
+
   void mention_what_is_ignored(report::Report& report) const {
     if (options_.per_event) {  // The readers count these for the whole file.
       report.say("{}: {} particles that leave no trace and {} that are not final are left out",
@@ -173,6 +187,7 @@ report::Result simulate_campaign(const SimulationRequest& request, report::Liste
   if (request.per_event) {
     identity["--per-event"] = true;
     options.frames = simulation.frames_of_events();
+    simulation.refuse_spread_events(*options.frames);
   }
   Campaign campaign(options, "simulate", std::move(listener));
   simulation.mention_what_is_ignored(campaign.report());

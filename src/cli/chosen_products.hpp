@@ -20,6 +20,11 @@ class ChosenProducts {
   /// to `groups`, as they have shaped it too.
   void filter(Frame& results, std::set<std::string>& groups) const;
 
+  /// Whether the compressed stream is written without the clusters, and so is their only copy.
+  [[nodiscard]] bool keeps_only_stream() const {
+    return slots_.has(Slot::kEncoded) && !slots_.has(Slot::kClusters);
+  }
+
  private:
   bool has_truth_ = false;
   Slots slots_;

@@ -265,7 +265,10 @@ void reconstruct_frame(const RecoOptions& options, io::OutputFile& file, report:
   Frame frame = io::open_frame(options.input, {.digit_labels = wants_labels(options)});
   const std::vector<Stage> stages = stages_to_run(options, frame);
   if (!keeps_digits(stages, frame, options)) io::refuse_losing_digits(file.path());
-  prepare(frame, stages, options, options.compressed_only);
+  const bool is_only_copy = !options.products.empty() &&
+                            std::ranges::count(stages, Stage::kCompression) > 0 &&
+                            ChosenProducts(options.products).keeps_only_stream();
+  prepare(frame, stages, options, options.compressed_only || is_only_copy);
   frame.conditions.settings.processing.trace |= options.trace;
   if (options.embed_networks && !frame.conditions.settings.nn.enabled)
     throw InputError("--embed-networks needs --networks or nn.enabled");
@@ -285,7 +288,7 @@ void declare_reco(Command& program) {
   const auto options = std::make_shared<RecoOptions>();
   // clang-format off
   program.add_command("reco", "Reconstruct a timeframe, or a campaign of them, on one back end")
-      .examples({"reco frame.h5 -o tracks.h5", "reco frames -o results --products tracks,truth", "reco digits.csv -o tracks.h5 --set 'run.bz=-5;run.driftPerBin=0.516;run.lastTimeBin=899'"})
+      .examples({"reco frame.h5 -o tracks.h5", "reco frames -o results --products clusters,tracks,truth", "reco digits.csv -o tracks.h5 --set 'run.bz=-5;run.driftPerBin=0.516;run.lastTimeBin=899'"})
       .reads_frame("INPUT", options->input, (std::string(kFrameHelp) + "; or the folder of a campaign").c_str()).required()
       .output("The timeframe file to write; for a campaign, the folder").required()
       .backends("--backend", options->backends, kBackendHelp)

@@ -140,7 +140,8 @@ void add_cluster_columns(io::Table& table, const Clusters& clusters,
   add_column(table, "global_y", "cm", std::move(y));
   add_column(table, "global_z", "cm", std::move(z));
   add_column(table, "apparent_z", "cm", std::move(z_at_zero));
-  add_column(table, "track", "", std::move(track));
+  // Decoded clusters without their originals have no claims, though tracks may claim them.
+  if (!claims.empty() || tracks.empty()) add_column(table, "track", "", std::move(track));
 }
 
 void add_track_columns(io::Table& table, const MergedTracks& tracks, const Frame& frame) {

@@ -195,7 +195,7 @@ void check_table_output(const TableRequest& request, const std::string& output) 
                      "Parquet and ROOT are written by the Python package, with Frame.export");
   }
   if (!io::is_named_as(io::Format::kHdf5, output)) io::require_name_for(io::Format::kCsv, output);
-  if (request.name != "digits" || io::is_hdf5(output)) io::refuse_losing_digits(output);
+  io::refuse_losing_data_to(request.name, output);
 }
 
 void export_table(Frame frame, const std::string& source, const TableRequest& request,

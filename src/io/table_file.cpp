@@ -19,6 +19,23 @@ struct TableFile::State {
   bool has_header = false;
 };
 
+void refuse_losing_data_to(const std::string& table, const std::filesystem::path& path) {
+  std::error_code ignored;
+  bool is_frame = false;
+  try {
+    is_frame =
+        std::filesystem::is_regular_file(path, ignored) && is_hdf5(path) && is_timeframe_file(path);
+  } catch (const InputError&) {
+    return;  // Nothing can be read from it any more.
+  }
+  if (table != "digits" || is_frame) refuse_losing_digits(path);
+  if (is_frame) {
+    throw InputError(path.string() +
+                     " is a timeframe file, which a table would replace; choose another name, or "
+                     "delete it first");
+  }
+}
+
 TableFile::TableFile(const std::filesystem::path& path, const std::string& settings)
     : state_(std::make_unique<State>()) {
   state_->name = path.string();
@@ -26,7 +43,6 @@ TableFile::TableFile(const std::filesystem::path& path, const std::string& setti
   if (!is_hdf5) require_name_for(Format::kCsv, path);
   if (path != "-") state_->file.emplace(path);
   if (!is_hdf5) return;
-  refuse_losing_digits(path);
   in_context(state_->name, [&] {
     const hid_t file = state_->hdf5.emplace(hdf5::create_file(state_->file->working_path()));
     hdf5::write_text(file, "format", "driftlock-table");
@@ -43,6 +59,7 @@ void TableFile::append(const Table& piece) {
     return write_csv(piece, s.file ? s.file->stream() : std::cout,
                      !std::exchange(s.has_header, true));
   }
+  if (!s.table) refuse_losing_data_to(piece.name, s.name);
   in_context(s.name, [&] {
     if (!s.table) s.table.emplace(*s.hdf5, piece.name);
     s.table->append(piece);

@@ -6,6 +6,9 @@
 
 namespace driftlock::io {
 
+/// Throws InputError if that table, written to `path`, would destroy a timeframe file or digits.
+void refuse_losing_data_to(const std::string& table, const std::filesystem::path& path);
+
 /// Writes one table that comes in pieces: as HDF5 if the name ends in .h5 or .hdf5, and else as
 /// CSV, which
 /// `-` sends to standard output. Failures throw InputError.

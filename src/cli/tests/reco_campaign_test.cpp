@@ -61,6 +61,10 @@ TEST_F(Program, RecoWritesOnlyTheChosenProductsWithAllSettingsThatShapedThem) {
   succeed(reco +
           "every.h5 --products truth,clusters,sector-tracks,sector-output,tracks,compressed");
   succeed("cmp all.h5 every.h5");
+  succeed(reco + "stream.h5 --products tracks,compressed");
+  EXPECT_EQ(io::read_frame(folder_ / "stream.h5").conditions.settings.compress.reject, 0);
+  EXPECT_THAT(output_of(2, "driftlock export all.h5 --table tracks -o some.h5"),
+              HasSubstr("which a table would replace"));
   EXPECT_THAT(output_of(2, reco + "bad.h5 --products tracks --steps clustering"),
               HasSubstr("neither make nor keep"));
   EXPECT_THAT(output_of(2, reco + "bad.h5 --products hits"), HasSubstr("'hits' is not a product"));
@@ -93,6 +97,10 @@ TEST_F(Program, EachEventGivesATriggeredFrame) {
   succeed(per_event + "csv --frames 1 -o timed");
   const Truth timed = io::read_frame(folder_ / "timed/frame-00000.h5").truth->host();
   EXPECT_EQ(timed.particles.at(0).collision_time_bin, 0);
+  folder_.write("events.csv",
+                "event,t0,px,py,pz,pdg\na,0,1,0,0,211\nb,7,0,1,0,211\nb,9,1,0,0,211\n");
+  EXPECT_THAT(output_of(2, per_event + "csv -o spread"), HasSubstr("event 1: a particle starts 2"));
+  succeed("! test -e spread");
 }
 
 TEST_F(Program, OneOrbitIsEnoughForCollisionsAtARate) {

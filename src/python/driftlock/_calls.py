@@ -66,7 +66,15 @@ def _simulate_particles(particles: TableLike | FilePath, words: list[bytes]) -> 
         )
         if status != 0:
             raise error_of(status, text)
-        if ignored := json.loads(report.read_text("utf-8")).get("ignored_columns"):
+        told = json.loads(report.read_text("utf-8"))
+        counts = told | told.get("counts", {})
+        if gone := counts.get("invisible_particles", 0) + counts.get("intermediate_particles", 0):
+            warnings.warn(
+                f"{gone} of the particles leave no trace and are left out, so the ids in the truth "
+                "are not their positions in the input",
+                stacklevel=3,
+            )
+        if ignored := told.get("ignored_columns"):
             warnings.warn(f"these columns of the particles are ignored: {ignored}", stacklevel=3)
         return read(frame)
 

@@ -111,6 +111,8 @@ def test_particles_of_a_table_and_of_a_file_give_the_same_frame(tmp_path):
         made = driftlock.simulate("gun", particles=table | {"weight": [1, 2]}, seed=4)
     assert made.truth.particles["pdg"].tolist() == [211, -2212]
     assert driftlock.compare(made, driftlock.simulate("gun", particles=tmp_path / "p.csv", seed=4))
+    with pytest.warns(UserWarning, match="1 of the particles leave no trace"):
+        driftlock.simulate("gun", particles=table | {"pdg": [22, 211]})
     with pytest.raises(driftlock.InputError, match="^particles, record 1: PDG code 7"):
         driftlock.simulate(particles=table | {"pdg": [211, 7]})
 
