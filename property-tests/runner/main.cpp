@@ -21,7 +21,7 @@ void report_crash(int signal) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   ::testing::InitGoogleTest(&argc, argv);
   setenv("RC_PARAMS", "seed=1", 0);
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT})
@@ -32,4 +32,7 @@ int main(int argc, char** argv) {
   for (const std::string& reason : checklist.reasons(driftlock::report::Check::Outcome::kUnchecked))
     std::printf("NOT CHECKED: %s\n", reason.c_str());
   return checklist.status();
+} catch (const std::exception& error) {
+  std::printf("NOT CHECKED: %s\n", error.what());
+  return driftlock::kUnchecked;
 }

@@ -14,7 +14,7 @@ endforeach()
 
 set(modules foreign hazardous ignoring substages unstable)
 list(TRANSFORM modules REPLACE .+ tests/\\0_module.cpp OUTPUT_VARIABLE sources)
-driftlock_test(verify FOLDERS tests EXCEPT ${sources} LIBRARIES driftlock::verify)
+driftlock_test(verify FOLDERS tests EXCEPT ${sources} OPTIMISED LIBRARIES driftlock::verify)
 if(DRIFTLOCK_TESTS)
   foreach(name source IN ZIP_LISTS modules sources)
     driftlock_module(${name} examples ${source})

@@ -65,6 +65,46 @@ bool has_use_for(const Plan& plan, const FrameToVerify& frame) {
   });
 }
 
+/// What all the frames of one `verify` share.
+struct Pass {
+  const Request& request;
+  const BackendFactory& reference;
+  const Standard& standard;
+  const Plan& plan;
+  Runs& runs;
+  report::Report& report;
+};
+
+/// `number` frames have come before it.
+void verify_frame(const FrameToVerify& frame, std::size_t number, const Pass& pass) {
+  const Request& request = pass.request;
+  report::Report& report = pass.report;
+  const Frame input = frame.make();
+  if (const std::string& doubt = input.conditions.provenance.doubt; !doubt.empty())
+    report.say("Note: {}.", doubt);
+  // A program may be slow to start, and the truth is that of the whole frame.
+  const bool stays_whole = runs_programs(request) || request.contract;
+  const std::vector<Wedge> wedges = stays_whole ? std::vector{Wedge{}} : wedges_of(input);
+  for (const Wedge& wedge : wedges) {
+    const std::string part = wedges.size() > 1 ? wedge.name() : "";
+    if (!part.empty()) report.show_progress(part, &wedge - wedges.data(), wedges.size());
+    const Frame piece = detached(part.empty() ? input : frame_of(input, wedge));
+    const auto verifier = in_context(frame.description, [&] {
+      return std::make_shared<const Verifier>(pass.reference, piece, pass.standard,
+                                              frame.last_stage);
+    });
+    if (verifier->stages().empty() && !frame.name.empty()) continue;
+    const Frame& expected = verifier->expected();
+    report.say("input      {}{}: {}", frame.description, part.empty() ? "" : ", " + part,
+               expected.digits ? grouped(expected.digits->host().size()) + " digits" : "clusters");
+    Forms forms(verifier, piece, frame.is_large, request);
+    for (const Candidate& candidate : pass.plan.candidates) {
+      forms.run_each(runs_of(candidate, frame.name, number, request), candidate, part, pass.runs,
+                     report.checklist());
+    }
+  }
+}
+
 }  // namespace
 
 report::Result verify_frames(const Request& request, report::Report& report) {
@@ -91,30 +131,7 @@ report::Result verify_frames(const Request& request, report::Report& report) {
     if (!frame.name.empty() && !has_use_for(plan, frame)) continue;
     const std::size_t number = &frame - frames.data();
     report.show_progress(frame.description, number, frames.size());
-    const Frame input = frame.make();
-    if (const std::string& doubt = input.conditions.provenance.doubt; !doubt.empty())
-      report.say("Note: {}.", doubt);
-    // A program may be slow to start, and the truth is that of the whole frame.
-    const bool stays_whole = runs_programs(request) || request.contract;
-    const std::vector<Wedge> wedges = stays_whole ? std::vector{Wedge{}} : wedges_of(input);
-    for (const Wedge& wedge : wedges) {
-      const std::string part = wedges.size() > 1 ? wedge.name() : "";
-      if (!part.empty()) report.show_progress(part, &wedge - wedges.data(), wedges.size());
-      const Frame piece = detached(part.empty() ? input : frame_of(input, wedge));
-      const auto verifier = in_context(frame.description, [&] {
-        return std::make_shared<const Verifier>(reference, piece, standard, frame.last_stage);
-      });
-      if (verifier->stages().empty() && !frame.name.empty()) continue;
-      const Frame& expected = verifier->expected();
-      report.say(
-          "input      {}{}: {}", frame.description, part.empty() ? "" : ", " + part,
-          expected.digits ? grouped(expected.digits->host().size()) + " digits" : "clusters");
-      Forms forms(verifier, piece, frame.is_large, request);
-      for (const Candidate& candidate : plan.candidates) {
-        forms.run_each(runs_of(candidate, frame.name, number, request), candidate, part, runs,
-                       report.checklist());
-      }
-    }
+    verify_frame(frame, number, {request, reference, standard, plan, runs, report});
   }
   for (const std::string& restriction : restrictions_of(request))
     report.checklist().leave_out("frames", restriction, restriction);

@@ -79,33 +79,37 @@ Exchange::Exchange(const std::string& command, std::vector<Stage> stages, Role r
 }
 
 void Exchange::add(const Placeholder& placeholder) {
-  const auto& [name, suffix] = placeholder;
+  const std::string& name = placeholder.name;
   if (name == "settings" || name == "calibration" || name == "distortion") {
     require_suffix(placeholder, name == "settings" ? "json ini" : "csv");
     return read_.push_back({placeholder});
   }
-  std::vector<std::string> known{"input", "output", "settings", "calibration", "distortion"};
-  for (const bool is_input : {true, false}) {
-    const std::vector<Slot>& slots = is_input ? inputs_ : results_;
-    std::vector<File>& files = is_input ? read_ : written_;
-    if (name == (is_input ? "input" : "output")) {
-      if (slots.empty()) return files.push_back({placeholder});  // A codec's own bytes.
-      const FileForm& form = form_of(is_input ? slots.front() : slots.back());
-      require_suffix(placeholder, form.suffixes);
-      return files.push_back(
-          {placeholder, form.slot, suffix == "csv" ? std::string(split(form.tables, ' ')[0]) : ""});
-    }
-    for (const Slot slot : slots) {
-      for (const std::string_view table : split(form_of(slot).tables, ' ')) {
-        if (!table.empty()) known.emplace_back(table);
-        if (table.empty() || table != name) continue;
+  if (name == "input")
+    return read_.push_back(main_file(placeholder, inputs_.empty() ? nullptr : &inputs_.front()));
+  if (name == "output")
+    return written_.push_back(
+        main_file(placeholder, results_.empty() ? nullptr : &results_.back()));
+  std::vector<std::string_view> known{"input", "output", "settings", "calibration", "distortion"};
+  for (const auto& [slots, files] : {std::pair(&inputs_, &read_), {&results_, &written_}}) {
+    for (const Slot slot : *slots) {
+      const std::string_view tables = form_of(slot).tables;
+      if (has_word(tables, name)) {
         require_suffix(placeholder, "csv");
-        return files.push_back({placeholder, slot, name});
+        return files->push_back({placeholder, slot, name});
       }
+      if (!tables.empty()) std::ranges::copy(split(tables, ' '), std::back_inserter(known));
     }
   }
   throw InputError(fmt::format("{} names no file of this stage; the names are {}",
                                placeholder.text(), fmt::join(known, ", ")));
+}
+
+Exchange::File Exchange::main_file(const Placeholder& placeholder, const Slot* slot) {
+  if (slot == nullptr) return {placeholder};
+  const FileForm& form = form_of(*slot);
+  require_suffix(placeholder, form.suffixes);
+  return {placeholder, *slot,
+          placeholder.suffix == "csv" ? std::string(split(form.tables, ' ')[0]) : ""};
 }
 
 std::vector<std::string> Exchange::setting_groups() const {

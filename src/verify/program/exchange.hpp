@@ -33,6 +33,10 @@ class Exchange {
   };
 
   void add(const Placeholder& placeholder);
+  /// For {input.X} or {output.X}. Without a slot, the file holds a codec's own bytes.
+  static File main_file(const Placeholder& placeholder, const Slot* slot);
+  /// `made` has the products of the files that `found` names.
+  void take_results(const Frame& made, const std::string& found, Answer& answer) const;
   void write_input(const File& file, const Frame& input, const std::filesystem::path& path) const;
   [[nodiscard]] std::vector<std::string> setting_groups() const;
 

@@ -161,6 +161,13 @@ void Exchange::read_results(const std::filesystem::path& folder,
   if (results_.front() == Slot::kCompressed && made.encoded && !made.compressed)
     made.compressed = make_reference()->decode(*made.encoded).detached();
 
+  take_results(made, fmt::format("{}", fmt::join(found, " and ")), answer);
+  if (has_own_clusters && settings.nn.enabled && settings.nn.keep_scores)
+    take_peaks(written.file_of_clusters, answer);
+}
+
+void Exchange::take_results(const Frame& made, const std::string& found, Answer& answer) const {
+  Frame& frame = answer.frame;
   for (const Slot slot : results_) {
     if (filled_slots(made).has(slot)) {
       visit_slot(
@@ -168,14 +175,11 @@ void Exchange::read_results(const std::filesystem::path& folder,
       const auto gives = [](Stage stage) { return row_of(stage).gives; };
       if (role_ == Role::kStage) answer.stages.push_back(*std::ranges::find(stages_, slot, gives));
     } else if (slot == results_.back()) {
-      throw StageFault("no result",
-                       fmt::format("left the result of {} out of {}", name_of(stages_.back()),
-                                   fmt::join(found, " and ")));
+      throw StageFault("no result", fmt::format("left the result of {} out of {}",
+                                                name_of(stages_.back()), found));
     }
   }
   if (row_of(stages_.back()).part_of) validate_between(results_.back(), frame);
-  if (has_own_clusters && settings.nn.enabled && settings.nn.keep_scores)
-    take_peaks(written.file_of_clusters, answer);
 }
 
 }  // namespace driftlock::verify

@@ -108,7 +108,7 @@ Exchange exchange_of(const std::string& option, const std::string& command,
 
 }  // namespace
 
-Program::Program(const std::string& option, std::string command, std::string decoder,
+Program::Program(const std::string& option, const std::string& command, const std::string& decoder,
                  const std::vector<Stage>& stages, bool is_on_virtual_device)
     : stages_(stages),
       main_{"the program", command,

@@ -30,7 +30,7 @@ class Program {
  public:
   /// `option` is the one that gave the command. Unless `decoder` is empty, the command is a
   /// compressor with bytes of its own. Throws InputError if either does not suit the stages.
-  Program(const std::string& option, std::string command, std::string decoder,
+  Program(const std::string& option, const std::string& command, const std::string& decoder,
           const std::vector<Stage>& stages, bool is_on_virtual_device);
 
   [[nodiscard]] const std::string& command() const { return main_.text; }

@@ -40,6 +40,7 @@ class Foreign final : public Backend, public Codec {
   std::vector<std::byte> pack_clusters(const Clusters& clusters, const MergedTracks& /*tracks*/,
                                        const Conditions& /*conditions*/) override {
     std::vector<RowCluster> list;
+    list.reserve(clusters.size());
     for (ClusterId id = 0; id < clusters.size(); ++id)
       list.push_back({clusters.records[id], group_of(clusters.row_start, id)});
     if (misbehaves("remember")) remembered = std::exchange(list, {});
