@@ -35,19 +35,20 @@ void judge_compressor(const Answer& ours, const Answer& reference, const Answer&
   check_round_trip(own.frame.clusters->host(), wanted.clusters.host(), got.clusters.host(),
                    own.frame.conditions.settings.compress);
   comparison.tables.push_back({"clusters_that_came_back", got.clusters.host().size()});
-  // Both sides are divided by the same number, so keeping more clusters flatters neither.
   const std::size_t clusters = wanted.clusters.host().size();
   if (clusters == 0) return;
   if (got.bytes == 0)
     throw StageFault("empty", "it wrote no bytes, so its clusters came back by another way");
   const std::size_t bytes_of_reference =
       &reference == &ours ? wanted.bytes : round_trip_of(reference, make_reference).bytes;
-  const auto bits = [&](std::size_t bytes) {
-    return 8 * static_cast<double>(bytes) / static_cast<double>(clusters);
+  const auto bits = [](std::size_t bytes, std::size_t count) {
+    return 8 * static_cast<double>(bytes) / static_cast<double>(count);
   };
+  // Against a margin, both sides are divided by the same number, so that whole sizes are compared.
+  const std::size_t own_count = margins.budget ? got.clusters.host().size() : clusters;
   comparison.figures.push_back({comparison.name, "bits a cluster", Figure::Kind::kSize,
-                                bits(bytes_of_reference), bits(got.bytes), clusters, margins.bits,
-                                margins.budget});
+                                bits(bytes_of_reference, clusters), bits(got.bytes, own_count),
+                                clusters, margins.bits, margins.budget});
 }
 
 }  // namespace
