@@ -6,10 +6,7 @@
 namespace driftlock::cli {
 
 void declare_qa(Command& program) {
-  struct Options : harness::QaRequest {
-    std::optional<int> threads;  // Scoring takes one thread, which keeps to any limit.
-  };
-  const auto request = std::make_shared<Options>();
+  const auto request = std::make_shared<harness::QaRequest>();
   // clang-format off
   program.add_command("qa", "Score clusters and tracks against truth")
       .examples({"qa tracks.h5 --html qa.html --require 'tracks.efficiency>=0.99'"})
@@ -18,6 +15,7 @@ void declare_qa(Command& program) {
       .reads("--truth", request->truth, "A simulated timeframe file, or particles as CSV")
       .reads("--truth-hits", request->truth_hits, "The particles' row crossings, if --truth is CSV")
       .reads("--overlay", request->overlay, "A second run to show beside it: the output of reco, or of qa --json")
+      .option("--match", request->match, "HOW", "Match tracks to particles by position (the default) or by labels")
       .option("--require", request->requirements, "TEXT", "Exit with 1 unless it holds, as 'tracks.efficiency>=0.99'; may be repeated")
       .page(display::Page::kQa, "Also write the figures and their plots as a page")
       .threads(request->threads).verdict()

@@ -23,7 +23,8 @@ void collect(const Json& json, const std::string& name, Figures& figures) {
 
 Figures figures_of(const Json& report) {
   Figures figures;
-  for (const char* group : {"clusters", "particles", "sector_tracks", "tracks"}) {
+  for (const char* group : {"clusters", "particles", "sector_tracks", "tracks", "loopers",
+                            "secondaries", "dedx", "compression"}) {
     if (report.contains(group)) collect(report[group], group, figures);
   }
   return figures;
@@ -118,6 +119,9 @@ void report_beside(const Json& other, report::Report& report) {
     for (const char* figure : {"efficiency", "fake_rate", "clone_rate", "q_over_pt_half_width"})
       show(std::string(group) + figure);
   }
+  for (const char* figure : {"loopers.joined", "dedx.resolution", "compression.removable_drop_rate",
+                             "compression.wanted_drop_rate"})
+    show(figure);
 }
 
 }  // namespace driftlock::harness

@@ -7,6 +7,7 @@
 #include <boost/histogram/histogram.hpp>
 #include <boost/histogram/make_histogram.hpp>
 #include <boost/math/special_functions/beta.hpp>
+#include <boost/math/special_functions/gamma.hpp>
 
 #include <cmath>
 #include <numeric>
@@ -53,6 +54,25 @@ Histogram make_histogram(std::string name, const Axis& axis, const std::vector<d
   histogram.counts.reserve(axis.bins);
   for (int bin = 0; bin < bins; ++bin) histogram.counts.push_back(filled.at(bin));
   return histogram;
+}
+
+Density make_density(std::string name, const Axis& axis, const Axis& y_axis,
+                     const std::vector<Sample>& samples) {
+  const Regular across = regular(axis), up = regular(y_axis);
+  Density density{std::move(name), axis, y_axis,
+                  std::vector<std::uint64_t>(std::size_t{axis.bins} * y_axis.bins)};
+  for (const Sample& sample : samples) {
+    const int x = across.index(coordinate(axis, sample.position));
+    const int y = up.index(coordinate(y_axis, sample.value));
+    const bool is_inside = x >= 0 && x < across.size() && y >= 0 && y < up.size();
+    ++(is_inside ? density.counts[x * up.size() + y] : density.outside);
+  }
+  return density;
+}
+
+double chi2_probability(double chi2, double degrees_of_freedom) {
+  if (!(std::isfinite(chi2) && chi2 >= 0 && degrees_of_freedom > 0)) return NAN;
+  return boost::math::gamma_q(degrees_of_freedom / 2, chi2 / 2);
 }
 
 Estimate binomial_estimate(std::uint64_t passed, std::uint64_t total) {

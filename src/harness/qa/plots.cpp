@@ -20,9 +20,7 @@ struct TruthAxis {
 
 const std::array<TruthAxis, 3>& truth_axes() {
   static const std::array<TruthAxis, 3> axes{
-      {{"pt",
-        {"true pT (GeV/c)", 50, 0.01, 20, true},
-        [](const Particle& p) -> double { return p.pt_gev; }},
+      {{"pt", pt_axis(), [](const Particle& p) -> double { return p.pt_gev; }},
        {"eta", {"true η", 31, -1.5, 1.5}, [](const Particle& p) -> double { return p.eta; }},
        {"phi", {"true φ (rad)", 72, 0, kTurn}, [](const Particle& p) {
           return p.phi_rad - kTurn * std::floor(p.phi_rad / kTurn);
@@ -145,6 +143,8 @@ const Plot& named(const std::vector<Plot>& plots, std::string_view name) {
 
 }  // namespace
 
+Axis pt_axis() { return {"true pT (GeV/c)", 50, 0.01, 20, true}; }
+
 void Plots::add(Profile profile) {
   curves.push_back(std::move(profile.mean));
   curves.push_back(std::move(profile.width));
@@ -153,10 +153,12 @@ void Plots::add(Profile profile) {
 void Plots::add(const Plots& other) {
   histograms.insert(histograms.end(), other.histograms.begin(), other.histograms.end());
   curves.insert(curves.end(), other.curves.begin(), other.curves.end());
+  densities.insert(densities.end(), other.densities.begin(), other.densities.end());
 }
 
 const Histogram& Plots::histogram(std::string_view name) const { return named(histograms, name); }
 const Curve& Plots::curve(std::string_view name) const { return named(curves, name); }
+const Density& Plots::density(std::string_view name) const { return named(densities, name); }
 
 Plots plot_clusters(const Clusters& clusters, const Truth& truth, const ClusterTruth& matches) {
   const Axis rows{"row", kRows, -0.5, kRows - 0.5};

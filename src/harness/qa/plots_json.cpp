@@ -9,6 +9,7 @@ namespace driftlock::harness {
 namespace {
 
 constexpr std::array kCurveColumns{"bin", "entries", "value", "low", "high"};
+constexpr std::array kDensityColumns{"bin", "y_bin", "entries"};
 
 Json json_of(const Axis& axis) {
   return {{"label", axis.label},
@@ -16,6 +17,20 @@ Json json_of(const Axis& axis) {
           {"low", axis.low},
           {"high", axis.high},
           {"logarithmic", axis.logarithmic}};
+}
+
+Json json_of(const Density& density) {
+  Json plot{{"axis", json_of(density.axis)},
+            {"y_axis", json_of(density.y_axis)},
+            {"outside", density.outside}};
+  for (const char* column : kDensityColumns) plot[column] = Json::array();
+  for (std::size_t cell = 0; cell < density.counts.size(); ++cell) {
+    if (density.counts[cell] == 0) continue;
+    plot["bin"].push_back(cell / density.y_axis.bins);
+    plot["y_bin"].push_back(cell % density.y_axis.bins);
+    plot["entries"].push_back(density.counts[cell]);
+  }
+  return plot;
 }
 
 /// Six digits are more than any bin can tell, and keep the report small.
@@ -33,16 +48,21 @@ bool holds_numbers(const Json& list, std::size_t count) {
          std::all_of(list.begin(), list.end(), [](const Json& each) { return each.is_number(); });
 }
 
+bool is_axis(const Json& axis) {
+  return member(axis, "bins").is_number_unsigned() && member(axis, "low").is_number() &&
+         member(axis, "high").is_number();
+}
+
 bool is_plot(const Json& plot) {
-  const Json& axis = member(plot, "axis");
-  const Json& bins = member(axis, "bins");
-  if (!bins.is_number_unsigned() || !member(axis, "low").is_number() ||
-      !member(axis, "high").is_number())
-    return false;
-  if (plot.contains("counts")) return holds_numbers(plot["counts"], bins.get<std::size_t>());
-  return std::all_of(kCurveColumns.begin(), kCurveColumns.end(), [&](const char* column) {
+  if (!is_axis(member(plot, "axis"))) return false;
+  const auto is_full = [&](const char* column) {
     return holds_numbers(member(plot, column), member(plot, "bin").size());
-  });
+  };
+  if (plot.contains("y_axis"))
+    return is_axis(plot["y_axis"]) && std::ranges::all_of(kDensityColumns, is_full);
+  if (plot.contains("counts"))
+    return holds_numbers(plot["counts"], plot["axis"]["bins"].get<std::size_t>());
+  return std::ranges::all_of(kCurveColumns, is_full);
 }
 
 }  // namespace
@@ -67,6 +87,7 @@ Json json_of(const Plots& plots) {
     }
     json[curve.name] = std::move(plot);
   }
+  for (const Density& density : plots.densities) json[density.name] = json_of(density);
   return json;
 }
 

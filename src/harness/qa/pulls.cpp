@@ -135,7 +135,11 @@ std::optional<Pulls> score_pulls(const MergedTracks& tracks, const TrackQuality&
   }
   if (values[0].empty()) return std::nullopt;
   Pulls pulls{values[0].size(), {}};
-  for (std::size_t i = 0; i < values.size(); ++i) pulls.parameters[i] = describe_pulls(values[i]);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    pulls.parameters[i] = describe_pulls(values[i]);
+    pulls.tails[i] = std::ranges::count_if(
+        values[i], [](double pull) { return !(std::fabs(pull) <= kPullTail); });
+  }
   return pulls;
 }
 

@@ -1,5 +1,7 @@
 #include <driftlock/harness/qa/quality.hpp>
 
+#include "src/harness/qa/crossing_matches.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -29,36 +31,6 @@ std::optional<Resolution> resolution_of(std::vector<double> residuals) {
   const double median = percentile(residuals, 50);
   return Resolution{
       median, std::hypot((percentile(residuals, 84) - percentile(residuals, 16)) / 2, median)};
-}
-
-Ownership ownership_of(std::uint32_t track, ConstSpan<ClusterId> clusters, const Lists& particles) {
-  std::map<std::uint32_t, std::size_t> votes;
-  for (const ClusterId id : clusters) {
-    for (const std::uint32_t particle : particles[id]) ++votes[particle];
-  }
-  const auto best = std::max_element(
-      votes.begin(), votes.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
-  if (best == votes.end()) return {track, kNoIndex, false};
-  return {track, best->first, 10 * best->second >= 9 * clusters.size()};
-}
-
-/// Visits the clusters that match a crossing, and returns the closest, if any.
-template <class Visit>
-const Cluster* visit_matches(const Crossing& crossing, const Clusters& clusters, Visit visit) {
-  const auto distance_to = [&](const Cluster* c) {
-    return std::hypot(double{c->pad()} - crossing.pad, double{c->time_bin()} - crossing.time_bin);
-  };
-  const ConstSpan<Cluster> row = clusters.row(global_row_of(crossing));
-  const Cluster* next = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
-    return c.time_bin() < crossing.time_bin - kMatchTimeBins;
-  });
-  const Cluster* closest = nullptr;
-  for (; next != row.end() && next->time_bin() <= crossing.time_bin + kMatchTimeBins; ++next) {
-    if (std::fabs(double{next->pad()} - crossing.pad) > kMatchPads) continue;
-    visit(*next);
-    if (closest == nullptr || distance_to(next) < distance_to(closest)) closest = next;
-  }
-  return closest;
 }
 
 }  // namespace
@@ -107,6 +79,17 @@ ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& trut
 
 const Cluster* cluster_at(const Crossing& crossing, const Clusters& clusters) {
   return visit_matches(crossing, clusters, [](const Cluster& /*match*/) {});
+}
+
+Ownership ownership_of(std::uint32_t track, ConstSpan<ClusterId> clusters, const Lists& particles) {
+  std::map<std::uint32_t, std::size_t> votes;
+  for (const ClusterId id : clusters) {
+    for (const std::uint32_t particle : particles[id]) ++votes[particle];
+  }
+  const auto best = std::max_element(
+      votes.begin(), votes.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+  if (best == votes.end()) return {track, kNoIndex, false};
+  return {track, best->first, 10 * best->second >= 9 * clusters.size()};
 }
 
 ClusterQuality score_clusters(const Clusters& clusters, const Truth& truth,

@@ -3,7 +3,9 @@
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/io/frame_file.hpp>
+#include "src/base/text.hpp"
 #include "src/core/knowledge.hpp"
+#include "src/harness/loading.hpp"
 #include "src/harness/qa/figures.hpp"
 #include "src/harness/qa/plots_json.hpp"
 #include "src/harness/qa/score_report.hpp"
@@ -37,6 +39,15 @@ RunSettings true_run(const Frame& frame, const QaRequest& request) {
   return run;
 }
 
+Matching matching_of(const QaRequest& request) {
+  if (request.match.empty()) return Matching::kPosition;
+  for (const Matching each : {Matching::kPosition, Matching::kLabels}) {
+    if (request.match == name_of(each)) return each;
+  }
+  throw InputError(
+      fmt::format("--match: {} is neither position nor labels", quoted_excerpt(request.match)));
+}
+
 void score_input(const QaRequest& request, report::Report& report) {
   report.json()["input"] = request.input;
   const bool tracks_are_csv = !io::is_hdf5(request.input) && !io::is_dump(request.input);
@@ -49,22 +60,41 @@ void score_input(const QaRequest& request, report::Report& report) {
   if (!frame.clusters) throw InputError(source + " holds no clusters; run reco first");
   const Clusters& clusters = frame.clusters->host();
   frame.truth = truth_for(frame, request);
+  decode_when_needed(frame, source);
+  if (request.threads) frame.conditions.settings.processing.threads = *request.threads;
 
-  ScoreOptions options{.plots = request.plots};
+  ScoreOptions options{.plots = request.plots, .matching = matching_of(request)};
   if (tracks_are_csv) options.other_tracks = io::read_tracks_csv(request.input, clusters.size());
   const bool has_fits = frame.tracks && !tracks_are_csv;
   if (has_fits) frame.conditions.settings.run = true_run(frame, request);
+  if (options.matching == Matching::kLabels)
+    in_context(source, [&] { require_labels(clusters, frame.truth->host()); });
 
   const Scores scores = score(frame, options);
   report_figures(scores, has_fits, report);
   if (request.plots) report.json()["plots"] = plots_json_of(scores);
 }
 
+/// Labels forgive more than positions do, so two runs are compared only if they were matched alike.
+Json stored_overlay(const QaRequest& request) {
+  Json overlay = read_qa_report(request.overlay);
+  if (!overlay.contains("matching")) overlay["matching"] = name_of(Matching::kPosition);
+  if (const char* const ours = name_of(matching_of(request)); overlay["matching"] != ours) {
+    throw InputError(fmt::format(
+        "{}: its tracks were not matched by {}, as this run's are; give both runs the same --match",
+        request.overlay, ours));
+  }
+  return overlay;
+}
+
 /// A timeframe file is scored against its own truth or, without one, against the given.
 Json overlay_of(const QaRequest& request) {
   if (!io::is_hdf5(request.overlay) && !io::is_dump(request.overlay))
-    return read_qa_report(request.overlay);
-  QaRequest second{.input = request.overlay, .plots = request.plots};
+    return stored_overlay(request);
+  QaRequest second{.input = request.overlay,
+                   .plots = request.plots,
+                   .match = request.match,
+                   .threads = request.threads};
   if (!io::open_frame(second.input, {.digits = false, .reconstruction = false}).truth) {
     second.truth = request.truth;
     second.truth_hits = request.truth_hits;

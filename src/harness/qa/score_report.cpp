@@ -1,22 +1,10 @@
 #include "src/harness/qa/score_report.hpp"
 
 #include "src/harness/qa/plots_json.hpp"
-
-#include <cmath>
+#include "src/harness/qa/report_parts.hpp"
 
 namespace driftlock::harness {
 namespace {
-
-/// Null if there is nothing to take a share of.
-Json share(std::size_t part, std::size_t whole) {
-  return whole > 0 ? Json(static_cast<double>(part) / static_cast<double>(whole)) : Json();
-}
-
-std::string fraction_text(std::size_t part, std::size_t whole) {
-  const std::string counts = fmt::format("{} of {}", grouped(part), grouped(whole));
-  return whole > 0 ? fmt::format("{} ({:.2f} %)", counts, 100 * share(part, whole).get<double>())
-                   : counts;
-}
 
 void report_clusters(const ClusterQuality& q, report::Report& report) {
   report.say("clusters");
@@ -56,34 +44,31 @@ void report_particles(const TrackQuality& q, report::Report& report) {
       {"generated", q.generated}, {"above_pt_cut", q.above_pt_cut}, {"findable", q.findable}};
 }
 
-/// Prints a rate, and adds it to `json` as KEY, with its interval as KEY_low and KEY_high.
-void report_rate(const char* label, const std::string& key, std::size_t part, std::size_t whole,
-                 Json& json, report::Report& report) {
-  json[key] = share(part, whole);
-  json[key + "_low"] = json[key + "_high"] = nullptr;
-  std::string text = fraction_text(part, whole);
-  if (whole > 0) {
-    const Estimate rate = binomial_estimate(part, whole);
-    json[key + "_low"] = rate.low;
-    json[key + "_high"] = rate.high;
-    text += fmt::format(", interval {:.2f} to {:.2f} %", 100 * rate.low, 100 * rate.high);
-  }
-  report.say("  {:<26}{}", label, text);
+void report_rates(const TrackQuality& q, const std::string& indent, Json& json,
+                  report::Report& report) {
+  json["found"] = q.found;
+  json["fakes"] = q.fakes;
+  json["clones"] = q.clones;
+  report_rate(indent + "efficiency", "efficiency", {q.found, q.findable}, json, report);
+  report_rate(indent + "fakes", "fake_rate", {q.fakes, q.counted}, json, report);
+  report_rate(indent + "clones", "clone_rate", {q.clones, q.good_of_findable}, json, report);
 }
 
-void report_tracks(const TrackQuality& q, bool by_sector, report::Report& report) {
+void report_by_labels(const std::optional<TrackQuality>& q, const char* group,
+                      report::Report& report) {
+  if (!q) return;
+  report.say("  matched by labels instead");
+  report_rates(*q, "  ", report.json()[group]["by_labels"], report);
+}
+
+void report_tracks(const TrackQuality& q, bool by_sector, Matching matching,
+                   report::Report& report) {
   if (!report.json().contains("particles")) report_particles(q, report);
-  report.say("{}", by_sector ? "sector tracks" : "tracks");
+  report.say("{}, matched by {}", by_sector ? "sector tracks" : "tracks", name_of(matching));
   report.say("  with 20 or more clusters  {} of {}", grouped(q.counted), grouped(q.tracks));
   Json& json = report.json()[by_sector ? "sector_tracks" : "tracks"];
-  json = {{"tracks", q.tracks},
-          {"counted", q.counted},
-          {"found", q.found},
-          {"fakes", q.fakes},
-          {"clones", q.clones}};
-  report_rate("efficiency", "efficiency", q.found, q.findable, json, report);
-  report_rate("fakes", "fake_rate", q.fakes, q.counted, json, report);
-  report_rate("clones", "clone_rate", q.clones, q.good_of_findable, json, report);
+  json = {{"tracks", q.tracks}, {"counted", q.counted}};
+  report_rates(q, "", json, report);
   if (by_sector) {
     report.say("  clones within a sector    {}",
                fraction_text(*q.clones_within_sector, q.good_of_findable));
@@ -101,43 +86,23 @@ void report_tracks(const TrackQuality& q, bool by_sector, report::Report& report
   }
 }
 
-void report_pulls(const Pulls& pulls, report::Report& report) {
-  report.say("  {:<26}{:>6}{:>7}{:>7}{:>9}", fmt::format("pulls of {}", grouped(pulls.tracks)),
-             "mean", "width", "rms", "outside");
-  Json& json = report.json()["tracks"]["pulls"];
-  json["tracks"] = pulls.tracks;
-  for (std::size_t i = 0; i < pulls.parameters.size(); ++i) {
-    const Pull& pull = pulls.parameters[i];
-    report.say("    {:<24}{}", kPullNames[i],
-               std::isnan(pull.rms) ? "none, as a track's value or variance is unsound"
-                                    : fmt::format("{:+6.2f} {:6.2f} {:6.2f} {:6.1f} %", pull.mean,
-                                                  pull.width, pull.rms, 100 * pull.outside));
-    json[kPullNames[i]] = {
-        {"mean", pull.mean}, {"width", pull.width}, {"rms", pull.rms}, {"outside", pull.outside}};
-  }
-}
-
-/// The figures exist without values, so that a requirement on one misses.
-void report_no_pulls(report::Report& report) {
-  Json& json = report.json()["tracks"]["pulls"];
-  json["tracks"] = 0;
-  for (const auto& name : kPullNames) {
-    for (const char* figure : {"mean", "width", "rms", "outside"}) json[name][figure] = nullptr;
-  }
-}
-
 }  // namespace
 
+const char* name_of(Matching matching) {
+  return matching == Matching::kLabels ? "labels" : "position";
+}
+
 void report_figures(const Scores& scores, bool has_fits, report::Report& report) {
+  report.json()["matching"] = name_of(scores.matching);
   report_clusters(scores.clusters, report);
   report_overlaps(scores.overlaps, report);
-  if (scores.sector_tracks) report_tracks(*scores.sector_tracks, /*by_sector=*/true, report);
-  if (scores.tracks) report_tracks(*scores.tracks, /*by_sector=*/false, report);
-  if (scores.pulls) {
-    report_pulls(*scores.pulls, report);
-  } else if (has_fits) {
-    report_no_pulls(report);
-  }
+  if (scores.sector_tracks)
+    report_tracks(*scores.sector_tracks, /*by_sector=*/true, scores.matching, report);
+  report_by_labels(scores.sector_tracks_by_labels, "sector_tracks", report);
+  if (scores.tracks) report_tracks(*scores.tracks, /*by_sector=*/false, scores.matching, report);
+  report_by_labels(scores.tracks_by_labels, "tracks", report);
+  if (has_fits) report_fits(scores, report);
+  report_slow_particles(scores, report);
 }
 
 Json plots_json_of(const Scores& scores) {

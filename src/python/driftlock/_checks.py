@@ -52,15 +52,17 @@ def qa(
     truth: Data | None = None,
     truth_hits: TableLike | FilePath | None = None,
     overlay: Frame | FilePath | None = None,
+    match: str | None = None,
     require: Iterable[str] | str = (),
     html: FilePath | None = None,
 ) -> Verdict:
     """Scores clusters and tracks against truth. The figures are in the verdict's `report`.
 
     It is false only if one of `require`, such as "tracks.efficiency>=0.99", does not hold.
+    Tracks are matched to particles by position, unless `match` is "labels".
     """
     named = {"clusters": clusters, "truth": truth, "truth_hits": truth_hits, "overlay": overlay}
-    return _verdict("qa", {"frame": frame}, named, _options(require=require, html=html))
+    return _verdict("qa", {"frame": frame}, named, _options(match=match, require=require, html=html))
 
 
 def compare(

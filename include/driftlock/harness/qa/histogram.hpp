@@ -33,6 +33,9 @@ struct Estimate {
 /// The central interval of the posterior for a flat prior; one-sided if all or none passed.
 Estimate binomial_estimate(std::uint64_t passed, std::uint64_t total);
 
+/// The chance of a greater χ². It is NaN for a value that no χ² can have.
+double chi2_probability(double chi2, double degrees_of_freedom);
+
 struct CurvePoint {
   std::uint32_t bin;
   std::uint64_t entries;  ///< Of this bin alone.
@@ -51,6 +54,17 @@ struct Curve {
 struct Sample {
   double position, value;
 };
+
+/// A histogram in two dimensions.
+struct Density {
+  std::string name;
+  Axis axis, y_axis;
+  std::vector<std::uint64_t> counts;  ///< At `bin * y_axis.bins + y_bin`.
+  std::uint64_t outside = 0;
+};
+
+Density make_density(std::string name, const Axis& axis, const Axis& y_axis,
+                     const std::vector<Sample>& samples);
 
 /// The share of the samples whose value is not 0.
 Curve make_rate(std::string name, std::string label, const Axis& axis,

@@ -10,13 +10,18 @@ namespace driftlock::harness {
 struct Plots {
   std::vector<Histogram> histograms;
   std::vector<Curve> curves;
+  std::vector<Density> densities;
 
   void add(Profile profile);
   void add(const Plots& other);
   /// Each throws InputError if there is none of that name.
   [[nodiscard]] const Histogram& histogram(std::string_view name) const;
   [[nodiscard]] const Curve& curve(std::string_view name) const;
+  [[nodiscard]] const Density& density(std::string_view name) const;
 };
+
+/// The axis of all plots against the true pT.
+Axis pt_axis();
 
 /// Charges, widths, positions against truth, and the shares that match.
 Plots plot_clusters(const Clusters& clusters, const Truth& truth, const ClusterTruth& matches);

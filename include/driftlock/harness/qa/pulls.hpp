@@ -29,9 +29,14 @@ std::vector<FitAgainstTruth> fits_against_truth(const MergedTracks& tracks,
                                                 const TrackQuality& quality, const Truth& truth,
                                                 const RunSettings& run);
 
+/// A unit Gaussian has fewer than one value in a million beyond this.
+inline constexpr double kPullTail = 5;
+
 struct Pulls {
   std::size_t tracks;
   std::array<Pull, kPullNames.size()> parameters;
+  /// How many values of each are not within kPullTail of 0.
+  std::array<std::size_t, kPullNames.size()> tails{};
 };
 
 /// Of the tracks in `quality.measured` whose particles reach their plane, if there are any.

@@ -65,6 +65,20 @@ struct Ownership {
   bool good;     ///< Whether at least 90 % do.
 };
 
+/// `particles` lists those that each cluster of the frame matches.
+Ownership ownership_of(std::uint32_t track, ConstSpan<ClusterId> clusters, const Lists& particles);
+
+/// A share, as its two counts.
+struct Tally {
+  std::size_t part = 0, whole = 0;
+
+  void count(bool is_part) {
+    part += is_part ? 1 : 0;
+    ++whole;
+  }
+  bool operator==(const Tally&) const = default;
+};
+
 struct TrackQuality {
   std::size_t generated = 0, above_pt_cut = 0, findable = 0, found = 0;
   std::size_t tracks = 0, counted = 0, fakes = 0;

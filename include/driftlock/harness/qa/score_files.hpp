@@ -4,6 +4,8 @@
 
 #include <driftlock/report/result.hpp>
 
+#include <optional>
+
 namespace driftlock::harness {
 
 /// Each member is the command's argument or option of that name, and is empty if it is not given.
@@ -13,6 +15,8 @@ struct QaRequest {
   std::vector<std::string> requirements;  ///< Each is the text of one --require.
   /// Whether the JSON report gets the plots. The command asks for them with --json or --html.
   bool plots = false;
+  std::string match;  ///< "position", which is the default, or "labels".
+  std::optional<int> threads;
 };
 
 /// The result has a verdict only if there are requirements. Throws InputError.
