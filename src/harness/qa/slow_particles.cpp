@@ -36,6 +36,20 @@ class ShareByPt {
   std::vector<Sample> samples_;
 };
 
+/// The good tracks of one particle.
+struct Legs {
+  Tally primary_legs;
+  std::uint32_t last_primary = kNoIndex;
+  bool name_one_primary = true;
+
+  void add(const MergedTrack& track) {
+    if (primary_legs.whole > 0 && track.primary != last_primary) name_one_primary = false;
+    last_primary = track.primary;
+    primary_legs.count(track.leg == 0);
+  }
+  [[nodiscard]] bool are_joined() const { return primary_legs.part == 1 && name_one_primary; }
+};
+
 Tally wrong_joins_of(const MergedTracks& tracks, const Lists& particles) {
   // Short tracks have owners here too, since a join may begin or end at one.
   std::vector<std::uint32_t> owner(tracks.size());
@@ -125,16 +139,16 @@ SlowParticleQuality score_slow_particles(const TrackQuality& quality, const Trut
 
 LegQuality score_legs(const MergedTracks& tracks, const TrackQuality& quality, const Truth& truth,
                       const ClusterTruth& matches, Plots* plots) {
-  std::vector<Tally> primary_legs(truth.particles.size());
+  std::vector<Legs> legs(truth.particles.size());
   for (const Ownership& track : quality.owners) {
-    if (track.good) primary_legs[track.particle].count(tracks.records[track.track].leg == 0);
+    if (track.good) legs[track.particle].add(tracks.records[track.track]);
   }
   ShareByPt joined;
   std::vector<double> counts;
-  for (std::size_t id = 0; id < primary_legs.size(); ++id) {
-    if (primary_legs[id].whole < kLooperTracks) continue;
-    joined.count(truth.particles[id], primary_legs[id].part == 1);
-    counts.push_back(static_cast<double>(primary_legs[id].part));
+  for (std::size_t id = 0; id < legs.size(); ++id) {
+    if (legs[id].primary_legs.whole < kLooperTracks) continue;
+    joined.count(truth.particles[id], legs[id].are_joined());
+    counts.push_back(static_cast<double>(legs[id].primary_legs.part));
   }
   joined.plot("loopers/joined/pt", "share with one primary leg", plots);
   if (plots != nullptr) {

@@ -22,7 +22,7 @@ SlowParticleQuality score_slow_particles(const TrackQuality& quality, const Trut
 
 struct LegQuality {
   /// Of the particles with three or more good tracks, those with exactly one primary leg among
-  /// them.
+  /// them, which all the others name.
   Tally joined;
   /// Of all later legs, those whose primary leg has another owner.
   Tally wrong_joins;
