@@ -2,6 +2,8 @@
 
 #include "src/report/report.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <fstream>
 
 namespace driftlock::display {
@@ -9,8 +11,17 @@ namespace {
 
 /// A page gets passed on, and where its input lay is nobody else's business.
 void hide_folders(Json& report) {
-  if (report.contains("input") && report["input"].is_string())
-    report["input"] = std::filesystem::path(report["input"].get<std::string>()).filename().string();
+  if (report.contains("input") && report["input"].is_string()) {
+    const std::string path = report["input"];
+    const std::string name = std::filesystem::path(path).filename().string();
+    report["input"] = name;
+    if (report.contains("remarks")) {
+      for (Json& remark : report["remarks"]) {
+        if (remark.is_string())
+          remark = boost::algorithm::replace_all_copy(remark.get<std::string>(), path, name);
+      }
+    }
+  }
   if (report.contains("overlay")) hide_folders(report["overlay"]);
 }
 

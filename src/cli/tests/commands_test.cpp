@@ -105,7 +105,8 @@ TEST_F(Program, ExportedTablesReadBackToTheSameResults) {
       driftlock decompress again.h5 -o decoded.h5
       driftlock export decoded.h5 --table clusters -o clusters.csv
       driftlock export direct.h5 --table clusters -o - | cmp - clusters.csv
-      driftlock qa direct.h5 > direct.txt
+      driftlock reco frame.h5 -o plain.h5 --set 'compress.modes=6'
+      driftlock qa plain.h5 > direct.txt
       driftlock qa again.h5 --truth truth.csv --truth-hits truth-hits.csv | cmp - direct.txt)");
   EXPECT_THAT(succeed("driftlock export direct.h5 --table clusters --labels -o -"),
               HasSubstr("qtot,flags,labels\n"));

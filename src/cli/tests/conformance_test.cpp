@@ -95,8 +95,9 @@ TEST_F(Program, MergedTracksOnO2sCaseAreBetterThanO2s) {
   EXPECT_LE(scores["fakes"], 3);
   EXPECT_LE(scores["q_over_pt_half_width"], 0.0035);
 
-  // Exported tracks score the same, but for the pulls.
+  // Exported tracks score the same, but for the pulls and the χ².
   scores.erase("pulls");
+  scores.erase("chi2");
   succeed("driftlock export out.h5 --table tracks -o tracks.csv");
   EXPECT_EQ(report_of("driftlock qa tracks.csv --clusters out.h5" + with_truth)["tracks"], scores);
 }

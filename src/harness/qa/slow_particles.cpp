@@ -100,16 +100,21 @@ Curve rate_by_row(const char* name, const char* label, const std::array<Tally, k
 
 std::vector<bool> later_leg_crossings(const Truth& truth) {
   std::vector<bool> is_later(truth.crossings.size());
-  int heading = 0;
-  for (std::size_t i = 1; i < is_later.size(); ++i) {
-    const Crossing &before = truth.crossings[i - 1], &now = truth.crossings[i];
-    if (now.particle != before.particle) {
-      heading = 0;
-      continue;
+  struct Flight {
+    int row = -1, heading = 0;
+    bool has_turned = false;
+  };
+  std::vector<Flight> flights(truth.particles.size());
+  for (std::size_t i = 0; i < is_later.size(); ++i) {
+    const Crossing& crossing = truth.crossings[i];
+    Flight& flight = flights[crossing.particle];
+    if (flight.row >= 0) {
+      const int step = crossing.row - flight.row;
+      flight.has_turned = flight.has_turned || step == 0 || step * flight.heading < 0;
+      flight.heading = step;
     }
-    const int step = now.row - before.row;
-    is_later[i] = is_later[i - 1] || step == 0 || step * heading < 0;
-    heading = step;
+    flight.row = crossing.row;
+    is_later[i] = flight.has_turned;
   }
   return is_later;
 }

@@ -122,6 +122,9 @@ def test_qa_gives_figures_and_holds_them_to_requirements(frame, result, tmp_path
     assert scored and scored.status == 0 and scored.report["tracks"]["efficiency"] == 1
     assert (tmp_path / "qa.html").stat().st_size > 0
     assert driftlock.qa(result, require="tracks.efficiency<=0.5").status == 1
+    assert scored.report["matching"] == "position" and "joined" in scored.report["loopers"]
+    with pytest.raises(driftlock.InputError, match="neither position nor labels"):
+        driftlock.qa(result, match="best")
     own = driftlock.qa(result.table("tracks"), clusters=result, truth=frame)
     assert own.report["tracks"]["efficiency"] == 1
     with pytest.raises(driftlock.InputError, match="^frame holds no clusters"):
