@@ -16,7 +16,7 @@ std::string_view file_text(std::string_view name) {
 }
 
 std::vector<std::string_view> scripts_of(Page page) {
-  if (page == Page::kQa) return {"common.js", "plot.js", "qa.js"};
+  if (page == Page::kQa) return {"common.js", "plot.js", "qa_plots.js", "qa.js"};
   if (page == Page::kHistory) return {"common.js", "plot.js", "history.js"};
   if (page == Page::kVerify) return {"common.js", "plot.js", "row_view.js", "verify.js"};
   return {"common.js", "row_view.js", "space_view.js", "display.js"};
