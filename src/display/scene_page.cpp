@@ -65,7 +65,12 @@ Json detector_of(const Frame& frame, const Selection& selection) {
     std::sort(times.begin(), times.end());
     if (!times.empty()) collision = times[times.size() / 2];
   }
+  Json chosen = Json::array();
+  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+    if (selection.sectors[sector]) chosen.push_back(sector);
+  }
   return {{"rows", rows},
+          {"chosen_sectors", chosen},
           {"sectors_per_side", kSectorsPerSide},
           {"length", kPadPlaneZCm},
           {"drift_per_bin", run.drift_per_bin},

@@ -5,7 +5,7 @@ const SECTORS = 2 * detector.sectors_per_side;
 
 /** In the order of drawing. */
 const STYLES = {
-  'digits': {rgb: [88, 112, 148], marker: 'cell', one: 'digit', on: true},
+  'digits': {rgb: [150, 150, 150], marker: 'cell', one: 'digit', on: true},
   'clusters': {rgb: [70, 190, 255], marker: 'plus', one: 'cluster', on: true},
   'truth': {rgb: [90, 214, 120], marker: 'cross', one: 'particle', on: false},
   'tracklets': {rgb: [214, 120, 255], marker: 'diamond', one: 'tracklet', on: false},
@@ -33,10 +33,11 @@ function unpack(text, Type) {
 }
 
 function loadLayer(name) {
-  const {columns, account, cut_time_bin: cut} = data.layers[name];
+  const {columns, account, shown, cut_time_bin: cut} = data.layers[name];
   const layer = {
     name,
     account,
+    shown,
     cut,
     ...STYLES[name],
     colour: `rgb(${STYLES[name].rgb})`,
@@ -68,7 +69,9 @@ const SECTOR_AXES = Array.from(
     {length: SECTORS},
     (_, s) => [Math.cos((s + 0.5) * SECTOR_ANGLE), Math.sin((s + 0.5) * SECTOR_ANGLE)]);
 
-function sideOf(sector) { return sector < detector.sectors_per_side ? 1 : -1; }
+function sideOf(sector) {
+  return sector < detector.sectors_per_side ? 1 : -1;
+}
 
 /** The points' global coordinates, if their charge was set free at the state's collision time. */
 function coordinatesOf(layer) {
@@ -112,6 +115,19 @@ function detectorOutline() {
   return lineLayer(lines, [78, 90, 110]);
 }
 
+/** The edges of the sectors that the view is to frame. */
+function sectorsOutline(sectors) {
+  const lines = sectors.flatMap((sector) => {
+    const ends = [0, sideOf(sector) * detector.length];
+    const corners = [[0, 0], [0, 1], [ROWS - 1, 1], [ROWS - 1, 0], [0, 0]];
+    return [
+      ...ends.map((z) => corners.map(([row, step]) => corner(row, sector + step, z))),
+      ...corners.map(([row, step]) => ends.map((z) => corner(row, sector + step, z)))
+    ];
+  });
+  return lineLayer(lines, [120, 136, 164]);
+}
+
 function rowOutline() {
   const {row, sector} = state;
   const end = sideOf(sector) * detector.length;
@@ -133,13 +149,20 @@ function pointsInRow(layer) {
   return points;
 }
 
-function visibleLayers() { return layers.filter((layer) => layer.present && layer.on); }
+function visibleLayers() {
+  return layers.filter((layer) => layer.present && layer.on);
+}
 
 /** Shows the state. Coordinates are kept unless `moved`. */
 function update(moved = false) {
   for (const layer of layers) {
     if (moved) layer.xyz = null;
     if (layer.present && layer.on) layer.xyz ??= coordinatesOf(layer);
+  }
+  const sectors = state.oneSector ? [state.sector] : detector.chosen_sectors;
+  if (sectors.join() !== state.framed) {
+    state.framed = sectors.join();
+    spaceView.frame(sectors.length < SECTORS ? sectorsOutline(sectors) : null);
   }
   spaceView.set([...visibleLayers(), rowOutline()]);
 
@@ -211,9 +234,22 @@ function layerControl(layer) {
     update();
   }, !layer.present);
   return html(
-      'div', {},
-      html('label', {}, box, swatch(layer.colour), `${layer.name} ${MARKER_SIGNS[layer.marker]}`),
-      html('span', {class: Number.isFinite(layer.cut) ? 'note bad' : 'note'}, layer.account));
+      'label', {title: layer.account}, box,
+      html('span', {class: 'sign', style: `color:${layer.colour}`}, MARKER_SIGNS[layer.marker]),
+      layer.name,
+      html('span', {class: 'note'}, layer.present ? ` ${numberText(layer.shown)}` : ' none'));
+}
+
+/** A layer that was cut off says so openly. The other accounts are a click away. */
+function legend() {
+  const accountOf = (layer, style) => html('p', {class: style}, `${layer.name}: ${layer.account}`);
+  return html(
+      'div', {class: 'layers'}, layers.map(layerControl),
+      html(
+          'details', {}, html('summary', {}, 'Details'),
+          layers.map((layer) => accountOf(layer, 'note'))),
+      layers.filter((layer) => Number.isFinite(layer.cut))
+          .map((layer) => accountOf(layer, 'note bad')));
 }
 
 function saveButton(view, download) {
@@ -244,7 +280,7 @@ show(
       data.input, data.sectors && `sectors ${data.sectors}`, data.time && `time bins ${data.time}`
     ].filter(Boolean)
                 .join(', ')),
-    html('div', {class: 'layers'}, layers.map(layerControl)),
+    legend(),
     html(
         'div', {class: 'views'},
         html(

@@ -35,13 +35,16 @@ const MARKER_SIGNS = {
   diamond: '◇'
 };
 
-/** From dark to light, over 1 to 1,024 ADC counts on a logarithmic scale. */
+const CHARGE_DECADES = 3;
+
+/** From dark to light grey, over 1 to 1,000 ADC counts. The colours are left to the markers. */
 function chargeColour(charge) {
-  return `hsl(215 35% ${clamp(12 + 8 * Math.log2(Math.max(charge, 1)), 12, 92)}%)`;
+  const share = clamp(Math.log10(Math.max(charge, 1)) / CHARGE_DECADES, 0, 1);
+  return `hsl(0 0% ${14 + 78 * share}%)`;
 }
 
 class RowView {
-  static MARGIN = {left: 64, bottom: 36, top: 6, right: 8};
+  static MARGIN = {left: 64, bottom: 36, top: 6, right: 62};
 
   constructor() {
     this.canvas = html('canvas', {'class': 'row-view', 'aria-label': 'A pad row against time'});
@@ -50,7 +53,7 @@ class RowView {
         'div', {}, this.canvas, this.readout,
         html(
             'p', {class: 'note'},
-            'Drag to move; wheel to zoom, with Shift in time only; double-click to reset. Lighter cells hold more charge.'));
+            'Drag to move; wheel to zoom, with Shift in time only; double-click to reset.'));
     this.layers = [];
     this.redraw = redrawer(this.canvas, () => this.draw());
     this.canvas.addEventListener('dblclick', () => this.look(this.home));
@@ -154,6 +157,22 @@ class RowView {
     c.restore();
   }
 
+  drawChargeScale(c) {
+    const {box} = this;
+    const [left, top, height] =
+        [box.left + box.width + 8, box.top + 36, Math.min(box.height - 44, 200)];
+    for (let y = 0; y < height; ++y) {
+      c.fillStyle = chargeColour(10 ** (CHARGE_DECADES * (1 - y / height)));
+      c.fillRect(left, top + y, 12, 1.5);
+    }
+    c.fillStyle = '#9aa5b5';
+    c.textAlign = 'left';
+    c.fillText('ADC', left, box.top + 11);
+    c.fillText('counts', left, box.top + 24);
+    for (let decade = 0; decade <= CHARGE_DECADES; ++decade)
+      c.fillText(10 ** decade, left + 16, top + height * (1 - decade / CHARGE_DECADES) + 4);
+  }
+
   drawLayer(c, {marker, colour, points}) {
     const {toX, toY, perPad, perBin} = this.scales;
     const [early, late] = this.window.time;
@@ -193,6 +212,7 @@ class RowView {
     c.fillStyle = '#0d1117';
     c.fillRect(0, 0, canvas.clientWidth, canvas.clientHeight);
     this.drawAxes(c);
+    if (this.layers.some((layer) => layer.marker === 'cell')) this.drawChargeScale(c);
     c.beginPath();
     c.rect(box.left, box.top, box.width, box.height);
     c.clip();

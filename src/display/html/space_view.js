@@ -5,7 +5,7 @@ class SpaceView {
   static ANGLES = {'3D': [1.0, 0.35], 'x-y': [0, 0], 'z-y': [-Math.PI / 2, 0]};
   /** Pixels, as alpha, blue, green and red. */
   static BACKGROUND = 0xff17110d;
-  static FAINT = 0xff281e18;
+  static FAINT = 0xff222020;
 
   /** `pick(layer, point)` is told of a click on a point. */
   constructor(outline, pick) {
@@ -17,6 +17,8 @@ class SpaceView {
             'p', {class: 'note'},
             'Drag to rotate, with Shift to move; wheel to zoom; click a point to open its row.'));
     this.outline = outline;
+    this.part = null;
+    this.pivot = [0, 0, 0];
     this.layers = [];
     this.redraw = redrawer(this.canvas, () => this.draw());
     this.look('3D');
@@ -46,19 +48,39 @@ class SpaceView {
     this.redraw();
   }
 
-  /** Brings the detector and all but the faint points into sight. */
+  /** Turns about the outline `part` from now on, and frames it. Null is the whole detector. */
+  frame(part) {
+    this.part = part;
+    this.pivot = [0, 1, 2].map((axis) => {
+      const values = part?.xyz.filter((_, j) => j % 3 === axis) ?? [0];
+      return (Math.min(...values) + Math.max(...values)) / 2;
+    });
+    this.zoom = null;
+    this.redraw();
+  }
+
+  /**
+   * Brings the framed outline and all but the faint points into sight. Lines may run out of a part
+   * of the detector, so they do not count then.
+   */
   fit() {
     this.zoom = 1;
     this.shift = [0, 0];
-    const [middleX, middleY] = [this.canvas.width / 2, this.canvas.height / 2];
-    let reach = 0;
-    for (const {xyz, faint} of [this.outline, ...this.layers]) {
+    const layers = this.layers.filter((layer) => !(this.part && layer.joined));
+    const [low, high] = [[Infinity, Infinity], [-Infinity, -Infinity]];
+    for (const {xyz, faint} of [this.part ?? this.outline, ...layers]) {
       this.project(xyz, (i, x, y) => {
-        const own = Math.max(Math.abs(x / middleX - 1), Math.abs(y / middleY - 1));
-        if (own > reach && !faint?.[i]) reach = own;
+        if (faint?.[i] || Number.isNaN(x + y)) return;
+        low[0] = Math.min(low[0], x);
+        low[1] = Math.min(low[1], y);
+        high[0] = Math.max(high[0], x);
+        high[1] = Math.max(high[1], y);
       });
     }
-    this.zoom = 0.92 / reach;
+    const size = [this.canvas.width, this.canvas.height];
+    this.zoom = 0.92 * Math.min(...size.map((length, i) => length / (high[i] - low[i])));
+    this.shift =
+        size.map((length, i) => this.zoom * (length - low[i] - high[i]) / 2 / devicePixelRatio);
   }
 
   drag(dx, dy, moves) {
@@ -86,10 +108,11 @@ class SpaceView {
     const scale = this.zoom * Math.min(width / 740, height / 660);
     const [cy, sy, cp, sp] =
         [Math.cos(this.yaw), Math.sin(this.yaw), Math.cos(this.pitch), Math.sin(this.pitch)];
+    const [pivotX, pivotY, pivotZ] = this.pivot;
     const x0 = width / 2 + this.shift[0] * devicePixelRatio;
     const y0 = height / 2 + this.shift[1] * devicePixelRatio;
     for (let i = 0, j = 0; j < xyz.length; ++i, j += 3) {
-      const x = xyz[j], y = xyz[j + 1], z = xyz[j + 2];
+      const x = xyz[j] - pivotX, y = xyz[j + 1] - pivotY, z = xyz[j + 2] - pivotZ;
       visit(i, x0 + scale * (cy * x + sy * z), y0 - scale * (cp * y - sp * (cy * z - sy * x)));
     }
   }
@@ -146,7 +169,8 @@ class SpaceView {
     const c = canvas.getContext('2d');
     const image = c.createImageData(canvas.width, canvas.height);
     const pixels = new Uint32Array(image.data.buffer).fill(SpaceView.BACKGROUND);
-    for (const layer of [this.outline, ...this.layers]) this.paint(pixels, layer);
+    for (const layer of [this.outline, this.part, ...this.layers].filter(Boolean))
+      this.paint(pixels, layer);
     c.putImageData(image, 0, 0);
     c.fillStyle = '#9aa5b5';
     c.font = `${12 * devicePixelRatio}px system-ui, sans-serif`;

@@ -130,7 +130,8 @@ pageTest('QA draws every plot of both runs', async ({browser, run, open}) => {
       1);
   await browser.value(
       'document.querySelectorAll("details").forEach((each) => { each.open = true; })');
-  const plots = await browser.value('Object.values(data.report.plots).flatMap(Object.keys).length');
+  const plots = await browser.value(`Object.values(data.report.plots).flatMap(Object.values)
+      .filter((each) => each.counts || each.bin.length > 0).length`);
   assert.ok(plots > 100);
   for (const side of ['.side-0', '.side-1'])
     assert.equal(await browser.value(count(`figure ${side}`)), plots);
@@ -141,9 +142,56 @@ pageTest('QA draws every plot of both runs', async ({browser, run, open}) => {
   assert.equal(await browser.value(text('#requirements .bad')), 'missed');
 });
 
+pageTest(
+    'QA opens with its headlines, on a short page of titled plots', async ({browser, open}) => {
+      await open('driftlock qa tracks.h5 --html page.html');
+      const efficiency = await browser.value('data.report.tracks.efficiency');
+      assert.match(
+          await browser.value(text('.card')),
+          new RegExp(`^Efficiency${(100 * efficiency).toFixed(2)} %.*tracks.efficiency$`));
+      assert.ok(await browser.value('document.documentElement.scrollHeight') < 2500);
+      assert.equal(await browser.value(count('figure h4')), await browser.value(count('figure')));
+      assert.equal(await browser.value(text('[data-name="tracks/pull/y"] h4')), 'Pull of y');
+      assert.equal(await browser.value(count('[data-name="tracks/pull/y"] .guide')), 1);
+    });
+
+pageTest(
+    'an outlier does not flatten its plot, and an old report is drawn',
+    async ({browser, run, open}) => {
+      const old = JSON.parse(run('driftlock qa tracks.h5 --json old.json >log; cat old.json'));
+      const name = 'residual/q_over_pt/pt/width';
+      const curve = old.plots.tracks[name];
+      curve.value[0] = curve.low[0] = curve.high[0] = 1000;
+      const report =
+          {command: 'qa', report_version: 1, input: 'old', plots: {tracks: {[name]: curve}}};
+      await open(`echo '${JSON.stringify(report)}' >old.json
+              driftlock qa tracks.h5 --overlay old.json --html page.html`);
+      const figure = `[data-name="tracks/${name}"]`;
+      assert.ok(await browser.value(count(`${figure} .side-1 .beyond`)) >= 1);
+      const heights =
+          await browser.value(`[...document.querySelectorAll('${figure} .side-0 circle')]
+      .map((point) => point.cy.baseVal.value)`);
+      assert.ok(Math.max(...heights) - Math.min(...heights) > 50);
+    });
+
+pageTest('the 3D view frames the chosen sectors', async ({browser, open}) => {
+  await open('driftlock display tracks.h5 --sectors 4-5 --layers tracks -o page.html');
+  const [xs, ys] = await browser.value(`(() => {
+    const [{width, height}, xs, ys] = [spaceView.canvas, [], []];
+    spaceView.project(sectorsOutline([4, 5]).xyz, (i, x, y) => { xs.push(x / width); ys.push(y / height); });
+    return [xs, ys];
+  })()`);
+  const spans = [xs, ys].map((shares) => {
+    assert.ok(Math.abs(Math.min(...shares) + Math.max(...shares) - 1) < 0.01);
+    return Math.max(...shares) - Math.min(...shares);
+  });
+  assert.ok(Math.max(...spans) > 0.9 && Math.max(...spans) < 1);
+});
+
 pageTest('a failed verify opens with the race and its source', async ({browser, open}) => {
   await open(
-      `driftlock verify --only no-field --shrink 0 --backend ${EXAMPLES}/emu-no-barrier.so --html page.html`,
+      `driftlock verify --only no-field --shrink 0 --backend ${
+          EXAMPLES}/emu-no-barrier.so --html page.html`,
       1);
   assert.equal(await browser.value(text('h2')), 'Hazards');
   assert.match(await browser.value(text('pre.hazard')), /race: .* no __syncthreads between/);
@@ -154,7 +202,9 @@ pageTest('a failed verify opens with the race and its source', async ({browser, 
 pageTest('verify marks the first difference on both sides', async ({browser, open}) => {
   for (const example of ['emu-wrong-tie', 'emu-fast-math']) {
     await open(
-        `driftlock verify --tracks 60 --unchecked --shrink 0 --backend ${EXAMPLES}/${example}.so --html page.html`, 1);
+        `driftlock verify --tracks 60 --unchecked --shrink 0 --backend ${EXAMPLES}/${
+            example}.so --html page.html`,
+        1);
     const first = await browser.value(
         'report.runs[0].isolated.flatMap((stage) => stage.tables).find((each) => each.first).first');
     assert.deepEqual(
