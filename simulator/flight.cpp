@@ -1,7 +1,7 @@
 // Flight through matter, as a chain of short arcs. Between two of them the particle is scattered
 // and slowed by what the first has crossed.
 
-#include "simulator/model.hpp"
+#include "simulator/matter.hpp"
 #include "src/base/portable_math.hpp"
 #include "src/core/species.hpp"
 
@@ -14,35 +14,10 @@ namespace {
 constexpr std::uint32_t kMostStepsPerArc = 24;
 constexpr double kLeastStepCm = 0.01;
 
-struct Matter {
-  double radiation_lengths_per_cm;
-  double least_loss_gev_per_cm;
-  /// Highland's 13.6 MeV, with its logarithmic term for the whole layer.
-  double scattering_gev;
-};
-
-Matter gas(const RunSettings& run) {
-  return {run.material / 28811.7, run.material * 1.8e-6, 0.011};
-}
-
-/// Spread evenly up to the wall, with 30 g/cm² to a radiation length.
-Matter inner_detectors(const SimSettings& sim) {
-  const double per_cm = sim.inner_material / kInnerWallCm;
-  return {per_cm, per_cm * 30 * 1.7e-3, 0.0124};
-}
-
-bool is_in_detector(float x, float y, float z) {
-  return x * x + y * y < kOuterWallCm * kOuterWallCm && std::fabs(z) < kPadPlaneZCm;
-}
-
-double dz_ds_of(const Particle& particle) {
-  return (portable::exp(particle.eta) - portable::exp(-particle.eta)) / 2;
-}
-
 /// A particle's place and azimuth on its exact helix, as it flies outside the detector.
 struct FreeFlight {
   FreeFlight(const Particle& particle, const RunSettings& run, double transverse_cm)
-      : z(particle.vertex_z_cm + dz_ds_of(particle) * transverse_cm),
+      : z(particle.vertex_z_cm + dz_ds_of(particle.eta) * transverse_cm),
         turn(-double{kCurvaturePerKg} * run.bz * particle.charge / particle.pt_gev *
              transverse_cm) {
     // Whole turns lead back to the same place.
@@ -60,20 +35,22 @@ struct FreeFlight {
 
 class Flight {
  public:
-  Flight(const Particle& particle, std::uint32_t index, const Settings& settings)
+  Flight(const Particle& particle, std::uint32_t index, float delay_bins, const Settings& settings)
       : settings_(settings),
         index_(index),
         random_(settings.sim, Purpose::kScattering, index),
         charge_(particle.charge),
         mass_(species_of(particle.pdg)->mass_gev),
-        dz_ds_(dz_ds_of(particle)),
+        dz_ds_(dz_ds_of(particle.eta)),
         momentum_(particle.pt_gev * path_per_transverse()),
-        time_bin_(particle.collision_time_bin),
+        time_bin_(double{particle.collision_time_bin} + delay_bins),
         x_(particle.vertex_x_cm),
         y_(particle.vertex_y_cm),
         z_(particle.vertex_z_cm),
         phi_(particle.phi_rad),
-        end_cm_(particle.flight_cm > 0 ? particle.flight_cm : INFINITY) {
+        end_cm_(particle.flight_cm > 0 ? particle.flight_cm : INFINITY),
+        proper_path_left_cm_(proper_path_to_decay(particle, index, settings.sim)) {
+    foresee_decay();
     if (particle.flight_cm > 0) approach(particle);
     turn_frame(portable::kPi / 18);
   }
@@ -84,6 +61,14 @@ class Flight {
   }
   [[nodiscard]] bool is_in_gas() const { return is_beyond_wall(x_, y_); }
   [[nodiscard]] bool has_moved() const { return steps_ > 0; }
+
+  /// One that has stopped is absorbed.
+  [[nodiscard]] std::optional<Ending> ending(float collision_time_bin) const {
+    if (!is_unstable() || momentum_ <= 0 || path_cm_ <= end_cm_ - kLeastStepCm ||
+        !is_in_detector(x_, y_, z_))
+      return std::nullopt;
+    return Ending{kinematics(), path_cm_, static_cast<float>(time_bin_ - collision_time_bin)};
+  }
 
   [[nodiscard]] Kinematics kinematics() const {
     const double angle = (wedge_ + 0.5) * portable::kPi / 9;
@@ -136,7 +121,9 @@ class Flight {
     z_ = arc.point.z;
     phi_ += curvature * step * passage.steps;
     steps_ += passage.steps;
+    proper_path_left_cm_ -= step_path * passage.steps * mass_ / momentum_;
     cross(matter, step_path * passage.steps, energy, range_cm);
+    foresee_decay();
     return passage;
   }
 
@@ -147,6 +134,13 @@ class Flight {
   static bool is_in_wedge(float x, float y) { return std::fabs(y) <= x * kTanHalfSector; }
 
   [[nodiscard]] double path_per_transverse() const { return std::sqrt(1 + dz_ds_ * dz_ds_); }
+
+  [[nodiscard]] bool is_unstable() const { return std::isfinite(proper_path_left_cm_); }
+
+  /// As the particle slows down, its clock runs faster, and the place of its decay comes nearer.
+  void foresee_decay() {
+    if (is_unstable()) end_cm_ = path_cm_ + proper_path_left_cm_ * momentum_ / mass_;
+  }
 
   /// Brings a particle from outside to the detector's wall.
   void approach(const Particle& particle) {
@@ -223,6 +217,7 @@ class Flight {
   std::uint32_t wedge_ = 0, steps_ = 0;
   /// Within the detector: the path so far, and that at which the particle decays.
   double path_cm_ = 0, end_cm_;
+  double proper_path_left_cm_;
 };
 
 }  // namespace
@@ -230,7 +225,7 @@ class Flight {
 std::optional<double> path_to_detector(const Particle& particle, const RunSettings& run) {
   if (is_in_detector(particle.vertex_x_cm, particle.vertex_y_cm, particle.vertex_z_cm)) return 0;
   constexpr double kFarthestCm = 1e7;
-  const double dz_ds = dz_ds_of(particle);
+  const double dz_ds = dz_ds_of(particle.eta);
   double transverse_cm = 0;
   if (const double gap = std::fabs(particle.vertex_z_cm) - kPadPlaneZCm; gap >= 0) {
     if (dz_ds * particle.vertex_z_cm >= 0) return std::nullopt;
@@ -249,12 +244,12 @@ std::optional<double> path_to_detector(const Particle& particle, const RunSettin
   return std::nullopt;
 }
 
-std::vector<Passage> fly_through_matter(Particle& particle, std::uint32_t index,
-                                        const Settings& settings) {
+Journey fly_through_matter(Particle& particle, std::uint32_t index, float delay_bins,
+                           const Settings& settings) {
   // The slowest spirals take tiny steps, and leave a single spot long before these are used up.
   constexpr int kMostArcs = 2000;
   std::vector<Passage> passages;
-  Flight flight(particle, index, settings);
+  Flight flight(particle, index, delay_bins, settings);
   particle.entry = {};
   for (int arcs = 0; arcs < kMostArcs && !flight.has_ended(); ++arcs) {
     if (!flight.is_in_gas()) {
@@ -264,7 +259,7 @@ std::vector<Passage> fly_through_matter(Particle& particle, std::uint32_t index,
     if (passages.empty() && flight.has_moved()) particle.entry = flight.kinematics();
     passages.push_back(flight.advance());
   }
-  return passages;
+  return {std::move(passages), flight.ending(particle.collision_time_bin)};
 }
 
 Stretch trace_arc(const Passage& passage) {

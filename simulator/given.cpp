@@ -35,10 +35,21 @@ std::vector<Collision> collisions_for(const Events& events, const Settings& sett
 /// Returns whether the particle is ever in the detector, and lets it be followed there.
 bool lead_in(Particle& particle, const RunSettings& run) {
   const std::optional<double> path_cm = path_to_detector(particle, run);
-  if (!path_cm) return false;
+  // A neutral particle from outside would not decay, so it would leave no trace.
+  if (!path_cm || (*path_cm > 0 && particle.charge == 0 && particle.flight_cm == 0)) return false;
   if (*path_cm > 0 && particle.flight_cm == 0)
     particle.flight_cm = static_cast<float>(*path_cm + kLongestFlightCm);
   return *path_cm == 0 || particle.flight_cm > *path_cm;
+}
+
+/// Points the particles at their parents' new positions, which are kNone for those left out.
+void follow_parents(HostArray<Particle>& particles, const std::vector<std::int32_t>& position) {
+  for (Particle& particle : particles) {
+    if (particle.parent == Particle::kNone) continue;
+    if (particle.parent < 0 || particle.parent >= std::ssize(position))
+      throw InputError(fmt::format("there is no particle {} to be a parent", particle.parent));
+    particle.parent = position[particle.parent];
+  }
 }
 
 /// Frames were stored that end at bin 550 whatever their drift. A frame with nothing beyond that
@@ -59,13 +70,16 @@ HostArray<Particle> place_events(Events events, Settings& settings) {
   const std::vector<Collision> collisions = collisions_for(events, settings);
   const int drift_bins = bins_after_collision(settings.run);
   float latest = 0;
-  std::size_t kept = 0;
+  std::int32_t kept = 0;
+  std::vector<std::int32_t> position(events.particles.size(), Particle::kNone);
   for (std::size_t event = 0; event < collisions.size(); ++event) {
     for (std::uint32_t i = events.start[event]; i < events.start[event + 1]; ++i) {
       Particle particle = events.particles[i];
       particle.collision_time_bin += collisions[event].time_bin;
       if (!events.have_vertices) particle.vertex_z_cm += collisions[event].vertex_z_cm;
       if (!lead_in(particle, settings.run)) continue;
+      if (particle.event == Particle::kNone) particle.event = static_cast<std::int32_t>(event);
+      position[i] = kept;
       events.particles[kept++] = particle;
       if (particle.collision_time_bin < static_cast<float>(-drift_bins)) {
         throw InputError(fmt::format("a collision at time bin {} is over before the frame starts",
@@ -75,6 +89,7 @@ HostArray<Particle> place_events(Events events, Settings& settings) {
     }
   }
   events.particles.resize(kept);
+  follow_parents(events.particles, position);
 
   int& last_bin = settings.run.last_time_bin;
   const int limit = last_bin == kAutomaticLastTimeBin ? kMaxLastTimeBin : last_bin;
@@ -104,6 +119,12 @@ Given provenance_of(const Frame& frame) {
   const HostArray<Particle>& all = frame.truth->host().particles;
   given.particles.assign(all.begin(),
                          all.begin() + std::min<std::ptrdiff_t>(sim.tracks, std::ssize(all)));
+  // Where the simulator has made the daughters, it has also set their parent's flight.
+  for (std::size_t i = given.particles.size(); i < all.size(); ++i) {
+    if (const std::int32_t parent = all[i].parent;
+        parent != Particle::kNone && parent < std::ssize(given.particles))
+      given.particles[parent].flight_cm = 0;
+  }
   return given;
 }
 

@@ -5,6 +5,7 @@
 #include <driftlock/core/backend.hpp>
 #include <driftlock/core/events.hpp>
 #include "simulator/random.hpp"
+#include "src/base/portable_math.hpp"
 #include "src/core/drift_time.hpp"
 
 namespace driftlock::simulator {
@@ -28,6 +29,15 @@ inline std::uint32_t time_bins_of(const RunSettings& run) {
   return 1 + (run.last_time_bin == kTriggered ? bins_after_collision(run) : run.last_time_bin);
 }
 
+/// Settles an automatic `run.lastTimeBin`. Throws InputError for settings that contradict each
+/// other.
+Settings checked(Settings settings);
+/// Throws InputError unless the particles are those that the settings describe, and can be
+/// followed.
+void check_given(ConstSpan<Particle> particles, const SimSettings& sim);
+
+inline double dz_ds_of(float eta) { return (portable::exp(eta) - portable::exp(-eta)) / 2; }
+
 struct Collision {
   float vertex_z_cm, time_bin;
 };
@@ -36,8 +46,14 @@ struct Collision {
 std::vector<Collision> poisson_collisions(const SimSettings& sim, double first_bin, double last_bin,
                                           std::size_t count = SIZE_MAX);
 
+/// The charged ones. With `sim.decays`, each has its `event`.
 HostArray<Particle> generate_primaries(const Settings& settings);
+void add_neutral_primaries(HostArray<Particle>& particles, const SimSettings& sim);
+/// Those that have no parent.
 void add_secondaries(HostArray<Particle>& particles, const SimSettings& sim);
+
+/// Throws InputError if the frame has no room for one more.
+void append_particle(HostArray<Particle>& particles, const Particle& particle);
 
 /// The maps of `given`, and those that it lacks as the settings ask for them.
 Calibration draw_imperfections(const SimSettings& sim, Calibration given);
@@ -87,10 +103,35 @@ std::vector<Passage> fly_helix(const Particle& particle, std::uint32_t index,
                                const RunSettings& run);
 Stretch trace_helix(const Passage& passage, const Particle& particle, const RunSettings& run);
 
-/// The passages through the gas until the particle leaves it or stops. Sets its `entry`.
-std::vector<Passage> fly_through_matter(Particle& particle, std::uint32_t index,
-                                        const Settings& settings);
+/// Where a particle decays or converts.
+struct Ending {
+  Kinematics state;
+  double path_cm;
+  float delay_bins;  ///< Since its collision.
+};
+
+struct Journey {
+  std::vector<Passage> passages;
+  std::optional<Ending> ending;
+};
+
+/// The passages through the gas until the particle leaves it, stops or decays. It starts
+/// `delay_bins` after its collision. Sets its `entry`.
+Journey fly_through_matter(Particle& particle, std::uint32_t index, float delay_bins,
+                           const Settings& settings);
 Stretch trace_arc(const Passage& passage);
+
+/// Where a neutral particle ends, if that is inside the detector.
+std::optional<Ending> fly_straight(const Particle& particle, std::uint32_t index, float delay_bins,
+                                   const Settings& settings);
+
+/// The particle's own lifetime, times the speed of light. It is infinite if the particle is stable,
+/// or if its `flight_cm` is given.
+double proper_path_to_decay(const Particle& particle, std::uint32_t index, const SimSettings& sim);
+
+/// What the particle at `index` turns into at the `end` of its flight, neutrinos included.
+std::vector<Particle> daughters_of(const Particle& parent, std::uint32_t index,
+                                   const Kinematics& end, const SimSettings& sim);
 
 /// The path in space after which a particle is first inside the detector, if it ever is. Outside
 /// there is the field, but no matter.

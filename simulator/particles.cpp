@@ -7,8 +7,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
+#include <tuple>
 
 namespace driftlock::simulator {
 namespace {
@@ -91,39 +93,66 @@ class Hadrons {
   std::optional<Distribution> spectrum_;
 };
 
-void add(HostArray<Particle>& particles, const Particle& particle) {
-  if (particles.size() == kMaxParticles) {
-    throw InputError(fmt::format("the frame would have more than {} particles", kMaxParticles));
-  }
-  particles.push_back(particle);
+void draw_momentum(Particle& particle, std::int32_t species, const Hadrons& hadrons,
+                   const SimSettings& sim, Random& random) {
+  particle.pt_gev = hadrons.pt_gev(species, random);
+  particle.phi_rad = static_cast<float>(uniform_in(sim.phi, random) * (portable::kPi / 180));
+  particle.eta = static_cast<float>(uniform_in(sim.eta, random));
 }
 
-void add_primary(const Collision& collision, const Hadrons& hadrons, const SimSettings& sim,
-                 HostArray<Particle>& particles) {
+void add_primary(const std::vector<Collision>& collisions, std::size_t index,
+                 const Hadrons& hadrons, const SimSettings& sim, HostArray<Particle>& particles) {
+  const Collision& collision = collisions[index];
   Random random(sim, Purpose::kParticle, particles.size());
   Random of_species(sim, Purpose::kParticle, particles.size(), 1);
   const std::int32_t species = hadrons.species(of_species);
   Particle particle{.vertex_z_cm = collision.vertex_z_cm, .collision_time_bin = collision.time_bin};
   particle.charge = random.uniform() < 0.5 ? -1 : 1;
   particle.pdg = particle.charge * species;
-  particle.pt_gev = hadrons.pt_gev(species, random);
-  particle.phi_rad = static_cast<float>(uniform_in(sim.phi, random) * (portable::kPi / 180));
-  particle.eta = static_cast<float>(uniform_in(sim.eta, random));
-  add(particles, particle);
+  draw_momentum(particle, species, hadrons, sim, random);
+  if (sim.decays) particle.event = static_cast<std::int32_t>(index);
+  append_particle(particles, particle);
 }
 
-/// A kind of secondary. It starts where a neutral particle from the collision ends.
+/// Each particle's `event` is the index of its collision. This leaves out the collisions without a
+/// particle, and numbers the others in the order of their times.
+void number_events(const std::vector<Collision>& collisions, HostArray<Particle>& particles) {
+  std::vector<std::int32_t> number(collisions.size(), Particle::kNone);
+  std::vector<std::int32_t> order;
+  for (const Particle& particle : particles) {
+    if (std::exchange(number[particle.event], 0) != 0) order.push_back(particle.event);
+  }
+  std::ranges::sort(order, {}, [&](std::int32_t i) {
+    return std::tuple(collisions[i].time_bin, collisions[i].vertex_z_cm, i);
+  });
+  for (std::int32_t rank = 0; rank < std::ssize(order); ++rank) number[order[rank]] = rank;
+  for (Particle& particle : particles) particle.event = number[particle.event];
+}
+
+/// A kind of neutral primary, whose two species are equally common.
+struct NeutralKind {
+  std::array<std::int32_t, 2> species;
+  std::int32_t spectrum_of;
+};
+
+constexpr std::array<NeutralKind, 3> kNeutralKinds{{{{kNeutralPion, kNeutralPion}, kPion},
+                                                    {{kShortKaon, kLongKaon}, kKaon},
+                                                    {{kLambda, -kLambda}, kProton}}};
+
+/// A kind of secondary. It starts where an unseen neutral particle from the collision ends.
 struct Kind {
   std::int32_t species;
   Floats2 radius_cm;
   float least_pt_gev, mean_pt_gev;
   float spread;  ///< Of azimuth and pseudorapidity around the neutral particle's.
+  /// With `sim.decays`, only this share is made, as the daughters of real parents replace the rest.
+  double share_with_decays;
 };
 
 /// From decays and nuclear interactions; from photon conversions; and knocked on in the gas.
-constexpr std::array<Kind, 3> kKinds{{{kPion, {3, kInnerWallCm}, 0.03F, 0.3F, 0.4F},
-                                      {kPositron, {3, kInnerWallCm}, 0.005F, 0.12F, 0.02F},
-                                      {kPositron, {kInnerWallCm, 250}, 0.001F, 0.008F, 1}}};
+constexpr std::array<Kind, 3> kKinds{{{kPion, {3, kInnerWallCm}, 0.03F, 0.3F, 0.4F, 0.8},
+                                      {kPositron, {3, kInnerWallCm}, 0.005F, 0.12F, 0.02F, 0.3},
+                                      {kPositron, {kInnerWallCm, 250}, 0.001F, 0.008F, 1, 1}}};
 
 Particle secondary_of(const Particle& primary, const Kind& kind, const SimSettings& sim,
                       Random& random) {
@@ -135,7 +164,8 @@ Particle secondary_of(const Particle& primary, const Kind& kind, const SimSettin
   const double eta = uniform_in(sim.eta, random);
   const portable::SinCos direction = portable::sin_cos(phi);
 
-  Particle particle{.collision_time_bin = primary.collision_time_bin, .primary = 0};
+  Particle particle{
+      .collision_time_bin = primary.collision_time_bin, .primary = 0, .event = primary.event};
   particle.vertex_x_cm = static_cast<float>(radius * direction.cos);
   particle.vertex_y_cm = static_cast<float>(radius * direction.sin);
   particle.vertex_z_cm = static_cast<float>(
@@ -150,6 +180,13 @@ Particle secondary_of(const Particle& primary, const Kind& kind, const SimSettin
 }
 
 }  // namespace
+
+void append_particle(HostArray<Particle>& particles, const Particle& particle) {
+  if (particles.size() == kMaxParticles) {
+    throw InputError(fmt::format("the frame would have more than {} particles", kMaxParticles));
+  }
+  particles.push_back(particle);
+}
 
 std::vector<Collision> poisson_collisions(const SimSettings& sim, double first_bin, double last_bin,
                                           std::size_t count) {
@@ -171,25 +208,44 @@ HostArray<Particle> generate_primaries(const Settings& settings) {
   const Hadrons hadrons(sim);
   HostArray<Particle> particles;
   for (int i = 0; i < sim.tracks; ++i)
-    add_primary(collisions[i % collisions.size()], hadrons, sim, particles);
+    add_primary(collisions, i % collisions.size(), hadrons, sim, particles);
   for (std::uint32_t i = 0; sim.multiplicity[0] > 0 && i < collisions.size(); ++i) {
     checkpoint();
     for (std::uint32_t n = CollisionDraws(sim, i).primaries(sim); n > 0; --n)
-      add_primary(collisions[i], hadrons, sim, particles);
+      add_primary(collisions, i, hadrons, sim, particles);
   }
+  if (sim.decays) number_events(collisions, particles);
   return particles;
+}
+
+void add_neutral_primaries(HostArray<Particle>& particles, const SimSettings& sim) {
+  const Hadrons hadrons(sim);
+  for (std::uint32_t i = 0, count = particles.size(); i < count; ++i) {
+    checkpoint();
+    Particle neutral = particles[i];
+    neutral.charge = 0;
+    Random random(sim, Purpose::kNeutrals, i);
+    for (std::size_t k = 0; k < kNeutralKinds.size(); ++k) {
+      for (std::uint32_t n = poisson(sim.neutrals[k], random); n > 0; --n) {
+        neutral.pdg = kNeutralKinds[k].species[random.bits() % 2];
+        draw_momentum(neutral, kNeutralKinds[k].spectrum_of, hadrons, sim, random);
+        append_particle(particles, neutral);
+      }
+    }
+  }
 }
 
 void add_secondaries(HostArray<Particle>& particles, const SimSettings& sim) {
   for (std::uint32_t i = 0, count = particles.size(); i < count; ++i) {
     checkpoint();
     const Particle primary = particles[i];
-    if (primary.primary == 0) continue;
+    if (primary.primary == 0 || primary.charge == 0) continue;
     Random random(sim, Purpose::kSecondaries, i);
     for (std::size_t k = 0; k < kKinds.size(); ++k) {
-      for (std::uint32_t n = poisson(sim.secondaries[k], random); n > 0; --n) {
+      const double mean = sim.secondaries[k] * (sim.decays ? kKinds[k].share_with_decays : 1);
+      for (std::uint32_t n = poisson(mean, random); n > 0; --n) {
         const Particle secondary = secondary_of(primary, kKinds[k], sim, random);
-        if (std::fabs(secondary.vertex_z_cm) < kPadPlaneZCm) add(particles, secondary);
+        if (std::fabs(secondary.vertex_z_cm) < kPadPlaneZCm) append_particle(particles, secondary);
       }
     }
   }

@@ -21,6 +21,7 @@ struct Preset {
 constexpr std::string_view kRealistic =
     "run.lastTimeBin=1338;sim.tracks=0;sim.eta=[-1.8,1.8];sim.ptMin=0.02;sim.ptTail=8;"
     "sim.species=[0.12,0.05];sim.secondaries=[0.6,0.35,0.25];sim.fullFlight=true;"
+    "sim.decays=true;sim.neutrals=[0.42,0.12,0.03];"
     "sim.byElectron=false;sim.gainSpread=0.12;sim.deadPads=0.002;sim.noisyPads=0.0001;"
     "sim.pedestal=72.5;sim.leastCharge=0.3";
 

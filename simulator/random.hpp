@@ -23,7 +23,10 @@ enum class Purpose : std::uint32_t {
   kScattering,
   kNoisyPad,
   kNoisyPadNoise,
-  kPedestal
+  kPedestal,
+  kNeutrals,
+  kLifetime,
+  kDaughters
 };
 
 /// The random numbers of one object. They depend on the seed, the purpose and the object's number,

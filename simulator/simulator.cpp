@@ -1,10 +1,9 @@
 #include <driftlock/simulator/simulator.hpp>
 
-#include <driftlock/core/settings_text.hpp>
 #include <driftlock/core/slices.hpp>
 #include "simulator/signal.hpp"
 #include "src/base/team.hpp"
-#include "src/core/species.hpp"
+#include "src/core/particle_lists.hpp"
 
 #include <fmt/core.h>
 #include <tbb/task_group.h>
@@ -16,63 +15,6 @@ namespace driftlock::simulator {
 namespace {
 
 constexpr std::size_t kParticlesPerBatch = 4096;
-
-void check_source(const SimSettings& sim) {
-  const auto require = [](bool condition, const std::string& message) {
-    if (!condition) throw InputError(message);
-  };
-  require(sim.pt_mean >= sim.pt_min,
-          fmt::format("sim.ptMean is {}, below sim.ptMin, {}", sim.pt_mean, sim.pt_min));
-  require(sim.pt_tail == 0 || sim.pt_tail >= 5, "sim.ptTail must be 0, or at least 5");
-  require(sim.eta[0] <= sim.eta[1] && sim.phi[0] <= sim.phi[1] &&
-              sim.multiplicity[0] <= sim.multiplicity[1],
-          "sim.eta, sim.phi and sim.multiplicity must each give the lower number first");
-  require(sim.species[0] + sim.species[1] <= 1, "the shares of sim.species add up to more than 1");
-  require(sim.tracks == 0 || sim.multiplicity[0] == 0,
-          "sim.tracks and sim.multiplicity both give the number of particles; set one to 0, or use "
-          "--tracks");
-  require(sim.full_flight || sim.secondaries == Floats3{},
-          "sim.secondaries start off the beam line, so they need sim.fullFlight");
-}
-
-void check_given(ConstSpan<Particle> particles, const SimSettings& sim) {
-  if (particles.size() != (sim.given_particles ? static_cast<std::size_t>(sim.tracks) : 0)) {
-    throw InputError(
-        fmt::format("sim.givenParticles is {} and sim.tracks {}, but {} particles are given",
-                    sim.given_particles, sim.tracks, particles.size()));
-  }
-  validate(Truth{{particles.begin(), particles.end()}});
-  for (const Particle& p : particles) {
-    const auto refuse = [&](const char* fault) {
-      throw InputError(fmt::format("particle {}: {}", &p - particles.data(), fault));
-    };
-    const std::optional<Species> species = species_of(p.pdg);
-    if (!species || species->charge == 0 || species->charge != p.charge)
-      refuse("its PDG code is not that of a known species of its charge");
-    if (!(std::fabs(p.eta) <= kMaxEta && std::fabs(p.phi_rad) < 100 && p.pt_gev >= kLeastPtGev &&
-          std::isfinite(p.vertex_x_cm + p.vertex_y_cm + p.vertex_z_cm + p.collision_time_bin)))
-      refuse("its vertex, time or momentum is out of range");
-    if (!sim.full_flight && (p.vertex_x_cm != 0 || p.vertex_y_cm != 0))
-      refuse("it starts off the beam line, so it needs sim.fullFlight");
-  }
-}
-
-Settings checked(Settings settings) {
-  validate(settings);
-  const SimSettings& sim = settings.sim;
-  check_source(sim);
-  int& last_bin = settings.run.last_time_bin;
-  if (last_bin == kAutomaticLastTimeBin) {
-    last_bin = std::min(static_cast<int>(sim.collision_span) + bins_after_collision(settings.run),
-                        kMaxLastTimeBin);
-  }
-  if (sim.collision_span > static_cast<float>(last_bin)) {
-    throw InputError(fmt::format(
-        "sim.collisionSpan is {}, but must not exceed run.lastTimeBin, {} (0 means triggered)",
-        sim.collision_span, last_bin));
-  }
-  return settings;
-}
 
 /// A triggered frame is read out like a continuous one that ends with the drift.
 Conditions as_read_out(Conditions conditions, const Given& given) {
@@ -120,21 +62,17 @@ Digits join(Span<RowDigits> rows, std::uint32_t first_row) {
 /// The flights of a frame's particles, from which any sector's digits can be made.
 class Flights final : public DigitSource {
  public:
-  /// Adds the crossings to the truth, and what the flights tell of the particles.
+  /// Adds the daughters and the crossings to the truth, and what the flights tell of the particles.
   Flights(Conditions conditions, Truth& truth)
       : conditions_(std::move(conditions)),
         team_(conditions_.settings.processing.threads),
-        gas_(conditions_.settings),
-        batches_(round_up(truth.particles.size(), kParticlesPerBatch) / kParticlesPerBatch) {
+        gas_(conditions_.settings) {
     if (!conditions_.settings.sim.full_flight) helices_ = truth.particles;
-    std::vector<HostArray<Crossing>> crossings(batches_.size());
+    std::vector<HostArray<Crossing>> crossings;
+    std::vector<float> delays_bins(truth.particles.size());
     team_.run([&] {
-      for_each_index(batches_.size(), [&](std::size_t batch) {
-        const std::size_t end = std::min((batch + 1) * kParticlesPerBatch, truth.particles.size());
-        for (std::size_t i = batch * kParticlesPerBatch; i < end; ++i)
-          fly(truth.particles[i], i, batches_[batch], crossings[batch]);
-        for (std::vector<Passage>& passages : batches_[batch]) passages.shrink_to_fit();
-      });
+      while (!delays_bins.empty())
+        delays_bins = fly_generation(truth.particles, delays_bins, crossings);
     });
     std::size_t total = 0;
     for (const HostArray<Crossing>& some : crossings) total += some.size();
@@ -194,19 +132,63 @@ class Flights final : public DigitSource {
     return stretch;
   }
 
-  void fly(Particle& particle, std::uint32_t index, BySector& passages,
-           HostArray<Crossing>& crossings) const {
+  [[nodiscard]] Journey journey_of(Particle& particle, std::uint32_t index,
+                                   float delay_bins) const {
     const Settings& settings = conditions_.settings;
+    if (particle.charge == 0) return {{}, fly_straight(particle, index, delay_bins, settings)};
+    if (!settings.sim.full_flight) return {fly_helix(particle, index, settings.run), {}};
+    return fly_through_matter(particle, index, delay_bins, settings);
+  }
+
+  std::optional<Ending> fly(Particle& particle, std::uint32_t index, float delay_bins,
+                            BySector& passages, HostArray<Crossing>& crossings) const {
     checkpoint();
     const std::size_t before = crossings.size();
-    for (const Passage& passage : settings.sim.full_flight
-                                      ? fly_through_matter(particle, index, settings)
-                                      : fly_helix(particle, index, settings.run)) {
+    const Journey journey = journey_of(particle, index, delay_bins);
+    for (const Passage& passage : journey.passages) {
       passages[passage.sector].push_back(passage);
-      for (const Deposit& each : find_crossings(trace(passage), passage.sector, settings.run))
+      for (const Deposit& each :
+           find_crossings(trace(passage), passage.sector, conditions_.settings.run))
         crossings.push_back(each.centre);
     }
     particle.rows_crossed = crossings.size() - before;
+    if (journey.ending)
+      particle.flight_cm = std::max(static_cast<float>(journey.ending->path_cm), kPromptFlightCm);
+    return journey.ending;
+  }
+
+  /// Flies the last particles of the list, each of which starts with a delay after its collision.
+  /// Appends their daughters in the order of the parents, and returns the daughters' delays.
+  std::vector<float> fly_generation(HostArray<Particle>& particles,
+                                    const std::vector<float>& delays_bins,
+                                    std::vector<HostArray<Crossing>>& crossings) {
+    const std::size_t first = particles.size() - delays_bins.size();
+    const std::size_t first_batch = batches_.size();
+    const std::size_t count = round_up(delays_bins.size(), kParticlesPerBatch) / kParticlesPerBatch;
+    batches_.resize(first_batch + count);
+    crossings.resize(first_batch + count);
+    std::vector<std::vector<std::pair<Particle, float>>> born(count);
+    for_each_index(count, [&](std::size_t batch) {
+      BySector& passages = batches_[first_batch + batch];
+      const std::size_t end = std::min(first + (batch + 1) * kParticlesPerBatch, particles.size());
+      for (std::size_t i = first + batch * kParticlesPerBatch; i < end; ++i) {
+        const std::optional<Ending> ending =
+            fly(particles[i], i, delays_bins[i - first], passages, crossings[first_batch + batch]);
+        if (!ending) continue;
+        for (const Particle& daughter :
+             daughters_of(particles[i], i, ending->state, conditions_.settings.sim))
+          born[batch].emplace_back(daughter, ending->delay_bins);
+      }
+      for (std::vector<Passage>& some : passages) some.shrink_to_fit();
+    });
+    std::vector<float> next_delays_bins;
+    for (const auto& some : born) {
+      for (const auto& [daughter, delay_bins] : some) {
+        append_particle(particles, daughter);
+        next_delays_bins.push_back(delay_bins);
+      }
+    }
+    return next_delays_bins;
   }
 
   [[nodiscard]] Digits make(std::uint32_t first, std::uint32_t end) const {
@@ -271,6 +253,8 @@ Frame simulate_on_demand(const Settings& requested, const Given& given) {
   check_given(given.particles, settings.sim);
   const Conditions conditions{settings, draw_imperfections(settings.sim, given.calibration)};
   Truth truth{settings.sim.given_particles ? given.particles : generate_primaries(settings), {}};
+  if (settings.sim.decays && !settings.sim.given_particles)
+    add_neutral_primaries(truth.particles, settings.sim);
   add_secondaries(truth.particles, settings.sim);
   const Product<Digits> digits(
       std::make_shared<const Flights>(as_read_out(conditions, given), truth));

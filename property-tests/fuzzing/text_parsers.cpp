@@ -58,7 +58,7 @@ bool parse_csv(std::string_view input) {
   if (has("gain")) return accepts([&] { io::read_calibration_csv(path); });
   if (has("node")) return accepts([&] { io::read_distortion_csv(path); });
   if (has("q_over")) return accepts([&] { io::read_tracks_csv(path, 100); });
-  if (has("pdg") || has("HepMC")) return accepts([&] { io::read_events(path); });
+  if (has("pdg") || has("HepMC")) return accepts([&] { io::read_events(path, true); });
   return parse_frame(path);
 }
 

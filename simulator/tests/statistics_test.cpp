@@ -40,8 +40,8 @@ Particle particle_of(std::int32_t pdg, float pt_gev, float z_cm, float eta = 0) 
 /// Copies of one particle, 40 bins apart, in a detector without flaws.
 Frame beam_of(Particle particle, int count, const std::string& overrides) {
   Settings settings = settings_of("pp",
-                                  "run.lastTimeBin=-1;sim.secondaries=[0,0,0];sim.gainSpread=0;sim."
-                                  "deadPads=0;sim.noisyPads=0;" +
+                                  "run.lastTimeBin=-1;sim.secondaries=[0,0,0];sim.decays=false;"
+                                  "sim.gainSpread=0;sim.deadPads=0;sim.noisyPads=0;" +
                                       overrides);
   Events events{.have_times = true, .have_vertices = true};
   for (int i = 0; i < count; ++i) {
@@ -206,14 +206,14 @@ TEST(Statistics, LeadCollisionsHaveTheirMultiplicitySpectrumSpeciesAndVertices) 
 }
 
 TEST(Statistics, MatterScattersByHighlandsFormulaAndTakesEnergy) {
-  const Settings settings = settings_of("pp", "run.bz=0");
+  const Settings settings = settings_of("pp", "run.bz=0;sim.decays=false");
   Spread phi;
   Spread eta;
   Spread in_gas;
   for (std::uint32_t i = 0; i < 4000; ++i) {
     Particle pion = particle_of(kPion, 1, 20);
     const std::vector<simulator::Passage> passages =
-        simulator::fly_through_matter(pion, i, settings);
+        simulator::fly_through_matter(pion, i, 0, settings).passages;
     phi.add(pion.entry.phi_rad);
     eta.add(pion.entry.eta);
     const simulator::Arc& last = passages.back().arc;

@@ -21,6 +21,10 @@ Events single_event(const Events& all, int index) {
              .have_vertices = all.have_vertices};
   one.start.push_back(one.particles.size());
   if (one.particles.empty()) return one;
+  for (Particle& particle : one.particles) {
+    if (particle.parent != Particle::kNone)
+      particle.parent -= static_cast<std::int32_t>(all.start[index]);
+  }
   const float earliest =
       std::ranges::min(one.particles, {}, &Particle::collision_time_bin).collision_time_bin;
   // Less than a time bin is no time of the event, but a particle's flight to its vertex.
@@ -47,7 +51,8 @@ class Simulation {
     if (!options.distortion.empty() && settings_.sim.distortion != preset().sim.distortion)
       throw InputError("sim.distortion would have no effect, as --distortion gives the map");
     given_.calibration = with_calibration_files(given_.calibration, options);
-    if (!options.particles.empty()) events_ = io::read_events(options.particles);
+    if (!options.particles.empty())
+      events_ = io::read_events(options.particles, settings_.sim.decays);
   }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
@@ -87,6 +92,11 @@ class Simulation {
                  options_.particles, grouped(events_->invisible), grouped(events_->intermediate));
       report.json()["invisible_particles"] = events_->invisible;
       report.json()["intermediate_particles"] = events_->intermediate;
+    }
+    if (events_ && events_->orphans > 0) {
+      report.say("{}: {} particles get no parent, as theirs is not listed or is left out",
+                 options_.particles, grouped(events_->orphans));
+      report.json()["particles_without_their_parent"] = events_->orphans;
     }
     if (!events_ || events_->ignored_columns.empty()) return;
     std::vector<std::string> names;

@@ -18,6 +18,16 @@ constexpr std::array<std::pair<std::int32_t, Species>, 22> kCharged{
      {1000010020, {1, 1.87561}}, {1000010030, {1, 2.80892}}, {1000020030, {2, 2.80839}},
      {1000020040, {2, 3.72738}}}};
 
+constexpr std::array<std::pair<std::int32_t, double>, 8> kNeutralMassesGev{
+    {{kNeutralPion, 0.1349768},
+     {kLongKaon, 0.497611},
+     {kShortKaon, 0.497611},
+     {311, 0.497611},
+     {2112, 0.939565},
+     {kLambda, 1.115683},
+     {3212, 1.192642},
+     {3322, 1.31486}}};
+
 /// Neutrinos, neutral bosons, and the usual candidates for dark matter.
 constexpr std::array kNeutral{12, 14, 16,      18,      22,      23,      25,      39,     51,
                               52, 53, 1000012, 1000014, 1000016, 1000022, 1000039, 5000039};
@@ -36,6 +46,9 @@ bool is_neutral_hadron(std::int64_t code) {
 std::optional<Species> species_of_particle(std::int64_t code) {
   for (const auto& [known, species] : kCharged) {
     if (known == code) return species;
+  }
+  for (const auto& [known, mass_gev] : kNeutralMassesGev) {
+    if (known == code) return Species{0, mass_gev};
   }
   if (std::ranges::count(kNeutral, code) > 0 || is_neutral_hadron(code)) return Species{0, 0};
   // A nucleus is 10LZZZAAAI.

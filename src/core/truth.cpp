@@ -2,14 +2,33 @@
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/core/geometry.hpp>
+#include "src/core/particle_lists.hpp"
 
 #include <fmt/core.h>
 
 #include <cmath>
 
 namespace driftlock {
+namespace {
+
+void check_lineage(const HostArray<Particle>& particles) {
+  for (const Particle& particle : particles) {
+    const auto refuse = [&](const std::string& fault) {
+      throw InputError(fmt::format("particle {}: {}", &particle - particles.data(), fault));
+    };
+    if (particle.parent < Particle::kNone || particle.parent >= std::ssize(particles))
+      refuse(fmt::format("its parent is {}, but there is no such particle", particle.parent));
+    if (particle.event < Particle::kNone)
+      refuse(fmt::format("its event is {}; it must be at least -1", particle.event));
+  }
+  if (const std::optional<std::size_t> looped = own_ancestor(particles))
+    throw InputError(fmt::format("particle {}: it descends from itself", *looped));
+}
+
+}  // namespace
 
 void validate(const Truth& truth) {
+  check_lineage(truth.particles);
   for (const Particle& particle : truth.particles) {
     if (!(std::isfinite(particle.flight_cm) && particle.flight_cm >= 0)) {
       throw InputError(

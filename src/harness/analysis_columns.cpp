@@ -5,8 +5,8 @@
 #include <driftlock/harness/qa/quality.hpp>
 #include "src/base/portable_math.hpp"
 #include "src/core/knowledge.hpp"
+#include "src/core/particle_lists.hpp"
 #include "src/io/loose_tables.hpp"
-#include "src/io/particles/particle_files.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -56,7 +56,7 @@ Particle at_beam_line(const TrackState& t, std::uint32_t sector, const RunSettin
   const double length = std::sqrt(x * x + y * y);
   const SectorAxes axes(sector);
   Particle particle{.phi_rad = NAN, .eta = NAN};
-  io::set_momentum(particle, axes.global_x(x, y) / length, axes.global_y(x, y) / length, t.dz_ds);
+  set_momentum(particle, axes.global_x(x, y) / length, axes.global_y(x, y) / length, t.dz_ds);
   return particle;
 }
 
@@ -157,6 +157,7 @@ void add_track_columns(io::Table& table, const SectorTracks& tracks, const Frame
 }
 
 void add_particle_columns(io::Table& table, const Truth& truth, const Conditions& conditions) {
+  if (io::has_lineage(truth)) return;
   using Collision = std::pair<float, float>;
   const auto collision_of = [](const Particle& p) {
     return Collision(p.collision_time_bin, p.vertex_z_cm);
@@ -180,7 +181,9 @@ void add_particle_columns(io::Table& table, const Truth& truth, const Conditions
                         ? static_cast<std::int32_t>(found.begin() - collisions.begin())
                         : kNoRecord);
   }
+  add_column(table, "parent", "", HostArray<std::int32_t>(table.size, kNoRecord));
   add_column(table, "event", "", std::move(event));
+  add_column(table, "generator_id", "", HostArray<std::int32_t>(table.size, kNoRecord));
 }
 
 }  // namespace driftlock::harness

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kOfDrawnPrimaries =
     "sim.tracks sim.multiplicity sim.collisions sim.collisionSpan sim.ptMin sim.ptMean sim.ptTail "
-    "sim.species";
+    "sim.species sim.neutrals";
 
 /// Settings that others switch off.
 struct Dependence {
@@ -44,6 +44,7 @@ constexpr auto kDependences = std::to_array<Dependence>({
     {"error.y", [](const Settings& s) { return s.error.y[3] != ErrorSettings().y[3]; }, "its fourth element is reserved"},
     {"error.z", [](const Settings& s) { return s.error.z[3] != ErrorSettings().z[3]; }, "its fourth element is reserved"},
     {"sim.innerMaterial", [](const Settings& s) { return !s.sim.full_flight; }, "sim.fullFlight is off"},
+    {"sim.neutrals", [](const Settings& s) { return !s.sim.decays; }, "sim.decays is off"},
     {"sim.collisions sim.collisionSpan", [](const Settings& s) { return s.sim.rate > 0 && s.run.last_time_bin != kTriggered; }, "sim.rate decides"},
     {"sim.noiseEverywhere", [](const Settings& s) { return s.sim.noise == 0 && s.sim.noise_everywhere; }, "sim.noise is 0"},
     {"sim.cloudJitter", [](const Settings& s) { return s.sim.by_electron; }, "sim.byElectron is on"},

@@ -106,6 +106,13 @@ Table table_of(const SectorTracks& tracks) {
   return table;
 }
 
+bool has_lineage(const Truth& truth) {
+  return std::ranges::any_of(truth.particles, [](const Particle& each) {
+    return each.parent != Particle::kNone || each.event != Particle::kNone ||
+           each.generator_id != Particle::kNone;
+  });
+}
+
 std::vector<Table> tables_of(const Truth& truth) {
   const HostArray<Particle>& p = truth.particles;
   const HostArray<Crossing>& c = truth.crossings;
@@ -137,6 +144,11 @@ std::vector<Table> tables_of(const Truth& truth) {
        3}};
   if (std::ranges::any_of(p, [](const Particle& each) { return each.flight_cm != 0; }))
     tables[0].fields.push_back(field("flight", "cm", p, &Particle::flight_cm));
+  if (has_lineage(truth)) {
+    add(tables[0].fields,
+        {field("parent", "", p, &Particle::parent), field("event", "", p, &Particle::event),
+         field("generator_id", "", p, &Particle::generator_id)});
+  }
   return tables;
 }
 

@@ -40,6 +40,8 @@ Table table_of(const ClusterChains& chains);
 Table table_of(const nn::Peaks& peaks);
 /// Particles, and then their crossings.
 std::vector<Table> tables_of(const Truth& truth);
+/// Whether any particle has a parent, an event or a generator's id. Only then are those fields.
+bool has_lineage(const Truth& truth);
 /// Headers, tracks and clusters. Throws InputError if the buffers cannot be read.
 std::vector<Table> tables_of(const SectorOutput& output);
 /// Tracks, and then the attachment of the clusters.

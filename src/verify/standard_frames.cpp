@@ -13,7 +13,8 @@ std::string crowded(int tracks, const char* azimuths) {
   return fmt::format(
       "sim.rate=0;sim.multiplicity=[0,0];sim.tracks={};sim.phi={};sim.eta=[-0.9,0.9];"
       "sim.collisions=2;sim.collisionSpan=100;sim.ptMean=0.45;sim.secondaries=[0.3,0.2,0.1];"
-      "sim.deadPads=0.04;sim.noisyPads=0.00002;sim.distortion=1.5;run.lastTimeBin=700;",
+      "sim.deadPads=0.04;sim.noisyPads=0.00002;sim.distortion=1.5;run.lastTimeBin=700;"
+      "sim.decays=false;",
       tracks, azimuths);
 }
 

@@ -15,8 +15,10 @@ inline constexpr float kInnerWallCm = 83.5F;
 inline constexpr double kMicrosecondsPerBin = 0.199606;
 inline constexpr double kLightCmPerBin = 29979.2458 * kMicrosecondsPerBin;
 
-/// Charged particles from outside the simulator, collision after collision.
+/// Particles from outside the simulator, collision after collision.
 struct Events {
+  /// A particle's `parent` is a position in this list, within its own collision. Neutral particles
+  /// need `sim.decays`.
   HostArray<Particle> particles;
   /// The first particle of each collision, and the total.
   HostArray<std::uint32_t> start{0};
@@ -30,6 +32,8 @@ struct Events {
   std::size_t intermediate = 0;
   /// Those of the file that say nothing of a particle's flight.
   std::vector<std::string> ignored_columns;
+  /// Those whose parent in a CSV file is not among `particles`.
+  std::size_t orphans = 0;
 };
 
 }  // namespace driftlock

@@ -29,6 +29,8 @@ inline constexpr int kMaxFrames = 1000000;
   X(Floats3, secondaries, (Floats3{0, 0, 0}), 0, 10) \
   X(bool, full_flight, false, 0, 1) \
   X(float, inner_material, 0.1F, 0, 1) \
+  X(bool, decays, false, 0, 1) \
+  X(Floats3, neutrals, (Floats3{0, 0, 0}), 0, 10) \
   X(bool, by_electron, true, 0, 1) \
   X(float, cloud_jitter, 1, 0, 10) \
   X(float, collisions_per_cm, 14, 0.1F, 1000) \

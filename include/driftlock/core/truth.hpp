@@ -14,6 +14,9 @@ struct Kinematics {
 
 /// A generated particle at its vertex. Its position in the list is its label.
 struct Particle {
+  /// For a parent, an event or a generator's id that it lacks, or that is not known.
+  static constexpr std::int32_t kNone = -1;
+
   std::int32_t charge;
   float pt_gev;
   float phi_rad;
@@ -27,7 +30,11 @@ struct Particle {
   /// Where it enters the gas, if it has crossed material on its way there, and else all zero.
   Kinematics entry{};
   /// If positive, it is followed for no longer a path than this, even from outside the detector.
+  /// The simulator sets it for a particle that it lets decay or convert.
   float flight_cm = 0;
+  std::int32_t parent = kNone;  ///< The position of the particle whose decay or conversion made it.
+  std::int32_t event = kNone;   ///< The number of its collision, from 0.
+  std::int32_t generator_id = kNone;  ///< What a file of particles called it, within its event.
 
   [[nodiscard]] Kinematics at_vertex() const {
     return {vertex_x_cm, vertex_y_cm, vertex_z_cm, pt_gev, phi_rad, eta};
@@ -64,7 +71,8 @@ struct Signal {
   float charge_adc;
 };
 
-/// Throws InputError if a value is not finite, or a crossing names no particle or row.
+/// Throws InputError if a value is not finite, a parent is missing or its own ancestor, or a
+/// crossing names no particle or row.
 void validate(const Truth& truth);
 
 }  // namespace driftlock

@@ -8,7 +8,8 @@
 
 namespace driftlock::io {
 
-inline constexpr int kFrameFormatVersion = 1;
+/// The version that is written. All earlier ones are read too.
+inline constexpr int kFrameFormatVersion = 2;
 
 /// Whether a group of settings has had a part in what the frame holds.
 bool has_shaped(const std::string& group, const Frame& frame);

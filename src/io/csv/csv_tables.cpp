@@ -3,6 +3,7 @@
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/core/events.hpp>
+#include "src/core/particle_lists.hpp"
 #include "src/io/csv/csv_records.hpp"
 
 #include <fmt/core.h>
@@ -46,7 +47,9 @@ class ParticleDetails {
   explicit ParticleDetails(CsvReader& csv)
       : csv_(csv),
         primary_(exactly_named_column(csv, "primary")),
-        pdg_(csv.optional_column("pdg")) {
+        pdg_(csv.optional_column("pdg")),
+        lineage_{csv.optional_column("parent"), csv.optional_column("event"),
+                 csv.optional_column("generator_id")} {
     for (const char* name : {"vertex_x", "vertex_y", "entry_x", "entry_y", "entry_z", "entry_pt",
                              "entry_phi", "entry_eta"})
       reals_.push_back(csv.optional_column(name));
@@ -61,11 +64,17 @@ class ParticleDetails {
     for (std::size_t i = 0; i < members.size(); ++i) {
       if (const auto column = reals_[i]) *members[i] = csv_.finite(*column);
     }
+    const std::array numbers{&p.parent, &p.event, &p.generator_id};
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      if (const auto column = lineage_[i]; column && !csv_.is_missing(*column))
+        *numbers[i] = static_cast<std::int32_t>(csv_.integer(*column, Particle::kNone, INT32_MAX));
+    }
   }
 
  private:
   const CsvReader& csv_;
   std::optional<std::size_t> primary_, pdg_;
+  std::array<std::optional<std::size_t>, 3> lineage_;
   std::vector<std::optional<std::size_t>> reals_;
 };
 
@@ -108,6 +117,16 @@ Truth read_truth_csv(const std::filesystem::path& particles,
   for (const auto& [id, particle] : by_id) {
     index_of[id] = static_cast<std::uint32_t>(truth.particles.size());
     truth.particles.push_back(particle);
+  }
+  for (Particle& particle : truth.particles) {
+    if (particle.parent == Particle::kNone) continue;
+    const auto parent = index_of.find(particle.parent);
+    particle.parent =
+        parent == index_of.end() ? Particle::kNone : static_cast<std::int32_t>(parent->second);
+  }
+  if (const std::optional<std::size_t> looped = own_ancestor(truth.particles)) {
+    throw InputError(fmt::format("{}: the particle with the id {} descends from itself",
+                                 particles.string(), std::next(by_id.begin(), *looped)->first));
   }
   CsvReader hits(crossings, {{"id", "sector", "row", "pad", "time"}});
   while (hits.next()) {

@@ -21,7 +21,7 @@ constexpr std::string_view kRootAttributes =
 std::map<std::string, std::set<std::string>> format_of_groups() {
   const Digits digits{.labels = Lists::none()};
   const Clusters clusters{.labels = Lists::none()};
-  const Truth truth{{Particle{.flight_cm = 1}}};
+  const Truth truth{{Particle{.flight_cm = 1, .event = 0}}};
   const nn::Peaks peaks;
   const SectorTracks sector_tracks;
   const MergedTracks tracks;

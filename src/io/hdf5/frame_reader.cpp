@@ -155,6 +155,9 @@ void read_particle_details(const TableReader& table, HostArray<Particle>& partic
   fill(entry(&Kinematics::phi_rad), "entry_phi");
   fill(entry(&Kinematics::eta), "entry_eta");
   fill(&Particle::flight_cm, "flight");
+  fill(&Particle::parent, "parent");
+  fill(&Particle::event, "event");
+  fill(&Particle::generator_id, "generator_id");
 }
 
 Truth read_truth(hid_t file) {
@@ -179,8 +182,9 @@ Conditions read_conditions(hid_t file) {
     throw InputError("it is HDF5, but not a driftlock timeframe file");
   }
   const std::string version = hdf5::read_text(file, "format_version");
-  if (version != std::to_string(kFrameFormatVersion)) {
-    throw InputError(fmt::format("it has format version {}; this build reads version {}",
+  if (const int number = parse_number<int>(version).value_or(0);
+      number < 1 || number > kFrameFormatVersion) {
+    throw InputError(fmt::format("it has format version {}; this build reads versions 1 to {}",
                                  quoted_excerpt(version), kFrameFormatVersion));
   }
   refuse_misnamed_groups(file);

@@ -56,10 +56,11 @@ void HepMcCheck::add_to_version_2(std::size_t line) {
     vertex_ = integer(1);
   } else {
     require(particles_due_-- > 0, "no vertex counts this particle");
-    for (const std::size_t word : {1, 2, 8}) std::ignore = integer(word);
+    for (const std::size_t word : {2, 8}) std::ignore = integer(word);
     require(after_list(12, 2) == words_.size(), "the line is longer than its counts say");
     // A particle that ends at the vertex under which it is listed comes from none.
-    particles_.push_back({line, integer(11) == vertex_ ? 0 : vertex_, integer(11), joined(2, 9)});
+    particles_.push_back(
+        {line, integer(1), integer(11) == vertex_ ? 0 : vertex_, integer(11), joined(2, 9)});
   }
 }
 
@@ -88,7 +89,7 @@ void HepMcCheck::add_to_version_3(std::size_t line) {
             "particles are numbered from 1, without gaps");
     for (const std::size_t word : {3, 9}) std::ignore = integer(word);
     --particles_due_;
-    particles_.push_back({line, integer(2), 0, joined(3, 10)});
+    particles_.push_back({line, integer(1), integer(2), 0, joined(3, 10)});
   }
 }
 
@@ -107,7 +108,8 @@ int HepMcCheck::vertex_numbered(int number) const {
 
 void HepMcCheck::find_ends(PlainEvent& event) {
   for (const Particle& each : particles_) {
-    event.particles.push_back({each.line, 0, each.end == 0 ? 0 : vertex_numbered(each.end)});
+    event.particles.push_back(
+        {each.line, each.id, 0, each.end == 0 ? 0 : vertex_numbered(each.end)});
     if (const int end = event.particles.back().end; end != 0)
       vertices_[end - 1].incoming.push_back(static_cast<int>(event.particles.size()));
   }

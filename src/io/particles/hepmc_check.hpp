@@ -12,6 +12,7 @@ namespace driftlock::io {
 struct PlainEvent {
   struct Particle {
     std::size_t line;
+    int id;                  ///< In the file, where version 2 calls it the barcode.
     int start = 0, end = 0;  ///< Its vertices, or 0 where it has none.
   };
 
@@ -38,6 +39,7 @@ class HepMcCheck {
  private:
   struct Particle {
     std::size_t line;
+    int id;
     /// In the file's numbers: a vertex if negative, a particle if positive, and 0 for none.
     int origin, end;
     std::string values;

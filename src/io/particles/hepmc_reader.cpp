@@ -3,6 +3,8 @@
 #include <driftlock/base/errors.hpp>
 #include "src/base/installation.hpp"
 #include "src/base/text.hpp"
+#include "src/core/decay_modes.hpp"
+#include "src/core/particle_lists.hpp"
 #include "src/io/particles/hepmc_check.hpp"
 #include "src/io/particles/hepmc_module.hpp"
 #include "src/io/particles/particle_files.hpp"
@@ -66,12 +68,12 @@ class Event {
   [[nodiscard]] std::size_t line(std::size_t i) const { return plain_.particles[i].line; }
   [[nodiscard]] int status(std::size_t i) const { return particles_[i].status; }
 
-  void add_particle_to(Events& events, std::size_t i) const {
+  void add_particle_to(Events& events, std::size_t i, bool with_decays) const {
     const PlainEvent::Particle& links = plain_.particles[i];
     const std::optional<Place>& start = places_[links.start];
     if (status(i) == kFinal) {
       if (!start) throw InputError("the particle descends from itself");
-      return add_particle(events, particle_at(*start, i));
+      return add_particle(events, particle_at(*start, i), with_decays);
     }
     const bool has_flown = status(i) == kDecayed || (links.start != 0 && status(i) > kBeam);
     if (has_flown && links.end != 0 && start && places_[links.end]) {
@@ -80,9 +82,11 @@ class Event {
       const Place way{end.x - start->x, end.y - start->y, end.z - start->z};
       const double flight_cm = std::sqrt(squared_radius(way) + way.z * way.z);
       const double reach_cm = std::sqrt(squared_radius(*start)) + std::sqrt(squared_radius(way));
-      particle.flight_cm = static_cast<float>(flight_cm);
-      if (flight_cm > kLeastFlightCm && reach_cm > kInnerWallCm)
-        return add_particle(events, particle);
+      particle.flight_cm = std::max(static_cast<float>(flight_cm), kPromptFlightCm);
+      // The truth has the same parents, whether the generator or the simulator lets them decay.
+      const bool is_parent = with_decays && has_daughters(particle.pdg);
+      if (is_parent || (flight_cm > kLeastFlightCm && reach_cm > kInnerWallCm))
+        return add_particle(events, particle, with_decays);
     }
     ++events.intermediate;
   }
@@ -108,12 +112,15 @@ class Event {
   [[nodiscard]] Particle particle_at(const Place& start, std::size_t i) const {
     const HepMcValues::Particle& given = particles_[i];
     const bool is_primary = squared_radius(start) < kPrimaryRadiusCm * kPrimaryRadiusCm;
+    const int parent = plain_.first_parent[plain_.particles[i].start];
     Particle particle{.vertex_z_cm = static_cast<float>(start.z),
                       .collision_time_bin = static_cast<float>(start.ct / kLightCmPerBin),
                       .vertex_x_cm = static_cast<float>(start.x),
                       .vertex_y_cm = static_cast<float>(start.y),
                       .pdg = given.pdg,
-                      .primary = is_primary ? 1U : 0U};
+                      .primary = is_primary ? 1U : 0U,
+                      .parent = parent == 0 ? Particle::kNone : plain_.particles[parent - 1].id,
+                      .generator_id = plain_.particles[i].id};
     set_momentum(particle, given.px, given.py, given.pz);
     return particle;
   }
@@ -134,7 +141,7 @@ struct OpenEvent {
   std::string place;
   HepMcCheck check;
 
-  void add_to(Events& events, const LineReader& lines) && {
+  void add_to(Events& events, const LineReader& lines, bool with_decays) && {
     std::optional<Event> event;
     in_context(place, [&] { event.emplace(std::move(check).finish()); });
     std::set<int> codes;
@@ -146,7 +153,7 @@ struct OpenEvent {
     }
     std::size_t i = 0;
     try {
-      for (; i < event->size(); ++i) event->add_particle_to(events, i);
+      for (; i < event->size(); ++i) event->add_particle_to(events, i, with_decays);
     } catch (const InputError& error) {
       throw InputError(lines.place_of(event->line(i)) + ": " + error.what());
     }
@@ -158,13 +165,16 @@ struct OpenEvent {
                                 std::tie(a.pt_gev, a.phi_rad, a.eta, a.pdg);
                        });
     }
+    for (std::size_t k = events.start.back(); k < events.particles.size(); ++k)
+      events.particles[k].event = static_cast<std::int32_t>(events.start.size() - 1);
+    link_parents(events.particles, events.start.back(), events.particles.size());
     events.start.push_back(events.particles.size());
   }
 };
 
 }  // namespace
 
-Events read_hepmc_events(LineReader lines) {
+Events read_hepmc_events(LineReader lines, bool with_decays) {
   Events events;
   int version = 0;  // Set within a listing.
   std::optional<OpenEvent> event;
@@ -172,7 +182,7 @@ Events read_hepmc_events(LineReader lines) {
     const std::string_view line = trim(*whole);
     const bool is_marker = line.starts_with("HepMC::");
     if (event && (is_marker || line.starts_with("E ")))
-      std::exchange(event, std::nullopt).value().add_to(events, lines);
+      std::exchange(event, std::nullopt).value().add_to(events, lines, with_decays);
     if (line == "HepMC::Asciiv3-START_EVENT_LISTING") version = 3;
     if (line == "HepMC::IO_GenEvent-START_EVENT_LISTING") version = 2;
     if (is_marker && line.ends_with("-END_EVENT_LISTING")) version = 0;
@@ -191,6 +201,11 @@ Events read_hepmc_events(LineReader lines) {
   if (events.particles.empty() && events.invisible == 0)
     throw InputError(lines.name() +
                      ": it has no particle of status 1, which marks the final state");
+  if (const std::optional<std::size_t> looped = own_ancestor(events.particles)) {
+    const Particle& particle = events.particles[*looped];
+    throw InputError(fmt::format("{}, event {}: particle {} descends from itself", lines.name(),
+                                 particle.event, particle.generator_id));
+  }
   return events;
 }
 

@@ -4,8 +4,11 @@
 #include <driftlock/core/lists.hpp>
 #include "src/base/portable_math.hpp"
 #include "src/base/text.hpp"
+#include "src/core/decay_modes.hpp"
+#include "src/core/particle_lists.hpp"
 #include "src/core/species.hpp"
 #include "src/io/csv/csv_reader.hpp"
+#include "src/io/particles/listed_families.hpp"
 
 #include <fmt/core.h>
 
@@ -18,52 +21,45 @@
 namespace driftlock::io {
 namespace {
 
-/// Newton's method, as the maths library's last bit differs between machines.
-double azimuth_of(double x, double y, double length) {
-  double angle = std::fabs(x) > std::fabs(y) ? (x > 0 ? 0 : 2) : (y > 0 ? 1 : 3);
-  angle *= portable::kPi / 2;
-  for (int step = 0; step < 4; ++step) {
-    const portable::SinCos guess = portable::sin_cos(angle);
-    angle += (y * guess.cos - x * guess.sin) / length;
-  }
-  return angle < 0 ? angle + 2 * portable::kPi : angle;
-}
-
 class ParticleCsv {
  public:
   explicit ParticleCsv(LineReader lines)
       : csv_(std::move(lines), {{"px", "py", "pz"}, {"pt", "phi", "eta"}}) {
     if (!pdg_ && !charge_) csv_.fail("there must be a column 'pdg' or 'charge'");
+    if (parent_ && !id_)
+      csv_.fail("the column 'parent' needs a column 'id', whose values it names");
     for (const std::string& name : csv_.unused_columns()) refuse_if_meant(name);
   }
 
-  Events read() {
+  Events read(bool with_decays) {
     Events events{.have_times = t0_.has_value(),
                   .have_vertices = z_.has_value(),
                   .ignored_columns = csv_.unused_columns()};
-    std::map<std::string, std::uint32_t, std::less<>> number_of;
-    std::vector<std::uint32_t> event_of;
+    std::map<std::string, std::int32_t, std::less<>> number_of;
+    ListedFamilies families;
     while (csv_.next()) {
       if (status_ && csv_.integer(*status_, INT32_MIN, INT32_MAX) != 1)
         csv_.fail("the status is not 1; list only the final state, or mark it with status 1");
-      const Particle particle = read_particle();
-      in_context(csv_.lines().place(), [&] { add_particle(events, particle); });
+      Particle particle = read_particle();
       const auto name = event_ ? std::string(csv_.text(*event_)) : std::string();
       if (event_ && name.empty()) csv_.fail("the event is blank; give it on every line");
-      event_of.resize(events.particles.size(),
-                      number_of.emplace(name, number_of.size()).first->second);
+      particle.event = number_of.emplace(name, number_of.size()).first->second;
+      in_context(csv_.lines().place(), [&] {
+        add_particle(events, particle, with_decays);
+        if (parent_) families.add(particle, csv_.lines().line_number());
+      });
     }
     if (number_of.empty()) csv_.fail("no particle follows the header");
 
     // An event's lines need not follow one another.
     events.start.assign(number_of.size() + 1, 0);
-    for (const std::uint32_t event : event_of) ++events.start[event];
+    for (const Particle& particle : events.particles) ++events.start[particle.event];
     counts_to_starts(events.start);
     HostArray<std::uint32_t> next = events.start;
     HostArray<Particle> sorted(events.particles.size());
-    for (std::size_t i = 0; i < sorted.size(); ++i)
-      sorted[next[event_of[i]]++] = events.particles[i];
+    for (const Particle& particle : events.particles) sorted[next[particle.event]++] = particle;
     events.particles = std::move(sorted);
+    if (parent_) families.link(events, csv_.lines());
     return events;
   }
 
@@ -120,6 +116,11 @@ class ParticleCsv {
 
   [[nodiscard]] float or_zero(Column column) const { return column ? csv_.finite(*column) : 0; }
 
+  [[nodiscard]] std::int32_t id_in(Column column) const {
+    if (!column || csv_.is_missing(*column)) return Particle::kNone;
+    return static_cast<std::int32_t>(csv_.integer(*column, Particle::kNone, INT32_MAX));
+  }
+
   [[nodiscard]] std::int32_t read_pdg() const {
     const auto pdg =
         static_cast<std::int32_t>(pdg_ ? csv_.integer(*pdg_, -INT32_MAX, INT32_MAX) : 0);
@@ -127,7 +128,6 @@ class ParticleCsv {
     const auto charge = static_cast<std::int32_t>(csv_.integer(*charge_, -100, 100));
     if (pdg == 0 && std::abs(charge) > 1)
       csv_.fail(fmt::format("a charge of {} needs a PDG code", charge));
-    constexpr std::int32_t kNeutralPion = 111;
     if (pdg == 0) return charge == 0 ? kNeutralPion : charge * kPion;
     if (const auto species = species_of(pdg); species && species->charge != charge) {
       csv_.fail(
@@ -143,7 +143,9 @@ class ParticleCsv {
                       .vertex_y_cm = or_zero(y_),
                       .pdg = read_pdg(),
                       .primary = primary_ ? csv_.up_to(*primary_, 1U) : 1,
-                      .flight_cm = or_zero(flight_)};
+                      .flight_cm = or_zero(flight_),
+                      .parent = id_in(parent_),
+                      .generator_id = id_in(id_)};
     if (particle.flight_cm < 0) csv_.fail("flight is negative");
     if (csv_.layout() == 0) {
       set_momentum(particle, csv_.finite(0), csv_.finite(1), csv_.finite(2));
@@ -166,28 +168,19 @@ class ParticleCsv {
   Column x_ = first_of({"vertex_x", "vx"}), y_ = first_of({"vertex_y", "vy"});
   Column z_ = first_of({"vertex_z", "vz"}), primary_ = first_of({"primary"});
   Column flight_ = first_of({"flight"}), status_ = first_of({"status"});
+  Column id_ = first_of({"id"}), parent_ = first_of({"parent", "parent_id"});
 };
 
 }  // namespace
 
-void set_momentum(Particle& particle, double px, double py, double pz) {
-  const double pt = std::sqrt(px * px + py * py);
-  particle.pt_gev = static_cast<float>(pt);
-  if (!std::isfinite(particle.pt_gev) || !std::isfinite(pz * pz) || particle.pt_gev < kLeastPtGev)
-    return;
-  const double eta = portable::log((std::sqrt(pt * pt + pz * pz) + std::fabs(pz)) / pt);
-  particle.eta = static_cast<float>(pz < 0 ? -eta : eta);
-  particle.phi_rad = static_cast<float>(azimuth_of(px, py, pt));
-}
-
-void add_particle(Events& events, Particle particle) {
+void add_particle(Events& events, Particle particle, bool with_decays) {
   if (!std::isfinite(particle.pt_gev)) throw InputError("the momentum is not finite");
   if (!std::isfinite(particle.vertex_x_cm + particle.vertex_y_cm + particle.vertex_z_cm +
                      particle.collision_time_bin + particle.flight_cm))
     throw InputError("a vertex is out of range");
   const std::optional<Species> species = species_of(particle.pdg);
   if (particle.pt_gev < kLeastPtGev || std::fabs(particle.eta) > kMaxEta ||
-      (species && species->charge == 0)) {
+      (species && species->charge == 0 && !(with_decays && has_daughters(particle.pdg)))) {
     ++events.invisible;
     return;
   }
@@ -196,18 +189,18 @@ void add_particle(Events& events, Particle particle) {
         fmt::format("PDG code {} is not that of a long-lived particle or a nucleus", particle.pdg));
   }
   if (events.particles.size() == kMaxParticles) {
-    throw InputError(fmt::format("there are more than {} charged particles", kMaxParticles));
+    throw InputError(fmt::format("there are more than {} particles", kMaxParticles));
   }
   particle.charge = species->charge;
   events.particles.push_back(particle);
 }
 
-Events read_events(const std::filesystem::path& path) {
+Events read_events(const std::filesystem::path& path, bool with_decays) {
   LineReader lines(path);
   if (to_lower(path.filename().string()).find(".hepmc") != std::string::npos ||
       lines.continues_with("HepMC::"))
-    return read_hepmc_events(std::move(lines));
-  return ParticleCsv(std::move(lines)).read();
+    return read_hepmc_events(std::move(lines), with_decays);
+  return ParticleCsv(std::move(lines)).read(with_decays);
 }
 
 }  // namespace driftlock::io

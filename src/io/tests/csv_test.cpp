@@ -95,8 +95,9 @@ TEST(DigitCsv, LabelsAreReadAsPandasAndRWriteThem) {
 
 TEST(TruthCsv, EveryColumnReadsBack) {
   const TemporaryFolder folder;
-  const Truth truth{{{1, 0.5F, 1, 2, 3, 4, 1, 5, 6, -13, 0, {7, 8, 9, 10, 11, 12}}},
-                    {{0, 35, 151, 1.5F, 2.5F}}};
+  const Truth truth{
+      {{1, 0.5F, 1, 2, 3, 4, 1, 5, 6, -13, 0, {7, 8, 9, 10, 11, 12}, 0, 1, 13, 14}, {0, 1}},
+      {{0, 35, 151, 1.5F, 2.5F}}};
   std::vector<std::filesystem::path> files;
   for (const io::Table& table : io::tables_of(truth)) {
     std::ostringstream out;

@@ -45,6 +45,7 @@ TEST_F(ForeignEvents, ADecayedParticleIsFollowedToItsEndVertex) {
   for (const char* detector : {"", " --set sim.innerMaterial=0"}) {
     const Truth truth = truth_of(cases + "kink1.hepmc" + detector);
     ASSERT_EQ(truth.particles.size(), 2);
+    EXPECT_EQ(truth.particles[1].parent, 0);
     EXPECT_EQ(truth.particles[0].pdg, 321);
     EXPECT_NEAR(truth.particles[0].flight_cm, std::hypot(200, 20), 0.001);
     const Crossing last = truth.crossings.at(truth.particles[0].rows_crossed - 1);
@@ -57,9 +58,35 @@ TEST_F(ForeignEvents, ADecayedParticleIsFollowedToItsEndVertex) {
               1);
 }
 
+TEST_F(ForeignEvents, ANeutralParticleDecaysUnlessItsDaughtersAreGiven) {
+  // The second line misses the detector, so those behind it move up.
+  folder_.write("v0.csv",
+                "event,id,parent,pdg,px,py,pz,vx\n"
+                "a,1,,3122,1,0,0,0\na,2,,13,9,0,9,900\nb,1,,310,1,0,0,0\n"
+                "b,2,1,211,0.5,0.2,0,3\nb,3,1,-211,0.5,-0.2,0,3\n");
+  const auto daughters = [](const Truth& truth, std::int32_t parent) {
+    return std::ranges::count(truth.particles, parent, &Particle::parent);
+  };
+  const Truth truth = truth_of("v0.csv");
+  EXPECT_EQ(daughters(truth, 0), 2);
+  EXPECT_EQ(daughters(truth, 1), 2);
+  EXPECT_TRUE(truth.particles[2].parent == 1 && truth.particles[2].event == 1 &&
+              truth.particles[2].generator_id == 2);
+  EXPECT_TRUE(truth.particles[4].parent == 0 && truth.particles[4].event == 0 &&
+              truth.particles[4].generator_id == Particle::kNone);
+
+  succeed("driftlock export frame.h5 --table truth -o truth.csv");
+  EXPECT_EQ(daughters(truth_of("truth.csv"), 0), 2);
+  EXPECT_EQ(truth_of("v0.csv --set sim.decays=false").particles.size(), 2);
+
+  succeed("driftlock simulate --particles v0.csv --per-event -o frames");
+  const Truth second = io::read_frame(folder_ / "frames/frame-00001.h5").truth->host();
+  EXPECT_TRUE(second.particles.at(1).parent == 0 && second.particles[1].event == 1);
+}
+
 TEST_F(ForeignEvents, EveryParticleIsSimulatedOrCounted) {
   const auto counts_of = [&](const std::string& name) {
-    const auto counts = report_of(simulate + cases + name)["counts"];
+    const auto counts = report_of(simulate + cases + name + " --set sim.decays=false")["counts"];
     return std::vector<int>{counts["particles"], counts["invisible_particles"],
                             counts["intermediate_particles"]};
   };

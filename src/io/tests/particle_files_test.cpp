@@ -7,9 +7,9 @@
 namespace driftlock::test {
 namespace {
 
-Events events_of(const std::string& name, std::string_view content) {
+Events events_of(const std::string& name, std::string_view content, bool with_decays = false) {
   const TemporaryFolder folder;
-  return io::read_events(folder.write(name, content));
+  return io::read_events(folder.write(name, content), with_decays);
 }
 
 std::string fault_of(const std::string& name, std::string_view content) {
@@ -53,7 +53,8 @@ TEST(ParticleCsv, GivesKinematicsChargesAndEventsAndCountsWhatLeavesNoTrace) {
   EXPECT_FALSE(events.have_times || events.have_vertices);
 
   const Events plain = events_of("p.csv", "charge,pt,phi,eta,vertex_z,t0\n-1,2,1,0.5,3,40\n");
-  EXPECT_EQ(plain.particles.at(0), (Particle{-1, 2, 1, 0.5F, 3, 40, 0, 0, 0, -kPion}));
+  EXPECT_EQ(plain.particles.at(0),
+            (Particle{-1, 2, 1, 0.5F, 3, 40, 0, 0, 0, -kPion, 1, {}, 0, Particle::kNone, 0}));
   EXPECT_TRUE(plain.have_times && plain.have_vertices);
 }
 
@@ -86,6 +87,58 @@ TEST(ParticleCsv, WhatIsAmbiguousOrImpossibleIsNamed) {
   EXPECT_THAT(fault_of("p.csv", "charge,pt,phi,eta\n1,1,90,1\n"), HasSubstr("must be in radians"));
   EXPECT_THAT(fault_of("p.csv", "charge,pt,phi,eta\n1,nan,1,1\n"),
               HasSubstr("not a finite number"));
+}
+
+/// For each particle its code, event, generator's id and parent.
+std::vector<std::array<std::int32_t, 4>> lineage_of(const Events& events) {
+  std::vector<std::array<std::int32_t, 4>> lineage;
+  for (const Particle& p : events.particles)
+    lineage.push_back({p.pdg, p.event, p.generator_id, p.parent});
+  return lineage;
+}
+
+TEST(ParticleCsv, AParentIsFoundByItsIdInItsOwnEventAndEndsAtItsDaughters) {
+  const std::string text =
+      "event,id,parent,pdg,px,py,pz,vx\n"
+      "a,7,3,211,1,0,0,4\nb,3,,321,1,0,0,0\na,3,-1,310,1,0,0,0\nb,4,3,-13,1,0,0,90\nb,5,99,11,1,0,"
+      "0,0\n";
+  const Events events = events_of("p.csv", text, true);
+  EXPECT_EQ(lineage_of(events),
+            (decltype(lineage_of(events)){
+                {211, 0, 7, 1}, {310, 0, 3, -1}, {321, 1, 3, -1}, {-13, 1, 4, 2}, {11, 1, 5, -1}}));
+  EXPECT_EQ(events.particles[1].flight_cm, 4);
+  EXPECT_EQ(events.particles[2].flight_cm, 90);
+  EXPECT_EQ(events.orphans, 1);
+  EXPECT_EQ(events_of("p.csv", text).orphans, 2);
+
+  EXPECT_THAT(fault_of("p.csv", "parent,pdg,px,py,pz\n1,11,1,1,1\n"),
+              HasSubstr("needs a column 'id'"));
+  const std::string header = "id,parent,pdg,px,py,pz\n";
+  EXPECT_THAT(fault_of("p.csv", header + "1,,11,1,1,1\n1,,11,1,1,1\n"),
+              HasSubstr("line 3: line 2 of the same event already has the id 1"));
+  EXPECT_THAT(fault_of("p.csv", header + "1,2,11,1,1,1\n2,1,11,1,1,1\n"),
+              HasSubstr("line 2: the particle descends from itself"));
+}
+
+TEST(HepMc, WithDecaysNeutralParticlesAreKeptAsParents) {
+  const Events events = events_of("events.txt", kHepMc3, true);
+  EXPECT_EQ(lineage_of(events),
+            (decltype(lineage_of(events)){
+                {211, 0, 3, -1}, {111, 0, 4, -1}, {22, 0, 5, 1}, {-321, 1, 2, -1}}));
+  EXPECT_GT(events.particles[1].flight_cm, 0);
+
+  // Sorting by momentum puts the daughter first.
+  const Events old = events_of("old.hepmc", R"(HepMC::IO_GenEvent-START_EVENT_LISTING
+E 1 -1 -1 -1 -1 0 0 2 1 0 0 0
+U GEV MM
+V -1 0 0 0 0 0 0 1 0
+P 10001 310 0.1 0 1 1.1 0.5 2 0 0 -2 0
+V -2 0 3 0 30 0 0 1 0
+P 10002 -211 0.3 0 0.5 0.6 0.14 1 0 0 0 0
+HepMC::IO_GenEvent-END_EVENT_LISTING
+)",
+                               true);
+  EXPECT_EQ(lineage_of(old), (decltype(lineage_of(old)){{-211, 0, 10002, 1}, {310, 0, 10001, -1}}));
 }
 
 TEST(HepMc, GivesTheFinalStateOfEachEventInBothVersions) {

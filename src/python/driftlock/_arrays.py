@@ -24,6 +24,7 @@ _MOST = {"sector": _SECTORS - 1, "row": ROWS - 1, "time_packed": 0xFFFFFF, "prim
 
 # Those of a particle that a table may lack, and what they then are.
 _DETAILS = {name: 0 for name, _ in PARTICLE[7:]} | {"primary": 1}
+_DETAILS |= {"parent": -1, "event": -1, "generator_id": -1}
 
 
 def _converted(table: str, column: str, given: Any, kind: DTypeLike) -> NDArray[Any]:

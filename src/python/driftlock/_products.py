@@ -46,6 +46,7 @@ PARTICLE = [
     ("pdg", "<i4"),
     ("primary", "<u4"),
     *_fields("<f4", "entry_x entry_y entry_z entry_pt entry_phi entry_eta flight"),
+    *_fields("<i4", "parent event generator_id"),
 ]
 HIT = [("id", "<u4"), *_fields("<u2", "sector row"), *_fields("<f4", "pad time")]
 

@@ -117,6 +117,27 @@ def test_particles_of_a_table_and_of_a_file_give_the_same_frame(tmp_path):
         driftlock.simulate(particles=table | {"pdg": [211, 7]})
 
 
+def test_lineage_survives_pickling_and_arrays_and_is_compared():
+    table = {"px": [1, 2], "py": [0, 1], "pz": [0, 1], "pdg": [310, 211], "id": [70, 80]}
+    made = driftlock.simulate(particles=table)
+    particles = made.truth.particles
+    assert particles["generator_id"][:4].tolist() == [70, 80, -1, -1]
+    assert particles["parent"][:4].tolist() == [-1, -1, 0, 0] and not particles["event"].any()
+    assert np.array_equal(pickle.loads(pickle.dumps(made)).truth.particles, particles)
+
+    tables = {"digits": made.table("digits"), "truth_hits": made.table("truth-hits")}
+    truth = made.table("truth")
+    same = driftlock.from_arrays(truth=truth, **tables)
+    assert np.array_equal(same.truth.particles, particles)
+    truth["parent"][3] = 1
+    other = driftlock.from_arrays(truth=truth, **tables)
+    assert driftlock.compare(same, other).status == 1
+    for parent, cause in ((2, "descends from itself"), (999, "its parent is 999")):
+        truth["parent"][0] = parent
+        with pytest.raises(driftlock.InputError, match=cause):
+            driftlock.from_arrays(truth=truth, **tables)
+
+
 def test_qa_gives_figures_and_holds_them_to_requirements(frame, result, tmp_path):
     scored = driftlock.qa(result, html=tmp_path / "qa.html")
     assert scored and scored.status == 0 and scored.report["tracks"]["efficiency"] == 1

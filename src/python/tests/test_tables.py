@@ -143,7 +143,7 @@ def test_positions_and_momenta_are_those_of_the_particles(last_bin, t0, bz):
     run = {"run.lastTimeBin": last_bin, "run.bz": bz}
     result = driftlock.reconstruct(driftlock.simulate("gun", particles=particles, settings=run))
     truth = result.table("truth", analysis=True)
-    assert truth["event"].tolist() == [-1] * 4
+    assert truth["event"].tolist() == [0] * 4 and truth["parent"].tolist() == [-1] * 4
     for name in ("sector-tracks", "tracks"):
         tracks = result.table(name, analysis=True)
         long = tracks["n_clusters"] > 100
@@ -172,12 +172,14 @@ def test_positions_and_momenta_are_those_of_the_particles(last_bin, t0, bz):
         assert clusters["apparent_z"][ids] == pytest.approx(z - drift, abs=2)
 
 
-def test_events_and_originals_in_a_frame_of_many_collisions():
-    settings = {"run.lastTimeBin": 600, "sim.rate": 25}
+@pytest.mark.parametrize("decays", [False, True])
+def test_events_and_originals_in_a_frame_of_many_collisions(decays):
+    settings = {"run.lastTimeBin": 600, "sim.rate": 25, "sim.decays": decays}
     result = driftlock.reconstruct(driftlock.simulate("pp", seed=2, settings=settings))
     truth = result.table("truth", analysis=True)
     assert truth["event"].max() > 1 and not truth["primary"].all()
     assert np.array_equal(truth["event"], np.unique(truth["t0"], return_inverse=True)[1])
+    assert (truth["parent"] >= 0).any() == decays and (truth["generator_id"] == -1).all()
 
     clusters, decoded = result.table("clusters"), result.table("decoded-clusters")
     original = decoded["original"]

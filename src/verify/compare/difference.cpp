@@ -104,7 +104,9 @@ TableComparison compare_bitwise(const io::Table& a, const io::Table& b) {
   if (a.fields.size() != b.fields.size()) {  // Optional fields come last.
     const bool in_a = a.fields.size() > b.fields.size();
     result.differing = std::max<std::size_t>(result.records, 1);
-    result.first = {0, "", (in_a ? a : b).fields.back().name, presence(in_a), presence(!in_a)};
+    const auto lone =
+        std::ranges::mismatch(a.fields, b.fields, {}, &io::Field::name, &io::Field::name);
+    result.first = {0, "", (in_a ? lone.in1 : lone.in2)->name, presence(in_a), presence(!in_a)};
     return result;
   }
 
