@@ -2,8 +2,8 @@
 
 #include "simulator/model.hpp"
 #include "src/base/portable_math.hpp"
-#include "src/core/decay_modes.hpp"
-#include "src/core/particle_lists.hpp"
+#include "src/core/particles/decay_modes.hpp"
+#include "src/core/particles/particle_lists.hpp"
 #include "src/core/species.hpp"
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 #include <driftlock/core/slices.hpp>
 #include "simulator/signal.hpp"
 #include "src/base/team.hpp"
-#include "src/core/particle_lists.hpp"
+#include "src/core/particles/particle_lists.hpp"
 
 #include <fmt/core.h>
 #include <tbb/task_group.h>

@@ -2,7 +2,7 @@
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/core/geometry.hpp>
-#include "src/core/particle_lists.hpp"
+#include "src/core/particles/particle_lists.hpp"
 
 #include <fmt/core.h>
 

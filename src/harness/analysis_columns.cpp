@@ -5,7 +5,7 @@
 #include <driftlock/harness/qa/quality.hpp>
 #include "src/base/portable_math.hpp"
 #include "src/core/knowledge.hpp"
-#include "src/core/particle_lists.hpp"
+#include "src/core/particles/particle_lists.hpp"
 #include "src/io/loose_tables.hpp"
 
 #include <algorithm>

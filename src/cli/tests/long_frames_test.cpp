@@ -15,13 +15,22 @@ TEST_F(Program, ALeadFrameIsFrozenAndItsPrimariesAreFound) {
   succeed(
       "driftlock simulate --preset pbpb --orbits 2 -o frame.h5; driftlock reco frame.h5 -o out.h5");
   const auto products = report_of("driftlock info frame.h5")["products"];
-  EXPECT_EQ(products["truth"]["hash"], "74ba1721718933cb");
-  EXPECT_EQ(products["digits"]["hash"], "85e36a345849f06b");
+  EXPECT_EQ(products["truth"]["hash"], "3eec340984115298");
+  EXPECT_EQ(products["digits"]["hash"], "c33e2573c36fe6c4");
   const auto scores = report_of("driftlock qa out.h5");
   EXPECT_GT(scores["particles"]["findable"], 3000);
   EXPECT_GE(scores["tracks"]["efficiency"], 0.98);
   EXPECT_NEAR(scores["tracks"]["pulls"]["q_over_pt"]["mean"], 0, 0.1);
   EXPECT_NEAR(scores["tracks"]["pulls"]["q_over_pt"]["width"], 1.1, 0.2);
+}
+
+TEST_F(Program, WithoutDecaysALeadFrameIsThatOfFormatOne) {
+  succeed(
+      "driftlock simulate --preset pbpb --tracks 100 --set 'sim.distortion=1;sim.decays=false' "
+      "-o frame.h5");
+  const auto products = report_of("driftlock info frame.h5")["products"];
+  EXPECT_EQ(products["truth"]["hash"], "926c068c73711201");
+  EXPECT_EQ(products["digits"]["hash"], "cefefc491e9c7864");
 }
 
 TEST_F(Program, SlicesOfAnySizeGiveTheBytesOfTheWhole) {
@@ -113,7 +122,7 @@ TEST_F(Program, AFileIsMadeAgainFromItsOwnProvenanceAndStockToolsReadIt) {
   EXPECT_THAT(
       succeed(
           "h5dump -a seed -a digits/adc/unit -d truth/pdg a.h5; h5dump -p -H -d digits/adc a.h5"),
-      AllOf(HasSubstr("\"12\""), HasSubstr("ADC count"), HasSubstr("211, -321"),
+      AllOf(HasSubstr("\"12\""), HasSubstr("ADC count"), HasSubstr("211, 22, -321"),
             HasSubstr("DEFLATE")));
   EXPECT_THAT(shell("driftlock simulate --from a.h5 --seed 2 -o c.h5").output,
               HasSubstr("no option may change it"));

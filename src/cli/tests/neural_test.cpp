@@ -8,7 +8,7 @@ namespace driftlock::test {
 namespace {
 
 const std::string frame_for_networks =
-    "driftlock simulate --preset pbpb --tracks 40 --seed 7 -o frame.h5";
+    "driftlock simulate --preset pbpb --tracks 40 --seed 7 --set sim.decays=false -o frame.h5";
 const std::string convolutional = R"(
     mkdir own; cp "$SOURCE/fixtures/onnx/pytorch-convolutional.onnx" own/classifier.onnx
     printf '[nn]\nhalfRows=1\nhalfPads=1\nhalfBins=1\nindexData=false\nclassicalEstimate=true\n' > own.ini

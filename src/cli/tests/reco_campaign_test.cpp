@@ -74,7 +74,7 @@ TEST_F(Program, EachEventGivesATriggeredFrame) {
   folder_.write("events.hepmc",
                 "HepMC::Version 3.02.00\nHepMC::Asciiv3-START_EVENT_LISTING\n"
                 "E 0 0 2\nU GEV MM\nP 1 0 211 1 0 0 1.01 0.14 1\nP 2 0 -211 0 1 0 1.01 0.14 1\n"
-                "E 1 0 1\nU GEV MM\nP 1 0 22 1 0 0 1 0 1\n"
+                "E 1 0 1\nU GEV MM\nP 1 0 12 1 0 0 1 0 1\n"
                 "E 2 0 1\nU GEV MM\nP 1 0 321 1 1 0 1.5 0.49 1\n"
                 "HepMC::Asciiv3-END_EVENT_LISTING\n");
   const std::string per_event = "driftlock simulate --per-event --particles events.";

@@ -3,7 +3,7 @@
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/core/events.hpp>
-#include "src/core/particle_lists.hpp"
+#include "src/core/particles/particle_lists.hpp"
 #include "src/io/csv/csv_records.hpp"
 
 #include <fmt/core.h>

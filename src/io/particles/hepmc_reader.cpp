@@ -3,8 +3,8 @@
 #include <driftlock/base/errors.hpp>
 #include "src/base/installation.hpp"
 #include "src/base/text.hpp"
-#include "src/core/decay_modes.hpp"
-#include "src/core/particle_lists.hpp"
+#include "src/core/particles/decay_modes.hpp"
+#include "src/core/particles/particle_lists.hpp"
 #include "src/io/particles/hepmc_check.hpp"
 #include "src/io/particles/hepmc_module.hpp"
 #include "src/io/particles/particle_files.hpp"

@@ -1,7 +1,7 @@
 #include "src/io/particles/listed_families.hpp"
 
 #include <driftlock/base/errors.hpp>
-#include "src/core/particle_lists.hpp"
+#include "src/core/particles/particle_lists.hpp"
 
 #include <fmt/core.h>
 

@@ -4,8 +4,8 @@
 #include <driftlock/core/lists.hpp>
 #include "src/base/portable_math.hpp"
 #include "src/base/text.hpp"
-#include "src/core/decay_modes.hpp"
-#include "src/core/particle_lists.hpp"
+#include "src/core/particles/decay_modes.hpp"
+#include "src/core/particles/particle_lists.hpp"
 #include "src/core/species.hpp"
 #include "src/io/csv/csv_reader.hpp"
 #include "src/io/particles/listed_families.hpp"

@@ -141,7 +141,7 @@ class Tracks:
 @dataclass(frozen=True, eq=False)
 class Truth:
     particles: Records
-    """A particle's position is its id and its label."""
+    """A particle's position is its id and its label, and is what a `parent` names."""
     hits: Records
 
 

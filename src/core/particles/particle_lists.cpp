@@ -1,4 +1,4 @@
-#include "src/core/particle_lists.hpp"
+#include "src/core/particles/particle_lists.hpp"
 
 #include <driftlock/core/events.hpp>
 #include "src/base/portable_math.hpp"

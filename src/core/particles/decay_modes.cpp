@@ -1,4 +1,4 @@
-#include "src/core/decay_modes.hpp"
+#include "src/core/particles/decay_modes.hpp"
 
 #include "src/core/species.hpp"
 
