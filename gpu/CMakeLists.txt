@@ -12,8 +12,8 @@ set(tolerant_kernels
 set(exact_kernels
   kernels/clustering/labels.cu kernels/clustering/noisy_pads.cu kernels/clustering/peaks.cu
   kernels/compression/decode.cu kernels/compression/encode.cu kernels/compression/entropy.cu
-  kernels/merging/attachment.cu kernels/merging/energy_loss.cu kernels/merging/fit.cu
-  kernels/merging/loopers.cu kernels/merging/matching.cu kernels/merging/merge_tracks.cu
+  kernels/merging/attachment.cu kernels/merging/energy_loss.cu kernels/merging/extension.cu
+  kernels/merging/fit.cu kernels/merging/loopers.cu kernels/merging/matching.cu kernels/merging/merge_tracks.cu
   kernels/nn/inference.cu kernels/nn/judge_peaks.cu kernels/nn/publish.cu kernels/nn/windows.cu
   kernels/sector_output/write_sectors.cu kernels/tracking/find_tracks.cu
   kernels/tracking/selection.cu kernels/unpacking/unpack.cu primitives/indexing.cu)

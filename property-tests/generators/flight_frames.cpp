@@ -21,12 +21,17 @@ Settings draw_merging_settings() {
   sometimes(s.merge.electrode, {false});
   sometimes(s.merge.looper_q, {1, 9});
   sometimes(s.merge.looper_chi2, {0.3F, 100000});
+  sometimes(s.merge.looper_cost, {Floats2{-100, 100}, Floats2{100, -100}, Floats2{-12, -8}});
   sometimes(s.fit.rounds, {1, 3});
   sometimes(s.fit.max_chi2, {2, 1000000});
   sometimes(s.fit.max_residual, {Floats2{0.1F, 5}, Floats2{5, 0.1F}});
   sometimes(s.fit.error_scale, {Floats2{1, 1}});
   sometimes(s.fit.reference_x, {51, 160});
   sometimes(s.tube.radius, {0, 10});
+  sometimes(s.tube.column, {Floats2{30, 250}, Floats2{3, 5}});
+  sometimes(s.tube.column_clusters, {1, 1.5F});
+  sometimes(s.dedx.max_excess, {0, 1000});
+  sometimes(s.dedx.minimum, {200, 5});
   sometimes(s.dedx.low, {0, 128, between(1, 60)});
   sometimes(s.dedx.high, {0, 128, between(61, 127)});
   return s;
@@ -84,6 +89,17 @@ Frame draw_flight_frame() {
   ClusterList list;
   for (const Flight& flight : list_of(one_of({8, 24}), [run] { return draw_flight(run); })) {
     add_flight(flight, run, list);
+  }
+  if (chance(40)) {
+    // It spirals too tightly to be tracked.
+    add_flight({.x_cm = static_cast<double>(between(88, 140)),
+                .y_cm = 12,
+                .z_cm = 10,
+                .q_over_pt = 300,
+                .dz_ds = 0.2,
+                .path_cm = 200,
+                .collision_bin = std::max(run.last_time_bin - 700.0, 0.0)},
+               run, list);
   }
   frame.clusters = oracle::frame_of(list);
   frame.conditions.calibration = draw_calibration();

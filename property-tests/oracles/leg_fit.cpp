@@ -1,4 +1,4 @@
-// The oracle of docs/merging.md for one leg: the fit of steps 1 and 4, and step 7.
+// The oracle of docs/merging.md for one leg: the fit of steps 1 and 4, the extension, and step 6.
 
 #include "property-tests/oracles/leg_fit.hpp"
 
@@ -26,8 +26,8 @@ bool enter(TrackState& t, std::uint32_t& sector, std::uint32_t target, float x) 
   return sector == target;
 }
 
-bool is_close(const Deviation<float>& d, float max_residual, const FitSettings& fit) {
-  return d.chi2 <= fit.max_chi2 && d.miss2 <= max_residual * max_residual;
+bool is_close(const Deviation<float>& d, float scale, float max_residual, const FitSettings& fit) {
+  return d.chi2 <= fit.max_chi2 / scale && d.miss2 <= max_residual * max_residual;
 }
 
 /// The state, and the scale of the errors, as they go from pass to pass.
@@ -35,6 +35,7 @@ struct Filter {
   TrackState t;
   std::uint32_t sector;
   ConstSpan<Shift> distortion;
+  float faintness;
   YZ<float> scale{1, 1};
 
   /// One pass over `hits`, in their order. Returns the number of fitted clusters.
@@ -61,12 +62,14 @@ struct Filter {
 
       const FitHit<float> hit =
           fit_hit(fields_of(clusters.records[h->id]), row, side_sign(sector), model);
-      const YZ<float> variance = fit_variance(t, hit, row, scale, model);
+      const YZ<float> excess = excess_width2(t, hit, row, model);
+      h->excess = excess.y + excess.z;
+      const YZ<float> variance = fit_variance(t, hit, excess, row, faintness, scale, fit);
       const YZ<Deviation<float>> d = deviation_of(t, other, {p.y, p.z}, variance);
-      const bool close = is_close(d.y, fit.max_residual[kFitAxisY], fit) &&
-                         is_close(d.z, fit.max_residual[kFitAxisZ], fit);
+      const bool close = is_close(d.y, scale.y, fit.max_residual[kFitAxisY], fit) &&
+                         is_close(d.z, scale.z, fit.max_residual[kFitAxisZ], fit);
       if (rejects && !close) continue;
-      if (!fit_update(t, {p.y, p.z}, variance, true)) continue;
+      if (!fit_update(t, {p.y, p.z}, variance, scale, true)) continue;
       h->fitted = true;
       fitted += 1;
       chi2 = {chi2.y + lesser(d.y.chi2, fit.max_chi2), chi2.z + lesser(d.z.chi2, fit.max_chi2)};
@@ -94,6 +97,43 @@ bool is_below_threshold(const Leg& leg, std::uint32_t row, const Calibration& ca
          calibration.dead[pad_index(after.sector, g, static_cast<std::uint32_t>(pad))] == 0;
 }
 
+/// Follows the state `t` from the row `row` by `heading`, and takes clusters of no sector track.
+void extend(TrackState t, std::uint32_t sector, int row, int heading, const Clusters& clusters,
+            const SectorTracks& tracks, const MergingModel& model, Leg& leg) {
+  if (!is_curved(t, model)) return;
+  const RunSettings& run = model.tracking.run;
+  const GasEffect<float> gas = gas_effect(t, run.material);
+  for (int last_hit = row; std::abs(row - last_hit) <= kMaxExtensionGap;) {
+    row += heading;
+    if (row < 0 || row >= int{kRows}) return;
+    const RowGeometry& g = row_geometry()[row];
+    if (!advance_to_row(t, sector, g, gas, model.tracking.field)) return;
+    const YZ<float> variance = extension_variance(t, g);
+    std::pair<float, ClusterId> best(1, 0);
+    const std::uint32_t global_row = sector * kRows + row;
+    for (ClusterId id = clusters.row_start[global_row]; id < clusters.row_start[global_row + 1];
+         ++id) {
+      const Point p = point_of(clusters, id, run);
+      const float cost = extension_cost(residual_of(t, {p.y, p.z}), extension_window(t, variance));
+      if (cost < best.first && std::ranges::count(tracks.clusters.value, id) == 0)
+        best = {cost, id};
+    }
+    if (best.first == 1) continue;
+    const Point p = point_of(clusters, best.second, run);
+    if (!fit_update(t, {p.y, p.z}, variance, {1, 1}, true)) return;
+    leg.hits.insert({row, {best.second, sector, p}});
+    last_hit = row;
+  }
+}
+
+float faintness_of_leg(const Leg& leg, const Clusters& clusters) {
+  float sum = 0;
+  for (const auto& [row, hit] : leg.hits) {
+    sum += faintness_of<float>(clusters.records[hit.id].qtot, row_geometry()[row]);
+  }
+  return sum / static_cast<float>(leg.hits.size());
+}
+
 float truncated_mean(std::vector<std::uint32_t> samples, const DedxSettings& dedx) {
   std::sort(samples.begin(), samples.end());
   const auto count = static_cast<int>(samples.size());
@@ -117,8 +157,8 @@ Point point_of(const Clusters& clusters, ClusterId id, const RunSettings& run) {
 }
 
 Leg fit_leg(const Clusters& clusters, const SectorTracks& tracks,
-            const std::vector<std::uint32_t>& parts, const LegFit& longest, int rounds,
-            const Conditions& conditions) {
+            const std::vector<std::uint32_t>& parts, const std::vector<LegFit>& segments,
+            int rounds, const Conditions& conditions) {
   const MergingModel model(conditions.settings);
   Leg leg;
   // Step 3, collection: one cluster for each row, and the seed.
@@ -132,12 +172,27 @@ Leg fit_leg(const Clusters& clusters, const SectorTracks& tracks,
   }
   if (leg.hits.empty()) return leg;
 
-  const std::uint32_t seed = part_in_row.begin()->second;
+  const auto [first_row, seed] = *part_in_row.begin();
+  const auto [last_row, outer_part] = *part_in_row.rbegin();
+  const auto is_fitted = [&](std::uint32_t part) {
+    return !segments.empty() && is_usable(segments[part], kMinSegmentHits);
+  };
+  if (is_fitted(seed)) {
+    const LegFit& fit = segments[seed];
+    extend(fit.inner, fit.inner_sector, static_cast<int>(first_row), -1, clusters, tracks, model,
+           leg);
+  }
+  if (is_fitted(outer_part)) {
+    const LegFit& fit = segments[outer_part];
+    extend(fit.outer, fit.outer_sector, static_cast<int>(last_row), 1, clusters, tracks, model,
+           leg);
+  }
+
   const std::uint32_t sector = group_of(tracks.sector_start, seed);
   Filter filter{seed_state(tracks.records[seed].state, sector, model), sector,
-                conditions.calibration.distortion};
-  if (!filter.distortion.empty() && is_usable(longest, kMinSegmentHits)) {
-    set_offset(filter.t, anchored(longest, model.tracking).z_offset);
+                conditions.calibration.distortion, faintness_of_leg(leg, clusters)};
+  if (is_fitted(parts[0])) {
+    set_offset(filter.t, anchored(segments[parts[0]], model.tracking).z_offset);
   }
 
   // Step 1, segments, or step 4, the final fit.
@@ -155,8 +210,9 @@ Leg fit_leg(const Clusters& clusters, const SectorTracks& tracks,
   return leg;
 }
 
-ChargeMeans energy_loss(const Clusters& clusters, const Leg& leg, std::uint16_t Cluster::*charge,
+ChargeMeans energy_loss(const Clusters& clusters, const Leg& leg, bool of_peaks,
                         const Conditions& conditions) {
+  const DedxSettings& dedx = conditions.settings.dedx;
   ChargeMeans means{};
   std::vector<std::uint32_t> all;
   for (std::uint32_t chamber = 0; chamber < kChambers; ++chamber) {
@@ -165,18 +221,21 @@ ChargeMeans energy_loss(const Clusters& clusters, const Leg& leg, std::uint16_t 
     for (std::uint32_t row = first_row_of(chamber); row < first_row_of(chamber + 1); ++row) {
       missing += is_below_threshold(leg, row, conditions.calibration) ? 1 : 0;
       if (!leg.hits.contains(row) || !leg.hits.at(row).fitted) continue;
-      const Cluster& c = clusters.records[leg.hits.at(row).id];
-      if ((c.flags() & kFlagEdge) != 0) continue;
-      samples.push_back(charge_sample<float>(c.*charge, leg.hits.at(row).path_cm));
+      const LegHit& hit = leg.hits.at(row);
+      const Cluster& c = clusters.records[hit.id];
+      if ((c.flags() & kFlagEdge) != 0 || !(hit.excess <= dedx.max_excess)) continue;
+      samples.push_back(charge_sample<float>(
+          of_peaks ? c.qmax : c.qtot, hit.path_cm, hit.point.z - leg.fit.inner.z_offset,
+          row_geometry()[row], charge_correction(dedx, of_peaks, chamber)));
     }
     if (!samples.empty()) {
       const std::uint32_t least = *std::min_element(samples.begin(), samples.end());
       samples.insert(samples.end(), missing, least);
     }
-    means[chamber] = truncated_mean(samples, conditions.settings.dedx);
+    means[chamber] = truncated_mean(samples, dedx);
     all.insert(all.end(), samples.begin(), samples.end());
   }
-  means.back() = truncated_mean(all, conditions.settings.dedx);
+  means.back() = truncated_mean(all, dedx);
   return means;
 }
 

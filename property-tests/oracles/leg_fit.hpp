@@ -1,7 +1,7 @@
 #pragma once
 
 // The part of the oracle of docs/merging.md that deals with one leg: the fit of steps 1 and 4, and
-// step 7.
+// the extension, and step 6.
 
 #include <driftlock/core/backend.hpp>
 #include <driftlock/core/formulas/merging.hpp>
@@ -17,6 +17,7 @@ struct LegHit {
   // The latest pass leaves these.
   bool reached = false, fitted = false;
   float path_cm = 0;  ///< The track's path across the row.
+  float excess = 0;   ///< Of the cluster's two squared widths together.
   formulas::Prediction<float> prediction = formulas::no_prediction<float>();
 };
 
@@ -30,13 +31,16 @@ bool is_usable(const LegFit& fit, std::uint32_t min_hits);
 formulas::Point point_of(const Clusters& clusters, ClusterId id, const RunSettings& run);
 
 /// Fits the clusters of the sector tracks `parts`. Where several have a cluster in one row, that of
-/// the earliest part is taken. `longest` is the first part's fit from step 1, and empty in step 1.
+/// the earliest part is taken. `segments` has the fits of step 1, and is empty in step 1.
 Leg fit_leg(const Clusters& clusters, const SectorTracks& tracks,
-            const std::vector<std::uint32_t>& parts, const LegFit& longest, int rounds,
-            const Conditions& conditions);
+            const std::vector<std::uint32_t>& parts, const std::vector<LegFit>& segments,
+            int rounds, const Conditions& conditions);
 
-/// Step 7, dE/dx, from the total or the peak charges.
-ChargeMeans energy_loss(const Clusters& clusters, const Leg& leg, std::uint16_t Cluster::*charge,
+/// Step 6, dE/dx, from the total or the peak charges.
+ChargeMeans energy_loss(const Clusters& clusters, const Leg& leg, bool of_peaks,
                         const Conditions& conditions);
+
+/// Step 7, loopers. `merged` has a track with its dE/dx for each leg.
+void number_legs(const std::vector<Leg>& legs, const MergingModel& model, MergedTracks& merged);
 
 }  // namespace driftlock::oracle

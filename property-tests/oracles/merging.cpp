@@ -1,5 +1,5 @@
-// The oracle of docs/merging.md, which tries every pair and keeps no index. It has steps 2, 3, 5, 6
-// and 8. leg_fit.cpp has the fit of steps 1 and 4, and step 7.
+// The oracle of docs/merging.md, which tries every pair and keeps no index. It has steps 2, 3, 5
+// and 8. leg_fit.cpp has the steps that work on one leg, and loopers.cpp has step 7.
 
 #include <driftlock/properties/oracles.hpp>
 #include "property-tests/oracles/leg_fit.hpp"
@@ -96,53 +96,6 @@ std::map<std::uint32_t, Indices> group_segments(const SectorTracks& tracks,
   return groups;
 }
 
-/// The leg whose outer end best matches that of leg `a`, or kNoIndex. Without `outer`, the inner
-/// ends are compared.
-std::uint32_t best_turn(const std::vector<Leg>& legs, std::uint32_t a, bool outer,
-                        const MergingModel& model) {
-  const auto may_loop = [&](std::uint32_t i) {
-    return model.has_field && nominal_q(outer ? legs[i].fit.outer : legs[i].fit.inner,
-                                        model.tracking) >= model.merge.looper_q;
-  };
-  const auto side = [&](std::uint32_t i) {
-    return side_sign(outer ? legs[i].fit.outer_sector : legs[i].fit.inner_sector);
-  };
-  if (!may_loop(a)) return kNoIndex;
-  const LooseEnd own = loose_end(legs[a].fit, outer, model.tracking.field);
-  std::uint32_t best = kNoIndex;
-  float least = model.merge.looper_chi2;
-  for (std::uint32_t b = 0; b < legs.size(); ++b) {
-    if (b == a || !may_loop(b) || side(b) != side(a)) continue;
-    const LooseEnd other = loose_end(legs[b].fit, outer, model.tracking.field);
-    if (std::fabs(own.dz_ds + other.dz_ds) > model.merge.max_slope ||
-        std::fabs(own.z - other.z) > kMaxPartnerZCm) {
-      continue;
-    }
-    if (turn_chi2(own, other) < least) std::tie(least, best) = std::pair(turn_chi2(own, other), b);
-  }
-  return best;
-}
-
-/// Step 6, loopers.
-void number_legs(const std::vector<Leg>& legs, const MergingModel& model, MergedTracks& merged) {
-  const auto key = [&](std::uint32_t i) { return std::pair(leg_height(legs[i].fit), i); };
-  Indices previous(legs.size());
-  for (std::uint32_t a = 0; a < legs.size(); ++a) {
-    previous[a] = a;
-    for (const bool outer : {false, true}) {
-      const std::uint32_t b = best_turn(legs, a, outer, model);
-      if (b != kNoIndex && best_turn(legs, b, outer, model) == a && key(b) < key(previous[a])) {
-        previous[a] = b;
-      }
-    }
-  }
-  for (MergedTrack& track : merged.records) {
-    for (; previous[track.primary] != track.primary; ++track.leg) {
-      track.primary = previous[track.primary];
-    }
-  }
-}
-
 /// The clusters near the line from `a` to `b`, in the rows strictly between the two. If `a` is `b`,
 /// they are the clusters near it in its own row.
 Indices tube_between(const Clusters& clusters, ClusterId a, ClusterId b, const Settings& settings) {
@@ -166,16 +119,15 @@ Indices tube_between(const Clusters& clusters, ClusterId a, ClusterId b, const S
 /// Step 8, attachment.
 void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settings& settings,
             MergedTracks& merged) {
-  // The greatest claim wins. Claims compare by whether the cluster is on the track's lists, then by
-  // their bits, then by the track's transverse momentum, and then by its index.
-  using Claim = std::tuple<bool, std::uint32_t, float, std::uint32_t>;
-  std::vector<Claim> best(clusters.size());
+  // Claims compare by their bits, then by the track's transverse momentum, and then by its index.
+  using Claim = std::tuple<std::uint32_t, float, std::uint32_t>;
+  std::vector<Claim> listed(clusters.size()), tube(clusters.size());
   for (std::uint32_t i = 0; i < merged.size(); ++i) {
     const MergedTrack& track = merged.records[i];
     const auto claim = [&](ClusterId id, std::uint32_t bits) {
       const std::uint32_t all = kClaimAttached | (track.leg == 0 ? kClaimPrimaryLeg : 0) | bits;
-      best[id] =
-          std::max(best[id], {bits != kClaimTube, all, -std::fabs(track.state.q_over_pt), i});
+      Claim& best = (bits == kClaimTube ? tube : listed)[id];
+      best = std::max(best, {all, -std::fabs(track.state.q_over_pt), i});
     };
     for (const auto& [row, hit] : legs[i].hits) {
       claim(hit.id, (hit.fitted ? kClaimFitted : 0) | (hit.reached ? 0 : kClaimSteep));
@@ -189,8 +141,36 @@ void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settin
       }
     }
   }
-  for (const auto& [listed, bits, momentum, track] : best) {
+  const auto worth_of = [&](const Claim& claim) {
+    if (std::get<0>(claim) == 0) return 0;
+    return is_worth_keeping(merged.records[std::get<2>(claim)], TrackingModel(settings)) ? 2 : 1;
+  };
+  for (ClusterId id = 0; id < clusters.size(); ++id) {
+    const auto [bits, momentum, track] =
+        worth_of(tube[id]) > worth_of(listed[id]) ? tube[id] : listed[id];
     merged.attachment.push_back(bits | track);
+  }
+}
+
+/// Step 8, attachment: the marks on unclaimed clusters.
+void mark_tight_spirals(const Clusters& clusters, const Settings& settings, MergedTracks& merged) {
+  const HostArray<std::uint32_t> claims = merged.attachment;
+  for (ClusterId id = 0; id < clusters.size(); ++id) {
+    if (claims[id] != 0) continue;
+    const std::uint32_t row = group_of(clusters.row_start, id);
+    const Point own = point_of(clusters, id, settings.run);
+    std::uint32_t in_slab = 0;
+    std::uint32_t in_column = 0;
+    for (ClusterId other = clusters.row_start[row]; other < clusters.row_start[row + 1]; ++other) {
+      const Point p = point_of(clusters, other, settings.run);
+      if (claims[other] != 0 || std::fabs(p.z - own.z) > settings.tube.column[kFitAxisZ]) continue;
+      ++in_slab;
+      if (std::fabs(p.y - own.y) <= settings.tube.column[kFitAxisY]) ++in_column;
+    }
+    if (is_in_tight_spiral(in_column, in_slab, row % kRows, row_geometry()[row % kRows],
+                           settings.tube)) {
+      merged.attachment[id] = kTightSpiral;
+    }
   }
 }
 
@@ -209,13 +189,12 @@ MergedTracks merge(const Clusters& clusters, const SectorTracks& tracks,
   std::vector<Leg> legs;
   for (const auto& [label, parts] : group_segments(tracks, segments, model)) {
     // Step 4, the final fit.
-    const Leg leg =
-        fit_leg(clusters, tracks, parts, segments[parts[0]], model.fit.rounds, conditions);
+    const Leg leg = fit_leg(clusters, tracks, parts, segments, model.fit.rounds, conditions);
     // Step 5, finished tracks.
     if (!is_usable(leg.fit, minimum_hits(leg.fit.inner, model.tracking) - kSpareHits)) continue;
     MergedTrack track = finished_track(leg.fit, merged.size(), model);
-    track.dedx_total = energy_loss(clusters, leg, &Cluster::qtot, conditions);
-    track.dedx_peak = energy_loss(clusters, leg, &Cluster::qmax, conditions);
+    track.dedx_total = energy_loss(clusters, leg, false, conditions);
+    track.dedx_peak = energy_loss(clusters, leg, true, conditions);
     Indices fitted, rejected;
     for (const auto& [row, hit] : leg.hits) (hit.fitted ? fitted : rejected).push_back(hit.id);
     merged.records.push_back(track);
@@ -225,6 +204,8 @@ MergedTracks merge(const Clusters& clusters, const SectorTracks& tracks,
   }
   number_legs(legs, model, merged);
   attach(clusters, legs, conditions.settings, merged);
+  if (model.has_field && merged.size() > 0)
+    mark_tight_spirals(clusters, conditions.settings, merged);
   return merged;
 }
 

@@ -171,10 +171,13 @@ TEST_P(Merging, EitherSideOfACutGivesTheOraclesTracks) {
                              {"merge.maxChi2", 0, 10},
                              {"merge.looperQ", 5, 11},
                              {"merge.looperChi2", 0, 3},
+                             {"merge.looperCost[1]", -25, 0},
                              {"fit.maxChi2", 0, 10},
                              {"fit.maxResidual[0]", 0, 0.6F},
                              {"fit.maxResidual[1]", 0, 0.3F},
                              {"tube.radius", 0, 2},
+                             {"tube.column[0]", 0, 2},
+                             {"tube.column[1]", 0, 20},
                              {"run.timeOrigin", 0, 40}});
   });
 }
@@ -187,6 +190,7 @@ TEST_P(Merging, EitherSideOfAFixedDistanceGivesTheOraclesTracks) {
     Frame input;
     Settings& settings = input.conditions.settings;
     settings.merge.max_chi2 = settings.merge.looper_chi2 = 100000;
+    settings.merge.looper_cost = {100, 100};
     gen::ClusterList list;
     const bool across = gen::chance(50);
     if (across) {

@@ -82,6 +82,71 @@ TEST_P(Merging, ALoopersLegsAreNumberedAwayFromTheElectrode) {
   EXPECT_THAT(legs, ElementsAre(0, 0, 1, 2, 3));
 }
 
+/// The legs' numbers, in ascending order.
+std::vector<std::uint32_t> legs_of(const MergedTracks& tracks) {
+  std::vector<std::uint32_t> legs;
+  legs.reserve(tracks.size());
+  for (const MergedTrack& track : tracks.records) legs.push_back(track.leg);
+  std::ranges::sort(legs);
+  return legs;
+}
+
+TEST_P(Merging, ALooperIsJoinedOverAMissingTurnAndAcrossTheElectrode) {
+  Flight first{.x_cm = 110, .z_cm = 10, .q_over_pt = 20, .dz_ds = 0.1, .path_cm = 100};
+  first.y_cm = 33;  // The circle has a radius of 33.3 cm, and lies around the first sector's axis.
+  first.phi_rad = 0.17;
+  const double turn_cm = 2 * std::numbers::pi / (kCurvaturePerKg * kNominalFieldKg * 20);
+  Flight third = first;
+  third.z_cm += 0.1 * 2 * turn_cm;
+  EXPECT_THAT(legs_of(merged(*this, frame_with({first, third})).tracks->host()),
+              ::testing::Contains(0).Times(1));
+
+  const Flight crossing{.z_cm = -35, .q_over_pt = 6, .dz_ds = 0.1, .path_cm = 700};
+  Frame input = frame_with({crossing});
+  input.conditions.settings.merge.looper_cost = {10, 10};
+  const MergedTracks tracks = merged(*this, input).tracks->host();
+  ASSERT_THAT(legs_of(tracks), ElementsAre(0, 1));
+  EXPECT_NE(side_sign(tracks.records[0].sector), side_sign(tracks.records[1].sector));
+}
+
+TEST_P(Merging, ACurvedLegIsExtendedOverClustersThatNoSectorTrackHas) {
+  Frame input =
+      run_reference({Stage::kTracking},
+                    frame_with({{.z_cm = 2, .phi_rad = -0.4, .q_over_pt = 5, .path_cm = 170}}));
+  const std::uint32_t whole = run({Stage::kMerging}, input).tracks->host().clusters.value.size();
+  const SectorTracks found = input.sector_tracks->host();
+  ASSERT_EQ(found.size(), 1);
+  SectorTracks middle{found.sector_start, found.records};
+  middle.clusters.push_back(
+      std::vector(found.clusters[0].begin() + 15, found.clusters[0].end() - 15));
+  input.sector_tracks = middle;
+  EXPECT_EQ(run({Stage::kMerging}, input).tracks->host().clusters.value.size(), whole);
+  input.conditions.settings.merge.looper_q = 6;
+  EXPECT_LE(run({Stage::kMerging}, input).tracks->host().clusters.value.size(), whole - 30);
+}
+
+TEST_P(Merging, ATightSpiralIsMarkedAndAShortTrackIsNot) {
+  const Flight long_track{.z_cm = 2, .phi_rad = 1};
+  const Flight spiral{.x_cm = 120, .y_cm = 20, .z_cm = 10, .q_over_pt = 300, .dz_ds = 0.2};
+  const Flight short_track{.z_cm = 2, .phi_rad = 2.2, .path_cm = 97};
+  const auto marks = [&](const std::vector<Flight>& flights) {
+    const MergedTracks tracks = merged(*this, frame_with(flights)).tracks->host();
+    return std::pair(std::ranges::count(tracks.attachment, kTightSpiral),
+                     std::ranges::count(tracks.attachment, 0U));
+  };
+  const auto [marked, unmarked] = marks({long_track, spiral});
+  EXPECT_GT(marked, 4 * unmarked);
+  EXPECT_THAT(marks({long_track, short_track}), ::testing::Pair(0, ::testing::Gt(10)));
+}
+
+TEST_P(Merging, TheChiSquareGrowsWithTheScatterOfTheClusters) {
+  const auto chi2_with = [&](double jitter_cm) {
+    const Flight flight{.z_cm = 2, .phi_rad = 0.05, .jitter_cm = jitter_cm};
+    return merged(*this, frame_with({flight})).tracks->host().records.at(0).state.chi2;
+  };
+  EXPECT_NEAR(chi2_with(0.06) / chi2_with(0.03), 4, 0.4);
+}
+
 TEST_P(Merging, DisplacedClustersAreRejectedButStayAttached) {
   const Flight flight{.z_cm = 2, .phi_rad = 0.05, .jitter_cm = 0.02, .displaced_percent = 8};
   const Frame frame = merged(*this, frame_with({flight}));
@@ -107,7 +172,12 @@ TEST_P(Merging, DisplacedClustersAreRejectedButStayAttached) {
 
 TEST_P(Merging, EnergyLossIsTheChargePerPathInEveryChamber) {
   const Flight flight{.z_cm = 2, .phi_rad = -0.1, .q_over_pt = 3, .dz_ds = 0.7};
-  const MergedTracks tracks = merged(*this, frame_with({flight})).tracks->host();
+  Frame input = frame_with({flight});
+  // These clusters lose no charge to a threshold or on their drift, so nothing is to be corrected.
+  DedxSettings& dedx = input.conditions.settings.dedx;
+  dedx.total_correction = dedx.peak_correction = {0, 0, 0};
+  dedx.total_chambers = dedx.peak_chambers = {1, 1, 1, 1};
+  const MergedTracks tracks = merged(*this, input).tracks->host();
   ASSERT_EQ(tracks.size(), 1);
   EXPECT_THAT(tracks.records[0].dedx_total, Each(FloatNear(gen::kTotalChargePerCm, 1)));
   EXPECT_THAT(tracks.records[0].dedx_peak, Each(FloatNear(gen::kPeakChargePerCm, 0.5)));

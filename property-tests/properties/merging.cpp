@@ -1,7 +1,9 @@
+#include <driftlock/core/formulas/merging.hpp>
 #include <driftlock/properties/draw.hpp>
 #include "property-tests/properties/backend_test.hpp"
 
 #include <cmath>
+#include <set>
 
 namespace driftlock::test {
 namespace {
@@ -11,8 +13,17 @@ MergedTracks expected_of(const Frame& input) {
 }
 
 bool has_claim(const MergedTracks& tracks, std::uint32_t bit) {
-  return std::any_of(tracks.attachment.begin(), tracks.attachment.end(),
-                     [bit](std::uint32_t claim) { return (claim & bit) != 0; });
+  return std::any_of(
+      tracks.attachment.begin(), tracks.attachment.end(),
+      [bit](std::uint32_t claim) { return claim != kTightSpiral && (claim & bit) != 0; });
+}
+
+/// Whether a track has a cluster that no sector track has.
+bool is_extended(const MergedTracks& tracks, const Frame& input) {
+  const HostArray<ClusterId>& given = input.sector_tracks->host().clusters.value;
+  const std::set<ClusterId> taken(given.begin(), given.end());
+  return std::ranges::any_of(tracks.clusters.value,
+                             [&](ClusterId id) { return !taken.contains(id); });
 }
 
 template <class Predicate>
@@ -39,6 +50,8 @@ TEST_P(Merging, MergedTracksEqualTheOracles) {
           expected.size() > 0 && !input.conditions.calibration.distortion.empty());
     cover("rejected clusters", 50, !expected.rejected.value.empty());
     cover("tube claims", 40, has_claim(expected, kClaimTube));
+    cover("extended legs", 20, is_extended(expected, input));
+    cover("tight spirals", 15, std::ranges::count(expected.attachment, kTightSpiral) > 0);
   });
 }
 
@@ -107,6 +120,7 @@ TEST_P(Merging, TracksRunOutwardAndEachClaimIsTrueOfItsTrack) {
         run_anyhow({Stage::kMerging}, run_reference({Stage::kTracking}, *gen::helix_frame()));
     const MergedTracks& tracks = frame.tracks->host();
     validate(tracks);
+    const TrackingModel model(frame.conditions.settings);
     const auto row_of = [&](ClusterId id) {
       return group_of(frame.clusters->host().row_start, id) % kRows;
     };
@@ -114,16 +128,18 @@ TEST_P(Merging, TracksRunOutwardAndEachClaimIsTrueOfItsTrack) {
       const ConstSpan<ClusterId> ids = tracks.clusters[i];
       for (std::size_t k = 0; k < ids.size(); ++k) {
         if (k > 0) RC_ASSERT(row_of(ids[k - 1]) < row_of(ids[k]));
-        RC_ASSERT((tracks.attachment[ids[k]] & kClaimFitted) != 0U);
+        const bool may_lose = !formulas::is_worth_keeping(tracks.records[i], model);
+        RC_ASSERT((tracks.attachment[ids[k]] & (kClaimFitted | (may_lose ? kClaimTube : 0))) != 0U);
       }
       RC_ASSERT((tracks.records[i].leg == 0) == (tracks.records[i].primary == i));
     }
     for (ClusterId id = 0; id < tracks.attachment.size(); ++id) {
       const std::uint32_t claim = tracks.attachment[id];
-      if (claim == 0) continue;
-      const std::uint32_t track = claim & kClaimTrackMask;
+      const std::uint32_t track = claiming_track(claim);
+      if (track == kNoIndex) continue;
       RC_ASSERT(lists(tracks.clusters[track], id) == ((claim & kClaimFitted) != 0));
-      RC_ASSERT(lists(tracks.rejected[track], id) == ((claim & (kClaimFitted | kClaimTube)) == 0));
+      const bool is_rejected = (claim & (kClaimFitted | kClaimTube)) == 0;
+      RC_ASSERT(!is_rejected || lists(tracks.rejected[track], id));
       RC_ASSERT((tracks.records[track].leg == 0) == ((claim & kClaimPrimaryLeg) != 0));
     }
     cover("tracks", 60, tracks.size() > 0);

@@ -69,11 +69,22 @@ class GapsByRow {
   HostArray<Gap> gaps_;
 };
 
+/// A track's -|q/pT| and its index.
+using Ranked = std::pair<float, std::uint32_t>;
+
 /// The winning claims so far, with the ranks of their tracks.
 class Claims {
  public:
-  explicit Claims(const MergerInput& input)
+  Claims(const MergerInput& input, ConstSpan<MergedTrack> tracks, ConstSpan<Ranked> by_rank)
       : clusters_(input.clusters),
+        by_rank_(by_rank),
+        first_fast_rank_(std::ranges::partition_point(by_rank,
+                                                      [&](const Ranked& ranked) {
+                                                        return !formulas::is_worth_keeping(
+                                                            {.state = tracks[ranked.second].state},
+                                                            input.model.tracking);
+                                                      }) -
+                         by_rank.begin()),
         run_(input.model.tracking.run),
         radius2_(squared(input.model.tube.radius)),
         words_(clusters_.size(), 0) {}
@@ -91,37 +102,72 @@ class Claims {
     }
   }
 
-  /// Claims the tube in a gap. All listed clusters must have been claimed, and no other thread may
-  /// work on the gap's row.
-  void claim_around(const Gap& gap) {
-    const ConstSpan<Cluster> row = clusters_.row(gap.global_row);
-    const Cluster* split = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
-      return formulas::hit_z(c.time_bin(), run_) > gap.place.z;
-    });
-    for_each_near(gap.global_row, gap.place, split - clusters_.records.data(), [&](ClusterId id) {
-      if (!is_listed(words_[id])) words_[id] = std::max(words_[id], gap.claim);
-    });
+  /// Adds the tubes of one row, and gives each of its clusters the final word. All listed clusters
+  /// must have been claimed.
+  void settle(std::uint32_t global_row, ConstSpan<Gap> gaps) {
+    const ClusterId first = clusters_.row_start[global_row];
+    const ConstSpan<Cluster> row = clusters_.row(global_row);
+    const Span<std::uint32_t> listed(words_.data() + first, row.size());
+    std::vector<std::uint32_t> tube(row.size());
+    // Most clusters are listed by a track that is worth keeping, and no tube can win those. Each of
+    // the others looks for fitted neighbours, whose claims name their best tracks.
+    for (std::uint32_t i = 0; i < row.size(); ++i) {
+      if (is_worth_keeping(listed[i])) continue;
+      for_each_near(global_row, position(global_row, first + i), first + i, [&](ClusterId other) {
+        if ((words_[other] & kClaimFitted) == 0) return;
+        tube[i] = std::max(tube[i], (words_[other] & ~kClaimFitted) | kClaimTube);
+      });
+    }
+    for (const Gap& gap : gaps) {
+      const Cluster* split = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
+        return formulas::hit_z(c.time_bin(), run_) > gap.place.z;
+      });
+      for_each_near(global_row, gap.place, split - clusters_.records.data(), [&](ClusterId id) {
+        tube[id - first] = std::max(tube[id - first], gap.claim);
+      });
+    }
+    for (std::uint32_t i = 0; i < row.size(); ++i) {
+      const bool tube_wins =
+          listed[i] == 0 || (!is_worth_keeping(listed[i]) && is_worth_keeping(tube[i]));
+      const std::uint32_t claim = tube_wins ? tube[i] : listed[i];
+      if (claim == 0) continue;
+      listed[i] = (claim & ~kClaimTrackMask) | by_rank_[claim & kClaimTrackMask].second;
+    }
   }
 
-  /// Claims the tubes around one row's fitted clusters. Few clusters are on no list, so each of
-  /// those looks for fitted neighbours. A neighbour's own claim already names its best track.
-  void claim_beside_fitted(std::uint32_t global_row) {
-    const ClusterId first = clusters_.row_start[global_row];
-    const ClusterId end = clusters_.row_start[global_row + 1];
-    for (ClusterId id = first; id < end; ++id) {
-      if (is_listed(words_[id])) continue;
-      const Position own = position(global_row, id);
-      for_each_near(global_row, own, id, [&](ClusterId other) {
-        if ((words_[other] & kClaimFitted) == 0) return;
-        words_[id] = std::max(words_[id], (words_[other] & ~kClaimFitted) | kClaimTube);
-      });
+  /// Marks the unclaimed clusters of a settled row that have many others above or below them.
+  void mark_tight_spirals(std::uint32_t global_row, const TubeSettings& tube) {
+    std::vector<ClusterId> unclaimed;
+    std::vector<float> y, z;
+    for (ClusterId id = clusters_.row_start[global_row]; id < clusters_.row_start[global_row + 1];
+         ++id) {
+      if (words_[id] != 0) continue;
+      const Position p = position(global_row, id);
+      unclaimed.push_back(id);
+      y.push_back(p.y);
+      z.push_back(p.z);
+    }
+    const auto [half_width, half_height] = tube.column;
+    const std::uint32_t row = global_row % kRows;
+    for (std::uint32_t i = 0, first = 0, end = 0; i < unclaimed.size(); ++i) {
+      while (z[first] - z[i] > half_height) ++first;
+      while (end < unclaimed.size() && z[i] - z[end] <= half_height) ++end;
+      std::uint32_t in_column = 0;
+      for (std::size_t k = first; k < end; ++k) {
+        in_column += std::fabs(y[k] - y[i]) <= half_width ? 1 : 0;
+      }
+      if (formulas::is_in_tight_spiral(in_column, end - first, row, geometry_[row], tube)) {
+        words_[unclaimed[i]] = kTightSpiral;
+      }
     }
   }
 
   HostArray<std::uint32_t>& words() { return words_; }
 
  private:
-  static bool is_listed(std::uint32_t word) { return word != 0 && (word & kClaimTube) == 0; }
+  [[nodiscard]] bool is_worth_keeping(std::uint32_t claim) const {
+    return (claim & kClaimPrimaryLeg) != 0 && (claim & kClaimTrackMask) >= first_fast_rank_;
+  }
 
   void raise(ClusterId id, std::uint32_t claim) {
     const std::atomic_ref word(words_[id]);
@@ -151,6 +197,8 @@ class Claims {
   }
 
   const Clusters& clusters_;
+  ConstSpan<Ranked> by_rank_;
+  std::uint32_t first_fast_rank_;  ///< A primary leg is worth keeping from this rank upward.
   const std::array<RowGeometry, kRows>& geometry_ = row_geometry();
   RunSettings run_;
   float radius2_;
@@ -162,7 +210,7 @@ class Claims {
 /// Step 8, attachment.
 HostArray<std::uint32_t> attach_clusters(const MergerInput& input, ConstSpan<const Leg*> legs,
                                          ConstSpan<MergedTrack> tracks) {
-  std::vector<std::pair<float, std::uint32_t>> by_rank(tracks.size());
+  std::vector<Ranked> by_rank(tracks.size());
   for (std::uint32_t i = 0; i < tracks.size(); ++i) {
     by_rank[i] = {-std::fabs(tracks[i].state.q_over_pt), i};
   }
@@ -173,7 +221,7 @@ HostArray<std::uint32_t> attach_clusters(const MergerInput& input, ConstSpan<con
     claim_of[i] = kClaimAttached | (tracks[i].leg == 0 ? kClaimPrimaryLeg : 0) | rank;
   }
 
-  Claims claims(input);
+  Claims claims(input, tracks, by_rank);
   const HostArray<std::uint32_t> order =
       in_time_order(input.clusters, legs.size(), [&](std::uint32_t i) {
         return legs[i]->first_row < kRows ? legs[i]->cluster[legs[i]->first_row] : kNoIndex;
@@ -187,18 +235,12 @@ HostArray<std::uint32_t> attach_clusters(const MergerInput& input, ConstSpan<con
     }
   });
   const GapsByRow gaps(batches);
-  HostArray<std::uint32_t>& words = claims.words();
   // The tubes go row by row, so that each row's clusters are fetched once.
   for_each_index(kGlobalRows, [&](std::uint32_t row) {
-    claims.claim_beside_fitted(row);
-    for (const Gap& gap : gaps[row]) claims.claim_around(gap);
-    for (ClusterId id = input.clusters.row_start[row]; id < input.clusters.row_start[row + 1];
-         ++id) {
-      if (words[id] == 0) continue;
-      words[id] = (words[id] & ~kClaimTrackMask) | by_rank[words[id] & kClaimTrackMask].second;
-    }
+    claims.settle(row, gaps[row]);
+    if (input.model.has_field && !tracks.empty()) claims.mark_tight_spirals(row, input.model.tube);
   });
-  return std::move(words);
+  return std::move(claims.words());
 }
 
 }  // namespace driftlock::reference

@@ -1,5 +1,5 @@
 // A bundle holds one leg for each SIMD lane, so that the legs go through the rows together. Steps
-// 1, 4 and 7 of docs/merging.md work on bundles.
+// 1, 4 and 6 of docs/merging.md work on bundles.
 
 #if defined(DRIFTLOCK_REFERENCE_BUNDLE) == defined(HWY_TARGET_TOGGLE)
 #ifdef DRIFTLOCK_REFERENCE_BUNDLE
@@ -18,11 +18,13 @@ struct BundleRow {
   Floats sector;  ///< Negative where the leg has no cluster.
   FitHit<Floats> hit;
   Floats qmax, qtot, edge;
+  Floats measured_z;  ///< With the distortion in it.
 
   // What the latest pass left.
   Prediction<Floats> prediction;
   Floats path_cm;
   Mask reached, fitted;
+  Mask is_lone;  ///< Whether the cluster is narrow enough for a sample of dE/dx.
 };
 
 HWY_INLINE Mask is_side_c(Floats sector) { return sector >= float{kSectorsPerSide}; }
@@ -43,6 +45,7 @@ struct Bundle {
   ConstSpan<Leg*> legs;
   std::uint32_t first_row, end_row;
   std::array<BundleRow, kRows> rows;
+  Floats faintness;
 
   void load(ConstSpan<Leg*> chosen, const MergerInput& input) {
     legs = chosen;
@@ -71,10 +74,15 @@ struct Bundle {
       }
     }
     const std::array<RowGeometry, kRows>& geometry = row_geometry();
+    Floats sum = 0.0F, count = 0.0F;
     for (std::uint32_t row = first_row; row < end_row; ++row) {
       unpack(words[row], geometry[row], input.model, rows[row]);
       if (!input.calibration.distortion.empty()) undistort(row, input.calibration.distortion);
+      const Mask present = rows[row].sector >= 0.0F;
+      sum = sum + choose(present, faintness_of(rows[row].qtot, geometry[row]), 0.0F);
+      count = count + choose(present, 1.0F, 0.0F);
     }
+    faintness = sum / greater(count, 1.0F);
   }
 
   /// Tells each leg what the latest pass did with its clusters.
@@ -130,6 +138,7 @@ struct Bundle {
     row.hit = fit_hit(fields, geometry, choose(is_side_c(row.sector), -1.0F, 1.0F), model);
     row.qmax = fields.qmax;
     row.qtot = bit_field<16, 16>(charges);
+    row.measured_z = row.hit.position.z;
     row.edge = fields.edge;
     row.prediction = no_prediction<Floats>();
   }

@@ -1,4 +1,4 @@
-// Step 7 of docs/merging.md, dE/dx, for a bundle of legs. Instead of sorting each lane's samples, a
+// Step 6 of docs/merging.md, dE/dx, for a bundle of legs. Instead of sorting each lane's samples, a
 // bisection finds where to cut them, in all lanes at once.
 
 #if defined(DRIFTLOCK_REFERENCE_ENERGY_LOSS) == defined(HWY_TARGET_TOGGLE)
@@ -84,21 +84,30 @@ std::array<std::uint32_t, kRows> lanes_below_threshold(const Bundle& bundle,
   return lanes;
 }
 
-/// Step 7, dE/dx.
+/// Step 6, dE/dx.
 void measure_energy_loss(const Bundle& bundle, const MergerInput& input) {
   const std::array<std::uint32_t, kRows> below_threshold = lanes_below_threshold(bundle, input);
   std::array<LaneInts, kRows> samples;
   const ConstSpan<LaneInts> all(samples);
-  for (const auto& [charge, means] : {std::pair(&BundleRow::qtot, &Leg::dedx_total),
-                                      std::pair(&BundleRow::qmax, &Leg::dedx_peak)}) {
+  const std::array<RowGeometry, kRows>& geometry = row_geometry();
+  Floats z_offset = 0.0F;
+  for (std::uint32_t lane = 0; lane < bundle.legs.size(); ++lane) {
+    z_offset.set_lane(lane, bundle.legs[lane]->fit.inner.z_offset);
+  }
+  for (const bool of_peaks : {false, true}) {
+    const auto means = of_peaks ? &Leg::dedx_peak : &Leg::dedx_total;
     for (std::uint32_t chamber = 0; chamber < kChambers; ++chamber) {
+      const ChargeCorrection correction = charge_correction(input.model.dedx, of_peaks, chamber);
       const auto first = std::clamp(first_row_of(chamber), bundle.first_row, bundle.end_row);
       const auto end = std::clamp(first_row_of(chamber + 1), bundle.first_row, bundle.end_row);
       Floats least = float{kNoSample};
       for (std::uint32_t index = first; index < end; ++index) {
         const BundleRow& row = bundle.rows[index];
-        const Floats sample = choose(row.fitted && row.edge < 1.0F,
-                                     charge_sample(row.*charge, row.path_cm), float{kNoSample});
+        const Floats sample =
+            choose(row.fitted && row.is_lone && row.edge < 1.0F,
+                   charge_sample(of_peaks ? row.qmax : row.qtot, row.path_cm,
+                                 row.measured_z - z_offset, geometry[index], correction),
+                   float{kNoSample});
         least = lesser(least, sample);
         store(to_ints(sample), samples[index].data());
       }

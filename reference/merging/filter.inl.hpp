@@ -34,6 +34,8 @@ class Filter {
     const GasEffect<Floats> gas = gas_effect(t, model.tracking.run.material);
     YZ<Floats> chi2{0.0F, 0.0F};
     Floats fitted = 0.0F;
+    // The limit holds for the error model, so it does not follow the track's own scale.
+    const YZ<Floats> limit{fit.max_chi2 / scale_.y, fit.max_chi2 / scale_.z};
 
     for (std::uint32_t n = bundle.first_row; n < bundle.end_row; ++n) {
       const std::uint32_t index = outward ? n : bundle.end_row - 1 - (n - bundle.first_row);
@@ -49,16 +51,19 @@ class Filter {
       row.path_cm = g.pad_height_cm * per_x;
       cross_gas(t, dx * per_x, gas, row.reached);
 
-      const YZ<Floats> variance = fit_variance(t, row.hit, g, scale_, model);
+      const YZ<Floats> excess = excess_width2(t, row.hit, g, model);
+      row.is_lone = excess.y + excess.z <= model.dedx.max_excess;
+      const YZ<Floats> variance =
+          fit_variance(t, row.hit, excess, g, bundle.faintness, scale_, fit);
       const YZ<Deviation<Floats>> d = deviation_of(t, row.prediction, row.hit.position, variance);
       row.prediction = prediction_where(row.reached, t);
       Mask accepted = row.reached;
       if (rejects) {
-        accepted = accepted && d.y.chi2 <= fit.max_chi2 && d.z.chi2 <= fit.max_chi2 &&
+        accepted = accepted && d.y.chi2 <= limit.y && d.z.chi2 <= limit.z &&
                    d.y.miss2 <= fit.max_residual[kFitAxisY] * fit.max_residual[kFitAxisY] &&
                    d.z.miss2 <= fit.max_residual[kFitAxisZ] * fit.max_residual[kFitAxisZ];
       }
-      row.fitted = fit_update(t, row.hit.position, variance, accepted);
+      row.fitted = fit_update(t, row.hit.position, variance, scale_, accepted);
       fitted = fitted + choose(row.fitted, 1.0F, 0.0F);
       chi2.y = chi2.y + choose(row.fitted, lesser(d.y.chi2, fit.max_chi2), 0.0F);
       chi2.z = chi2.z + choose(row.fitted, lesser(d.z.chi2, fit.max_chi2), 0.0F);

@@ -20,6 +20,8 @@ struct Leg {
   std::array<ClusterId, kRows> cluster;
   /// All clusters lie in the rows from `first_row` up to, but without, `end_row`.
   std::uint32_t first_row = kRows, end_row = 0;
+  /// The sector tracks that gave the innermost and the outermost cluster.
+  std::uint32_t inner_part = kNoIndex, outer_part = kNoIndex;
 
   /// Until the leg is fitted, the inner state is the seed.
   LegFit fit{};

@@ -1,80 +1,117 @@
-// Step 6 of docs/merging.md, loopers: the ends of legs pair up, and the legs are numbered.
+// Step 7 of docs/merging.md, loopers: the ends of legs choose partners, and the legs are numbered.
 
-#include "reference/merging/slope_index.hpp"
+#include "reference/merging/partner_index.hpp"
 #include "reference/merging/steps.hpp"
 #include "reference/parallel.hpp"
 
 namespace driftlock::reference {
 namespace {
 
-using formulas::LooseEnd;
+using formulas::Coil;
+using formulas::LooperEnd;
 
-/// For each leg, the leg whose outer end best matches its own, or kNoIndex. Without `outer`, the
-/// inner ends are compared.
-HostArray<std::uint32_t> best_turns(ConstSpan<const Leg*> legs, bool outer,
-                                    const MergingModel& model) {
-  // An end that is curved enough to belong to a looper.
-  struct Offer {
-    LooseEnd end;
-    std::uint32_t leg, side;
-  };
-  std::vector<Offer> offers;
-  std::array<SlopeIndex<LooseEnd>, 2> by_side;
+/// The ends that are curved enough to belong to a looper, by track and with the inner one first.
+struct Ends {
+  std::vector<LooperEnd> records;
+  std::vector<std::uint32_t> track;
+};
+
+Ends ends_of(ConstSpan<const Leg*> legs, const MergingModel& model) {
+  Ends ends;
   for (std::uint32_t i = 0; i < legs.size(); ++i) {
-    const LegFit& fit = legs[i]->fit;
-    if (formulas::nominal_q(outer ? fit.outer : fit.inner, model.tracking) < model.merge.looper_q) {
-      continue;
+    for (const bool outer : {false, true}) {
+      if (!formulas::is_curved(outer ? legs[i]->fit.outer : legs[i]->fit.inner, model)) continue;
+      ends.records.push_back(
+          formulas::looper_end(legs[i]->fit, outer, legs[i]->dedx_total.back(), model));
+      ends.track.push_back(i);
     }
-    offers.push_back({formulas::loose_end(fit, outer, model.tracking.field), i,
-                      (outer ? fit.outer_sector : fit.inner_sector) / kSectorsPerSide});
-    by_side[offers.back().side].add(offers.back().end, i);
   }
-  for (SlopeIndex<LooseEnd>& index : by_side) index.sort();
+  return ends;
+}
 
-  HostArray<std::uint32_t> best(legs.size(), kNoIndex);
+/// An end's least cost, and the end that has it.
+using Choice = std::pair<float, std::uint32_t>;
+
+/// Each end that bends to the left looks for those that bend to the right.
+std::vector<Choice> choose_ends(const Ends& ends, const MergingModel& model) {
+  // A bearing in y stands for two azimuths, so each sign of the bearing in x has its own index.
+  std::array<PartnerIndex<Coil>, 2> right_ends;
+  for (std::uint32_t i = 0; i < ends.records.size(); ++i) {
+    const Coil& coil = ends.records[i].coil;
+    if (ends.records[i].curvature > 0) continue;
+    right_ends[coil.bearing_x > 0 ? 1 : 0].add(coil.bearing_y, coil, i);
+  }
+  for_each_index(2, [&](std::uint32_t half) { right_ends[half].sort(); });
+
+  const float dearest = std::ranges::max(model.merge.looper_cost);
+  std::vector<std::vector<Choice>> offers(ends.records.size());
   for_each_index(offers.size(), [&](std::uint32_t i) {
-    const Offer& own = offers[i];
-    std::pair<float, std::uint32_t> least(model.merge.looper_chi2, 0);
-    by_side[own.side].for_each_near(
-        -own.end.dz_ds, own.end.z, model.merge.max_slope,
-        [&](const LooseEnd& other) { return formulas::circle_chi2(own.end, other) <= least.first; },
-        [&](const LooseEnd& other, std::uint32_t leg) {
-          if (leg == own.leg) return;
-          const std::pair mismatch(formulas::turn_chi2(own.end, other), leg);
-          if (!(mismatch < least)) return;
-          least = mismatch;
-          best[own.leg] = leg;
-        });
+    const LooperEnd own = ends.records[i];
+    if (!(own.curvature > 0)) return;
+    const float reach = formulas::bearing_reach(own.coil);
+    for (const bool is_positive : {false, true}) {
+      if ((is_positive ? -own.coil.bearing_x : own.coil.bearing_x) > reach) continue;
+      right_ends[is_positive ? 1 : 0].for_each_near(
+          own.coil.bearing_y, own.z, reach,
+          [&](const Coil& other) { return formulas::are_alike(own.coil, other, reach); },
+          [&](const Coil& /*other*/, std::uint32_t id) {
+            if (ends.track[id] == ends.track[i]) return;
+            const float cost = formulas::turn_cost(own, ends.records[id], model);
+            if (cost < dearest) offers[i].emplace_back(cost, id);
+          });
+    }
   });
-  return best;
+  std::vector<Choice> choices(offers.size(), {formulas::kNoTurn, 0});
+  for (std::uint32_t i = 0; i < offers.size(); ++i) {
+    for (const auto& [cost, other] : offers[i]) {
+      choices[i] = std::min(choices[i], {cost, other});
+      choices[other] = std::min(choices[other], {cost, i});
+    }
+  }
+  return choices;
 }
 
 }  // namespace
 
-/// Step 6, loopers.
 void number_legs(ConstSpan<const Leg*> legs, const MergingModel& model, Span<MergedTrack> tracks) {
-  if (!model.has_field) return;
-  std::array<HostArray<std::uint32_t>, 2> turns;
-  for_each_index(2, [&](std::uint32_t end) { turns[end] = best_turns(legs, end == 1, model); });
-
-  std::vector<std::pair<float, std::uint32_t>> upward;
-  for (std::uint32_t i = 0; i < legs.size(); ++i) {
-    if (turns[0][i] == kNoIndex && turns[1][i] == kNoIndex) continue;
-    upward.emplace_back(formulas::leg_height(legs[i]->fit), i);
-  }
-  std::sort(upward.begin(), upward.end());
-  // Going upward, each leg hands its number on to the partners that have none yet. So a leg with
-  // two lower partners follows the lower of them.
-  std::vector<bool> is_settled(legs.size());
-  for (const auto& [height, i] : upward) {
-    is_settled[i] = true;
-    for (const HostArray<std::uint32_t>& partner : turns) {
-      const std::uint32_t next = partner[i];
-      if (next == kNoIndex || partner[next] != i || is_settled[next]) continue;
-      is_settled[next] = true;
-      tracks[next].leg = tracks[i].leg + 1;
-      tracks[next].primary = tracks[i].primary;
+  const Ends ends = ends_of(legs, model);
+  const std::vector<Choice> choices = choose_ends(ends, model);
+  std::vector<Link> joins, within_leg;
+  std::vector<std::uint8_t> joined_ends(legs.size()), is_in_looper(legs.size());
+  for (std::uint32_t i = 0; i < choices.size(); ++i) {
+    const auto [cost, other] = choices[i];
+    const bool is_mutual = choices[other].second == i;
+    if (!(cost < model.merge.looper_cost[is_mutual ? kCostOfMutualChoice : kCostOfAnyChoice]))
+      continue;
+    const Link& join = joins.emplace_back(ends.track[i], ends.track[other]);
+    ++joined_ends[join.first];
+    is_in_looper[join.first] = is_in_looper[join.second] = 1;
+    if (formulas::spiral_between(ends.records[i], ends.records[other]).is_same_leg) {
+      within_leg.push_back(join);
     }
+  }
+
+  const HostArray<std::uint32_t> looper = lowest_linked(legs.size(), {&joins, 1});
+  std::vector<std::tuple<std::uint32_t, float, std::uint32_t>> by_age;
+  for (std::uint32_t i = 0; i < legs.size(); ++i) {
+    if (is_in_looper[i] == 0) continue;
+    by_age.emplace_back(
+        looper[i], formulas::leg_age(legs[i]->fit, joined_ends[i] == 2, model.tracking.field), i);
+  }
+  std::sort(by_age.begin(), by_age.end());
+  for (std::size_t i = 1; i < by_age.size(); ++i) {
+    if (std::get<0>(by_age[i]) != std::get<0>(by_age[i - 1])) continue;
+    const MergedTrack& before = tracks[std::get<2>(by_age[i - 1])];
+    MergedTrack& track = tracks[std::get<2>(by_age[i])];
+    track.leg = before.leg + 1;
+    track.primary = before.primary;
+  }
+  // Another piece of the primary leg is no later leg.
+  std::erase_if(within_leg,
+                [&](const Link& join) { return tracks[join.first].primary != join.second; });
+  for (const auto& [own, other] : within_leg) {
+    tracks[own].leg = 0;
+    tracks[own].primary = own;
   }
 }
 

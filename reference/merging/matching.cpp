@@ -1,6 +1,6 @@
 // Steps 2 and 3 of docs/merging.md: segments choose their partners, and linked ones form groups.
 
-#include "reference/merging/slope_index.hpp"
+#include "reference/merging/partner_index.hpp"
 #include "reference/merging/steps.hpp"
 #include "reference/parallel.hpp"
 
@@ -10,7 +10,6 @@ namespace driftlock::reference {
 namespace {
 
 using formulas::Signature;
-using Link = std::pair<std::uint32_t, std::uint32_t>;
 
 /// A sector in which to look for partners, as seen from a segment's own.
 struct Target {
@@ -32,7 +31,7 @@ bool continues(const LegFit& first, const LegFit& second, Target target,
 
 /// Of the segments in `index` that match `own`, the one with the most fitted clusters, or kNoIndex.
 std::uint32_t best_partner(ConstSpan<LegFit> segments, std::uint32_t own,
-                           const Signature& signature, const SlopeIndex<Signature>& index,
+                           const Signature& signature, const PartnerIndex<Signature>& index,
                            Target target, const MergingModel& model) {
   const Signature seen = formulas::seen_from(signature, target.turn, target.across);
   const LegFit& a = segments[own];
@@ -66,7 +65,7 @@ std::uint32_t parent_of(const SectorTracks& tracks, const SectorTrack& extrapola
 
 /// Step 2, matching, for the tracks of one sector.
 std::vector<Link> links_from(std::uint32_t sector, const SectorTracks& tracks,
-                             ConstSpan<LegFit> segments, ConstSpan<SlopeIndex<Signature>> indices,
+                             ConstSpan<LegFit> segments, ConstSpan<PartnerIndex<Signature>> indices,
                              const MergingModel& model) {
   std::vector<Link> links;
   for (std::uint32_t i = tracks.sector_start[sector]; i < tracks.sector_start[sector + 1]; ++i) {
@@ -87,8 +86,8 @@ std::vector<Link> links_from(std::uint32_t sector, const SectorTracks& tracks,
   return links;
 }
 
-/// Step 3, collection, by union and find. For each of `count` items, it gives the lowest item that
-/// any chain of links leads to.
+}  // namespace
+
 HostArray<std::uint32_t> lowest_linked(std::uint32_t count, ConstSpan<std::vector<Link>> links) {
   HostArray<std::uint32_t> lower(count);
   std::iota(lower.begin(), lower.end(), 0);
@@ -107,15 +106,14 @@ HostArray<std::uint32_t> lowest_linked(std::uint32_t count, ConstSpan<std::vecto
   return lower;
 }
 
-}  // namespace
-
 Lists group_segments(const SectorTracks& tracks, ConstSpan<LegFit> segments,
                      const MergingModel& model) {
-  std::vector<SlopeIndex<Signature>> indices(kSectors);
+  std::vector<PartnerIndex<Signature>> indices(kSectors);
   for_each_index(kSectors, [&](std::uint32_t sector) {
     for (std::uint32_t i = tracks.sector_start[sector]; i < tracks.sector_start[sector + 1]; ++i) {
       if (segments[i].fitted == 0) continue;
-      indices[sector].add(formulas::signature_of(segments[i].inner, model.tracking.field), i);
+      const Signature signature = formulas::signature_of(segments[i].inner, model.tracking.field);
+      indices[sector].add(signature.dz_ds, signature, i);
     }
     indices[sector].sort();
   });

@@ -1,6 +1,7 @@
 // The reference's merger, which runs the steps of docs/merging.md in order. It takes tracks in the
 // order of time, so that the clusters which they read stay in the cache.
 
+#include "reference/merging/extension.hpp"
 #include "reference/merging/steps.hpp"
 #include "reference/parallel.hpp"
 #include "reference/row_lookup.hpp"
@@ -17,6 +18,7 @@ constexpr std::size_t kLegsPerBatch = 256;
 /// that has the innermost cluster gives the seed.
 void add_part(const MergerInput& input, std::uint32_t part, Leg& leg) {
   const std::uint32_t first_row_before = leg.first_row;
+  const std::uint32_t end_row_before = leg.end_row;
   prefetch(input.tracks.clusters[part], input.clusters.records.data());
   RowLookup row_of(input.clusters);
   for (const ClusterId id : input.tracks.clusters[part]) {
@@ -29,7 +31,9 @@ void add_part(const MergerInput& input, std::uint32_t part, Leg& leg) {
     leg.first_row = std::min(leg.first_row, row);
     leg.end_row = std::max(leg.end_row, row + 1);
   }
+  if (leg.end_row != end_row_before) leg.outer_part = part;
   if (leg.first_row == first_row_before) return;
+  leg.inner_part = part;
   leg.fit.inner_sector = group_of(input.tracks.sector_start, part);
   leg.fit.inner =
       formulas::seed_state(input.tracks.records[part].state, leg.fit.inner_sector, input.model);
@@ -61,7 +65,7 @@ struct GroupLegs {
   std::vector<const Leg*> by_group;
 };
 
-/// Step 4, the final fit. Step 7, dE/dx, runs with it, while the clusters are in the lanes.
+/// Step 4, the final fit. Step 6, dE/dx, runs with it, while the clusters are in the lanes.
 GroupLegs fit_groups(const MergerInput& input, const Lists& groups, ConstSpan<LegFit> segments,
                      FitLegs fit_legs) {
   const std::size_t count = groups.start.size() - 1;
@@ -70,15 +74,17 @@ GroupLegs fit_groups(const MergerInput& input, const Lists& groups, ConstSpan<Le
   });
   GroupLegs all{std::vector<HostArray<Leg>>(round_up(count, kLegsPerBatch) / kLegsPerBatch),
                 std::vector<const Leg*>(count)};
+  const LegExtender extender(input, segments);
   for_each_batch(count, kLegsPerBatch, [&](std::size_t first, std::size_t last) {
     HostArray<Leg>& legs = all.batches[first / kLegsPerBatch];
     legs.resize(last - first);
     for (std::size_t i = first; i < last; ++i) {
       all.by_group[order[i]] = &legs[i - first];
       for (const std::uint32_t part : groups[order[i]]) add_part(input, part, legs[i - first]);
-      // The map needs the drift length, which a refitted segment knows better than the seed.
+      extender.extend(legs[i - first]);
+      // The map and dE/dx need the drift length, which a segment's fit knows better than the seed.
       const LegFit& longest = segments[groups[order[i]][0]];
-      if (input.calibration.distortion.empty() || longest.fitted == 0) continue;
+      if (longest.fitted == 0) continue;
       formulas::set_offset(legs[i - first].fit.inner,
                            formulas::anchored(longest, input.model.tracking).z_offset);
     }

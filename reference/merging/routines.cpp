@@ -1,4 +1,4 @@
-// The vectorised parts of docs/merging.md: the fit of steps 1 and 4, and step 7. Highway compiles
+// The vectorised parts of docs/merging.md: the fit of steps 1 and 4, and step 6. Highway compiles
 // this file once for each instruction set.
 
 #include "reference/merging/leg.hpp"

@@ -130,7 +130,7 @@ void add_cluster_columns(io::Table& table, const Clusters& clusters,
       };
       z_at_zero[id] = z_after(0);
       z[id] = run.last_time_bin == kTriggered ? z_at_zero[id] : NAN;
-      if (claims.empty() || claims[id] == 0) continue;
+      if (claims.empty() || claiming_track(claims[id]) == kNoIndex) continue;
       track[id] = static_cast<std::int32_t>(claims[id] & kClaimTrackMask);
       const MergedTrack& owner = tracks[track[id]];
       z[id] = z_after(collision_time_of(owner.state, owner.sector, run));

@@ -85,7 +85,8 @@ MergedTracks sorted_by_content(const MergedTracks& given, bool has_primaries) {
   for (MergedTrack& track : sorted.records)
     track.primary = has_primaries ? place[track.primary] : 0;
   for (std::uint32_t& claim : sorted.attachment) {
-    if (claim != 0) claim = (claim & ~kClaimTrackMask) | place[claim & kClaimTrackMask];
+    const std::uint32_t track = claiming_track(claim);
+    if (track != kNoIndex) claim = (claim & ~kClaimTrackMask) | place[track];
   }
   return sorted;
 }

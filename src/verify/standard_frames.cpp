@@ -33,9 +33,13 @@ constexpr const char* kOtherCuts =
     "select.sharedFraction=0.3;select.sharedFloor=3;select.minHits=8;"
     "extend.minRows=3;extend.rowRange=100;extend.edge=[1,0.5];extend.minHits=3;"
     "merge.maxSlope=0.01;merge.maxChi2=6;merge.looperQ=9;merge.looperChi2=60;"
+    "merge.looperCost=[-9,20];"
     "fit.rounds=3;fit.maxChi2=5;fit.maxResidual=[0.3,0.35];fit.error=[0.0006,1.1,0.005,0.7];"
     "fit.loneWidth2=[0.09,0.1];fit.flagError=[0.004,0.003,0.01,0.03];fit.errorScale=[0.9,1.2];"
     "fit.commonError=[0.02,0.015];fit.referenceX=100;tube.radius=3;dedx.low=10;dedx.high=100;"
+    "tube.column=[2,70];tube.columnClusters=2;dedx.maxExcess=0.005;dedx.minimum=40;"
+    "dedx.totalCorrection=[7,0.4,0.3];dedx.peakCorrection=[2,0.6,0.5];"
+    "dedx.totalChambers=[1,1.1,1.2,1.3];dedx.peakChambers=[1.4,1.3,1.2,1.1];"
     "compress.chargeBits=6;compress.widthBits=2;compress.rejectQ=6;compress.order=2;"
     "decode.timeShift=-2.25;";
 

@@ -55,17 +55,8 @@ struct Tube {
     while (from < last && reach(from, centre)) ++from;
   }
 
-  /// Finds by bisection where the row passes the centre, and claims from there.
   __device__ void claim_around(std::uint32_t global_row, formulas::YZ<float> centre) const {
-    ClusterId split = located.row_start[global_row];
-    for (ClusterId last = located.row_start[global_row + 1]; split < last;) {
-      const ClusterId middle = split + (last - split) / 2;
-      if (formulas::hit_z(located[middle].record.time_bin(), run) > centre.z) {
-        split = middle + 1;
-      } else {
-        last = middle;
-      }
-    }
+    const ClusterId split = located.first_not_above(global_row, centre.z, run);
     claim_outward(global_row, centre, split, split);
   }
 };
@@ -104,13 +95,56 @@ __global__ void claim_rows(LocatedClusters located, LegsView legs, ConstSpan<std
   }
 }
 
-/// A cluster on no track's lists takes its best tube claim. The track's index replaces its rank.
+/// Each cluster takes its best listed claim or its best tube claim. The track's index replaces its
+/// rank.
 __global__ void settle_claims(ConstSpan<std::uint32_t> tube, ConstSpan<std::uint32_t> by_rank,
+                              ConstSpan<MergedTrack> tracks, TrackingModel model,
                               Span<std::uint32_t> words) {
   const std::size_t id = global_thread_index();
   if (id >= words.size()) return;
-  const std::uint32_t claim = words[id] != 0 ? words[id] : tube[id];
-  if (claim != 0) words[id] = (claim & ~kClaimTrackMask) | by_rank[claim & kClaimTrackMask];
+  const auto track_of = [&](std::uint32_t claim) { return by_rank[claim & kClaimTrackMask]; };
+  const auto is_worth_keeping = [&](std::uint32_t claim) {
+    return (claim & kClaimPrimaryLeg) != 0 &&
+           formulas::is_worth_keeping(tracks[track_of(claim)], model);
+  };
+  const std::uint32_t listed = words[id];
+  const std::uint32_t beside = tube[id];
+  const bool keeps_listed = listed != 0 && (!is_worth_keeping(beside) || is_worth_keeping(listed));
+  const std::uint32_t claim = keeps_listed ? listed : beside;
+  if (claim != 0) words[id] = (claim & ~kClaimTrackMask) | track_of(claim);
+}
+
+/// Copies the claims. Each unclaimed cluster counts the unclaimed ones above and below it, and is
+/// marked if they are many.
+__global__ void mark_tight_spirals(LocatedClusters located, ConstSpan<std::uint32_t> claims,
+                                   RunSettings run, TubeSettings tube, Span<std::uint32_t> words) {
+  const std::size_t id = global_thread_index();
+  if (id >= words.size()) return;
+  std::uint32_t word = claims[id];
+  if (word == 0) {
+    const RowCluster own = located[id];
+    const formulas::Point centre = located.point(own, run);
+    std::uint32_t in_slab = 0;
+    std::uint32_t in_column = 0;
+    // Returns whether the search goes on.
+    const auto count = [&](ClusterId other) {
+      if (claims[other] != 0) return true;
+      const formulas::Point point = located.point(located[other], run);
+      if (formulas::absolute(point.z - centre.z) > tube.column[kFitAxisZ]) return false;
+      ++in_slab;
+      in_column += formulas::absolute(point.y - centre.y) <= tube.column[kFitAxisY] ? 1 : 0;
+      return true;
+    };
+    const ClusterId first = located.row_start[own.global_row];
+    const ClusterId last = located.row_start[own.global_row + 1];
+    for (ClusterId other = id; other < last && count(other);) ++other;
+    for (ClusterId other = id; other > first && count(other - 1);) --other;
+    const std::uint32_t row = own.global_row % kRows;
+    if (formulas::is_in_tight_spiral(in_column, in_slab, row, located.geometry[row], tube)) {
+      word = kTightSpiral;
+    }
+  }
+  words[id] = word;
 }
 
 }  // namespace
@@ -130,8 +164,13 @@ DeviceArray<std::uint32_t> attach_clusters(Stream& stream, const LocatedClusters
   auto tube = zeroed<std::uint32_t>(stream, words.size(), "tube claims");
   launch(claim_rows, one_thread_per(tracks.size() * kRows), stream, located, legs, kept, claim_of,
          model.tracking.run, model.tube.radius, words, tube);
-  launch(settle_claims, one_thread_per(words.size()), stream, tube, by_rank, words);
-  return words;
+  launch(settle_claims, one_thread_per(words.size()), stream, tube, by_rank, tracks, model.tracking,
+         words);
+  if (!model.has_field || tracks.empty()) return words;
+  // The tube's claims have served, so their array takes the result.
+  launch(mark_tight_spirals, one_thread_per(words.size()), stream, located, words,
+         model.tracking.run, model.tube, tube);
+  return tube;
 }
 
 }  // namespace driftlock::gpu

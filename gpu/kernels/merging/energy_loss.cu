@@ -1,4 +1,4 @@
-// Step 7 of docs/merging.md, dE/dx, with one thread for each track and kind of charge.
+// Step 6 of docs/merging.md, dE/dx, with one thread for each track and kind of charge.
 
 #include <driftlock/core/calibration.hpp>
 #include "gpu/kernels/merging/steps.hpp"
@@ -50,7 +50,7 @@ __device__ bool was_below_threshold(const LocatedClusters& located, const LegsVi
           dead_pads[pad_index(sector, geometry, static_cast<std::uint32_t>(pad))] == 0);
 }
 
-/// Step 7, dE/dx. Of n tracks, thread i takes the total charges of track i, and thread n + i its
+/// Step 6, dE/dx. Of n tracks, thread i takes the total charges of track i, and thread n + i its
 /// peak charges.
 __global__ void average_charges(LocatedClusters located, LegsView legs,
                                 ConstSpan<std::uint32_t> kept, ConstSpan<std::uint8_t> dead_pads,
@@ -61,10 +61,12 @@ __global__ void average_charges(LocatedClusters located, LegsView legs,
   const std::uint32_t leg = kept[i % tracks.size()];
   MergedTrack& track = tracks[i % tracks.size()];
   ChargeMeans& means = of_peaks ? track.dedx_peak : track.dedx_total;
+  const float z_offset = legs.fits[leg].inner.z_offset;
 
   std::array<Sample, kRows> samples;
   std::uint32_t count = 0;
   for (std::uint32_t chamber = 0; chamber < kChambers; ++chamber) {
+    const ChargeCorrection correction = charge_correction(settings, of_peaks, chamber);
     const std::uint32_t first = count;
     std::uint32_t missing = 0;
     Sample least = kGreatestSample;
@@ -74,11 +76,12 @@ __global__ void average_charges(LocatedClusters located, LegsView legs,
         missing += was_below_threshold(located, legs, leg, row, dead_pads, run) ? 1 : 0;
         continue;
       }
-      const Cluster cluster = located[id].record;
       const float path = legs.paths(leg)[row];
-      if (!(path > 0) || (cluster.flags() & kFlagEdge) != 0) continue;
-      const auto sample = static_cast<Sample>(
-          formulas::charge_sample<float>(of_peaks ? cluster.qmax : cluster.qtot, path));
+      if (!(path > 0) || path == kUnsampledPath) continue;
+      const Cluster cluster = located[id].record;
+      const auto sample = static_cast<Sample>(formulas::charge_sample<float>(
+          of_peaks ? cluster.qmax : cluster.qtot, path,
+          formulas::hit_z(cluster.time_bin(), run) - z_offset, located.geometry[row], correction));
       samples[count++] = sample;
       if (sample < least) least = sample;
     }

@@ -22,6 +22,19 @@ struct Fitter {
   Pair scale{1, 1};
   std::uint32_t fitted = 0;
   Pair chi2{0, 0};
+  float faintness = mean_faintness();
+
+  __device__ float mean_faintness() const {
+    float sum = 0;
+    float count = 0;
+    for (std::uint32_t row = 0; row < kRows; ++row) {
+      const ClusterId id = row_cluster[row];
+      if (id == kNoIndex) continue;
+      sum += formulas::faintness_of<float>(located[id].record.qtot, located.geometry[row]);
+      count += 1;
+    }
+    return sum / count;
+  }
 
   /// Even passes run outward, and odd ones inward. Each reads the `predictions` of the pass before,
   /// if there was one, and leaves its own.
@@ -44,8 +57,12 @@ struct Fitter {
       }
       const Prediction other = number > 0 ? predictions[row] : formulas::no_prediction<float>();
       predictions[row] = formulas::prediction_of(t);
-      const float path = geometry.pad_height_cm * formulas::path_per_x(t);
-      row_path[row] = take_hit(hit, geometry, other, number > 0) ? path : kRejectedPath;
+      const Pair excess = formulas::excess_width2(t, hit, geometry, model);
+      const bool gives_sample =
+          excess.y + excess.z <= model.dedx.max_excess && (cluster.record.flags() & kFlagEdge) == 0;
+      const float path =
+          gives_sample ? geometry.pad_height_cm * formulas::path_per_x(t) : kUnsampledPath;
+      row_path[row] = take_hit(hit, excess, geometry, other, number > 0) ? path : kRejectedPath;
     }
     scale = {formulas::adapted_scale(scale.y, chi2.y, static_cast<float>(fitted), model.fit),
              formulas::adapted_scale(scale.z, chi2.z, static_cast<float>(fitted), model.fit)};
@@ -58,7 +75,7 @@ struct Fitter {
     if (located.distortion.empty()) return hit;
     const formulas::Point point = formulas::undistorted({hit.x, hit.position.y, hit.position.z},
                                                         own_sector, t.z_offset, located.distortion);
-    return {point.x, {point.y, point.z}, hit.width2, hit.variance};
+    return {point.x, {point.y, point.z}, hit.width2, hit.statistical, hit.flagged};
   }
 
   /// Takes the state to the plane `x` of the sector `target`, and returns whether it got there. It
@@ -82,19 +99,21 @@ struct Fitter {
     return true;
   }
 
-  __device__ bool is_outlier(const formulas::Deviation<float>& deviation, float limit_cm) const {
-    return !(deviation.chi2 <= model.fit.max_chi2 && deviation.miss2 <= limit_cm * limit_cm);
+  __device__ bool is_outlier(const formulas::Deviation<float>& deviation, float axis_scale,
+                             float limit_cm) const {
+    return !(deviation.chi2 <= model.fit.max_chi2 / axis_scale &&
+             deviation.miss2 <= limit_cm * limit_cm);
   }
 
-  __device__ bool take_hit(const Hit& hit, const RowGeometry& row, const Prediction& other,
-                           bool may_reject) {
-    const Pair variance = formulas::fit_variance(t, hit, row, scale, model);
+  __device__ bool take_hit(const Hit& hit, const Pair& excess, const RowGeometry& row,
+                           const Prediction& other, bool may_reject) {
+    const Pair variance = formulas::fit_variance(t, hit, excess, row, faintness, scale, model.fit);
     const auto deviation = formulas::deviation_of(t, other, hit.position, variance);
-    if (may_reject && (is_outlier(deviation.y, model.fit.max_residual[kFitAxisY]) ||
-                       is_outlier(deviation.z, model.fit.max_residual[kFitAxisZ]))) {
+    if (may_reject && (is_outlier(deviation.y, scale.y, model.fit.max_residual[kFitAxisY]) ||
+                       is_outlier(deviation.z, scale.z, model.fit.max_residual[kFitAxisZ]))) {
       return false;
     }
-    if (!formulas::fit_update(t, hit.position, variance, true)) return false;
+    if (!formulas::fit_update(t, hit.position, variance, scale, true)) return false;
     ++fitted;
     chi2.y += formulas::lesser(deviation.y.chi2, model.fit.max_chi2);
     chi2.z += formulas::lesser(deviation.z.chi2, model.fit.max_chi2);
@@ -102,44 +121,41 @@ struct Fitter {
   }
 };
 
-/// Where a leg's fit starts.
-struct Seed {
-  TrackState state;
-  std::uint32_t sector;  ///< kNoIndex if the leg has no cluster.
-};
-
 /// Step 3, collection. Enters each leg's clusters in the table, one for each row. The part with the
 /// innermost cluster gives the seed.
 __global__ void collect_clusters(LocatedClusters located, TracksView tracks, ListsView parts,
-                                 MergingModel model, Span<ClusterId> table, Span<Seed> seeds) {
+                                 MergingModel model, Span<ClusterId> table, Span<LegSeed> seeds) {
   const std::size_t leg = global_thread_index();
   if (leg >= seeds.size()) return;
   const RowHits<ClusterId> row_cluster(table, leg);
   const ListsView track_clusters = tracks.clusters;
-  std::uint32_t seed = kNoIndex;
-  std::uint32_t first_row = kRows;
+  LegSeed seed{{}, kNoIndex, kRows, kNoIndex, 0, kNoIndex};
   for (const std::uint32_t part : parts.value.slice(parts.start[leg], parts.start[leg + 1])) {
     for (const ClusterId id :
          track_clusters.value.slice(track_clusters.start[part], track_clusters.start[part + 1])) {
       const std::uint32_t row = located[id].global_row % kRows;
       if (row_cluster[row] == kNoIndex) row_cluster[row] = id;
-      if (row >= first_row) continue;
-      first_row = row;
-      seed = part;
+      if (row < seed.first_row) {
+        seed.first_row = row;
+        seed.inner_part = part;
+      }
+      if (row > seed.last_row || seed.outer_part == kNoIndex) {
+        seed.last_row = row;
+        seed.outer_part = part;
+      }
     }
   }
-  if (seed == kNoIndex) {
-    seeds[leg] = {{}, kNoIndex};
-    return;
+  if (seed.inner_part != kNoIndex) {
+    seed.sector = find_group(tracks.sector_start, seed.inner_part);
+    seed.state = formulas::seed_state(tracks.records[seed.inner_part].state, seed.sector, model);
   }
-  const std::uint32_t sector = find_group(tracks.sector_start, seed);
-  seeds[leg] = {formulas::seed_state(tracks.records[seed].state, sector, model), sector};
+  seeds[leg] = seed;
 }
 
-/// Gives each seed the offset of its longest part's fit. The distortion map needs the drift length,
-/// which that fit knows better than the seed.
+/// Gives each seed the offset of its longest part's fit. The distortion map and dE/dx need the
+/// drift length, which that fit knows better than the seed.
 __global__ void anchor_seeds(ListsView parts, ConstSpan<LegFit> segments, TrackingModel model,
-                             Span<Seed> seeds) {
+                             Span<LegSeed> seeds) {
   const std::size_t leg = global_thread_index();
   if (leg >= seeds.size()) return;
   const LegFit longest = segments[parts.value[parts.start[leg]]];
@@ -149,12 +165,12 @@ __global__ void anchor_seeds(ListsView parts, ConstSpan<LegFit> segments, Tracki
 
 /// Step 1, segments, or step 4, the final fit.
 __global__ __launch_bounds__(kMaxBlockSize) void fit_each_leg(
-    LocatedClusters located, ConstSpan<Seed> seeds, ConstSpan<ClusterId> cluster_table, int rounds,
-    MergingModel model, Span<float> path_table, Span<LegFit> fits) {
+    LocatedClusters located, ConstSpan<LegSeed> seeds, ConstSpan<ClusterId> cluster_table,
+    int rounds, MergingModel model, Span<float> path_table, Span<LegFit> fits) {
   const std::size_t leg = global_thread_index();
   if (leg >= fits.size()) return;
   LegFit fit{};
-  const Seed seed = seeds[leg];
+  const LegSeed seed = seeds[leg];
   if (seed.sector != kNoIndex) {
     Fitter fitter{located, model, {cluster_table, leg}, {path_table, leg}, seed.state, seed.sector};
     // A local array coalesces as well as a table would, and takes memory only for running threads.
@@ -179,10 +195,11 @@ Legs fit_legs(Stream& stream, const LocatedClusters& located, const TracksView& 
   Legs legs{{stream, count, "leg fits"},
             no_indices(stream, count * kRows, "leg clusters"),
             {stream, count * kRows, "leg paths"}};
-  DeviceArray<Seed> seeds(stream, count, "leg seeds");
+  DeviceArray<LegSeed> seeds(stream, count, "leg seeds");
   launch(collect_clusters, one_thread_per(count), stream, located, tracks, parts, model,
          legs.cluster_table, seeds);
-  if (!located.distortion.empty() && !segments.empty()) {
+  if (!segments.empty()) {
+    extend_legs(stream, located, tracks, segments, seeds, model, legs.cluster_table);
     launch(anchor_seeds, one_thread_per(count), stream, parts, segments, model.tracking, seeds);
   }
   launch(fit_each_leg, one_thread_per(count), stream, located, seeds, legs.cluster_table, rounds,

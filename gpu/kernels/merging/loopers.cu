@@ -1,109 +1,140 @@
-// Step 6 of docs/merging.md, loopers: the ends of legs pair up, and the legs are numbered.
+// Step 7 of docs/merging.md, loopers: the ends of legs choose partners, and the legs are numbered.
 
 #include <driftlock/gpu/primitives/primitives.hpp>
-#include "gpu/kernels/merging/slope_index.hpp"
+#include "gpu/kernels/merging/partner_index.hpp"
 #include "gpu/kernels/merging/steps.hpp"
 
 namespace driftlock::gpu {
 namespace {
 
-using formulas::LooseEnd;
+using formulas::LooperEnd;
 
-/// An end that looks for a partner. End 2 i is the inner end of track i, and end 2 i + 1 its outer
-/// end. Partners are in the same group: groups 0 and 1 are the inner ends on sides A and C, and
-/// groups 2 and 3 the outer ends.
-struct Offer {
-  LooseEnd end;
-  std::uint32_t group;  ///< kNoIndex if the track is too stiff to turn.
-};
+/// An end's choice has the `ordered_bits` of its cost above the chosen end, so the least one wins.
+/// The type is the one that `atomicMin` takes.
+using Choice = unsigned long long;
+constexpr Choice kNoChoice = ~Choice{0};
 
-__global__ void offer_ends(ConstSpan<LegFit> fits, ConstSpan<std::uint32_t> kept,
-                           MergingModel model, Span<Offer> offers, Span<std::uint64_t> keys,
-                           Span<std::uint32_t> items) {
+__device__ Choice choice_of(float cost, std::uint32_t end) {
+  return Choice{ordered_bits(cost)} << 32 | end;
+}
+
+/// End 2 i is the inner end of track i, and end 2 i + 1 its outer end. One that is too stiff to
+/// turn gets the curvature 0. Those that bend to the right enter the index.
+__global__ void describe_ends(ConstSpan<LegFit> fits, ConstSpan<std::uint32_t> kept,
+                              ConstSpan<MergedTrack> tracks, MergingModel model,
+                              Span<LooperEnd> ends, Span<std::uint64_t> keys,
+                              Span<std::uint32_t> items) {
   const std::size_t i = global_thread_index();
-  if (i >= offers.size()) return;
+  if (i >= ends.size()) return;
   const LegFit& fit = fits[kept[i / 2]];
   const bool outer = i % 2 == 1;
-  const bool turns =
-      formulas::nominal_q(outer ? fit.outer : fit.inner, model.tracking) >= model.merge.looper_q;
-  const std::uint32_t group =
-      outer ? 2 + fit.outer_sector / kSectorsPerSide : fit.inner_sector / kSectorsPerSide;
-  const LooseEnd end = formulas::loose_end(fit, outer, model.tracking.field);
-  offers[i] = {end, turns ? group : kNoIndex};
-  keys[i] = turns ? slope_key(group, slope_bin(end.dz_ds), end.z) : kNoSlopeKey;
+  const LooperEnd end =
+      formulas::is_curved(outer ? fit.outer : fit.inner, model)
+          ? formulas::looper_end(fit, outer, tracks[i / 2].dedx_total[kChambers], model)
+          : LooperEnd{};
+  ends[i] = end;
+  keys[i] = end.curvature < 0 ? partner_key(0, bin_of(end.coil.bearing_y), end.z) : kNoPartnerKey;
   items[i] = i;
 }
 
-/// Each end chooses the end that matches it best, or kNoIndex.
-__global__ void choose_turns(ConstSpan<Offer> offers, SlopeIndex index, MergeSettings settings,
-                             Span<std::uint32_t> partners) {
+/// Each end that bends to the left tries those that bend to the right, and both keep their best.
+__global__ __launch_bounds__(kMaxBlockSize) void choose_ends(ConstSpan<LooperEnd> ends,
+                                                             PartnerIndex index, MergingModel model,
+                                                             Span<Choice> choices) {
   const std::size_t i = global_thread_index();
-  if (i >= offers.size()) return;
-  const Offer own = offers[i];
-  std::uint32_t best = kNoIndex;
-  float least = 0;
-  const auto consider = [&](std::uint32_t other) {
-    const LooseEnd end = offers[other].end;
-    if (other == i || formulas::absolute(own.end.dz_ds + end.dz_ds) > settings.max_slope ||
-        formulas::absolute(own.end.z - end.z) > kMaxPartnerZCm) {
+  if (i >= ends.size() || !(ends[i].curvature > 0)) return;
+  const LooperEnd own = ends[i];
+  const float reach = formulas::bearing_reach(own.coil);
+  Choice best = kNoChoice;
+  index.for_each_about(0, own.coil.bearing_y, own.z, reach, [&](std::uint32_t other) {
+    const formulas::Coil coil = ends[other].coil;
+    if (other / 2 == i / 2 || formulas::absolute(own.coil.bearing_y - coil.bearing_y) > reach ||
+        formulas::absolute(own.z - coil.z) > kMaxPartnerZCm ||
+        !formulas::are_alike(own.coil, coil, reach)) {
       return;
     }
-    const float chi2 = formulas::turn_chi2(own.end, end);
-    if (!(chi2 < settings.looper_chi2)) return;
-    if (best != kNoIndex && (chi2 > least || (chi2 == least && other > best))) return;
-    least = chi2;
-    best = other;
-  };
-  if (own.group != kNoIndex) {
-    index.for_each_about(own.group, -own.end.dz_ds, own.end.z, settings.max_slope, consider);
-  }
-  partners[i] = best;
+    const float cost = formulas::turn_cost(own, ends[other], model);
+    if (!(cost < formulas::kNoTurn)) return;
+    if (choice_of(cost, other) < best) best = choice_of(cost, other);
+    atomicMin(&choices[other], choice_of(cost, i));
+  });
+  choices[i] = best;
 }
 
-/// Two legs are partners if their ends chose each other. Each leg steps to its lowest partner for
-/// as long as that is lower, and counts the steps.
-__global__ void walk_to_primary(ConstSpan<LegFit> fits, ConstSpan<std::uint32_t> kept,
-                                ConstSpan<std::uint32_t> partners, Span<MergedTrack> tracks) {
+/// With n tracks, `links[i]` is the track that the inner end of track i is joined to, and
+/// `links[n + i]` that of its outer end. They are kNoIndex where there is none.
+__global__ void join_ends(ConstSpan<Choice> choices, Floats2 limits, Span<std::uint32_t> links) {
   const std::size_t i = global_thread_index();
-  if (i >= tracks.size()) return;
-  const auto is_below = [&](std::uint32_t a, std::uint32_t b) {
-    const float height_a = formulas::leg_height(fits[kept[a]]);
-    const float height_b = formulas::leg_height(fits[kept[b]]);
-    return height_a < height_b || (height_a == height_b && a < b);
-  };
-  std::uint32_t leg = 0;
-  std::uint32_t primary = i;
-  for (;; ++leg) {
-    std::uint32_t lowest = primary;
-    for (std::uint32_t end = 2 * primary; end < 2 * primary + 2; ++end) {
-      const std::uint32_t other = partners[end];
-      if (other != kNoIndex && partners[other] == end && is_below(other / 2, lowest)) {
-        lowest = other / 2;
-      }
-    }
-    if (lowest == primary) break;
-    primary = lowest;
+  if (i >= choices.size()) return;
+  const Choice choice = choices[i];
+  const auto other = static_cast<std::uint32_t>(choice);
+  bool is_joined = false;
+  if (choice != kNoChoice) {
+    const bool is_mutual = static_cast<std::uint32_t>(choices[other]) == i;
+    is_joined = from_ordered_bits(choice >> 32) <
+                (is_mutual ? limits[kCostOfMutualChoice] : limits[kCostOfAnyChoice]);
   }
-  tracks[i].leg = leg;
-  tracks[i].primary = primary;
+  links[i % 2 * (links.size() / 2) + i / 2] = is_joined ? other / 2 : kNoIndex;
+}
+
+/// Sorting by these keys brings each looper's legs together, by rising age.
+__global__ void key_by_age(ConstSpan<LegFit> fits, ConstSpan<std::uint32_t> kept,
+                           ConstSpan<std::uint32_t> links, ConstSpan<std::uint32_t> loopers,
+                           float field, Span<std::uint64_t> keys, Span<std::uint32_t> order) {
+  const std::size_t i = global_thread_index();
+  if (i >= keys.size()) return;
+  const bool is_joined_twice = links[i] != kNoIndex && links[keys.size() + i] != kNoIndex;
+  keys[i] = std::uint64_t{loopers[i]} << 32 |
+            ordered_bits(formulas::leg_age(fits[kept[i]], is_joined_twice, field));
+  order[i] = i;
+}
+
+/// A leg's number is its place among its looper's legs, unless it is a piece of the primary leg.
+__global__ void number_by_age(ConstSpan<std::uint64_t> keys, ConstSpan<std::uint32_t> order,
+                              ConstSpan<LooperEnd> ends, ConstSpan<Choice> choices,
+                              ConstSpan<std::uint32_t> links, Span<MergedTrack> tracks) {
+  const std::size_t place = global_thread_index();
+  if (place >= keys.size()) return;
+  const std::uint32_t first = lower_bound(keys, keys[place] >> 32 << 32);
+  if (first == place) return;
+  const std::uint32_t track = order[place];
+  const std::uint32_t primary = order[first];
+  for (std::uint32_t end = 2 * track; end < 2 * track + 2; ++end) {
+    if (links[end % 2 * keys.size() + track] != primary) continue;
+    const auto other = static_cast<std::uint32_t>(choices[end]);
+    if (formulas::spiral_between(ends[end], ends[other]).is_same_leg) return;
+  }
+  tracks[track].leg = place - first;
+  tracks[track].primary = primary;
 }
 
 }  // namespace
 
-/// Step 6, loopers.
+/// Step 7, loopers.
 void number_legs(Stream& stream, ConstSpan<LegFit> fits, ConstSpan<std::uint32_t> kept,
                  const MergingModel& model, Span<MergedTrack> tracks) {
   if (!model.has_field) return;
-  const std::size_t ends = 2 * tracks.size();
-  DeviceArray<Offer> offers(stream, ends, "leg ends");
-  DeviceArray<std::uint64_t> keys(stream, ends, "leg end keys");
-  DeviceArray<std::uint32_t> order(stream, ends, "leg end order");
-  launch(offer_ends, one_thread_per(ends), stream, fits, kept, model, offers, keys, order);
-  sort_pairs(stream, keys, order, kSlopeKeyBits);
-  DeviceArray<std::uint32_t> partners(stream, ends, "leg end partners");
-  launch(choose_turns, one_thread_per(ends), stream, offers, SlopeIndex{keys, order}, model.merge,
-         partners);
-  launch(walk_to_primary, one_thread_per(tracks.size()), stream, fits, kept, partners, tracks);
+  const std::size_t count = tracks.size();
+  DeviceArray<LooperEnd> ends(stream, 2 * count, "leg ends");
+  DeviceArray<std::uint64_t> end_keys(stream, ends.size(), "leg end keys");
+  DeviceArray<std::uint32_t> end_order(stream, ends.size(), "leg end order");
+  launch(describe_ends, one_thread_per(ends.size()), stream, fits, kept, tracks, model, ends,
+         end_keys, end_order);
+  sort_pairs(stream, end_keys, end_order, kPartnerKeyBits);
+  DeviceArray<Choice> choices(stream, ends.size(), "leg end choices");
+  choices.fill_bytes(0xFF);
+  launch(choose_ends, one_thread_per(ends.size()), stream, ends, PartnerIndex{end_keys, end_order},
+         model, choices);
+  DeviceArray<std::uint32_t> links(stream, ends.size(), "leg links");
+  launch(join_ends, one_thread_per(ends.size()), stream, choices, model.merge.looper_cost, links);
+
+  const DeviceArray<std::uint32_t> loopers = label_components(stream, count, links);
+  DeviceArray<std::uint64_t> keys(stream, count, "leg ages");
+  DeviceArray<std::uint32_t> order(stream, count, "legs by age");
+  launch(key_by_age, one_thread_per(count), stream, fits, kept, links, loopers,
+         model.tracking.field, keys, order);
+  sort_pairs(stream, keys, order, 64);
+  launch(number_by_age, one_thread_per(count), stream, keys, order, ends, choices, links, tracks);
 }
 
 }  // namespace driftlock::gpu

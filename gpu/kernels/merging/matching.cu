@@ -1,7 +1,7 @@
 // Steps 2 and 3 of docs/merging.md: segments choose their partners, and linked ones form groups.
 
 #include <driftlock/gpu/primitives/primitives.hpp>
-#include "gpu/kernels/merging/slope_index.hpp"
+#include "gpu/kernels/merging/partner_index.hpp"
 #include "gpu/kernels/merging/steps.hpp"
 
 namespace driftlock::gpu {
@@ -22,8 +22,8 @@ __global__ void sign_segments(ConstSpan<std::uint32_t> sector_start, ConstSpan<L
   const Signature signature = formulas::signature_of(segments[i].inner, field);
   signatures[i] = signature;
   keys[i] = segments[i].fitted >= kMinSegmentHits
-                ? slope_key(find_group(sector_start, i), slope_bin(signature.dz_ds), signature.z)
-                : kNoSlopeKey;
+                ? partner_key(find_group(sector_start, i), bin_of(signature.dz_ds), signature.z)
+                : kNoPartnerKey;
   items[i] = i;
 }
 
@@ -60,7 +60,7 @@ __device__ std::uint32_t find_parent(const TracksView& tracks, std::uint32_t id)
 /// track point to its parent.
 __global__ __launch_bounds__(kMaxBlockSize) void choose_partners(
     TracksView tracks, ConstSpan<LegFit> segments, ConstSpan<Signature> signatures,
-    SlopeIndex index, MergingModel model, Span<std::uint32_t> links) {
+    PartnerIndex index, MergingModel model, Span<std::uint32_t> links) {
   const std::size_t link = global_thread_index();
   if (link >= links.size()) return;
   // Threads take the segments in sorted order, so that neighbours read the same candidates.
@@ -100,28 +100,14 @@ __global__ void spread_labels(ConstSpan<std::uint32_t> links, ConstSpan<std::uin
   const auto label_of = [&](std::uint32_t track) { return before.empty() ? track : before[track]; };
   const std::uint32_t own = label_of(i);
   std::uint32_t lowest = label_of(own);  // The label's own label shortens long chains.
-  for (unsigned k = 0; k < kLinksPerSegment; ++k) {
-    const std::uint32_t partner = links[k * after.size() + i];
+  for (std::size_t link = i; link < links.size(); link += after.size()) {
+    const std::uint32_t partner = links[link];
     if (partner == kNoIndex || label_of(partner) == own) continue;
     if (label_of(partner) < lowest) lowest = label_of(partner);
     atomicMin(&after[partner], own);
     atomicMin(&first_unsettled[0], own);
   }
   atomicMin(&after[i], lowest);
-}
-
-/// Step 3, collection. For each track, it gives the lowest track that any chain of links leads to.
-DeviceArray<std::uint32_t> label_components(Stream& stream, ConstSpan<std::uint32_t> links) {
-  DeviceArray<std::uint32_t> labels;
-  for (bool settled = false; !settled;) {
-    auto next = no_indices(stream, links.size() / kLinksPerSegment, "segment labels");
-    auto first_unsettled = no_indices(stream, 1, "first unsettled label");
-    launch(spread_labels, one_thread_per(next.size()), stream, links, labels, next,
-           first_unsettled);
-    labels = std::move(next);
-    settled = first_unsettled.read(0) == kNoIndex;
-  }
-  return labels;
 }
 
 /// Sorting by these keys brings each group together, with its tracks of more clusters first.
@@ -143,6 +129,20 @@ __global__ void flag_group_starts(ConstSpan<std::uint64_t> keys, Span<std::uint8
 
 }  // namespace
 
+DeviceArray<std::uint32_t> label_components(Stream& stream, std::size_t count,
+                                            ConstSpan<std::uint32_t> links) {
+  DeviceArray<std::uint32_t> labels;
+  for (bool settled = false; !settled;) {
+    auto next = no_indices(stream, count, "segment labels");
+    auto first_unsettled = no_indices(stream, 1, "first unsettled label");
+    launch(spread_labels, one_thread_per(next.size()), stream, links, labels, next,
+           first_unsettled);
+    labels = std::move(next);
+    settled = first_unsettled.read(0) == kNoIndex;
+  }
+  return labels;
+}
+
 DeviceLists group_segments(Stream& stream, const TracksView& tracks, ConstSpan<LegFit> segments,
                            const MergingModel& model) {
   const std::size_t count = segments.size();
@@ -151,12 +151,12 @@ DeviceLists group_segments(Stream& stream, const TracksView& tracks, ConstSpan<L
   DeviceArray<std::uint32_t> order(stream, count, "segment order");
   launch(sign_segments, one_thread_per(count), stream, tracks.sector_start, segments,
          model.tracking.field, signatures, keys, order);
-  sort_pairs(stream, keys, order, kSlopeKeyBits);
+  sort_pairs(stream, keys, order, kPartnerKeyBits);
   DeviceArray<std::uint32_t> links(stream, count * kLinksPerSegment, "segment links");
   launch(choose_partners, one_thread_per(links.size()), stream, tracks, segments, signatures,
-         SlopeIndex{keys, order}, model, links);
+         PartnerIndex{keys, order}, model, links);
 
-  const DeviceArray<std::uint32_t> labels = label_components(stream, links);
+  const DeviceArray<std::uint32_t> labels = label_components(stream, count, links);
   launch(key_by_group, one_thread_per(count), stream, labels, tracks.clusters.start, keys, order);
   sort_pairs(stream, keys, order, 64);
   DeviceArray<std::uint8_t> is_start(stream, count + 1, "is group start");

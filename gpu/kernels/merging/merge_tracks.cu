@@ -107,9 +107,9 @@ DeviceMergedTracks merge_tracks(Stream& stream, Geometry geometry, const DeviceC
     launch(list_clusters, one_thread_per(kept.size()), stream, legs.view(), kept,
            lists == &merged.clusters, lists->start, lists->value);
   }
-  number_legs(stream, legs.fits, kept, model, merged.records);
   const DeviceArray<std::uint8_t> dead_pads(stream, conditions.calibration.dead, "dead pads");
   measure_energy_loss(stream, located, legs.view(), kept, dead_pads, model, merged.records);
+  number_legs(stream, legs.fits, kept, model, merged.records);
   merged.attachment = attach_clusters(stream, located, legs.view(), kept, merged.records, model);
   return merged;
 }

@@ -143,7 +143,7 @@ class Backend {
 void check_clustering_input(const Digits& digits, const Conditions& conditions);
 
 /// Changes whenever a module built against older headers would misread this interface.
-inline constexpr std::uint32_t kModuleInterfaceVersion = 12;
+inline constexpr std::uint32_t kModuleInterfaceVersion = 13;
 
 /// What a back end's shared library offers. See DRIFTLOCK_MODULE.
 struct ModuleDescription {

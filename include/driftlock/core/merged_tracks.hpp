@@ -15,8 +15,8 @@ DRIFTLOCK_HOST_DEVICE constexpr std::uint32_t first_row_of(std::uint32_t chamber
   return kRows;
 }
 
-/// Truncated means of the charge per path, in ADC counts per cm. There is one for each chamber, and
-/// the last is over all chambers. A mean of no samples is 0.
+/// Truncated means of the corrected charge per path, in ADC counts per cm. There is one for each
+/// chamber, and the last is over all chambers. A mean of no samples is 0.
 using ChargeMeans = std::array<float, kChambers + 1>;
 
 /// One passage of a particle across the rows, called a leg. A looper gives one for each half turn.
@@ -25,7 +25,7 @@ struct MergedTrack {
   TrackState state;
   std::uint32_t sector;
   std::uint32_t crosses_electrode;  ///< 0 or 1.
-  /// How many half turns lie between this leg and its looper's first, the primary leg.
+  /// How many of its looper's legs come before it. The first is the primary leg.
   std::uint32_t leg;
   /// The index of the primary leg. A track that is no looper is its own primary leg.
   std::uint32_t primary;
@@ -38,9 +38,17 @@ struct MergedTrack {
 inline constexpr std::uint32_t kClaimAttached = 1U << 30;    ///< Set in every claim.
 inline constexpr std::uint32_t kClaimFitted = 1U << 29;      ///< The cluster is in the track's fit.
 inline constexpr std::uint32_t kClaimPrimaryLeg = 1U << 28;  ///< The track's `leg` is 0.
-inline constexpr std::uint32_t kClaimTube = 1U << 27;  ///< Near the track, but on no track's lists.
-inline constexpr std::uint32_t kClaimSteep = 1U << 26;             ///< The fit could not reach it.
+inline constexpr std::uint32_t kClaimTube = 1U << 27;        ///< The track won it by its tube.
+inline constexpr std::uint32_t kClaimSteep = 1U << 26;       ///< The fit could not reach it.
 inline constexpr std::uint32_t kClaimTrackMask = kClaimSteep - 1;  ///< The track's index.
+/// This word is no claim and names no track. It marks a cluster of a spiral that is too tight to be
+/// tracked, which compression drops like the clusters of a steep end.
+inline constexpr std::uint32_t kTightSpiral = kClaimSteep;
+
+/// The track that a word of the attachment names, or kNoIndex.
+constexpr std::uint32_t claiming_track(std::uint32_t word) {
+  return word == 0 || word == kTightSpiral ? kNoIndex : word & kClaimTrackMask;
+}
 
 /// Whole tracks, in the order of their first sector tracks.
 struct MergedTracks {
@@ -49,7 +57,7 @@ struct MergedTracks {
   /// row. Together they hold at most one cluster of each of the kRows rows.
   Lists clusters = Lists::none();
   Lists rejected = Lists::none();
-  /// For each cluster of the frame the winning claim with its track's index, or 0.
+  /// For each cluster of the frame the winning claim with its track's index, kTightSpiral or 0.
   HostArray<std::uint32_t> attachment;
 
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(records.size()); }

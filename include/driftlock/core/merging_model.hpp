@@ -34,7 +34,10 @@ inline constexpr std::size_t kFlagErrorSingle = 3;
 // The places in `fit.errorScale`.
 inline constexpr std::size_t kLowestErrorScale = 0;
 inline constexpr std::size_t kHighestErrorScale = 1;
-// The places in `fit.maxResidual`, `fit.loneWidth2` and `fit.commonError`.
+// The places in `merge.looperCost`.
+inline constexpr std::size_t kCostOfAnyChoice = 0;
+inline constexpr std::size_t kCostOfMutualChoice = 1;
+// The places in `tube.column`, `fit.maxResidual`, `fit.loneWidth2` and `fit.commonError`.
 inline constexpr std::size_t kFitAxisY = 0;
 inline constexpr std::size_t kFitAxisZ = 1;
 
@@ -64,6 +67,23 @@ inline constexpr float kElectrodeOverlapCm = 5;
 inline constexpr float kElectrodeSlope = 0.02F;
 /// In a triggered frame the segment must also end within this distance of the electrode, as in O2.
 inline constexpr float kElectrodeReachCm = 10;
+
+/// The extension of a leg ends when more than this many rows have passed without a cluster. That
+/// gets it over the gap between two sectors.
+inline constexpr int kMaxExtensionGap = 6;
+
+/// The corrections of one kind of charge in one chamber.
+struct ChargeCorrection {
+  float lost_charge, angle, drift, chamber;
+};
+
+DRIFTLOCK_HOST_DEVICE constexpr ChargeCorrection charge_correction(const DedxSettings& dedx,
+                                                                   bool of_peaks,
+                                                                   std::uint32_t chamber) {
+  const Floats3& terms = of_peaks ? dedx.peak_correction : dedx.total_correction;
+  return {terms[0], terms[1], terms[2],
+          (of_peaks ? dedx.peak_chambers : dedx.total_chambers)[chamber]};
+}
 
 /// dE/dx samples are whole numbers of 1/8 ADC count per cm, so that the order in which they are
 /// added changes no sum.

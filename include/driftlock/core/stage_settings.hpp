@@ -75,7 +75,7 @@ inline constexpr int kMaxBlockSize = 256;
 
 #define DRIFTLOCK_LINK_SETTINGS(X) \
   X(float, window, 3, 0, 100) \
-  X(float, slope, 2.5F, 0, 100)
+  X(float, slope, 4, 0, 100)
 
 #define DRIFTLOCK_FOLLOW_SETTINGS(X) \
   X(float, max_window2, 0.8F, 0, 10000) \
@@ -116,26 +116,35 @@ inline constexpr int kMaxBlockSize = 256;
   X(float, max_chi2, 60, 0, 100000) \
   X(bool, electrode, true, 0, 1) \
   X(float, looper_q, 4, 1, 1000000) \
-  X(float, looper_chi2, 6, 0, 100000)
+  X(float, looper_chi2, 40, 0, 100000) \
+  X(Floats2, looper_cost, (Floats2{3, 5.5F}), -100, 100)
 
 #define DRIFTLOCK_FIT_SETTINGS(X) \
   X(int, rounds, 2, 1, 8) \
-  X(float, max_chi2, 10, 0, 1000000) \
-  X(Floats2, max_residual, (Floats2{0.6F, 0.9F}), 0, 1000) \
-  X(Floats4, error, (Floats4{0.0003F, 1.5F, 0.003F, 1}), 0, 1000) \
-  X(Floats2, lone_width2, (Floats2{0.115F, 0.13F}), 0, 1000) \
-  X(Floats4, flag_error, (Floats4{0.001F, 0.001F, 0.02F, 0.015F}), 0, 1000) \
+  X(float, max_chi2, 9, 0, 1000000) \
+  X(Floats2, max_residual, (Floats2{0.45F, 0.7F}), 0, 1000) \
+  X(Floats4, error, (Floats4{0.0019F, 2.55F, 0.0144F, 2.35F}), 0, 1000) \
+  X(Floats2, lone_width2, (Floats2{0.111F, 0.155F}), 0, 1000) \
+  X(Floats4, flag_error, (Floats4{0.007F, 0.007F, 0.015F, 0.01F}), 0, 1000) \
   X(Floats2, error_scale, (Floats2{0.25F, 6}), 0.001F, 1000) \
   X(Floats2, common_error, (Floats2{0.012F, 0.01F}), 0, 100) \
   X(float, reference_x, 83, 51, 250) \
   X(float, zero_field_pt, 0.6F, 0.01F, 1000)
 
 #define DRIFTLOCK_TUBE_SETTINGS(X) \
-  X(float, radius, 1.5F, 0, 10)
+  X(float, radius, 1.5F, 0, 10) \
+  X(Floats2, column, (Floats2{0.6F, 40}), 0, 250) \
+  X(float, column_clusters, 5.5F, 1, 1000000)
 
 #define DRIFTLOCK_DEDX_SETTINGS(X) \
   X(int, low, 2, 0, 128) \
-  X(int, high, 77, 0, 128)
+  X(int, high, 77, 0, 128) \
+  X(float, max_excess, 0.02F, 0, 1000) \
+  X(Floats3, total_correction, (Floats3{20, 0.19F, 0.14F}), 0, 1000) \
+  X(Floats3, peak_correction, (Floats3{1, 1.4F, 0.9F}), 0, 1000) \
+  X(Floats4, total_chambers, (Floats4{0.85F, 0.88F, 0.9F, 0.9F}), 0, 100) \
+  X(Floats4, peak_chambers, (Floats4{0.55F, 0.5F, 0.53F, 0.57F}), 0, 100) \
+  X(float, minimum, 75, 0.01F, 10000)
 
 #define DRIFTLOCK_COMPRESS_SETTINGS(X) \
   X(int, modes, 7, 0, 7) \

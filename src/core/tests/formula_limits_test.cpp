@@ -100,8 +100,7 @@ TEST(FormulaLimits, StatesWithoutAnErrorInOneDirectionAreNoMatch) {
   }
 }
 
-TEST(FormulaLimits, EndsThatTouchMeetOverTheShorterArcAndSegmentsMatchUpToTheirReach) {
-  EXPECT_EQ(f::turn_chi2({0, 0, 0, 1, 0, 0.3F, 0.02F}, {0, 0, 0, -1, 0, -0.3F, -0.02F}), 0);
+TEST(FormulaLimits, SegmentsMatchUpToTheirReach) {
   TrackState next = some_track();
   next.z += 4;
   EXPECT_LT(f::segment_chi2(some_track(), next, 0, false, kField), f::kNoMatch);

@@ -26,6 +26,7 @@ inline Settings uneven_settings(int last_time_bin = 1000) {
           .follow = {.max_window2 = 30, .window_factor = 0.9F, .y_weight = 3},
           .error = {{0.06F, 0.24F, 0.12F}, {0.07F, 0.21F, 0.15F}, {1.1F, 1.3F}},
           .fit = {.error = {0.0003F, 1.5F, 0.003F, 0.9F},
+                  .lone_width2 = {0.115F, 0.13F},
                   .flag_error = {0.001F, 0.004F, 0.02F, 0.015F}}};
 }
 

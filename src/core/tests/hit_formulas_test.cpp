@@ -105,16 +105,18 @@ TEST(HitFormulas, AFitHitsVarianceHasATermForItsChargeEachFlagItsAngleAndItsExce
     const f::FitHit<float> hit = f::fit_hit(f::fields_of(cluster), some_row, -1, model);
     EXPECT_THAT(hit.position.y, close_to(-8.5 * 0.6));
     EXPECT_THAT(hit.position.z, close_to(450));
-    const std::array own{0.0003 + 1.5 / 30 * 0.36 + of_flag[flag][0],
-                         0.0003 + 1.5 / 30 * 0.5625 + of_flag[flag][1]};
     const std::array extent2{1.44 * 0.09 / 0.91, 1.44 * 0.36 / 0.91};
-    const std::array excess{0.36 - (extent2[0] + 0.36) / 12 - 0.115,
-                            0.5625 - (extent2[1] + 0.25) / 12 - 0.13};
-    const f::YZ<float> variance = f::fit_variance(some_track(), hit, some_row, {2, 3}, model);
-    EXPECT_THAT(variance.y,
-                close_to(2 * (own[0] + 0.003 * extent2[0] + 0.9 * (excess[0] + 0.15 * excess[1]))));
-    EXPECT_THAT(variance.z,
-                close_to(3 * (own[1] + 0.003 * extent2[1] + 0.9 * (excess[1] + 0.15 * excess[0]))));
+    const std::array excess{0.36 - (extent2[0] + 0.36) / 12 - 0.115 - 85e-4,
+                            0.5625 - (extent2[1] + 0.25) / 12 - 0.13 - 85e-4};
+    const std::array of_faint{of_flag[flag][0] + (0.0003 + 0.003 * extent2[0]) / 1.2 +
+                                  0.9 * (excess[0] + 0.24 * excess[1]),
+                              of_flag[flag][1] + (0.00015 + 0.00465 * extent2[1]) / 1.2 +
+                                  0.9 * (excess[1] + 0.24 * excess[0])};
+    const f::YZ<float> variance =
+        f::fit_variance(some_track(), hit, f::excess_width2(some_track(), hit, some_row, model),
+                        some_row, 0.7F, {2, 3}, model.fit);
+    EXPECT_THAT(variance.y, close_to(2 * (1.5 / 30 * 0.36 + 0.7 * of_faint[0])));
+    EXPECT_THAT(variance.z, close_to(3 * (1.5 / 30 * 0.5625 + 0.7 * of_faint[1])));
   }
 }
 
@@ -139,8 +141,13 @@ TEST(HitFormulas, TheMapIsExactForALinearDistortionAndFlatBeyondItsNodes) {
 }
 
 TEST(HitFormulas, ChargeSamplesAreEighthsOfACountPerCm) {
-  EXPECT_EQ(f::charge_sample(100.0F, 1.7F), std::round(800 / 1.7));
-  EXPECT_EQ(f::charge_sample(65535.0F, 1.0F), 65535);
+  const ChargeCorrection none{0, 0, 0, 1}, some{20, 0.5F, 0.25F, 0.9F};
+  EXPECT_EQ(f::charge_sample(100.0F, 1.7F, 50.0F, some_row, none), std::round(800 / 1.7));
+  EXPECT_EQ(f::charge_sample(65535.0F, 1.2F, 50.0F, some_row, none), 65535);
+  for (const auto& [z, drift] : {std::pair(50.0F, 0.8), {-9.0F, 1.0}, {300.0F, 0.0}}) {
+    EXPECT_EQ(f::charge_sample(100.0F, 1.7F, z, some_row, some),
+              std::round(960 / 1.7 * (1 + 0.5 * 0.5 / 1.7) * (1 + 0.25 * drift) * 0.9));
+  }
   EXPECT_THAT(f::sample_mean(1000, 1), close_to(125));
   EXPECT_THAT(f::sample_mean(152 * 65535, 152), close_to(65535.0 / 8));
   EXPECT_EQ(f::sample_mean(0, 0), 0);

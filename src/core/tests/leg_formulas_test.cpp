@@ -45,8 +45,14 @@ TEST(LegFormulas, GasWidensEachAngleByItsOwnProjection) {
 
 TEST(LegFormulas, AnUpdateSidewaysLengthensAnInclinedTracksWay) {
   TrackState t = some_track();
-  ASSERT_TRUE(f::fit_update(t, {4, 47}, {0.04F, 1}, true));
+  ASSERT_TRUE(f::fit_update(t, {4, 47}, {0.04F, 1}, {1, 1}, true));
   EXPECT_THAT(t.z, close_to(40 + 0.6 * t.sin_phi * 0.5, 1e-6));
+}
+
+TEST(LegFormulas, TheChiSquareTakesEachAxissScaleOutAgain) {
+  TrackState t = some_track();
+  ASSERT_TRUE(f::fit_update(t, {4, 49}, {0.04F, 0.95F}, {2, 3}, true));
+  EXPECT_THAT(t.chi2, close_to(some_track().chi2 + 2 * 1 / 0.08 + 3 * 4 / 1.0));
 }
 
 TEST(LegFormulas, ASignatureAllowsForFiftyVariancesAndFlipsAcrossTheElectrode) {
@@ -102,25 +108,11 @@ TEST(LegFormulas, ALooseEndPointsAwayFromItsLegInTheDetectorsFrame) {
   }
 }
 
-TEST(LegFormulas, TheMismatchOfTwoEndsIsASumOverTolerances) {
-  const f::LooseEnd a{100, 5, 20, 0.6F, 0.8F, 0.3F, 0.02F, 60, 35};
-  for (const float step : {0.05F, 3.0F, -0.05F, -3.0F}) {
-    const f::LooseEnd b{100 + 3 * step, 5 + 4 * step, 24, -0.8F, -0.6F, -0.26F, -0.022F, 62, 34};
-    const double arc = 2 * std::asin(5 * std::fabs(step) * 0.021 / 2) / 0.021;
-    const double path = step > 0 ? arc : 2 * std::numbers::pi / 0.021 - arc;
-    EXPECT_THAT(
-        f::turn_chi2(a, b),
-        close_to(5.0 / 9 + pow(0.002 / (0.04 * 0.021), 2) + pow(0.04 / 0.03, 2) +
-                 pow(4 - 0.28 * path, 2) / (1 + pow(0.01 * path, 2) + pow(0.03 * 0.28 * path, 2))));
-  }
-}
-
 TEST(LegFormulas, ATrackThroughTheElectrodeHasItsZeroThere) {
   // Mirrored, it falls to the electrode at z = 300 along the frame, and rises again.
   TrackState inner{.x = 100, .z = 2, .dz_ds = -0.1F, .q_over_pt = 1e-3F, .z_offset = 301};
   TrackState outer{.x = 200, .z = 50, .dz_ds = 0.1F, .q_over_pt = 1e-3F, .z_offset = 257};
   const LegFit fit{inner, outer, 3, 21};
-  EXPECT_EQ(f::leg_height(fit), 610);
   const TrackState t = f::anchored(fit, TrackingModel(uneven_settings()));
   EXPECT_THAT(t.z_offset, close_to(300));
   EXPECT_NEAR(t.z, 3, 1e-3);

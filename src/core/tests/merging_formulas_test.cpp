@@ -92,31 +92,6 @@ TEST(MergingFormulas, ADeviationIsFromTheWeightedMeanOfBothPredictions) {
   EXPECT_DOUBLE_EQ(both.z.chi2, 8);
 }
 
-TEST(MergingFormulas, EndsMeetOverTheShorterAndOverTheLongerArc) {
-  constexpr double kRadius = 50;
-  const auto end_at = [](double angle, double sense) {
-    const auto real = [](double value) { return static_cast<float>(value); };
-    return f::LooseEnd{real(120 + kRadius * std::cos(angle)),
-                       real(kRadius * std::sin(angle)),
-                       real(0.3 * kRadius * angle),
-                       real(-sense * std::sin(angle)),
-                       real(sense * std::cos(angle)),
-                       real(sense * 0.3),
-                       real(sense / kRadius),
-                       120,
-                       0};
-  };
-  for (const double start : {0.0, 0.7, 1.6, 4.0}) {
-    const f::LooseEnd first = end_at(start, 1);
-    for (const double angle : {0.1, 2.0, 3.0, 3.5, 6.0}) {
-      EXPECT_LT(f::turn_chi2(first, end_at(start + angle, -1)), 1e-3) << angle;
-      EXPECT_GT(f::turn_chi2(first, end_at(start + angle + 2 * std::numbers::pi, -1)), 100)
-          << angle;
-    }
-  }
-  EXPECT_GT(f::turn_chi2(end_at(0, 1), end_at(1, 1)), 100);
-}
-
 TEST(MergedTracks, IndicesThatNameNothingAreRefused) {
   MergedTracks good{{MergedTrack{}}, {{{0, 1}, {1}}}, {{{0, 1}, {0}}}, {0, kClaimAttached}};
   validate(good);

@@ -83,15 +83,17 @@ TEST(RowFormulas, AHitsVariancesFollowTheSizeOfTheRowsPads) {
     const auto hit = f::fit_hit<float>({3, 102, 1.25F, 1.5F, 30}, at.row, at.side, model);
     const std::array width2{1.5625 * width * width, 0.5625};
     const std::array extent2{height * height * angle2[0], height * height * angle2[1]};
-    const std::array excess{width2[0] - (extent2[0] + width * width) / 12 - 0.115,
-                            width2[1] - (extent2[1] + 0.25) / 12 - 0.13};
-    const auto exact = [&](int axis) {
-      return 0.0003 + 0.05 * width2[axis] + 0.003 * extent2[axis] +
-             0.9 * (excess[axis] + 0.15 * excess[1 - axis]);
+    const std::array excess{width2[0] - (extent2[0] + width * width) / 12 - 0.115 - 0.0085,
+                            width2[1] - (extent2[1] + 0.25) / 12 - 0.13 - 0.0085};
+    const auto exact = [&](int axis, double constant, double angular) {
+      return constant / height + 0.05 * width2[axis] + angular * height * angle2[axis] +
+             0.9 * (excess[axis] + 0.24 * excess[1 - axis]);
     };
-    const f::YZ<float> fit = f::fit_variance(t, hit, at.row, {1, 1}, model);
-    EXPECT_THAT(fit.y, close_to(exact(0)));
-    EXPECT_THAT(fit.z, close_to(exact(1)));
+    const f::YZ<float> fit = f::fit_variance(t, hit, f::excess_width2(t, hit, at.row, model),
+                                             at.row, 1, {1, 1}, model.fit);
+    EXPECT_THAT(fit.y, close_to(exact(0, 0.0003, 0.003)));
+    EXPECT_THAT(fit.z, close_to(exact(1, 0.00015, 0.00465)));
+    EXPECT_THAT(f::faintness_of(50.0F, at.row), close_to(2 * height));
   });
 }
 

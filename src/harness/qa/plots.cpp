@@ -88,7 +88,7 @@ void add_attachment(Plots& plots, const MergedTracks& tracks, const TrackQuality
     const ConstSpan<std::uint32_t> particles = matches.particles[id];
     if (particles.empty()) continue;
     const std::uint32_t claim = tracks.attachment[id];
-    Fate fate = claim == 0 ? kUnattached : kAdjacent;
+    Fate fate = claiming_track(claim) == kNoIndex ? kUnattached : kAdjacent;
     if ((claim & kClaimFitted) != 0 && owner[claim & kClaimTrackMask] != kNoIndex) {
       fate = std::binary_search(particles.begin(), particles.end(), owner[claim & kClaimTrackMask])
                  ? kCorrect

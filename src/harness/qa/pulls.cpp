@@ -1,5 +1,7 @@
 #include <driftlock/harness/qa/pulls.hpp>
 
+#include "src/harness/qa/true_legs.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -9,11 +11,11 @@ namespace {
 
 using Parameters = std::array<double, kPullNames.size()>;
 
-/// The particle at the plane `x` of a sector, with z along the whole frame, if it gets there.
-std::optional<Parameters> true_parameters(const Particle& particle, std::uint32_t sector, double x,
+/// The leg at the plane `x` of a sector, with z along the whole frame, if it gets there.
+std::optional<Parameters> true_parameters(const TrueLeg& leg, std::uint32_t sector, double x,
                                           const RunSettings& run) {
-  const Kinematics known = particle.in_gas();
-  const double q_over_pt = particle.charge / double{known.pt_gev};
+  const Kinematics& known = leg.start;
+  const double q_over_pt = leg.charge / double{known.pt_gev};
   const double curvature = -double{kCurvaturePerKg} * run.bz * q_over_pt;
   const double frame = (sector % kSectorsPerSide + 0.5) * std::numbers::pi / 9;
   const double start = std::remainder(known.phi_rad - frame, 2 * std::numbers::pi);
@@ -29,7 +31,7 @@ std::optional<Parameters> true_parameters(const Particle& particle, std::uint32_
   const double drift_per_bin = run.drift_per_bin;
   const double at_time_zero =
       run.last_time_bin == kTriggered ? 0 : run.last_time_bin * drift_per_bin - kPadPlaneZCm;
-  const double offset = at_time_zero - particle.collision_time_bin * drift_per_bin;
+  const double offset = at_time_zero - leg.collision_time_bin * drift_per_bin;
   const double z = known.z_cm + dz_ds * path + side_sign(sector) * offset;
   return Parameters{y, z, sin_phi, dz_ds, q_over_pt};
 }
@@ -106,11 +108,12 @@ Pull describe_pulls(const std::vector<double>& values) {
 std::vector<FitAgainstTruth> fits_against_truth(const MergedTracks& tracks,
                                                 const TrackQuality& quality, const Truth& truth,
                                                 const RunSettings& run) {
+  const TrueLegs legs(truth, run);
   std::vector<FitAgainstTruth> fits;
   for (const auto& [track, owner] : quality.measured) {
     const TrackState& t = tracks.records[track].state;
-    const Particle& particle = truth.particles[owner];
-    const auto expected = true_parameters(particle, tracks.records[track].sector, t.x, run);
+    const TrueLeg leg = legs.under(tracks.records[track], owner);
+    const auto expected = true_parameters(leg, tracks.records[track].sector, t.x, run);
     if (!expected) continue;
     const Parameters fitted{t.y, double{t.z} + t.z_offset, t.sin_phi, t.dz_ds, t.q_over_pt};
     const Parameters variance{t.c_yy, t.c_zz, t.c_ss, t.c_tt, t.c_qq};
@@ -121,7 +124,7 @@ std::vector<FitAgainstTruth> fits_against_truth(const MergedTracks& tracks,
           std::isfinite(variance[i]) ? (fitted[i] - (*expected)[i]) / std::sqrt(variance[i]) : NAN;
     }
     // A bias in the momentum would otherwise cancel between the charges.
-    if (particle.charge < 0) pull.back() *= -1;
+    if (leg.charge < 0) pull.back() *= -1;
     fits.push_back({owner, fitted, *expected, pull});
   }
   return fits;
@@ -135,6 +138,7 @@ std::optional<Pulls> score_pulls(const MergedTracks& tracks, const TrackQuality&
   }
   if (values[0].empty()) return std::nullopt;
   Pulls pulls{values[0].size(), {}};
+  pulls.left_out = quality.measured.size() - pulls.tracks;
   for (std::size_t i = 0; i < values.size(); ++i) {
     pulls.parameters[i] = describe_pulls(values[i]);
     pulls.tails[i] = std::ranges::count_if(

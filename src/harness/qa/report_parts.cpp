@@ -35,6 +35,7 @@ void report_pulls(const Pulls& pulls, report::Report& report) {
              fmt::format("beyond {:g}", kPullTail));
   Json& json = report.json()["tracks"]["pulls"];
   json["tracks"] = pulls.tracks;
+  json["left_out"] = pulls.left_out;
   for (std::size_t i = 0; i < pulls.parameters.size(); ++i) {
     const Pull& pull = pulls.parameters[i];
     report.say("    {:<24}{}", kPullNames[i],
@@ -49,11 +50,18 @@ void report_pulls(const Pulls& pulls, report::Report& report) {
                            {"beyond_5", pulls.tails[i]}};
   }
   remark_on_tails(pulls, report);
+  if (pulls.left_out > 0) {
+    remark(
+        fmt::format("Tracks that have no pulls, as their particle does not reach their plane: {}.",
+                    grouped(pulls.left_out)),
+        report);
+  }
 }
 
 void report_no_pulls(report::Report& report) {
   Json& json = report.json()["tracks"]["pulls"];
   json["tracks"] = 0;
+  json["left_out"] = nullptr;
   for (const auto& name : kPullNames) {
     for (const char* figure : {"mean", "width", "rms", "outside", "beyond_5"})
       json[name][figure] = nullptr;
@@ -104,6 +112,8 @@ void report_found(const char* label, Tally tally, Json& json, report::Report& re
 void report_legs(const LegQuality& q, Json& json, report::Report& report) {
   report_share({"joined, of 3+ tracks", "with_three_tracks", "with_one_primary_leg", "joined"},
                q.joined, json, report);
+  report_share({"joined as a whole", "with_three_tracks", "with_one_chain", "whole"}, q.whole, json,
+               report);
   report_share({"legs wrongly joined", "later_legs", "wrong_joins", "wrong_join_rate"},
                q.wrong_joins, json, report);
 }

@@ -83,7 +83,7 @@ struct TrackScorer {
     const TrackQuality& quality = *scores.tracks;
     scores.pulls = score_pulls(merged, quality, truth, run);
     if (with_plots) scores.track_plots.add(plot_fits(merged, quality, truth, matches, run));
-    scores.legs = score_legs(merged, quality, truth, matches, track_plots());
+    scores.legs = score_legs(merged, truth, matches, track_plots());
     scores.chi2 = score_chi2(merged, quality, track_plots());
     scores.dedx = score_dedx(merged, quality, truth, track_plots());
   }

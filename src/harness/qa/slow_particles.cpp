@@ -36,7 +36,7 @@ class ShareByPt {
   std::vector<Sample> samples_;
 };
 
-/// The good tracks of one particle.
+/// The tracks of one particle.
 struct Legs {
   Tally primary_legs;
   std::uint32_t last_primary = kNoIndex;
@@ -50,17 +50,13 @@ struct Legs {
   [[nodiscard]] bool are_joined() const { return primary_legs.part == 1 && name_one_primary; }
 };
 
-Tally wrong_joins_of(const MergedTracks& tracks, const Lists& particles) {
-  // Short tracks have owners here too, since a join may begin or end at one.
-  std::vector<std::uint32_t> owner(tracks.size());
-  for (std::uint32_t i = 0; i < tracks.size(); ++i)
-    owner[i] = ownership_of(i, tracks.clusters[i], particles).particle;
-  Tally wrong;
-  for (std::uint32_t i = 0; i < tracks.size(); ++i) {
-    const MergedTrack& track = tracks.records[i];
-    if (track.leg != 0) wrong.count(owner[i] == kNoIndex || owner[i] != owner[track.primary]);
-  }
-  return wrong;
+/// The particle that more than half of a track's clusters match, or kNoIndex. Short tracks count
+/// too, since a join may begin or end at one.
+std::uint32_t maker_of(ConstSpan<ClusterId> clusters, const Lists& particles) {
+  const std::uint32_t owner = ownership_of(0, clusters, particles).particle;
+  const std::size_t matching = std::ranges::count_if(
+      clusters, [&](ClusterId id) { return std::ranges::count(particles[id], owner) > 0; });
+  return 2 * matching > clusters.size() ? owner : kNoIndex;
 }
 
 /// What a cluster is worth is that of the most valuable crossing that it matches.
@@ -142,25 +138,35 @@ SlowParticleQuality score_slow_particles(const TrackQuality& quality, const Trut
           secondaries.within(kSlowestPtGev, kRemovablePtGev)};
 }
 
-LegQuality score_legs(const MergedTracks& tracks, const TrackQuality& quality, const Truth& truth,
-                      const ClusterTruth& matches, Plots* plots) {
+LegQuality score_legs(const MergedTracks& tracks, const Truth& truth, const ClusterTruth& matches,
+                      Plots* plots) {
+  LegQuality quality;
+  std::vector<std::uint32_t> maker(tracks.size());
   std::vector<Legs> legs(truth.particles.size());
-  for (const Ownership& track : quality.owners) {
-    if (track.good) legs[track.particle].add(tracks.records[track.track]);
+  for (std::uint32_t i = 0; i < tracks.size(); ++i) {
+    maker[i] = maker_of(tracks.clusters[i], matches.particles);
+    if (maker[i] != kNoIndex) legs[maker[i]].add(tracks.records[i]);
+  }
+  for (std::uint32_t i = 0; i < tracks.size(); ++i) {
+    const MergedTrack& track = tracks.records[i];
+    if (track.leg == 0) continue;
+    quality.wrong_joins.count(maker[i] == kNoIndex || maker[i] != maker[track.primary]);
   }
   ShareByPt joined;
   std::vector<double> counts;
   for (std::size_t id = 0; id < legs.size(); ++id) {
     if (legs[id].primary_legs.whole < kLooperTracks) continue;
-    joined.count(truth.particles[id], legs[id].are_joined());
+    joined.count(truth.particles[id], legs[id].primary_legs.part == 1);
+    quality.whole.count(legs[id].are_joined());
     counts.push_back(static_cast<double>(legs[id].primary_legs.part));
   }
+  quality.joined = joined.within();
   joined.plot("loopers/joined/pt", "share with one primary leg", plots);
   if (plots != nullptr) {
     plots->histograms.push_back(make_histogram(
         "loopers/primary_legs", {"primary legs of a particle", 21, -0.5, 20.5}, counts));
   }
-  return {joined.within(), wrong_joins_of(tracks, matches.particles)};
+  return quality;
 }
 
 RejectionQuality score_rejection(const Clusters& clusters, ConstSpan<ClusterId> kept,

@@ -40,5 +40,36 @@ TEST(Pulls, AreResidualsOverErrorsWithZAlongTheFrame) {
   EXPECT_FALSE(harness::score_pulls(tracks, {}, truth, run));
 }
 
+TEST(Pulls, ALaterLegIsHeldToItsOwnHelixAndNotLeftOut) {
+  // In sector 0 a particle flies outward on a circle of 20 cm, and comes back on one of 15 cm.
+  const RunSettings run{
+      .bz = -5, .last_time_bin = kTriggered, .drift_per_bin = 0.5F, .time_origin = 0};
+  Truth truth{{{1, 0.03F, 0, 0.1F, 0, 0, 60}}};
+  const auto cross = [&](std::uint16_t row, double y, double z) {
+    const RowGeometry& g = row_geometry()[row];
+    truth.crossings.push_back({0, 0, row,
+                               static_cast<float>(y / g.pad_width_cm + (g.pads - 1) / 2.0),
+                               static_cast<float>((250 - z) / 0.5)});
+  };
+  const auto angle_at = [](std::uint16_t row, double radius) {
+    return std::asin((row_geometry()[row].x_cm - 100) / radius);
+  };
+  for (std::uint16_t row = 2; row <= 36; ++row) {
+    cross(row, 5 - 20 * std::cos(angle_at(row, 20)), 10 + 4 * angle_at(row, 20));
+  }
+  for (std::uint16_t row = 36; row >= 2; --row) {
+    cross(row, 15 * std::cos(angle_at(row, 15)), 30 - 3 * angle_at(row, 15));
+  }
+  // The second leg as if it flew outward, at the top of its circle.
+  TrackState t{.x = 100, .y = 15, .z = 30, .sin_phi = 0, .dz_ds = -0.2F};
+  t.q_over_pt = -1 / (15 * kCurvaturePerKg * 5);
+  t.c_yy = t.c_zz = t.c_ss = t.c_tt = 1e-4F;
+  t.c_qq = 1;
+  const auto pulls = harness::score_pulls({{{t, 0}}}, {.measured = {{0, 0}}}, truth, run);
+  ASSERT_TRUE(pulls);
+  EXPECT_EQ(pulls->left_out, 0);
+  for (const harness::Pull& pull : pulls->parameters) EXPECT_NEAR(pull.mean, 0, 0.05);
+}
+
 }  // namespace
 }  // namespace driftlock::test

@@ -61,16 +61,20 @@ harness::LegQuality legs_with(const std::array<std::uint32_t, 7>& primaries) {
     }
     tracks.clusters.push_back(clusters);
   }
-  return score_legs(tracks, score_tracks(harness::summary_of(tracks), truth, matches), truth,
-                    matches);
+  return score_legs(tracks, truth, matches);
 }
 
-TEST(SlowParticles, ALooperIsJoinedIfAllItsTracksNameOneOfThem) {
+TEST(SlowParticles, ALooperIsJoinedIfItHasOnePrimaryLegAndWholeIfAllItsTracksNameThat) {
   const auto joined = legs_with({0, 0, 0, 3, 3, 5, 0});
   EXPECT_EQ(joined.joined, (Tally{1, 2}));
   EXPECT_EQ(joined.wrong_joins, (Tally{0, 4}));
-  // Particle 0 has a single leg 0 among its good tracks, but it is in two pieces.
-  EXPECT_EQ(legs_with({0, 0, 6, 3, 4, 5, 6}).joined, (Tally{0, 2}));
+  EXPECT_EQ(joined.whole, (Tally{1, 2}));
+  // A short track counts too.
+  EXPECT_EQ(legs_with({0, 0, 0, 3, 4, 5, 6}).joined, (Tally{0, 2}));
+  // Particle 0 has a single leg 0, but one of its legs hangs on the other particle.
+  const auto astray = legs_with({0, 0, 3, 3, 4, 5, 0});
+  EXPECT_EQ(astray.joined, (Tally{1, 2}));
+  EXPECT_EQ(astray.whole, (Tally{0, 2}));
 }
 
 TEST(SlowParticles, JoiningEverythingShowsAsWrongJoins) {

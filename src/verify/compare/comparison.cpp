@@ -28,9 +28,9 @@ TableComparison match_attachment(const MergedTracks& a, const MergedTracks& b,
     const std::uint32_t i = cluster_in_a.empty() ? j : cluster_in_a[j];
     if (i >= a.attachment.size()) continue;
     const std::uint32_t of_a = a.attachment[i], of_b = b.attachment[j];
-    const std::uint32_t track_a = of_a & kClaimTrackMask, track_b = of_b & kClaimTrackMask;
-    if (of_a != 0 && track_a < a.size() && !has_partner[track_a]) continue;
-    const bool names_a_track = of_b != 0 && track_b < track_in_a.size();
+    const std::uint32_t track_a = claiming_track(of_a), track_b = claiming_track(of_b);
+    if (track_a < a.size() && !has_partner[track_a]) continue;
+    const bool names_a_track = track_b < track_in_a.size();
     if (names_a_track && track_in_a[track_b] == kNoIndex) continue;
     if (of_a == (names_a_track ? (of_b - track_b) | track_in_a[track_b] : of_b)) continue;
     if (table.differing++ == 0)

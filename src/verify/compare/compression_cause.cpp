@@ -125,7 +125,7 @@ class Storyteller {
 
   [[nodiscard]] std::uint32_t track_of(const Chain* chain) const {
     const std::uint32_t claim = chain != nullptr ? claim_on(id_of(chain->members[0])) : 0;
-    return claim != 0 ? claim & kClaimTrackMask : kNoIndex;
+    return claiming_track(claim);
   }
 
   [[nodiscard]] std::string text_of(ClusterId id) const {
@@ -133,9 +133,11 @@ class Storyteller {
     const std::uint32_t claim = claim_on(id);
     const std::string owner =
         claim == 0 ? "on no track"
-                   : fmt::format("on track {}{}{}", claim & kClaimTrackMask,
-                                 (claim & kClaimPrimaryLeg) == 0 ? ", a looper's later leg" : "",
-                                 (claim & kClaimSteep) != 0 ? ", at a steep end" : "");
+        : claim == kTightSpiral
+            ? "in a tight spiral"
+            : fmt::format("on track {}{}{}", claim & kClaimTrackMask,
+                          (claim & kClaimPrimaryLeg) == 0 ? ", a looper's later leg" : "",
+                          (claim & kClaimSteep) != 0 ? ", at a steep end" : "");
     return fmt::format("cluster {} ({}, pad {:.2f}, time bin {:.2f}, {})", id,
                        describe_row(group_of(clusters_.row_start, id)), cluster.pad(),
                        cluster.time_bin(), owner);

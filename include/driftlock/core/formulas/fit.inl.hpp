@@ -1,5 +1,5 @@
 // The arithmetic that the merger's fit does for every cluster. docs/merging.md gives it under "The
-// fit", which steps 1 and 4 both run. The last formula belongs to step 7, dE/dx.
+// fit", which steps 1 and 4 both run. The last formula belongs to step 6, dE/dx.
 //
 // A constant is our own choice unless its comment names another source.
 
@@ -25,56 +25,77 @@ template <class Real>
 struct FitHit {
   Real x;
   YZ<Real> position;
-  YZ<Real> width2;    ///< The squares of the cluster's widths, in cm^2.
-  YZ<Real> variance;  ///< The part of the position's variance that does not depend on the track.
+  YZ<Real> width2;  ///< The squares of the cluster's widths, in cm^2.
+  /// The terms of the position's variance that come from the cluster's charge and from its flags.
+  YZ<Real> statistical, flagged;
 };
 
 template <class Real>
 DRIFTLOCK_FORMULA FitHit<Real> fit_hit(const ClusterFields<Real>& c, const RowGeometry& row,
                                        Same<Real> side, const MergingModel& model) {
   // A narrower cluster has lost charge below the threshold, and is no more exact for that.
-  constexpr float kMinWidthCm2 = 0.08F;
+  constexpr float kMinWidthCm2 = 0.06F;
   const FitSettings& fit = model.fit;
   const YZ<Real> width2{squared(c.sigma_pad * row.pad_width_cm),
                         squared(c.sigma_time * model.tracking.run.drift_per_bin)};
   const Real per_charge = fit.error[kFitErrorStatistical] / greater(c.qmax, 1.0F);
-  const Real on_both_axes =
-      fit.error[kFitErrorConstant] + fit.flag_error[kFlagErrorSingle] * c.single;
-  return {row.x_cm,
-          {hit_y(c.pad, row, 1.0F) * side, hit_z(c.time_bin, model.tracking.run)},
-          width2,
-          {on_both_axes + per_charge * greater(width2.y, kMinWidthCm2) +
-               fit.flag_error[kFlagErrorSplitPad] * c.split_pad +
-               fit.flag_error[kFlagErrorEdge] * c.edge,
-           on_both_axes + per_charge * greater(width2.z, kMinWidthCm2) +
-               fit.flag_error[kFlagErrorSplitTime] * c.split_time}};
+  const Real if_single = fit.flag_error[kFlagErrorSingle] * c.single;
+  return {
+      row.x_cm,
+      {hit_y(c.pad, row, 1.0F) * side, hit_z(c.time_bin, model.tracking.run)},
+      width2,
+      {per_charge * greater(width2.y, kMinWidthCm2), per_charge * greater(width2.z, kMinWidthCm2)},
+      {if_single + fit.flag_error[kFlagErrorSplitPad] * c.split_pad +
+           fit.flag_error[kFlagErrorEdge] * c.edge,
+       if_single + fit.flag_error[kFlagErrorSplitTime] * c.split_time}};
 }
 
-/// The whole variance of a cluster's position, for a track in the state `t`.
-///
-/// The size of a pad or time bin and the track's angle explain a certain width. A wider cluster is
-/// likely shared with another particle. Its centre is then off by about the excess, and by a little
-/// on the other axis.
+/// A cluster's share in the `faintness` of its leg, which is the mean of these shares.
+template <class Real>
+DRIFTLOCK_FORMULA Real faintness_of(Real qtot, const RowGeometry& row) {
+  constexpr float kUsualChargePerCm = 100;  // In ADC counts. It gives a faintness near 1.
+  return kUsualChargePerCm * row.pad_height_cm / greater(qtot, 1.0F);
+}
+
+/// By how much a cluster's squared widths exceed those that the size of a pad or time bin, the
+/// angle of the track `t` and the diffusion explain. A cluster with an excess is likely shared with
+/// another particle.
+template <class Real>
+DRIFTLOCK_FORMULA YZ<Real> excess_width2(const TrackStateOf<Real>& t, const FitHit<Real>& hit,
+                                         const RowGeometry& row, const MergingModel& model) {
+  constexpr float kUniformVariance = 1.0F / 12;  // Of an even spread over a length of 1.
+  constexpr float kDiffusionCm = 1e-4F;          // The squared width grows by this for each cm.
+  const YZ<Real> angle = squared_inclination(t.sin_phi, t.dz_ds);
+  const float extent2 = row.pad_height_cm * row.pad_height_cm * kUniformVariance;
+  const float bin = model.tracking.run.drift_per_bin;
+  const float lone_y =
+      model.fit.lone_width2[kFitAxisY] + row.pad_width_cm * row.pad_width_cm * kUniformVariance;
+  const float lone_z = model.fit.lone_width2[kFitAxisZ] + bin * bin * kUniformVariance;
+  const Real diffused = (0.5F * kPadPlaneZCm - t.z) * kDiffusionCm;
+  return {greater(hit.width2.y - extent2 * angle.y - lone_y - diffused, 0.0F),
+          greater(hit.width2.z - extent2 * angle.z - lone_z - diffused, 0.0F)};
+}
+
+/// The variance that the error model gives a cluster's position, times `scale`. A shared cluster's
+/// centre is off by about its `excess`, and by a little on the other axis. A faint track frees few
+/// electrons in a row, so it suffers more from that, from its flags and from its angle.
 template <class Real>
 DRIFTLOCK_FORMULA YZ<Real> fit_variance(const TrackStateOf<Real>& t, const FitHit<Real>& hit,
-                                        const RowGeometry& row, const YZ<Real>& scale,
-                                        const MergingModel& model) {
-  constexpr float kUniformVariance = 1.0F / 12;  // Of an even spread over a length of 1.
-  constexpr float kOtherAxisShare = 0.15F;
-  const FitSettings& fit = model.fit;
+                                        const YZ<Real>& excess, const RowGeometry& row,
+                                        Same<Real> faintness, const YZ<Real>& scale,
+                                        const FitSettings& fit) {
+  constexpr float kOtherAxisShare = 0.24F;
+  constexpr float kConstantInZ = 0.5F, kAngularInZ = 1.55F;  // Relative to y.
   const YZ<Real> angle = squared_inclination(t.sin_phi, t.dz_ds);
-  const float height2 = row.pad_height_cm * row.pad_height_cm;
-  const YZ<Real> extent2{height2 * angle.y, height2 * angle.z};
-  const float drift = model.tracking.run.drift_per_bin;
-  const float lone_y =
-      fit.lone_width2[kFitAxisY] + row.pad_width_cm * row.pad_width_cm * kUniformVariance;
-  const float lone_z = fit.lone_width2[kFitAxisZ] + drift * drift * kUniformVariance;
-  const YZ<Real> excess{greater(hit.width2.y - extent2.y * kUniformVariance - lone_y, 0.0F),
-                        greater(hit.width2.z - extent2.z * kUniformVariance - lone_z, 0.0F)};
-  return {scale.y * (hit.variance.y + fit.error[kFitErrorAngular] * extent2.y +
-                     fit.error[kFitErrorOverlap] * (excess.y + kOtherAxisShare * excess.z)),
-          scale.z * (hit.variance.z + fit.error[kFitErrorAngular] * extent2.z +
-                     fit.error[kFitErrorOverlap] * (excess.z + kOtherAxisShare * excess.y))};
+  const float constant = fit.error[kFitErrorConstant] / row.pad_height_cm;
+  const float angular = fit.error[kFitErrorAngular] * row.pad_height_cm;
+  const float overlap = fit.error[kFitErrorOverlap];
+  const Real y = hit.flagged.y + constant + angular * angle.y +
+                 overlap * (excess.y + kOtherAxisShare * excess.z);
+  const Real z = hit.flagged.z + kConstantInZ * constant + kAngularInZ * angular * angle.z +
+                 overlap * (excess.z + kOtherAxisShare * excess.y);
+  return {scale.y * (hit.statistical.y + faintness * y),
+          scale.z * (hit.statistical.z + faintness * z)};
 }
 
 /// The factor on the variances for the next pass, from this pass's sum of `hits` chi-squares on one
@@ -200,12 +221,20 @@ DRIFTLOCK_FORMULA void cross_gas(TrackStateOf<Real>& t, Same<Real> path, const G
 /// The Kalman update, with a correction to z. When the update moves an inclined track in y, the
 /// track's path to this row changes, and so does its z. The covariance has no term between y and z
 /// that would do this.
+///
+/// `variance` includes `scale`. The chi-square takes that factor out again, so that it measures the
+/// clusters against the error model, which is the same for all tracks.
 template <class Real>
 DRIFTLOCK_FORMULA MaskOf<Real> fit_update(TrackStateOf<Real>& t, const YZ<Real>& hit,
-                                          const YZ<Real>& variance, MaskOf<Real> active) {
+                                          const YZ<Real>& variance, const YZ<Real>& scale,
+                                          MaskOf<Real> active) {
   const Real y = t.y;
-  const MaskOf<Real> ok = kalman_update(t, residual_of(t, hit), variance, active, active);
+  const YZ<Real> residual = residual_of(t, hit);
+  const Real chi2 = t.chi2 + (scale.y * squared(residual.y) * (1.0F / (t.c_yy + variance.y)) +
+                              scale.z * squared(residual.z) * (1.0F / (t.c_zz + variance.z)));
+  const MaskOf<Real> ok = kalman_update(t, residual, variance, active, active);
   t.z = choose(ok, t.z + t.dz_ds * t.sin_phi * (t.y - y), t.z);
+  t.chi2 = choose(ok, chi2, t.chi2);
   return ok;
 }
 
@@ -256,12 +285,16 @@ DRIFTLOCK_FORMULA YZ<Deviation<Real>> deviation_of(const TrackStateOf<Real>& t,
                          other.variance.z)};
 }
 
-/// Step 7, dE/dx. A sample is a cluster's charge over the track's path across its row, rounded to
-/// a whole number of kSampleBits bits.
+/// Step 6, dE/dx. A sample is a cluster's corrected charge over the track's path across its row,
+/// rounded to a whole number of kSampleBits bits. `z` is the cluster's estimated true z.
 template <class Real>
-DRIFTLOCK_FORMULA Real charge_sample(Real charge, Real path_cm) {
+DRIFTLOCK_FORMULA Real charge_sample(Real charge, Real path_cm, Real z, const RowGeometry& row,
+                                     const ChargeCorrection& c) {
+  const Real for_angle = 1.0F + c.angle * (1.0F - row.pad_height_cm / path_cm);
+  const Real for_drift = 1.0F + c.drift * clamped(1.0F - z * (1 / kPadPlaneZCm), 0.0F, 1.0F);
+  const Real corrected = (charge + c.lost_charge) * for_angle * for_drift * c.chamber;
   return round_down(
-      clamped(charge * kSampleUnits / path_cm + 0.5F, 0.0F, float{(1 << kSampleBits) - 1}));
+      clamped(corrected * kSampleUnits / path_cm + 0.5F, 0.0F, float{(1 << kSampleBits) - 1}));
 }
 
 DRIFTLOCK_END_FORMULAS

@@ -1,10 +1,9 @@
 #pragma once
 
-// The formulas of step 6 of docs/merging.md, loopers. They tell whether the ends of two legs run
-// into each other along one helix.
+// The ends of legs, as step 7 of docs/merging.md compares them, and the order of a looper's legs.
+// spiral.hpp has the cost of joining two ends. All constants are our own choice.
 
-#include <driftlock/core/formulas/helix.inl.hpp>
-#include <driftlock/core/formulas/hits.inl.hpp>
+#include <driftlock/core/formulas/fit.inl.hpp>
 #include <driftlock/core/merging_model.hpp>
 
 namespace driftlock::formulas {
@@ -54,40 +53,77 @@ DRIFTLOCK_FORMULA float arc_between(const LooseEnd& a, const LooseEnd& b) {
   return chord * arc_over_chord(0.25F * (absolute(a.curvature) + absolute(b.curvature)) * chord);
 }
 
-/// The part of `turn_chi2` that tells whether two ends lie on one circle, in opposite senses.
-DRIFTLOCK_FORMULA float circle_chi2(const LooseEnd& a, const LooseEnd& b) {
-  constexpr float kCentreToleranceCm2 = 9;      // Our choice. O2's looper matching has 4.
-  constexpr float kCurvatureTolerance = 0.04F;  // Relative. It is O2's value.
-  const float curvature = 0.5F * (absolute(a.curvature) + absolute(b.curvature));
-  return (squared(a.centre_x - b.centre_x) + squared(a.centre_y - b.centre_y)) *
-             (1.0F / kCentreToleranceCm2) +
-         squared((a.curvature + b.curvature) / (kCurvatureTolerance * curvature));
+/// What all legs of one looper have nearly in common, for a quick first comparison.
+struct Coil {
+  float radius, distance;      ///< Of the circle, and of its centre from the beam line.
+  float bearing_x, bearing_y;  ///< The direction from the beam line to that centre.
+  float true_slope;            ///< The end's dz/ds without the mirror of side C.
+  float z;
+};
+
+/// A curved leg's end, with all that its search for a partner needs.
+struct LooperEnd : LooseEnd {
+  Coil coil;
+  float angle_variance, slope_variance, radius_variance;  ///< The last is relative.
+  float ionisation;  ///< The leg's dE/dx, over that of a particle which ionises least.
+  std::uint32_t is_outer, is_side_c;  ///< 0 or 1. As whole words they leave no padding.
+};
+
+/// Only for an end whose state `is_curved`.
+DRIFTLOCK_HOST_DEVICE inline LooperEnd looper_end(const LegFit& fit, bool outer, float dedx,
+                                                  const MergingModel& model) {
+  constexpr float kLeastIonisation = 0.8F, kMostIonisation = 12;
+  constexpr float kMinCos2 = 0.01F;
+  const TrackState& t = outer ? fit.outer : fit.inner;
+  const LooseEnd end = loose_end(fit, outer, model.tracking.field);
+  const float distance = greater(square_root(squared(end.centre_x) + squared(end.centre_y)), 1.0F);
+  const std::uint32_t sector = outer ? fit.outer_sector : fit.inner_sector;
+  return {end,
+          {1.0F / absolute(end.curvature), distance, end.centre_x / distance,
+           end.centre_y / distance, side_sign(sector) * end.dz_ds, end.z},
+          t.c_ss / greater(1.0F - squared(t.sin_phi), kMinCos2),
+          t.c_tt,
+          t.c_qq / squared(t.q_over_pt),
+          clamped(dedx / model.dedx.minimum, kLeastIonisation, kMostIonisation),
+          outer ? 1U : 0U,
+          sector / kSectorsPerSide};
 }
 
-/// The mismatch of two ends of curved legs, as a sum of squared differences over squared
-/// tolerances. It is 0 if one helix leads from `a` to `b`.
-DRIFTLOCK_HOST_DEVICE inline float turn_chi2(const LooseEnd& a, const LooseEnd& b) {
-  constexpr float kFullTurn = 6.28318531F;  // 2 pi.
-  constexpr float kSlopeTolerance = 0.03F;  // O2's value.
-  // The tolerance of z is our choice. It grows with the path and the rise, in quadrature.
-  constexpr float kTurnToleranceCm2 = 1;
-  constexpr float kTurnPathShare = 0.01F;
-  constexpr float kTurnRiseShare = 0.03F;
+/// Scattering moves a circle's centre by at most this share of the radius.
+inline constexpr float kCentreShare = 0.15F;
 
-  const float curvature = 0.5F * (absolute(a.curvature) + absolute(b.curvature));
-  // Ends that face each other are joined by the shorter arc, and any others by the longer one.
-  const bool is_ahead =
-      (b.x - a.x) * (a.cos_phi - b.cos_phi) + (b.y - a.y) * (a.sin_phi - b.sin_phi) >= 0;
-  const float path = is_ahead ? arc_between(a, b) : kFullTurn / curvature - arc_between(a, b);
-  const float rise = 0.5F * (a.dz_ds - b.dz_ds) * path;
-  return circle_chi2(a, b) + squared((a.dz_ds + b.dz_ds) / kSlopeTolerance) +
-         squared(b.z - a.z - rise) /
-             (kTurnToleranceCm2 + squared(kTurnPathShare * path) + squared(kTurnRiseShare * rise));
+/// How far the bearing of a partner may lie from this end's. Energy loss moves the centre towards
+/// the beam line or away from it, so only scattering changes the bearing.
+DRIFTLOCK_FORMULA float bearing_reach(const Coil& end) {
+  constexpr float kReachCm = 3;
+  return (kReachCm + kCentreShare * end.radius) / end.distance;
 }
 
-/// Twice a leg's mean z. A looper's legs are numbered by rising height, away from the electrode.
-DRIFTLOCK_FORMULA float leg_height(const LegFit& fit) {
-  return frame_z(fit.inner) + frame_z(fit.outer);
+/// A quick test of whether two ends lie on about the same spiral. Their bearings in y must also be
+/// within `reach`, which is `bearing_reach(a)`, and their z within kMaxPartnerZCm.
+DRIFTLOCK_FORMULA bool are_alike(const Coil& a, const Coil& b, float reach) {
+  constexpr float kSlope = 0.15F, kSlopeCm = 3;
+  constexpr float kDistanceCm = 4, kDrawnShare = 0.6F;
+  constexpr float kMostChangeCm = 35;
+  const float change = a.radius - b.radius;
+  // Most pairs fail, at any of the four tests, so branches would cost more than they save.
+  const float excess =
+      greater(greater(absolute(a.bearing_x - b.bearing_x) - reach,
+                      absolute(a.true_slope + b.true_slope) - (kSlope + kSlopeCm / a.radius)),
+              greater(absolute(a.distance - b.distance - kDrawnShare * change) -
+                          (kDistanceCm + kCentreShare * a.radius),
+                      absolute(change) - lesser(lesser(a.radius, b.radius), kMostChangeCm)));
+  return excess <= 0;
+}
+
+/// A looper's legs are numbered by rising age. A later leg mostly lies further from the electrode,
+/// and has a smaller radius. One that is joined at both ends is hardly the first.
+DRIFTLOCK_FORMULA float leg_age(const LegFit& fit, bool is_joined_twice, float field) {
+  constexpr float kRadiusWeight = 5, kJoinedTwiceCm = 30;
+  const float q = 0.5F * (absolute(fit.inner.q_over_pt) + absolute(fit.outer.q_over_pt));
+  const float sure_radius = (1.0F - 2.0F * square_root(fit.inner.c_qq) / q) / (absolute(field) * q);
+  return 0.5F * (frame_z(fit.inner) + frame_z(fit.outer)) - kRadiusWeight * sure_radius +
+         (is_joined_twice ? kJoinedTwiceCm : 0.0F);
 }
 
 }  // namespace driftlock::formulas

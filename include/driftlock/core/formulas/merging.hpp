@@ -1,13 +1,15 @@
 #pragma once
 
-// All formulas of docs/merging.md, for `float`. The fit, matching and loopers have files of their
-// own, which this one includes. Here are the start of a fit, the finished track of step 5, and the
-// small formulas of steps 7 and 8. None of these is vectorised.
+// All formulas of docs/merging.md, for `float`. The fit, matching, extension and loopers have files
+// of their own, which this one includes. Here are the start of a fit, the finished track of step 5,
+// and the small formulas of steps 6 and 8. None of these is vectorised.
 
 #include <driftlock/core/formulas/distortion.hpp>
+#include <driftlock/core/formulas/extension.hpp>
 #include <driftlock/core/formulas/fit.inl.hpp>
 #include <driftlock/core/formulas/loopers.hpp>
 #include <driftlock/core/formulas/matching.hpp>
+#include <driftlock/core/formulas/spiral.hpp>
 #include <driftlock/core/formulas/tracklet.hpp>
 #include <driftlock/core/merging_model.hpp>
 
@@ -96,6 +98,27 @@ DRIFTLOCK_HOST_DEVICE inline MergedTrack finished_track(const LegFit& fit, std::
   t.c_zz += squared(model.fit.common_error[kFitAxisZ]);
   return {
       unmirror(t, side_sign(sector)), sector, crosses_electrode(fit) ? 1U : 0U, 0, index, {}, {}};
+}
+
+/// Step 8, attachment. Whether compression keeps the track's clusters, with its default settings.
+DRIFTLOCK_FORMULA bool is_worth_keeping(const MergedTrack& track, const TrackingModel& model) {
+  constexpr float kSlowTrackQ = CompressSettings().reject_q;
+  return track.leg == 0 && nominal_q(track.state, model) <= kSlowTrackQ;
+}
+
+/// Step 8, attachment. Whether an unclaimed cluster belongs to a tight spiral. Of its row's
+/// unclaimed clusters, `in_slab` lie near it in z, and `in_column` also in y.
+DRIFTLOCK_FORMULA bool is_in_tight_spiral(std::uint32_t in_column, std::uint32_t in_slab,
+                                          std::uint32_t row, const RowGeometry& geometry,
+                                          const TubeSettings& tube) {
+  // The inner rows are crowded with tracks that are too short to be found, so they need more.
+  constexpr float kMoreInFirstRow = 6;
+  constexpr float kCrowdedRows = 30;
+  const float crowded = greater(1.0F - static_cast<float>(row) / kCrowdedRows, 0.0F);
+  const float by_chance =
+      static_cast<float>(in_slab) * tube.column[kFitAxisY] / geometry.half_width_cm;
+  return static_cast<float>(in_column) >=
+         tube.column_clusters + kMoreInFirstRow * crowded + by_chance;
 }
 
 /// The y and z at `x` of the straight line through two points.

@@ -37,6 +37,8 @@ struct Pulls {
   std::array<Pull, kPullNames.size()> parameters;
   /// How many values of each are not within kPullTail of 0.
   std::array<std::size_t, kPullNames.size()> tails{};
+  /// The tracks that have no pulls, because their particle does not reach their plane.
+  std::size_t left_out = 0;
 };
 
 /// Of the tracks in `quality.measured` whose particles reach their plane, if there are any.

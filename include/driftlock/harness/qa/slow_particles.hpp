@@ -21,15 +21,15 @@ SlowParticleQuality score_slow_particles(const TrackQuality& quality, const Trut
                                          Plots* plots = nullptr);
 
 struct LegQuality {
-  /// Of the particles with three or more good tracks, those with exactly one primary leg among
-  /// them, which all the others name.
-  Tally joined;
+  /// Of the particles with three or more tracks, those with exactly one primary leg among them, and
+  /// those of which all other tracks also name that leg.
+  Tally joined, whole;
   /// Of all later legs, those whose primary leg has another owner.
   Tally wrong_joins;
 };
 
-LegQuality score_legs(const MergedTracks& tracks, const TrackQuality& quality, const Truth& truth,
-                      const ClusterTruth& matches, Plots* plots = nullptr);
+LegQuality score_legs(const MergedTracks& tracks, const Truth& truth, const ClusterTruth& matches,
+                      Plots* plots = nullptr);
 
 /// Each is the share of such clusters that the stream lacks.
 struct RejectionQuality {

@@ -1,0 +1,74 @@
+#include "reference/merging/extension.hpp"
+
+#include <algorithm>
+
+namespace driftlock::reference {
+
+using formulas::YZ;
+
+LegExtender::LegExtender(const MergerInput& input, ConstSpan<LegFit> segments)
+    : input_(input), segments_(segments), is_taken_(input.clusters.size()) {
+  for (const ClusterId id : input.tracks.clusters.value) is_taken_[id] = true;
+}
+
+void LegExtender::extend(Leg& leg) const {
+  if (leg.inner_part == kNoIndex) return;
+  if (const LegFit& part = segments_[leg.inner_part]; part.fitted > 0) {
+    follow(part.inner, part.inner_sector, static_cast<int>(leg.first_row) - 1, -1, leg);
+  }
+  if (const LegFit& part = segments_[leg.outer_part]; part.fitted > 0) {
+    follow(part.outer, part.outer_sector, static_cast<int>(leg.end_row), 1, leg);
+  }
+}
+
+void LegExtender::follow(TrackState t, std::uint32_t sector, int row, int heading, Leg& leg) const {
+  const TrackingModel& model = input_.model.tracking;
+  if (!formulas::is_curved(t, input_.model)) return;
+  const formulas::GasEffect<float> gas = formulas::gas_effect(t, model.run.material);
+  for (int misses = 0; row >= 0 && row < int{kRows} && misses <= kMaxExtensionGap; row += heading) {
+    const RowGeometry& geometry = row_geometry()[row];
+    if (!formulas::advance_to_row(t, sector, geometry, gas, model.field)) return;
+    const YZ<float> variance = formulas::extension_variance(t, geometry);
+    const ClusterId id =
+        closest_free(t, sector * kRows + row, formulas::extension_window(t, variance));
+    ++misses;
+    if (id == kNoIndex) continue;
+    leg.sector[row] = sector;
+    leg.cluster[row] = id;
+    const formulas::Point point = leg.point(row, input_.clusters, model.run);
+    if (!formulas::fit_update(t, {point.y, point.z}, variance, {1, 1}, true)) return;
+    misses = 0;
+    leg.use[row] = RowUse::kUnreached;
+    leg.first_row = std::min<std::uint32_t>(leg.first_row, row);
+    leg.end_row = std::max<std::uint32_t>(leg.end_row, row + 1);
+  }
+}
+
+ClusterId LegExtender::closest_free(const TrackState& t, std::uint32_t global_row,
+                                    YZ<float> window) const {
+  const RunSettings& run = input_.model.tracking.run;
+  const RowGeometry& geometry = row_geometry()[global_row % kRows];
+  const float side = side_sign(global_row / kRows);
+  const auto residual_of = [&](const Cluster& c) {
+    return formulas::residual_of<float>(
+        t, {formulas::hit_y(c.pad(), geometry, side), formulas::hit_z(c.time_bin(), run)});
+  };
+  // A row descends in z, so the window is one run of it.
+  const ConstSpan<Cluster> row = input_.clusters.row(global_row);
+  const Cluster* next = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
+    const float dz = residual_of(c).z;
+    return dz > 0 && dz * dz > window.z;
+  });
+  ClusterId best = kNoIndex;
+  float least = 1;
+  for (; next != row.end(); ++next) {
+    const YZ<float> residual = residual_of(*next);
+    if (!(residual.z * residual.z <= window.z)) break;
+    const auto id = static_cast<ClusterId>(next - input_.clusters.records.data());
+    const float cost = formulas::extension_cost(residual, window);
+    if (cost < least && !is_taken_[id]) std::tie(least, best) = std::pair(cost, id);
+  }
+  return best;
+}
+
+}  // namespace driftlock::reference
