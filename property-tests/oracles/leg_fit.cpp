@@ -121,7 +121,7 @@ void extend(TrackState t, std::uint32_t sector, int row, int heading, const Clus
     if (best.first == 1) continue;
     const Point p = point_of(clusters, best.second, run);
     if (!fit_update(t, {p.y, p.z}, variance, {1, 1}, true)) return;
-    leg.hits.insert({row, {best.second, sector, p}});
+    leg.hits.insert({static_cast<std::uint32_t>(row), {best.second, sector, p}});
     last_hit = row;
   }
 }

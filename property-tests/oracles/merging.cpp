@@ -121,6 +121,7 @@ void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settin
             MergedTracks& merged) {
   // Claims compare by their bits, then by the track's transverse momentum, and then by its index.
   using Claim = std::tuple<std::uint32_t, float, std::uint32_t>;
+  const TrackingModel model(settings);
   std::vector<Claim> listed(clusters.size()), tube(clusters.size());
   for (std::uint32_t i = 0; i < merged.size(); ++i) {
     const MergedTrack& track = merged.records[i];
@@ -132,6 +133,7 @@ void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settin
     for (const auto& [row, hit] : legs[i].hits) {
       claim(hit.id, (hit.fitted ? kClaimFitted : 0) | (hit.reached ? 0 : kClaimSteep));
     }
+    if (!is_worth_keeping(track, model)) continue;
     const ConstSpan<ClusterId> ids = merged.clusters[i];
     for (std::size_t k = 0; k < ids.size(); ++k) {
       for (const ClusterId to : {ids[k], ids[std::min(k + 1, ids.size() - 1)]}) {
@@ -143,7 +145,7 @@ void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settin
   }
   const auto worth_of = [&](const Claim& claim) {
     if (std::get<0>(claim) == 0) return 0;
-    return is_worth_keeping(merged.records[std::get<2>(claim)], TrackingModel(settings)) ? 2 : 1;
+    return is_worth_keeping(merged.records[std::get<2>(claim)], model) ? 2 : 1;
   };
   for (ClusterId id = 0; id < clusters.size(); ++id) {
     const auto [bits, momentum, track] =

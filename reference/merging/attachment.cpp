@@ -114,7 +114,7 @@ class Claims {
     for (std::uint32_t i = 0; i < row.size(); ++i) {
       if (is_worth_keeping(listed[i])) continue;
       for_each_near(global_row, position(global_row, first + i), first + i, [&](ClusterId other) {
-        if ((words_[other] & kClaimFitted) == 0) return;
+        if ((words_[other] & kClaimFitted) == 0 || !is_worth_keeping(words_[other])) return;
         tube[i] = std::max(tube[i], (words_[other] & ~kClaimFitted) | kClaimTube);
       });
     }
@@ -127,9 +127,7 @@ class Claims {
       });
     }
     for (std::uint32_t i = 0; i < row.size(); ++i) {
-      const bool tube_wins =
-          listed[i] == 0 || (!is_worth_keeping(listed[i]) && is_worth_keeping(tube[i]));
-      const std::uint32_t claim = tube_wins ? tube[i] : listed[i];
+      const std::uint32_t claim = tube[i] == 0 || is_worth_keeping(listed[i]) ? listed[i] : tube[i];
       if (claim == 0) continue;
       listed[i] = (claim & ~kClaimTrackMask) | by_rank_[claim & kClaimTrackMask].second;
     }
@@ -231,6 +229,7 @@ HostArray<std::uint32_t> attach_clusters(const MergerInput& input, ConstSpan<con
   for_each_batch(legs.size(), kLegsPerBatch, [&](std::size_t first, std::size_t last) {
     for (const std::uint32_t i : ConstSpan<std::uint32_t>(order).slice(first, last)) {
       claims.claim_listed(*legs[i], claim_of[i]);
+      if (!formulas::is_worth_keeping(tracks[i], input.model.tracking)) continue;
       list_gaps(*legs[i], claim_of[i], input, batches[first / kLegsPerBatch]);
     }
   });

@@ -62,10 +62,12 @@ struct Tube {
 };
 
 /// Step 8, attachment. One thread for each row of each track claims the track's cluster there. If
-/// that is fitted, it also claims the tube around it, and in the rows up to the next fitted one.
+/// that is fitted and the track is worth keeping, it also claims the tube around it, and in the
+/// rows up to the next fitted one.
 __global__ void claim_rows(LocatedClusters located, LegsView legs, ConstSpan<std::uint32_t> kept,
-                           ConstSpan<std::uint32_t> claim_of, RunSettings run, float radius,
-                           Span<std::uint32_t> listed, Span<std::uint32_t> tube_claims) {
+                           ConstSpan<MergedTrack> tracks, ConstSpan<std::uint32_t> claim_of,
+                           TrackingModel model, float radius, Span<std::uint32_t> listed,
+                           Span<std::uint32_t> tube_claims) {
   const std::size_t i = global_thread_index();
   if (i >= kept.size() * kRows) return;
   const std::uint32_t row = i / kept.size();
@@ -76,8 +78,9 @@ __global__ void claim_rows(LocatedClusters located, LegsView legs, ConstSpan<std
   const float path = legs.paths(leg)[row];
   atomicMax(&listed[id],
             claim | (path > 0 ? kClaimFitted : 0) | (path == kUnreachedPath ? kClaimSteep : 0));
-  if (!(path > 0)) return;
+  if (!(path > 0) || !formulas::is_worth_keeping(tracks[i % kept.size()], model)) return;
 
+  const RunSettings& run = model.run;
   const Tube tube{located, run, radius, claim, tube_claims};
   const RowCluster inner = located[id];
   const formulas::Point from = located.point(inner, run);
@@ -103,13 +106,10 @@ __global__ void settle_claims(ConstSpan<std::uint32_t> tube, ConstSpan<std::uint
   const std::size_t id = global_thread_index();
   if (id >= words.size()) return;
   const auto track_of = [&](std::uint32_t claim) { return by_rank[claim & kClaimTrackMask]; };
-  const auto is_worth_keeping = [&](std::uint32_t claim) {
-    return (claim & kClaimPrimaryLeg) != 0 &&
-           formulas::is_worth_keeping(tracks[track_of(claim)], model);
-  };
   const std::uint32_t listed = words[id];
   const std::uint32_t beside = tube[id];
-  const bool keeps_listed = listed != 0 && (!is_worth_keeping(beside) || is_worth_keeping(listed));
+  const bool keeps_listed =
+      listed != 0 && (beside == 0 || formulas::is_worth_keeping(tracks[track_of(listed)], model));
   const std::uint32_t claim = keeps_listed ? listed : beside;
   if (claim != 0) words[id] = (claim & ~kClaimTrackMask) | track_of(claim);
 }
@@ -118,11 +118,11 @@ __global__ void settle_claims(ConstSpan<std::uint32_t> tube, ConstSpan<std::uint
 /// marked if they are many.
 __global__ void mark_tight_spirals(LocatedClusters located, ConstSpan<std::uint32_t> claims,
                                    RunSettings run, TubeSettings tube, Span<std::uint32_t> words) {
-  const std::size_t id = global_thread_index();
-  if (id >= words.size()) return;
-  std::uint32_t word = claims[id];
+  const std::size_t i = global_thread_index();
+  if (i >= words.size()) return;
+  std::uint32_t word = claims[i];
   if (word == 0) {
-    const RowCluster own = located[id];
+    const RowCluster own = located[i];
     const formulas::Point centre = located.point(own, run);
     std::uint32_t in_slab = 0;
     std::uint32_t in_column = 0;
@@ -137,14 +137,14 @@ __global__ void mark_tight_spirals(LocatedClusters located, ConstSpan<std::uint3
     };
     const ClusterId first = located.row_start[own.global_row];
     const ClusterId last = located.row_start[own.global_row + 1];
-    for (ClusterId other = id; other < last && count(other);) ++other;
-    for (ClusterId other = id; other > first && count(other - 1);) --other;
+    for (ClusterId other = i; other < last && count(other);) ++other;
+    for (ClusterId other = i; other > first && count(other - 1);) --other;
     const std::uint32_t row = own.global_row % kRows;
     if (formulas::is_in_tight_spiral(in_column, in_slab, row, located.geometry[row], tube)) {
       word = kTightSpiral;
     }
   }
-  words[id] = word;
+  words[i] = word;
 }
 
 }  // namespace
@@ -162,8 +162,8 @@ DeviceArray<std::uint32_t> attach_clusters(Stream& stream, const LocatedClusters
 
   auto words = zeroed<std::uint32_t>(stream, located.clusters.size(), "attachment");
   auto tube = zeroed<std::uint32_t>(stream, words.size(), "tube claims");
-  launch(claim_rows, one_thread_per(tracks.size() * kRows), stream, located, legs, kept, claim_of,
-         model.tracking.run, model.tube.radius, words, tube);
+  launch(claim_rows, one_thread_per(tracks.size() * kRows), stream, located, legs, kept, tracks,
+         claim_of, model.tracking, model.tube.radius, words, tube);
   launch(settle_claims, one_thread_per(words.size()), stream, tube, by_rank, tracks, model.tracking,
          words);
   if (!model.has_field || tracks.empty()) return words;
