@@ -7,7 +7,7 @@ driftlock_library(reference
 target_link_libraries(driftlock_reference PUBLIC driftlock::core PRIVATE TBB::tbb PkgConfig::hwy)
 # Vectors of unknown length (SVE, RVV) cannot be members of a track state.
 target_compile_definitions(driftlock_reference PRIVATE
-  HWY_COMPILE_ALL_ATTAINABLE
+  DRIFTLOCK_ANY_DETECTOR HWY_COMPILE_ALL_ATTAINABLE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_SSSE3|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
 # With everything inlined and then instrumented, one file would take a compiler many minutes.
 if(DRIFTLOCK_SANITIZE)

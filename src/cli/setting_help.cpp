@@ -129,6 +129,10 @@ constexpr auto kSettingHelp = std::to_array<SettingHelp>({
 
   {"decode.timeShift", "Added to the times of decompressed clusters, in time bins; the result is clamped to the frame"},
 
+  {"detector.sectorsPerSide", "How many sectors each side of the central electrode has"},
+  {"detector.driftLength", "Distance from the central electrode to the pads, in cm"},
+  {"detector.rows", "The rows of a sector, from the inside out; --geometry reads them from a table"},
+
   {"sim.seed", "Seed of all random numbers"},
   {"sim.frame", "The frame's index in a campaign; frames of one seed share the detector's imperfections"},
   {"sim.tracks", "Primary particles in the frame; 0 if sim.multiplicity decides"},

@@ -84,6 +84,7 @@ function(driftlock_public_library name)
   driftlock_library(${name} ${ARGN})
   set_target_properties(driftlock_${name} PROPERTIES CXX_VISIBILITY_PRESET default)
   target_compile_options(driftlock_${name} PRIVATE -fno-semantic-interposition)
+  target_compile_definitions(driftlock_${name} PRIVATE DRIFTLOCK_ANY_DETECTOR)
   set_property(GLOBAL APPEND PROPERTY DRIFTLOCK_PUBLIC_LIBRARIES driftlock_${name})
 endfunction()
 

@@ -52,6 +52,8 @@ struct Conditions {
   Calibration calibration;
   nn::Models models;  ///< For `nn.enabled`.
   Provenance provenance;
+
+  [[nodiscard]] Detector detector() const { return Detector(settings.detector); }
 };
 
 /// A possibly partial set of stages on one device. One thread uses it at a time. A stage that it
@@ -67,6 +69,8 @@ class Backend {
   /// The substages that it has of stages that it does not provide. The reference does the rest of
   /// those stages.
   [[nodiscard]] virtual std::vector<Stage> own_substages() const { return {}; }
+  /// Whether it follows `conditions.detector()`. If not, it is given only frames of ALICE's.
+  [[nodiscard]] virtual bool takes_any_detector() const { return false; }
   /// A back end that compresses into bytes of its own returns its codec, which it owns.
   [[nodiscard]] virtual Codec* own_codec() { return nullptr; }
   /// Returns when the device has finished all stages called so far.

@@ -18,17 +18,18 @@ struct Calibration {
   HostArray<Shift> distortion;
 
   /// Records a pad's measured relative gain, so that clustering divides by it.
-  void set_gain(std::uint32_t pad_index, float relative_gain);
-  void set_dead(std::uint32_t pad_index);
+  void set_gain(std::uint32_t pad_index, float relative_gain,
+                const DetectorShape& shape DRIFTLOCK_OR_ALICE);
+  void set_dead(std::uint32_t pad_index, const DetectorShape& shape DRIFTLOCK_OR_ALICE);
 };
 
 /// Throws InputError if a map has the wrong length, or a shift is not within kMaxShiftCm.
-void validate(const Calibration& calibration);
+void validate(const Calibration& calibration, const DetectorShape& shape DRIFTLOCK_OR_ALICE);
 
 /// A pad's position in the maps: by sector, row and pad.
 DRIFTLOCK_HOST_DEVICE constexpr std::uint32_t pad_index(std::uint32_t sector,
                                                         const RowGeometry& row, std::uint32_t pad) {
-  return sector * kPadsPerSector + row.first_pad + pad;
+  return sector * row.sector_pads + row.first_pad + pad;
 }
 
 DRIFTLOCK_HOST_DEVICE constexpr float gain_factor(std::uint16_t code) {

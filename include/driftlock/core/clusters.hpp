@@ -87,16 +87,20 @@ struct Clusters {
 
 /// Sorts clusters into a frame. Equal ones keep their order. `order`, if given, receives the
 /// position in `list` of each sorted cluster. Throws InputError for one that lies outside its row.
-Clusters sort_clusters(ConstSpan<RowCluster> list, HostArray<std::uint32_t>* order = nullptr);
+Clusters sort_clusters(ConstSpan<RowCluster> list, const Detector& detector DRIFTLOCK_OR_ALICE,
+                       HostArray<std::uint32_t>* order = nullptr);
 
 /// Throws InputError unless the clusters lie inside their rows and in canonical order. Stages
 /// rely on this, so clusters from outside the program pass here first.
-void validate(const Clusters& clusters);
+void validate(const Clusters& clusters, const Detector& detector DRIFTLOCK_OR_ALICE);
 
 /// Triggered hits further than this from the central electrode are refused.
-inline constexpr float kMaxTriggeredZCm = 300;
+DRIFTLOCK_HOST_DEVICE constexpr float max_triggered_z_cm(const DetectorShape& shape) {
+  return shape.drift_length_cm + 50;
+}
 
-/// Throws the InputError for the first cluster beyond kMaxTriggeredZCm.
-[[noreturn]] void refuse_triggered_cluster(const Clusters& clusters, ClusterId id);
+/// Throws the InputError for the first cluster beyond that.
+[[noreturn]] void refuse_triggered_cluster(const Clusters& clusters, ClusterId id,
+                                           const DetectorShape& shape DRIFTLOCK_OR_ALICE);
 
 }  // namespace driftlock

@@ -52,7 +52,8 @@ Digits sort_digits(ConstSpan<Digit> list, HostArray<std::uint32_t>* order = null
 void check_layout(const Digits& digits);
 
 /// What is wrong with a digit's address or charge, or nothing. Time bins end before `time_limit`.
-std::string fault_of(const Digit& digit, std::uint32_t time_limit);
+std::string fault_of(const Digit& digit, std::uint32_t time_limit,
+                     const Detector& detector DRIFTLOCK_OR_ALICE);
 
 class BadDigit : public InputError {
  public:
@@ -65,10 +66,12 @@ class BadDigit : public InputError {
 };
 
 /// Throws the BadDigit for digit `index`, which a back end has found to be the first bad one.
-[[noreturn]] void refuse_digit(const Digits& digits, std::uint32_t index, std::uint32_t time_limit);
+[[noreturn]] void refuse_digit(const Digits& digits, std::uint32_t index, std::uint32_t time_limit,
+                               const Detector& detector DRIFTLOCK_OR_ALICE);
 
 /// Finds the first bad digit on the host, and throws its BadDigit.
-void check_digits(const Digits& digits, std::uint32_t time_limit);
+void check_digits(const Digits& digits, std::uint32_t time_limit,
+                  const Detector& detector DRIFTLOCK_OR_ALICE);
 
 /// Replaces an automatic `run.lastTimeBin` by the time bin of the last digit.
 void resolve_last_time_bin(RunSettings& run, const Digits& digits);

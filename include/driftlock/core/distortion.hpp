@@ -16,16 +16,15 @@ struct Shift {
 
 inline constexpr float kMaxShiftCm = 20;
 
-/// Node (i, j, k) lies at x = 86 + 10 i, at y = x tan 10 degrees (j - 2) / 2, and 50 k from the
-/// pads.
+/// Node (i, j, k) lies i steps beyond the detector's first node in x, at (j - 2) / 2 times the
+/// sector's half-width in y, and k fifths of the drift length from the pads.
 inline constexpr std::uint32_t kXNodes = 17;
 inline constexpr std::uint32_t kYNodes = 5;
 inline constexpr std::uint32_t kDriftNodes = 6;
-inline constexpr std::uint32_t kDistortionNodes = kSectors * kXNodes * kYNodes * kDriftNodes;
-inline constexpr float kFirstNodeXCm = 86;
-inline constexpr float kNodeStepXCm = 10;
-inline constexpr float kNodeStepYPerX = kTanHalfSector / 2;
-inline constexpr float kNodeStepDriftCm = 50;
+
+constexpr std::uint32_t distortion_nodes(const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
+  return shape.sectors() * kXNodes * kYNodes * kDriftNodes;
+}
 
 struct MapNode {
   std::uint32_t sector, x, y, drift;

@@ -10,8 +10,6 @@ inline constexpr std::size_t kMaxParticles = 50000000;
 /// A given particle beyond one of these never leaves the beam pipe.
 inline constexpr float kMaxEta = 10;
 inline constexpr float kLeastPtGev = 1e-6F;
-/// The gas begins this far from the beam line.
-inline constexpr float kInnerWallCm = 83.5F;
 inline constexpr double kMicrosecondsPerBin = 0.199606;
 inline constexpr double kLightCmPerBin = 29979.2458 * kMicrosecondsPerBin;
 

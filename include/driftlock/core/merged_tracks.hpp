@@ -6,15 +6,6 @@
 
 namespace driftlock {
 
-inline constexpr std::uint32_t kChambers = 4;
-
-/// The first row of a read-out chamber, as docs/detector.md lists them. For kChambers it is kRows.
-DRIFTLOCK_HOST_DEVICE constexpr std::uint32_t first_row_of(std::uint32_t chamber) {
-  if (chamber < 2) return chamber == 0 ? 0 : 63;
-  if (chamber < kChambers) return chamber == 2 ? 97 : 127;
-  return kRows;
-}
-
 /// Truncated means of the corrected charge per path, in ADC counts per cm. There is one for each
 /// chamber, and the last is over all chambers. A mean of no samples is 0.
 using ChargeMeans = std::array<float, kChambers + 1>;

@@ -18,6 +18,8 @@ struct MergingModel {
   TubeSettings tube;
   DedxSettings dedx;
 
+  /// With fewer fitted clusters, a segment chooses no partner and is not chosen.
+  std::uint32_t min_segment_hits;
   bool has_field;  ///< Whether the field is strong enough to measure a momentum.
 };
 
@@ -52,14 +54,12 @@ struct LegFit {
 
 /// Step 1 fits a segment outward and back once, as O2 does.
 inline constexpr int kSegmentRounds = 1;
-/// With fewer fitted clusters, a segment chooses no partner and is not chosen. A sector track has
-/// at least 10 by default, so it may lose two.
-inline constexpr std::uint32_t kMinSegmentHits = 8;
 /// A track may fall this far short of a sector track's minimum length by rejecting clusters, as in
 /// O2.
 inline constexpr std::uint32_t kSpareHits = 2;
-/// Two pieces of one particle's path lie at most one drift length apart in z.
-inline constexpr float kMaxPartnerZCm = kPadPlaneZCm;
+/// Two pieces of one particle's path lie at most this far apart in z, which is ALICE's drift
+/// length.
+inline constexpr float kMaxPartnerZCm = 250;
 /// Segments on either side of the electrode may overlap by this much in x.
 inline constexpr float kElectrodeOverlapCm = 5;
 /// A segment heads for the electrode if its mirrored dz/ds is below this. The limit lies a little

@@ -9,7 +9,8 @@ namespace driftlock {
 #define DRIFTLOCK_SETTING_GROUPS(G) \
   DRIFTLOCK_STAGE_GROUPS(G) \
   G(SimSettings, sim, DRIFTLOCK_SIM_SETTINGS) \
-  G(ProcessingSettings, processing, DRIFTLOCK_PROCESSING_SETTINGS)
+  G(ProcessingSettings, processing, DRIFTLOCK_PROCESSING_SETTINGS) \
+  G(DetectorSettings, detector, DRIFTLOCK_DETECTOR_SETTINGS)
 // clang-format on
 
 /// All settings. Those in `processing` choose how work is done, and never change a stored byte.

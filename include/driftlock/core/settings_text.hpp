@@ -38,8 +38,8 @@ std::string overrides_between(const Settings& base, const Settings& settings);
 /// Throws InputError if a value is out of range or breaks a rule that a range cannot express.
 void validate(const Settings& settings);
 
-/// Throws InputError if the ends of a range are the wrong way round. Each may be set alone, so this
-/// is for when all settings are in.
+/// Throws InputError if the ends of a range are the wrong way round, or if the rows do not fit
+/// into the sectors. Each may be set alone, so this is for when all settings are in.
 void refuse_reversed_ranges(const Settings& settings);
 
 std::string_view name_of(SimdTarget target);

@@ -5,6 +5,8 @@
 // structs, the parser and the printer all come from these lists. docs/settings.md gives each
 // setting's meaning and unit. The structs are plain data, which kernels take by value.
 
+#include <driftlock/core/geometry.hpp>
+
 #include <array>
 #include <cstdint>
 
@@ -23,6 +25,7 @@ inline constexpr int kTriggered = 0;
 inline constexpr int kAutomaticLastTimeBin = -1;
 inline constexpr int kMaxLastTimeBin = 114049;
 inline constexpr int kMaxBlockSize = 256;
+inline constexpr int kFewestSectorsPerSide = 6;
 
 // clang-format off
 #define DRIFTLOCK_RUN_SETTINGS(X) \
@@ -31,6 +34,11 @@ inline constexpr int kMaxBlockSize = 256;
   X(float, drift_per_bin, 0.514984F, 0.01F, 10) \
   X(float, time_origin, 0.97692F, -1000, 1000) \
   X(float, material, 1, 0, 100)
+
+#define DRIFTLOCK_DETECTOR_SETTINGS(X) \
+  X(int, sectors_per_side, 18, kFewestSectorsPerSide, 18) \
+  X(float, drift_length, 250, 20, 400) \
+  X(RowTable, rows, RowTable{}, 0, 0)
 
 #define DRIFTLOCK_RAW_SETTINGS(X) \
   X(std::int64_t, first_orbit, -1, -1, UINT32_MAX)
@@ -92,7 +100,7 @@ inline constexpr int kMaxBlockSize = 256;
   X(Floats4, z, (Floats4{0.06F, 0.24F, 0.15F, 0.1F}), 0, 100) \
   X(Floats2, scale, (Floats2{1, 1}), 0, 100) \
   X(Floats2, seed_extra, (Floats2{0.1F, 0.15F}), 0, 100) \
-  X(Floats2, cage_radius, (Floats2{85, 83.5F}), 0, 250) \
+  X(Floats2, cage_radius, (Floats2{85, 83.5F}), 0, 1000) \
   X(float, cage_decay, 0.2F, 0.001F, 100) \
   X(Floats2, cage_variance, (Floats2{5, 0.25F}), 0, 100)
 
@@ -128,22 +136,22 @@ inline constexpr int kMaxBlockSize = 256;
   X(Floats4, flag_error, (Floats4{0.007F, 0.007F, 0.015F, 0.01F}), 0, 1000) \
   X(Floats2, error_scale, (Floats2{0.25F, 6}), 0.001F, 1000) \
   X(Floats2, common_error, (Floats2{0.012F, 0.01F}), 0, 100) \
-  X(float, reference_x, 83, 51, 250) \
+  X(float, reference_x, 83, 1, 1000) \
   X(float, zero_field_pt, 0.6F, 0.01F, 1000)
 
 #define DRIFTLOCK_TUBE_SETTINGS(X) \
   X(float, radius, 1.5F, 0, 10) \
   X(Floats2, column, (Floats2{0.6F, 40}), 0, 250) \
-  X(float, column_clusters, 5.5F, 1, 1000000)
+  X(float, column_clusters, 4.5F, 1, 1000000)
 
 #define DRIFTLOCK_DEDX_SETTINGS(X) \
   X(int, low, 2, 0, 128) \
   X(int, high, 77, 0, 128) \
   X(float, max_excess, 0.02F, 0, 1000) \
-  X(Floats3, total_correction, (Floats3{20, 0.19F, 0.14F}), 0, 1000) \
-  X(Floats3, peak_correction, (Floats3{1, 1.4F, 0.9F}), 0, 1000) \
-  X(Floats4, total_chambers, (Floats4{0.85F, 0.88F, 0.9F, 0.9F}), 0, 100) \
-  X(Floats4, peak_chambers, (Floats4{0.55F, 0.5F, 0.53F, 0.57F}), 0, 100) \
+  X(Floats3, total_correction, (Floats3{20, 0.17F, 0.14F}), 0, 1000) \
+  X(Floats3, peak_correction, (Floats3{1, 0.9F, 0.95F}), 0, 1000) \
+  X(Floats4, total_chambers, (Floats4{0.87F, 0.89F, 0.89F, 0.885F}), 0, 100) \
+  X(Floats4, peak_chambers, (Floats4{0.6F, 0.52F, 0.53F, 0.555F}), 0, 100) \
   X(float, minimum, 75, 0.01F, 10000)
 
 #define DRIFTLOCK_COMPRESS_SETTINGS(X) \
@@ -199,8 +207,12 @@ inline constexpr int kMaxBlockSize = 256;
 #define DRIFTLOCK_GROUP_MEMBER(Type, name, list) Type name;
 
 DRIFTLOCK_STAGE_GROUPS(DRIFTLOCK_GROUP_STRUCT)
+DRIFTLOCK_GROUP_STRUCT(DetectorSettings, detector, DRIFTLOCK_DETECTOR_SETTINGS)
 DRIFTLOCK_GROUP_STRUCT(ProcessingSettings, processing, DRIFTLOCK_PROCESSING_SETTINGS)
 // clang-format on
+
+bool is_alice(const DetectorSettings& settings);
+bool is_same_detector(const DetectorSettings& a, const DetectorSettings& b);
 
 /// Throws InputError if `run.lastTimeBin` is still automatic, as no stage can know the last digit.
 void require_resolved(const RunSettings& run);

@@ -9,8 +9,10 @@ namespace driftlock {
 
 /// The settings that sector tracking reads, as one value for kernels and formulas.
 ///
-/// While tracking, side C is mirrored in z so that both sides fill 0 <= z <= kActiveLengthCm.
+/// While tracking, side C is mirrored in z so that both sides fill 0 <= z <= the active length.
 /// Negation is exact, so this changes no bit; `unmirror` undoes it for the results.
+///
+/// The defaults of some settings assume ALICE's rows. For another detector, this has them scaled.
 struct TrackingModel {
   explicit TrackingModel(const Settings& settings);
 
@@ -22,6 +24,10 @@ struct TrackingModel {
   TimeSettings time;
   SelectSettings select;
   ExtendSettings extend;
+
+  DetectorShape shape;
+  /// The fewest hits of a stiff, a bent and a curled track. `minimum_hits` chooses among them.
+  std::uint32_t fewest_stiff_hits, fewest_bent_hits, fewest_curled_hits;
 
   bool continuous;  ///< False for a triggered frame.
   float field;      ///< In GeV/c per cm. A track's curvature is -field * q/pT.

@@ -5,6 +5,7 @@
 #include <driftlock/base/errors.hpp>
 #include <driftlock/core/settings_text.hpp>
 #include "src/base/text.hpp"
+#include "src/core/row_table.hpp"
 
 #include <fmt/format.h>
 
@@ -86,6 +87,16 @@ struct Syntax<std::array<float, N>> {
     }
     return values;
   }
+};
+
+template <>
+struct Syntax<RowTable> {
+  int lowest, highest;
+  static std::string print(const RowTable& value) { return text_of(value); }
+  static std::string range() {
+    return fmt::format("alice, or up to {} rows of the form chamber:x:pads:width:height", kRows);
+  }
+  static std::optional<RowTable> parse(std::string_view text) { return parse_row_table(text); }
 };
 
 /// One setting of an `Owner`, which is Settings or derives from it.

@@ -118,6 +118,7 @@ std::string overrides_between(const Settings& base, const Settings& settings) {
 void validate(const Settings& settings) { settings_table().validate(settings); }
 
 void refuse_reversed_ranges(const Settings& settings) {
+  static_cast<void>(Detector(settings.detector));
   if (settings.dedx.low >= settings.dedx.high) {
     throw InputError(fmt::format("dedx.low is {}, but must lie below dedx.high, {}",
                                  settings.dedx.low, settings.dedx.high));

@@ -27,10 +27,12 @@ struct NodePair {
 /// What to add to a measured position, which lies `drift_cm` from the pads. It interpolates along
 /// the drift first, then along y, and then along x. The map must not be empty.
 DRIFTLOCK_HOST_DEVICE inline Shift correction_at(ConstSpan<Shift> map, std::uint32_t sector,
-                                                 float x, float y, float drift_cm) {
-  const NodePair along_x((x - kFirstNodeXCm) * (1 / kNodeStepXCm), kXNodes);
-  const NodePair along_y(y / (x * kNodeStepYPerX) + 0.5F * (kYNodes - 1), kYNodes);
-  const NodePair along_drift(drift_cm * (1 / kNodeStepDriftCm), kDriftNodes);
+                                                 float x, float y, float drift_cm,
+                                                 const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
+  const NodePair along_x((x - shape.first_node_x_cm) * (1 / shape.node_step_x_cm), kXNodes);
+  const NodePair along_y(y / (x * (shape.tan_half_sector / 2)) + 0.5F * (kYNodes - 1), kYNodes);
+  const NodePair along_drift(drift_cm * (1 / (shape.drift_length_cm / (kDriftNodes - 1))),
+                             kDriftNodes);
   const auto on_line = [&](std::uint32_t i, std::uint32_t j) {
     const std::uint32_t node = MapNode{sector, i, j, along_drift.first}.index();
     return along_drift.blend(map[node], map[node + 1]);

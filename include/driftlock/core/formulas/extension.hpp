@@ -17,17 +17,18 @@ DRIFTLOCK_FORMULA bool is_curved(const TrackState& t, const MergingModel& model)
 /// there. Returns false where the extension has to end.
 DRIFTLOCK_HOST_DEVICE inline bool advance_to_row(TrackState& t, std::uint32_t& sector,
                                                  const RowGeometry& row,
-                                                 const GasEffect<float>& gas, float field) {
+                                                 const GasEffect<float>& gas,
+                                                 const TrackingModel& model) {
   // A steeper track leaves a streak along the row, whose clusters tell little.
   constexpr float kMaxExtensionSinPhi = 0.96F;
   const float dx = row.x_cm - t.x;
-  if (!transport_arc(t, row.x_cm, field, true)) return false;
+  if (!transport_arc(t, row.x_cm, model.field, true)) return false;
   cross_gas(t, dx * path_per_x(t), gas, true);
   if (absolute(t.y) > row.half_width_cm) {
     const int turn = t.y > 0 ? 1 : -1;
-    if (!rotate_to_neighbour(t, static_cast<float>(turn), true)) return false;
-    if (!transport_arc(t, row.x_cm, field, true)) return false;
-    sector = neighbour_sector(sector, turn);
+    if (!rotate_to_neighbour(t, static_cast<float>(turn), true, model.shape)) return false;
+    if (!transport_arc(t, row.x_cm, model.field, true)) return false;
+    sector = model.shape.neighbour(sector, turn);
   }
   return absolute(t.sin_phi) <= kMaxExtensionSinPhi;
 }

@@ -42,7 +42,7 @@ DRIFTLOCK_FORMULA FitHit<Real> fit_hit(const ClusterFields<Real>& c, const RowGe
   const Real if_single = fit.flag_error[kFlagErrorSingle] * c.single;
   return {
       row.x_cm,
-      {hit_y(c.pad, row, 1.0F) * side, hit_z(c.time_bin, model.tracking.run)},
+      {hit_y(c.pad, row, 1.0F) * side, hit_z(c.time_bin, model.tracking.run, model.tracking.shape)},
       width2,
       {per_charge * greater(width2.y, kMinWidthCm2), per_charge * greater(width2.z, kMinWidthCm2)},
       {if_single + fit.flag_error[kFlagErrorSplitPad] * c.split_pad +
@@ -71,7 +71,7 @@ DRIFTLOCK_FORMULA YZ<Real> excess_width2(const TrackStateOf<Real>& t, const FitH
   const float lone_y =
       model.fit.lone_width2[kFitAxisY] + row.pad_width_cm * row.pad_width_cm * kUniformVariance;
   const float lone_z = model.fit.lone_width2[kFitAxisZ] + bin * bin * kUniformVariance;
-  const Real diffused = (0.5F * kPadPlaneZCm - t.z) * kDiffusionCm;
+  const Real diffused = (0.5F * model.tracking.shape.drift_length_cm - t.z) * kDiffusionCm;
   return {greater(hit.width2.y - extent2 * angle.y - lone_y - diffused, 0.0F),
           greater(hit.width2.z - extent2 * angle.z - lone_z - diffused, 0.0F)};
 }
@@ -289,9 +289,11 @@ DRIFTLOCK_FORMULA YZ<Deviation<Real>> deviation_of(const TrackStateOf<Real>& t,
 /// rounded to a whole number of kSampleBits bits. `z` is the cluster's estimated true z.
 template <class Real>
 DRIFTLOCK_FORMULA Real charge_sample(Real charge, Real path_cm, Real z, const RowGeometry& row,
-                                     const ChargeCorrection& c) {
+                                     const ChargeCorrection& c,
+                                     const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
   const Real for_angle = 1.0F + c.angle * (1.0F - row.pad_height_cm / path_cm);
-  const Real for_drift = 1.0F + c.drift * clamped(1.0F - z * (1 / kPadPlaneZCm), 0.0F, 1.0F);
+  const Real for_drift =
+      1.0F + c.drift * clamped(1.0F - z * (1 / shape.drift_length_cm), 0.0F, 1.0F);
   const Real corrected = (charge + c.lost_charge) * for_angle * for_drift * c.chamber;
   return round_down(
       clamped(corrected * kSampleUnits / path_cm + 0.5F, 0.0F, float{(1 << kSampleBits) - 1}));

@@ -116,18 +116,19 @@ DRIFTLOCK_FORMULA MaskOf<Real> transport_arc(TrackStateOf<Real>& t, Same<Real> x
 /// one (-1).
 template <class Real>
 DRIFTLOCK_FORMULA MaskOf<Real> rotate_to_neighbour(TrackStateOf<Real>& t, Same<Real> turn,
-                                                   MaskOf<Real> active) {
-  const Real sin_turn = turn * kSinSectorAngle;
+                                                   MaskOf<Real> active,
+                                                   const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
+  const Real sin_turn = turn * shape.sin_sector;
   const Real cos_from = direction_of(t.sin_phi).cos_phi;
-  const Real cos_to = cos_from * kCosSectorAngle + t.sin_phi * sin_turn;
-  const Real sin_to = t.sin_phi * kCosSectorAngle - cos_from * sin_turn;
+  const Real cos_to = cos_from * shape.cos_sector + t.sin_phi * sin_turn;
+  const Real sin_to = t.sin_phi * shape.cos_sector - cos_from * sin_turn;
   const MaskOf<Real> ok = active && absolute(sin_to) <= kMaxSinPhi &&
                           cos_from >= kMinCosPhiInRotation && cos_to >= kMinCosPhiInRotation;
 
   const Real y_scale = cos_from / cos_to;
   const Real s_scale = cos_to / cos_from;
-  const Real x = t.x * kCosSectorAngle + t.y * sin_turn;
-  t.y = choose(ok, t.y * kCosSectorAngle - t.x * sin_turn, t.y);
+  const Real x = t.x * shape.cos_sector + t.y * sin_turn;
+  t.y = choose(ok, t.y * shape.cos_sector - t.x * sin_turn, t.y);
   t.x = choose(ok, x, t.x);
   t.sin_phi = choose(ok, sin_to, t.sin_phi);
   t.c_yy = choose(ok, t.c_yy * squared(y_scale), t.c_yy);

@@ -24,7 +24,7 @@ inline constexpr std::size_t kHitErrorZ = 1;
 inline constexpr std::size_t kCageFlat = 0;
 inline constexpr std::size_t kCageTail = 1;
 
-// The four numbers that follow are O2's.
+// The three numbers that follow are O2's.
 
 /// Each decaying part of the field cage's variance is dropped once its exponent reaches this.
 inline constexpr float kCageMaxExponent = 9;
@@ -32,8 +32,6 @@ inline constexpr float kCageMaxExponent = 9;
 inline constexpr float kCageRingZCm = 5;
 /// The ring's exponent grows by this much for each cm^2 of squared distance in z.
 inline constexpr float kCageRingDecayPerCm2 = 0.125F;
-/// In continuous time the true z is uncertain, so errors take the middle of the drift volume.
-inline constexpr float kHitErrorAssumedZCm = 125;
 
 /// Step 1, hits.
 template <class Real>
@@ -43,11 +41,13 @@ DRIFTLOCK_FORMULA Real hit_y(Real pad, const RowGeometry& row, float side) {
 
 /// Step 1, hits. A later time never gives a greater z, so a row's hits descend in z.
 template <class Real>
-DRIFTLOCK_FORMULA Real hit_z(Real time_bin, const RunSettings& run) {
+DRIFTLOCK_FORMULA Real hit_z(Real time_bin, const RunSettings& run,
+                             const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
+  const float length = shape.drift_length_cm;
   const Real drift_time = time_bin - run.time_origin;
-  if (run.last_time_bin == kTriggered) return kPadPlaneZCm - drift_time * run.drift_per_bin;
+  if (run.last_time_bin == kTriggered) return length - drift_time * run.drift_per_bin;
   const auto last = static_cast<float>(run.last_time_bin);
-  return kPadPlaneZCm - ((drift_time - last) * run.drift_per_bin + kPadPlaneZCm);
+  return length - ((drift_time - last) * run.drift_per_bin + length);
 }
 
 /// The pad under `y`, as a whole number that may lie outside the row.
@@ -82,7 +82,7 @@ template <class Real>
 DRIFTLOCK_FORMULA void keep_in_volume(TrackStateOf<Real>& t, Same<Real> true_z,
                                       const TrackingModel& model, MaskOf<Real> active) {
   if (!model.continuous) return;
-  const Real excess = true_z - clamped(true_z, 0.0F, kActiveLengthCm);
+  const Real excess = true_z - clamped(true_z, 0.0F, model.shape.active_length_cm);
   t.z = choose(active, t.z - excess, t.z);
   t.z_offset = choose(active, t.z_offset + excess, t.z_offset);
 }
@@ -117,10 +117,12 @@ DRIFTLOCK_FORMULA YZ<Real> hit_variance(const TrackStateOf<Real>& t, Real sin_ph
                                         const TrackingModel& model, MaskOf<Real> settled) {
   const ErrorSettings& e = model.error;
   const YZ<Real> angle = squared_inclination(sin_phi, t.dz_ds);
-  const Real drift =
-      absolute(kActiveLengthCm - (model.continuous ? Real(kHitErrorAssumedZCm) : absolute(t.z)));
+  const float length = model.shape.active_length_cm;
+  // In continuous time the true z is uncertain, so errors take the middle of the drift volume.
+  const Real drift = absolute(
+      length - (model.continuous ? Real(0.5F * model.shape.drift_length_cm) : absolute(t.z)));
   const float height = row.pad_height_cm;
-  const float per_drift = 1.0F / (kActiveLengthCm * height);
+  const float per_drift = 1.0F / (length * height);
   const Real y = squared(e.y[kHitErrorConstant]) + squared(e.y[kHitErrorAngle]) * height * angle.y +
                  squared(e.y[kHitErrorDiffusion]) * per_drift * drift;
   const Real z = squared(e.z[kHitErrorConstant]) + squared(e.z[kHitErrorAngle]) * height * angle.z +

@@ -16,17 +16,15 @@ struct LooseEnd {
   float centre_x, centre_y;  ///< Not finite for a straight track.
 };
 
-DRIFTLOCK_HOST_DEVICE inline LooseEnd loose_end(const LegFit& fit, bool outer, float field) {
+DRIFTLOCK_HOST_DEVICE inline LooseEnd loose_end(const LegFit& fit, bool outer, float field,
+                                                const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
   const TrackState& t = outer ? fit.outer : fit.inner;
-  // Sector 0 is centred on 10 degrees, and the loop turns that by 20 degrees for each sector.
-  constexpr float kCosFirstSector = 0.984807753F;
-  constexpr float kSinFirstSector = 0.173648178F;
-  float cos_frame = kCosFirstSector;
-  float sin_frame = kSinFirstSector;
-  for (std::uint32_t n = (outer ? fit.outer_sector : fit.inner_sector) % kSectorsPerSide; n > 0;
-       --n) {
-    const float turned = cos_frame * kCosSectorAngle - sin_frame * kSinSectorAngle;
-    sin_frame = sin_frame * kCosSectorAngle + cos_frame * kSinSectorAngle;
+  // Sector 0 begins at the azimuth 0, and the loop turns its centre line on by whole sectors.
+  float cos_frame = shape.cos_half_sector;
+  float sin_frame = shape.sin_half_sector;
+  for (std::uint32_t n = shape.wedge_of(outer ? fit.outer_sector : fit.inner_sector); n > 0; --n) {
+    const float turned = cos_frame * shape.cos_sector - sin_frame * shape.sin_sector;
+    sin_frame = sin_frame * shape.cos_sector + cos_frame * shape.sin_sector;
     cos_frame = turned;
   }
   const float sign = outer ? 1 : -1;
@@ -75,18 +73,19 @@ DRIFTLOCK_HOST_DEVICE inline LooperEnd looper_end(const LegFit& fit, bool outer,
   constexpr float kLeastIonisation = 0.8F, kMostIonisation = 12;
   constexpr float kMinCos2 = 0.01F;
   const TrackState& t = outer ? fit.outer : fit.inner;
-  const LooseEnd end = loose_end(fit, outer, model.tracking.field);
+  const DetectorShape& shape = model.tracking.shape;
+  const LooseEnd end = loose_end(fit, outer, model.tracking.field, shape);
   const float distance = greater(square_root(squared(end.centre_x) + squared(end.centre_y)), 1.0F);
   const std::uint32_t sector = outer ? fit.outer_sector : fit.inner_sector;
   return {end,
           {1.0F / absolute(end.curvature), distance, end.centre_x / distance,
-           end.centre_y / distance, side_sign(sector) * end.dz_ds, end.z},
+           end.centre_y / distance, shape.side_sign(sector) * end.dz_ds, end.z},
           t.c_ss / greater(1.0F - squared(t.sin_phi), kMinCos2),
           t.c_tt,
           t.c_qq / squared(t.q_over_pt),
           clamped(dedx / model.dedx.minimum, kLeastIonisation, kMostIonisation),
           outer ? 1U : 0U,
-          sector / kSectorsPerSide};
+          shape.is_side_c(sector) ? 1U : 0U};
 }
 
 /// Scattering moves a circle's centre by at most this share of the radius.

@@ -33,9 +33,10 @@ DRIFTLOCK_FORMULA Signature signature_of(const TrackState& t, float field) {
 
 /// The signature as the sector `turn` (-1, 0 or 1) further in azimuth sees it, on the same side or
 /// `across` the electrode.
-DRIFTLOCK_FORMULA Signature seen_from(const Signature& s, int turn, bool across) {
-  const float sin_turn = static_cast<float>(turn) * kSinSectorAngle;
-  const float cos_turn = turn == 0 ? 1 : kCosSectorAngle;
+DRIFTLOCK_FORMULA Signature seen_from(const Signature& s, int turn, bool across,
+                                      const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
+  const float sin_turn = static_cast<float>(turn) * shape.sin_sector;
+  const float cos_turn = turn == 0 ? 1 : shape.cos_sector;
   return {across ? -s.dz_ds : s.dz_ds, s.z, s.centre_x * cos_turn + s.centre_y * sin_turn,
           s.centre_y * cos_turn - s.centre_x * sin_turn, s.tolerance2};
 }
@@ -79,7 +80,8 @@ DRIFTLOCK_FORMULA float state_chi2(const TrackState& a, const TrackState& b) {
 /// between them. The next lies `turn` sectors further in azimuth, on the same side or `across`
 /// the electrode.
 DRIFTLOCK_HOST_DEVICE inline float segment_chi2(TrackState end, TrackState next, int turn,
-                                                bool across, float field) {
+                                                bool across, float field,
+                                                const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
   // z may miss the straight line by a constant, a share of its length and a share of its rise.
   // Across the electrode mirrored z turns back, so it may miss by twice the rise more.
   constexpr float kLineToleranceCm = 4;
@@ -87,7 +89,8 @@ DRIFTLOCK_HOST_DEVICE inline float segment_chi2(TrackState end, TrackState next,
   constexpr float kRiseShare = 0.2F;
   constexpr float kRiseShareAcross = 2.2F;
 
-  if (turn != 0 && !rotate_to_neighbour(end, static_cast<float>(turn), true)) return kNoMatch;
+  if (turn != 0 && !rotate_to_neighbour(end, static_cast<float>(turn), true, shape))
+    return kNoMatch;
   // Most pairs are from different collisions, and the straight line between them shows it.
   const float chord = square_root(squared(next.x - end.x) + squared(next.y - end.y));
   const float rise = (next.x < end.x ? -chord : chord) * end.dz_ds;

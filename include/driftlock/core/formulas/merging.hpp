@@ -31,21 +31,24 @@ DRIFTLOCK_FORMULA ClusterFields<float> fields_of(const Cluster& c) {
 /// Where the charge of a hit was set free. The map needs the hit's drift length, which in
 /// continuous time is only as good as the track's `z_offset`.
 DRIFTLOCK_FORMULA Point undistorted(const Point& hit, std::uint32_t sector, float z_offset,
-                                    ConstSpan<Shift> map) {
-  const Shift s = correction_at(map, sector, hit.x, hit.y, kPadPlaneZCm - (hit.z - z_offset));
-  return {hit.x + s.x, hit.y + s.y, hit.z + side_sign(sector) * s.z};
+                                    ConstSpan<Shift> map,
+                                    const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
+  const Shift s =
+      correction_at(map, sector, hit.x, hit.y, shape.drift_length_cm - (hit.z - z_offset), shape);
+  return {hit.x + s.x, hit.y + s.y, hit.z + shape.side_sign(sector) * s.z};
 }
 
 /// The state from which a fit starts, given a sector track's.
 DRIFTLOCK_FORMULA TrackState seed_state(const TrackState& state, std::uint32_t sector,
                                         const MergingModel& model) {
-  TrackState t = unmirror(state, side_sign(sector));  // Mirroring is its own inverse.
+  TrackState t =
+      unmirror(state, model.tracking.shape.side_sign(sector));  // Mirroring is its own inverse.
   if (!model.has_field) t.q_over_pt = 1 / model.fit.zero_field_pt;
   return t;
 }
 
-DRIFTLOCK_FORMULA bool crosses_electrode(const LegFit& fit) {
-  return fit.inner_sector / kSectorsPerSide != fit.outer_sector / kSectorsPerSide;
+DRIFTLOCK_FORMULA bool crosses_electrode(const LegFit& fit, const DetectorShape& shape) {
+  return shape.is_side_c(fit.inner_sector) != shape.is_side_c(fit.outer_sector);
 }
 
 /// Changes the offset, and moves z the other way, so that their sum stays.
@@ -61,9 +64,9 @@ DRIFTLOCK_HOST_DEVICE inline TrackState anchored(const LegFit& fit, const Tracki
   TrackState t = fit.inner;
   const Point inner{t.x, t.y, frame_z(t)};
   const Point outer{fit.outer.x, fit.outer.y, frame_z(fit.outer)};
-  if (model.continuous && crosses_electrode(fit)) {
-    const float path =
-        arc_between(loose_end(fit, false, model.field), loose_end(fit, true, model.field));
+  if (model.continuous && crosses_electrode(fit, model.shape)) {
+    const float path = arc_between(loose_end(fit, false, model.field, model.shape),
+                                   loose_end(fit, true, model.field, model.shape));
     set_offset(t, 0.5F * (inner.z + outer.z + t.dz_ds * path));
   } else {
     reanchor(t, inner, outer, model);
@@ -77,6 +80,7 @@ DRIFTLOCK_HOST_DEVICE inline TrackState anchored(const LegFit& fit, const Tracki
 DRIFTLOCK_HOST_DEVICE inline MergedTrack finished_track(const LegFit& fit, std::uint32_t index,
                                                         const MergingModel& model) {
   constexpr int kMaxSectors = 3;  // Its own and two more: our choice, so that the search ends.
+  const DetectorShape& shape = model.tracking.shape;
   TrackState t = anchored(fit, model.tracking);
   std::uint32_t sector = fit.inner_sector;
   const float x = model.fit.reference_x;
@@ -86,18 +90,23 @@ DRIFTLOCK_HOST_DEVICE inline MergedTrack finished_track(const LegFit& fit, std::
     const float path = (x - moved.x) * path_per_x(moved);
     if (!transport_arc(moved, x, model.tracking.field, true)) break;
     cross_gas(moved, path, gas_effect(moved, model.tracking.run.material), true);
-    if (!is_sane(moved)) break;
+    if (!is_sane(moved, shape)) break;
     t = moved;
     sector = moved_sector;
     const int turn = t.y > 0 ? 1 : -1;
-    if (absolute(t.y) <= x * kTanHalfSector) break;
-    if (!rotate_to_neighbour(moved, static_cast<float>(turn), true)) break;
-    moved_sector = neighbour_sector(sector, turn);
+    if (absolute(t.y) <= x * shape.tan_half_sector) break;
+    if (!rotate_to_neighbour(moved, static_cast<float>(turn), true, shape)) break;
+    moved_sector = shape.neighbour(sector, turn);
   }
   t.c_yy += squared(model.fit.common_error[kFitAxisY]);
   t.c_zz += squared(model.fit.common_error[kFitAxisZ]);
-  return {
-      unmirror(t, side_sign(sector)), sector, crosses_electrode(fit) ? 1U : 0U, 0, index, {}, {}};
+  return {unmirror(t, shape.side_sign(sector)),
+          sector,
+          crosses_electrode(fit, shape) ? 1U : 0U,
+          0,
+          index,
+          {},
+          {}};
 }
 
 /// Step 8, attachment. Whether compression keeps the track's clusters, with its default settings.
@@ -110,11 +119,12 @@ DRIFTLOCK_FORMULA bool is_worth_keeping(const MergedTrack& track, const Tracking
 /// unclaimed clusters, `in_slab` lie near it in z, and `in_column` also in y.
 DRIFTLOCK_FORMULA bool is_in_tight_spiral(std::uint32_t in_column, std::uint32_t in_slab,
                                           std::uint32_t row, const RowGeometry& geometry,
-                                          const TubeSettings& tube) {
+                                          const TubeSettings& tube, const DetectorShape& shape) {
   // The inner rows are crowded with tracks that are too short to be found, so they need more.
   constexpr float kMoreInFirstRow = 6;
-  constexpr float kCrowdedRows = 30;
-  const float crowded = greater(1.0F - static_cast<float>(row) / kCrowdedRows, 0.0F);
+  constexpr float kCrowdedShare = 0.2F;
+  const float crowded = greater(
+      1.0F - static_cast<float>(row) / (kCrowdedShare * static_cast<float>(shape.rows)), 0.0F);
   const float by_chance =
       static_cast<float>(in_slab) * tube.column[kFitAxisY] / geometry.half_width_cm;
   return static_cast<float>(in_column) >=

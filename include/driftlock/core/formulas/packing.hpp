@@ -46,8 +46,10 @@ DRIFTLOCK_FORMULA Cluster truncated(Cluster c, const CompressSettings& settings)
 }
 
 /// A row of `sector` as the predictor sees it.
-DRIFTLOCK_FORMULA ModelRow<float> model_row(const RowGeometry& row, std::uint32_t sector) {
-  return {row.x_cm, row.pad_width_cm * side_sign(sector), 0.5F * static_cast<float>(row.pads)};
+DRIFTLOCK_FORMULA ModelRow<float> model_row(const RowGeometry& row, std::uint32_t sector,
+                                            const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
+  return {row.x_cm, row.pad_width_cm * shape.side_sign(sector),
+          0.5F * static_cast<float>(row.pads)};
 }
 
 /// The predicted packed time. `first_time` is that of the chain's first cluster, and `offset` is

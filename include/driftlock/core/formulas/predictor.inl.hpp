@@ -33,6 +33,8 @@ inline constexpr float kModelDriftPerUnit = 250.0F / 512 / kPositionUnits;
 inline constexpr float kCurvatureCodeSteps = 127.0F;
 inline constexpr float kCurvatureCodeMaxQ = 20.0F;  ///< In c/GeV.
 
+// The model of the errors is ALICE's for every detector, as it only has to be the same both ways.
+inline constexpr float kModelLengthCm = 249.725F;
 // These lie in the gaps before the first and the second outer chamber.
 inline constexpr float kModelFirstOuterXCm = 133.0F;
 inline constexpr float kModelSecondOuterXCm = 170.0F;
@@ -72,7 +74,7 @@ DRIFTLOCK_FORMULA Real by_chamber(Real x, float inner, float first_outer, float 
 template <class Real>
 DRIFTLOCK_FORMULA YZ<Real> model_variance(const TrackStateOf<Real>& t) {
   const YZ<Real> angle = squared_inclination(t.sin_phi, t.dz_ds);
-  const Real drift = absolute(kActiveLengthCm - absolute(t.z));
+  const Real drift = absolute(kModelLengthCm - absolute(t.z));
   return {squared(by_chamber(t.x, 0.04175F, 0.08294F, 0.08675F) +
                   by_chamber(t.x, 1.876e-4F, 2.033e-4F, 2.107e-4F) * drift +
                   by_chamber(t.x, 0.05638F, 0.06815F, 0.13837F) * angle.y),
@@ -117,9 +119,10 @@ DRIFTLOCK_FORMULA TrackStateOf<Real> start_chain(Real pad_packed, Real code,
 /// chain ends before the cluster in that row.
 template <class Real>
 DRIFTLOCK_FORMULA MaskOf<Real> advance_chain(TrackStateOf<Real>& t, const ModelRow<Real>& row,
-                                             Real turn, float field, MaskOf<Real> active) {
+                                             Real turn, float field, MaskOf<Real> active,
+                                             const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
   const MaskOf<Real> turning = active && absolute(turn) > 0.0F;
-  if (any(turning)) active = rotate_to_neighbour(t, turn, turning) || (active && !turning);
+  if (any(turning)) active = rotate_to_neighbour(t, turn, turning, shape) || (active && !turning);
   return transport_arc(t, row.x, field, active);
 }
 
@@ -129,7 +132,9 @@ DRIFTLOCK_FORMULA PackedPosition<Real> predict(const TrackStateOf<Real>& t,
                                                const ModelRow<Real>& row) {
   // Half the range of a packed time, so that the result always fits an integer.
   constexpr auto kReach = static_cast<float>(1 << 23);
-  const Real pad = clamped(t.y / row.pad_width + row.half_pads, 0.0F, float{kMaxPadsPerRow});
+  constexpr float kLeastPadLimit = 138;  // A prediction may lie beyond a shorter row's end.
+  const Real pad = clamped(t.y / row.pad_width + row.half_pads, 0.0F,
+                           greater(2.0F * row.half_pads, kLeastPadLimit));
   return {pack_position(pad),
           round_half_up(clamped(t.z * (-1.0F / kModelDriftPerUnit), -kReach, kReach))};
 }

@@ -34,10 +34,10 @@ DRIFTLOCK_FORMULA float turn_between(const LooperEnd& a, const LooperEnd& b) {
   return angle <= kOverlapRad ? -angle : kFullTurnRad - angle;
 }
 
-DRIFTLOCK_HOST_DEVICE inline Spiral spiral_between(const LooperEnd& a, const LooperEnd& b) {
+DRIFTLOCK_HOST_DEVICE inline Spiral spiral_between(const LooperEnd& a, const LooperEnd& b,
+                                                   const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
   constexpr float kMostTurns = 4;
   constexpr float kFlatSlope2 = 0.001F;  // A flatter spiral's rise does not tell its turns.
-  constexpr float kInnerWallCm = 83;
   const float radius = 0.5F * (a.coil.radius + b.coil.radius);
   const float dz_ds = 0.5F * (a.dz_ds - slope_seen_from(a, b));
   const float turn = turn_between(a, b);
@@ -52,8 +52,9 @@ DRIFTLOCK_HOST_DEVICE inline Spiral spiral_between(const LooperEnd& a, const Loo
   float passes = whole_turns + (a.is_outer != 0 ? 0.0F : 1.0F);
   if (a.is_outer != b.is_outer) passes = whole_turns + (turn > 0.5F * kFullTurnRad ? 1.0F : 0.0F);
   const float distance = 0.5F * (a.coil.distance + b.coil.distance);
-  const float sine = square_root(clamped(
-      (squared(kInnerWallCm) - squared(distance - radius)) / (4 * distance * radius), 0.0F, 1.0F));
+  const float sine = square_root(
+      clamped((squared(shape.inner_wall_cm) - squared(distance - radius)) / (4 * distance * radius),
+              0.0F, 1.0F));
   return {radius,
           dz_ds,
           whole_turns,
@@ -136,7 +137,7 @@ inline constexpr float kNoTurn = 1e30F;
 DRIFTLOCK_HOST_DEVICE inline float turn_cost(const LooperEnd& a, const LooperEnd& b,
                                              const MergingModel& model) {
   constexpr float kUsualRadiusCm = 90;
-  const Spiral s = spiral_between(a, b);
+  const Spiral s = spiral_between(a, b, model.tracking.shape);
   const Mismatch m = mismatch_of(a, b, s, model.tracking);
   if (!(m.chi2 < model.merge.looper_chi2)) return kNoTurn;
   // Scattering has long tails, so the chi-square counts as in Student's distribution.

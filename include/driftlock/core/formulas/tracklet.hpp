@@ -26,16 +26,9 @@ inline constexpr float kAnchorMinCurvaturePerCm = 1e-4F;
 /// It takes a track to come from the beam line if its sin(phi) is this close to what that implies.
 inline constexpr float kAnchorSinPhiTolerance = 0.2F;
 
-/// The fewest hits of a track, by how much it bends. The two limits are on `nominal_q`, in c/GeV.
-inline constexpr std::uint32_t kFewestHitsOfStiffTrack = 29;
+/// Above these values of `nominal_q`, in c/GeV, a track needs fewer hits.
 inline constexpr float kBentTrackAboveQ = 5;
-inline constexpr std::uint32_t kFewestHitsOfBentTrack = 15;
 inline constexpr float kCurledTrackAboveQ = 10;
-inline constexpr std::uint32_t kFewestHitsOfCurledTrack = 10;
-
-/// A state this close to the beam line lies far inside the first row, so its fit has gone wrong.
-inline constexpr float kMinSaneXCm = 50;
-
 /// Each hit of a tracklet is worth kWorthOfHit, less one for each kChi2PerWorth of the tracklet's
 /// chi2. The weight is the hits' worth in units that make it a large whole number.
 inline constexpr float kWorthOfHit = 6;
@@ -77,6 +70,7 @@ DRIFTLOCK_HOST_DEVICE inline TrackState start_track(const Point& first, const Po
 DRIFTLOCK_HOST_DEVICE inline void reanchor(TrackState& t, const Point& inner, const Point& outer,
                                            const TrackingModel& model) {
   if (!model.continuous) return;
+  const float length = model.shape.active_length_cm;
   const Point& nearer = outer.z < inner.z ? outer : inner;
   float offset = nearer.z - model.time.z_over_x * nearer.x;
 
@@ -91,10 +85,10 @@ DRIFTLOCK_HOST_DEVICE inline void reanchor(TrackState& t, const Point& inner, co
                                     (t.sin_phi > sin_azimuth ? bend : -bend);
     if (absolute(t.sin_phi - sin_phi_from_beam) < kAnchorSinPhiTolerance) {
       const float z = radius * arc_over_chord(sin_half_turn) * t.dz_ds;
-      offset = frame_z(t) - clamped(z, -kActiveLengthCm, kActiveLengthCm);
+      offset = frame_z(t) - clamped(z, -length, length);
     }
   }
-  offset = lesser(greater(offset, greater(inner.z, outer.z) - kActiveLengthCm), nearer.z);
+  offset = lesser(greater(offset, greater(inner.z, outer.z) - length), nearer.z);
   t.z -= offset - t.z_offset;
   t.z_offset = offset;
 }
@@ -126,20 +120,21 @@ DRIFTLOCK_FORMULA float nominal_q(const TrackState& t, const TrackingModel& mode
 /// Step 8, acceptance. Tracks that bend more cross fewer rows, so they need fewer hits.
 DRIFTLOCK_FORMULA std::uint32_t minimum_hits(const TrackState& t, const TrackingModel& model) {
   const float q = nominal_q(t, model);
-  if (q > kCurledTrackAboveQ) return kFewestHitsOfCurledTrack;
-  return q > kBentTrackAboveQ ? kFewestHitsOfBentTrack : kFewestHitsOfStiffTrack;
+  if (q > kCurledTrackAboveQ) return model.fewest_curled_hits;
+  return q > kBentTrackAboveQ ? model.fewest_bent_hits : model.fewest_stiff_hits;
 }
 
 /// Whether all members are finite, the variances positive, and x near the chamber.
-DRIFTLOCK_HOST_DEVICE inline bool is_sane(const TrackState& t) {
+DRIFTLOCK_HOST_DEVICE inline bool is_sane(const TrackState& t,
+                                          const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
   // Infinity and NaN have all these bits set. Unlike std::isfinite, this test survives fast math.
   constexpr std::uint32_t kExponentBits = 0x7F800000;
   bool finite = true;
   for (const float value : std::bit_cast<std::array<float, sizeof t / sizeof(float)>>(t)) {
     finite = finite && (std::bit_cast<std::uint32_t>(value) & kExponentBits) != kExponentBits;
   }
-  return finite && t.x > kMinSaneXCm && t.c_yy > 0 && t.c_zz > 0 && t.c_ss > 0 && t.c_tt > 0 &&
-         t.c_qq > 0;
+  return finite && t.x > shape.least_sane_x_cm && t.c_yy > 0 && t.c_zz > 0 && t.c_ss > 0 &&
+         t.c_tt > 0 && t.c_qq > 0;
 }
 
 /// Step 8, acceptance. A hit that several tracklets use belongs to those of greatest weight.
@@ -178,15 +173,16 @@ DRIFTLOCK_FORMULA OutputTrack output_track(const SectorTrack& track, std::uint32
 /// Step 12, sector buffers. Unlike a hit's, this z has its true sign.
 DRIFTLOCK_FORMULA OutputCluster output_cluster(ClusterId id, const Cluster& cluster,
                                                std::uint32_t global_row, const RowGeometry& row,
-                                               const RunSettings& run) {
-  const float side = side_sign(global_row / kRows);
+                                               const RunSettings& run,
+                                               const DetectorShape& shape DRIFTLOCK_OR_ALICE) {
+  const float side = shape.side_sign(global_row / kRows);
   return {.id = id,
           .row = static_cast<std::uint8_t>(global_row % kRows),
           .flags = cluster.flags(),
           .qtot = cluster.qtot,
           .x = row.x_cm,
           .y = hit_y(cluster.pad(), row, side),
-          .z = hit_z(cluster.time_bin(), run) * side};
+          .z = hit_z(cluster.time_bin(), run, shape) * side};
 }
 
 }  // namespace driftlock::formulas
