@@ -1,5 +1,7 @@
 #include <driftlock/core/alice.hpp>
 
+#include <driftlock/core/pages.hpp>
+
 namespace driftlock {
 namespace {
 

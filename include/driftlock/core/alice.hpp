@@ -8,8 +8,6 @@
 namespace driftlock {
 
 inline constexpr std::uint32_t kSectorsPerSide = DetectorShape().sectors_per_side;
-/// A sector's rows fall into regions, each with one size of pad and one read-out unit.
-inline constexpr std::uint32_t kRegions = 10;
 inline constexpr std::uint32_t kMaxPadsPerRow = DetectorShape().widest_row_pads;
 inline constexpr std::uint32_t kPadsPerSector = DetectorShape().sector_pads;
 inline constexpr std::uint32_t kPads = DetectorShape().pads();
@@ -23,7 +21,7 @@ inline constexpr float kTanHalfSector = DetectorShape().tan_half_sector;
 /// The rows of one sector, from the inside out.
 const std::array<RowGeometry, kRows>& row_geometry();
 
-/// Of the region after the last, kRows.
+/// Of the ten read-out regions. For the one after the last, it is kRows.
 std::uint32_t first_row_of_region(std::uint32_t region);
 
 /// The first row of a read-out chamber. For kChambers it is kRows.

@@ -18,6 +18,8 @@ inline constexpr std::uint32_t kRowPayloadStart = 72;
 inline constexpr std::uint32_t kRowLink = 15;
 inline constexpr std::uint32_t kCrossingsPerOrbit = 3564;
 inline constexpr std::uint32_t kCrossingsPerBin = 8;
+/// A sector's rows fall into regions, each with one size of pad and one read-out unit.
+inline constexpr std::uint32_t kRegions = 10;
 /// Two halves of each region.
 inline constexpr std::uint32_t kStreamsPerSector = 2 * kRegions;
 inline constexpr std::uint32_t kChannelsPerCard = 80;
