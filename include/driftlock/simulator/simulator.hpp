@@ -13,6 +13,12 @@ std::vector<std::string> preset_names();
 /// The `run` and `sim` settings of a preset. Throws InputError for an unknown name.
 Settings preset(std::string_view name);
 
+std::vector<std::string> detector_names();
+
+/// The settings of a named detector as KEY=VALUE;..., to be applied after a preset: its `detector`
+/// keys, and for any but ALICE's also its field and gas. Throws InputError for an unknown name.
+std::string detector_overrides(std::string_view name);
+
 /// Makes the frame continuous and `orbits` long. A frame that was continuous keeps its rate of
 /// collisions and of particles.
 void set_orbits(Settings& settings, int orbits);
