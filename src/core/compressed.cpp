@@ -3,6 +3,7 @@
 #include <driftlock/core/compressed.hpp>
 
 #include <driftlock/base/errors.hpp>
+#include "src/core/compressed_detector.hpp"
 
 #include <fmt/core.h>
 #include <xxhash.h>
@@ -20,10 +21,30 @@ namespace {
 constexpr std::uint64_t kColumnAlignment = 64;
 /// These are the seven columns of the unattached clusters, and the rows' counts.
 constexpr std::size_t kColumnsWithoutTrackModel = 8;
+/// The room for a detector's record. Zeros fill what the record leaves.
+constexpr std::uint64_t kDetectorBytes = 3072;
+static_assert(kDetectorBytes >= kMostDetectorRecordBytes && kDetectorBytes % kColumnAlignment == 0);
 
 std::uint64_t checksum_of_columns(const HostArray<std::byte>& bytes) {
   constexpr std::size_t kStart = offsetof(CompressedHeader, chains);
   return XXH3_64bits(bytes.data() + kStart, bytes.size() - kStart);
+}
+
+/// Sets the offsets and the size, from the version, the modes and the counts.
+void lay_out(CompressedHeader& header) {
+  header.offset = {};
+  const std::size_t stored =
+      (header.modes & kModeTrackModel) != 0 ? kCompressedColumns : kColumnsWithoutTrackModel;
+  std::uint64_t end = round_up(sizeof header, kColumnAlignment);
+  std::size_t index = 0;
+  CompressedWriter types;
+  for_each_column(types, header, [&]<class T>(auto, auto, Span<T>, std::uint64_t length) {
+    if (index == stored) return;
+    header.offset[index++] = end;
+    end = round_up(end + length * sizeof(T), kColumnAlignment);
+  });
+  header.total_bytes =
+      end + (header.version == kCompressedVersionWithDetector ? kDetectorBytes : 0);
 }
 
 template <class Columns, class Byte>
@@ -59,9 +80,12 @@ void check_lengths(const CompressedHeader& header, const CompressedReader& colum
                 "a chain is empty");
 }
 
-void check_ranges(const CompressedReader& columns) {
-  require_below(columns.chain_row, kRows, "the row of chain");
-  require_below(columns.chain_sector, kSectors, "the sector of chain");
+void check_ranges(const CompressedReader& columns, const DetectorShape& shape) {
+  for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
+    if (columns.row_count[row] > 0 && !shape.has_row(row)) refuse_unattached_row(row);
+  }
+  require_below(columns.chain_row, shape.rows, "the row of chain");
+  require_below(columns.chain_sector, shape.sectors(), "the sector of chain");
   require_below(columns.chain_time, kPackedTimeMask + 1, "the time of chain");
   require_below(columns.row_step, kRows, "row step");
   require_below(columns.sector_step, kSectors, "sector step");
@@ -84,9 +108,11 @@ void validate(const CompressedHeader& header) {
   require_sound(std::isfinite(header.bz), "the field is not finite");
   require_sound(header.last_time_bin >= 0 && header.last_time_bin <= kMaxLastTimeBin,
                 "the last time bin is out of range");
-  const CompressedHeader expected =
-      make_compressed_header(header.chains, header.attached, header.unattached, header.modes,
-                             {.bz = header.bz, .last_time_bin = header.last_time_bin});
+  CompressedHeader expected = make_compressed_header(
+      header.chains, header.attached, header.unattached, header.modes,
+      {.bz = header.bz, .last_time_bin = header.last_time_bin}, DetectorSettings{});
+  expected.version = header.version;
+  lay_out(expected);
   require_sound(header.steps == expected.steps && header.rows == expected.rows &&
                     header.padding == expected.padding && header.offset == expected.offset &&
                     header.total_bytes == expected.total_bytes,
@@ -94,12 +120,12 @@ void validate(const CompressedHeader& header) {
 }
 
 CompressedHeader make_compressed_header(std::uint32_t chains, std::uint32_t attached,
-                                        std::uint32_t unattached, int modes,
-                                        const RunSettings& run) {
+                                        std::uint32_t unattached, int modes, const RunSettings& run,
+                                        const DetectorSettings& detector) {
   require_resolved(run);
   CompressedHeader header{};
   header.magic = kCompressedMagic;
-  header.version = kCompressedVersion;
+  header.version = is_alice(detector) ? kCompressedVersion : kCompressedVersionWithDetector;
   header.chains = chains;
   header.attached = attached;
   header.unattached = unattached;
@@ -109,17 +135,7 @@ CompressedHeader make_compressed_header(std::uint32_t chains, std::uint32_t atta
   header.bz = run.bz;
   header.last_time_bin = run.last_time_bin;
 
-  const std::size_t stored =
-      (modes & kModeTrackModel) != 0 ? kCompressedColumns : kColumnsWithoutTrackModel;
-  std::uint64_t end = round_up(sizeof header, kColumnAlignment);
-  std::size_t index = 0;
-  CompressedWriter types;
-  for_each_column(types, header, [&]<class T>(auto, auto, Span<T>, std::uint64_t length) {
-    if (index == stored) return;
-    header.offset[index++] = end;
-    end = round_up(end + length * sizeof(T), kColumnAlignment);
-  });
-  header.total_bytes = end;
+  lay_out(header);
   return header;
 }
 
@@ -132,8 +148,10 @@ CompressedReader columns_at(const std::byte* base, const CompressedHeader& heade
 }
 
 CompressedClusters CompressedClusters::seal(const CompressedHeader& header,
-                                            HostArray<std::byte> bytes) {
+                                            HostArray<std::byte> bytes,
+                                            const DetectorSettings& detector) {
   DRIFTLOCK_CHECK(bytes.size() == header.total_bytes);
+  require_version_of(detector, header);
   check_lengths(header, columns_at(std::as_const(bytes).data(), header));
   std::memcpy(bytes.data(), &header, sizeof header);
   const auto clear_gap = [&bytes](std::uint64_t from) {
@@ -145,18 +163,23 @@ CompressedClusters CompressedClusters::seal(const CompressedHeader& header,
   for_each_column(types, header, [&]<class T>(auto, auto, Span<T>, std::uint64_t length) {
     clear_gap(header.offset[index++] + length * sizeof(T));
   });
+  if (HostArray<std::byte> record = record_of(detector); !record.empty()) {
+    record.resize(kDetectorBytes, std::byte{0});
+    std::memcpy(bytes.data() + bytes.size() - kDetectorBytes, record.data(), kDetectorBytes);
+  }
   reinterpret_cast<CompressedHeader*>(bytes.data())->checksum = checksum_of_columns(bytes);
-  return CompressedClusters(std::move(bytes));
+  return {std::move(bytes), detector};
 }
 
 CompressedClusters CompressedClusters::open(HostArray<std::byte> bytes) {
   require_sound(bytes.size() >= sizeof(CompressedHeader), "shorter than the header");
-  CompressedClusters compressed(std::move(bytes));
+  CompressedClusters compressed(std::move(bytes), {});
   const CompressedHeader& header = compressed.header();
   require_sound(header.magic == kCompressedMagic, "wrong magic number");
-  if (header.version != kCompressedVersion) {
-    throw InputError(fmt::format("compressed clusters of format version {}; this build reads {}",
-                                 header.version, kCompressedVersion));
+  if (header.version != kCompressedVersion && header.version != kCompressedVersionWithDetector) {
+    throw InputError(
+        fmt::format("compressed clusters of format version {}; this build reads {} and {}",
+                    header.version, kCompressedVersion, kCompressedVersionWithDetector));
   }
   require_sound(header.total_bytes == compressed.bytes().size(),
                 fmt::format("{} bytes where the header says {}", compressed.bytes().size(),
@@ -164,8 +187,12 @@ CompressedClusters CompressedClusters::open(HostArray<std::byte> bytes) {
   require_sound(header.checksum == checksum_of_columns(compressed.bytes()),
                 "the checksum does not match");
   validate(header);
+  if (header.version == kCompressedVersionWithDetector) {
+    compressed.detector_ = read_detector_record(
+        {compressed.bytes().data() + header.total_bytes - kDetectorBytes, kDetectorBytes});
+  }
   check_lengths(header, compressed.columns());
-  check_ranges(compressed.columns());
+  check_ranges(compressed.columns(), Detector(compressed.detector()));
   return compressed;
 }
 

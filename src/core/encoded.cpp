@@ -3,6 +3,7 @@
 #include <driftlock/core/encoded.hpp>
 
 #include <driftlock/base/errors.hpp>
+#include "src/core/compressed_detector.hpp"
 #include "src/core/entropy/chunk_model.hpp"
 #include "src/core/entropy/side_bits.hpp"
 
@@ -107,7 +108,10 @@ struct Meter {
 
 EncodedClusters EncodedClusters::seal(EncodedIndex index, ConstSpan<std::uint16_t> words) {
   DRIFTLOCK_CHECK(words.size() == index.word_start.back());
-  HostArray<std::byte> bytes(sizeof(Header));
+  require_version_of(index.detector, index.columns);
+  const HostArray<std::byte> record = record_of(index.detector);
+  HostArray<std::byte> bytes(sizeof(Header) + record.size());
+  std::copy(record.begin(), record.end(), bytes.data() + sizeof(Header));
   entropy::SideWriter side(bytes);
   write_tables(index.tables.weight, side);
   for (std::size_t chunk = 0; chunk + 1 < index.word_start.size(); ++chunk) {
@@ -122,8 +126,9 @@ EncodedClusters EncodedClusters::seal(EncodedIndex index, ConstSpan<std::uint16_
 
   index.columns.checksum = 0;
   const CompressedHeader& c = index.columns;
-  Header header{kEncodedMagic, kEncodedVersion, 0,       bytes.size(), c.chains,
-                c.attached,    c.unattached,    c.modes, c.bz,         c.last_time_bin};
+  const std::uint32_t version = record.empty() ? kEncodedVersion : kEncodedVersionWithDetector;
+  Header header{kEncodedMagic, version,      0,       bytes.size(), c.chains,
+                c.attached,    c.unattached, c.modes, c.bz,         c.last_time_bin};
   std::memcpy(bytes.data(), &header, sizeof header);
   header.checksum = checksum_of(bytes);
   std::memcpy(bytes.data(), &header, sizeof header);
@@ -135,9 +140,10 @@ EncodedClusters EncodedClusters::open(HostArray<std::byte> bytes) {
   Header header{};
   std::memcpy(&header, bytes.data(), sizeof header);
   require_sound(header.magic == kEncodedMagic, "wrong magic number");
-  if (header.version != kEncodedVersion) {
-    throw InputError(fmt::format("compressed clusters of stream version {}; this build reads {}",
-                                 header.version, kEncodedVersion));
+  if (header.version != kEncodedVersion && header.version != kEncodedVersionWithDetector) {
+    throw InputError(
+        fmt::format("compressed clusters of stream version {}; this build reads {} and {}",
+                    header.version, kEncodedVersion, kEncodedVersionWithDetector));
   }
   require_sound(header.total_bytes == bytes.size(),
                 fmt::format("{} bytes where the header says {}", bytes.size(), header.total_bytes));
@@ -145,15 +151,23 @@ EncodedClusters EncodedClusters::open(HostArray<std::byte> bytes) {
   require_sound(header.modes <= std::uint32_t{kAllCompressModes} && header.last_time_bin >= 0,
                 "its header is out of range");
 
+  const auto bytes_from = [&bytes](std::size_t first) {
+    return ConstSpan<std::byte>(bytes).slice(first, bytes.size());
+  };
+  const DetectorSettings detector = header.version == kEncodedVersionWithDetector
+                                        ? read_detector_record(bytes_from(sizeof header))
+                                        : DetectorSettings{};
+  const std::size_t first_side_byte = sizeof header + record_of(detector).size();
   EncodedIndex index{make_compressed_header(
       header.chains, header.attached, header.unattached, static_cast<int>(header.modes),
-      {.bz = header.bz, .last_time_bin = header.last_time_bin})};
+      {.bz = header.bz, .last_time_bin = header.last_time_bin}, detector)};
+  index.detector = detector;
   validate(index.columns);
-  entropy::SideReader side(ConstSpan<std::byte>(bytes).slice(sizeof header, bytes.size()));
+  entropy::SideReader side(bytes_from(first_side_byte));
   index.tables = read_tables(side);
   read_directory(side, index);
   require_sound(
-      round_up(sizeof header + side.bytes_used(), 2) + std::size_t{2} * index.word_start.back() ==
+      round_up(first_side_byte + side.bytes_used(), 2) + std::size_t{2} * index.word_start.back() ==
           bytes.size(),
       "the chunks' sizes do not add up");
   return {std::move(index), std::move(bytes)};

@@ -4,6 +4,7 @@
 // describes it in step 7, columns.
 
 #include <driftlock/core/cluster_chains.hpp>
+#include <driftlock/core/stage_settings.hpp>
 
 #include <iosfwd>
 
@@ -26,6 +27,8 @@ inline constexpr int kOrderByPadThenTime = 3;
 inline constexpr std::uint32_t kCompressedMagic = 0x43434C44;  // "DLCC"
 /// Any change to the layout or to the predictor's arithmetic needs a new version.
 inline constexpr std::uint32_t kCompressedVersion = 1;
+/// That of any detector but ALICE's. It is the same, with the detector after the last column.
+inline constexpr std::uint32_t kCompressedVersionWithDetector = 2;
 inline constexpr std::size_t kCompressedColumns = 23;
 /// The most that the column of lengths can hold.
 inline constexpr std::uint32_t kMaxChainLength = 0xFFFF;
@@ -72,6 +75,7 @@ struct ShapeColumns {
 };
 
 /// Without kModeDifferences, the differences and the steps hold plain positions, rows and sectors.
+/// With it, the steps count modulo kRows and kSectors, whatever the detector.
 template <template <class> class Column>
 struct CompressedColumns {
   ShapeColumns<Column> unattached;
@@ -123,8 +127,8 @@ void for_each_column(Columns& c, const CompressedHeader& h, Visit&& visit) {
 /// The header of a buffer with these counts, complete but for the checksum. `attached` counts the
 /// clusters of all chains. The buffer must have `total_bytes` bytes.
 CompressedHeader make_compressed_header(std::uint32_t chains, std::uint32_t attached,
-                                        std::uint32_t unattached, int modes,
-                                        const RunSettings& run);
+                                        std::uint32_t unattached, int modes, const RunSettings& run,
+                                        const DetectorSettings& detector DRIFTLOCK_OR_ALICE);
 
 /// Throws InputError unless the header's fields are in range, and follow from its counts.
 void validate(const CompressedHeader& header);
@@ -139,15 +143,18 @@ CompressedReader columns_at(const std::byte* base, const CompressedHeader& heade
 class CompressedClusters {
  public:
   /// Finishes a buffer whose columns a stage has written, by adding the header, the zeros between
-  /// the columns and the checksum. Throws InputError unless the lengths of chains and rows add up.
-  static CompressedClusters seal(const CompressedHeader& header, HostArray<std::byte> bytes);
+  /// the columns, the detector and the checksum. Throws InputError unless the lengths of chains and
+  /// rows add up, and the header was made for this detector.
+  static CompressedClusters seal(const CompressedHeader& header, HostArray<std::byte> bytes,
+                                 const DetectorSettings& detector DRIFTLOCK_OR_ALICE);
   /// Takes bytes from outside the program. Throws InputError unless version, checksum, sizes,
-  /// offsets, length sums, rows and sectors are all in order.
+  /// offsets, detector, length sums, rows and sectors are all in order.
   static CompressedClusters open(HostArray<std::byte> bytes);
 
   [[nodiscard]] const CompressedHeader& header() const {
     return *reinterpret_cast<const CompressedHeader*>(bytes_.data());
   }
+  [[nodiscard]] const DetectorSettings& detector() const { return detector_; }
   [[nodiscard]] CompressedReader columns() const { return columns_at(bytes_.data(), header()); }
   [[nodiscard]] const HostArray<std::byte>& bytes() const { return bytes_; }
   [[nodiscard]] std::uint32_t size() const { return header().attached + header().unattached; }
@@ -158,9 +165,11 @@ class CompressedClusters {
   std::optional<CompressionTrace> trace;
 
  private:
-  explicit CompressedClusters(HostArray<std::byte> bytes) : bytes_(std::move(bytes)) {}
+  CompressedClusters(HostArray<std::byte> bytes, const DetectorSettings& detector)
+      : bytes_(std::move(bytes)), detector_(detector) {}
 
   HostArray<std::byte> bytes_;
+  DetectorSettings detector_;
 };
 
 /// Decompression calls these if it cannot follow a chain, or finds a pad outside its row. They
