@@ -1,3 +1,12 @@
+# No compiler may let our kernels or their host code assume ALICE's detector.
+set(users_device_options ${DRIFTLOCK_DEVICE_OPTIONS})
+list(APPEND DRIFTLOCK_DEVICE_OPTIONS -DDRIFTLOCK_ANY_DETECTOR)
+function(take_any_detector)
+  foreach(target IN LISTS ARGN)
+    target_compile_definitions(${target} PRIVATE DRIFTLOCK_ANY_DETECTOR)
+  endforeach()
+endfunction()
+
 # Host code that is the same for every device.
 set(host_sources backend.cpp kernels/products.cpp runtime/device_backend.cpp runtime/stream.cpp)
 add_library(driftlock_gpu_host OBJECT ${host_sources})
@@ -46,6 +55,7 @@ add_gpu_module(emu backends "The GPU kernels, emulated on the CPU"
 
 driftlock_checked_objects(driftlock_checked
   ${tolerant_kernels} ${exact_kernels} ${emulated_sources} ${host_sources})
+take_any_detector(driftlock_gpu_host driftlock_emulated_tolerant driftlock_emulated_exact driftlock_checked)
 add_gpu_module(emu.checked backends "The GPU kernels, emulated and checked for hazards"
   driftlock_checked)
 driftlock_pair_twins(driftlock_module_emu.checked driftlock_module_emu)
@@ -53,6 +63,7 @@ driftlock_pair_twins(driftlock_module_emu.checked driftlock_module_emu)
 if(DRIFTLOCK_TESTS)
   # Only compiled with fast math: linking with it would flush denormals in the whole process.
   driftlock_emulated_objects(driftlock_emulated_fast_math ${tolerant_kernels})
+  take_any_detector(driftlock_emulated_fast_math)
   target_compile_options(driftlock_emulated_fast_math PRIVATE -ffast-math -ffp-contract=fast)
   set_target_properties(driftlock_emulated_fast_math PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_gpu_module(emu-fast-math examples "The GPU kernels with fast math, emulated on the CPU"

@@ -3,6 +3,7 @@
 #include <driftlock/core/slices.hpp>
 #include <driftlock/gpu/runtime/device_backend.hpp>
 #include "gpu/kernels/stages.hpp"
+#include "src/core/row_table.hpp"
 
 namespace driftlock::gpu {
 namespace {
@@ -42,17 +43,45 @@ Product<Host> in_slices(std::uint32_t parts, SizeOf size_of, Work work) {
   return joined;
 }
 
+/// The device's table of rows, which is that of the detector last asked for.
+class DeviceRows {
+ public:
+  explicit DeviceRows(Stream& stream) : rows_(stream, detector_.row, "row geometry") {}
+
+  /// Another detector's rows replace the table in the stream's order, so kernels that are queued
+  /// already still see their own.
+  Geometry of(Stream& stream, const DetectorSettings& settings) {
+    if (!is_same_detector(settings, settings_)) {
+      detector_ = Detector(settings);
+      stream.upload(rows_.data(), detector_.row.data(), sizeof detector_.row);
+      settings_ = settings;
+    }
+    return {rows_, detector_};
+  }
+
+ private:
+  DetectorSettings settings_;
+  Detector detector_;
+  DeviceArray<RowGeometry> rows_;
+};
+
 class GpuBackend final : public DeviceBackend {
  public:
   explicit GpuBackend(const ProcessingSettings& processing)
-      : DeviceBackend(processing), geometry_(*stream_, row_geometry(), "row geometry") {}
+      : DeviceBackend(processing), rows_(*stream_) {}
 
   [[nodiscard]] bool provides(Stage /*stage*/) const override { return true; }
+  [[nodiscard]] bool takes_any_detector() const override { return true; }
 
   Product<Digits> unpack(const Product<Pages>& pages, const Conditions& conditions) override {
+    if (!is_alice(conditions.settings.detector)) {
+      throw InputError(
+          "raw pages are those of ALICE's electronics, so they cannot be unpacked for " +
+          describe_detector(conditions.settings.detector));
+    }
     const Pages& all = pages.host();
     const auto unpack_all = [&](const Pages& some) {
-      return keep(gpu::unpack(stream(), geometry_, some, conditions.settings));
+      return keep(gpu::unpack(stream(), geometry_of(conditions), some, conditions.settings));
     };
     return in_slices<Digits>(
         kSectors, [&](std::uint32_t first, std::uint32_t end) { return all.samples(first, end); },
@@ -66,9 +95,9 @@ class GpuBackend final : public DeviceBackend {
   Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
     const auto resident = digits.resident<OnDevice<Digits, DeviceDigits>>();
     if (resident && resident->stream == stream_ && !conditions.settings.cluster.labels) {
-      validate(conditions.calibration);
+      validate(conditions.calibration, geometry_of(conditions).shape);
       try {
-        return keep(find_clusters(stream(), geometry_, resident->form, conditions));
+        return keep(find_clusters(stream(), geometry_of(conditions), resident->form, conditions));
       } catch (const OutOfDeviceMemory&) {
         // Ignored: slices are cut on the host.
       }
@@ -78,14 +107,15 @@ class GpuBackend final : public DeviceBackend {
 
   Product<SectorTracks> track(const Product<Clusters>& clusters,
                               const Conditions& conditions) override {
-    return keep(find_tracks(stream(), geometry_, *fetch(clusters), conditions));
+    return keep(find_tracks(stream(), geometry_of(conditions), *fetch(clusters), conditions));
   }
 
   Product<SectorOutput> write_sectors(const Product<Clusters>& clusters,
                                       const Product<SectorTracks>& tracks,
                                       const Conditions& conditions, OutputRegion* region) override {
-    DeviceSectorOutput written = gpu::write_sectors(stream(), geometry_, *fetch(clusters),
-                                                    *fetch(tracks), conditions.settings.run);
+    DeviceSectorOutput written =
+        gpu::write_sectors(stream(), geometry_of(conditions), *fetch(clusters), *fetch(tracks),
+                           conditions.settings.run);
     if (region == nullptr) return keep(std::move(written));
     SectorOutput output(written.bytes.size(), region);
     stream().download(output.bytes().data(), written.bytes.data(), written.bytes.size());
@@ -95,14 +125,15 @@ class GpuBackend final : public DeviceBackend {
   Product<MergedTracks> merge(const Product<Clusters>& clusters,
                               const Product<SectorTracks>& tracks,
                               const Conditions& conditions) override {
-    return keep(merge_tracks(stream(), geometry_, *fetch(clusters), *fetch(tracks), conditions));
+    return keep(merge_tracks(stream(), geometry_of(conditions), *fetch(clusters), *fetch(tracks),
+                             conditions));
   }
 
   Product<CompressedClusters> compress(const Product<Clusters>& clusters,
                                        const Product<MergedTracks>& tracks,
                                        const Conditions& conditions) override {
-    return keep(
-        gpu::compress(stream(), geometry_, *fetch(clusters), *fetch(tracks), conditions.settings));
+    return keep(gpu::compress(stream(), geometry_of(conditions), *fetch(clusters), *fetch(tracks),
+                              conditions.settings));
   }
 
   Product<EncodedClusters> encode(const Product<CompressedClusters>& compressed) override {
@@ -115,15 +146,20 @@ class GpuBackend final : public DeviceBackend {
 
   Product<Clusters> decompress(const Product<CompressedClusters>& compressed,
                                const Conditions& conditions) override {
-    return keep(
-        gpu::decompress(stream(), geometry_, *fetch(compressed), conditions.settings.decode));
+    const auto columns = fetch(compressed);
+    return keep(gpu::decompress(stream(), rows_.of(stream(), columns->detector), *columns,
+                                conditions.settings.decode));
   }
 
  private:
+  Geometry geometry_of(const Conditions& conditions) {
+    return rows_.of(stream(), conditions.settings.detector);
+  }
+
   Product<Clusters> cluster_from_host(const Digits& all, const Conditions& conditions) {
     check_clustering_input(all, conditions);
     const auto cluster_all = [&](const Digits& some) {
-      return keep(find_clusters(stream(), geometry_,
+      return keep(find_clusters(stream(), geometry_of(conditions),
                                 upload(stream(), some, conditions.settings.cluster.labels),
                                 conditions));
     };
@@ -160,7 +196,7 @@ class GpuBackend final : public DeviceBackend {
     return std::make_shared<Form>(upload(stream(), host));
   }
 
-  DeviceArray<RowGeometry> geometry_;
+  DeviceRows rows_;
 };
 
 }  // namespace

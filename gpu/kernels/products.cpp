@@ -41,6 +41,7 @@ DeviceMergedTracks upload(Stream& stream, const MergedTracks& tracks) {
 DeviceEncoded upload(Stream& stream, const EncodedClusters& encoded) {
   const EncodedIndex& index = encoded.index();
   return {index.columns,
+          index.detector,
           index.tables,
           {stream, index.cluster_start, "chunk cluster starts"},
           {stream, index.word_start, "chunk word starts"},
@@ -48,7 +49,9 @@ DeviceEncoded upload(Stream& stream, const EncodedClusters& encoded) {
 }
 
 DeviceCompressed upload(Stream& stream, const CompressedClusters& compressed) {
-  return {compressed.header(), {stream, compressed.bytes(), "compressed clusters"}};
+  return {compressed.header(),
+          compressed.detector(),
+          {stream, compressed.bytes(), "compressed clusters"}};
 }
 
 Digits download(const DeviceDigits& digits) {
@@ -84,13 +87,13 @@ MergedTracks download(const DeviceMergedTracks& tracks) {
 EncodedClusters download(const DeviceEncoded& encoded) {
   const HostArray<std::uint16_t> words = encoded.words.download();
   return EncodedClusters::seal({encoded.header, encoded.tables, encoded.cluster_start.download(),
-                                encoded.word_start.download()},
+                                encoded.word_start.download(), encoded.detector},
                                words);
 }
 
 CompressedClusters download(const DeviceCompressed& compressed) {
   CompressedClusters host =
-      CompressedClusters::seal(compressed.header, compressed.bytes.download());
+      CompressedClusters::seal(compressed.header, compressed.bytes.download(), compressed.detector);
   host.trace = compressed.trace;
   return host;
 }

@@ -70,9 +70,11 @@ struct DeviceMergedTracks {
   DeviceArray<std::uint32_t> attachment;
 };
 
-/// Only the columns are on the device. The header and its checksum join them on download.
+/// Only the columns are on the device. The header, the detector and the checksum join them on
+/// download.
 struct DeviceCompressed {
   CompressedHeader header;
+  DetectorSettings detector;
   DeviceArray<std::byte> bytes;
   std::optional<CompressionTrace> trace;
 };
@@ -80,6 +82,7 @@ struct DeviceCompressed {
 /// The chunks and their directory are on the device, and the tables on the host.
 struct DeviceEncoded {
   CompressedHeader header;
+  DetectorSettings detector;
   entropy::Tables tables;
   DeviceArray<std::uint32_t> cluster_start, word_start;
   DeviceArray<std::uint16_t> words;

@@ -13,32 +13,41 @@ struct Settings;
 
 namespace driftlock::gpu {
 
-/// The rows of a sector, in device memory.
-using Geometry = ConstSpan<RowGeometry>;
+/// A detector as kernels see it.
+struct Geometry {
+  ConstSpan<RowGeometry> rows;  ///< Those of a sector, in device memory.
+  DetectorShape shape;
 
-DeviceDigits unpack(Stream& stream, Geometry geometry, const Pages& pages,
+  DRIFTLOCK_HOST_DEVICE const RowGeometry& operator[](std::size_t row) const { return rows[row]; }
+};
+
+/// The detector must be ALICE's.
+DeviceDigits unpack(Stream& stream, const Geometry& geometry, const Pages& pages,
                     const Settings& settings);
 
 /// The digits have passed `check_clustering_input`.
-DeviceClusters find_clusters(Stream& stream, Geometry geometry, const DeviceDigits& digits,
+DeviceClusters find_clusters(Stream& stream, const Geometry& geometry, const DeviceDigits& digits,
                              const Conditions& conditions);
 
-DeviceTracks find_tracks(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+DeviceTracks find_tracks(Stream& stream, const Geometry& geometry, const DeviceClusters& clusters,
                          const Conditions& conditions);
 
-DeviceSectorOutput write_sectors(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
-                                 const DeviceTracks& tracks, const RunSettings& run);
+DeviceSectorOutput write_sectors(Stream& stream, const Geometry& geometry,
+                                 const DeviceClusters& clusters, const DeviceTracks& tracks,
+                                 const RunSettings& run);
 
-DeviceMergedTracks merge_tracks(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
-                                const DeviceTracks& sector_tracks, const Conditions& conditions);
+DeviceMergedTracks merge_tracks(Stream& stream, const Geometry& geometry,
+                                const DeviceClusters& clusters, const DeviceTracks& sector_tracks,
+                                const Conditions& conditions);
 
-DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+DeviceCompressed compress(Stream& stream, const Geometry& geometry, const DeviceClusters& clusters,
                           const DeviceMergedTracks& tracks, const Settings& settings);
 
 DeviceEncoded encode(Stream& stream, const DeviceCompressed& compressed);
 DeviceCompressed decode(Stream& stream, const DeviceEncoded& encoded);
 
-DeviceClusters decompress(Stream& stream, Geometry geometry, const DeviceCompressed& compressed,
-                          const DecodeSettings& settings);
+/// `geometry` must be that of the compressed clusters.
+DeviceClusters decompress(Stream& stream, const Geometry& geometry,
+                          const DeviceCompressed& compressed, const DecodeSettings& settings);
 
 }  // namespace driftlock::gpu

@@ -22,6 +22,7 @@ class SelectingBackend final : public Backend, private Codec {
   [[nodiscard]] std::vector<Stage> own_substages() const override {
     return inner_->own_substages();
   }
+  [[nodiscard]] bool takes_any_detector() const override { return inner_->takes_any_detector(); }
   [[nodiscard]] Codec* own_codec() override {
     return inner_->own_codec() != nullptr ? this : nullptr;
   }

@@ -24,6 +24,7 @@ function(add_planted_emulated_modules name source copy)
       "$<FILTER:$<TARGET_OBJECTS:${objects}>,EXCLUDE,${source}>")
   endforeach()
   driftlock_checked_objects(planted_${name}_checked ${copy})
+  take_any_detector(planted_${name} planted_${name}_checked)
   add_gpu_module(${name}.checked examples "A planted fault" planted_${name}_checked)
   target_sources(driftlock_module_${name}.checked PRIVATE
     "$<FILTER:$<TARGET_OBJECTS:driftlock_checked>,EXCLUDE,${source}>")
@@ -76,6 +77,7 @@ add_planted_ptx_module(ptx-null-pointer ${source} ${copy} ${as_ptx} ${DRIFTLOCK_
 
 # The example of a substage, as a checked module. The variable SLIP chooses a fault: `gate` ends a
 # search one row too early, and `race` leaves out the barrier. Every line keeps its number.
+set(DRIFTLOCK_DEVICE_OPTIONS ${users_device_options})
 set(source ${PROJECT_SOURCE_DIR}/examples/own_step/my_constructor.cu)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
 file(READ ${source} text)

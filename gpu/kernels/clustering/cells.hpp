@@ -21,6 +21,7 @@ struct CellsView {
   ConstSpan<Cell> cell;
   ConstSpan<std::uint16_t> global_row;
   ConstSpan<std::uint16_t> charge;  ///< In formulas::kChargeUnits.
+  std::uint32_t halo;               ///< See `tile_halo`.
   std::uint32_t origin = 0;         ///< The index in the frame of the view's digit 0.
 
   /// The digits of this view that lie in the same row as `digit`.
@@ -152,7 +153,7 @@ struct SharedCells {
 
 /// Step 3, noisy pads. It returns, for each pad of the detector, the first fragment in which it is
 /// noisy, or kNoIndex. The array is empty if no pad is noisy. `row_start` lies in host memory.
-DeviceArray<std::uint32_t> find_noisy_pads(Stream& stream, Geometry geometry,
+DeviceArray<std::uint32_t> find_noisy_pads(Stream& stream, const Geometry& geometry,
                                            const CellsView& cells,
                                            ConstSpan<std::uint32_t> row_start,
                                            const Fragments& fragments,
@@ -164,7 +165,7 @@ struct Peaks {
 };
 
 /// Steps 4 to 6.
-Peaks find_peaks(Stream& stream, Geometry geometry, const CellsView& cells, Layers layers,
+Peaks find_peaks(Stream& stream, const Geometry& geometry, const CellsView& cells, Layers layers,
                  ConstSpan<std::uint32_t> noisy_since, const Fragments& fragments,
                  const ClusterSettings& settings);
 

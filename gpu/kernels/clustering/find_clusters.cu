@@ -34,7 +34,8 @@ __global__ void quantise_digits(Geometry geometry, ConstSpan<std::uint32_t> row_
   GroupCursor row{row_start};
   RowGeometry pads{};
   for (std::size_t i = own.first + threadIdx.x; i < own.last; i += blockDim.x) {
-    if (row.move_to(i)) pads = geometry[row.group % kRows];
+    if (row.move_to(i))
+      pads = geometry.shape.has_row(row.group) ? geometry[row.group % kRows] : RowGeometry{};
     const Cell cell = cells[i];
     const float adc = charge_adc[i];
     if (pad_of(cell) >= pads.pads || time_bin_of(cell) >= time_limit || !is_valid_charge(adc) ||
@@ -160,7 +161,7 @@ PeakCells trace_of(const DeviceDigits& digits, const Peaks& peaks, Layers layers
 
 }  // namespace
 
-DeviceClusters find_clusters(Stream& stream, Geometry geometry, const DeviceDigits& digits,
+DeviceClusters find_clusters(Stream& stream, const Geometry& geometry, const DeviceDigits& digits,
                              const Conditions& conditions) {
   const ClusterSettings& settings = conditions.settings.cluster;
   const Fragments fragments(conditions.settings.run, settings);
@@ -173,9 +174,10 @@ DeviceClusters find_clusters(Stream& stream, Geometry geometry, const DeviceDigi
          digits.row_start, digits.cell, digits.charge_adc, gain_code, fragments.time_limit(),
          global_row, charge, first_bad);
   if (const std::uint32_t bad = first_bad.read(0); bad != kNoIndex) {
-    refuse_digit(download(digits), bad, fragments.time_limit());
+    refuse_digit(download(digits), bad, fragments.time_limit(), conditions.detector());
   }
-  const CellsView cells{digits.row_start, digits.cell, global_row, charge};
+  const CellsView cells{digits.row_start, digits.cell, global_row, charge,
+                        tile_halo(geometry.shape.widest_row_pads)};
 
   const HostArray<std::uint32_t> row_start = digits.row_start.download();
   const auto noisy_since = find_noisy_pads(stream, geometry, cells, row_start, fragments, settings);

@@ -50,7 +50,7 @@ struct Measurement {
 
 /// Step 8, record, for the cluster whose peak is `digit`. It returns whether the cluster passes the
 /// cuts, and writes `out` only if it does.
-__device__ inline bool pack_cluster(Measurement m, Geometry geometry, const CellsView& cells,
+__device__ inline bool pack_cluster(Measurement m, const Geometry& geometry, const CellsView& cells,
                                     std::uint32_t digit, const ClusterSettings& settings,
                                     Cluster& out) {
   using formulas::kChargeUnits;

@@ -46,7 +46,7 @@ __device__ bool is_noisy(const CellsView& cells, std::uint32_t first, std::uint3
 __global__ void judge_pads(Geometry geometry, CellsView cells, ConstSpan<std::uint32_t> rows,
                            Fragments fragments, ClusterSettings settings,
                            Span<std::uint32_t> noisy_since, Span<std::uint32_t> earliest) {
-  __shared__ std::array<PadTotals, kMaxPadsPerRow> totals;
+  __shared__ std::array<PadTotals, kMostPadsInRow> totals;
   const std::uint32_t global_row = rows[blockIdx.x];
   const RowGeometry row = geometry[global_row % kRows];
   for (std::uint32_t pad = threadIdx.x; pad < row.pads; pad += blockDim.x) {
@@ -98,7 +98,7 @@ std::uint32_t fewest_noisy_digits(const Fragments& fragments, const ClusterSetti
 
 }  // namespace
 
-DeviceArray<std::uint32_t> find_noisy_pads(Stream& stream, Geometry geometry,
+DeviceArray<std::uint32_t> find_noisy_pads(Stream& stream, const Geometry& geometry,
                                            const CellsView& cells,
                                            ConstSpan<std::uint32_t> row_start,
                                            const Fragments& fragments,
@@ -111,7 +111,7 @@ DeviceArray<std::uint32_t> find_noisy_pads(Stream& stream, Geometry geometry,
   if (busy_rows.empty()) return {};
 
   const DeviceArray<std::uint32_t> rows(stream, busy_rows, "busy rows");
-  auto noisy_since = no_indices(stream, kPads, "noisy since");
+  auto noisy_since = no_indices(stream, geometry.shape.pads(), "noisy since");
   auto earliest = no_indices(stream, 1, "first fragment with a noisy pad");
   launch(judge_pads, one_block_per(rows.size()), stream, geometry, cells, rows, fragments, settings,
          noisy_since, earliest);

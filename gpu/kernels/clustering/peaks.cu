@@ -49,7 +49,7 @@ __global__ void mark_candidates(Geometry geometry, CellsView frame, Layers layer
   const CellsView cells = tile.load(frame, layers);
   __syncthreads();
 
-  const BlockRun own(frame.cell.size(), digits_per_thread(layers));
+  const BlockRun own(frame.cell.size(), digits_per_thread(frame, layers));
   for (std::size_t digit = own.first + threadIdx.x; digit < own.last; digit += blockDim.x) {
     const std::uint32_t i = digit - cells.origin;
     const std::uint8_t mark = mark_of(cells, i, settings);
@@ -170,7 +170,7 @@ __global__ void find_tile_starts(ConstSpan<std::uint32_t> slots, std::uint32_t s
 
 DeviceArray<std::uint32_t> split_by_tile(Stream& stream, const CellsView& cells, Layers layers,
                                          ConstSpan<std::uint32_t> slots) {
-  const std::uint32_t digits = digits_per_thread(layers) * stream.block_size();
+  const std::uint32_t digits = digits_per_thread(cells, layers) * stream.block_size();
   DeviceArray<std::uint32_t> starts(stream, (cells.cell.size() + digits - 1) / digits + 1,
                                     "tile starts");
   launch(find_tile_starts, one_thread_per(starts.size()), stream, slots, digits * layers.count,
@@ -178,7 +178,7 @@ DeviceArray<std::uint32_t> split_by_tile(Stream& stream, const CellsView& cells,
   return starts;
 }
 
-Peaks find_peaks(Stream& stream, Geometry geometry, const CellsView& cells, Layers layers,
+Peaks find_peaks(Stream& stream, const Geometry& geometry, const CellsView& cells, Layers layers,
                  ConstSpan<std::uint32_t> noisy_since, const Fragments& fragments,
                  const ClusterSettings& settings) {
   const std::size_t slots = cells.cell.size() * layers.count;

@@ -16,13 +16,14 @@ struct Decoded {
   Span<Cluster> records;
   Span<std::uint16_t> global_row;
 
-  /// Stores a cluster after step 10, time shift. Returns whether its pad lies within its row.
+  /// Stores a cluster after step 10, time shift. Returns whether the detector has its pad.
   __device__ bool store(std::size_t slot, const ShapeColumns<ConstSpan>& shapes, std::uint32_t i,
                         const ClusterPlace& place) const {
     records[slot] =
         shapes.load(i, formulas::shifted_time(place.time, time_shift, last_time_bin), place.pad);
     global_row[slot] = place.sector * kRows + place.row;
-    return place.pad < geometry[place.row].pads * kPositionUnits;
+    return place.sector < geometry.shape.sectors() &&
+           place.pad < geometry[place.row].pads * kPositionUnits;
   }
 };
 
@@ -125,8 +126,8 @@ DeviceClusters sort_canonically(Stream& stream, ConstSpan<Cluster> records,
 
 }  // namespace
 
-DeviceClusters decompress(Stream& stream, Geometry geometry, const DeviceCompressed& compressed,
-                          const DecodeSettings& settings) {
+DeviceClusters decompress(Stream& stream, const Geometry& geometry,
+                          const DeviceCompressed& compressed, const DecodeSettings& settings) {
   const CompressedHeader& header = compressed.header;
   const CompressedReader in = columns_at(compressed.bytes.data(), header);
   const bool differences = (header.modes & kModeDifferences) != 0;

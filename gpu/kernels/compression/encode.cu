@@ -170,7 +170,7 @@ struct Chains {
   std::uint32_t attached = 0;
 };
 
-Chains build_chains(Stream& stream, Geometry geometry, const ClustersView& clusters,
+Chains build_chains(Stream& stream, const Geometry& geometry, const ClustersView& clusters,
                     const ClaimedTracks& tracks, float bz, Span<std::uint8_t> is_unattached) {
   Chains chains{{stream, tracks.clusters.value.size(), "chain scratch"},
                 make_counts(stream, tracks.records.size(), "chain lengths")};
@@ -216,7 +216,7 @@ ClusterChains trace_of(const Chains& chains, const DeviceMergedTracks& tracks,
 
 }  // namespace
 
-DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+DeviceCompressed compress(Stream& stream, const Geometry& geometry, const DeviceClusters& clusters,
                           const DeviceMergedTracks& merged, const Settings& all_settings) {
   const CompressSettings& settings = all_settings.compress;
   DeviceArray<std::uint8_t> is_unattached(stream, clusters.records.size(), "is unattached");
@@ -243,9 +243,11 @@ DeviceCompressed compress(Stream& stream, Geometry geometry, const DeviceCluster
     sort_pairs(stream, keys, unattached, kOrderKeyBits + kGlobalRowBits);
   }
 
-  const CompressedHeader header = make_compressed_header(
-      chains.tracks.size(), chains.attached, unattached.size(), settings.modes, all_settings.run);
-  DeviceCompressed compressed{header, zeroed<std::byte>(stream, header.total_bytes, "compressed")};
+  const CompressedHeader header =
+      make_compressed_header(chains.tracks.size(), chains.attached, unattached.size(),
+                             settings.modes, all_settings.run, all_settings.detector);
+  DeviceCompressed compressed{header, all_settings.detector,
+                              zeroed<std::byte>(stream, header.total_bytes, "compressed")};
   const CompressedWriter out = columns_at(compressed.bytes.data(), header);
   launch(gather_chains, about_one_warp_per(header.chains), stream, clusters.records, tracks,
          chains.tracks, chains.attached_start, chains.links, settings, out);

@@ -206,6 +206,7 @@ DeviceEncoded encode(Stream& stream, const DeviceCompressed& compressed) {
   const ChunkLayout layout(compressed.header);
   const Grid grid = one_thread_per(layout.chunks);
   DeviceEncoded encoded{compressed.header,
+                        compressed.detector,
                         {},
                         make_counts(stream, layout.chunks, "chunk cluster starts"),
                         make_counts(stream, layout.chunks, "chunk word starts")};
@@ -236,7 +237,8 @@ DeviceCompressed decode(Stream& stream, const DeviceEncoded& encoded) {
   const DeviceArray<std::uint8_t> first_symbol(stream, encoded.tables.first_symbol,
                                                "first symbols");
   DeviceCompressed compressed{
-      encoded.header, zeroed<std::byte>(stream, encoded.header.total_bytes, "decoded columns")};
+      encoded.header, encoded.detector,
+      zeroed<std::byte>(stream, encoded.header.total_bytes, "decoded columns")};
   auto first_bad = no_indices(stream, 1, "first bad chunk");
   launch(decode_chunks, one_thread_per(chunks.layout.chunks), stream, chunks, ranges, first_symbol,
          encoded.word_start, encoded.words, columns_at(compressed.bytes.data(), encoded.header),

@@ -16,12 +16,13 @@ struct ClusterPlace {
 /// One thread's walk along a chain. Compression and decompression both use it, so they agree.
 class Predictor {
  public:
-  __device__ Predictor(Geometry geometry, float bz, std::uint8_t code, const ClusterPlace& first)
+  __device__ Predictor(const Geometry& geometry, float bz, std::uint8_t code,
+                       const ClusterPlace& first)
       : geometry_(geometry),
         field_(kCurvaturePerKg * bz),
         sector_(first.sector),
         first_time_(first.time),
-        row_(formulas::model_row(geometry[first.row], first.sector)),
+        row_(formulas::model_row(geometry[first.row], first.sector, geometry.shape)),
         state_(formulas::start_chain(static_cast<float>(first.pad), static_cast<float>(code), row_,
                                      field_)) {}
 
@@ -29,11 +30,12 @@ class Predictor {
   /// go there.
   __device__ bool predict(ClusterPlace& place) {
     int turn = -1;
-    while (turn <= 1 && neighbour_sector(sector_, turn) != place.sector) ++turn;
+    while (turn <= 1 && geometry_.shape.neighbour(sector_, turn) != place.sector) ++turn;
     if (turn > 1 || lost_) return false;
     sector_ = place.sector;
-    row_ = formulas::model_row(geometry_[place.row], place.sector);
-    if (!formulas::advance_chain(state_, row_, static_cast<float>(turn), field_, true))
+    row_ = formulas::model_row(geometry_[place.row], place.sector, geometry_.shape);
+    if (!formulas::advance_chain(state_, row_, static_cast<float>(turn), field_, true,
+                                 geometry_.shape))
       return false;
     const formulas::PackedPosition<float> predicted = formulas::predict(state_, row_);
     place.pad = static_cast<std::uint32_t>(predicted.pad);
@@ -48,7 +50,7 @@ class Predictor {
   }
 
  private:
-  Geometry geometry_;
+  const Geometry& geometry_;
   float field_;
   std::uint32_t sector_, first_time_;
   formulas::ModelRow<float> row_;

@@ -140,7 +140,8 @@ __global__ void mark_tight_spirals(LocatedClusters located, ConstSpan<std::uint3
     for (ClusterId other = i; other < last && count(other);) ++other;
     for (ClusterId other = i; other > first && count(other - 1);) --other;
     const std::uint32_t row = own.global_row % kRows;
-    if (formulas::is_in_tight_spiral(in_column, in_slab, row, located.geometry[row], tube)) {
+    if (formulas::is_in_tight_spiral(in_column, in_slab, row, located.geometry[row], tube,
+                                     located.geometry.shape)) {
       word = kTightSpiral;
     }
   }

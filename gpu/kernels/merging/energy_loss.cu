@@ -44,10 +44,19 @@ __device__ bool was_below_threshold(const LocatedClusters& located, const LegsVi
   const RowGeometry& geometry = located.geometry[row];
   const float pad = formulas::pad_under(
       formulas::between(located.point(before, run), located.point(after, run), geometry.x_cm).y,
-      geometry, side_sign(sector));
+      geometry, located.geometry.shape.side_sign(sector));
   return sector == after.sector() && pad >= 0 && pad < static_cast<float>(geometry.pads) &&
          (dead_pads.empty() ||
           dead_pads[pad_index(sector, geometry, static_cast<std::uint32_t>(pad))] == 0);
+}
+
+/// `shape.chamber_start[chamber]`. With a variable index, a compiler may copy all of a kernel's
+/// parameter to local memory.
+__device__ std::uint32_t first_row_of(std::uint32_t chamber, const DetectorShape& shape) {
+  const auto [first, second, third, fourth, end] = shape.chamber_start;
+  if (chamber < 2) return chamber == 0 ? first : second;
+  if (chamber < kChambers) return chamber == 2 ? third : fourth;
+  return end;
 }
 
 /// Step 6, dE/dx. Of n tracks, thread i takes the total charges of track i, and thread n + i its
@@ -61,6 +70,7 @@ __global__ void average_charges(LocatedClusters located, LegsView legs,
   const std::uint32_t leg = kept[i % tracks.size()];
   MergedTrack& track = tracks[i % tracks.size()];
   ChargeMeans& means = of_peaks ? track.dedx_peak : track.dedx_total;
+  const DetectorShape& shape = located.geometry.shape;
   const float z_offset = legs.fits[leg].inner.z_offset;
 
   std::array<Sample, kRows> samples;
@@ -70,7 +80,8 @@ __global__ void average_charges(LocatedClusters located, LegsView legs,
     const std::uint32_t first = count;
     std::uint32_t missing = 0;
     Sample least = kGreatestSample;
-    for (std::uint32_t row = first_row_of(chamber); row < first_row_of(chamber + 1); ++row) {
+    const std::uint32_t end_row = first_row_of(chamber + 1, shape);
+    for (std::uint32_t row = first_row_of(chamber, shape); row < end_row; ++row) {
       const ClusterId id = legs.clusters(leg)[row];
       if (id == kNoIndex) {
         missing += was_below_threshold(located, legs, leg, row, dead_pads, run) ? 1 : 0;
@@ -79,9 +90,10 @@ __global__ void average_charges(LocatedClusters located, LegsView legs,
       const float path = legs.paths(leg)[row];
       if (!(path > 0) || path == kUnsampledPath) continue;
       const Cluster cluster = located[id].record;
-      const auto sample = static_cast<Sample>(formulas::charge_sample<float>(
-          of_peaks ? cluster.qmax : cluster.qtot, path,
-          formulas::hit_z(cluster.time_bin(), run) - z_offset, located.geometry[row], correction));
+      const auto sample = static_cast<Sample>(
+          formulas::charge_sample<float>(of_peaks ? cluster.qmax : cluster.qtot, path,
+                                         formulas::hit_z(cluster.time_bin(), run, shape) - z_offset,
+                                         located.geometry[row], correction, shape));
       samples[count++] = sample;
       if (sample < least) least = sample;
     }

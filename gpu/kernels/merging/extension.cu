@@ -57,7 +57,7 @@ __global__ __launch_bounds__(kMaxBlockSize) void extend_ends(
   const LegSeed& seed = seeds[i % seeds.size()];
   if (seed.sector == kNoIndex) return;
   const LegFit& part = segments[outward ? seed.outer_part : seed.inner_part];
-  if (part.fitted < kMinSegmentHits) return;
+  if (part.fitted < model.min_segment_hits) return;
   TrackState t = outward ? part.outer : part.inner;
   if (!formulas::is_curved(t, model)) return;
 
@@ -66,10 +66,11 @@ __global__ __launch_bounds__(kMaxBlockSize) void extend_ends(
   const RowHits<ClusterId> row_cluster(table, i % seeds.size());
   std::uint32_t sector = outward ? part.outer_sector : part.inner_sector;
   std::uint32_t row = outward ? seed.last_row : seed.first_row;
-  for (int gap = 0; gap <= kMaxExtensionGap && row != (outward ? kRows - 1 : 0); ++gap) {
+  const std::uint32_t last_row = outward ? model.tracking.shape.rows - 1 : 0;
+  for (int gap = 0; gap <= kMaxExtensionGap && row != last_row; ++gap) {
     row = outward ? row + 1 : row - 1;
     const RowGeometry geometry = located.geometry[row];
-    if (!formulas::advance_to_row(t, sector, geometry, gas, model.tracking.field)) return;
+    if (!formulas::advance_to_row(t, sector, geometry, gas, model.tracking)) return;
     const formulas::YZ<float> variance = formulas::extension_variance(t, geometry);
     const ClusterId id =
         RowSearch{located, taken, run, t, formulas::extension_window(t, variance)}.in_row(

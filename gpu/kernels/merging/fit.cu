@@ -70,27 +70,29 @@ struct Fitter {
 
   __device__ Hit hit_of(const RowCluster& cluster, const RowGeometry& row) const {
     const std::uint32_t own_sector = cluster.sector();
-    Hit hit =
-        formulas::fit_hit(formulas::fields_of(cluster.record), row, side_sign(own_sector), model);
+    const DetectorShape& shape = model.tracking.shape;
+    Hit hit = formulas::fit_hit(formulas::fields_of(cluster.record), row,
+                                shape.side_sign(own_sector), model);
     if (located.distortion.empty()) return hit;
-    const formulas::Point point = formulas::undistorted({hit.x, hit.position.y, hit.position.z},
-                                                        own_sector, t.z_offset, located.distortion);
+    const formulas::Point point = formulas::undistorted(
+        {hit.x, hit.position.y, hit.position.z}, own_sector, t.z_offset, located.distortion, shape);
     return {point.x, {point.y, point.z}, hit.width2, hit.statistical, hit.flagged};
   }
 
   /// Takes the state to the plane `x` of the sector `target`, and returns whether it got there. It
   /// turns by at most one sector for each cluster.
   __device__ bool move_to(float x, std::uint32_t target, const formulas::GasEffect<float>& gas) {
-    if (sector / kSectorsPerSide != target / kSectorsPerSide) {
+    const DetectorShape& shape = model.tracking.shape;
+    if (shape.is_side_c(sector) != shape.is_side_c(target)) {
       formulas::cross_electrode(t, x, true);
-      sector = sector < kSectorsPerSide ? sector + kSectorsPerSide : sector - kSectorsPerSide;
+      sector = shape.facing(sector);
     }
     if (sector != target) {
       const std::uint32_t ahead =
-          target > sector ? target - sector : target + kSectorsPerSide - sector;
-      const int turn = 2 * ahead > kSectorsPerSide ? -1 : 1;
-      if (!formulas::rotate_to_neighbour(t, static_cast<float>(turn), true)) return false;
-      sector = neighbour_sector(sector, turn);
+          target > sector ? target - sector : target + shape.sectors_per_side - sector;
+      const int turn = 2 * ahead > shape.sectors_per_side ? -1 : 1;
+      if (!formulas::rotate_to_neighbour(t, static_cast<float>(turn), true, shape)) return false;
+      sector = shape.neighbour(sector, turn);
       if (sector != target) return false;
     }
     const float dx = x - t.x;
@@ -154,13 +156,13 @@ __global__ void collect_clusters(LocatedClusters located, TracksView tracks, Lis
 
 /// Gives each seed the offset of its longest part's fit. The distortion map and dE/dx need the
 /// drift length, which that fit knows better than the seed.
-__global__ void anchor_seeds(ListsView parts, ConstSpan<LegFit> segments, TrackingModel model,
+__global__ void anchor_seeds(ListsView parts, ConstSpan<LegFit> segments, MergingModel model,
                              Span<LegSeed> seeds) {
   const std::size_t leg = global_thread_index();
   if (leg >= seeds.size()) return;
   const LegFit longest = segments[parts.value[parts.start[leg]]];
-  if (longest.fitted < kMinSegmentHits) return;
-  formulas::set_offset(seeds[leg].state, formulas::anchored(longest, model).z_offset);
+  if (longest.fitted < model.min_segment_hits) return;
+  formulas::set_offset(seeds[leg].state, formulas::anchored(longest, model.tracking).z_offset);
 }
 
 /// Step 1, segments, or step 4, the final fit.
@@ -182,7 +184,10 @@ __global__ __launch_bounds__(kMaxBlockSize) void fit_each_leg(
     }
     fit.inner = fitter.t;
     fit.inner_sector = fitter.sector;
-    fit.fitted = formulas::is_sane(fit.inner) && formulas::is_sane(fit.outer) ? fitter.fitted : 0;
+    const DetectorShape& shape = model.tracking.shape;
+    fit.fitted = formulas::is_sane(fit.inner, shape) && formulas::is_sane(fit.outer, shape)
+                     ? fitter.fitted
+                     : 0;
   }
   fits[leg] = fit;
 }
@@ -200,7 +205,7 @@ Legs fit_legs(Stream& stream, const LocatedClusters& located, const TracksView& 
          legs.cluster_table, seeds);
   if (!segments.empty()) {
     extend_legs(stream, located, tracks, segments, seeds, model, legs.cluster_table);
-    launch(anchor_seeds, one_thread_per(count), stream, parts, segments, model.tracking, seeds);
+    launch(anchor_seeds, one_thread_per(count), stream, parts, segments, model, seeds);
   }
   launch(fit_each_leg, one_thread_per(count), stream, located, seeds, legs.cluster_table, rounds,
          model, legs.path_table, legs.fits);

@@ -92,7 +92,8 @@ __global__ void key_by_age(ConstSpan<LegFit> fits, ConstSpan<std::uint32_t> kept
 /// A leg's number is its place among its looper's legs, unless it is a piece of the primary leg.
 __global__ void number_by_age(ConstSpan<std::uint64_t> keys, ConstSpan<std::uint32_t> order,
                               ConstSpan<LooperEnd> ends, ConstSpan<Choice> choices,
-                              ConstSpan<std::uint32_t> links, Span<MergedTrack> tracks) {
+                              ConstSpan<std::uint32_t> links, DetectorShape shape,
+                              Span<MergedTrack> tracks) {
   const std::size_t place = global_thread_index();
   if (place >= keys.size()) return;
   const std::uint32_t first = lower_bound(keys, keys[place] >> 32 << 32);
@@ -102,7 +103,7 @@ __global__ void number_by_age(ConstSpan<std::uint64_t> keys, ConstSpan<std::uint
   for (std::uint32_t end = 2 * track; end < 2 * track + 2; ++end) {
     if (links[end % 2 * keys.size() + track] != primary) continue;
     const auto other = static_cast<std::uint32_t>(choices[end]);
-    if (formulas::spiral_between(ends[end], ends[other]).is_same_leg) return;
+    if (formulas::spiral_between(ends[end], ends[other], shape).is_same_leg) return;
   }
   tracks[track].leg = place - first;
   tracks[track].primary = primary;
@@ -134,7 +135,8 @@ void number_legs(Stream& stream, ConstSpan<LegFit> fits, ConstSpan<std::uint32_t
   launch(key_by_age, one_thread_per(count), stream, fits, kept, links, loopers,
          model.tracking.field, keys, order);
   sort_pairs(stream, keys, order, 64);
-  launch(number_by_age, one_thread_per(count), stream, keys, order, ends, choices, links, tracks);
+  launch(number_by_age, one_thread_per(count), stream, keys, order, ends, choices, links,
+         model.tracking.shape, tracks);
 }
 
 }  // namespace driftlock::gpu

@@ -15,13 +15,13 @@ constexpr unsigned kLinksPerSegment = 2 * kTurnsPerSide;
 
 /// Gives each segment its signature, and its key in the search index.
 __global__ void sign_segments(ConstSpan<std::uint32_t> sector_start, ConstSpan<LegFit> segments,
-                              float field, Span<Signature> signatures, Span<std::uint64_t> keys,
-                              Span<std::uint32_t> items) {
+                              MergingModel model, Span<Signature> signatures,
+                              Span<std::uint64_t> keys, Span<std::uint32_t> items) {
   const std::size_t i = global_thread_index();
   if (i >= segments.size()) return;
-  const Signature signature = formulas::signature_of(segments[i].inner, field);
+  const Signature signature = formulas::signature_of(segments[i].inner, model.tracking.field);
   signatures[i] = signature;
-  keys[i] = segments[i].fitted >= kMinSegmentHits
+  keys[i] = segments[i].fitted >= model.min_segment_hits
                 ? partner_key(find_group(sector_start, i), bin_of(signature.dz_ds), signature.z)
                 : kNoPartnerKey;
   items[i] = i;
@@ -44,7 +44,7 @@ __device__ bool meet(const LegFit& own, const LegFit& other, int turn, bool acro
       (model.tracking.continuous || formulas::absolute(end.z) <= kElectrodeReachCm);
   return (!across || is_at_electrode) &&
          formulas::segment_chi2(end, next, own_is_outer ? -turn : turn, across,
-                                model.tracking.field) <= model.merge.max_chi2;
+                                model.tracking.field, model.tracking.shape) <= model.merge.max_chi2;
 }
 
 __device__ std::uint32_t find_parent(const TracksView& tracks, std::uint32_t id) {
@@ -70,13 +70,14 @@ __global__ __launch_bounds__(kMaxBlockSize) void choose_partners(
   std::uint32_t best = kNoIndex;
   if (tracks.records[own].extrapolated != 0) {
     best = find_parent(tracks, tracks.records[own].id);
-  } else if (segments[own].fitted >= kMinSegmentHits && (!across || model.merge.electrode)) {
-    const std::uint32_t beside = neighbour_sector(find_group(tracks.sector_start, own), turn);
-    const Signature seen = formulas::seen_from(signatures[own], turn, across);
+  } else if (segments[own].fitted >= model.min_segment_hits && (!across || model.merge.electrode)) {
+    const DetectorShape& shape = model.tracking.shape;
+    const std::uint32_t beside = shape.neighbour(find_group(tracks.sector_start, own), turn);
+    const Signature seen = formulas::seen_from(signatures[own], turn, across, shape);
     std::uint64_t best_rank = 0;
     index.for_each_about(
-        across ? (beside + kSectorsPerSide) % kSectors : beside, seen.dz_ds, seen.z,
-        model.merge.max_slope, [&](std::uint32_t other) {
+        across ? shape.facing(beside) : beside, seen.dz_ds, seen.z, model.merge.max_slope,
+        [&](std::uint32_t other) {
           if (other == own || !are_alike(seen, signatures[other], model.merge.max_slope)) return;
           // More fitted clusters rank higher, and among equals the lower index does.
           const std::uint64_t rank = std::uint64_t{segments[other].fitted} << 32 | ~other;
@@ -149,8 +150,8 @@ DeviceLists group_segments(Stream& stream, const TracksView& tracks, ConstSpan<L
   DeviceArray<Signature> signatures(stream, count, "segment signatures");
   DeviceArray<std::uint64_t> keys(stream, count, "segment keys");
   DeviceArray<std::uint32_t> order(stream, count, "segment order");
-  launch(sign_segments, one_thread_per(count), stream, tracks.sector_start, segments,
-         model.tracking.field, signatures, keys, order);
+  launch(sign_segments, one_thread_per(count), stream, tracks.sector_start, segments, model,
+         signatures, keys, order);
   sort_pairs(stream, keys, order, kPartnerKeyBits);
   DeviceArray<std::uint32_t> links(stream, count * kLinksPerSegment, "segment links");
   launch(choose_partners, one_thread_per(links.size()), stream, tracks, segments, signatures,

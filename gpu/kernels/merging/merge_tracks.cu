@@ -76,9 +76,10 @@ __global__ void list_clusters(LegsView legs, ConstSpan<std::uint32_t> kept, bool
 
 }  // namespace
 
-DeviceMergedTracks merge_tracks(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
-                                const DeviceTracks& sector_tracks, const Conditions& conditions) {
-  validate(conditions.calibration);
+DeviceMergedTracks merge_tracks(Stream& stream, const Geometry& geometry,
+                                const DeviceClusters& clusters, const DeviceTracks& sector_tracks,
+                                const Conditions& conditions) {
+  validate(conditions.calibration, geometry.shape);
   const MergingModel model(conditions.settings);
   const TracksView tracks = sector_tracks.view();
   DeviceArray<Whole<RowCluster>> with_rows(stream, clusters.records.size(), "located clusters");

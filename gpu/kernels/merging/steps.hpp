@@ -21,8 +21,9 @@ struct LocatedClusters {
   /// The cluster's position as measured, with the distortion in it.
   __device__ formulas::Point point(const RowCluster& cluster, const RunSettings& run) const {
     const RowGeometry& row = geometry[cluster.global_row % kRows];
-    return {row.x_cm, formulas::hit_y(cluster.record.pad(), row, side_sign(cluster.sector())),
-            formulas::hit_z(cluster.record.time_bin(), run)};
+    return {row.x_cm,
+            formulas::hit_y(cluster.record.pad(), row, geometry.shape.side_sign(cluster.sector())),
+            formulas::hit_z(cluster.record.time_bin(), run, geometry.shape)};
   }
   /// A row descends in z. This finds by bisection its first cluster that does not lie above `z`.
   __device__ ClusterId first_not_above(std::uint32_t global_row, float z,
@@ -30,7 +31,7 @@ struct LocatedClusters {
     ClusterId first = row_start[global_row];
     for (ClusterId last = row_start[global_row + 1]; first < last;) {
       const ClusterId middle = first + (last - first) / 2;
-      if (formulas::hit_z((*this)[middle].record.time_bin(), run) > z) {
+      if (formulas::hit_z((*this)[middle].record.time_bin(), run, geometry.shape) > z) {
         first = middle + 1;
       } else {
         last = middle;

@@ -35,7 +35,9 @@ class WindowLine {
     // What lies before the first row or bin wraps around, to beyond the last.
     const std::uint32_t row = own + window_row - windows.size.rows / 2;
     bin_ = time_bin_of(cells.cell[peak_digit]) + window_bin - windows.size.bins / 2;
-    if (row >= kRows || (row < nn::kFirstOuterRow) != (own < nn::kFirstOuterRow) ||
+    const DetectorShape& shape = windows.sites.geometry.shape;
+    const auto first_outer = static_cast<std::uint32_t>(nn::first_outer_row(shape));
+    if (row >= shape.rows || (row < first_outer) != (own < first_outer) ||
         bin_ >= windows.sites.time_limit) {
       return;
     }
@@ -69,8 +71,9 @@ class WindowLine {
 __device__ float index_value(const PeakSites& sites, std::uint32_t digit, std::uint32_t which) {
   const std::uint32_t sector = sites.shared.cells.global_row[digit] / kRows;
   const std::uint32_t row = sites.shared.cells.global_row[digit] % kRows;
-  if (which == 0) return static_cast<float>(sector) / kSectors;
-  if (which == 1) return static_cast<float>(row) / kRows;
+  const DetectorShape& shape = sites.geometry.shape;
+  if (which == 0) return static_cast<float>(sector) / static_cast<float>(shape.sectors());
+  if (which == 1) return static_cast<float>(row) / static_cast<float>(shape.rows);
   return static_cast<float>(pad_of(sites.shared.cells.cell[digit])) /
          static_cast<float>(sites.geometry[row].pads);
 }

@@ -60,7 +60,7 @@ __global__ void write_records(Geometry geometry, ClustersView clusters, TracksVi
     for (std::size_t j = lane_index(); j < ids.size(); j += warp_size()) {
       const std::uint32_t row = find_group(clusters.row_start, ids[j]);
       reinterpret_cast<OutputCluster*>(track + 1)[j] = formulas::output_cluster(
-          ids[j], clusters.records[ids[j]], row, geometry[row % kRows], run);
+          ids[j], clusters.records[ids[j]], row, geometry[row % kRows], run, geometry.shape);
     }
   }
 }
@@ -68,8 +68,9 @@ __global__ void write_records(Geometry geometry, ClustersView clusters, TracksVi
 }  // namespace
 
 /// Step 12, sector buffers.
-DeviceSectorOutput write_sectors(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
-                                 const DeviceTracks& tracks, const RunSettings& run) {
+DeviceSectorOutput write_sectors(Stream& stream, const Geometry& geometry,
+                                 const DeviceClusters& clusters, const DeviceTracks& tracks,
+                                 const RunSettings& run) {
   require_resolved(run);
   DeviceArray<std::uint64_t> offsets(stream, kSectors + 1, "sector offsets");
   launch(place_sectors, one_thread_per(offsets.size()), stream, tracks.view(), offsets);

@@ -46,7 +46,7 @@ __device__ SeedStep fit_seed_hit(Follower& f, std::uint32_t row, const Point& pr
   }
 
   const Position variance =
-      formulas::hit_variance(t, about.sin_phi, geometry, side_sign(f.sector), f.model, settled);
+      formulas::hit_variance(t, about.sin_phi, geometry, f.side(), f.model, settled);
   const Position residual = formulas::residual_of(t, hit);
   const Position window = formulas::squared_window(t, variance, kSeedWindowSigmas, f.model.follow);
   if (settled && !(residual.y * residual.y <= window.y && residual.z * residual.z <= window.z)) {
@@ -60,7 +60,7 @@ __device__ SeedStep fit_seed_hit(Follower& f, std::uint32_t row, const Point& pr
 __device__ SeedEnd fit_seed(Follower& f, ConstSpan<ClusterId> link_up, ClusterId hit) {
   std::uint32_t row = f.start_row;
   f.t = formulas::start_track(f.point(row, hit), f.point(row + kLinkRows, link_up[hit]),
-                              f.rows[row + kLinkRows].geometry, side_sign(f.sector), f.model);
+                              f.rows[row + kLinkRows].geometry, f.side(), f.model);
   f.row_hit[row] = hit;
   f.count = 1;
   SeedEnd end{row, {f.t.y, formulas::frame_z(f.t)}, row};
@@ -102,15 +102,14 @@ __device__ void construct(std::uint32_t column, const HitsView& hits, const RowD
   // Step 7, inward search. A hit of the seed counts only once the search has taken it.
   f.count -= seed_hits;
   f.misses = 0;
-  if (formulas::turn_around(f.t, seed.position, rows[seed.row].geometry, side_sign(f.sector),
-                            model)) {
+  if (formulas::turn_around(f.t, seed.position, rows[seed.row].geometry, f.side(), model)) {
     f.follow(seed.row, kInward);
   }
 
   // Step 8, acceptance.
   const bool accepted = f.count >= formulas::minimum_hits(f.t, model) &&
                         formulas::nominal_q(f.t, model) <= model.track.max_q &&
-                        formulas::is_sane(f.t);
+                        formulas::is_sane(f.t, model.shape);
   Draft tracklet = f.draft(column, accepted);
   tracklet.id = rank;
   if (accepted) tracklet.weight = formulas::tracklet_weight(f.count, f.t.chi2);

@@ -22,13 +22,12 @@ struct TrackEnd {
 };
 
 __global__ void flag_leaving_ends(HitsView hits, ConstSpan<Draft> tracks,
-                                  ConstSpan<ClusterId> table, ExtendSettings settings,
+                                  ConstSpan<ClusterId> table, ExtendSettings settings, int rows,
                                   Span<std::uint8_t> is_leaving) {
   const std::size_t i = global_thread_index();
   if (i >= is_leaving.size()) return;
   const TrackEnd end(hits, tracks, table, i);
   const auto row = static_cast<int>(end.row);
-  const int rows = kRows;
   const bool in_range = end.outer
                             ? row >= rows - settings.row_range && row < rows - settings.min_rows
                             : row >= settings.min_rows && row < settings.row_range;
@@ -42,12 +41,12 @@ __global__ void flag_leaving_ends(HitsView hits, ConstSpan<Draft> tracks,
 __device__ std::uint32_t enter_sector(Follower& f, std::uint32_t row, int heading) {
   for (std::uint32_t step = 0; step < kMaxEntrySteps; ++step) {
     row += heading;
-    if (row >= kRows ||
+    if (row >= f.model.shape.rows ||
         !formulas::transport_arc(f.t, f.rows[row].geometry.x_cm, f.model.field, true)) {
       break;
     }
     if (formulas::absolute(f.t.y) <= f.rows[row].geometry.half_width_cm) {
-      formulas::loosen(f.t, f.rows[row].geometry, side_sign(f.sector), f.model);
+      formulas::loosen(f.t, f.rows[row].geometry, f.side(), f.model);
       return row;
     }
   }
@@ -62,14 +61,14 @@ __global__ __launch_bounds__(kMaxBlockSize) void follow_into_neighbours(
   const TrackEnd end(hits, tracks, track_table, ends[i]);
   const int turn = end.y > 0 ? 1 : -1;
   const int heading = end.outer ? kOutward : kInward;
-  const std::uint32_t sector = neighbour_sector(end.track.sector, turn);
+  const std::uint32_t sector = model.shape.neighbour(end.track.sector, turn);
   Follower f{hits,           &hits.rows[std::size_t{sector} * kRows], sector, model, {table, i},
              end.track.state};
-  if (formulas::rotate_to_neighbour(f.t, static_cast<float>(turn), true)) {
+  if (formulas::rotate_to_neighbour(f.t, static_cast<float>(turn), true, model.shape)) {
     f.follow(enter_sector(f, end.row, heading), heading);
   }
-  Draft draft =
-      f.draft(i, static_cast<int>(f.count) >= model.extend.min_hits && formulas::is_sane(f.t));
+  Draft draft = f.draft(
+      i, static_cast<int>(f.count) >= model.extend.min_hits && formulas::is_sane(f.t, model.shape));
   draft.id = end.track.sector << kTrackIdBits | end.track.id;
   out[i] = draft;
 }
@@ -81,7 +80,7 @@ Drafts extrapolate(Stream& stream, const HitsView& hits, const Drafts& local,
                    const TrackingModel& model) {
   DeviceArray<std::uint8_t> is_leaving(stream, 2 * local.list.size(), "is leaving end");
   launch(flag_leaving_ends, one_thread_per(is_leaving.size()), stream, hits, local.list,
-         local.table, model.extend, is_leaving);
+         local.table, model.extend, static_cast<int>(model.shape.rows), is_leaving);
   const auto ends = indices_of_set_flags(stream, is_leaving);
 
   Drafts extrapolated{{stream, ends.size(), "extrapolated tracks"},

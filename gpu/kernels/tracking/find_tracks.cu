@@ -30,12 +30,12 @@ __global__ void key_by_sector(AllDrafts drafts, Span<std::uint64_t> keys,
   order[i] = i;
 }
 
-__global__ void write_tracks(AllDrafts drafts, ConstSpan<std::uint32_t> order,
+__global__ void write_tracks(AllDrafts drafts, ConstSpan<std::uint32_t> order, DetectorShape shape,
                              Span<SectorTrack> tracks, Span<std::uint32_t> hit_counts) {
   const std::size_t i = global_thread_index();
   if (i >= tracks.size()) return;
   const Draft& draft = drafts[order[i]];
-  tracks[i] = {formulas::unmirror(draft.state, side_sign(draft.sector)), draft.id,
+  tracks[i] = {formulas::unmirror(draft.state, shape.side_sign(draft.sector)), draft.id,
                drafts.is_local(order[i]) ? 0U : 1U};
   hit_counts[i] = draft.hits;
 }
@@ -54,7 +54,7 @@ __global__ void write_track_clusters(AllDrafts drafts, ConstSpan<std::uint32_t> 
 }
 
 /// It must be called before the selection, which takes over the tracklets' table.
-TrackingTrace trace_of(const Links& links, const Drafts& tracklets) {
+TrackingTrace trace_of(const Links& links, const Drafts& tracklets, const DetectorShape& shape) {
   const HostArray<ClusterId> start_hits = links.start_hits.download();
   const HostArray<ClusterId> table = tracklets.table.download();
   HostArray<Draft> by_rank(start_hits.size());
@@ -64,7 +64,7 @@ TrackingTrace trace_of(const Links& links, const Drafts& tracklets) {
   for (const Draft& draft : by_rank) {
     const bool accepted = draft.hits > 0;
     trace.tracklets.push_back(
-        {accepted ? formulas::unmirror(draft.state, side_sign(draft.sector)) : TrackState{},
+        {accepted ? formulas::unmirror(draft.state, shape.side_sign(draft.sector)) : TrackState{},
          start_hits[draft.id], draft.hits, draft.weight});
     std::vector<std::uint32_t> hits, dead_rows;
     for (std::uint32_t row = draft.first_row; accepted && row <= draft.last_row; ++row) {
@@ -80,7 +80,8 @@ TrackingTrace trace_of(const Links& links, const Drafts& tracklets) {
 
 /// Step 11, track list. Both lists are in their final order already, so a stable sort by sector is
 /// all that is left.
-DeviceTracks assemble(Stream& stream, const Drafts& local, const Drafts& extrapolated) {
+DeviceTracks assemble(Stream& stream, const Drafts& local, const Drafts& extrapolated,
+                      const DetectorShape& shape) {
   const AllDrafts drafts{local.list, extrapolated.list, local.table, extrapolated.table};
   const std::size_t draft_count = local.list.size() + extrapolated.list.size();
   DeviceArray<std::uint64_t> keys(stream, draft_count, "track sectors");
@@ -95,7 +96,7 @@ DeviceTracks assemble(Stream& stream, const Drafts& local, const Drafts& extrapo
   tracks.records = {stream, count, "tracks"};
   DeviceLists& clusters = tracks.clusters;
   clusters.start = make_counts(stream, count, "track cluster starts");
-  launch(write_tracks, one_thread_per(count), stream, drafts, order, tracks.records,
+  launch(write_tracks, one_thread_per(count), stream, drafts, order, shape, tracks.records,
          clusters.start);
   clusters.value = {stream, scan_to_starts(stream, clusters.start), "track clusters"};
   launch(write_track_clusters, one_thread_per(count), stream, drafts, order, clusters.start,
@@ -105,23 +106,23 @@ DeviceTracks assemble(Stream& stream, const Drafts& local, const Drafts& extrapo
 
 }  // namespace
 
-DeviceTracks find_tracks(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+DeviceTracks find_tracks(Stream& stream, const Geometry& geometry, const DeviceClusters& clusters,
                          const Conditions& conditions) {
-  validate(conditions.calibration);
+  validate(conditions.calibration, geometry.shape);
   const TrackingModel model(conditions.settings);
   const ProcessingSettings& processing = conditions.settings.processing;
 
   const Hits hit_memory = convert_hits(stream, geometry, clusters, conditions);
   const HitsView hits = hit_memory.view();
-  const Links links = find_links(stream, hits, model.link);
+  const Links links = find_links(stream, hits, model);
   Drafts tracklets = construct_tracklets(stream, hits, links, model, processing.tracklet_launch);
   std::optional<TrackingTrace> trace;
-  if (processing.trace) trace = trace_of(links, tracklets);
+  if (processing.trace) trace = trace_of(links, tracklets, model.shape);
   const Drafts local =
       select_tracks(stream, hits, tracklets.list, std::move(tracklets.table), model);
   const Drafts extrapolated =
       model.extend.enabled ? extrapolate(stream, hits, local, model) : Drafts{};
-  DeviceTracks tracks = assemble(stream, local, extrapolated);
+  DeviceTracks tracks = assemble(stream, local, extrapolated, model.shape);
   tracks.trace = std::move(trace);
   return tracks;
 }

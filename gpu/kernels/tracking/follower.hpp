@@ -32,6 +32,7 @@ struct Follower {
   /// Where the seed starts. An extrapolation has none, and is not anchored again.
   std::uint32_t start_row = kNoIndex;
 
+  __device__ float side() const { return model.shape.side_sign(sector); }
   __device__ Point point(std::uint32_t row, ClusterId id) const {
     const Position hit = hits.position(id);
     return {rows[row].geometry.x_cm, hit.y, hit.z};
@@ -48,7 +49,8 @@ struct Follower {
   /// track is lost or the rows end. Every thread counts through all rows, and idles in those that
   /// are not its `next`, so that the lanes of a warp are always in the same row.
   __device__ void follow(std::uint32_t next, int heading) {
-    for (std::uint32_t row = heading == kOutward ? 0 : kRows - 1; row < kRows; row += heading) {
+    const std::uint32_t end = model.shape.rows;
+    for (std::uint32_t row = heading == kOutward ? 0 : end - 1; row < end; row += heading) {
       if (row == next && misses <= model.follow.max_gap && cross(row, heading)) next += heading;
     }
   }
@@ -105,8 +107,8 @@ struct Follower {
   /// and another hit in its place changes the parameters but not the covariance. A track that has
   /// no counted hit yet knows nothing better than its seed, and never leaves a seed's row empty.
   __device__ ClusterId take_hit(std::uint32_t row) {
-    const Position variance = formulas::hit_variance(
-        t, t.sin_phi, rows[row].geometry, side_sign(sector), model, count >= kSettledHits);
+    const Position variance = formulas::hit_variance(t, t.sin_phi, rows[row].geometry, side(),
+                                                     model, count >= kSettledHits);
     const ClusterId seed_hit = row_hit[row];
     const bool trusts_seed = seed_hit != kEmptyRow && count == 0;
     const ClusterId found = closest_hit(rows[row], variance);
@@ -119,7 +121,7 @@ struct Follower {
 
   __device__ bool is_over_dead_pad(const RowGeometry& row) const {
     if (hits.dead_pads.empty()) return false;
-    const float pad = formulas::pad_under(t.y, row, side_sign(sector));
+    const float pad = formulas::pad_under(t.y, row, side());
     if (!(pad >= 0 && pad < static_cast<float>(row.pads))) return false;
     return hits.dead_pads[pad_index(sector, row, static_cast<std::uint32_t>(pad))] != 0;
   }

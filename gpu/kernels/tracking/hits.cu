@@ -37,11 +37,13 @@ __global__ void place_hits(Geometry geometry, ClustersView clusters, RunSettings
   if (id >= position.size()) return;
   const std::uint32_t row = find_group(clusters.row_start, id);
   const Cluster cluster = clusters.records[id];
-  const float z = formulas::hit_z(cluster.time_bin(), run);
-  position[id] =
-      Position{formulas::hit_y(cluster.pad(), geometry[row % kRows], side_sign(row / kRows)), z};
+  const float z = formulas::hit_z(cluster.time_bin(), run, geometry.shape);
+  position[id] = Position{
+      formulas::hit_y(cluster.pad(), geometry[row % kRows], geometry.shape.side_sign(row / kRows)),
+      z};
   global_row[id] = row;
-  if (run.last_time_bin == kTriggered && formulas::absolute(z) > kMaxTriggeredZCm) {
+  if (run.last_time_bin == kTriggered &&
+      formulas::absolute(z) > max_triggered_z_cm(geometry.shape)) {
     atomicMin(&first_refused[kOutside], static_cast<ClusterId>(id));
   }
   if (begins_pile(clusters.records, id, cluster, clusters.row_start[row + 1]))
@@ -85,7 +87,7 @@ __global__ void fill_buckets(ConstSpan<RowDescriptor> rows, ConstSpan<Whole<Posi
 
 }  // namespace
 
-Hits convert_hits(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+Hits convert_hits(Stream& stream, const Geometry& geometry, const DeviceClusters& clusters,
                   const Conditions& conditions) {
   const std::size_t count = clusters.records.size();
   Hits hits{{stream, kGlobalRows, "row descriptors"},
@@ -100,7 +102,7 @@ Hits convert_hits(Stream& stream, Geometry geometry, const DeviceClusters& clust
   const HostArray<ClusterId> refused = first_refused.download();
   if (refused[kPiled] != kNoIndex) refuse_crowded_cluster(download(clusters), refused[kPiled]);
   if (refused[kOutside] != kNoIndex)
-    refuse_triggered_cluster(download(clusters), refused[kOutside]);
+    refuse_triggered_cluster(download(clusters), refused[kOutside], geometry.shape);
   launch(describe_rows, one_thread_per(kGlobalRows), stream, geometry, clusters.row_start,
          hits.positions, hits.rows, hits.bucket_start);
   launch(fill_buckets, one_thread_per(count), stream, hits.rows, hits.positions, hits.global_row,

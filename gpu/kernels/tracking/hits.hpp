@@ -86,7 +86,7 @@ struct Hits {
 
 /// Step 1. Throws InputError for a pile of hits, or for a hit of a triggered frame that lies far
 /// outside the detector.
-Hits convert_hits(Stream& stream, Geometry geometry, const DeviceClusters& clusters,
+Hits convert_hits(Stream& stream, const Geometry& geometry, const DeviceClusters& clusters,
                   const Conditions& conditions);
 
 }  // namespace driftlock::gpu

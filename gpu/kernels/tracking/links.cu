@@ -27,14 +27,14 @@ struct LinkWindow {
 };
 
 /// Step 2, links.
-__global__ void link_hits(HitsView hits, LinkSettings settings, Span<ClusterId> up,
-                          Span<ClusterId> down) {
+__global__ void link_hits(HitsView hits, LinkSettings settings, std::uint32_t rows,
+                          Span<ClusterId> up, Span<ClusterId> down) {
   const std::size_t id = global_thread_index();
   if (id >= up.size()) return;
   const std::uint32_t row = hits.global_row[id];
   ClusterId best_up = kNoIndex;
   ClusterId best_down = kNoIndex;
-  if (row % kRows >= kLinkRows && row % kRows < kRows - kLinkRows) {
+  if (row % kRows >= kLinkRows && row % kRows < rows - kLinkRows) {
     const Position hit = hits.position(id);
     const float x = hits.rows[row].geometry.x_cm;
     const RowDescriptor upper_row = hits.rows[row + kLinkRows];
@@ -115,11 +115,12 @@ __global__ void key_by_course(HitsView hits, ConstSpan<ClusterId> up,
 
 }  // namespace
 
-Links find_links(Stream& stream, const HitsView& hits, const LinkSettings& settings) {
+Links find_links(Stream& stream, const HitsView& hits, const TrackingModel& model) {
   const std::size_t count = hits.positions.size();
   DeviceArray<ClusterId> raw_up(stream, count, "raw up links");
   DeviceArray<ClusterId> raw_down(stream, count, "raw down links");
-  launch(link_hits, one_thread_per(count), stream, hits, settings, raw_up, raw_down);
+  launch(link_hits, one_thread_per(count), stream, hits, model.link, model.shape.rows, raw_up,
+         raw_down);
 
   Links links{{stream, count, "up links"}, {stream, count, "down links"}};
   DeviceArray<std::uint8_t> is_start(stream, count, "is start hit");

@@ -43,7 +43,7 @@ struct Links {
 };
 
 /// Steps 2 to 4.
-Links find_links(Stream& stream, const HitsView& hits, const LinkSettings& settings);
+Links find_links(Stream& stream, const HitsView& hits, const TrackingModel& model);
 
 struct Drafts {
   DeviceArray<Draft> list;

@@ -77,7 +77,7 @@ struct SampleGroup {
 template <class Visit>
 class PageWalk {
  public:
-  __device__ PageWalk(const PagesView& pages, Geometry geometry, std::uint32_t entry,
+  __device__ PageWalk(const PagesView& pages, ConstSpan<RowGeometry> geometry, std::uint32_t entry,
                       PageClock clock, Visit visit)
       : pages_(pages),
         geometry_(geometry),
@@ -266,7 +266,7 @@ class PageWalk {
   }
 
   const PagesView& pages_;
-  Geometry geometry_;
+  ConstSpan<RowGeometry> geometry_;
   std::uint32_t entry_;
   PageEntry page_;
   PagePlace place_;

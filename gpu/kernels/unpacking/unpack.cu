@@ -22,7 +22,8 @@ __device__ void note_fault(Span<std::uint32_t> first_fault, std::uint32_t entry,
 
 /// Step 3, blocks, first walk. It checks and counts. A faulty raw page is left without groups or
 /// samples.
-__global__ __launch_bounds__(kMaxBlockSize) void count_groups(PagesView pages, Geometry geometry,
+__global__ __launch_bounds__(kMaxBlockSize) void count_groups(PagesView pages,
+                                                              ConstSpan<RowGeometry> geometry,
                                                               PageClock clock,
                                                               Span<std::uint32_t> group_counts,
                                                               Span<std::uint32_t> sample_counts,
@@ -38,7 +39,8 @@ __global__ __launch_bounds__(kMaxBlockSize) void count_groups(PagesView pages, G
 }
 
 /// Step 3, blocks, second walk. It writes the groups to the places that a scan has given them.
-__global__ __launch_bounds__(kMaxBlockSize) void list_groups(PagesView pages, Geometry geometry,
+__global__ __launch_bounds__(kMaxBlockSize) void list_groups(PagesView pages,
+                                                             ConstSpan<RowGeometry> geometry,
                                                              PageClock clock,
                                                              ConstSpan<std::uint32_t> page_groups,
                                                              Span<Whole<SampleGroup>> groups) {
@@ -121,7 +123,7 @@ __global__ void write_digits(ConstSpan<std::uint64_t> keys, ConstSpan<std::uint3
 
 }  // namespace
 
-DeviceDigits unpack(Stream& stream, Geometry geometry, const Pages& host_pages,
+DeviceDigits unpack(Stream& stream, const Geometry& geometry, const Pages& host_pages,
                     const Settings& settings) {
   const PageClock clock(host_pages, settings);
   const DeviceArray<std::byte> bytes(stream, host_pages.bytes(), "pages");
@@ -136,13 +138,13 @@ DeviceDigits unpack(Stream& stream, Geometry geometry, const Pages& host_pages,
   auto page_groups = make_counts(stream, entries.size(), "page group starts");
   auto page_samples = make_counts(stream, entries.size(), "page sample starts");
   auto first_fault = no_indices(stream, 1, "first page fault");
-  launch(count_groups, one_thread_per(entries.size()), stream, pages, geometry, clock, page_groups,
-         page_samples, first_fault);
+  launch(count_groups, one_thread_per(entries.size()), stream, pages, geometry.rows, clock,
+         page_groups, page_samples, first_fault);
   DeviceArray<Whole<SampleGroup>> groups(stream, scan_to_starts(stream, page_groups),
                                          "sample groups");
   const std::uint32_t count = scan_to_starts(stream, page_samples);
-  launch(list_groups, one_thread_per(entries.size()), stream, pages, geometry, clock, page_groups,
-         groups);
+  launch(list_groups, one_thread_per(entries.size()), stream, pages, geometry.rows, clock,
+         page_groups, groups);
 
   DeviceArray<std::uint64_t> keys(stream, count, "sample keys");
   DeviceArray<std::uint32_t> order(stream, count, "sample order");
