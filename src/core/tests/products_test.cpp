@@ -149,7 +149,7 @@ TEST(CompressedClusters, ContradictionsAreRefusedEvenWithAGoodChecksum) {
   const auto fault = [](const auto& change) {
     return refusal([&] { CompressedClusters::open(small_buffer(change)); });
   };
-  EXPECT_THAT(fault([](auto& h, auto&) { h.version = 2; }), HasSubstr("format version 2"));
+  EXPECT_THAT(fault([](auto& h, auto&) { h.version = 3; }), HasSubstr("format version 3"));
   EXPECT_THAT(fault([](auto& h, auto&) { h.offset[3] += 64; }), HasSubstr("offsets"));
   EXPECT_THAT(fault([](auto& h, auto&) { h.modes = 3; }), HasSubstr("without the track model"));
   EXPECT_THAT(fault([](auto&, auto& c) { c.row_count[9] = 1; }), HasSubstr("row counts"));
