@@ -35,13 +35,13 @@ void check_source(const SimSettings& sim) {
 
 }  // namespace
 
-void check_given(ConstSpan<Particle> particles, const SimSettings& sim) {
+void check_given(ConstSpan<Particle> particles, const SimSettings& sim, const Detector& detector) {
   if (particles.size() != (sim.given_particles ? static_cast<std::size_t>(sim.tracks) : 0)) {
     throw InputError(
         fmt::format("sim.givenParticles is {} and sim.tracks {}, but {} particles are given",
                     sim.given_particles, sim.tracks, particles.size()));
   }
-  validate(Truth{{particles.begin(), particles.end()}});
+  validate(Truth{{particles.begin(), particles.end()}}, detector);
   for (const Particle& p : particles) {
     const auto refuse = [&](const char* fault) {
       throw InputError(fmt::format("particle {}: {}", &p - particles.data(), fault));
@@ -62,9 +62,10 @@ Settings checked(Settings settings) {
   validate(settings);
   const SimSettings& sim = settings.sim;
   check_source(sim);
+  match_read_out(settings);
   int& last_bin = settings.run.last_time_bin;
   if (last_bin == kAutomaticLastTimeBin) {
-    last_bin = std::min(static_cast<int>(sim.collision_span) + bins_after_collision(settings.run),
+    last_bin = std::min(static_cast<int>(sim.collision_span) + bins_after_collision(settings),
                         kMaxLastTimeBin);
   }
   if (sim.collision_span > static_cast<float>(last_bin)) {

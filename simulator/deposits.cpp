@@ -11,66 +11,22 @@ namespace {
 /// A deposit ends at the first point that lies further than this from its start, in y or z.
 constexpr float kMostExtentCm = 0.8F;
 
-/// The rows and the gaps around them as bands in x, which share their edges.
-class Bands {
- public:
-  Bands() {
-    edges_.push_back(-INFINITY);
-    for (std::uint32_t row = 0; row < kRows; ++row) {
-      const RowGeometry& g = row_geometry()[row];
-      if (row == first_row_of(chamber_of(row))) add(kRows, g.x_cm - g.pad_height_cm / 2);
-      add(row, g.x_cm + g.pad_height_cm / 2);
-    }
-    rows_.push_back(kRows);
-    edges_.push_back(INFINITY);
-    band_of_slot_.resize(kSlots, rows_.size() - 1);
-  }
-
-  [[nodiscard]] std::uint32_t at(float x_cm) const {
-    return band_of_slot_[static_cast<std::size_t>(
-        std::clamp(x_cm * kSlotsPerCm, 0.0F, kSlots - 1.0F))];
-  }
-  /// kRows for a gap.
-  [[nodiscard]] std::uint32_t row(std::uint32_t band) const { return rows_[band]; }
-  [[nodiscard]] float lower_edge(std::uint32_t band) const { return edges_[band]; }
-
- private:
-  /// All edges are multiples of 0.25 mm.
-  static constexpr float kSlotsPerCm = 40;
-  static constexpr std::size_t kSlots = 10000;
-
-  void add(std::uint32_t row, float upper_edge) {
-    band_of_slot_.resize(std::lround(upper_edge * kSlotsPerCm), rows_.size());
-    rows_.push_back(row);
-    edges_.push_back(upper_edge);
-  }
-
-  std::vector<std::uint8_t> rows_, band_of_slot_;
-  std::vector<float> edges_;
-};
-
-const Bands& bands() {
-  static const Bands all;
-  return all;
-}
-
-Crossing place_of(const Stretch& stretch, std::uint32_t sector, std::uint32_t row,
-                  const RowGeometry& geometry, float y, float z, const RunSettings& run) {
-  const float side = side_sign(sector);
-  return {
-      stretch.particle, static_cast<std::uint16_t>(sector), static_cast<std::uint16_t>(row),
-      side * y / geometry.pad_width_cm + (static_cast<float>(geometry.pads) - 1) / 2,
-      stretch.ioniser.time_bin + (kPadPlaneZCm - side * z) / run.drift_per_bin + run.time_origin};
+Crossing place_of(const Stretch& stretch, std::uint32_t sector, std::uint32_t row, float y, float z,
+                  const RunSettings& run, const Detector& detector) {
+  const RowGeometry& geometry = detector.row[row];
+  const float side = detector.side_sign(sector);
+  return {stretch.particle, static_cast<std::uint16_t>(sector), static_cast<std::uint16_t>(row),
+          side * y / geometry.pad_width_cm + (static_cast<float>(geometry.pads) - 1) / 2,
+          stretch.ioniser.time_bin + (detector.drift_length_cm - side * z) / run.drift_per_bin +
+              run.time_origin};
 }
 
 }  // namespace
 
-std::uint32_t row_under(float x_cm) { return bands().row(bands().at(x_cm)); }
-
 std::vector<Deposit> find_crossings(const Stretch& stretch, std::uint32_t sector,
-                                    const RunSettings& run) {
-  const std::array<RowGeometry, kRows>& rows = row_geometry();
-  const auto last_bin = static_cast<float>(time_bins_of(run) - 1);
+                                    const Settings& settings, const Detector& detector) {
+  const std::array<RowGeometry, kRows>& rows = detector.row;
+  const auto last_bin = static_cast<float>(time_bins_of(settings) - 1);
   std::vector<Deposit> crossings;
   crossings.reserve(stretch.points.size());
   const auto cross = [&](std::uint32_t row, const Vector3& from, const Vector3& to) {
@@ -78,8 +34,8 @@ std::vector<Deposit> find_crossings(const Stretch& stretch, std::uint32_t sector
     const float dy_dx = (to.y - from.y) / (to.x - from.x);
     const float dz_dx = (to.z - from.z) / (to.x - from.x);
     const float z = from.z + (g.x_cm - from.x) * dz_dx;
-    const Crossing c =
-        place_of(stretch, sector, row, g, from.y + (g.x_cm - from.x) * dy_dx, z, run);
+    const Crossing c = place_of(stretch, sector, row, from.y + (g.x_cm - from.x) * dy_dx, z,
+                                settings.run, detector);
     if (c.pad < -0.5F || c.pad >= static_cast<float>(g.pads) - 0.5F || c.time_bin < 0 ||
         c.time_bin > last_bin) {
       return;
@@ -90,31 +46,30 @@ std::vector<Deposit> find_crossings(const Stretch& stretch, std::uint32_t sector
 
   // The first row whose centre does not lie below the point.
   std::uint32_t above =
-      std::partition_point(rows.begin(), rows.end(),
+      std::partition_point(rows.begin(), rows.begin() + detector.rows,
                            [&](const RowGeometry& g) { return g.x_cm < stretch.points[0].x; }) -
       rows.begin();
   for (std::size_t i = 1; i < stretch.points.size(); ++i) {
     const Vector3& to = stretch.points[i];
-    while (above < kRows && rows[above].x_cm < to.x) cross(above++, stretch.points[i - 1], to);
+    while (above < detector.rows && rows[above].x_cm < to.x)
+      cross(above++, stretch.points[i - 1], to);
     while (above > 0 && rows[above - 1].x_cm >= to.x) cross(--above, stretch.points[i - 1], to);
   }
   return crossings;
 }
 
 std::vector<Deposit> cut_by_rows(const Stretch& stretch, std::uint32_t sector,
-                                 const RunSettings& run) {
-  const Bands& all = bands();
-  const std::array<RowGeometry, kRows>& rows = row_geometry();
+                                 const RunSettings& run, const Layout& layout) {
   std::vector<Deposit> deposits;
   deposits.reserve(2 * stretch.points.size());
-  std::uint32_t band = all.at(stretch.points[0].x);
+  std::uint32_t band = layout.band_at(stretch.points[0].x);
   Vector3 start = stretch.points[0];
   float start_step = 0;
   const auto cut = [&](const Vector3& end, float end_step) {
-    if (const std::uint32_t row = all.row(band); row < kRows && end_step > start_step) {
+    if (const std::uint32_t row = layout.row_of(band); row < kRows && end_step > start_step) {
       const float z = (start.z + end.z) / 2;
       deposits.push_back(
-          {place_of(stretch, sector, row, rows[row], (start.y + end.y) / 2, z, run), z,
+          {place_of(stretch, sector, row, (start.y + end.y) / 2, z, run, layout), z,
            std::fabs(end.x - start.x), end.y - start.y, end.z - start.z,
            (end_step - start_step) * static_cast<float>(stretch.ioniser.step_path_cm)});
     }
@@ -125,9 +80,9 @@ std::vector<Deposit> cut_by_rows(const Stretch& stretch, std::uint32_t sector,
   for (std::size_t i = 1; i < stretch.points.size(); ++i) {
     const Vector3& a = stretch.points[i - 1];
     const Vector3& b = stretch.points[i];
-    for (const std::uint32_t last = all.at(b.x); band != last;) {
+    for (const std::uint32_t last = layout.band_at(b.x); band != last;) {
       const std::uint32_t next = band < last ? band + 1 : band - 1;
-      const float edge = all.lower_edge(std::max(band, next));
+      const float edge = layout.lower_edge(std::max(band, next));
       const float share = std::clamp((edge - a.x) / (b.x - a.x), 0.0F, 1.0F);
       cut({edge, a.y + share * (b.y - a.y), a.z + share * (b.z - a.z)},
           static_cast<float>(i - 1) + share);

@@ -23,9 +23,10 @@ float sampled(float charge_adc) {
 /// between them instead of a number for every cell.
 class PureNoise {
  public:
-  PureNoise(std::uint32_t global_row, std::uint32_t time_bins, const SimSettings& sim)
+  PureNoise(std::uint32_t global_row, std::uint32_t pads, std::uint32_t time_bins,
+            const SimSettings& sim)
       : random_(sim, Purpose::kPureNoise, global_row),
-        pads_(row_geometry()[global_row % kRows].pads),
+        pads_(pads),
         cells_(static_cast<double>(pads_) * time_bins),
         sigma_(sim.noise),
         least_adc_(std::ceil(sim.threshold * kStepsPerAdc) / kStepsPerAdc) {
@@ -74,15 +75,14 @@ void sort_into(HostArray<Contribution>& sorted, const HostArray<Contribution>& l
 /// One row's read-out, tile after tile.
 class Electronics {
  public:
-  Electronics(std::uint32_t global_row, const Conditions& conditions,
+  Electronics(std::uint32_t global_row, const RowGeometry& row, const Conditions& conditions,
               ConstSpan<float> common_mode_adc)
       : sim_(conditions.settings.sim),
-        time_bins_(time_bins_of(conditions.settings.run)),
+        time_bins_(time_bins_of(conditions.settings)),
         common_mode_adc_(common_mode_adc),
         random_(sim_, Purpose::kSignalNoise, global_row),
-        pure_noise_(global_row, time_bins_, sim_) {
+        pure_noise_(global_row, row.pads, time_bins_, sim_) {
     const Calibration& known = conditions.calibration;
-    const RowGeometry& row = row_geometry()[global_row % kRows];
     for (std::uint32_t pad = 0; pad < row.pads; ++pad) {
       const std::uint32_t index = pad_index(global_row / kRows, row, pad);
       pads_[pad].gain = known.gain_code.empty() ? 1 : gain_of(known.gain_code[index]);
@@ -215,7 +215,7 @@ class Electronics {
   ConstSpan<float> common_mode_adc_;
   Random random_;
   PureNoise pure_noise_;
-  std::array<Pad, kMaxPadsPerRow> pads_{};
+  std::array<Pad, kMostPadsInRow> pads_{};
   std::vector<std::pair<std::uint32_t, Random>> noisy_;
 
   HostArray<Contribution> by_pad_;
@@ -229,11 +229,12 @@ class Electronics {
 }  // namespace
 
 RowDigits digitise(ConstSpan<Avalanche> avalanches, std::uint32_t global_row,
-                   const Conditions& conditions, ConstSpan<float> common_mode_adc) {
-  const std::uint32_t time_bins = time_bins_of(conditions.settings.run);
-  Induction induction(avalanches, row_geometry()[global_row % kRows], time_bins,
-                      conditions.settings.sim);
-  Electronics electronics(global_row, conditions, common_mode_adc);
+                   const Conditions& conditions, const Detector& detector,
+                   ConstSpan<float> common_mode_adc) {
+  const RowGeometry& row = detector.row[global_row % kRows];
+  const std::uint32_t time_bins = time_bins_of(conditions.settings);
+  Induction induction(avalanches, row, time_bins, conditions.settings.sim);
+  Electronics electronics(global_row, row, conditions, common_mode_adc);
   RowDigits digits;
   HostArray<Contribution> signal;
   for (std::uint32_t tile = 0; tile * kTileBins < time_bins; ++tile) {

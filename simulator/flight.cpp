@@ -35,8 +35,10 @@ struct FreeFlight {
 
 class Flight {
  public:
-  Flight(const Particle& particle, std::uint32_t index, float delay_bins, const Settings& settings)
+  Flight(const Particle& particle, std::uint32_t index, float delay_bins, const Settings& settings,
+         const Layout& layout)
       : settings_(settings),
+        layout_(layout),
         index_(index),
         random_(settings.sim, Purpose::kScattering, index),
         charge_(particle.charge),
@@ -52,12 +54,12 @@ class Flight {
         proper_path_left_cm_(proper_path_to_decay(particle, index, settings.sim)) {
     foresee_decay();
     if (particle.flight_cm > 0) approach(particle);
-    turn_frame(portable::kPi / 18);
+    turn_frame(portable::kPi / layout.sectors_per_side);
   }
 
   [[nodiscard]] bool has_ended() const {
     return momentum_ <= 0 || path_cm_ > kLongestFlightCm || path_cm_ > end_cm_ - kLeastStepCm ||
-           !is_in_detector(x_, y_, z_);
+           !is_in_detector(x_, y_, z_, layout_);
   }
   [[nodiscard]] bool is_in_gas() const { return is_beyond_wall(x_, y_); }
   [[nodiscard]] bool has_moved() const { return steps_ > 0; }
@@ -65,13 +67,13 @@ class Flight {
   /// One that has stopped is absorbed.
   [[nodiscard]] std::optional<Ending> ending(float collision_time_bin) const {
     if (!is_unstable() || momentum_ <= 0 || path_cm_ <= end_cm_ - kLeastStepCm ||
-        !is_in_detector(x_, y_, z_))
+        !is_in_detector(x_, y_, z_, layout_))
       return std::nullopt;
     return Ending{kinematics(), path_cm_, static_cast<float>(time_bin_ - collision_time_bin)};
   }
 
   [[nodiscard]] Kinematics kinematics() const {
-    const double angle = (wedge_ + 0.5) * portable::kPi / 9;
+    const double angle = layout_.azimuth_of(wedge_);
     const portable::SinCos frame = portable::sin_cos(angle);
     return {static_cast<float>(x_ * frame.cos - y_ * frame.sin),
             static_cast<float>(x_ * frame.sin + y_ * frame.cos),
@@ -85,7 +87,7 @@ class Flight {
   Passage advance() {
     enter_own_wedge();
     const bool in_gas = is_in_gas();
-    const Matter matter = in_gas ? gas(settings_.run) : inner_detectors(settings_.sim);
+    const Matter matter = in_gas ? gas(settings_.run) : inner_detectors(settings_.sim, layout_);
     const double ionisation = charge_ * charge_ * relative_ionisation(momentum_ / mass_);
     const double loss_per_cm = matter.least_loss_gev_per_cm * ionisation;
     const double energy = std::sqrt(momentum_ * momentum_ + mass_ * mass_);
@@ -93,8 +95,9 @@ class Flight {
 
     const double curvature =
         -double{kCurvaturePerKg} * settings_.run.bz * charge_ * path_per_transverse() / momentum_;
-    const double step = std::min(1 / std::max({1.0, 8 * std::fabs(curvature), std::fabs(dz_ds_)}),
-                                 std::min(range_cm, end_cm_ - path_cm_) / path_per_transverse());
+    const double step = std::min(
+        1 / std::max({1 / layout_.longest_step_cm(), 8 * std::fabs(curvature), std::fabs(dz_ds_)}),
+        std::min(range_cm, end_cm_ - path_cm_) / path_per_transverse());
     const double step_path = step * path_per_transverse();
     // An arc takes at most a tenth of the kinetic energy, or else one step.
     const auto most_steps = static_cast<std::uint32_t>(std::clamp<double>(
@@ -102,14 +105,10 @@ class Flight {
 
     Arc arc = arc_of(curvature * step, step);
     const bool on_side_a = z_ + arc.rise / 2 >= 0;
-    Passage passage{index_,
-                    wedge_ + (on_side_a ? 0 : kSectorsPerSide),
-                    steps_,
-                    0,
-                    {ionisation, step_path, static_cast<float>(time_bin_)},
-                    arc};
+    Passage passage{index_, wedge_ + (on_side_a ? 0 : layout_.sectors_per_side),    steps_,
+                    0,      {ionisation, step_path, static_cast<float>(time_bin_)}, arc};
     const auto stays = [&](const Vector3& p) {
-      return is_beyond_wall(p.x, p.y) == in_gas && is_in_detector(p.x, p.y, p.z) &&
+      return is_beyond_wall(p.x, p.y) == in_gas && is_in_detector(p.x, p.y, p.z, layout_) &&
              (!in_gas || (is_in_wedge(p.x, p.y) && (p.z + arc.rise / 2 >= 0) == on_side_a));
     };
     do {
@@ -128,10 +127,12 @@ class Flight {
   }
 
  private:
-  static bool is_beyond_wall(float x, float y) {
-    return x * x + y * y >= kInnerWallCm * kInnerWallCm;
+  [[nodiscard]] bool is_beyond_wall(float x, float y) const {
+    return x * x + y * y >= layout_.inner_wall_cm * layout_.inner_wall_cm;
   }
-  static bool is_in_wedge(float x, float y) { return std::fabs(y) <= x * kTanHalfSector; }
+  [[nodiscard]] bool is_in_wedge(float x, float y) const {
+    return std::fabs(y) <= x * layout_.tan_half_sector;
+  }
 
   [[nodiscard]] double path_per_transverse() const { return std::sqrt(1 + dz_ds_ * dz_ds_); }
 
@@ -144,7 +145,7 @@ class Flight {
 
   /// Brings a particle from outside to the detector's wall.
   void approach(const Particle& particle) {
-    const double path_cm = path_to_detector(particle, settings_.run).value_or(0);
+    const double path_cm = path_to_detector(particle, settings_.run, layout_).value_or(0);
     const FreeFlight there(particle, settings_.run, path_cm / path_per_transverse());
     x_ = static_cast<float>(there.x);
     y_ = static_cast<float>(there.y);
@@ -165,11 +166,11 @@ class Flight {
 
   /// Rounding may put a point on a border outside both wedges, so the turns are limited.
   void enter_own_wedge() {
-    for (std::uint32_t turns = 0; turns < kSectorsPerSide && is_in_gas() && !is_in_wedge(x_, y_);
-         ++turns) {
+    for (std::uint32_t turns = 0;
+         turns < layout_.sectors_per_side && is_in_gas() && !is_in_wedge(x_, y_); ++turns) {
       const int heading = y_ > 0 ? 1 : -1;
-      wedge_ = neighbour_sector(wedge_, heading);
-      turn_frame(heading * portable::kPi / 9);
+      wedge_ = layout_.neighbour(wedge_, heading);
+      turn_frame(heading * portable::kPi / (layout_.sectors_per_side / 2.0));
     }
   }
 
@@ -207,11 +208,12 @@ class Flight {
   }
 
   const Settings& settings_;
+  const Layout& layout_;
   std::uint32_t index_;
   Random random_;
   int charge_;
   double mass_, dz_ds_, momentum_, time_bin_;
-  /// In the frame of the sectors `wedge_` and `wedge_` + 18.
+  /// In the frame of the sector `wedge_`, and of the one that faces it.
   float x_, y_, z_;
   double phi_;
   std::uint32_t wedge_ = 0, steps_ = 0;
@@ -222,12 +224,14 @@ class Flight {
 
 }  // namespace
 
-std::optional<double> path_to_detector(const Particle& particle, const RunSettings& run) {
-  if (is_in_detector(particle.vertex_x_cm, particle.vertex_y_cm, particle.vertex_z_cm)) return 0;
+std::optional<double> path_to_detector(const Particle& particle, const RunSettings& run,
+                                       const DetectorShape& shape) {
+  if (is_in_detector(particle.vertex_x_cm, particle.vertex_y_cm, particle.vertex_z_cm, shape))
+    return 0;
   constexpr double kFarthestCm = 1e7;
   const double dz_ds = dz_ds_of(particle.eta);
   double transverse_cm = 0;
-  if (const double gap = std::fabs(particle.vertex_z_cm) - kPadPlaneZCm; gap >= 0) {
+  if (const double gap = std::fabs(particle.vertex_z_cm) - shape.drift_length_cm; gap >= 0) {
     if (dz_ds * particle.vertex_z_cm >= 0) return std::nullopt;
     transverse_cm = (gap + kLeastStepCm) / std::fabs(dz_ds);
   }
@@ -235,9 +239,10 @@ std::optional<double> path_to_detector(const Particle& particle, const RunSettin
   // No step is longer than the distance to the wall, so none jumps over the detector.
   while (transverse_cm < kFarthestCm) {
     const FreeFlight at(particle, run, transverse_cm);
-    if (std::fabs(at.z) >= kPadPlaneZCm || std::fabs(at.turn - first_turn) > 2 * portable::kPi)
+    if (std::fabs(at.z) >= shape.drift_length_cm ||
+        std::fabs(at.turn - first_turn) > 2 * portable::kPi)
       break;
-    const double gap = std::sqrt(at.x * at.x + at.y * at.y) - kOuterWallCm;
+    const double gap = std::sqrt(at.x * at.x + at.y * at.y) - shape.outer_wall_cm;
     if (gap < -kLeastStepCm) return transverse_cm * std::sqrt(1 + dz_ds * dz_ds);
     transverse_cm += std::max(gap, 0.0) + 10 * kLeastStepCm;
   }
@@ -245,11 +250,11 @@ std::optional<double> path_to_detector(const Particle& particle, const RunSettin
 }
 
 Journey fly_through_matter(Particle& particle, std::uint32_t index, float delay_bins,
-                           const Settings& settings) {
+                           const Settings& settings, const Layout& layout) {
   // The slowest spirals take tiny steps, and leave a single spot long before these are used up.
   constexpr int kMostArcs = 2000;
   std::vector<Passage> passages;
-  Flight flight(particle, index, delay_bins, settings);
+  Flight flight(particle, index, delay_bins, settings, layout);
   particle.entry = {};
   for (int arcs = 0; arcs < kMostArcs && !flight.has_ended(); ++arcs) {
     if (!flight.is_in_gas()) {

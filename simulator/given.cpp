@@ -33,8 +33,8 @@ std::vector<Collision> collisions_for(const Events& events, const Settings& sett
 }
 
 /// Returns whether the particle is ever in the detector, and lets it be followed there.
-bool lead_in(Particle& particle, const RunSettings& run) {
-  const std::optional<double> path_cm = path_to_detector(particle, run);
+bool lead_in(Particle& particle, const RunSettings& run, const DetectorShape& shape) {
+  const std::optional<double> path_cm = path_to_detector(particle, run, shape);
   // A neutral particle from outside would not decay, so it would leave no trace.
   if (!path_cm || (*path_cm > 0 && particle.charge == 0 && particle.flight_cm == 0)) return false;
   if (*path_cm > 0 && particle.flight_cm == 0)
@@ -52,11 +52,12 @@ void follow_parents(HostArray<Particle>& particles, const std::vector<std::int32
   }
 }
 
-/// Frames were stored that end at bin 550 whatever their drift. A frame with nothing beyond that
-/// bin is the same with either length.
+/// Frames of ALICE's were stored that end at bin 550 whatever their drift. A frame with nothing
+/// beyond that bin is the same with either length.
 bool ends_early(const Frame& frame) {
-  const RunSettings& run = frame.conditions.settings.run;
-  if (run.last_time_bin != kTriggered || bins_after_collision(run) == kBinsAfterCollision)
+  const Settings& settings = frame.conditions.settings;
+  if (settings.run.last_time_bin != kTriggered || !is_alice(settings.detector) ||
+      bins_after_collision(settings) == kBinsAfterCollision)
     return false;
   return std::ranges::all_of(frame.truth->host().crossings,
                              [](const Crossing& c) { return c.time_bin <= kBinsAfterCollision; }) &&
@@ -68,7 +69,8 @@ bool ends_early(const Frame& frame) {
 
 HostArray<Particle> place_events(Events events, Settings& settings) {
   const std::vector<Collision> collisions = collisions_for(events, settings);
-  const int drift_bins = bins_after_collision(settings.run);
+  const Detector detector(settings.detector);
+  const int drift_bins = bins_after_collision(settings);
   float latest = 0;
   std::int32_t kept = 0;
   std::vector<std::int32_t> position(events.particles.size(), Particle::kNone);
@@ -77,7 +79,7 @@ HostArray<Particle> place_events(Events events, Settings& settings) {
       Particle particle = events.particles[i];
       particle.collision_time_bin += collisions[event].time_bin;
       if (!events.have_vertices) particle.vertex_z_cm += collisions[event].vertex_z_cm;
-      if (!lead_in(particle, settings.run)) continue;
+      if (!lead_in(particle, settings.run, detector)) continue;
       if (particle.event == Particle::kNone) particle.event = static_cast<std::int32_t>(event);
       position[i] = kept;
       events.particles[kept++] = particle;

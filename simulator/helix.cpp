@@ -9,11 +9,6 @@
 namespace driftlock::simulator {
 namespace {
 
-constexpr double kSectorAngle = portable::kPi / 9;
-/// Of transverse path.
-constexpr double kStepCm = 0.5;
-/// Beyond this local x no electron reaches a row.
-constexpr double kOuterXCm = 248;
 /// Steeper stretches run along a row rather than across it, and are left out.
 constexpr double kMaxSinToX = 0.95;
 
@@ -46,40 +41,59 @@ class Helix {
   double phi_, curvature_, vertex_z_, dz_ds_;
 };
 
-double centre_angle(std::uint32_t sector) {
-  return (sector % kSectorsPerSide + 0.5) * kSectorAngle;
+double sector_angle(const DetectorShape& shape) {
+  return portable::kPi / (shape.sectors_per_side / 2.0);
 }
 
-std::uint32_t sector_at(double azimuth, double z) {
-  const auto index = static_cast<int>(std::floor(azimuth / kSectorAngle));
-  return neighbour_sector(z >= 0 ? 0 : kSectorsPerSide, index % static_cast<int>(kSectorsPerSide));
+double centre_angle(std::uint32_t sector, const DetectorShape& shape) {
+  return (shape.wedge_of(sector) + 0.5) * sector_angle(shape);
+}
+
+std::uint32_t sector_at(double azimuth, double z, const DetectorShape& shape) {
+  const auto index = static_cast<int>(std::floor(azimuth / sector_angle(shape)));
+  return shape.neighbour(z >= 0 ? 0 : shape.sectors_per_side,
+                         index % static_cast<int>(shape.sectors_per_side));
+}
+
+/// Of transverse path.
+double step_cm_of(const Layout& layout) { return layout.longest_step_cm() / 2; }
+
+/// Beyond this local x no electron reaches a row.
+double outer_x_cm_of(const Detector& detector) {
+  constexpr double kReachCm = 1.5;
+  const RowGeometry& last = detector.row[detector.rows - 1];
+  return std::ceil(last.x_cm + last.pad_height_cm / 2 + kReachCm);
 }
 
 }  // namespace
 
 std::vector<Passage> fly_helix(const Particle& particle, std::uint32_t index,
-                               const RunSettings& run) {
+                               const RunSettings& run, const Layout& layout) {
+  const double step_cm = step_cm_of(layout);
+  const double outer_x_cm = outer_x_cm_of(layout);
   const Helix helix(particle, run);
   const double path_per_transverse =
       (portable::exp(particle.eta) + portable::exp(-particle.eta)) / 2;
   const double beta_gamma =
       particle.pt_gev * path_per_transverse / species_of(particle.pdg)->mass_gev;
   const Ioniser ioniser{particle.charge * particle.charge * relative_ionisation(beta_gamma),
-                        path_per_transverse * kStepCm, particle.collision_time_bin};
+                        path_per_transverse * step_cm, particle.collision_time_bin};
   std::vector<Passage> passages;
-  for (auto step = static_cast<std::uint32_t>(kInnerWallCm / kStepCm);; ++step) {
-    const double path = (step + 0.5) * kStepCm;
-    const std::uint32_t sector = sector_at(helix.azimuth(path), helix.z(path));
-    const Vector3 point = helix.position(path, centre_angle(sector));
-    if (std::fabs(helix.half_turn(path)) > portable::kPi / 2 || point.x > kOuterXCm)
+  for (auto step = static_cast<std::uint32_t>(layout.inner_wall_cm / step_cm);; ++step) {
+    const double path = (step + 0.5) * step_cm;
+    const std::uint32_t sector = sector_at(helix.azimuth(path), helix.z(path), layout);
+    const double angle = centre_angle(sector, layout);
+    const Vector3 point = helix.position(path, angle);
+    if (std::fabs(helix.half_turn(path)) > portable::kPi / 2 || point.x > outer_x_cm)
       return passages;
     if (particle.flight_cm > 0 && path * path_per_transverse > particle.flight_cm) return passages;
-    if (std::fabs(point.z) > kPadPlaneZCm) {
+    if (std::fabs(point.z) > layout.drift_length_cm) {
       if (particle.flight_cm > 0 && point.z * particle.eta < 0) continue;  // It is still to enter.
       return passages;
     }
-    const portable::SinCos direction = helix.direction(path, centre_angle(sector));
-    if (point.x < kInnerWallCm || direction.cos < 0 || std::fabs(direction.sin) > kMaxSinToX)
+    const portable::SinCos direction = helix.direction(path, angle);
+    if (point.x < layout.inner_wall_cm || direction.cos < 0 ||
+        std::fabs(direction.sin) > kMaxSinToX)
       continue;
     if (passages.empty() || passages.back().sector != sector ||
         passages.back().first_step + passages.back().steps != step) {
@@ -89,12 +103,14 @@ std::vector<Passage> fly_helix(const Particle& particle, std::uint32_t index,
   }
 }
 
-Stretch trace_helix(const Passage& passage, const Particle& particle, const RunSettings& run) {
+Stretch trace_helix(const Passage& passage, const Particle& particle, const RunSettings& run,
+                    const Layout& layout) {
+  const double step_cm = step_cm_of(layout);
+  const double angle = centre_angle(passage.sector, layout);
   const Helix helix(particle, run);
   Stretch stretch{passage.particle, passage.first_step, {}, passage.ioniser};
   for (std::uint32_t i = 0; i <= passage.steps; ++i) {
-    stretch.points.push_back(
-        helix.position((passage.first_step + i) * kStepCm, centre_angle(passage.sector)));
+    stretch.points.push_back(helix.position((passage.first_step + i) * step_cm, angle));
   }
   return stretch;
 }

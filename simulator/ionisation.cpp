@@ -12,16 +12,17 @@ namespace {
 class Drift {
  public:
   Drift(const Stretch& stretch, std::uint32_t sector, const Settings& settings,
-        const Distribution& gain)
-      : gain_(gain),
-        side_(side_sign(sector)),
+        const Distribution& gain, const Layout& layout)
+      : layout_(layout),
+        gain_(gain),
+        side_(layout.side_sign(sector)),
         index_(stretch.particle),
         sim_(settings.sim),
         bins_per_cm_(1 / settings.run.drift_per_bin),
         start_bin_(stretch.ioniser.time_bin + settings.run.time_origin - kShapingDelayBins) {}
 
   [[nodiscard]] float length_from(float z) const {
-    return std::max(kPadPlaneZCm - side_ * z, 0.01F);
+    return std::max(layout_.drift_length_cm - side_ * z, 0.01F);
   }
   /// The share of the electrons that are not attached on the way.
   [[nodiscard]] double arriving_share(float z) const {
@@ -29,7 +30,7 @@ class Drift {
   }
 
   void carry_cloud(const Deposit& c, float electrons, Random& random, RowAvalanches& rows) const {
-    const RowGeometry& row = geometry_[c.centre.row];
+    const RowGeometry& row = layout_.row[c.centre.row];
     const auto arriving = static_cast<float>(electrons * arriving_share(c.z));
     if (arriving <= 0) return;
     const Spread y = spread_of(c, sim_.diffusion[0], c.extent_y_cm, row.pad_width_cm, arriving);
@@ -39,9 +40,10 @@ class Drift {
     const float pad = c.centre.pad + sigma_pads * y.jitter * gaussian_(random);
     const float bin = c.centre.time_bin + sigma_bins * z.jitter * gaussian_(random);
     const float charge = arriving + std::sqrt((excess_noise_ - 1) * arriving) * gaussian_(random);
-    rows[c.centre.row].push_back({pad, bin - kShapingDelayBins,
-                                  sim_.gain[chamber_of(c.centre.row)] * std::max(charge, 0.0F),
-                                  index_, sigma_pads * y.rest, sigma_bins * z.rest});
+    rows[c.centre.row].push_back(
+        {pad, bin - kShapingDelayBins,
+         sim_.gain[layout_.chamber_of(c.centre.row)] * std::max(charge, 0.0F), index_,
+         sigma_pads * y.rest, sigma_bins * z.rest});
   }
 
   /// Of the electrons of two consecutive deposits, moves those that diffuse into the other's row.
@@ -51,6 +53,8 @@ class Drift {
     constexpr float kLargestShare = 0.3F;
     const float reach = kMeanOvershoot * sim_.diffusion[0] * std::sqrt(length_from(a.z));
     if (std::abs(a.centre.row - b.centre.row) != 1 || reach == 0) return;
+    // ALICE's frames treat the narrow gaps between its chambers as if they were not there.
+    if (!layout_.is_alice && layout_.has_gap_before(std::max(a.centre.row, b.centre.row))) return;
     const float from_a = in_a * reach / std::max(a.extent_x_cm, reach / kLargestShare);
     const float from_b = in_b * reach / std::max(b.extent_x_cm, reach / kLargestShare);
     const float moved =
@@ -66,12 +70,12 @@ class Drift {
     const float y = from.y + sim_.diffusion[0] * spread * gaussian_(random);
     const float drift = std::max(length + sim_.diffusion[1] * spread * gaussian_(random), 0.0F);
     const float gain = gain_(random) / sim_.amplified;
-    const std::uint32_t row = row_under(x);
+    const std::uint32_t row = layout_.row_of(layout_.band_at(x));
     if (row == kRows) return;
-    const RowGeometry& geometry = geometry_[row];
+    const RowGeometry& geometry = layout_.row[row];
     const float pad = side_ * y / geometry.pad_width_cm + static_cast<float>(geometry.pads - 1) / 2;
-    rows[row].push_back(
-        {pad, start_bin_ + drift * bins_per_cm_, sim_.gain[chamber_of(row)] * gain, index_});
+    rows[row].push_back({pad, start_bin_ + drift * bins_per_cm_,
+                         sim_.gain[layout_.chamber_of(row)] * gain, index_});
   }
 
  private:
@@ -105,6 +109,7 @@ class Drift {
     return {std::sqrt(diffused + along), jitter, std::sqrt(1 - jitter * jitter)};
   }
 
+  const Layout& layout_;
   const Distribution& gain_;
   float side_;
   std::uint32_t index_;
@@ -113,7 +118,6 @@ class Drift {
   /// Uneven gains make the electrons count for fewer, by this factor.
   float excess_noise_ = (1 + 1 / sim_.gain_shape) / sim_.amplified;
   const Distribution& gaussian_ = gaussian();
-  const std::array<RowGeometry, kRows>& geometry_ = row_geometry();
 };
 
 float collisions_per_cm(const Stretch& stretch, const SimSettings& sim) {
@@ -130,8 +134,9 @@ double relative_ionisation(double beta_gamma) {
          (9.94795 - beta_term - portable::log(8.97292e-5 + portable::pow(beta_gamma, -1.65272)));
 }
 
-Gas::Gas(const Settings& settings)
+Gas::Gas(const Settings& settings, const Layout& layout)
     : settings_(settings),
+      layout_(layout),
       yield_(settings.sim),
       gain_(0, 13, [shape = double{settings.sim.gain_shape}](double gain) {
         return portable::pow(gain, shape - 1) * portable::exp(-gain * shape);
@@ -145,7 +150,7 @@ void Gas::ionise(const Stretch& stretch, std::uint32_t sector, RowAvalanches& ro
 void Gas::by_electron(const Stretch& stretch, std::uint32_t sector, RowAvalanches& rows) const {
   const auto steps_per_collision = static_cast<float>(
       1 / (collisions_per_cm(stretch, settings_.sim) * stretch.ioniser.step_path_cm));
-  const Drift drift(stretch, sector, settings_, gain_);
+  const Drift drift(stretch, sector, settings_, gain_, layout_);
   const Distribution& free_path = exponential();
 
   // Collisions are a Poisson process along the path, so they cannot beat against the rows.
@@ -169,16 +174,16 @@ void Gas::by_electron(const Stretch& stretch, std::uint32_t sector, RowAvalanche
 
 void Gas::by_cloud(const Stretch& stretch, std::uint32_t sector, RowAvalanches& rows) const {
   const float density = collisions_per_cm(stretch, settings_.sim);
-  const Drift drift(stretch, sector, settings_, gain_);
+  const Drift drift(stretch, sector, settings_, gain_, layout_);
   Random random(settings_.sim, Purpose::kIonisation, stretch.particle, stretch.first_step);
   if (!settings_.sim.full_flight) {
-    for (const Deposit& crossing : find_crossings(stretch, sector, settings_.run)) {
+    for (const Deposit& crossing : find_crossings(stretch, sector, settings_, layout_)) {
       const std::uint32_t electrons = yield_.one_by_one(density * crossing.path_cm, random);
       drift.carry_cloud(crossing, static_cast<float>(electrons), random, rows);
     }
     return;
   }
-  const std::vector<Deposit> deposits = cut_by_rows(stretch, sector, settings_.run);
+  const std::vector<Deposit> deposits = cut_by_rows(stretch, sector, settings_.run, layout_);
   float earlier = 0;
   for (std::size_t i = 0; i < deposits.size(); ++i) {
     auto own = static_cast<float>(yield_.at_once(density * deposits[i].path_cm, random));

@@ -20,13 +20,14 @@ inline Matter gas(const RunSettings& run) {
 }
 
 /// Spread evenly up to the wall, with 30 g/cm² to a radiation length.
-inline Matter inner_detectors(const SimSettings& sim) {
-  const double per_cm = sim.inner_material / kInnerWallCm;
+inline Matter inner_detectors(const SimSettings& sim, const DetectorShape& shape) {
+  const double per_cm = sim.inner_material / shape.inner_wall_cm;
   return {per_cm, per_cm * 30 * 1.7e-3, 0.0124};
 }
 
-inline bool is_in_detector(float x, float y, float z) {
-  return x * x + y * y < kOuterWallCm * kOuterWallCm && std::fabs(z) < kPadPlaneZCm;
+inline bool is_in_detector(float x, float y, float z, const DetectorShape& shape) {
+  return x * x + y * y < shape.outer_wall_cm * shape.outer_wall_cm &&
+         std::fabs(z) < shape.drift_length_cm;
 }
 
 }  // namespace driftlock::simulator

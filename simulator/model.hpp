@@ -4,6 +4,7 @@
 
 #include <driftlock/core/backend.hpp>
 #include <driftlock/core/events.hpp>
+#include "simulator/layout.hpp"
 #include "simulator/random.hpp"
 #include "src/base/portable_math.hpp"
 #include "src/core/drift_time.hpp"
@@ -15,26 +16,30 @@ inline constexpr int kBinsAfterCollision = 550;
 /// From an electron's arrival to the centre of its cluster. The rest of `run.timeOrigin` is a delay
 /// in the electronics.
 inline constexpr float kShapingDelayBins = 0.97692F;
-/// A particle that leaves through this wall is lost.
-inline constexpr float kOuterWallCm = 255;
 /// Without loss, a particle that does not move along z would never end.
 inline constexpr float kLongestFlightCm = 3000;
 
-/// The same as kBinsAfterCollision, for any gas.
-inline int bins_after_collision(const RunSettings& run) {
-  return std::max(kBinsAfterCollision, full_drift_bins(run));
+/// The same as kBinsAfterCollision, for any gas and detector.
+inline int bins_after_collision(const Settings& settings) {
+  return std::max(is_alice(settings.detector) ? kBinsAfterCollision : 1,
+                  full_drift_bins(settings.run, Detector(settings.detector)));
 }
 
-inline std::uint32_t time_bins_of(const RunSettings& run) {
-  return 1 + (run.last_time_bin == kTriggered ? bins_after_collision(run) : run.last_time_bin);
+inline std::uint32_t time_bins_of(const Settings& settings) {
+  const int last_bin = settings.run.last_time_bin;
+  return 1 + (last_bin == kTriggered ? bins_after_collision(settings) : last_bin);
 }
 
-/// Settles an automatic `run.lastTimeBin`. Throws InputError for settings that contradict each
-/// other.
+/// Suits `sim.padResponse` and `sim.gain` to the pads of any detector but ALICE's. It leaves either
+/// alone if it does not have its default.
+void match_read_out(Settings& settings);
+
+/// Settles an automatic `run.lastTimeBin`, and matches the read-out. Throws InputError for settings
+/// that contradict each other.
 Settings checked(Settings settings);
 /// Throws InputError unless the particles are those that the settings describe, and can be
 /// followed.
-void check_given(ConstSpan<Particle> particles, const SimSettings& sim);
+void check_given(ConstSpan<Particle> particles, const SimSettings& sim, const Detector& detector);
 
 inline double dz_ds_of(float eta) { return (portable::exp(eta) - portable::exp(-eta)) / 2; }
 
@@ -50,13 +55,14 @@ std::vector<Collision> poisson_collisions(const SimSettings& sim, double first_b
 HostArray<Particle> generate_primaries(const Settings& settings);
 void add_neutral_primaries(HostArray<Particle>& particles, const SimSettings& sim);
 /// Those that have no parent.
-void add_secondaries(HostArray<Particle>& particles, const SimSettings& sim);
+void add_secondaries(HostArray<Particle>& particles, const SimSettings& sim,
+                     const DetectorShape& shape);
 
 /// Throws InputError if the frame has no room for one more.
 void append_particle(HostArray<Particle>& particles, const Particle& particle);
 
 /// The maps of `given`, and those that it lacks as the settings ask for them.
-Calibration draw_imperfections(const SimSettings& sim, Calibration given);
+Calibration draw_imperfections(const SimSettings& sim, Calibration given, const Detector& detector);
 
 struct Vector3 {
   float x, y, z;
@@ -100,8 +106,9 @@ struct Stretch {
 
 /// The passages of the particle's exact outgoing half turn through the pad rows' volume.
 std::vector<Passage> fly_helix(const Particle& particle, std::uint32_t index,
-                               const RunSettings& run);
-Stretch trace_helix(const Passage& passage, const Particle& particle, const RunSettings& run);
+                               const RunSettings& run, const Layout& layout);
+Stretch trace_helix(const Passage& passage, const Particle& particle, const RunSettings& run,
+                    const Layout& layout);
 
 /// Where a particle decays or converts.
 struct Ending {
@@ -118,12 +125,12 @@ struct Journey {
 /// The passages through the gas until the particle leaves it, stops or decays. It starts
 /// `delay_bins` after its collision. Sets its `entry`.
 Journey fly_through_matter(Particle& particle, std::uint32_t index, float delay_bins,
-                           const Settings& settings);
+                           const Settings& settings, const Layout& layout);
 Stretch trace_arc(const Passage& passage);
 
 /// Where a neutral particle ends, if that is inside the detector.
 std::optional<Ending> fly_straight(const Particle& particle, std::uint32_t index, float delay_bins,
-                                   const Settings& settings);
+                                   const Settings& settings, const DetectorShape& shape);
 
 /// The particle's own lifetime, times the speed of light. It is infinite if the particle is stable,
 /// or if its `flight_cm` is given.
@@ -135,10 +142,12 @@ std::vector<Particle> daughters_of(const Particle& parent, std::uint32_t index,
 
 /// The path in space after which a particle is first inside the detector, if it ever is. Outside
 /// there is the field, but no matter.
-std::optional<double> path_to_detector(const Particle& particle, const RunSettings& run);
+std::optional<double> path_to_detector(const Particle& particle, const RunSettings& run,
+                                       const DetectorShape& shape);
 
 /// Moves each point to where its electrons will seem to come from. The map may be empty.
-void distort(Stretch& stretch, std::uint32_t sector, ConstSpan<Shift> map);
+void distort(Stretch& stretch, std::uint32_t sector, ConstSpan<Shift> map,
+             const DetectorShape& shape);
 
 /// A short, straight part of a stretch over one row.
 struct Deposit {
@@ -150,16 +159,10 @@ struct Deposit {
 /// Where the stretch crosses the rows' centre lines over their pads, each as the deposit of a
 /// straight line across the whole row.
 std::vector<Deposit> find_crossings(const Stretch& stretch, std::uint32_t sector,
-                                    const RunSettings& run);
+                                    const Settings& settings, const Detector& detector);
 /// The whole stretch, cut at the rows' edges and wherever it runs along a row.
 std::vector<Deposit> cut_by_rows(const Stretch& stretch, std::uint32_t sector,
-                                 const RunSettings& run);
-
-/// The row under `x_cm`, or kRows.
-std::uint32_t row_under(float x_cm);
-constexpr std::uint32_t chamber_of(std::uint32_t row) {
-  return (row >= first_row_of(1)) + (row >= first_row_of(2)) + (row >= first_row_of(3));
-}
+                                 const RunSettings& run, const Layout& layout);
 
 /// Ionisation relative to a minimum-ionising particle, by the ALEPH form of the Bethe-Bloch curve.
 double relative_ionisation(double beta_gamma);
@@ -201,7 +204,8 @@ class ElectronYield {
 
 class Gas {
  public:
-  explicit Gas(const Settings& settings);
+  /// The layout must outlive it.
+  Gas(const Settings& settings, const Layout& layout);
 
   /// Ionises the gas along a stretch, and drifts the electrons to the pad plane.
   void ionise(const Stretch& stretch, std::uint32_t sector, RowAvalanches& rows) const;
@@ -212,6 +216,7 @@ class Gas {
   void by_cloud(const Stretch& stretch, std::uint32_t sector, RowAvalanches& rows) const;
 
   Settings settings_;
+  const Layout& layout_;
   ElectronYield yield_;
   Distribution gain_;  ///< Of an amplified electron, with mean 1.
 };
@@ -225,10 +230,11 @@ struct RowDigits {
 
 /// What each pad of a chamber loses in each time bin. It is empty without `sim.commonMode`.
 std::vector<float> common_mode(const RowAvalanches& rows, std::uint32_t chamber,
-                               const Settings& settings);
+                               const Settings& settings, const Detector& detector);
 
 /// Pad response, gain, shaping, noise and zero suppression. The avalanches are grouped by particle.
 RowDigits digitise(ConstSpan<Avalanche> avalanches, std::uint32_t global_row,
-                   const Conditions& conditions, ConstSpan<float> common_mode_adc = {});
+                   const Conditions& conditions, const Detector& detector,
+                   ConstSpan<float> common_mode_adc = {});
 
 }  // namespace driftlock::simulator

@@ -54,16 +54,17 @@ double conversions_per_radiation_length(double energy_gev) {
 }
 
 /// The gas is taken to have no outer end.
-double path_to_conversion(const Ray& ray, std::uint32_t index, const Settings& settings) {
+double path_to_conversion(const Ray& ray, std::uint32_t index, const Settings& settings,
+                          const DetectorShape& shape) {
   const double rate = conversions_per_radiation_length(ray.momentum_gev());
   if (rate == 0) return INFINITY;
   Random random(settings.sim, Purpose::kLifetime, index);
   double lengths_left = -portable::log(random.uniform()) / rate;
   const double in_gas = gas(settings.run).radiation_lengths_per_cm;
-  const auto [enters, leaves] = ray.within(kInnerWallCm);
+  const auto [enters, leaves] = ray.within(shape.inner_wall_cm);
   if (lengths_left < enters * in_gas) return lengths_left / in_gas;
   lengths_left -= enters * in_gas;
-  const double inside = inner_detectors(settings.sim).radiation_lengths_per_cm;
+  const double inside = inner_detectors(settings.sim, shape).radiation_lengths_per_cm;
   if (lengths_left < (leaves - enters) * inside) return enters + lengths_left / inside;
   lengths_left -= (leaves - enters) * inside;
   return in_gas > 0 ? leaves + lengths_left / in_gas : INFINITY;
@@ -72,18 +73,18 @@ double path_to_conversion(const Ray& ray, std::uint32_t index, const Settings& s
 }  // namespace
 
 std::optional<Ending> fly_straight(const Particle& particle, std::uint32_t index, float delay_bins,
-                                   const Settings& settings) {
+                                   const Settings& settings, const DetectorShape& shape) {
   if (particle.flight_cm > 0) return std::nullopt;
   const Ray ray(particle);
   const double momentum = ray.momentum_gev();
   const double mass = species_of(particle.pdg)->mass_gev;
   const double path_cm =
       particle.pdg == kPhoton
-          ? path_to_conversion(ray, index, settings)
+          ? path_to_conversion(ray, index, settings, shape)
           : proper_path_to_decay(particle, index, settings.sim) * momentum / mass;
   if (path_cm > kLongestFlightCm) return std::nullopt;
   const Kinematics end = ray.after(path_cm);
-  if (!is_in_detector(end.x_cm, end.y_cm, end.z_cm)) return std::nullopt;
+  if (!is_in_detector(end.x_cm, end.y_cm, end.z_cm, shape)) return std::nullopt;
   const double beta = momentum / std::sqrt(momentum * momentum + mass * mass);
   return Ending{end, path_cm, static_cast<float>(delay_bins + path_cm / (beta * kLightCmPerBin))};
 }

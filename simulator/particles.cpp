@@ -44,9 +44,11 @@ std::vector<Collision> draw_collisions(const Settings& settings) {
     // Electrons of earlier collisions are still drifting when the frame starts. A fixed number of
     // particles is meant to be seen whole.
     const bool is_counted = sim.multiplicity[0] == 0;
-    collisions =
-        poisson_collisions(sim, is_counted ? 0 : -kBinsAfterCollision,
-                           settings.run.last_time_bin - (is_counted ? kBinsAfterCollision : 0));
+    // ALICE's frames have the same collisions in any gas.
+    const int drift_bins =
+        is_alice(settings.detector) ? kBinsAfterCollision : bins_after_collision(settings);
+    collisions = poisson_collisions(sim, is_counted ? 0 : -drift_bins,
+                                    settings.run.last_time_bin - (is_counted ? drift_bins : 0));
     if (!is_counted || !collisions.empty()) return collisions;
   }
   for (int i = 0; i < (sim.rate > 0 ? 1 : sim.collisions); ++i) {
@@ -142,7 +144,7 @@ constexpr std::array<NeutralKind, 3> kNeutralKinds{{{{kNeutralPion, kNeutralPion
 /// A kind of secondary. It starts where an unseen neutral particle from the collision ends.
 struct Kind {
   std::int32_t species;
-  Floats2 radius_cm;
+  bool starts_in_gas;  ///< Or else between the beam pipe and the inner wall.
   float least_pt_gev, mean_pt_gev;
   float spread;  ///< Of azimuth and pseudorapidity around the neutral particle's.
   /// With `sim.decays`, only this share is made, as the daughters of real parents replace the rest.
@@ -150,16 +152,23 @@ struct Kind {
 };
 
 /// From decays and nuclear interactions; from photon conversions; and knocked on in the gas.
-constexpr std::array<Kind, 3> kKinds{{{kPion, {3, kInnerWallCm}, 0.03F, 0.3F, 0.4F, 0.8},
-                                      {kPositron, {3, kInnerWallCm}, 0.005F, 0.12F, 0.02F, 0.3},
-                                      {kPositron, {kInnerWallCm, 250}, 0.001F, 0.008F, 1, 1}}};
+constexpr std::array<Kind, 3> kKinds{{{kPion, false, 0.03F, 0.3F, 0.4F, 0.8},
+                                      {kPositron, false, 0.005F, 0.12F, 0.02F, 0.3},
+                                      {kPositron, true, 0.001F, 0.008F, 1, 1}}};
+
+Floats2 radii_of(const Kind& kind, const DetectorShape& shape) {
+  constexpr float kBeamPipeCm = 3;
+  constexpr float kClearOfWallCm = 5;
+  if (kind.starts_in_gas) return {shape.inner_wall_cm, shape.outer_wall_cm - kClearOfWallCm};
+  return {std::min(kBeamPipeCm, shape.inner_wall_cm), shape.inner_wall_cm};
+}
 
 Particle secondary_of(const Particle& primary, const Kind& kind, const SimSettings& sim,
-                      Random& random) {
+                      Random& random, const DetectorShape& shape) {
+  const auto [least_cm, most_cm] = radii_of(kind, shape);
   // More are made near the beam, where the flux is higher.
   const double depth = random.uniform();
-  const double radius =
-      kind.radius_cm[0] + (kind.radius_cm[1] - kind.radius_cm[0]) * depth * (1 + depth) / 2;
+  const double radius = least_cm + (most_cm - least_cm) * depth * (1 + depth) / 2;
   const double phi = uniform_in(sim.phi, random) * (portable::kPi / 180);
   const double eta = uniform_in(sim.eta, random);
   const portable::SinCos direction = portable::sin_cos(phi);
@@ -235,7 +244,8 @@ void add_neutral_primaries(HostArray<Particle>& particles, const SimSettings& si
   }
 }
 
-void add_secondaries(HostArray<Particle>& particles, const SimSettings& sim) {
+void add_secondaries(HostArray<Particle>& particles, const SimSettings& sim,
+                     const DetectorShape& shape) {
   for (std::uint32_t i = 0, count = particles.size(); i < count; ++i) {
     checkpoint();
     const Particle primary = particles[i];
@@ -244,8 +254,9 @@ void add_secondaries(HostArray<Particle>& particles, const SimSettings& sim) {
     for (std::size_t k = 0; k < kKinds.size(); ++k) {
       const double mean = sim.secondaries[k] * (sim.decays ? kKinds[k].share_with_decays : 1);
       for (std::uint32_t n = poisson(mean, random); n > 0; --n) {
-        const Particle secondary = secondary_of(primary, kKinds[k], sim, random);
-        if (std::fabs(secondary.vertex_z_cm) < kPadPlaneZCm) append_particle(particles, secondary);
+        const Particle secondary = secondary_of(primary, kKinds[k], sim, random, shape);
+        if (std::fabs(secondary.vertex_z_cm) < shape.drift_length_cm)
+          append_particle(particles, secondary);
       }
     }
   }

@@ -68,17 +68,18 @@ void set_orbits(Settings& settings, int orbits) {
   constexpr int kMaxOrbits = 256;
   if (orbits < 1 || orbits > kMaxOrbits)
     throw InputError(fmt::format("{} orbits; expected 1 to {}", orbits, kMaxOrbits));
+  const int last_bin = (kCrossingsPerOrbit * orbits + 14) / kCrossingsPerBin;
   // At a rate, collisions begin before the frame does, so a frame of any length is a fair sample.
-  if (orbits == 1 && settings.sim.rate == 0) {
+  if (orbits == 1 && settings.sim.rate == 0 && last_bin < bins_after_collision(settings)) {
     throw InputError(
         "1 orbit is less than a drift time, and without sim.rate each collision must fit into the "
         "frame; use 2 orbits, or the preset pp or pbpb");
   }
-  settings.run.last_time_bin = (kCrossingsPerOrbit * orbits + 14) / kCrossingsPerBin;
+  settings.run.last_time_bin = last_bin;
   SimSettings& sim = settings.sim;
   if (sim.rate > 0) return;
   const auto span = static_cast<float>(
-      std::max(settings.run.last_time_bin + 1 - bins_after_collision(settings.run), 1));
+      std::max(settings.run.last_time_bin + 1 - bins_after_collision(settings), 1));
   if (sim.collision_span > 0) {
     const double scale = double{span} / sim.collision_span;
     sim.tracks = static_cast<int>(std::lround(sim.tracks * scale));

@@ -275,13 +275,15 @@ void Induction::list_cells(const Patch& patch, int first_bin, int end_bin,
 }
 
 std::vector<float> common_mode(const RowAvalanches& rows, std::uint32_t chamber,
-                               const Settings& settings) {
-  if (settings.sim.common_mode == 0) return {};
-  const auto time_bins = static_cast<int>(time_bins_of(settings.run));
+                               const Settings& settings, const Detector& detector) {
+  const std::uint32_t first_row = detector.chamber_start[chamber];
+  const std::uint32_t end_row = detector.chamber_start[chamber + 1];
+  if (settings.sim.common_mode == 0 || first_row == end_row) return {};
+  const auto time_bins = static_cast<int>(time_bins_of(settings));
   std::vector<float> sum(time_bins);
   std::uint32_t pads = 0;
-  for (std::uint32_t row = first_row_of(chamber); row < first_row_of(chamber + 1); ++row) {
-    pads += row_geometry()[row].pads;
+  for (std::uint32_t row = first_row; row < end_row; ++row) {
+    pads += detector.row[row].pads;
     for (const Avalanche& a : rows[row]) {
       const int first = floor_to_int(a.arrival_bin);
       const Pulse& pulse = pulses()[phase_of(a.arrival_bin, first)];

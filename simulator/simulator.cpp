@@ -20,13 +20,14 @@ constexpr std::size_t kParticlesPerBatch = 4096;
 Conditions as_read_out(Conditions conditions, const Given& given) {
   RunSettings& run = conditions.settings.run;
   if (run.last_time_bin != kTriggered) return conditions;
-  run.last_time_bin =
-      given.last_triggered_bin > 0 ? given.last_triggered_bin : bins_after_collision(run);
+  run.last_time_bin = given.last_triggered_bin > 0 ? given.last_triggered_bin
+                                                   : bins_after_collision(conditions.settings);
   if (const int limit = ClusterSettings().fragment_length; run.last_time_bin >= limit) {
-    throw InputError(fmt::format(
-        "run.driftPerBin and run.timeOrigin make a full drift last {} bins, but a triggered frame "
-        "has {} at most; run.lastTimeBin=-1 makes it continuous",
-        run.last_time_bin + 1, limit));
+    throw InputError(
+        fmt::format("run.driftPerBin and run.timeOrigin make a full drift of {} cm last {} bins, "
+                    "but a triggered "
+                    "frame has {} at most; run.lastTimeBin=-1 makes it continuous",
+                    conditions.settings.detector.drift_length, run.last_time_bin + 1, limit));
   }
   return conditions;
 }
@@ -66,7 +67,8 @@ class Flights final : public DigitSource {
   Flights(Conditions conditions, Truth& truth)
       : conditions_(std::move(conditions)),
         team_(conditions_.settings.processing.threads),
-        gas_(conditions_.settings) {
+        layout_(conditions_.settings.detector),
+        gas_(conditions_.settings, layout_) {
     if (!conditions_.settings.sim.full_flight) helices_ = truth.particles;
     std::vector<HostArray<Crossing>> crossings;
     std::vector<float> delays_bins(truth.particles.size());
@@ -111,10 +113,10 @@ class Flights final : public DigitSource {
     const Settings& settings = conditions_.settings;
     team_.run([&] {
       const RowAvalanches avalanches = avalanches_of(sector);
-      for_each_index(kRows, [&](std::uint32_t row) {
-        rows[row] = Induction(avalanches[row], row_geometry()[row], time_bins_of(settings.run),
-                              settings.sim)
-                        .signals();
+      for_each_index(layout_.rows, [&](std::uint32_t row) {
+        rows[row] =
+            Induction(avalanches[row], layout_.row[row], time_bins_of(settings), settings.sim)
+                .signals();
       });
     });
     return rows;
@@ -127,17 +129,18 @@ class Flights final : public DigitSource {
     Stretch stretch =
         conditions_.settings.sim.full_flight
             ? trace_arc(passage)
-            : trace_helix(passage, helices_[passage.particle], conditions_.settings.run);
-    distort(stretch, passage.sector, conditions_.calibration.distortion);
+            : trace_helix(passage, helices_[passage.particle], conditions_.settings.run, layout_);
+    distort(stretch, passage.sector, conditions_.calibration.distortion, layout_);
     return stretch;
   }
 
   [[nodiscard]] Journey journey_of(Particle& particle, std::uint32_t index,
                                    float delay_bins) const {
     const Settings& settings = conditions_.settings;
-    if (particle.charge == 0) return {{}, fly_straight(particle, index, delay_bins, settings)};
-    if (!settings.sim.full_flight) return {fly_helix(particle, index, settings.run), {}};
-    return fly_through_matter(particle, index, delay_bins, settings);
+    if (particle.charge == 0)
+      return {{}, fly_straight(particle, index, delay_bins, settings, layout_)};
+    if (!settings.sim.full_flight) return {fly_helix(particle, index, settings.run, layout_), {}};
+    return fly_through_matter(particle, index, delay_bins, settings, layout_);
   }
 
   std::optional<Ending> fly(Particle& particle, std::uint32_t index, float delay_bins,
@@ -148,7 +151,7 @@ class Flights final : public DigitSource {
     for (const Passage& passage : journey.passages) {
       passages[passage.sector].push_back(passage);
       for (const Deposit& each :
-           find_crossings(trace(passage), passage.sector, conditions_.settings.run))
+           find_crossings(trace(passage), passage.sector, conditions_.settings, layout_))
         crossings.push_back(each.centre);
     }
     particle.rows_crossed = crossings.size() - before;
@@ -213,7 +216,7 @@ class Flights final : public DigitSource {
       }
     });
     RowAvalanches avalanches;
-    for_each_index(kRows, [&](std::uint32_t row) {
+    for_each_index(layout_.rows, [&](std::uint32_t row) {
       std::size_t total = 0;
       for (const RowAvalanches& part : parts) total += part[row].size();
       avalanches[row].reserve(total);
@@ -226,19 +229,22 @@ class Flights final : public DigitSource {
   }
 
   void digitise_sector(std::uint32_t sector, Span<RowDigits> rows) const {
+    if (sector >= layout_.sectors()) return;
     RowAvalanches avalanches = avalanches_of(sector);
     std::array<std::vector<float>, kChambers> lowered;
     for_each_index(kChambers, [&](std::uint32_t chamber) {
-      lowered[chamber] = common_mode(avalanches, chamber, conditions_.settings);
+      lowered[chamber] = common_mode(avalanches, chamber, conditions_.settings, layout_);
     });
-    for_each_index(kRows, [&](std::uint32_t row) {
+    for_each_index(layout_.rows, [&](std::uint32_t row) {
       const std::vector<Avalanche> own = std::move(avalanches[row]);
-      rows[row] = digitise(own, sector * kRows + row, conditions_, lowered[chamber_of(row)]);
+      rows[row] = digitise(own, sector * kRows + row, conditions_, layout_,
+                           lowered[layout_.chamber_of(row)]);
     });
   }
 
   Conditions conditions_;
   mutable Team team_;
+  Layout layout_;
   Gas gas_;
   HostArray<Particle> helices_;
   std::vector<BySector> batches_;
@@ -249,13 +255,15 @@ class Flights final : public DigitSource {
 
 Frame simulate_on_demand(const Settings& requested, const Given& given) {
   const Settings settings = checked(requested);
-  validate(given.calibration);
-  check_given(given.particles, settings.sim);
-  const Conditions conditions{settings, draw_imperfections(settings.sim, given.calibration)};
+  const Detector detector(settings.detector);
+  validate(given.calibration, detector);
+  check_given(given.particles, settings.sim, detector);
+  const Conditions conditions{settings,
+                              draw_imperfections(settings.sim, given.calibration, detector)};
   Truth truth{settings.sim.given_particles ? given.particles : generate_primaries(settings), {}};
   if (settings.sim.decays && !settings.sim.given_particles)
     add_neutral_primaries(truth.particles, settings.sim);
-  add_secondaries(truth.particles, settings.sim);
+  add_secondaries(truth.particles, settings.sim, detector);
   const Product<Digits> digits(
       std::make_shared<const Flights>(as_read_out(conditions, given), truth));
   return {.conditions = conditions, .truth = std::move(truth), .digits = digits};

@@ -154,7 +154,8 @@ TEST(Decays, PhotonsConvertInStepWithTheMatterThatTheyCross) {
   std::array<double, 2> conversions{};
   for (const auto& [index, pair] : families_of(decays_of_beam(kPhoton, 100, 0, kCount, matter))) {
     ASSERT_THAT(pair.codes, ElementsAre(-11, 11));
-    ++conversions.at(std::hypot(pair.vertex.x_cm, pair.vertex.y_cm) < kInnerWallCm ? 0 : 1);
+    ++conversions.at(
+        std::hypot(pair.vertex.x_cm, pair.vertex.y_cm) < DetectorShape().inner_wall_cm ? 0 : 1);
   }
   const double inside = kCount * (1 - std::exp(-7.0 / 9 * 0.02));
   const double in_gas = (kCount - inside) * (1 - std::exp(-7.0 / 9 * 171.5 / 28811.7));

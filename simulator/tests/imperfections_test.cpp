@@ -10,7 +10,7 @@ namespace {
 
 TEST(Imperfections, AreDrawnAsTheSettingsSayUnlessTheyAreGiven) {
   const SimSettings sim{.gain_spread = 0.12F, .dead_pads = 0.02F, .distortion = 1.5F};
-  const Calibration drawn = simulator::draw_imperfections(sim, {});
+  const Calibration drawn = simulator::draw_imperfections(sim, {}, {});
   double squares = 0;
   for (const std::uint16_t code : drawn.gain_code) squares += std::pow(gain_of(code) - 1, 2);
   EXPECT_NEAR(std::sqrt(squares / kPads), 0.12, 0.001);
@@ -21,7 +21,7 @@ TEST(Imperfections, AreDrawnAsTheSettingsSayUnlessTheyAreGiven) {
 
   Calibration given;
   given.set_dead(7);
-  const Calibration mixed = simulator::draw_imperfections(sim, given);
+  const Calibration mixed = simulator::draw_imperfections(sim, given, {});
   EXPECT_TRUE(mixed.dead == given.dead && mixed.gain_code == drawn.gain_code);
 }
 
@@ -36,7 +36,7 @@ TEST(Imperfections, APadsChargeFollowsItsGainAndADeadPadGivesNone) {
   const std::vector<simulator::Avalanche> three{
       {10, 50, 200, 0}, {11, 50, 200, 1}, {12, 50, 200, 2}};
   const auto peak_on = [&](std::uint32_t pad) {
-    const simulator::RowDigits digits = simulator::digitise(three, row, conditions);
+    const simulator::RowDigits digits = simulator::digitise(three, row, conditions, {});
     float peak = 0;
     for (std::size_t i = 0; i < digits.cell.size(); ++i) {
       if (pad_of(digits.cell[i]) == pad) peak = std::max(peak, digits.charge_adc[i]);
@@ -51,7 +51,7 @@ TEST(Imperfections, APadsChargeFollowsItsGainAndADeadPadGivesNone) {
 }
 
 TEST(Imperfections, TheMapIsLinearBetweenItsNodesAndConstantBeyondThem) {
-  HostArray<Shift> map(kDistortionNodes);
+  HostArray<Shift> map(distortion_nodes());
   for (std::uint32_t i = 0; i < map.size(); ++i) {
     const MapNode node = MapNode::at(i);
     ASSERT_EQ(node.index(), i);
@@ -67,12 +67,12 @@ TEST(Imperfections, TheMapIsLinearBetweenItsNodesAndConstantBeyondThem) {
 }
 
 TEST(Imperfections, TheMapTakesADistortedPointBackToItsOrigin) {
-  const HostArray<Shift> map = simulator::draw_imperfections({.distortion = 3}, {}).distortion;
+  const HostArray<Shift> map = simulator::draw_imperfections({.distortion = 3}, {}, {}).distortion;
   for (const std::uint32_t sector : {4U, 22U}) {
     const float side = side_sign(sector);
     const simulator::Stretch origin{0, 0, {{90, 5, side * 30}, {240, -30, side * 120}}};
     simulator::Stretch seen = origin;
-    simulator::distort(seen, sector, map);
+    simulator::distort(seen, sector, map, {});
     for (std::size_t i = 0; i < origin.points.size(); ++i) {
       const auto [x, y, z] = seen.points[i];
       const Shift s = formulas::correction_at(map, sector, x, y, 250 - side * z);

@@ -213,7 +213,8 @@ TEST(Statistics, MatterScattersByHighlandsFormulaAndTakesEnergy) {
   for (std::uint32_t i = 0; i < 4000; ++i) {
     Particle pion = particle_of(kPion, 1, 20);
     const std::vector<simulator::Passage> passages =
-        simulator::fly_through_matter(pion, i, 0, settings).passages;
+        simulator::fly_through_matter(pion, i, 0, settings, simulator::Layout(settings.detector))
+            .passages;
     phi.add(pion.entry.phi_rad);
     eta.add(pion.entry.eta);
     const simulator::Arc& last = passages.back().arc;
