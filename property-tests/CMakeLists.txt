@@ -1,7 +1,7 @@
 # Users link their own properties with this archive and libdriftlock.so. They need not have fmt.
 driftlock_library(properties FOLDERS generators oracles runner)
 target_link_libraries(driftlock_properties PUBLIC driftlock::verify GTest::gtest rapidcheck)
-target_compile_definitions(driftlock_properties PRIVATE FMT_HEADER_ONLY)
+target_compile_definitions(driftlock_properties PRIVATE DRIFTLOCK_ANY_DETECTOR FMT_HEADER_ONLY)
 set_target_properties(driftlock_properties PROPERTIES
   OUTPUT_NAME driftlock-properties ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 install(TARGETS driftlock_properties DESTINATION lib)

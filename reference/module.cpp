@@ -18,6 +18,7 @@ class CpuBackend final : public Backend {
     return fmt::format("CPU, {}, {} thread{}", name_of(simd_), threads, threads == 1 ? "" : "s");
   }
   [[nodiscard]] bool provides(Stage /*stage*/) const override { return true; }
+  [[nodiscard]] bool takes_any_detector() const override { return true; }
 
   Product<Digits> unpack(const Product<Pages>& pages, const Conditions& conditions) override {
     return team_.result_of([&] { return reference::unpack(pages.host(), conditions.settings); });
@@ -33,8 +34,7 @@ class CpuBackend final : public Backend {
                                       const Product<SectorTracks>& tracks,
                                       const Conditions& conditions, OutputRegion* region) override {
     return team_.result_of([&] {
-      return reference::write_sectors(clusters.host(), tracks.host(), conditions.settings.run,
-                                      region);
+      return reference::write_sectors(clusters.host(), tracks.host(), conditions.settings, region);
     });
   }
   Product<MergedTracks> merge(const Product<Clusters>& clusters,

@@ -16,7 +16,7 @@ Clusters find_clusters(const Digits& digits, const Conditions& conditions, SimdT
 SectorTracks find_tracks(const Clusters& clusters, const Conditions& conditions, SimdTarget simd);
 
 SectorOutput write_sectors(const Clusters& clusters, const SectorTracks& tracks,
-                           const RunSettings& run, OutputRegion* region);
+                           const Settings& settings, OutputRegion* region);
 
 MergedTracks merge_tracks(const Clusters& clusters, const SectorTracks& tracks,
                           const Conditions& conditions, SimdTarget simd);

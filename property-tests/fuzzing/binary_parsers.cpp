@@ -62,7 +62,9 @@ bool parse_streams(std::string_view input) {
                                   : CompressedClusters::open(bytes);
     DRIFTLOCK_CHECK(accepts([&] { CompressedClusters::open(columns.bytes()); }));
     const Clusters clusters = reference::decompress(columns, {}, best_simd());
-    DRIFTLOCK_CHECK(clusters.size() == columns.size() && accepts([&] { validate(clusters); }));
+    const Detector detector(columns.detector());
+    DRIFTLOCK_CHECK(clusters.size() == columns.size() &&
+                    accepts([&] { validate(clusters, detector); }));
   });
 }
 

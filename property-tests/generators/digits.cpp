@@ -10,8 +10,8 @@ namespace {
 constexpr int kPatchPads = 7;
 constexpr int kPatchBins = 26;
 
-Settings draw_settings() {
-  Settings settings;
+Settings draw_settings(const DetectorSettings& detector) {
+  Settings settings{.detector = detector};
   settings.run.last_time_bin = one_of({899, 100, kTriggered, 8000, kMaxLastTimeBin});
   ClusterSettings& s = settings.cluster;
   s.fragment_length = one_of({4000, 24, 32, 64, 512});
@@ -29,7 +29,7 @@ Settings draw_settings() {
   sometimes(s.noisy_check, {false});
   sometimes(s.noisy_occupancy, {0, 2, 250});
   sometimes(s.noisy_exemption, {0, 20, 100});
-  sometimes(s.o2_noisy_pads, {true});
+  sometimes(s.o2_noisy_pads, {is_alice(detector)});
   s.noisy_run = one_of({200, 0, 3, 5, 1});
   s.noisy_first_fragment_only = !chance(50);
   s.o2_labels = chance(30);
@@ -46,19 +46,24 @@ float draw_charge(const ClusterSettings& s) {
 }
 
 /// The corner of a patch: at the ends of a row, of the frame or of a fragment, or anywhere.
-Digit draw_corner(const Fragments& fragments, int rows) {
-  const int last_row = kRows - rows;
+Digit draw_corner(const Fragments& fragments, int rows, const Detector& detector) {
+  const int last_row = static_cast<int>(detector.rows) - rows;
+  const auto across_a_border = [&] {
+    const auto first_of_chamber = static_cast<int>(detector.chamber_start[between(1, 2)]);
+    return std::clamp(first_of_chamber - between(1, rows - 1), 0, last_row);
+  };
   // Several rows are also laid across the borders of chambers.
-  const std::uint32_t row = rows > 1 && chance(40) ? one_of({63, 97}) - between(1, rows - 1)
-                                                   : one_of({0, 2, last_row, between(0, last_row)});
-  const int last_pad = static_cast<int>(row_geometry()[row].pads) - kPatchPads;
+  const std::uint32_t row =
+      rows > 1 && chance(40) ? across_a_border() : one_of({0, 2, last_row, between(0, last_row)});
+  const int last_pad = std::max(static_cast<int>(detector.row[row].pads) - kPatchPads, 0);
   const int last_bin = std::max(static_cast<int>(fragments.time_limit()) - kPatchBins, 0);
   const auto border =
       static_cast<int>(fragments.owned_end(between(0, static_cast<int>(fragments.count()) - 1)));
   const int bin = one_of({0, last_bin, border - between(0, kPatchBins),
                           256 - between(0, kPatchBins), between(0, last_bin)});
-  return {one_of({0U, 17U, 18U, 35U}), row,
-          static_cast<std::uint32_t>(one_of({0, last_pad, between(0, last_pad)})),
+  return {one_of({0U, detector.sectors_per_side - 1, detector.sectors_per_side,
+                  detector.sectors() - 1}),
+          row, static_cast<std::uint32_t>(one_of({0, last_pad, between(0, last_pad)})),
           static_cast<std::uint32_t>(std::clamp(bin, 0, last_bin)), 0};
 }
 
@@ -68,8 +73,8 @@ struct Sample {
 };
 
 std::vector<Sample> draw_patch(const Fragments& fragments, const ClusterSettings& settings,
-                               int rows) {
-  const Digit corner = draw_corner(fragments, rows);
+                               int rows, const Detector& detector) {
+  const Digit corner = draw_corner(fragments, rows, detector);
   const int bins = std::min(one_of({8, kPatchBins}), static_cast<int>(fragments.time_limit()));
   return list_of(150, [=] {
     Sample sample{corner, list_of(3, [] { return static_cast<std::uint32_t>(between(0, 9)); })};
@@ -77,17 +82,19 @@ std::vector<Sample> draw_patch(const Fragments& fragments, const ClusterSettings
     sample.digit.time_bin += between(0, bins - 1);
     sample.digit.charge_adc = draw_charge(settings);
     if (rows > 1) sample.digit.row += between(0, rows - 1);
-    sample.digit.pad = std::min(sample.digit.pad, row_geometry()[sample.digit.row].pads - 1);
+    sample.digit.pad = std::min(sample.digit.pad, detector.row[sample.digit.row].pads - 1);
     return sample;
   });
 }
 
-Frame draw_frame(int rows) {
-  Frame frame{{draw_settings()}};
+Frame draw_frame(int rows, const DetectorSettings& described) {
+  const Detector detector(described);
+  Frame frame{{draw_settings(described)}};
   const Settings& settings = frame.conditions.settings;
   const Fragments fragments(settings.run, settings.cluster);
-  const auto patches = list_of(
-      5, [fragments, s = settings.cluster, rows] { return draw_patch(fragments, s, rows); });
+  const auto patches = list_of(5, [fragments, s = settings.cluster, rows, detector] {
+    return draw_patch(fragments, s, rows, detector);
+  });
 
   std::map<std::array<std::uint32_t, 4>, Sample> by_cell;
   for (const std::vector<Sample>& patch : patches) {
@@ -110,9 +117,9 @@ Frame draw_frame(int rows) {
     const Digit& digit = list.emplace_back(sample.digit);
     labels.push_back(sample.labels);
     if (gain_pattern == 0) continue;
-    const std::uint32_t pad = pad_index(digit.sector, row_geometry()[digit.row], digit.pad);
-    frame.conditions.calibration.set_gain(pad,
-                                          gains.at(std::size_t{pad} * gain_pattern % gains.size()));
+    const std::uint32_t pad = pad_index(digit.sector, detector.row[digit.row], digit.pad);
+    frame.conditions.calibration.set_gain(
+        pad, gains.at(std::size_t{pad} * gain_pattern % gains.size()), detector);
   }
   Digits digits = sort_digits(list);
   digits.labels = labels;
@@ -122,7 +129,7 @@ Frame draw_frame(int rows) {
 
 /// On one pad, rows hold just about the digits that make it noisy, if 300 or fewer do.
 Frame draw_strip_frame() {
-  Frame frame{{draw_settings()}};
+  Frame frame{{draw_settings({})}};
   const Settings& settings = frame.conditions.settings;
   const Fragments fragments(settings.run, settings.cluster);
   Strip strip{.first_row = one_of({0U, kRows - 2, kRows - 1, kGlobalRows - 3}),
@@ -147,8 +154,8 @@ Frame draw_strip_frame() {
 
 rc::Gen<Frame> strip_frame() { return rc::gen::exec(draw_strip_frame); }
 
-rc::Gen<Frame> digit_frame(int rows) {
-  return rc::gen::exec([rows] { return draw_frame(rows); });
+rc::Gen<Frame> digit_frame(int rows, const DetectorSettings& detector) {
+  return rc::gen::exec([rows, detector] { return draw_frame(rows, detector); });
 }
 
 }  // namespace driftlock::gen

@@ -35,6 +35,10 @@ void showValue(const Frame& frame, std::ostream& out) {
   if (frame.tracks) io::write_csv(io::tables_of(frame.tracks->host()).front(), out);
 }
 
+void showValue(const DetectorSettings& detector, std::ostream& out) {
+  out << overrides_between({}, {.detector = detector});
+}
+
 void showValue(const CompressSettings& settings, std::ostream& out) {
   out << overrides_between({}, {.compress = settings});
 }

@@ -29,6 +29,7 @@ inline constexpr double kTotalChargePerCm = 200;
 inline constexpr double kPeakChargePerCm = 40;
 
 /// Adds the flight's clusters in the order flown.
-void add_flight(const Flight& flight, const RunSettings& run, ClusterList& list);
+void add_flight(const Flight& flight, const RunSettings& run, ClusterList& list,
+                const Detector& detector DRIFTLOCK_OR_ALICE);
 
 }  // namespace driftlock::gen

@@ -8,8 +8,8 @@
 namespace driftlock::gen {
 namespace {
 
-Settings draw_merging_settings() {
-  Settings s;
+Settings draw_merging_settings(const DetectorSettings& detector) {
+  Settings s{.detector = detector};
   s.run.last_time_bin = one_of({899, kTriggered, kMaxLastTimeBin});
   s.run.bz = one_of({-5.0F, 5.0F, -5.0F, 7.0F, 0.0F});
   sometimes(s.run.material, {0, 100});
@@ -39,7 +39,7 @@ Settings draw_merging_settings() {
 
 /// One in four loops, and one in four crosses the electrode. All start near the seam of the
 /// sectors' numbers.
-Flight draw_flight(const RunSettings& run) {
+Flight draw_flight(const RunSettings& run, const DetectorShape& shape) {
   const int kind = between(0, 3);
   const double side = one_of({1, -1});
   Flight f{.z_cm = side * between(1, 8),
@@ -54,7 +54,9 @@ Flight draw_flight(const RunSettings& run) {
            .seed = between(1, 1000000)};
   if (run.last_time_bin != kTriggered) f.collision_bin = run.last_time_bin - between(600, 899);
   if (kind == 2) {
-    const int crossing_cm = between(110, 220);
+    const int crossing_cm =
+        between(static_cast<int>(shape.inner_wall_cm) + 27,
+                static_cast<int>(std::max(shape.outer_wall_cm - 35, shape.inner_wall_cm + 27)));
     f.dz_ds = -f.z_cm / crossing_cm;
     f.overlap_cm = one_of({0, 6, between(0, 12)});
     // It passes the seam at the same place.
@@ -68,27 +70,29 @@ Flight draw_flight(const RunSettings& run) {
   return f;
 }
 
-Calibration draw_calibration() {
+Calibration draw_calibration(const DetectorShape& shape) {
   Calibration calibration;
   if (chance(30)) {
-    for (std::uint32_t pad = 0; pad < kPads; pad += 3) calibration.set_dead(pad);
+    for (std::uint32_t pad = 0; pad < shape.pads(); pad += 3) calibration.set_dead(pad, shape);
   }
   if (chance(40)) {
     // Rough, so that a wrong node or a wrong drift length shows.
     std::minstd_rand random(between(1, 1000000));
     const auto shift = [&] { return static_cast<float>(random() % 201) / 1000 - 0.1F; };
-    calibration.distortion.resize(kDistortionNodes);
+    calibration.distortion.resize(distortion_nodes(shape));
     for (Shift& node : calibration.distortion) node = {shift(), shift(), shift()};
   }
   return calibration;
 }
 
-Frame draw_flight_frame() {
-  Frame frame{{draw_merging_settings()}};
+Frame draw_flight_frame(const DetectorSettings& described) {
+  const Detector detector(described);
+  Frame frame{{draw_merging_settings(described)}};
   const RunSettings run = frame.conditions.settings.run;
   ClusterList list;
-  for (const Flight& flight : list_of(one_of({8, 24}), [run] { return draw_flight(run); })) {
-    add_flight(flight, run, list);
+  for (const Flight& flight :
+       list_of(one_of({8, 24}), [run, detector] { return draw_flight(run, detector); })) {
+    add_flight(flight, run, list, detector);
   }
   if (chance(40)) {
     // It spirals too tightly to be tracked.
@@ -99,29 +103,31 @@ Frame draw_flight_frame() {
                 .dz_ds = 0.2,
                 .path_cm = 200,
                 .collision_bin = std::max(run.last_time_bin - 700.0, 0.0)},
-               run, list);
+               run, list, detector);
   }
   frame.clusters = oracle::frame_of(list);
-  frame.conditions.calibration = draw_calibration();
+  frame.conditions.calibration = draw_calibration(detector);
   return frame;
 }
 
-Frame draw_segment_frame() {
-  Frame frame{{draw_merging_settings(), draw_calibration()}};
+Frame draw_segment_frame(const DetectorSettings& described) {
+  const Detector detector(described);
+  Frame frame{{draw_merging_settings(described), draw_calibration(detector)}};
   Settings& settings = frame.conditions.settings;
   // With few links, each one counts. With none, copies stay apart, and tie as legs of a looper.
   settings.merge.max_chi2 = one_of({60.0F, 2.0F, 5.0F, 0.0F});
   const int length = one_of({152, 8, 8, 30});
   const int spread = one_of({0, 1, length / 2});
   std::vector<Segment> segments;
-  for (Flight flight : list_of(6, [run = settings.run] { return draw_flight(run); })) {
+  for (Flight flight :
+       list_of(6, [run = settings.run, detector] { return draw_flight(run, detector); })) {
     flight.displaced_percent = flight.companion_percent = 0;
     if (chance(15)) {
-      flight.x_cm = 80;
+      flight.x_cm = detector.inner_wall_cm - 3.5;
       flight.dz_ds = one_of({1, -1}) * between(750, 850) / 100.0;
     }
-    for (const Segment& segment :
-         segments_of(flight, settings.run, [=] { return length + between(-spread, spread); }))
+    for (const Segment& segment : segments_of(
+             flight, settings.run, [=] { return length + between(-spread, spread); }, detector))
       segments.insert(segments.end(), chance(20) ? 2 : 1, segment);
   }
   place_segments(segments, frame);
@@ -130,8 +136,12 @@ Frame draw_segment_frame() {
 
 }  // namespace
 
-rc::Gen<Frame> flight_frame() { return rc::gen::exec(draw_flight_frame); }
+rc::Gen<Frame> flight_frame(const DetectorSettings& detector) {
+  return rc::gen::exec([detector] { return draw_flight_frame(detector); });
+}
 
-rc::Gen<Frame> segment_frame() { return rc::gen::exec(draw_segment_frame); }
+rc::Gen<Frame> segment_frame(const DetectorSettings& detector) {
+  return rc::gen::exec([detector] { return draw_segment_frame(detector); });
+}
 
 }  // namespace driftlock::gen

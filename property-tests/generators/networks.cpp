@@ -74,8 +74,8 @@ NnSettings draw_nn_settings() {
   return s;
 }
 
-Frame draw_neural_frame() {
-  Frame frame = *digit_frame(one_of({2, 4}));
+Frame draw_neural_frame(const DetectorSettings& detector) {
+  Frame frame = *digit_frame(one_of({2, 4}), detector);
   const std::uint32_t inputs = nn::Window(frame.conditions.settings.nn = draw_nn_settings()).size();
   HostArray<float> single{0, 0, 1, 1, 4};
   HostArray<float> pair{0, 0, 0, 0, 1, 1, 1, 1, 4, 4};
@@ -133,7 +133,9 @@ Frame draw_engine_frame() {
 
 }  // namespace
 
-rc::Gen<Frame> neural_frame() { return rc::gen::exec(draw_neural_frame); }
+rc::Gen<Frame> neural_frame(const DetectorSettings& detector) {
+  return rc::gen::exec([detector] { return draw_neural_frame(detector); });
+}
 
 rc::Gen<Frame> engine_frame() { return rc::gen::exec(draw_engine_frame); }
 

@@ -14,12 +14,13 @@ std::uint32_t sector_of(const Segment& segment) { return segment.clusters[0].fir
 /// Aimed from its first cluster at its fourth.
 TrackState seed_of(const Segment& segment, const std::vector<ClusterId>& ids, const Frame& frame) {
   const Settings& settings = frame.conditions.settings;
+  const Detector detector(settings.detector);
   const auto point = [&](std::size_t i) {
-    return oracle::point_of(frame.clusters->host(), ids.at(i), settings.run);
+    return oracle::point_of(frame.clusters->host(), ids.at(i), settings.run, detector);
   };
-  const float side = side_sign(sector_of(segment));
+  const float side = detector.side_sign(sector_of(segment));
   TrackState t =
-      formulas::start_track(point(0), point(3), row_geometry()[0], side, TrackingModel(settings));
+      formulas::start_track(point(0), point(3), detector.row[0], side, TrackingModel(settings));
   t.q_over_pt = segment.q_over_pt;
   t.c_qq = 0.01F;
   return formulas::unmirror(t, side);
@@ -28,9 +29,9 @@ TrackState seed_of(const Segment& segment, const std::vector<ClusterId>& ids, co
 }  // namespace
 
 std::vector<Segment> segments_of(const Flight& flight, const RunSettings& run,
-                                 const std::function<int()>& length) {
+                                 const std::function<int()>& length, const Detector& detector) {
   ClusterList flown;
-  add_flight(flight, run, flown);
+  add_flight(flight, run, flown, detector);
   std::ranges::stable_sort(flown, {}, [](const auto& entry) { return entry.first / kRows; });
   std::vector<Segment> segments;
   for (auto first = flown.begin(), end = first; first != flown.end(); first = end) {

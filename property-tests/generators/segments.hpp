@@ -16,7 +16,8 @@ struct Segment {
 /// Cuts a flight where it turns or changes sector, and after as many clusters as `length` says.
 /// Pieces of fewer than four are dropped.
 std::vector<Segment> segments_of(const Flight& flight, const RunSettings& run,
-                                 const std::function<int()>& length);
+                                 const std::function<int()>& length,
+                                 const Detector& detector DRIFTLOCK_OR_ALICE);
 
 /// Gives the frame the segments' clusters, and a local track for each segment.
 void place_segments(std::vector<Segment> segments, Frame& frame);

@@ -3,11 +3,13 @@
 // Digits by the thousand, for what the small patches cannot reach: full rows, and the seams between
 // rows and between blocks.
 
+#include <driftlock/core/alice.hpp>
 #include <driftlock/properties/generators.hpp>
 
 namespace driftlock::gen {
 
-/// A band of pads that is filled bin by bin, and moves on to the next global row now and then.
+/// A band of ALICE's pads that is filled bin by bin, and moves on to the next global row now and
+/// then.
 struct Strip {
   std::uint32_t first_row = 0, first_pad = 0, first_bin = 0;
   std::uint32_t pads = kMaxPadsPerRow;  ///< Those beyond a row's end stay empty.

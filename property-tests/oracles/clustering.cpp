@@ -9,7 +9,7 @@ namespace {
 
 /// Step 2, quantise.
 std::map<At, Sample> quantise(const Digits& digits, std::uint32_t row,
-                              const Calibration& calibration) {
+                              const Calibration& calibration, const Detector& detector) {
   constexpr int kCodeOfGainOne = 32767;
   constexpr double kLargestCharge = 16383;  // O2 keeps 14 bits.
   std::map<At, Sample> cells;
@@ -18,7 +18,7 @@ std::map<At, Sample> quantise(const Digits& digits, std::uint32_t row,
     const int code =
         calibration.gain_code.empty()
             ? kCodeOfGainOne
-            : calibration.gain_code[pad_index(row / kRows, row_geometry()[row % kRows], pad)];
+            : calibration.gain_code[pad_index(row / kRows, detector.row[row % kRows], pad)];
     const float charge =
         digits.charge_adc[i] * (static_cast<float>(2 * code) / (2.0F * kCodeOfGainOne));
     Sample& sample = cells[{static_cast<int>(time_bin_of(digits.cell[i])), static_cast<int>(pad)}];
@@ -39,10 +39,10 @@ int time_limit_of(const Settings& settings) {
   return last_bin == 0 ? std::max(kBinsIfTriggered, length) : std::max(last_bin, length) + 1;
 }
 
-std::vector<Image> images_of(const Digits& digits, std::uint32_t row,
-                             const Conditions& conditions) {
+std::vector<Image> images_of(const Digits& digits, std::uint32_t row, const Conditions& conditions,
+                             const Detector& detector) {
   constexpr int kOverhang = 8;  // The bins at either end that a fragment sees, but does not own.
-  const std::map<At, Sample> cells = quantise(digits, row, conditions.calibration);
+  const std::map<At, Sample> cells = quantise(digits, row, conditions.calibration, detector);
   const ClusterSettings& s = conditions.settings.cluster;
   const int time_limit = time_limit_of(conditions.settings);
   std::set<int> noisy;
@@ -51,7 +51,7 @@ std::vector<Image> images_of(const Digits& digits, std::uint32_t row,
        start += s.fragment_length - 2 * kOverhang) {
     end = std::min(start + s.fragment_length, time_limit);
     Image image{s,
-                static_cast<int>(row_geometry()[row % kRows].pads),
+                static_cast<int>(detector.row[row % kRows].pads),
                 start == 0 ? 0 : start + kOverhang,
                 end == time_limit ? end : end - kOverhang,
                 {cells.lower_bound({start, 0}), cells.lower_bound({end, 0})}};
@@ -83,11 +83,12 @@ void add_row(std::vector<Found> found, std::uint32_t row, Clusters& clusters) {
 }
 
 Clusters cluster(const Digits& digits, const Conditions& conditions) {
+  const Detector detector = conditions.detector();
   Clusters clusters;
   if (conditions.settings.cluster.labels) clusters.labels = Lists::none();
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
     std::vector<Found> found;
-    for (const Image& image : images_of(digits, row, conditions)) {
+    for (const Image& image : images_of(digits, row, conditions, detector)) {
       for (const At peak : image.peaks) {
         if (!image.owns(peak)) continue;
         if (const auto cluster = image.cluster_at(peak)) found.push_back(*cluster);

@@ -231,7 +231,8 @@ struct Image {
 int time_limit_of(const Settings& settings);
 
 /// Steps 2 to 5 for one global row. It returns an image for each fragment that has digits.
-std::vector<Image> images_of(const Digits& digits, std::uint32_t row, const Conditions& conditions);
+std::vector<Image> images_of(const Digits& digits, std::uint32_t row, const Conditions& conditions,
+                             const Detector& detector);
 
 /// Step 9, order. It sorts a row's clusters, and appends them to those of the rows before it.
 void add_row(std::vector<Found> found, std::uint32_t row, Clusters& clusters);

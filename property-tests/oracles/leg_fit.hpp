@@ -26,9 +26,10 @@ struct Leg {
   LegFit fit{};
 };
 
-bool is_usable(const LegFit& fit, std::uint32_t min_hits);
+bool is_usable(const LegFit& fit, std::uint32_t min_hits, const DetectorShape& shape);
 
-formulas::Point point_of(const Clusters& clusters, ClusterId id, const RunSettings& run);
+formulas::Point point_of(const Clusters& clusters, ClusterId id, const RunSettings& run,
+                         const Detector& detector);
 
 /// Fits the clusters of the sector tracks `parts`. Where several have a cluster in one row, that of
 /// the earliest part is taken. `segments` has the fits of step 1, and is empty in step 1.

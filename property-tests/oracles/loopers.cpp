@@ -53,7 +53,8 @@ std::vector<Join> joins_of(const std::vector<Leg>& legs, const MergingModel& mod
     if (a.choice == nullptr) continue;
     const std::size_t limit = a.choice->choice == &a ? kCostOfMutualChoice : kCostOfAnyChoice;
     if (a.least_cost >= model.merge.looper_cost[limit]) continue;
-    joins.push_back({a.track, a.choice->track, spiral_between(a.end, a.choice->end).is_same_leg});
+    joins.push_back({a.track, a.choice->track,
+                     spiral_between(a.end, a.choice->end, model.tracking.shape).is_same_leg});
   }
   return joins;
 }

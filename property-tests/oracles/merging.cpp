@@ -17,7 +17,8 @@ using Indices = std::vector<std::uint32_t>;
 bool segments_match(const LegFit& a, const LegFit& b, int turn, bool across,
                     const MergingModel& model) {
   const float field = model.tracking.field;
-  const Signature own = seen_from(signature_of(a.inner, field), turn, across);
+  const DetectorShape& shape = model.tracking.shape;
+  const Signature own = seen_from(signature_of(a.inner, field), turn, across, shape);
   const Signature other = signature_of(b.inner, field);
   if (!(std::fabs(own.dz_ds - other.dz_ds) <= model.merge.max_slope &&
         std::fabs(own.z - other.z) <= kMaxPartnerZCm &&
@@ -31,7 +32,8 @@ bool segments_match(const LegFit& a, const LegFit& b, int turn, bool across,
                   (model.tracking.continuous || std::fabs(end.z) <= kElectrodeReachCm))) {
     return false;
   }
-  return segment_chi2(end, next, a_is_first ? turn : -turn, across, field) <= model.merge.max_chi2;
+  return segment_chi2(end, next, a_is_first ? turn : -turn, across, field, shape) <=
+         model.merge.max_chi2;
 }
 
 /// Of the segments in one sector that match `a`, the one with the most fitted clusters, or
@@ -39,12 +41,12 @@ bool segments_match(const LegFit& a, const LegFit& b, int turn, bool across,
 std::uint32_t best_partner(const SectorTracks& tracks, const std::vector<LegFit>& fits,
                            std::uint32_t a, int turn, bool across, const MergingModel& model) {
   const std::uint32_t own = group_of(tracks.sector_start, a);
-  const std::uint32_t sector =
-      neighbour_sector(across ? (own + kSectorsPerSide) % kSectors : own, turn);
+  const DetectorShape& shape = model.tracking.shape;
+  const std::uint32_t sector = shape.neighbour(across ? shape.facing(own) : own, turn);
   std::uint32_t best = kNoIndex;
   for (std::uint32_t b = tracks.sector_start[sector]; b < tracks.sector_start[sector + 1]; ++b) {
     if (b == a || !segments_match(fits[a], fits[b], turn, across, model)) continue;
-    if (!is_usable(fits[b], kMinSegmentHits)) continue;
+    if (!is_usable(fits[b], model.min_segment_hits, shape)) continue;
     if (best == kNoIndex || fits[b].fitted > fits[best].fitted) best = b;
   }
   return best;
@@ -64,7 +66,7 @@ std::vector<std::pair<std::uint32_t, std::uint32_t>> link_segments(const SectorT
     }
   }
   for (std::uint32_t a = 0; a < tracks.size(); ++a) {
-    if (!is_usable(fits[a], kMinSegmentHits)) continue;
+    if (!is_usable(fits[a], model.min_segment_hits, model.tracking.shape)) continue;
     for (const bool across : {false, true}) {
       if (across && !model.merge.electrode) continue;
       for (const int turn : {-1, 0, 1}) {
@@ -98,16 +100,17 @@ std::map<std::uint32_t, Indices> group_segments(const SectorTracks& tracks,
 
 /// The clusters near the line from `a` to `b`, in the rows strictly between the two. If `a` is `b`,
 /// they are the clusters near it in its own row.
-Indices tube_between(const Clusters& clusters, ClusterId a, ClusterId b, const Settings& settings) {
+Indices tube_between(const Clusters& clusters, ClusterId a, ClusterId b, const Settings& settings,
+                     const Detector& detector) {
   const std::uint32_t first = group_of(clusters.row_start, a);
   const std::uint32_t last = group_of(clusters.row_start, b);
-  const Point from = point_of(clusters, a, settings.run);
-  const Point to = point_of(clusters, b, settings.run);
+  const Point from = point_of(clusters, a, settings.run, detector);
+  const Point to = point_of(clusters, b, settings.run, detector);
   Indices near;
   if (first / kRows != last / kRows) return near;
   for (ClusterId id = clusters.row_start[first + (a == b ? 0 : 1)];
        id < clusters.row_start[last + (a == b ? 1 : 0)]; ++id) {
-    const Point p = point_of(clusters, id, settings.run);
+    const Point p = point_of(clusters, id, settings.run, detector);
     const YZ<float> centre = a == b ? YZ<float>{from.y, from.z} : between(from, to, p.x);
     if (squared(p.y - centre.y) + squared(p.z - centre.z) < squared(settings.tube.radius)) {
       near.push_back(id);
@@ -122,6 +125,7 @@ void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settin
   // Claims compare by their bits, then by the track's transverse momentum, and then by its index.
   using Claim = std::tuple<std::uint32_t, float, std::uint32_t>;
   const TrackingModel model(settings);
+  const Detector detector(settings.detector);
   std::vector<Claim> listed(clusters.size()), tube(clusters.size());
   for (std::uint32_t i = 0; i < merged.size(); ++i) {
     const MergedTrack& track = merged.records[i];
@@ -137,7 +141,7 @@ void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settin
     const ConstSpan<ClusterId> ids = merged.clusters[i];
     for (std::size_t k = 0; k < ids.size(); ++k) {
       for (const ClusterId to : {ids[k], ids[std::min(k + 1, ids.size() - 1)]}) {
-        for (const ClusterId id : tube_between(clusters, ids[k], to, settings)) {
+        for (const ClusterId id : tube_between(clusters, ids[k], to, settings, detector)) {
           claim(id, kClaimTube);
         }
       }
@@ -156,21 +160,22 @@ void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settin
 
 /// Step 8, attachment: the marks on unclaimed clusters.
 void mark_tight_spirals(const Clusters& clusters, const Settings& settings, MergedTracks& merged) {
+  const Detector detector(settings.detector);
   const HostArray<std::uint32_t> claims = merged.attachment;
   for (ClusterId id = 0; id < clusters.size(); ++id) {
     if (claims[id] != 0) continue;
     const std::uint32_t row = group_of(clusters.row_start, id);
-    const Point own = point_of(clusters, id, settings.run);
+    const Point own = point_of(clusters, id, settings.run, detector);
     std::uint32_t in_slab = 0;
     std::uint32_t in_column = 0;
     for (ClusterId other = clusters.row_start[row]; other < clusters.row_start[row + 1]; ++other) {
-      const Point p = point_of(clusters, other, settings.run);
+      const Point p = point_of(clusters, other, settings.run, detector);
       if (claims[other] != 0 || std::fabs(p.z - own.z) > settings.tube.column[kFitAxisZ]) continue;
       ++in_slab;
       if (std::fabs(p.y - own.y) <= settings.tube.column[kFitAxisY]) ++in_column;
     }
-    if (is_in_tight_spiral(in_column, in_slab, row % kRows, row_geometry()[row % kRows],
-                           settings.tube)) {
+    if (is_in_tight_spiral(in_column, in_slab, row % kRows, detector.row[row % kRows],
+                           settings.tube, detector)) {
       merged.attachment[id] = kTightSpiral;
     }
   }
@@ -193,7 +198,9 @@ MergedTracks merge(const Clusters& clusters, const SectorTracks& tracks,
     // Step 4, the final fit.
     const Leg leg = fit_leg(clusters, tracks, parts, segments, model.fit.rounds, conditions);
     // Step 5, finished tracks.
-    if (!is_usable(leg.fit, minimum_hits(leg.fit.inner, model.tracking) - kSpareHits)) continue;
+    if (!is_usable(leg.fit, minimum_hits(leg.fit.inner, model.tracking) - kSpareHits,
+                   model.tracking.shape))
+      continue;
     MergedTrack track = finished_track(leg.fit, merged.size(), model);
     track.dedx_total = energy_loss(clusters, leg, false, conditions);
     track.dedx_peak = energy_loss(clusters, leg, true, conditions);

@@ -25,28 +25,30 @@ Line evaluate(const nn::Network& network, Line values) {
   return values;
 }
 
-int pads_in(int row) { return static_cast<int>(row_geometry()[row].pads); }
-
 struct Finder {
-  static constexpr int kSectorCount = 36;
-  static constexpr int kRowCount = 152;
-  static constexpr int kLastInnerRow = 62;
+  static constexpr int kRowsPerSector = 152;  ///< In the numbering of global rows.
 
   const Settings& settings;
   const nn::Models& models;
+  Detector detector;
   std::vector<std::vector<Image>> images;  ///< By global row.
+
+  [[nodiscard]] int pads_in(int row) const { return static_cast<int>(detector.row.at(row).pads); }
+  [[nodiscard]] int row_count() const { return static_cast<int>(detector.rows); }
+  [[nodiscard]] bool is_in_first_chamber(int row) const { return detector.chamber_of(row) == 0; }
 
   /// The window's element that lies `i` rows, `j` pads and `k` time bins from the peak.
   [[nodiscard]] float element(int sector, int row, At peak, int charge, int i, int j, int k) const {
     const auto boundary = static_cast<float>(settings.nn.boundary);
-    if (row + i < 0 || row + i >= kRowCount || (row <= kLastInnerRow) != (row + i <= kLastInnerRow))
+    if (row + i < 0 || row + i >= row_count() ||
+        is_in_first_chamber(row) != is_in_first_chamber(row + i))
       return boundary;
     const At cell = peak.plus(j + (pads_in(row + i) - pads_in(row)) / 2, k);
     if (cell.pad < 0 || cell.pad >= pads_in(row + i) || cell.time < 0 ||
         cell.time >= time_limit_of(settings)) {
       return boundary;
     }
-    for (const Image& image : images[sector * kRowCount + row + i]) {
+    for (const Image& image : images[sector * kRowsPerSector + row + i]) {
       if (image.owns(cell))
         return static_cast<float>(image.value(cell, settings.nn.share_first)) /
                static_cast<float>(charge);
@@ -65,8 +67,9 @@ struct Finder {
       }
     }
     if (!s.index_data) return window;
-    for (const auto& [part, whole] :
-         {std::pair(sector, kSectorCount), {row, kRowCount}, {peak.pad, pads_in(row)}})
+    for (const auto& [part, whole] : {std::pair(sector, static_cast<int>(detector.sectors())),
+                                      {row, row_count()},
+                                      {peak.pad, pads_in(row)}})
       window.push_back(static_cast<float>(part) / static_cast<float>(whole));
     return window;
   }
@@ -87,18 +90,20 @@ struct Finder {
 
   /// The earliest and the latest time to which step 6 may move a cluster.
   [[nodiscard]] Floats2 time_range() const {
-    constexpr float kFullDriftCm = 255;
+    constexpr float kSpareDriftCm = 5;
     constexpr float kPulseLengthBins = 16;
     constexpr float kLastBinInO2 = 600;
-    // These drift lengths lie 299 cm from the central electrode, which is at 250 cm.
-    constexpr Floats2 kDriftRangeCm{-49, 549};
+    constexpr float kBeyondPadsCm = 49;
+    const float length = detector.drift_length_cm;
     const RunSettings& run = settings.run;
     auto last = static_cast<float>(time_limit_of(settings) - 1);
     if (run.last_time_bin != 0) return {0, last};
     const float full_drift =
-        std::floor(kFullDriftCm / run.drift_per_bin + run.time_origin) + kPulseLengthBins;
+        std::floor((length + kSpareDriftCm) / run.drift_per_bin + run.time_origin) +
+        kPulseLengthBins;
     last = std::min(last, std::max(kLastBinInO2, full_drift));
-    Floats2 range = kDriftRangeCm;
+    // These drift lengths lie equally far from the central electrode.
+    Floats2 range{-kBeyondPadsCm, length + (length + kBeyondPadsCm)};
     for (float& end : range)
       end = std::clamp(end / run.drift_per_bin + run.time_origin + settings.cluster.time_shift,
                        0.0F, last);
@@ -151,7 +156,8 @@ struct Finder {
   /// Steps 1 to 6 for one peak.
   void judge(int global_row, const Image& image, At at, nn::Peaks& peaks,
              std::vector<Found>& found) const {
-    const Line window = window_of(global_row / kRowCount, global_row % kRowCount, at, image.q(at));
+    const Line window =
+        window_of(global_row / kRowsPerSector, global_row % kRowsPerSector, at, image.q(at));
     const Line scores =
         settings.nn.classify ? evaluate(*models[nn::kClassifier]->network, window) : Line();
     peaks.windows.insert(peaks.windows.end(), window.begin(), window.end());
@@ -168,9 +174,9 @@ struct Finder {
 }  // namespace
 
 Clusters cluster_neurally(const Digits& digits, const Conditions& conditions) {
-  Finder finder{conditions.settings, conditions.models};
+  Finder finder{conditions.settings, conditions.models, conditions.detector()};
   for (std::uint32_t row = 0; row < kGlobalRows; ++row)
-    finder.images.push_back(images_of(digits, row, conditions));
+    finder.images.push_back(images_of(digits, row, conditions, finder.detector));
   Clusters clusters;
   if (conditions.settings.cluster.labels) clusters.labels = Lists::none();
   nn::Peaks& peaks = clusters.peaks.emplace();

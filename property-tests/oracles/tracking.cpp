@@ -38,23 +38,23 @@ struct Walk {
   bool reanchors = false;
 };
 
-const RowGeometry& geometry(int row) { return row_geometry().at(row); }
-bool is_row(int row) { return row >= 0 && std::cmp_less(row, kRows); }
-
 class Tracker {
  public:
   /// Step 1, hits.
   Tracker(const Clusters& clusters, const Conditions& conditions)
-      : clusters_(clusters), dead_(conditions.calibration.dead), m_(conditions.settings) {
+      : clusters_(clusters),
+        dead_(conditions.calibration.dead),
+        detector_(conditions.detector()),
+        m_(conditions.settings) {
     for (ClusterId id = 0; id < clusters.size(); ++id) {
       const std::uint32_t global_row = group_of(clusters.row_start, id);
       const auto row = static_cast<int>(global_row % kRows);
       const Cluster& c = clusters.records[id];
-      hits_.push_back(
-          {id,
-           row,
-           {geometry(row).x_cm, f::hit_y(c.pad(), geometry(row), side_sign(global_row / kRows)),
-            f::hit_z(c.time_bin(), m_.run)}});
+      hits_.push_back({id,
+                       row,
+                       {geometry(row).x_cm,
+                        f::hit_y(c.pad(), geometry(row), detector_.side_sign(global_row / kRows)),
+                        f::hit_z(c.time_bin(), m_.run, detector_)}});
     }
   }
 
@@ -67,8 +67,8 @@ class Tracker {
       trace.tracklets.push_back({{}, hit.id, 0, 0});
       list_rows(tracklet.value_or(Track{}), trace);
       if (!tracklet) continue;
-      trace.tracklets.back() = {f::unmirror(tracklet->t, side_sign(tracklet->sector)), hit.id,
-                                static_cast<std::uint32_t>(tracklet->hits.size()),
+      trace.tracklets.back() = {f::unmirror(tracklet->t, detector_.side_sign(tracklet->sector)),
+                                hit.id, static_cast<std::uint32_t>(tracklet->hits.size()),
                                 tracklet->weight};
       tracklets.push_back(*tracklet);
     }
@@ -86,7 +86,6 @@ class Tracker {
 
  private:
   // The page's numbers stand here a second time, so that a wrong constant in the back ends shows.
-  static constexpr int kRowCount = 152;
   static constexpr int kRowsPerLink = 2;
   static constexpr float kKinkLimitCm2 = 36;
   static constexpr std::uint32_t kHitsToAnchor = 8;
@@ -98,12 +97,17 @@ class Tracker {
   static constexpr int kRowsToEnter = 9;
   static constexpr std::uint32_t kIdsPerSector = 1U << 24;
 
+  [[nodiscard]] const RowGeometry& geometry(int row) const { return detector_.row.at(row); }
+  [[nodiscard]] int row_count() const { return static_cast<int>(detector_.rows); }
+  [[nodiscard]] bool is_row(int row) const { return row >= 0 && row < row_count(); }
+
   /// Step 11, track list.
-  static void append(SectorTracks& result, const std::vector<Track>& tracks, std::uint32_t sector,
-                     std::uint32_t extrapolated) {
+  void append(SectorTracks& result, const std::vector<Track>& tracks, std::uint32_t sector,
+              std::uint32_t extrapolated) const {
     for (const Track& track : tracks) {
       if (track.sector != sector) continue;
-      result.records.push_back({f::unmirror(track.t, side_sign(sector)), track.id, extrapolated});
+      result.records.push_back(
+          {f::unmirror(track.t, detector_.side_sign(sector)), track.id, extrapolated});
       std::vector<ClusterId> ids;
       ids.reserve(track.hits.size());
       for (const auto& [row, hit] : track.hits) ids.push_back(hit->id);
@@ -133,7 +137,7 @@ class Tracker {
   /// Step 2, links. Gives the least cost, and the upper and the lower partner.
   [[nodiscard]] std::tuple<float, ClusterId, ClusterId> best_pair(const Hit& hit) const {
     std::set<std::tuple<float, ClusterId, ClusterId>> pairs{{INFINITY, kNoIndex, kNoIndex}};
-    if (hit.row < kRowsPerLink || hit.row >= kRowCount - kRowsPerLink) return *pairs.begin();
+    if (hit.row < kRowsPerLink || hit.row >= row_count() - kRowsPerLink) return *pairs.begin();
     const f::Point& p = hit.at;
     for (const Hit& up : hits_in(sector_of(hit), hit.row + kRowsPerLink)) {
       for (const Hit& down : hits_in(sector_of(hit), hit.row - kRowsPerLink)) {
@@ -196,7 +200,7 @@ class Tracker {
   }
 
   [[nodiscard]] bool over_dead_pad(const Track& track, int row) const {
-    const float pad = f::pad_under(track.t.y, geometry(row), side_sign(track.sector));
+    const float pad = f::pad_under(track.t.y, geometry(row), detector_.side_sign(track.sector));
     return !dead_.empty() && pad >= 0 && pad < static_cast<float>(geometry(row).pads) &&
            dead_[pad_index(track.sector, geometry(row), static_cast<std::uint32_t>(pad))] != 0;
   }
@@ -209,8 +213,9 @@ class Tracker {
                                kSinPhiLimitInSearch, true))
         return;
       f::keep_in_volume(t, t.z, m_, true);
-      const YZ variance = f::hit_variance(t, t.sin_phi, geometry(w.row), side_sign(track.sector),
-                                          m_, w.count >= kHitsToSettle);
+      const YZ variance =
+          f::hit_variance(t, t.sin_phi, geometry(w.row), detector_.side_sign(track.sector), m_,
+                          w.count >= kHitsToSettle);
       const Hit* seed = w.seed_hits.contains(w.row) ? w.seed_hits[w.row] : nullptr;
       const Hit* hit = search(track, w.row, variance);
       if (hit != nullptr && hit != seed) {
@@ -256,7 +261,7 @@ class Tracker {
       }
       if (!f::transport_linear(t, p.x, about, m_.field, kSinPhiLimitInSeed, true)) continue;
       const YZ variance = f::hit_variance(t, about.sin_phi, geometry(hit->row),
-                                          side_sign(track.sector), m_, settled);
+                                          detector_.side_sign(track.sector), m_, settled);
       const YZ window = f::squared_window(t, variance, kSigmasInSeed, m_.follow);
       const YZ r = f::residual_of(t, {p.y, p.z});
       if (settled && !(r.y * r.y <= window.y && r.z * r.z <= window.z)) {
@@ -274,7 +279,7 @@ class Tracker {
   /// Steps 5 to 8 for one start hit. Gives nothing if the tracklet is rejected.
   [[nodiscard]] std::optional<Track> construct(const Hit& start,
                                                const HostArray<ClusterId>& up) const {
-    const float side = side_sign(sector_of(start));
+    const float side = detector_.side_sign(sector_of(start));
     Track track{sector_of(start),
                 f::start_track(start.at, hits_[up[start.id]].at, geometry(start.row + kRowsPerLink),
                                side, m_),
@@ -291,7 +296,7 @@ class Tracker {
     }
 
     // Step 8, acceptance.
-    if (track.hits.size() < f::minimum_hits(track.t, m_) || !f::is_sane(track.t) ||
+    if (track.hits.size() < f::minimum_hits(track.t, m_) || !f::is_sane(track.t, detector_) ||
         f::nominal_q(track.t, m_) > m_.track.max_q) {
       return std::nullopt;
     }
@@ -346,23 +351,24 @@ class Tracker {
     const ExtendSettings& e = m_.extend;
     const bool in_range =
         step < 0 ? end.row >= e.min_rows && end.row < e.row_range
-                 : end.row >= kRowCount - e.row_range && end.row < kRowCount - e.min_rows;
+                 : end.row >= row_count() - e.row_range && end.row < row_count() - e.min_rows;
     const auto [inner_edge, outer_edge] = e.edge;
     const float edge = step < 0 ? inner_edge : outer_edge;
     if (!in_range || std::fabs(end.at.y) <= edge * geometry(end.row).half_width_cm) {
       return std::nullopt;
     }
     const int turn = end.at.y > 0 ? 1 : -1;
-    Track track{neighbour_sector(parent.sector, turn), parent.t};
+    Track track{detector_.neighbour(parent.sector, turn), parent.t};
     track.id = parent.sector * kIdsPerSector + parent.id;
-    if (!f::rotate_to_neighbour(track.t, static_cast<float>(turn), true)) return std::nullopt;
+    if (!f::rotate_to_neighbour(track.t, static_cast<float>(turn), true, detector_))
+      return std::nullopt;
     for (int row = end.row + step; is_row(row) && std::abs(row - end.row) <= kRowsToEnter;
          row += step) {
       if (!f::transport_arc(track.t, geometry(row).x_cm, m_.field, true)) break;
       if (std::fabs(track.t.y) > geometry(row).half_width_cm) continue;
-      f::loosen(track.t, geometry(row), side_sign(track.sector), m_);
+      f::loosen(track.t, geometry(row), detector_.side_sign(track.sector), m_);
       follow(track, {row, step});
-      if (std::cmp_less(track.hits.size(), e.min_hits) || !f::is_sane(track.t)) break;
+      if (std::cmp_less(track.hits.size(), e.min_hits) || !f::is_sane(track.t, detector_)) break;
       return track;
     }
     return std::nullopt;
@@ -383,6 +389,7 @@ class Tracker {
 
   const Clusters& clusters_;
   const HostArray<std::uint8_t>& dead_;
+  Detector detector_;
   TrackingModel m_;
   std::vector<Hit> hits_;
 };

@@ -29,6 +29,37 @@ TEST_P(Clustering, ClustersEqualTheOracles) {
   });
 }
 
+TEST_P(Clustering, OnAnyDetectorClustersEqualTheOracles) {
+  for_all([this] {
+    const Frame input = *gen::digit_frame(1, draw_detector(*this));
+    const Frame actual = run_anyhow({Stage::kClustering}, input);
+    const Clusters expected = oracle::cluster(input.digits->host(), input.conditions);
+    RC_ASSERT(first_difference(Stage::kClustering, {.clusters = expected}, actual) == "");
+    cover("edge clusters", 30, any_has_flag(expected, kFlagEdge));
+    cover("a cluster beyond the end of ALICE's widest row", 5,
+          std::ranges::any_of(expected.records,
+                              [](const Cluster& c) { return c.pad() > kMaxPadsPerRow; }));
+  });
+}
+
+TEST_P(Clustering, OnAnyDetectorADigitInAMissingRowOrSectorIsRefused) {
+  for_all([this] {
+    Frame input{{{.run = {.last_time_bin = 100}, .detector = *gen::detector()}}};
+    const Detector detector = input.conditions.detector();
+    const Digit stray = gen::chance(50) ? Digit{detector.sectors(), 0, 1, 5, 30}
+                                        : Digit{0, detector.rows, 1, 5, 30};
+    RC_PRE(stray.sector < kSectors && stray.row < kRows);
+    const std::array<Digit, 2> list{{{0, 0, 1, 5, 30}, stray}};
+    input.digits = sort_digits(list);
+    const std::string outcome = outcome_of([&] {
+      run_anyhow({Stage::kClustering}, input);
+      return "accepted";
+    });
+    RC_LOG() << outcome;
+    RC_ASSERT(outcome.starts_with("digit 1 (sector"));
+  });
+}
+
 TEST_P(Clustering, FullRowsAndRowsThatContinueEachOtherGiveTheReferencesClusters) {
   for_all([this] {
     const Frame input = *gen::strip_frame();

@@ -5,8 +5,8 @@ namespace driftlock::test {
 namespace {
 
 /// Tracks over any clusters, with any claims.
-Frame draw_arbitrary_frame() {
-  Frame frame = *gen::arbitrary_cluster_frame();
+Frame draw_arbitrary_frame(const DetectorSettings& detector = {}) {
+  Frame frame = *gen::arbitrary_cluster_frame(detector);
   const SectorTracks& source = frame.sector_tracks->host();
   MergedTracks tracks{.attachment = HostArray<std::uint32_t>(frame.clusters->host().size(), 0)};
   for (std::uint32_t track = 0; track < source.size(); ++track) {
@@ -22,7 +22,7 @@ Frame draw_arbitrary_frame() {
     tracks.clusters.push_back(ids);
     tracks.rejected.push_back(std::vector<ClusterId>{});
   }
-  validate(tracks);
+  validate(tracks, frame.conditions.detector());
   frame.tracks = std::move(tracks);
   return frame;
 }
@@ -36,7 +36,10 @@ CompressedClusters assert_round_trip(EveryBackend& test, const Frame& input) {
   for (const Stage stage : there) RC_ASSERT(first_difference(stage, expected, encoded) == "");
 
   Frame stored{input.conditions};
-  stored.conditions.settings.run = {};  // The decoder must take these from the header.
+  // The decoder must take these from the stream.
+  stored.conditions.settings.run = {};
+  stored.conditions.settings.detector = {};
+  stored.conditions.calibration = {};
   stored.encoded = EncodedClusters::open(encoded.encoded->host().bytes());
   const Frame back = test.run_anyhow({Stage::kDecoding, Stage::kDecompression}, stored);
   RC_ASSERT(first_difference(Stage::kDecoding, {.decoded = expected.compressed}, back) == "");
@@ -46,8 +49,8 @@ CompressedClusters assert_round_trip(EveryBackend& test, const Frame& input) {
   return CompressedClusters::open(back.decoded->host().bytes());
 }
 
-Frame draw_tracked_frame() {
-  return run_reference({Stage::kTracking, Stage::kMerging}, *gen::helix_frame());
+Frame draw_tracked_frame(const DetectorSettings& detector = {}) {
+  return run_reference({Stage::kTracking, Stage::kMerging}, *gen::helix_frame(detector));
 }
 
 TEST_P(Codec, EveryModeMaskGivesBackTheTruncatedClustersOfTracks) {
@@ -72,6 +75,22 @@ TEST_P(Codec, AnyClustersAndAnyTracksRoundTrip) {
             input.conditions.settings.compress.reject == mode &&
                 compressed.size() < input.clusters->host().size());
     }
+    const CompressedReader columns = compressed.columns();
+    cover("a chain that changes sector", 5,
+          (compressed.header().modes & kModeDifferences) != 0 &&
+              std::any_of(columns.sector_step.begin(), columns.sector_step.end(),
+                          [](int step) { return step != 0; }));
+  });
+}
+
+TEST_P(Codec, OnAnyDetectorTheStreamAloneGivesBackTheClusters) {
+  for_all([this] {
+    const DetectorSettings detector = draw_detector(*this);
+    const bool is_tracked = gen::chance(50);
+    const CompressedClusters compressed = assert_round_trip(
+        *this, is_tracked ? draw_tracked_frame(detector) : draw_arbitrary_frame(detector));
+    RC_ASSERT(is_same_detector(compressed.detector(), detector));
+    cover("chains along tracks", 15, is_tracked && compressed.header().steps > 0);
     const CompressedReader columns = compressed.columns();
     cover("a chain that changes sector", 5,
           (compressed.header().modes & kModeDifferences) != 0 &&

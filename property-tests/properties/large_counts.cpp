@@ -66,10 +66,11 @@ std::shared_ptr<const nn::Model> model_of(std::uint32_t inputs,
   return std::make_shared<const nn::Model>(std::move(model));
 }
 
-/// Tracks in one sector that are tight enough to need few hits, and a stray cluster for each.
+/// Tracks in one sector that are tight enough to need few hits, and a stray cluster for each. They
+/// are so alike that the usual limit on a looper's chi-square would join nearly all of them.
 Frame many_tracks() {
   Frame frame{{{.run = {.last_time_bin = kMaxLastTimeBin},
-                .merge = {.max_slope = 0.01F},
+                .merge = {.max_slope = 0.01F, .looper_chi2 = 1.5F},
                 .fit = {.rounds = 1}}}};
   gen::ClusterList list;
   for (std::uint32_t i = 0; i < kMany + kFew; ++i) {
@@ -202,9 +203,12 @@ TEST_P(Merging, CountsBeyond16BitsGiveTheReferencesResult) {
 }
 
 TEST_P(Codec, CountsBeyond16BitsGiveTheReferencesResult) {
+  Frame input = many_tracks();
+  // Otherwise the stray clusters pass for tight spirals, and are dropped.
+  input.conditions.settings.tube.column_clusters = 1000;
   const Frame frame = expect_as_the_reference(
       *this, {Stage::kCompression, Stage::kEncoding, Stage::kDecoding, Stage::kDecompression},
-      run_reference({Stage::kTracking, Stage::kMerging}, many_tracks()));
+      run_reference({Stage::kTracking, Stage::kMerging}, input));
   EXPECT_GT(frame.compressed->host().header().chains, UINT16_MAX);
   EXPECT_GT(frame.compressed->host().header().unattached, UINT16_MAX);
   Frame sorted{frame.conditions, {}, {}, frame.clusters};

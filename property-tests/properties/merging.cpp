@@ -68,6 +68,24 @@ TEST_P(Merging, ShortSteepAndCopiedSegmentsGiveTheOraclesTracks) {
   });
 }
 
+TEST_P(Merging, OnAnyDetectorMergedTracksEqualTheOracles) {
+  for_all([this] {
+    const DetectorSettings detector = draw_detector(*this);
+    const Frame input = gen::chance(30)
+                            ? *gen::segment_frame(detector)
+                            : run_reference({Stage::kTracking}, *gen::flight_frame(detector));
+    const Frame actual = run_anyhow({Stage::kMerging}, input);
+    const MergedTracks expected = expected_of(input);
+    RC_ASSERT(first_difference(Stage::kMerging, {.tracks = expected}, actual) == "");
+    cover("tracks", 40, expected.size() > 0);
+    cover("tracks across the electrode", 5,
+          has_track(expected, [](const MergedTrack& t) { return t.crosses_electrode != 0; }));
+    cover("later legs", 3, has_track(expected, [](const MergedTrack& t) { return t.leg > 0; }));
+    cover("tracks under a distortion map", 10,
+          expected.size() > 0 && !input.conditions.calibration.distortion.empty());
+  });
+}
+
 /// Sector tracks come from files too, where nothing but the range of their indices is checked.
 SectorTracks spoiled(const SectorTracks& tracks, std::uint32_t cluster_count) {
   SectorTracks result{tracks.sector_start, tracks.records};

@@ -41,6 +41,17 @@ TEST_P(Neural, NeuralWindowsScoresAndClustersEqualTheOracles) {
   });
 }
 
+TEST_P(Neural, OnAnyDetectorNeuralWindowsAndClustersEqualTheOracles) {
+  for_all([this] {
+    const Frame input = *gen::neural_frame(draw_detector(*this));
+    const Frame found = run_anyhow({Stage::kClustering}, input);
+    const Clusters expected = oracle::cluster_neurally(input.digits->host(), input.conditions);
+    RC_ASSERT(found.clusters->host().peaks.has_value());
+    RC_ASSERT(first_difference(Stage::kClustering, {.clusters = expected}, found) == "");
+    cover("clusters", 40, expected.size() > 0);
+  });
+}
+
 TEST_P(Neural, BatchSizeAndFillKernelChangeNoNeuralResult) {
   for_all([this] {
     const Frame input = *gen::neural_frame();

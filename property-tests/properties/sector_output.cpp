@@ -7,7 +7,7 @@ namespace driftlock::test {
 namespace {
 
 void assert_cluster(const OutputCluster& out, ClusterId id, std::uint32_t sector,
-                    const Frame& frame) {
+                    const Frame& frame, const Detector& detector) {
   const Clusters& clusters = frame.clusters->host();
   const Cluster& cluster = clusters.records[id];
   const RunSettings& run = frame.conditions.settings.run;
@@ -15,14 +15,16 @@ void assert_cluster(const OutputCluster& out, ClusterId id, std::uint32_t sector
   RC_ASSERT(sector * kRows + out.row == group_of(clusters.row_start, id));
   RC_ASSERT(out.flags == cluster.flags());
   RC_ASSERT(out.qtot == cluster.qtot);
-  const RowGeometry& row = row_geometry()[out.row];
+  const RowGeometry& row = detector.row[out.row];
   const double drift = (double{cluster.time_bin()} - run.time_origin) * run.drift_per_bin;
-  const double top =
-      run.last_time_bin == kTriggered ? 250 : run.last_time_bin * double{run.drift_per_bin};
+  const double top = run.last_time_bin == kTriggered
+                         ? double{detector.drift_length_cm}
+                         : run.last_time_bin * double{run.drift_per_bin};
   RC_ASSERT(out.x == row.x_cm);
-  RC_ASSERT(std::fabs(out.y - side_sign(sector) * (cluster.pad() - (row.pads - 1) / 2.0) *
-                                  row.pad_width_cm) < 1e-5);
-  RC_ASSERT(std::fabs(out.z - side_sign(sector) * (top - drift)) < 5e-3);
+  RC_ASSERT(std::fabs(out.y - detector.side_sign(sector) * (cluster.pad() - (row.pads - 1) / 2.0) *
+                                  row.pad_width_cm) <
+            1e-5 * std::max(1.0, row.half_width_cm / 50.0));
+  RC_ASSERT(std::fabs(out.z - detector.side_sign(sector) * (top - drift)) < 5e-3);
 }
 
 void assert_track(const OutputTrack& out, const SectorTrack& track) {
@@ -41,34 +43,50 @@ void assert_track(const OutputTrack& out, const SectorTrack& track) {
   }
 }
 
+/// Each buffer is read from a copy at another address.
+void assert_buffers(const Frame& frame) {
+  const Detector detector = frame.conditions.detector();
+  const SectorTracks& tracks = frame.sector_tracks->host();
+  const std::vector<SectorBuffer> originals = frame.sector_output->host().sectors();
+  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+    const ConstSpan<std::byte> bytes = originals[sector].bytes();
+    HostArray<std::byte> elsewhere(8 + bytes.size());
+    std::copy(bytes.begin(), bytes.end(), &elsewhere[8]);
+    const SectorBuffer buffer({&elsewhere[8], bytes.size()});
+
+    std::uint32_t i = tracks.sector_start[sector];
+    std::uint32_t local = 0;
+    std::uint32_t clusters = 0;
+    for (const OutputTrack& track : buffer) {
+      assert_track(track, tracks.records[i]);
+      RC_ASSERT(track.clusters().size() == tracks.clusters[i].size());
+      for (std::size_t j = 0; j < track.clusters().size(); ++j, ++clusters) {
+        assert_cluster(track.clusters()[j], tracks.clusters[i][j], sector, frame, detector);
+      }
+      local += 1 - tracks.records[i++].extrapolated;
+    }
+    RC_ASSERT(i == tracks.sector_start[sector + 1]);
+    RC_ASSERT(buffer.header().local_tracks == local);
+    RC_ASSERT(bytes.size() == 24 + 100 * (i - tracks.sector_start[sector]) + 20 * clusters);
+  }
+}
+
 TEST_P(SectorBuffers, ASectorBufferCopiedElsewhereReadsBackAsTheTracks) {
   for_all([this] {
     const Frame frame =
         run_anyhow({Stage::kSectorOutput}, run_reference({Stage::kTracking}, *gen::helix_frame()));
-    const SectorTracks& tracks = frame.sector_tracks->host();
-    const std::vector<SectorBuffer> originals = frame.sector_output->host().sectors();
-    for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
-      const ConstSpan<std::byte> bytes = originals[sector].bytes();
-      HostArray<std::byte> elsewhere(8 + bytes.size());
-      std::copy(bytes.begin(), bytes.end(), &elsewhere[8]);
-      const SectorBuffer buffer({&elsewhere[8], bytes.size()});
+    assert_buffers(frame);
+    cover("tracks", 60, frame.sector_tracks->host().size() > 0);
+  });
+}
 
-      std::uint32_t i = tracks.sector_start[sector];
-      std::uint32_t local = 0;
-      std::uint32_t clusters = 0;
-      for (const OutputTrack& track : buffer) {
-        assert_track(track, tracks.records[i]);
-        RC_ASSERT(track.clusters().size() == tracks.clusters[i].size());
-        for (std::size_t j = 0; j < track.clusters().size(); ++j, ++clusters) {
-          assert_cluster(track.clusters()[j], tracks.clusters[i][j], sector, frame);
-        }
-        local += 1 - tracks.records[i++].extrapolated;
-      }
-      RC_ASSERT(i == tracks.sector_start[sector + 1]);
-      RC_ASSERT(buffer.header().local_tracks == local);
-      RC_ASSERT(bytes.size() == 24 + 100 * (i - tracks.sector_start[sector]) + 20 * clusters);
-    }
-    cover("tracks", 60, tracks.size() > 0);
+TEST_P(SectorBuffers, OnAnyDetectorTheBuffersReadBackAsTheTracks) {
+  for_all([this] {
+    const Frame frame =
+        run_anyhow({Stage::kSectorOutput},
+                   run_reference({Stage::kTracking}, *gen::helix_frame(draw_detector(*this))));
+    assert_buffers(frame);
+    cover("tracks", 40, frame.sector_tracks->host().size() > 0);
   });
 }
 

@@ -25,6 +25,26 @@ TEST_P(Tracking, LinksTrackletsAndTracksEqualTheOracles) {
   });
 }
 
+TEST_P(Tracking, OnAnyDetectorLinksTrackletsAndTracksEqualTheOracles) {
+  for_all([this] {
+    const Frame input = *gen::helix_frame(draw_detector(*this));
+    const Frame actual = run_anyhow({Stage::kTracking}, input);
+    const Clusters& clusters = input.clusters->host();
+    const SectorTracks expected = oracle::track(clusters, input.conditions);
+    RC_ASSERT(first_difference(Stage::kTracking, {.sector_tracks = expected}, actual) == "");
+
+    const std::uint32_t last_row = input.conditions.detector().rows - 1;
+    cover("tracks", 40, expected.size() > 0);
+    cover("a track that reaches the last row", 25,
+          std::ranges::any_of(expected.clusters.value, [&](ClusterId id) {
+            return group_of(clusters.row_start, id) % kRows == last_row;
+          }));
+    cover("extrapolated tracks", 3, std::ranges::any_of(expected.records, [](const SectorTrack& t) {
+            return t.extrapolated != 0;
+          }));
+  });
+}
+
 TEST_P(Tracking, TracksThatLeaveAtBothEndsEqualTheOracles) {
   for_all([this] {
     const Frame input = *gen::bowed_frame();

@@ -143,6 +143,8 @@ std::unique_ptr<Backend> EveryBackend::create(const std::vector<Stage>& stages, 
   for (const Stage stage : stages) {
     if (own->provides(stage)) own_stages_run_.insert(stage);
   }
+  if (!own->takes_any_detector() && !is_alice(input.conditions.settings.detector))
+    throw Declined("it takes no detector but ALICE's");
   return harness::with_stand_in(std::move(own), processing);
 }
 

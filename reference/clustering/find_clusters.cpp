@@ -66,7 +66,7 @@ std::vector<RowResult> find_in_rows(const RowTask& task, Span<RowSurvey> surveys
   });
   for (const RowResult& row : rows) {
     if (row.first_bad_digit != kNoIndex)
-      refuse_digit(digits, row.first_bad_digit, task.fragments.time_limit());
+      refuse_digit(digits, row.first_bad_digit, task.fragments.time_limit(), task.detector);
   }
   return rows;
 }
@@ -75,30 +75,34 @@ std::vector<RowResult> find_in_rows(const RowTask& task, Span<RowSurvey> surveys
 
 PeakCells find_peak_cells(const Digits& digits, const Conditions& conditions, SimdTarget simd) {
   check_clustering_input(digits, conditions);
+  const Detector detector = conditions.detector();
   const Fragments fragments(conditions.settings.run, conditions.settings.cluster);
-  return join_peak_cells(find_in_rows({digits, conditions, fragments, 0, nullptr, true}, {}, simd));
+  return join_peak_cells(
+      find_in_rows({digits, conditions, detector, fragments, 0, nullptr, true}, {}, simd));
 }
 
 Clusters find_clusters(const Digits& digits, const Conditions& conditions, SimdTarget simd,
                        const PeakCells* peaks) {
   check_clustering_input(digits, conditions);
+  const Detector detector = conditions.detector();
   const Fragments fragments(conditions.settings.run, conditions.settings.cluster);
   if (peaks != nullptr) {
-    check_digits(digits, fragments.time_limit());
+    check_digits(digits, fragments.time_limit(), detector);
     validate(*peaks, digits);
-    refuse_empty_peaks(*peaks, digits, conditions.calibration);
+    refuse_empty_peaks(*peaks, digits, conditions.calibration, detector);
   }
   std::optional<NeuralFinder> neural;
   if (conditions.settings.nn.enabled) neural.emplace(conditions, simd);
 
   std::vector<RowSurvey> surveys(neural ? kGlobalRows : 0);
   std::vector<RowResult> rows =
-      find_in_rows({digits, conditions, fragments, 0, peaks}, surveys, simd);
+      find_in_rows({digits, conditions, detector, fragments, 0, peaks}, surveys, simd);
 
   tbb::enumerable_thread_specific<NeuralScratch> neural_scratch;
   for_each_index(surveys.size(), [&](std::uint32_t row) {
     if (surveys[row].peaks.empty()) return;
-    neural->find({digits, conditions, fragments, row}, surveys, neural_scratch.local(), rows[row]);
+    neural->find({digits, conditions, detector, fragments, row}, surveys, neural_scratch.local(),
+                 rows[row]);
   });
   return join(rows, conditions.settings);
 }

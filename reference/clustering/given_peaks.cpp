@@ -32,7 +32,7 @@ std::uint32_t take_given_peaks(const RowTask& task, const TileExtent& extent, st
 }
 
 void refuse_empty_peaks(const PeakCells& peaks, const Digits& digits,
-                        const Calibration& calibration) {
+                        const Calibration& calibration, const Detector& detector) {
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
     const Cell* const first = digits.cell.data() + digits.row_start[row];
     const Cell* const last = digits.cell.data() + digits.row_start[row + 1];
@@ -42,7 +42,7 @@ void refuse_empty_peaks(const PeakCells& peaks, const Digits& digits,
       const float gain = calibration.gain_code.empty()
                              ? 1
                              : gain_factor(calibration.gain_code[pad_index(
-                                   row / kRows, row_geometry()[row % kRows], pad_of(cell))]);
+                                   row / kRows, detector.row[row % kRows], pad_of(cell))]);
       if (formulas::scaled_charge(adc, gain) >= 1) continue;
       throw InputError(fmt::format("peak {} ({}, pad {}, time bin {}) has no charge", i,
                                    describe_row(row), pad_of(cell), time_bin_of(cell)));

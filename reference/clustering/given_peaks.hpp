@@ -25,6 +25,6 @@ std::uint32_t take_given_peaks(const RowTask& task, const TileExtent& extent, st
 
 /// Throws InputError for the first peak whose charge is 0 after step 2, since it has no centre.
 void refuse_empty_peaks(const PeakCells& peaks, const Digits& digits,
-                        const Calibration& calibration);
+                        const Calibration& calibration, const Detector& detector);
 
 }  // namespace driftlock::reference

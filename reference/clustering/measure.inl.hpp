@@ -173,7 +173,7 @@ inline std::size_t measure_clusters(const std::int32_t* image, ConstSpan<std::in
                                     std::int32_t origin_bin, const RowTask& task,
                                     FoundCluster* found) {
   const ClusterSettings settings = task.conditions.settings.cluster;
-  const auto last_pad = static_cast<float>(row_geometry()[task.global_row % kRows].pads - 1);
+  const auto last_pad = static_cast<float>(task.pads() - 1);
   const Ints bridge_above = ints(settings.bridge_threshold * kChargeUnits);
   std::size_t count = 0;
   for (std::size_t i = 0; i < peaks.size(); i += kLanes) {

@@ -22,13 +22,13 @@ DRIFTLOCK_BEGIN_LANES
 class Quantiser {
  public:
   explicit Quantiser(const RowTask& task)
-      : pads_(static_cast<std::int32_t>(row_geometry()[task.global_row % kRows].pads)),
+      : pads_(static_cast<std::int32_t>(task.pads())),
         time_limit_(static_cast<std::int32_t>(task.fragments.time_limit())),
         bridge_above_(task.conditions.settings.cluster.bridge_threshold * kChargeUnits),
         has_gain_(!task.conditions.calibration.gain_code.empty()) {
     if (!has_gain_) return;
     const std::uint32_t first =
-        pad_index(task.global_row / kRows, row_geometry()[task.global_row % kRows], 0);
+        pad_index(task.global_row / kRows, task.detector.row[task.global_row % kRows], 0);
     gain_.fill(1);
     for (std::int32_t pad = 0; pad < pads_; ++pad) {
       gain_[pad] = gain_factor(task.conditions.calibration.gain_code[first + pad]);

@@ -15,8 +15,10 @@ namespace driftlock::reference {
 
 /// The most time bins that a tile owns.
 inline constexpr std::int32_t kTileBins = 256;
-/// Image cells per time bin: the widest row, and a gap that separates it from the next bin's.
-inline constexpr std::int32_t kStride = 144;
+/// Image cells per time bin: the widest row, and a gap that separates it from the next bin's. It
+/// is an odd number of cache lines, so that the bins spread over all sets of the cache.
+inline constexpr std::int32_t kStride = 272;
+static_assert(kStride >= std::int32_t{kMostPadsInRow} + 6);
 /// The image has this many empty bins beyond each halo, since the passes read around every digit.
 inline constexpr std::int32_t kMarginBins = 4;
 /// Lists have this many spare elements, so that the widest SIMD vector may pass their end.
@@ -86,12 +88,16 @@ struct RowScratch {
 struct RowTask {
   const Digits& digits;
   const Conditions& conditions;
+  const Detector& detector;
   const Fragments& fragments;
   std::uint32_t global_row;
   /// If these are given, they take the place of the peaks of step 5.
   const PeakCells* given_peaks = nullptr;
   /// Whether the work ends with step 5.
   bool wants_only_peaks = false;
+
+  /// It is 0 in a row that the detector lacks.
+  [[nodiscard]] std::uint32_t pads() const { return detector.pads_in(global_row); }
 };
 
 struct RowResult {

@@ -26,10 +26,12 @@ struct Step {
 /// Replays up to kLanes chains of similar length together.
 class Replayer {
  public:
-  Replayer(Replay replay, Span<ChainPoint> points, float field, std::uint32_t longest)
-      : replay_(replay), points_(points), field_(field), steps_(longest) {
+  Replayer(Replay replay, Span<ChainPoint> points, float field, const Detector& detector,
+           std::uint32_t longest)
+      : replay_(replay), points_(points), field_(field), shape_(detector), steps_(longest) {
     for (std::uint32_t i = 0; i < 2 * kRows; ++i) {
-      const auto row = formulas::model_row(row_geometry()[i % kRows], i / kRows * kSectorsPerSide);
+      const auto row = formulas::model_row(detector.row[i % kRows],
+                                           i / kRows * detector.sectors_per_side, detector);
       model_rows_[i] = std::bit_cast<Quad>(std::array{row.x, row.pad_width, row.half_pads, 0.0F});
     }
   }
@@ -64,7 +66,9 @@ class Replayer {
 
   static HWY_INLINE Ints pad_in(Ints place) { return place & ints(0xFFFF); }
   static HWY_INLINE Ints sector_in(Ints place) { return hn::ShiftRight<24>(place); }
-  static HWY_INLINE IntMask on_side_c(Ints sector) { return sector > ints(kSectorsPerSide - 1); }
+  [[nodiscard]] HWY_INLINE IntMask on_side_c(Ints sector) const {
+    return sector > ints(static_cast<std::int32_t>(shape_.sectors_per_side - 1));
+  }
 
   [[nodiscard]] HWY_INLINE ModelRow<Floats> row_at(Ints place) const {
     const Ints row = (hn::ShiftRight<16>(place) & ints(0xFF)) +
@@ -76,11 +80,11 @@ class Replayer {
   }
 
   /// Gives 0 for the same sector, and -1 or +1 for its neighbours. Any other lies further from 0.
-  static HWY_INLINE Floats turn_between(Ints from, Ints to) {
-    constexpr float kAround = kSectorsPerSide - 1;
+  [[nodiscard]] HWY_INLINE Floats turn_between(Ints from, Ints to) const {
+    const auto around = static_cast<float>(shape_.sectors_per_side - 1);
     const Floats ahead = to_floats(to - from);
-    const Floats turn = choose(absolute(ahead) >= kAround, ahead / -kAround, ahead);
-    return choose(as_mask(hn::Xor(on_side_c(from), on_side_c(to))), kAround, turn);
+    const Floats turn = choose(absolute(ahead) >= around, ahead / -around, ahead);
+    return choose(as_mask(hn::Xor(on_side_c(from), on_side_c(to))), around, turn);
   }
 
   /// Step 3, prediction, or step 8, replay. Converts the steps in place, and returns how many
@@ -99,7 +103,7 @@ class Replayer {
       if (any(active && !as_mask(sector_in(place) == last_sector))) {
         turn = turn_between(last_sector, sector_in(place));
       }
-      active = advance_chain(t, row, turn, field_, active && absolute(turn) <= 1.0F);
+      active = advance_chain(t, row, turn, field_, active && absolute(turn) <= 1.0F, shape_);
       reached = choose(active, reached + 1.0F, reached);
 
       const PackedPosition<Floats> predicted = predict(t, row);
@@ -128,11 +132,13 @@ class Replayer {
   Replay replay_;
   Span<ChainPoint> points_;
   float field_;
+  DetectorShape shape_;
   std::vector<Step> steps_;
   std::array<Quad, std::size_t{2} * kRows> model_rows_;  ///< By side and row.
 };
 
-void replay_all(Replay replay, Span<Chain> chains, Span<ChainPoint> points, float bz) {
+void replay_all(Replay replay, Span<Chain> chains, Span<ChainPoint> points, float bz,
+                const Detector& detector) {
   std::vector<Chain*> by_length;
   for (Chain& chain : chains) {
     if (chain.length > 1) by_length.push_back(&chain);
@@ -140,7 +146,7 @@ void replay_all(Replay replay, Span<Chain> chains, Span<ChainPoint> points, floa
   if (by_length.empty()) return;
   std::sort(by_length.begin(), by_length.end(),
             [](const Chain* a, const Chain* b) { return a->length > b->length; });
-  Replayer replayer(replay, points, kCurvaturePerKg * bz, by_length[0]->length);
+  Replayer replayer(replay, points, kCurvaturePerKg * bz, detector, by_length[0]->length);
   for (std::size_t i = 0; i < by_length.size(); i += kLanes) {
     replayer.run({&by_length[i], std::min<std::size_t>(kLanes, by_length.size() - i)});
   }
@@ -152,8 +158,8 @@ DRIFTLOCK_END_LANES
 namespace driftlock::reference {
 
 void replay_chains(Replay replay, Span<Chain> chains, Span<ChainPoint> points, float bz,
-                   SimdTarget simd) {
-  DRIFTLOCK_SIMD_VERSION(simd, replay_all)(replay, chains, points, bz);
+                   const Detector& detector, SimdTarget simd) {
+  DRIFTLOCK_SIMD_VERSION(simd, replay_all)(replay, chains, points, bz, detector);
 }
 
 }  // namespace driftlock::reference

@@ -30,6 +30,6 @@ enum class Replay { kPositionsToResiduals, kResidualsToPositions };
 /// Runs the predictor along each chain, and converts its points in place. A chain is shortened
 /// where the predictor cannot go on. Compression and decompression share this, so they agree.
 void replay_chains(Replay replay, Span<Chain> chains, Span<ChainPoint> points, float bz,
-                   SimdTarget simd);
+                   const Detector& detector, SimdTarget simd);
 
 }  // namespace driftlock::reference

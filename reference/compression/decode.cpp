@@ -8,8 +8,8 @@
 namespace driftlock::reference {
 namespace {
 
-bool on_the_pads(std::uint32_t pad_packed, std::uint32_t row) {
-  return pad_packed < row_geometry()[row].pads * kPositionUnits;
+bool on_the_pads(std::uint32_t pad_packed, std::uint32_t global_row, const Detector& detector) {
+  return pad_packed < detector.pads_in(global_row) * kPositionUnits;
 }
 
 /// Gives a chain's points their rows and sectors. All but the first still hold residuals.
@@ -28,7 +28,7 @@ void read_chain(std::uint32_t index, const Chain& chain, const CompressedReader&
 
 /// Step 8, replay. Returns the positions of all attached clusters, in the order of their columns.
 HostArray<ChainPoint> decode_chains(const CompressedHeader& header, const CompressedReader& in,
-                                    SimdTarget simd) {
+                                    const Detector& detector, SimdTarget simd) {
   std::vector<Chain> chains(header.chains);
   for (std::uint32_t i = 0, first = 0; i < header.chains; first += in.chain_length[i++]) {
     chains[i] = {first, in.chain_length[i], in.chain_curvature[i]};
@@ -41,13 +41,14 @@ HostArray<ChainPoint> decode_chains(const CompressedHeader& header, const Compre
                  &points[chains[i].first_point]);
     }
     replay_chains(Replay::kResidualsToPositions, Span<Chain>(chains).slice(first, last), points,
-                  header.bz, simd);
+                  header.bz, detector, simd);
     for (std::size_t i = first; i < last; ++i) {
       const ChainPoint* begin = &points[chains[i].first_point];
       is_sound[i] = static_cast<std::uint8_t>(
           chains[i].length == in.chain_length[i] &&
-          std::all_of(begin, begin + chains[i].length,
-                      [](const ChainPoint& p) { return on_the_pads(p.pad, p.row); }));
+          std::all_of(begin, begin + chains[i].length, [&](const ChainPoint& p) {
+            return on_the_pads(p.pad, p.global_row(), detector);
+          }));
     }
   });
   const auto bad = std::find(is_sound.begin(), is_sound.end(), 0);
@@ -61,7 +62,8 @@ Clusters decompress(const CompressedClusters& compressed, const DecodeSettings& 
                     SimdTarget simd) {
   const CompressedHeader& header = compressed.header();
   const CompressedReader in = compressed.columns();
-  const HostArray<ChainPoint> points = decode_chains(header, in, simd);
+  const Detector detector(compressed.detector());
+  const HostArray<ChainPoint> points = decode_chains(header, in, detector, simd);
   // Step 10, time shift.
   const auto shifted = [&](std::uint32_t time) {
     return formulas::shifted_time(time, settings.time_shift, header.last_time_bin);
@@ -87,7 +89,7 @@ Clusters decompress(const CompressedClusters& compressed, const DecodeSettings& 
     for (std::uint32_t j = 0; j < in.row_count[row]; ++j, ++i) {
       pad = (differences ? pad : 0) + in.pad_difference[i];
       time = ((differences ? time : 0) + in.time_difference[i]) & kPackedTimeMask;
-      if (!on_the_pads(pad, row % kRows)) refuse_unattached_row(row);
+      if (!on_the_pads(pad, row, detector)) refuse_unattached_row(row);
       clusters.records[next[row]++] = in.unattached.load(i, shifted(time), pad);
     }
   }

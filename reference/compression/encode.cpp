@@ -116,6 +116,7 @@ Chains build_chains(const Clusters& clusters, const MergedTracks& tracks, HostAr
                     const Settings& settings, const Truncator& truncated, SimdTarget simd) {
   Chains chains{.fate = std::move(fate)};
   if ((settings.compress.modes & kModeTrackModel) == 0) return chains;
+  const Detector detector(settings.detector);
   chains.list.resize(tracks.size());
   chains.points.resize(tracks.clusters.value.size());
   chains.shapes.resize(tracks.clusters.value.size());
@@ -128,7 +129,8 @@ Chains build_chains(const Clusters& clusters, const MergedTracks& tracks, HostAr
       chains.list[track] = gather_chain(track, clusters, tracks, truncated, chains);
       batch.push_back(chains.list[track]);
     }
-    replay_chains(Replay::kPositionsToResiduals, batch, chains.points, settings.run.bz, simd);
+    replay_chains(Replay::kPositionsToResiduals, batch, chains.points, settings.run.bz, detector,
+                  simd);
     for (std::size_t i = first; i < last; ++i) {
       shorten_chain(order[i], batch[i - first].length, tracks, chains);
     }
@@ -233,8 +235,9 @@ CompressedClusters columns_of(const Clusters& clusters, const Chains& chains,
   });
   counts_to_starts(row_start);
 
-  const CompressedHeader header = make_compressed_header(
-      chain_count, chain_start.back(), row_start.back(), settings.compress.modes, settings.run);
+  const CompressedHeader header =
+      make_compressed_header(chain_count, chain_start.back(), row_start.back(),
+                             settings.compress.modes, settings.run, settings.detector);
   HostArray<std::byte> bytes(header.total_bytes);
   const CompressedWriter out = columns_at(bytes.data(), header);
   const bool differences = (settings.compress.modes & kModeDifferences) != 0;
@@ -244,7 +247,7 @@ CompressedClusters columns_of(const Clusters& clusters, const Chains& chains,
   for_each_index(kGlobalRows, [&](std::uint32_t row) {
     write_row(row, row_start[row], chains, clusters, settings.compress, truncated, out);
   });
-  return CompressedClusters::seal(header, std::move(bytes));
+  return CompressedClusters::seal(header, std::move(bytes), settings.detector);
 }
 
 DroppedClusters flags_of(ConstSpan<Fate> fate) {

@@ -160,7 +160,7 @@ CompressedClusters decode(const EncodedClusters& encoded, SimdTarget simd) {
   });
   const auto bad = std::find(is_sound.begin(), is_sound.end(), 0);
   if (bad != is_sound.end()) refuse_chunk(bad - is_sound.begin());
-  return CompressedClusters::seal(index.columns, std::move(bytes));
+  return CompressedClusters::seal(index.columns, std::move(bytes), index.detector);
 }
 
 }  // namespace driftlock::reference

@@ -259,7 +259,8 @@ EncodedClusters encode(const CompressedClusters& compressed) {
   EncodedIndex index{compressed.header(),
                      {},
                      cluster_starts(columns, layout),
-                     HostArray<std::uint32_t>(layout.chunks + 1)};
+                     HostArray<std::uint32_t>(layout.chunks + 1),
+                     compressed.detector()};
   RecordsByThread records;
   std::vector<RecordedChunk> chunks(layout.chunks);
   const auto record = [&](std::size_t first, std::size_t last) {

@@ -23,7 +23,6 @@ struct Gap {
 
 void list_gaps(const Leg& leg, std::uint32_t claim, const MergerInput& input,
                std::vector<Gap>& gaps) {
-  const RunSettings& run = input.model.tracking.run;
   // The rows on either side of each gap are listed first, so that their clusters can be prefetched.
   std::array<std::pair<std::uint8_t, std::uint8_t>, kRows> ends;
   std::uint32_t count = 0;
@@ -37,10 +36,10 @@ void list_gaps(const Leg& leg, std::uint32_t claim, const MergerInput& input,
     before = after;
   }
   for (const auto& [before, after] : ConstSpan<decltype(ends)::value_type>(ends.data(), count)) {
-    const formulas::Point from = leg.point(before, input.clusters, run);
-    const formulas::Point to = leg.point(after, input.clusters, run);
+    const formulas::Point from = leg.point(before, input);
+    const formulas::Point to = leg.point(after, input);
     for (std::uint32_t row = before + 1; row < after; ++row) {
-      gaps.push_back({formulas::between(from, to, row_geometry()[row].x_cm),
+      gaps.push_back({formulas::between(from, to, input.detector.row[row].x_cm),
                       leg.sector[after] * kRows + row, claim | kClaimTube});
     }
   }
@@ -85,6 +84,7 @@ class Claims {
                                                             input.model.tracking);
                                                       }) -
                          by_rank.begin()),
+        detector_(input.detector),
         run_(input.model.tracking.run),
         radius2_(squared(input.model.tube.radius)),
         words_(clusters_.size(), 0) {}
@@ -120,7 +120,7 @@ class Claims {
     }
     for (const Gap& gap : gaps) {
       const Cluster* split = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
-        return formulas::hit_z(c.time_bin(), run_) > gap.place.z;
+        return formulas::hit_z(c.time_bin(), run_, detector_) > gap.place.z;
       });
       for_each_near(global_row, gap.place, split - clusters_.records.data(), [&](ClusterId id) {
         tube[id - first] = std::max(tube[id - first], gap.claim);
@@ -154,7 +154,8 @@ class Claims {
       for (std::size_t k = first; k < end; ++k) {
         in_column += std::fabs(y[k] - y[i]) <= half_width ? 1 : 0;
       }
-      if (formulas::is_in_tight_spiral(in_column, end - first, row, geometry_[row], tube)) {
+      if (formulas::is_in_tight_spiral(in_column, end - first, row, detector_.row[row], tube,
+                                       detector_)) {
         words_[unclaimed[i]] = kTightSpiral;
       }
     }
@@ -176,8 +177,9 @@ class Claims {
 
   [[nodiscard]] Position position(std::uint32_t global_row, ClusterId id) const {
     const Cluster& c = clusters_.records[id];
-    return {formulas::hit_y(c.pad(), geometry_[global_row % kRows], side_sign(global_row / kRows)),
-            formulas::hit_z(c.time_bin(), run_)};
+    return {formulas::hit_y(c.pad(), detector_.row[global_row % kRows],
+                            detector_.side_sign(global_row / kRows)),
+            formulas::hit_z(c.time_bin(), run_, detector_)};
   }
 
   /// Visits the row's clusters within the radius of `centre`. A row descends in z, so the search
@@ -197,7 +199,7 @@ class Claims {
   const Clusters& clusters_;
   ConstSpan<Ranked> by_rank_;
   std::uint32_t first_fast_rank_;  ///< A primary leg is worth keeping from this rank upward.
-  const std::array<RowGeometry, kRows>& geometry_ = row_geometry();
+  const Detector& detector_;
   RunSettings run_;
   float radius2_;
   HostArray<std::uint32_t> words_;

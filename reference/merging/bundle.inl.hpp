@@ -27,7 +27,9 @@ struct BundleRow {
   Mask is_lone;  ///< Whether the cluster is narrow enough for a sample of dE/dx.
 };
 
-HWY_INLINE Mask is_side_c(Floats sector) { return sector >= float{kSectorsPerSide}; }
+HWY_INLINE Mask is_side_c(Floats sector, const DetectorShape& shape) {
+  return sector >= static_cast<float>(shape.sectors_per_side);
+}
 
 /// `kCount` bits of each word, from bit `kFirst` upward, as a number.
 template <int kFirst, int kCount>
@@ -73,11 +75,11 @@ struct Bundle {
         words[row].sector[lane] = leg.sector[row];
       }
     }
-    const std::array<RowGeometry, kRows>& geometry = row_geometry();
+    const std::array<RowGeometry, kRows>& geometry = input.detector.row;
     Floats sum = 0.0F, count = 0.0F;
     for (std::uint32_t row = first_row; row < end_row; ++row) {
       unpack(words[row], geometry[row], input.model, rows[row]);
-      if (!input.calibration.distortion.empty()) undistort(row, input.calibration.distortion);
+      if (!input.calibration.distortion.empty()) undistort(row, input);
       const Mask present = rows[row].sector >= 0.0F;
       sum = sum + choose(present, faintness_of(rows[row].qtot, geometry[row]), 0.0F);
       count = count + choose(present, 1.0F, 0.0F);
@@ -105,14 +107,14 @@ struct Bundle {
   };
 
   /// Corrects a row's hits lane by lane, as each reads its own nodes of the map.
-  void undistort(std::uint32_t row, ConstSpan<Shift> map) {
+  void undistort(std::uint32_t row, const MergerInput& input) {
     FitHit<Floats>& hit = rows[row].hit;
     for (std::uint32_t lane = 0; lane < legs.size(); ++lane) {
       const Leg& leg = *legs[lane];
       if (leg.use[row] == RowUse::kEmpty) continue;
       const formulas::Point point = formulas::undistorted(
           {hit.x.lane(lane), hit.position.y.lane(lane), hit.position.z.lane(lane)}, leg.sector[row],
-          leg.fit.inner.z_offset, map);
+          leg.fit.inner.z_offset, input.calibration.distortion, input.detector);
       hit.x.set_lane(lane, point.x);
       hit.position.y.set_lane(lane, point.y);
       hit.position.z.set_lane(lane, point.z);
@@ -135,7 +137,8 @@ struct Bundle {
                                        cluster_flag<kFlagEdge>(time),
                                        cluster_flag<kFlagSingle>(time)};
     row.sector = to_floats(hn::LoadU(kInt, words.sector.data()));
-    row.hit = fit_hit(fields, geometry, choose(is_side_c(row.sector), -1.0F, 1.0F), model);
+    row.hit = fit_hit(fields, geometry,
+                      choose(is_side_c(row.sector, model.tracking.shape), -1.0F, 1.0F), model);
     row.qmax = fields.qmax;
     row.qtot = bit_field<16, 16>(charges);
     row.measured_z = row.hit.position.z;

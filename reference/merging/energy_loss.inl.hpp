@@ -58,12 +58,10 @@ void store_mean(const Bundle& bundle, ConstSpan<LaneInts> samples, const DedxSet
 bool is_over_live_pad(const Leg& leg, std::uint32_t row, const MergerInput& input) {
   const std::uint32_t sector = leg.sector[row - 1];
   if (sector != leg.sector[row + 1]) return false;
-  const RunSettings& run = input.model.tracking.run;
-  const RowGeometry& geometry = row_geometry()[row];
-  const float y = formulas::between(leg.point(row - 1, input.clusters, run),
-                                    leg.point(row + 1, input.clusters, run), geometry.x_cm)
-                      .y;
-  const float pad = formulas::pad_under(y, geometry, side_sign(sector));
+  const RowGeometry& geometry = input.detector.row[row];
+  const float y =
+      formulas::between(leg.point(row - 1, input), leg.point(row + 1, input), geometry.x_cm).y;
+  const float pad = formulas::pad_under(y, geometry, input.detector.side_sign(sector));
   if (!(pad >= 0 && pad < static_cast<float>(geometry.pads))) return false;
   const HostArray<std::uint8_t>& dead = input.calibration.dead;
   return dead.empty() || dead[pad_index(sector, geometry, static_cast<std::uint32_t>(pad))] == 0;
@@ -89,7 +87,7 @@ void measure_energy_loss(const Bundle& bundle, const MergerInput& input) {
   const std::array<std::uint32_t, kRows> below_threshold = lanes_below_threshold(bundle, input);
   std::array<LaneInts, kRows> samples;
   const ConstSpan<LaneInts> all(samples);
-  const std::array<RowGeometry, kRows>& geometry = row_geometry();
+  const std::array<RowGeometry, kRows>& geometry = input.detector.row;
   Floats z_offset = 0.0F;
   for (std::uint32_t lane = 0; lane < bundle.legs.size(); ++lane) {
     z_offset.set_lane(lane, bundle.legs[lane]->fit.inner.z_offset);
@@ -98,16 +96,18 @@ void measure_energy_loss(const Bundle& bundle, const MergerInput& input) {
     const auto means = of_peaks ? &Leg::dedx_peak : &Leg::dedx_total;
     for (std::uint32_t chamber = 0; chamber < kChambers; ++chamber) {
       const ChargeCorrection correction = charge_correction(input.model.dedx, of_peaks, chamber);
-      const auto first = std::clamp(first_row_of(chamber), bundle.first_row, bundle.end_row);
-      const auto end = std::clamp(first_row_of(chamber + 1), bundle.first_row, bundle.end_row);
+      const auto first =
+          std::clamp(input.detector.chamber_start[chamber], bundle.first_row, bundle.end_row);
+      const auto end =
+          std::clamp(input.detector.chamber_start[chamber + 1], bundle.first_row, bundle.end_row);
       Floats least = float{kNoSample};
       for (std::uint32_t index = first; index < end; ++index) {
         const BundleRow& row = bundle.rows[index];
-        const Floats sample =
-            choose(row.fitted && row.is_lone && row.edge < 1.0F,
-                   charge_sample(of_peaks ? row.qmax : row.qtot, row.path_cm,
-                                 row.measured_z - z_offset, geometry[index], correction),
-                   float{kNoSample});
+        const Floats sample = choose(
+            row.fitted && row.is_lone && row.edge < 1.0F,
+            charge_sample(of_peaks ? row.qmax : row.qtot, row.path_cm, row.measured_z - z_offset,
+                          geometry[index], correction, input.detector),
+            float{kNoSample});
         least = lesser(least, sample);
         store(to_ints(sample), samples[index].data());
       }

@@ -25,9 +25,10 @@ void LegExtender::follow(TrackState t, std::uint32_t sector, int row, int headin
   const TrackingModel& model = input_.model.tracking;
   if (!formulas::is_curved(t, input_.model)) return;
   const formulas::GasEffect<float> gas = formulas::gas_effect(t, model.run.material);
-  for (int misses = 0; row >= 0 && row < int{kRows} && misses <= kMaxExtensionGap; row += heading) {
-    const RowGeometry& geometry = row_geometry()[row];
-    if (!formulas::advance_to_row(t, sector, geometry, gas, model.field)) return;
+  const auto rows = static_cast<int>(model.shape.rows);
+  for (int misses = 0; row >= 0 && row < rows && misses <= kMaxExtensionGap; row += heading) {
+    const RowGeometry& geometry = input_.detector.row[row];
+    if (!formulas::advance_to_row(t, sector, geometry, gas, model)) return;
     const YZ<float> variance = formulas::extension_variance(t, geometry);
     const ClusterId id =
         closest_free(t, sector * kRows + row, formulas::extension_window(t, variance));
@@ -35,7 +36,7 @@ void LegExtender::follow(TrackState t, std::uint32_t sector, int row, int headin
     if (id == kNoIndex) continue;
     leg.sector[row] = sector;
     leg.cluster[row] = id;
-    const formulas::Point point = leg.point(row, input_.clusters, model.run);
+    const formulas::Point point = leg.point(row, input_);
     if (!formulas::fit_update(t, {point.y, point.z}, variance, {1, 1}, true)) return;
     misses = 0;
     leg.use[row] = RowUse::kUnreached;
@@ -47,11 +48,11 @@ void LegExtender::follow(TrackState t, std::uint32_t sector, int row, int headin
 ClusterId LegExtender::closest_free(const TrackState& t, std::uint32_t global_row,
                                     YZ<float> window) const {
   const RunSettings& run = input_.model.tracking.run;
-  const RowGeometry& geometry = row_geometry()[global_row % kRows];
-  const float side = side_sign(global_row / kRows);
+  const RowGeometry& geometry = input_.detector.row[global_row % kRows];
+  const float side = input_.detector.side_sign(global_row / kRows);
   const auto residual_of = [&](const Cluster& c) {
-    return formulas::residual_of<float>(
-        t, {formulas::hit_y(c.pad(), geometry, side), formulas::hit_z(c.time_bin(), run)});
+    return formulas::residual_of<float>(t, {formulas::hit_y(c.pad(), geometry, side),
+                                            formulas::hit_z(c.time_bin(), run, input_.detector)});
   };
   // A row descends in z, so the window is one run of it.
   const ConstSpan<Cluster> row = input_.clusters.row(global_row);

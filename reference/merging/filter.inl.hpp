@@ -14,7 +14,8 @@ DRIFTLOCK_BEGIN_LANES
 class Filter {
  public:
   /// Starts from the legs' seeds. A lane without a leg copies the first, and meets no cluster.
-  Filter(const Bundle& bundle, const MergingModel& model) : model_(model) {
+  Filter(const Bundle& bundle, const MergerInput& input)
+      : model_(input.model), detector_(input.detector) {
     for (std::uint32_t lane = 0; lane < kLanes; ++lane) {
       const LegFit& seed = bundle.legs[lane < bundle.legs.size() ? lane : 0]->fit;
       for (std::size_t m = 0; m < kStateMembers<float>.size(); ++m) {
@@ -28,7 +29,7 @@ class Filter {
   HWY_NOINLINE void pass(Bundle& bundle, bool outward, bool rejects) {
     const MergingModel model = model_;
     const FitSettings& fit = model.fit;
-    const std::array<RowGeometry, kRows>& geometry = row_geometry();
+    const std::array<RowGeometry, kRows>& geometry = detector_.row;
     TrackStateOf<Floats> t = t_;
     restart(t);
     const GasEffect<Floats> gas = gas_effect(t, model.tracking.run.material);
@@ -104,20 +105,20 @@ class Filter {
   /// Takes the state to the side of the electrode that `target` is on, and turns it by at most one
   /// sector towards `target`. Returns the lanes that are then in that sector.
   HWY_INLINE Mask enter(TrackStateOf<Floats>& t, Floats target, Floats x, Mask active) {
-    constexpr float kSide = kSectorsPerSide;
+    const auto per_side = static_cast<float>(detector_.sectors_per_side);
     // The first sector on the target's side, and on the state's own.
-    const Floats first = choose(is_side_c(target), kSide, 0.0F);
-    const Floats own_first = choose(is_side_c(sector_), kSide, 0.0F);
+    const Floats first = choose(is_side_c(target, detector_), per_side, 0.0F);
+    const Floats own_first = choose(is_side_c(sector_, detector_), per_side, 0.0F);
     cross_electrode(t, x, active && differs(first, own_first));
 
-    // A whole number modulo 18. Adding a half keeps the quotient clear of rounding errors.
-    const auto wrapped = [](Floats azimuth) HWY_ATTR {
-      return azimuth - kSide * round_down((azimuth + 0.5F) * (1 / kSide));
+    // A whole number modulo `per_side`. Adding a half keeps the quotient clear of rounding errors.
+    const auto wrapped = [per_side](Floats azimuth) HWY_ATTR {
+      return azimuth - per_side * round_down((azimuth + 0.5F) * (1 / per_side));
     };
     const Floats azimuth = sector_ - own_first;
     const Floats ahead = wrapped(target - first - azimuth);
-    const Floats turn = choose(ahead <= kSide / 2, 1.0F, -1.0F);
-    const Mask turned = rotate_to_neighbour(t, turn, active && ahead > 0.0F);
+    const Floats turn = choose(ahead <= per_side / 2, 1.0F, -1.0F);
+    const Mask turned = rotate_to_neighbour(t, turn, active && ahead > 0.0F, detector_);
     sector_ = choose(active, first + choose(turned, wrapped(azimuth + turn), azimuth), sector_);
     return active && !differs(sector_, target);
   }
@@ -127,11 +128,12 @@ class Filter {
   YZ<Floats> scale_{1.0F, 1.0F};
   Floats fitted_ = 0.0F;
   const MergingModel& model_;
+  const Detector& detector_;
 };
 
 /// Step 1, segments, or step 4, the final fit.
-void fit_bundle(Bundle& bundle, int rounds, const MergingModel& model) {
-  Filter filter(bundle, model);
+void fit_bundle(Bundle& bundle, int rounds, const MergerInput& input) {
+  Filter filter(bundle, input);
   for (int pass = 0; pass < 2 * rounds; ++pass) {
     filter.pass(bundle, pass % 2 == 0, pass > 0);
     if (pass >= 2 * rounds - 2) filter.store(bundle, pass % 2 == 0);

@@ -7,6 +7,15 @@
 
 namespace driftlock::reference {
 
+/// What all steps of the merger read.
+struct MergerInput {
+  const Clusters& clusters;
+  const SectorTracks& tracks;
+  const Calibration& calibration;
+  MergingModel model;
+  Detector detector;
+};
+
 /// What a leg has in a row. The value counts how many of these hold: the row has a cluster, the fit
 /// reached it, and the fit took it.
 enum class RowUse : std::uint8_t { kEmpty, kUnreached, kRejected, kFitted };
@@ -27,25 +36,18 @@ struct Leg {
   LegFit fit{};
   ChargeMeans dedx_total{}, dedx_peak{};
 
-  [[nodiscard]] bool is_usable(std::uint32_t min_hits) const {
-    return fit.fitted >= min_hits && formulas::is_sane(fit.inner) && formulas::is_sane(fit.outer);
+  [[nodiscard]] bool is_usable(std::uint32_t min_hits, const DetectorShape& shape) const {
+    return fit.fitted >= min_hits && formulas::is_sane(fit.inner, shape) &&
+           formulas::is_sane(fit.outer, shape);
   }
   /// The row's cluster as measured, with the distortion in it.
-  [[nodiscard]] formulas::Point point(std::uint32_t row, const Clusters& clusters,
-                                      const RunSettings& run) const {
-    const RowGeometry& geometry = row_geometry()[row];
-    const Cluster& c = clusters.records[cluster[row]];
-    return {geometry.x_cm, formulas::hit_y(c.pad(), geometry, side_sign(sector[row])),
-            formulas::hit_z(c.time_bin(), run)};
+  [[nodiscard]] formulas::Point point(std::uint32_t row, const MergerInput& input) const {
+    const RowGeometry& geometry = input.detector.row[row];
+    const Cluster& c = input.clusters.records[cluster[row]];
+    return {geometry.x_cm,
+            formulas::hit_y(c.pad(), geometry, input.detector.side_sign(sector[row])),
+            formulas::hit_z(c.time_bin(), input.model.tracking.run, input.detector)};
   }
-};
-
-/// What all steps of the merger read.
-struct MergerInput {
-  const Clusters& clusters;
-  const SectorTracks& tracks;
-  const Calibration& calibration;
-  MergingModel model;
 };
 
 enum class FitKind { kSegment, kFinal };

@@ -86,7 +86,8 @@ void number_legs(ConstSpan<const Leg*> legs, const MergingModel& model, Span<Mer
     const Link& join = joins.emplace_back(ends.track[i], ends.track[other]);
     ++joined_ends[join.first];
     is_in_looper[join.first] = is_in_looper[join.second] = 1;
-    if (formulas::spiral_between(ends.records[i], ends.records[other]).is_same_leg) {
+    if (formulas::spiral_between(ends.records[i], ends.records[other], model.tracking.shape)
+            .is_same_leg) {
       within_leg.push_back(join);
     }
   }

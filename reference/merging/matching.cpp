@@ -25,15 +25,16 @@ bool continues(const LegFit& first, const LegFit& second, Target target,
     if (end.x > second.inner.x + kElectrodeOverlapCm || end.dz_ds >= kElectrodeSlope) return false;
     if (!model.tracking.continuous && std::fabs(end.z) > kElectrodeReachCm) return false;
   }
-  return formulas::segment_chi2(end, second.inner, target.turn, target.across,
-                                model.tracking.field) <= model.merge.max_chi2;
+  return formulas::segment_chi2(end, second.inner, target.turn, target.across, model.tracking.field,
+                                model.tracking.shape) <= model.merge.max_chi2;
 }
 
 /// Of the segments in `index` that match `own`, the one with the most fitted clusters, or kNoIndex.
 std::uint32_t best_partner(ConstSpan<LegFit> segments, std::uint32_t own,
                            const Signature& signature, const PartnerIndex<Signature>& index,
                            Target target, const MergingModel& model) {
-  const Signature seen = formulas::seen_from(signature, target.turn, target.across);
+  const Signature seen =
+      formulas::seen_from(signature, target.turn, target.across, model.tracking.shape);
   const LegFit& a = segments[own];
   std::uint32_t best = kNoIndex;
   std::uint32_t most = 0;
@@ -76,10 +77,10 @@ std::vector<Link> links_from(std::uint32_t sector, const SectorTracks& tracks,
     if (segments[i].fitted == 0) continue;
     const Signature signature = formulas::signature_of(segments[i].inner, model.tracking.field);
     for (const int turn : {-1, 0, 1}) {
-      const std::uint32_t beside = neighbour_sector(sector, turn);
+      const std::uint32_t beside = model.tracking.shape.neighbour(sector, turn);
       link_to(best_partner(segments, i, signature, indices[beside], {turn, false}, model));
       if (!model.merge.electrode) continue;
-      const std::uint32_t facing = (beside + kSectorsPerSide) % kSectors;
+      const std::uint32_t facing = model.tracking.shape.facing(beside);
       link_to(best_partner(segments, i, signature, indices[facing], {turn, true}, model));
     }
   }

@@ -54,7 +54,9 @@ HostArray<LegFit> fit_segments(const MergerInput& input, FitLegs fit_legs) {
     }
     fit_legs(input, FitKind::kSegment, legs);
     for (std::size_t i = first; i < last; ++i) {
-      fits[order[i]] = legs[i - first].is_usable(kMinSegmentHits) ? legs[i - first].fit : LegFit{};
+      const Leg& leg = legs[i - first];
+      fits[order[i]] =
+          leg.is_usable(input.model.min_segment_hits, input.detector) ? leg.fit : LegFit{};
     }
   });
   return fits;
@@ -122,9 +124,9 @@ void list_clusters(ConstSpan<const Leg*> legs, MergedTracks& merged) {
 
 MergedTracks merge_tracks(const Clusters& clusters, const SectorTracks& tracks,
                           const Conditions& conditions, SimdTarget simd) {
-  validate(conditions.calibration);
   const MergerInput input{clusters, tracks, conditions.calibration,
-                          MergingModel(conditions.settings)};
+                          MergingModel(conditions.settings), conditions.detector()};
+  validate(conditions.calibration, input.detector);
   const MergingModel& model = input.model;
   const FitLegs fit_legs = leg_fitter(simd);
 
@@ -136,7 +138,7 @@ MergedTracks merge_tracks(const Clusters& clusters, const SectorTracks& tracks,
   std::vector<const Leg*> legs;
   for (const Leg* leg : fitted.by_group) {
     const std::uint32_t min_hits = formulas::minimum_hits(leg->fit.inner, model.tracking);
-    if (leg->is_usable(min_hits - kSpareHits)) legs.push_back(leg);
+    if (leg->is_usable(min_hits - kSpareHits, input.detector)) legs.push_back(leg);
   }
   check_track_count(legs.size());
 

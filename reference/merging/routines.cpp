@@ -34,8 +34,7 @@ void fit_legs(const MergerInput& input, FitKind kind, Span<Leg> legs) {
   Bundle bundle;
   for (std::size_t first = 0; first < order.size(); first += kLanes) {
     bundle.load({&order[first], std::min<std::size_t>(kLanes, order.size() - first)}, input);
-    fit_bundle(bundle, kind == FitKind::kFinal ? input.model.fit.rounds : kSegmentRounds,
-               input.model);
+    fit_bundle(bundle, kind == FitKind::kFinal ? input.model.fit.rounds : kSegmentRounds, input);
     if (kind == FitKind::kSegment) continue;
     bundle.store_row_uses();
     measure_energy_loss(bundle, input);

@@ -48,7 +48,7 @@ std::optional<Cluster> publish(const RowTask& task, const SurveyedPeak& surveyed
   if (!std::ranges::all_of(nn::kEstimateMembers, [&](auto m) { return std::isfinite(e.*m); }))
     return std::nullopt;
   const ClusterSettings& settings = task.conditions.settings.cluster;
-  const std::uint32_t last_pad = row_geometry()[task.global_row % kRows].pads - 1;
+  const std::uint32_t last_pad = task.pads() - 1;
   float pad = std::clamp(static_cast<float>(pad_of(peak.cell)) + e.pad_offset, 0.0F,
                          static_cast<float>(last_pad));
   const auto bin = static_cast<float>(time_bin_of(peak.cell));

@@ -19,20 +19,21 @@ WindowFiller::WindowFiller(const RowTask& task, ConstSpan<RowSurvey> surveys,
     : task_(task),
       settings_(task.conditions.settings.nn),
       window_(settings_),
-      own_pads_(static_cast<int>(row_geometry()[task.global_row % kRows].pads)),
+      own_pads_(static_cast<int>(task.pads())),
       planes_(window_.rows),
       image_(image),
       image_pads_(own_pads_ + window_.pads - 1),
       image_bins_(kWindowTileBins + window_.bins - 1) {
   image_.resize(std::max(image_.size(), window_.rows * image_pads_ * image_bins_ + kOverrun), 0);
   const auto own = static_cast<int>(task.global_row % kRows);
-  const bool is_inner = own < nn::kFirstOuterRow;
-  const int first = std::max(own - settings_.half_rows, is_inner ? 0 : nn::kFirstOuterRow);
-  const int end =
-      std::min<int>(own + settings_.half_rows + 1, is_inner ? nn::kFirstOuterRow : kRows);
+  const int first_outer_row = nn::first_outer_row(task.detector);
+  const auto rows = static_cast<int>(task.detector.rows);
+  const bool is_inner = own < first_outer_row;
+  const int first = std::max(own - settings_.half_rows, is_inner ? 0 : first_outer_row);
+  const int end = std::min(own + settings_.half_rows + 1, is_inner ? first_outer_row : rows);
   for (int row = first; row < end; ++row) {
     const std::uint32_t global_row = task.global_row - own + row;
-    const auto pads = static_cast<int>(row_geometry()[row].pads);
+    const auto pads = static_cast<int>(task.detector.row[row].pads);
     planes_[row - own + settings_.half_rows] = {
         ConstSpan<Cell>(task.digits.cell)
             .slice(task.digits.row_start[global_row], task.digits.row_start[global_row + 1]),
@@ -51,8 +52,9 @@ void WindowFiller::fill(const SurveyedPeak& peak, float* window) {
   if (!settings_.index_data) return;
   const std::uint32_t sector = task_.global_row / kRows;
   float* const index_data = window + window_.cells();
-  index_data[0] = static_cast<float>(sector) / kSectors;
-  index_data[1] = static_cast<float>(task_.global_row % kRows) / kRows;
+  index_data[0] = static_cast<float>(sector) / static_cast<float>(task_.detector.sectors());
+  index_data[1] =
+      static_cast<float>(task_.global_row % kRows) / static_cast<float>(task_.detector.rows);
   index_data[2] = static_cast<float>(pad_of(peak.cell)) / static_cast<float>(own_pads_);
 }
 

@@ -12,13 +12,12 @@ namespace {
 
 /// Step 12, sector buffers.
 void write_sector(std::uint32_t sector, const Clusters& clusters, const SectorTracks& tracks,
-                  const RunSettings& run, Span<std::byte> buffer) {
+                  const RunSettings& run, const Detector& detector, Span<std::byte> buffer) {
   std::byte* next = buffer.data() + sizeof(SectorHeader);
   const auto append = [&next](const auto& record) {
     std::memcpy(next, &record, sizeof record);
     next += sizeof record;
   };
-  const auto& geometry = row_geometry();
   RowLookup row_of(clusters);
   SectorHeader header{};
   for (std::uint32_t i = tracks.sector_start[sector]; i < tracks.sector_start[sector + 1]; ++i) {
@@ -29,7 +28,8 @@ void write_sector(std::uint32_t sector, const Clusters& clusters, const SectorTr
     append(formulas::output_track(tracks.records[i], ids.size()));
     for (const ClusterId id : ids) {
       const std::uint32_t row = row_of(id);
-      append(formulas::output_cluster(id, clusters.records[id], row, geometry[row % kRows], run));
+      append(formulas::output_cluster(id, clusters.records[id], row, detector.row[row % kRows], run,
+                                      detector));
     }
   }
   header.bytes_used = next - buffer.data();
@@ -40,13 +40,15 @@ void write_sector(std::uint32_t sector, const Clusters& clusters, const SectorTr
 }  // namespace
 
 SectorOutput write_sectors(const Clusters& clusters, const SectorTracks& tracks,
-                           const RunSettings& run, OutputRegion* region) {
-  require_resolved(run);
+                           const Settings& settings, OutputRegion* region) {
+  require_resolved(settings.run);
+  const Detector detector(settings.detector);
   const auto offsets = sector_output_offsets(tracks);
   SectorOutput output(offsets.back(), region);
   const Span<std::byte> bytes = output.bytes();
   for_each_index(kSectors, [&](std::uint32_t sector) {
-    write_sector(sector, clusters, tracks, run, bytes.slice(offsets[sector], offsets[sector + 1]));
+    write_sector(sector, clusters, tracks, settings.run, detector,
+                 bytes.slice(offsets[sector], offsets[sector + 1]));
   });
   return output;
 }

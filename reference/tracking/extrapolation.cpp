@@ -11,26 +11,26 @@ namespace {
 int leaves_towards(const SectorHits& hits, std::uint32_t row, ClusterId hit, Heading heading,
                    const ExtendSettings& settings) {
   const bool inward = heading == Heading::kInward;
-  const auto rows_left = static_cast<int>(inward ? row : kRows - 1 - row);
+  const auto rows_left = static_cast<int>(inward ? row : hits.detector->rows - 1 - row);
   if (rows_left < settings.min_rows || rows_left >= settings.row_range) return 0;
   const float y = hits.point(row, hit).y;
   const float edge = settings.edge[inward ? formulas::kEdgeAtInnerEnd : formulas::kEdgeAtOuterEnd];
-  if (std::fabs(y) <= edge * row_geometry()[row].half_width_cm) return 0;
+  if (std::fabs(y) <= edge * hits.detector->row[row].half_width_cm) return 0;
   return y > 0 ? 1 : -1;
 }
 
 /// Turns the track into the neighbour's frame, and moves it on from `row` until it lies inside.
 /// Returns that row, or -1.
 std::int32_t enter_neighbour(TrackState& t, int turn, std::uint32_t row, Heading heading,
-                             float side, const TrackingModel& model) {
-  if (!formulas::rotate_to_neighbour(t, static_cast<float>(turn), true)) return -1;
+                             const SectorHits& source, const TrackingModel& model) {
+  if (!formulas::rotate_to_neighbour(t, static_cast<float>(turn), true, model.shape)) return -1;
   for (std::uint32_t step = 0; step < kMaxEntrySteps; ++step) {
     row += static_cast<int>(heading);
-    if (row >= kRows) return -1;
-    const RowGeometry& geometry = row_geometry()[row];
+    if (row >= model.shape.rows) return -1;
+    const RowGeometry& geometry = source.detector->row[row];
     if (!formulas::transport_arc(t, geometry.x_cm, model.field, true)) return -1;
     if (std::fabs(t.y) <= geometry.half_width_cm) {
-      formulas::loosen(t, geometry, side, model);
+      formulas::loosen(t, geometry, source.side, model);
       return static_cast<std::int32_t>(row);
     }
   }
@@ -64,7 +64,7 @@ void add_entering_ends(const SectorHits& source, const TrackList& tracks, int tu
           {inward, list.size(), source.sector << kTrackIdBits | parent.track.id});
       Candidate& c = list.emplace_back();
       c.state = parent.track.state;
-      c.next_row = enter_neighbour(c.state, turn, row, heading, source.side, model);
+      c.next_row = enter_neighbour(c.state, turn, row, heading, source, model);
     }
   }
 }
@@ -77,9 +77,10 @@ TrackList extrapolate_into(std::uint32_t target, ConstSpan<SectorHits> hits,
                            const TrackingRoutines& routines) {
   EnteringEnds ends;
   // The neighbour with the lower sector number comes first.
-  const int first_turn = neighbour_sector(target, -1) < neighbour_sector(target, 1) ? 1 : -1;
+  const int first_turn =
+      model.shape.neighbour(target, -1) < model.shape.neighbour(target, 1) ? 1 : -1;
   for (const int turn : {first_turn, -first_turn}) {
-    const std::uint32_t source = neighbour_sector(target, -turn);
+    const std::uint32_t source = model.shape.neighbour(target, -turn);
     add_entering_ends(hits[source], local[source], turn, model, ends);
   }
   routines.follow(hits[target], model, Heading::kInward, ends.inward);
@@ -88,7 +89,8 @@ TrackList extrapolate_into(std::uint32_t target, ConstSpan<SectorHits> hits,
   TrackList tracks;
   for (const EnteringEnds::Entry& entry : ends.in_order) {
     Candidate& c = (entry.inward ? ends.inward : ends.outward)[entry.index];
-    if (std::cmp_less(c.hits, model.extend.min_hits) || !formulas::is_sane(c.state)) continue;
+    if (std::cmp_less(c.hits, model.extend.min_hits) || !formulas::is_sane(c.state, model.shape))
+      continue;
     tracks.entries.push_back({{c.state, entry.id, 1}, c.first_row, c.last_row});
     // Packs the hits into the first `c.hits` places.
     std::ignore = std::remove_if(c.row_hit.begin(), c.row_hit.end(),

@@ -8,7 +8,8 @@ namespace driftlock::reference {
 namespace {
 
 /// Step 11, track list.
-SectorTracks join(ConstSpan<TrackList> local, ConstSpan<TrackList> extrapolated) {
+SectorTracks join(ConstSpan<TrackList> local, ConstSpan<TrackList> extrapolated,
+                  const DetectorShape& shape) {
   SectorTracks tracks;
   HostArray<std::uint32_t> cluster_start(kSectors + 1);
   for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
@@ -30,7 +31,7 @@ SectorTracks join(ConstSpan<TrackList> local, ConstSpan<TrackList> extrapolated)
     for (const TrackList* list : {&local[sector], &extrapolated[sector]}) {
       for (std::size_t i = 0; i < list->entries.size(); ++i, ++slot) {
         const SectorTrack& track = list->entries[i].track;
-        tracks.records[slot] = {formulas::unmirror(track.state, side_sign(sector)), track.id,
+        tracks.records[slot] = {formulas::unmirror(track.state, shape.side_sign(sector)), track.id,
                                 track.extrapolated};
         tracks.clusters.start[slot + 1] = first_cluster + list->clusters.start[i + 1];
       }
@@ -45,10 +46,11 @@ SectorTracks join(ConstSpan<TrackList> local, ConstSpan<TrackList> extrapolated)
 /// What the stage and each of its substages work with.
 struct SectorTracker {
   SectorTracker(const Clusters& clusters, const Conditions& conditions, SimdTarget simd)
-      : model(conditions.settings),
+      : detector(conditions.detector()),
+        model(conditions.settings),
         routines(tracking_routines(simd)),
-        store(clusters, model.run, conditions.calibration) {
-    validate(conditions.calibration);
+        store(clusters, model.run, conditions.calibration, detector) {
+    validate(conditions.calibration, detector);
   }
 
   /// Does step 1 for each sector, and then `work(hits)` while those hits are in cache.
@@ -62,13 +64,14 @@ struct SectorTracker {
   [[nodiscard]] SectorTracks extended(ConstSpan<TrackList> local) const {
     std::vector<TrackList> extrapolated(kSectors);
     if (model.extend.enabled) {
-      for_each_index(kSectors, [&](std::uint32_t sector) {
+      for_each_index(detector.sectors(), [&](std::uint32_t sector) {
         extrapolated[sector] = extrapolate_into(sector, hits, local, model, routines);
       });
     }
-    return join(local, extrapolated);
+    return join(local, extrapolated, detector);
   }
 
+  Detector detector;
   TrackingModel model;
   TrackingRoutines routines;
   HitStore store;
@@ -111,7 +114,7 @@ HitLinks find_hit_links(const Clusters& clusters, const Conditions& conditions, 
 
 TrackletList construct_tracklet_list(const Clusters& clusters, const HitLinks& links,
                                      const Conditions& conditions, SimdTarget simd) {
-  validate(links, clusters);
+  validate(links, clusters, conditions.detector());
   SectorTracker t(clusters, conditions, simd);
   std::vector<TrackletList> lists(kSectors);
   t.for_each_sector([&](const SectorHits& hits) {
@@ -130,17 +133,16 @@ SectorTracks select_local_tracks(const Clusters& clusters, const TrackletList& t
     local[hits.sector] = select_tracks(hits, tracklets_in(hits, tracklets, clusters), t.model);
   });
   const std::vector<TrackList> none(kSectors);
-  return join(local, none);
+  return join(local, none, t.detector);
 }
 
 SectorTracks extrapolate_tracks(const Clusters& clusters, const SectorTracks& local,
                                 const Conditions& conditions, SimdTarget simd) {
-  validate_local_tracks(local, clusters);
+  validate_local_tracks(local, clusters, conditions.detector());
   SectorTracker t(clusters, conditions, simd);
   std::vector<TrackList> lists(kSectors);
-  t.for_each_sector([&](const SectorHits& hits) {
-    lists[hits.sector] = tracks_in(hits.sector, local, clusters);
-  });
+  t.for_each_sector(
+      [&](const SectorHits& hits) { lists[hits.sector] = tracks_in(hits, local, clusters); });
   return t.extended(lists);
 }
 

@@ -53,7 +53,7 @@ class FollowSweep {
   void join(Candidate& c) { front_.join(c); }
 
   void step(std::uint32_t row) {
-    if (const std::uint32_t next = row + static_cast<int>(heading_); next < kRows)
+    if (const std::uint32_t next = row + static_cast<int>(heading_); next < model_.shape.rows)
       hits_.rows[next].prefetch(front_.size());
     for (std::uint32_t first = 0; first < front_.size(); first += kSlotsAtOnce)
       advance(first, std::min(first + kSlotsAtOnce, front_.size()), row);
@@ -78,7 +78,7 @@ class FollowSweep {
     for (std::uint32_t slot = first; slot < end; ++slot)
       seed_hit_[slot] = static_cast<std::int32_t>(front_.owner(slot).row_hit[row]);
     for (std::uint32_t slot = first; slot < end; slot += kLanes)
-      predict_hit(slot, row_geometry()[row], row_hits);
+      predict_hit(slot, hits_.detector->row[row], row_hits);
     search(first, end, row_hits);
     for (std::uint32_t slot = first; slot < end; ++slot) {
       // A slot that found nothing reads index 0, which always exists, and `update` ignores it.
@@ -236,19 +236,20 @@ class FollowSweep {
 /// Step 6, outward search, and step 7, inward search. Step 10, extrapolation, searches with it too.
 inline void follow(const SectorHits& hits, const TrackingModel& model, Heading heading,
                    Span<Candidate> candidates) {
+  const std::uint32_t rows = model.shape.rows;
   // `step` counts the rows in the sweep's direction. The same function turns a row into its `step`.
-  const auto row_at = [heading](std::uint32_t step) {
-    return heading == Heading::kOutward ? step : kRows - 1 - step;
+  const auto row_at = [heading, rows](std::uint32_t step) {
+    return heading == Heading::kOutward ? step : rows - 1 - step;
   };
   const auto first_step = [&](std::uint32_t i) {
-    return std::min(row_at(static_cast<std::uint32_t>(candidates[i].next_row)), kRows);
+    return std::min(row_at(static_cast<std::uint32_t>(candidates[i].next_row)), rows);
   };
-  const HostArray<std::uint32_t> order = ordered_by(candidates.size(), kRows + 1, first_step);
+  const HostArray<std::uint32_t> order = ordered_by(candidates.size(), rows + 1, first_step);
   if (order.empty()) return;
 
   FollowSweep sweep(hits, model, heading, order.size());
   auto next = order.begin();
-  for (std::uint32_t step = first_step(*next); step < kRows; ++step) {
+  for (std::uint32_t step = first_step(*next); step < rows; ++step) {
     for (; next != order.end() && first_step(*next) == step; ++next) sweep.join(candidates[*next]);
     sweep.step(row_at(step));
   }

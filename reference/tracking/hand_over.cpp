@@ -85,12 +85,13 @@ Tracklets tracklets_in(const SectorHits& hits, const TrackletList& list, const C
   return tracklets;
 }
 
-TrackList tracks_in(std::uint32_t sector, const SectorTracks& local, const Clusters& clusters) {
+TrackList tracks_in(const SectorHits& hits, const SectorTracks& local, const Clusters& clusters) {
   TrackList tracks;
-  for (std::uint32_t i = local.sector_start[sector]; i < local.sector_start[sector + 1]; ++i) {
+  for (std::uint32_t i = local.sector_start[hits.sector]; i < local.sector_start[hits.sector + 1];
+       ++i) {
     const ConstSpan<ClusterId> ids = local.clusters[i];
     const SectorTrack& track = local.records[i];
-    tracks.entries.push_back({{formulas::unmirror(track.state, side_sign(sector)), track.id, 0},
+    tracks.entries.push_back({{formulas::unmirror(track.state, hits.side), track.id, 0},
                               row_in_sector(ids[0], clusters),
                               row_in_sector(ids[ids.size() - 1], clusters)});
     tracks.clusters.push_back(ids);

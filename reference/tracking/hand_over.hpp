@@ -14,6 +14,6 @@ TrackletList joined(ConstSpan<TrackletList> sectors);
 
 SectorLinks links_in(const SectorHits& hits, const HitLinks& links);
 Tracklets tracklets_in(const SectorHits& hits, const TrackletList& list, const Clusters& clusters);
-TrackList tracks_in(std::uint32_t sector, const SectorTracks& local, const Clusters& clusters);
+TrackList tracks_in(const SectorHits& hits, const SectorTracks& local, const Clusters& clusters);
 
 }  // namespace driftlock::reference

@@ -26,8 +26,8 @@ class Partners {
   Partners(const SectorHits& hits, std::uint32_t row, std::uint32_t other_row,
            const LinkSettings& settings)
       : row_(hits.rows[other_row]),
-        dx_(row_geometry()[other_row].x_cm - row_geometry()[row].x_cm),
-        y_scale_(row_geometry()[other_row].x_cm / row_geometry()[row].x_cm),
+        dx_(hits.detector->row[other_row].x_cm - hits.detector->row[row].x_cm),
+        y_scale_(hits.detector->row[other_row].x_cm / hits.detector->row[row].x_cm),
         z_scale_(settings.slope > 0 ? 1 : y_scale_),
         y_reach_(settings.window),
         z_reach_(settings.slope > 0 ? settings.slope * std::fabs(dx_) : settings.window) {

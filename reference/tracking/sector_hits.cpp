@@ -35,34 +35,38 @@ void refuse_piles(const Clusters& clusters) {
 
 bool SectorHits::is_dead(std::uint32_t row, float y) const {
   if (dead_pads.empty()) return false;
-  const RowGeometry& geometry = row_geometry()[row];
+  const RowGeometry& geometry = detector->row[row];
   const float pad = formulas::pad_under(y, geometry, side);
   return pad >= 0 && pad < static_cast<float>(geometry.pads) &&
          dead_pads[geometry.first_pad + static_cast<std::uint32_t>(pad)] != 0;
 }
 
-HitStore::HitStore(const Clusters& clusters, const RunSettings& run, const Calibration& calibration)
+HitStore::HitStore(const Clusters& clusters, const RunSettings& run, const Calibration& calibration,
+                   const Detector& detector)
     : clusters_(clusters),
       run_(run),
       calibration_(calibration),
+      detector_(detector),
       y_(clusters.size() + std::size_t{kGlobalRows} * RowHits::kSentinels),
       z_(y_.size()),
       bucket_start_(clusters.size() + std::size_t{kGlobalRows}) {
   refuse_piles(clusters);
   if (run.last_time_bin != kTriggered) return;
   for (ClusterId id = 0; id < clusters.size(); ++id) {
-    if (std::fabs(formulas::hit_z(clusters.records[id].time_bin(), run)) > kMaxTriggeredZCm) {
-      refuse_triggered_cluster(clusters, id);
+    if (std::fabs(formulas::hit_z(clusters.records[id].time_bin(), run, detector)) >
+        max_triggered_z_cm(detector)) {
+      refuse_triggered_cluster(clusters, id, detector);
     }
   }
 }
 
 SectorHits HitStore::convert(std::uint32_t sector) {
-  SectorHits hits{.sector = sector, .side = side_sign(sector)};
+  SectorHits hits{.sector = sector, .side = detector_.side_sign(sector), .detector = &detector_};
   for (std::uint32_t row = 0; row < kRows; ++row)
     hits.rows[row] = convert_row(sector * kRows + row);
-  if (!calibration_.dead.empty()) {
-    hits.dead_pads = {&calibration_.dead[std::size_t{sector} * kPadsPerSector], kPadsPerSector};
+  if (!calibration_.dead.empty() && sector < detector_.sectors()) {
+    hits.dead_pads = {&calibration_.dead[std::size_t{sector} * detector_.sector_pads],
+                      detector_.sector_pads};
   }
   return hits;
 }
@@ -76,12 +80,13 @@ RowHits HitStore::convert_row(std::uint32_t global_row) {
   float* z = &z_[first + std::size_t{global_row} * RowHits::kSentinels];
   std::uint32_t* bucket_start = &bucket_start_[std::size_t{first} + global_row];
 
-  const RowGeometry geometry = row_geometry()[global_row % kRows];
-  const float side = side_sign(global_row / kRows);
+  const RowGeometry geometry = detector_.row[global_row % kRows];
+  const float side = detector_.side_sign(global_row / kRows);
   const RunSettings run = run_;
+  const DetectorShape shape = detector_;
   for (std::uint32_t i = 0; i < count; ++i) {
     y[i] = formulas::hit_y(clusters[i].pad(), geometry, side);
-    z[i] = formulas::hit_z(clusters[i].time_bin(), run);
+    z[i] = formulas::hit_z(clusters[i].time_bin(), run, shape);
   }
   std::fill_n(y + count, RowHits::kSentinels, 0.0F);
   std::fill_n(z + count, RowHits::kSentinels, -std::numeric_limits<float>::infinity());

@@ -51,6 +51,7 @@ struct RowHits {
 struct SectorHits {
   std::uint32_t sector;
   float side;
+  const Detector* detector;
   std::array<RowHits, kRows> rows;
   /// A flag for each pad of the sector. It is empty if the calibration has no dead pads.
   ConstSpan<std::uint8_t> dead_pads;
@@ -61,7 +62,7 @@ struct SectorHits {
   }
   [[nodiscard]] formulas::Point point(std::uint32_t row, ClusterId id) const {
     const std::uint32_t i = id - rows[row].first_id;
-    return {row_geometry()[row].x_cm, rows[row].y[i], rows[row].z[i]};
+    return {detector->row[row].x_cm, rows[row].y[i], rows[row].z[i]};
   }
   /// Whether a dead pad lies under `y`.
   [[nodiscard]] bool is_dead(std::uint32_t row, float y) const;
@@ -71,7 +72,8 @@ struct SectorHits {
 class HitStore {
  public:
   /// Throws InputError for a pile of hits, or a triggered frame with one far outside the detector.
-  HitStore(const Clusters& clusters, const RunSettings& run, const Calibration& calibration);
+  HitStore(const Clusters& clusters, const RunSettings& run, const Calibration& calibration,
+           const Detector& detector);
 
   /// Converts and indexes one sector. Different sectors may be converted at the same time.
   SectorHits convert(std::uint32_t sector);
@@ -82,6 +84,7 @@ class HitStore {
   const Clusters& clusters_;
   RunSettings run_;
   const Calibration& calibration_;
+  const Detector& detector_;
   HostArray<float> y_, z_;
   HostArray<std::uint32_t> bucket_start_;
 };

@@ -23,7 +23,7 @@ class SeedSweep {
     const std::uint32_t second_row = c.start_row + kLinkRows;
     c.state = formulas::start_track(hits_.point(c.start_row, c.start_hit),
                                     hits_.point(second_row, links_.above(c.start_hit)),
-                                    row_geometry()[second_row], hits_.side, model_);
+                                    hits_.detector->row[second_row], hits_.side, model_);
     c.row_hit[c.start_row] = c.start_hit;
     c.hits = 1;
     c.seed_end_row = c.start_row;
@@ -57,14 +57,14 @@ class SeedSweep {
 
  private:
   HWY_INLINE void fit(std::uint32_t slot, std::uint32_t row) {
-    const RowGeometry& geometry = row_geometry()[row];
+    const RowGeometry& geometry = hits_.detector->row[row];
     TrackStateOf<Floats>& t = front_.block(slot).state;
     const YZ<Floats> hit{hit_y_.vector(slot), hit_z_.vector(slot)};
     const Mask settled = front_.in_use(slot) && front_.block(slot).hits >= float{kSettledHits};
     keep_in_volume(t, hit.z - t.z_offset, model_, all_lanes());
 
     const Direction<Floats> chord = direction_of_chord(
-        geometry.x_cm - choose(settled, t.x, row_geometry()[row - kLinkRows].x_cm),
+        geometry.x_cm - choose(settled, t.x, hits_.detector->row[row - kLinkRows].x_cm),
         hit.y - choose(settled, t.y, previous_y_.vector(slot)));
     const Direction<Floats> own = direction_of(t.sin_phi);
     const Mask steers = settled && absolute(t.sin_phi) < kMaxSinPhiInSearch;
@@ -130,7 +130,7 @@ inline void fit_seeds(const SectorHits& hits, const SectorLinks& links, const Tr
   SeedSweep sweep(hits, links, model, candidates.size());
   for (std::uint32_t parity = 0; parity < kLinkRows; ++parity) {
     Candidate* next = candidates.begin();
-    for (std::uint32_t row = 2 * kLinkRows + parity; row < kRows; row += kLinkRows) {
+    for (std::uint32_t row = 2 * kLinkRows + parity; row < model.shape.rows; row += kLinkRows) {
       for (; next != candidates.end() && next->start_row + kLinkRows <= row; ++next) {
         if (next->start_row + kLinkRows == row) sweep.join(*next);
       }

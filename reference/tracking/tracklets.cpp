@@ -27,7 +27,7 @@ void keep_mutual(Span<ClusterId> links, ConstSpan<ClusterId> back, ClusterId fir
 /// Step 4, start hits.
 std::vector<Start> find_start_hits(const SectorHits& hits, const SectorLinks& links) {
   std::vector<Start> starts;
-  for (std::uint32_t row = 0; row < kRows; ++row) {
+  for (std::uint32_t row = 0; row < hits.detector->rows; ++row) {
     const RowHits& row_hits = hits.rows[row];
     for (ClusterId id = row_hits.first_id; id < row_hits.first_id + row_hits.count; ++id) {
       if ((links.below(id) == kNoIndex ? links.above(id) : kNoIndex) == kNoIndex) continue;
@@ -39,18 +39,19 @@ std::vector<Start> find_start_hits(const SectorHits& hits, const SectorLinks& li
 
 /// Step 7, inward search, begins here. From now on a hit of the seed counts only once the search
 /// has taken it.
-void turn_around(Candidate& c, float side, const TrackingModel& model) {
+void turn_around(Candidate& c, const SectorHits& hits, const TrackingModel& model) {
   c.hits -= c.seed_hits;
   c.misses = 0;
-  const bool turned =
-      formulas::turn_around(c.state, c.seed_end, row_geometry()[c.seed_end_row], side, model);
+  const bool turned = formulas::turn_around(c.state, c.seed_end, hits.detector->row[c.seed_end_row],
+                                            hits.side, model);
   c.next_row = turned ? static_cast<std::int32_t>(c.seed_end_row) : -1;
 }
 
 /// Step 8, acceptance.
 void accept_or_reject(Candidate& c, const TrackingModel& model) {
   if (c.hits >= formulas::minimum_hits(c.state, model) &&
-      formulas::nominal_q(c.state, model) <= model.track.max_q && formulas::is_sane(c.state)) {
+      formulas::nominal_q(c.state, model) <= model.track.max_q &&
+      formulas::is_sane(c.state, model.shape)) {
     c.weight = formulas::tracklet_weight(c.hits, c.state.chi2);
   } else {
     c.hits = 0;
@@ -63,7 +64,7 @@ SectorLinks find_links(const SectorHits& hits, const TrackingModel& model,
                        const TrackingRoutines& routines) {
   SectorLinks links{hits.first_id(), HostArray<ClusterId>(hits.count(), kNoIndex),
                     HostArray<ClusterId>(hits.count(), kNoIndex)};
-  for_each_index(kRows - 2 * kLinkRows, [&](std::uint32_t i) {
+  for_each_index(model.shape.rows - 2 * kLinkRows, [&](std::uint32_t i) {
     if (hits.rows[kLinkRows + i].count > 0)
       routines.link_row(hits, kLinkRows + i, model.link, links);
   });
@@ -99,7 +100,7 @@ Tracklets construct_tracklets(const SectorHits& hits, const SectorLinks& links,
     }
     routines.fit_seeds(hits, links, model, batch);
     routines.follow(hits, model, Heading::kOutward, batch);  // Step 6, outward search.
-    for (Candidate& c : batch) turn_around(c, hits.side, model);
+    for (Candidate& c : batch) turn_around(c, hits, model);
     routines.follow(hits, model, Heading::kInward, batch);
     for (Candidate& c : batch) accept_or_reject(c, model);
   });

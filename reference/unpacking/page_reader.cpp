@@ -2,6 +2,8 @@
 
 #include "reference/unpacking/page_reader.hpp"
 
+#include <driftlock/core/alice.hpp>
+
 #include <bitset>
 
 namespace driftlock::reference {

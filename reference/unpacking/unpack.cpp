@@ -5,6 +5,7 @@
 #include "reference/parallel.hpp"
 #include "reference/stages.hpp"
 #include "reference/unpacking/page_reader.hpp"
+#include "src/core/row_table.hpp"
 
 #include <array>
 
@@ -53,6 +54,11 @@ FaultyPage unpack_unit(const Pages& pages, std::uint32_t first_entry, std::uint3
 }  // namespace
 
 Digits unpack(const Pages& pages, const Settings& settings) {
+  if (!is_alice(settings.detector)) {
+    throw InputError(
+        "raw pages have the format of ALICE's read-out, so they cannot be unpacked for " +
+        describe_detector(settings.detector));
+  }
   const PageClock clock(pages, settings);
   HostArray<std::uint32_t> entry_start(kUnits + 1, 0);
   HostArray<std::uint32_t> digit_start(kUnits + 1, 0);
