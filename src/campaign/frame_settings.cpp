@@ -15,6 +15,7 @@ void assign_if_given(Settings& settings, const char* option, const char* key,
 }  // namespace
 
 Settings simulation_settings(const Settings& preset, const SimulationOptions& options) {
+  configuration_of(reco::Configuration::from_preset(preset), options).check_detector();
   Settings settings = with_options(preset, options);
   if (options.orbits)
     in_context("--orbits", [&] { simulator::set_orbits(settings, *options.orbits); });

@@ -50,7 +50,8 @@ class Simulation {
                           {.simulates = true, .has_given_particles = !options.particles.empty()});
     if (!options.distortion.empty() && settings_.sim.distortion != preset().sim.distortion)
       throw InputError("sim.distortion would have no effect, as --distortion gives the map");
-    given_.calibration = with_calibration_files(given_.calibration, options);
+    given_.calibration =
+        with_calibration_files(given_.calibration, options, Detector(settings_.detector));
     if (!options.particles.empty())
       events_ = io::read_events(options.particles, settings_.sim.decays);
   }

@@ -20,7 +20,8 @@ Conditions conditions_for(const Frame& frame, const WindowsRequest& request) {
   refuse_idle_options(stored, request, {{Stage::kClustering}});
   Conditions conditions{with_options(stored, request), frame.conditions.calibration};
   if (changes_conditions(frame.conditions.settings, conditions.settings, request))
-    throw InputError("the truth of nn-windows needs the frame's own run and sim settings");
+    throw InputError(
+        "the truth of nn-windows needs the frame's own run and sim settings, and its detector");
   Settings& settings = conditions.settings;
   settings.nn.enabled = settings.nn.classical_estimate = settings.processing.trace_windows = true;
   settings.nn.classify = settings.cluster.labels = false;
@@ -32,7 +33,8 @@ std::string window_settings(const Settings& settings) {
   std::vector<std::string> items;
   for (const SettingDescription& setting : describe(settings)) {
     if (setting.key.starts_with("nn.half") || setting.key == "nn.indexData" ||
-        setting.key == "nn.boundary" || setting.key == "nn.shareFirst") {
+        setting.key == "nn.boundary" || setting.key == "nn.shareFirst" ||
+        (setting.group == "detector" && !is_alice(settings.detector))) {
       items.push_back(setting.key + "=" + setting.value);
     }
   }

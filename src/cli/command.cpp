@@ -165,8 +165,14 @@ Command& Command::threads(std::optional<int>& threads) {
   return number("--threads", threads, "CPU threads (default: all)");
 }
 
+Command& Command::detector(std::string& name, std::string& geometry) {
+  return option("--detector", name, "NAME", "alice (default), star or mpd, with its gas and field")
+      .reads("--geometry", geometry, "The rows of your own detector, as CSV");
+}
+
 Command& Command::settings(reco::SetupOptions& options) {
-  return threads(options.threads)
+  return detector(options.detector, options.geometry)
+      .threads(options.threads)
       .reads("--config", options.config, "Settings, as INI or JSON")
       .option("--set", options.overrides, "TEXT",
               "Settings, as 'group.key=value;...'; overrides --config");

@@ -55,6 +55,8 @@ class Command {
   Command& calibration(reco::SetupOptions& options);
   Command& networks(reco::SetupOptions& options);
   Command& threads(std::optional<int>& threads);
+  Command& detector(std::string& name, std::string& geometry);
+  /// Includes the two before it.
   Command& settings(reco::SetupOptions& options);
   Command& preset(campaign::SimulationOptions& options, const char* help);
   Command& frames(campaign::SimulationOptions& options);

@@ -69,7 +69,8 @@ void settle(Frame& frame, const FrameOptions& options, const std::shared_ptr<Bac
   if (!frame.digits)
     harness::refuse_contradicting_kept_results(as_read, options.input, frame.conditions, {});
   if (frame.digits)
-    frame.digits = held_to_range(*frame.digits, frame.conditions.settings.run, options.input);
+    frame.digits = held_to_range(*frame.digits, frame.conditions.settings.run, options.input,
+                                 frame.conditions.detector());
   harness::unpack_when_needed(frame, options.input, backend);
 }
 
@@ -128,7 +129,7 @@ report::Result convert_to_dump(const ConvertOptions& options, Outputs& outputs) 
   report::Report report("convert", outputs.listener());
   outputs.open();
   const std::shared_ptr<Backend> backend = open_backend(options, report);
-  Frame frame = io::open_frame(options.input, {.digit_labels = false});
+  Frame frame = io::open_frame(options.input, with_detector_of(options, {.digit_labels = false}));
   std::vector<const char*> left;
   if (frame.truth) left.push_back("truth");
   if (frame.sector_tracks || frame.tracks) left.push_back("tracks");
@@ -143,7 +144,10 @@ report::Result convert_to_dump(const ConvertOptions& options, Outputs& outputs) 
   harness::on_backend(options.backend(), [&] {
     const Frame as_read{.pages = frame.pages};
     settle(frame, options, backend);
-    in_context(options.input, [&] { require_conditions(frame.conditions, "a dump"); });
+    in_context(options.input, [&] {
+      require_alice(frame.conditions.settings.detector, kDumpsNeedAlice);
+      require_conditions(frame.conditions, "a dump");
+    });
     const Progress progress = report.progress_of("converting");
     std::optional<io::PagesWritten> packed;
     const bool wants_pages =
@@ -183,7 +187,8 @@ report::Result convert(const ConvertOptions& options, Outputs& outputs) {
   report::Report report("convert", outputs.listener());
   io::OutputFile& file = outputs.file();
   const std::shared_ptr<Backend> backend = open_backend(options, report);
-  Frame frame = io::open_frame(options.input, {.digit_labels = format == io::Format::kHdf5});
+  Frame frame = io::open_frame(
+      options.input, with_detector_of(options, {.digit_labels = format == io::Format::kHdf5}));
   if (frame.clusters && io::is_hdf5(options.input) && format == io::Format::kHdf5) {
     throw InputError(options.input +
                      " is a timeframe file with results already; reco can redo them");
@@ -199,6 +204,9 @@ report::Result convert(const ConvertOptions& options, Outputs& outputs) {
   refuse_idle_backend(frame, options);
   harness::on_backend(options.backend(), [&] {
     settle(frame, options, backend);
+    if (format == io::Format::kPages)
+      in_context(options.input,
+                 [&] { require_alice(frame.conditions.settings.detector, kPagesNeedAlice); });
     const std::string count = counted(frame, report);
     const Provenance of_input = frame.conditions.provenance;
     const auto report_output = [&] {

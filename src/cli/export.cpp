@@ -6,7 +6,7 @@
 #include "src/core/knowledge.hpp"
 #include "src/harness/loading.hpp"
 #include "src/harness/named_tables.hpp"
-#include "src/io/conditions_file.hpp"
+#include "src/reco/setup.hpp"
 #include "src/report/report.hpp"
 
 namespace driftlock::cli {
@@ -17,9 +17,17 @@ struct ExportOptions : campaign::WindowsRequest {
 };
 
 Frame frame_to_export(const ExportOptions& options, io::FrameParts parts) {
-  Frame frame = harness::open_decoded(options.input, parts);
-  if (!options.conditions.empty()) io::take_conditions_from(options.conditions, frame.conditions);
+  Frame frame = harness::open_decoded(options.input, with_detector_of(options, std::move(parts)));
+  take_conditions(frame, options);
   return frame;
+}
+
+bool sets_more_than_detector(const ExportOptions& options) {
+  const reco::Configuration given =
+      reco::configuration_of({}, {.config = options.config, .overrides = options.overrides});
+  return std::ranges::any_of(given.describe(), [&](const SettingDescription& each) {
+    return each.group != "detector" && given.was_chosen(each.key);
+  });
 }
 
 void export_compressed_text(const ExportOptions& options, const std::string& output) {
@@ -50,8 +58,10 @@ report::Result export_table(const ExportOptions& options, Outputs& outputs) {
     export_windows(options, output, outputs.listener());
     return {};
   }
-  if (options.every || options.threads || !options.config.empty() || !options.overrides.empty())
-    throw InputError("--every, --threads, --config and --set are only for --table nn-windows");
+  if (options.every || options.threads || sets_more_than_detector(options))
+    throw InputError(
+        "--every, --threads, --config and --set are only for --table nn-windows, but for the "
+        "settings of the group detector");
   if (table.name == "compressed") {
     if (table.labels || table.analysis)
       throw InputError("the text of 'compressed' takes no --labels or --analysis");

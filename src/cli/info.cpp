@@ -2,7 +2,9 @@
 
 #include "src/cli/command.hpp"
 #include "src/cli/one_backend.hpp"
+#include "src/cli/setting_help.hpp"
 #include "src/core/knowledge.hpp"
+#include "src/core/row_table.hpp"
 #include "src/harness/loading.hpp"
 #include "src/io/provenance.hpp"
 
@@ -40,6 +42,17 @@ void report_extras(const Conditions& conditions, const std::string& path, report
   report.json()["other_parts"] = others;
 }
 
+void report_detector(const Conditions& conditions, report::Report& report) {
+  report.say("\nIt is {}of {}.", knows_its_detector(conditions) ? "" : "taken to be ",
+             describe_detector(conditions.settings.detector));
+  const Detector detector = conditions.detector();
+  report.json()["detector"] = {{"is_alice", detector.is_alice},
+                               {"sectors", detector.sectors()},
+                               {"rows", detector.rows},
+                               {"pads", detector.pads()},
+                               {"drift_length_cm", detector.drift_length_cm}};
+}
+
 void report_networks(const Conditions& conditions, report::Report& report) {
   const io::ModelHashes& hashes = conditions.provenance.model_hashes;
   report.json()["networks"] = Json::object();
@@ -59,7 +72,7 @@ void report_settings(const Conditions& conditions, report::Report& report) {
   for (const SettingDescription& setting : known_settings(conditions)) {
     if (setting.value == setting.default_value) continue;
     if (report.json()["settings"].empty()) report.say("\nSettings that differ from the defaults:");
-    report.say("  {} : {}", setting.key, setting.value);
+    report.say("  {} : {}", setting.key, brief_value_of(setting));
     report.json()["settings"][setting.key] = setting.value;
   }
   const std::vector<std::string> missing = missing_conditions(conditions);
@@ -82,6 +95,7 @@ report::Result show_contents(const std::string& input, Outputs& outputs) {
   }
   if (frame.encoded) report_bits(frame, report);
 
+  report_detector(frame.conditions, report);
   report_extras(frame.conditions, input, report);
   report_networks(frame.conditions, report);
   report_losses(frame.conditions.provenance, report);

@@ -52,7 +52,8 @@ void prepare(Frame& frame, const std::vector<Stage>& stages, const FrameOptions&
   const Frame as_read = frame;
   configure(frame, options.input, options, {stages, false, keeps_only_stream});
   if (frame.digits)
-    frame.digits = held_to_range(*frame.digits, frame.conditions.settings.run, options.input);
+    frame.digits = held_to_range(*frame.digits, frame.conditions.settings.run, options.input,
+                                 frame.conditions.detector());
   harness::refuse_contradicting_kept_results(as_read, options.input, frame.conditions, stages);
 }
 

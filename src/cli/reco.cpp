@@ -5,6 +5,7 @@
 #include "src/cli/chosen_products.hpp"
 #include "src/cli/command.hpp"
 #include "src/core/knowledge.hpp"
+#include "src/core/row_table.hpp"
 #include "src/harness/loading.hpp"
 #include "src/harness/result_tables.hpp"
 #include "src/harness/stand_in.hpp"
@@ -143,6 +144,8 @@ void report_kernels(const DeviceCounts& counts, report::Report& report) {
 }
 
 void report_conditions(const Conditions& conditions, report::Report& report) {
+  if (!is_alice(conditions.settings.detector))
+    report.say("  {}", describe_detector(conditions.settings.detector));
   if (!conditions.provenance.doubt.empty()) report.say("  Note: {}.", conditions.provenance.doubt);
   if (!missing_conditions(conditions).empty()) return;
   const RunSettings& run = conditions.settings.run;
@@ -262,7 +265,8 @@ report::Result reconstruct(const RecoOptions& options, Outputs& outputs) {
 
 void reconstruct_frame(const RecoOptions& options, io::OutputFile& file, report::Report& report) {
   std::unique_ptr<Backend> backend = open_backend(options, report);
-  Frame frame = io::open_frame(options.input, {.digit_labels = wants_labels(options)});
+  Frame frame = io::open_frame(options.input,
+                               with_detector_of(options, {.digit_labels = wants_labels(options)}));
   const std::vector<Stage> stages = stages_to_run(options, frame);
   if (!keeps_digits(stages, frame, options)) io::refuse_losing_digits(file.path());
   const bool is_only_copy = !options.products.empty() &&

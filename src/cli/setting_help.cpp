@@ -235,4 +235,10 @@ std::string_view help_of_setting(std::string_view key) {
   return found->text;
 }
 
+std::string brief_value_of(const SettingDescription& setting) {
+  if (setting.key != "detector.rows" || setting.value == setting.default_value)
+    return setting.value;
+  return "a table of " + std::to_string(std::ranges::count(setting.value, ' ') + 1) + " rows";
+}
+
 }  // namespace driftlock::cli

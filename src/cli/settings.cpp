@@ -37,11 +37,12 @@ void print_reference_page(report::Report& report) {
 report::Result list_settings(const SettingsOptions& options, Outputs& outputs) {
   report::Report report("settings", outputs.listener());
   const reco::Configuration configuration = configuration_of({}, options);
+  configuration.check_detector();
   if (options.markdown) print_reference_page(report);
   for (const SettingDescription& setting : configuration.describe()) {
     const std::string origin = configuration.origin_of(setting.key);
     if (!options.markdown && options.save.empty())
-      report.say("{:<44} # {}", setting.key + " : " + setting.value,
+      report.say("{:<44} # {}", setting.key + " : " + brief_value_of(setting),
                  options.origins ? origin : help_of_setting(setting.key));
     report.json()["settings"].push_back({{"key", setting.key},
                                          {"value", setting.value},

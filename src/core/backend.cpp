@@ -136,7 +136,7 @@ Product<CompressedClusters> Backend::run_column_writer(const Product<Clusters>&,
 
 void check_clustering_input(const Digits& digits, const Conditions& conditions) {
   check_layout(digits);
-  validate(conditions.calibration);
+  validate(conditions.calibration, conditions.detector());
   if (!conditions.settings.cluster.labels) return;
   if (!digits.labels.present()) {
     throw InputError("cluster.labels is on, but the digits have no truth labels");

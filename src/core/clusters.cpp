@@ -16,21 +16,27 @@ auto key(const Cluster& c) {
                     c.qtot, c.flags());
 }
 
-void check_pad(const Cluster& cluster, std::uint32_t row, std::size_t id) {
-  const std::uint32_t pads = row_geometry()[row % kRows].pads;
+void check_pad(const Cluster& cluster, std::uint32_t row, std::size_t id,
+               const Detector& detector) {
+  const std::uint32_t pads = detector.pads_in(row);
   if (cluster.pad_packed < pads * kPositionUnits) return;
+  if (!detector.has_row(row)) {
+    throw InputError(fmt::format("cluster {} ({}): the detector has only {} sectors of {} rows", id,
+                                 describe_row(row), detector.sectors(), detector.rows));
+  }
   throw InputError(fmt::format("cluster {} ({}): pad {} is outside the row's {} pads", id,
                                describe_row(row), cluster.pad(), pads));
 }
 
 }  // namespace
 
-Clusters sort_clusters(ConstSpan<RowCluster> list, HostArray<std::uint32_t>* order) {
+Clusters sort_clusters(ConstSpan<RowCluster> list, const Detector& detector,
+                       HostArray<std::uint32_t>* order) {
   Clusters clusters;
   for (std::size_t i = 0; i < list.size(); ++i) {
     if (list[i].global_row >= kGlobalRows)
       throw InputError(fmt::format("cluster {}: there is no global row {}", i, list[i].global_row));
-    check_pad(list[i].record, list[i].global_row, i);
+    check_pad(list[i].record, list[i].global_row, i, detector);
     ++clusters.row_start[list[i].global_row];
   }
   counts_to_starts(clusters.row_start);
@@ -48,7 +54,7 @@ Clusters sort_clusters(ConstSpan<RowCluster> list, HostArray<std::uint32_t>* ord
   return clusters;
 }
 
-void validate(const Clusters& clusters) {
+void validate(const Clusters& clusters, const Detector& detector) {
   check_starts("the clusters' row index", clusters.row_start, kGlobalRows, clusters.records.size());
   if (clusters.labels.present()) {
     check_starts("the clusters' label index", clusters.labels.start, clusters.size(),
@@ -57,7 +63,7 @@ void validate(const Clusters& clusters) {
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
     for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id) {
       const Cluster& cluster = clusters.records[id];
-      check_pad(cluster, row, id);
+      check_pad(cluster, row, id, detector);
       if (id > clusters.row_start[row] && key(cluster) < key(clusters.records[id - 1])) {
         throw InputError(fmt::format(
             "cluster {} ({}): out of order: clusters go by time, pad, widths, charges and flags",
@@ -67,12 +73,12 @@ void validate(const Clusters& clusters) {
   }
 }
 
-void refuse_triggered_cluster(const Clusters& clusters, ClusterId id) {
+void refuse_triggered_cluster(const Clusters& clusters, ClusterId id, const DetectorShape& shape) {
   throw InputError(fmt::format(
       "cluster {} ({}, time bin {}) lies more than {} cm from the central electrode of a "
       "triggered frame; for continuous data set run.lastTimeBin",
       id, describe_row(group_of(clusters.row_start, id)), clusters.records[id].time_bin(),
-      kMaxTriggeredZCm));
+      max_triggered_z_cm(shape)));
 }
 
 }  // namespace driftlock

@@ -53,11 +53,12 @@ class DigitsInRange final : public DigitSource {
 
 }  // namespace
 
-std::uint32_t last_time_bin_of(const RunSettings& run) {
+std::uint32_t last_time_bin_of(const RunSettings& run, const DetectorShape& shape) {
   if (run.last_time_bin == kAutomaticLastTimeBin) return kMaxLastTimeBin;
   if (run.last_time_bin != kTriggered) return run.last_time_bin;
-  const float drifted = std::ceil(run.time_origin + kMaxTriggeredZCm / run.drift_per_bin);
-  return static_cast<std::uint32_t>(std::max(last_triggered_bin(run), static_cast<int>(drifted)));
+  const float drifted = std::ceil(run.time_origin + max_triggered_z_cm(shape) / run.drift_per_bin);
+  return static_cast<std::uint32_t>(
+      std::max(last_triggered_bin(run, shape), static_cast<int>(drifted)));
 }
 
 std::string range_fault_of(std::uint32_t time_bin, float charge_adc, std::uint32_t last_time_bin) {
@@ -69,12 +70,12 @@ std::string range_fault_of(std::uint32_t time_bin, float charge_adc, std::uint32
 }
 
 Product<Digits> held_to_range(Product<Digits> digits, const RunSettings& run,
-                              const std::string& name) {
+                              const std::string& name, const DetectorShape& shape) {
   if (auto source = digits.resident<DigitSource>()) {
-    return Product<Digits>(
-        std::make_shared<const DigitsInRange>(std::move(source), last_time_bin_of(run), name));
+    return Product<Digits>(std::make_shared<const DigitsInRange>(
+        std::move(source), last_time_bin_of(run, shape), name));
   }
-  check_range(digits.host(), last_time_bin_of(run), 0, name);
+  check_range(digits.host(), last_time_bin_of(run, shape), 0, name);
   return digits;
 }
 

@@ -9,13 +9,24 @@
 
 namespace driftlock {
 
+namespace {
+
+std::string fault_in_any_detector(Digit digit) {
+  if (digit.pad >= kCellsPerTimeBin) return fmt::format("pad {} is outside every row", digit.pad);
+  digit.pad = 0;
+  // No detector has more sectors or rows than ALICE's.
+  return fault_of(digit, kMaxTimeBin + 1, Detector());
+}
+
+}  // namespace
+
 Digits sort_digits(ConstSpan<Digit> list, HostArray<std::uint32_t>* order) {
   Digits digits;
   for (const Digit& digit : list) {
     if (digit.sector >= kSectors || digit.row >= kRows || digit.pad >= kCellsPerTimeBin ||
         digit.time_bin > kMaxTimeBin) {
       throw InputError(
-          fmt::format("digit {}: {}", &digit - list.data(), fault_of(digit, kMaxTimeBin + 1)));
+          fmt::format("digit {}: {}", &digit - list.data(), fault_in_any_detector(digit)));
     }
     ++digits.row_start[digit.sector * kRows + digit.row];
   }
@@ -56,12 +67,23 @@ void check_layout(const Digits& digits) {
   }
 }
 
-std::string fault_of(const Digit& digit, std::uint32_t time_limit) {
-  if (digit.sector >= kSectors) {
-    return fmt::format("sector {} is outside 0 to {}", digit.sector, kSectors - 1);
+void check_rows(const char* records, ConstSpan<std::uint32_t> row_start,
+                const DetectorShape& shape) {
+  for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
+    if (shape.has_row(row) || row_start[row] == row_start[row + 1]) continue;
+    throw InputError(
+        fmt::format("{} record {} lies in {}, but the detector has only {} sectors of {} rows",
+                    records, row_start[row], describe_row(row), shape.sectors(), shape.rows));
   }
-  if (digit.row >= kRows) return fmt::format("row {} is outside 0 to {}", digit.row, kRows - 1);
-  const std::uint32_t pads = row_geometry()[digit.row].pads;
+}
+
+std::string fault_of(const Digit& digit, std::uint32_t time_limit, const Detector& detector) {
+  if (digit.sector >= detector.sectors()) {
+    return fmt::format("sector {} is outside 0 to {}", digit.sector, detector.sectors() - 1);
+  }
+  if (digit.row >= detector.rows)
+    return fmt::format("row {} is outside 0 to {}", digit.row, detector.rows - 1);
+  const std::uint32_t pads = detector.row[digit.row].pads;
   if (digit.pad >= pads) {
     return fmt::format("pad {} is outside row {}, which has pads 0 to {}", digit.pad, digit.row,
                        pads - 1);
@@ -85,12 +107,13 @@ BadDigit BadDigit::after(std::size_t earlier) const {
   return {earlier + index_, message.substr(message.find('('))};
 }
 
-void refuse_digit(const Digits& digits, std::uint32_t index, std::uint32_t time_limit) {
+void refuse_digit(const Digits& digits, std::uint32_t index, std::uint32_t time_limit,
+                  const Detector& detector) {
   const std::uint32_t row = group_of(digits.row_start, index);
   const Cell cell = digits.cell[index];
   std::string fault = fault_of(
       {row / kRows, row % kRows, pad_of(cell), time_bin_of(cell), digits.charge_adc[index]},
-      time_limit);
+      time_limit, detector);
   if (fault.empty()) {
     if (index == digits.row_start[row] || digits.cell[index - 1] < cell) {
       throw DeviceFault(fmt::format("digit {} was refused, although it is valid", index));
@@ -102,15 +125,15 @@ void refuse_digit(const Digits& digits, std::uint32_t index, std::uint32_t time_
                                     pad_of(cell), time_bin_of(cell), fault));
 }
 
-void check_digits(const Digits& digits, std::uint32_t time_limit) {
+void check_digits(const Digits& digits, std::uint32_t time_limit, const Detector& detector) {
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
     for (std::uint32_t i = digits.row_start[row]; i < digits.row_start[row + 1]; ++i) {
       const Cell cell = digits.cell[i];
       const Digit digit{row / kRows, row % kRows, pad_of(cell), time_bin_of(cell),
                         digits.charge_adc[i]};
-      if (!fault_of(digit, time_limit).empty() ||
+      if (!fault_of(digit, time_limit, detector).empty() ||
           (i > digits.row_start[row] && digits.cell[i - 1] >= cell)) {
-        refuse_digit(digits, i, time_limit);
+        refuse_digit(digits, i, time_limit, detector);
       }
     }
   }

@@ -2,6 +2,7 @@
 #include <driftlock/core/stages.hpp>
 
 #include <driftlock/base/errors.hpp>
+#include "src/core/row_table.hpp"
 
 #include <fmt/format.h>
 
@@ -33,6 +34,14 @@ bool lists(const Provenance& provenance, const std::string& entry) {
 std::string in_words(const std::vector<std::string>& items) {
   if (items.size() == 1) return items.back();
   return fmt::format("{} and {}", fmt::join(items.begin(), items.end() - 1, ", "), items.back());
+}
+
+/// The shipped ones stand in where there are none.
+bool asks_shipped_networks(const Conditions& conditions) {
+  const NnSettings& nn = conditions.settings.nn;
+  const auto is_own = [](const auto& model) { return model && !model->is_shipped; };
+  return nn.enabled && (nn.classify || !nn.classical_estimate) &&
+         std::ranges::none_of(conditions.models, is_own);
 }
 
 bool program_has_set_run(const Conditions& conditions) {
@@ -120,8 +129,35 @@ void require_conditions(const Conditions& conditions, std::string_view work) {
           : ""));
 }
 
+bool knows_its_detector(const Conditions& conditions) {
+  return !lists(conditions.provenance, "detector");
+}
+
+void take_detector(const DetectorSettings& detector, Conditions& conditions) {
+  DetectorSettings& own = conditions.settings.detector;
+  if (knows_its_detector(conditions) && !is_same_detector(own, detector)) {
+    const std::string given = describe_detector(detector), held = describe_detector(own);
+    throw InputError(fmt::format("it has {}, but the data is of {}", given,
+                                 given == held ? "one with other rows" : held));
+  }
+  own = detector;
+  declare_known(conditions.provenance, "detector");
+}
+
+void require_alice(const DetectorSettings& detector, std::string_view reason) {
+  if (is_alice(detector)) return;
+  throw InputError(fmt::format("{}, but the frame is of {}", reason, describe_detector(detector)));
+}
+
 void require_conditions(const Conditions& conditions, Stage stage) {
   const StageRow& row = row_of(stage);
+  const DetectorSettings& detector = conditions.settings.detector;
+  if (stage == Stage::kUnpacking) require_alice(detector, kPagesNeedAlice);
+  if (whole_of(stage) == Stage::kClustering && asks_shipped_networks(conditions)) {
+    in_context("nn.enabled needs networks of your own (see docs/training.md)", [&] {
+      require_alice(detector, "the shipped ones were trained on ALICE's detector");
+    });
+  }
   if (row.prerequisite == Prerequisite::kCalibration) require_calibration(conditions);
   if (row.prerequisite == Prerequisite::kCalibrationAndRun)
     require_conditions(conditions, row.name);

@@ -31,7 +31,19 @@ void settle_last_time_bin(Conditions& conditions, int last_time_bin);
 void require_calibration(const Conditions& conditions);
 /// The same, and also if the field, the drift or the read-out mode is not known. `work` needs them.
 void require_conditions(const Conditions& conditions, std::string_view work);
-/// Whichever of the two the stage needs.
+/// Whether the frame's file or its simulation has told its detector. CSV alone does not.
+bool knows_its_detector(const Conditions& conditions);
+
+/// Gives the conditions that detector. Throws InputError if they know that they have another.
+void take_detector(const DetectorSettings& detector, Conditions& conditions);
+
+/// Throws InputError for any detector but ALICE's. `reason` is a clause that ends with its name.
+void require_alice(const DetectorSettings& detector, std::string_view reason);
+inline constexpr const char* kPagesNeedAlice = "raw pages follow the cabling of ALICE's detector";
+inline constexpr const char* kDumpsNeedAlice = "O2's dumps hold only data of ALICE's detector";
+
+/// Whichever of `require_calibration` and `require_conditions` the stage needs. It also refuses raw
+/// pages and the shipped networks for any detector but ALICE's.
 void require_conditions(const Conditions& conditions, Stage stage);
 
 }  // namespace driftlock

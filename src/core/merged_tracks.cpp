@@ -23,11 +23,11 @@ void check_layout(const MergedTracks& tracks) {
                tracks.size(), tracks.rejected.value.size());
 }
 
-void validate(const MergedTracks& tracks) {
+void validate(const MergedTracks& tracks, const DetectorShape& shape) {
   check_layout(tracks);
   HostArray<std::uint32_t> last_track(tracks.attachment.size(), kNoIndex);
   for (std::uint32_t i = 0; i < tracks.size(); ++i) {
-    require_below("merged track", i, "sector", tracks.records[i].sector, kSectors);
+    require_below("merged track", i, "sector", tracks.records[i].sector, shape.sectors());
     require_below("merged track", i, "primary leg", tracks.records[i].primary, tracks.size());
     for (const Lists* lists : {&tracks.clusters, &tracks.rejected}) {
       for (const ClusterId id : (*lists)[i]) {

@@ -46,9 +46,12 @@ std::array<PadActivity, kCellsPerTimeBin> measure(ConstSpan<Cell> cells, const f
   return pads;
 }
 
-ConstSpan<std::uint16_t> gain_codes_of(std::uint32_t global_row, const Calibration& calibration) {
+ConstSpan<std::uint16_t> gain_codes_of(std::uint32_t global_row, const Conditions& conditions) {
+  const Calibration& calibration = conditions.calibration;
   if (calibration.gain_code.empty()) return {};
-  const RowGeometry& row = row_geometry()[global_row % kRows];
+  const Detector detector = conditions.detector();
+  if (!detector.has_row(global_row)) return {};  // Step 1 will refuse the row's digits.
+  const RowGeometry& row = detector.row[global_row % kRows];
   return {&calibration.gain_code[pad_index(global_row / kRows, row, 0)], row.pads};
 }
 
@@ -83,7 +86,7 @@ std::optional<NoisySince> find_noisy_pads(const Digits& digits, std::uint32_t gl
         limit_or_never(settings.noisy_occupancy * bins / kNoisyOccupancyUnits);
     if (!any_pad_has(owned, std::min(bin_limit, run_limit))) continue;
     const auto activity = measure(owned, &digits.charge_adc[first - digits.cell.data()],
-                                  gain_codes_of(global_row, conditions.calibration));
+                                  gain_codes_of(global_row, conditions));
     for (std::uint32_t pad = 0; pad < kCellsPerTimeBin; ++pad) {
       const PadActivity& a = activity[pad];
       if (a.bins < bin_limit && a.longest_run < run_limit) continue;

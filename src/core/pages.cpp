@@ -222,7 +222,7 @@ std::size_t Pages::samples(std::uint32_t first_sector, std::uint32_t end_sector)
 
 PageClock::PageClock(const Pages& pages, const Settings& settings)
     : first_orbit(settings.raw.first_orbit < 0 ? pages.first_orbit() : settings.raw.first_orbit),
-      last_bin(last_time_bin_of(settings.run)) {}
+      last_bin(last_time_bin_of(settings.run, DetectorShape())) {}
 
 void refuse_page(const PageEntry& entry, PageFault fault, const PageClock& clock) {
   refuse(entry, cause_of(fault, entry, clock));

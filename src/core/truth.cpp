@@ -27,7 +27,7 @@ void check_lineage(const HostArray<Particle>& particles) {
 
 }  // namespace
 
-void validate(const Truth& truth) {
+void validate(const Truth& truth, const DetectorShape& shape) {
   check_lineage(truth.particles);
   for (const Particle& particle : truth.particles) {
     if (!(std::isfinite(particle.flight_cm) && particle.flight_cm >= 0)) {
@@ -46,7 +46,7 @@ void validate(const Truth& truth) {
     if (crossing.particle >= truth.particles.size()) {
       refuse(fmt::format("there is no particle {}", crossing.particle));
     }
-    if (crossing.sector >= kSectors || crossing.row >= kRows) {
+    if (crossing.sector >= shape.sectors() || crossing.row >= shape.rows) {
       refuse(fmt::format("there is no sector {}, row {}", crossing.sector, crossing.row));
     }
     if (!std::isfinite(crossing.pad) || !std::isfinite(crossing.time_bin)) {

@@ -170,7 +170,7 @@ Table between_table(Slot slot, const Frame& frame) {
     default: break;
   }
   DRIFTLOCK_CHECK(slot == Slot::kLocalTracks);
-  validate(frame.local_tracks->host(), kNoIndex);
+  check_layout(frame.local_tracks->host());
   Table table = table_of(frame.local_tracks->host());
   table.name = "local_tracks";
   return table;

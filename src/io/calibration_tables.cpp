@@ -29,11 +29,11 @@ Field computed(std::string name, std::string unit, std::size_t size, Get get) {
           }};
 }
 
-std::uint32_t row_of_pad(std::uint32_t pad) {
-  const std::array<RowGeometry, kRows>& rows = row_geometry();
+std::uint32_t row_of_pad(std::uint32_t pad, const Detector& detector) {
+  const std::array<RowGeometry, kRows>& rows = detector.row;
   return std::partition_point(rows.begin(), rows.end(),
                               [pad](const RowGeometry& row) {
-                                return row.first_pad + row.pads <= pad % kPadsPerSector;
+                                return row.first_pad + row.pads <= pad % row.sector_pads;
                               }) -
          rows.begin();
 }
@@ -45,9 +45,9 @@ float read_shift(const CsvReader& csv, std::size_t column) {
                        kMaxShiftCm));
 }
 
-void read_gain(const CsvReader& csv, std::size_t column, std::uint32_t pad, bool is_dead,
-               Calibration& calibration) {
-  if (is_dead && (csv.is_missing(column) || csv.real(column) == 0)) return;
+/// A dead pad need not have one.
+std::optional<float> read_gain(const CsvReader& csv, std::size_t column, bool is_dead) {
+  if (is_dead && (csv.is_missing(column) || csv.real(column) == 0)) return std::nullopt;
   const float gain = csv.finite(column);
   if (gain < 0 || (gain < kLeastGain && !is_dead) || gain > kMostGain) {
     csv.fail(fmt::format("the gain is {}, but must be from {} to {}, where 1 is the mean; {}", gain,
@@ -56,7 +56,7 @@ void read_gain(const CsvReader& csv, std::size_t column, std::uint32_t pad, bool
                              ? "is it in percent, or in electrons?"
                              : "give a pad that is too weak a 1 in the column 'dead'"));
   }
-  calibration.set_gain(pad, gain);
+  return gain;
 }
 
 /// The row numbers of pandas and R, once a table has been read and saved again.
@@ -99,11 +99,12 @@ class StrayFlags {
 
 }  // namespace
 
-Calibration read_calibration_csv(const std::filesystem::path& path, Calibration base) {
+Calibration read_calibration_csv(const std::filesystem::path& path, Calibration base,
+                                 const Detector& detector) {
   CsvReader csv(path, {{"sector", "row", "pad", "gain"}, {"sector", "row", "pad", "dead"}});
   const std::optional<std::size_t> gain = exactly_named_column(csv, "gain");
   const std::optional<std::size_t> dead = exactly_named_column(csv, "dead");
-  RowReader rows(csv);
+  RowReader rows(csv, detector);
   for (const std::string& name : csv.unused_columns()) {
     if (gain || is_index(name)) continue;
     csv.fail(fmt::format("the column {} would be ignored; name it 'gain', or remove it",
@@ -113,15 +114,16 @@ Calibration read_calibration_csv(const std::filesystem::path& path, Calibration 
   std::vector<bool> listed;
   while (csv.next()) {
     const std::uint32_t row = rows.global_row();
-    const RowGeometry& geometry = row_geometry()[row % kRows];
+    const RowGeometry& geometry = detector.row[row % kRows];
     const std::uint32_t pad = pad_index(row / kRows, geometry, csv.up_to(2, geometry.pads - 1));
-    listed.resize(kPads);
+    listed.resize(detector.pads());
     if (listed[pad]) csv.fail("the pad is listed twice");
     listed[pad] = true;
     const bool is_dead = dead && csv.up_to(*dead, 1) == 1;
-    if (is_dead) base.set_dead(pad);
+    if (is_dead) base.set_dead(pad, detector);
     if (dead && !is_dead && !base.dead.empty()) base.dead.at(pad) = 0;
-    if (gain) read_gain(csv, *gain, pad, is_dead, base);
+    if (const auto value = gain ? read_gain(csv, *gain, is_dead) : std::nullopt)
+      base.set_gain(pad, *value, detector);
     stray.see_record();
   }
   stray.refuse_any();
@@ -129,19 +131,21 @@ Calibration read_calibration_csv(const std::filesystem::path& path, Calibration 
   return base;
 }
 
-Table pad_table(const Calibration& calibration) {
+Table pad_table(const Calibration& calibration, const Detector& detector) {
   using Byte = std::uint8_t;
   const ConstSpan<std::uint16_t> codes = calibration.gain_code;
   const ConstSpan<Byte> dead = calibration.dead;
   const std::size_t size = std::max(codes.size(), dead.size());
-  const auto pad_in_row = [](std::uint32_t i) {
-    return i % kPadsPerSector - row_geometry()[row_of_pad(i)].first_pad;
+  const auto sector = [pads = detector.sector_pads](std::uint32_t i) { return i / pads; };
+  const auto row = [detector](std::uint32_t i) { return row_of_pad(i, detector); };
+  const auto pad_in_row = [detector](std::uint32_t i) {
+    return i % detector.sector_pads - detector.row[row_of_pad(i, detector)].first_pad;
   };
   return {
       "calibration",
       size,
-      {computed<Byte>("sector", "", size, [](std::uint32_t i) { return i / kPadsPerSector; }),
-       computed<Byte>("row", "", size, row_of_pad), computed<Byte>("pad", "", size, pad_in_row),
+      {computed<Byte>("sector", "", size, sector), computed<Byte>("row", "", size, row),
+       computed<Byte>("pad", "", size, pad_in_row),
        computed<float>("gain", "", size,
                        [codes](std::uint32_t i) { return codes.empty() ? 1 : gain_of(codes[i]); }),
        computed<Byte>("dead", "", size,
@@ -167,14 +171,15 @@ Table distortion_table(const Calibration& calibration) {
           4};
 }
 
-HostArray<Shift> read_distortion_csv(const std::filesystem::path& path) {
+HostArray<Shift> read_distortion_csv(const std::filesystem::path& path,
+                                     const DetectorShape& shape) {
   CsvReader csv(path, {{"sector", "x_node", "y_node", "drift_node", "dx", "dy", "dz"}});
   HostArray<Shift> map;
   std::vector<bool> listed;
   while (csv.next()) {
-    map.resize(kDistortionNodes);
-    listed.resize(kDistortionNodes);
-    const MapNode node{csv.up_to(0, kSectors - 1), csv.up_to(1, kXNodes - 1),
+    map.resize(distortion_nodes(shape));
+    listed.resize(distortion_nodes(shape));
+    const MapNode node{csv.up_to(0, shape.sectors() - 1), csv.up_to(1, kXNodes - 1),
                        csv.up_to(2, kYNodes - 1), csv.up_to(3, kDriftNodes - 1)};
     if (listed[node.index()]) csv.fail("the node is listed twice");
     listed[node.index()] = true;
@@ -190,9 +195,10 @@ HostArray<Shift> read_distortion_csv(const std::filesystem::path& path) {
 }
 
 Calibration with_calibration_files(Calibration base, const std::filesystem::path& pads,
-                                   const std::filesystem::path& distortion) {
-  if (!pads.empty()) base = read_calibration_csv(pads, std::move(base));
-  if (!distortion.empty()) base.distortion = read_distortion_csv(distortion);
+                                   const std::filesystem::path& distortion,
+                                   const Detector& detector) {
+  if (!pads.empty()) base = read_calibration_csv(pads, std::move(base), detector);
+  if (!distortion.empty()) base.distortion = read_distortion_csv(distortion, detector);
   return base;
 }
 

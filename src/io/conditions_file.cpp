@@ -109,6 +109,15 @@ void write_beside(OutputFile& data, const std::function<void(const OutputFile&)>
   }
 }
 
+/// The file of conditions of `data`, or of the target of that link. It is empty if there is none.
+fs::path file_beside(const fs::path& data) {
+  fs::path path = conditions_path_of(data);
+  std::error_code ignored;
+  if (!fs::exists(path, ignored) && fs::is_symlink(data, ignored))
+    path = conditions_path_of(fs::canonical(data, ignored));
+  return fs::exists(path, ignored) ? path : fs::path();
+}
+
 bool has_maps(const Calibration& maps) {
   return !maps.gain_code.empty() || !maps.dead.empty() || !maps.distortion.empty();
 }
@@ -159,6 +168,7 @@ void write_conditions_beside_csv(const Frame& frame, OutputFile& data) {
 }
 
 void write_conditions_beside_pages(const Conditions& conditions, OutputFile& data) {
+  require_alice(conditions.settings.detector, kPagesNeedAlice);
   if (data.final_path().empty()) return;
   data.stream().flush();
   data.stream();  // Throws if that failed.
@@ -182,13 +192,18 @@ bool has_digits_by_its_conditions(const fs::path& data) {
   return fs::is_regular_file(path, ignored) && !description_in(path).starts_with("clusters");
 }
 
-Frame with_conditions_beside(Frame frame, const fs::path& data) {
+DetectorSettings detector_of_csv(const fs::path& data,
+                                 const std::function<DetectorSettings()>& given) {
+  const fs::path path = file_beside(data);
+  if (!path.empty()) return open_frame(path, FrameParts::none()).conditions.settings.detector;
+  return given ? given() : DetectorSettings();
+}
+
+Frame with_conditions_beside(Frame frame, const fs::path& data, const DetectorSettings& detector) {
   frame.conditions.provenance = nothing_known();
-  fs::path path = conditions_path_of(data);
-  std::error_code ignored;
-  if (!fs::exists(path, ignored) && fs::is_symlink(data, ignored))
-    path = conditions_path_of(fs::canonical(data, ignored));
-  if (!fs::exists(path, ignored)) return frame;
+  frame.conditions.settings.detector = detector;
+  const fs::path path = file_beside(data);
+  if (path.empty()) return frame;
 
   Conditions stored = open_frame(path, FrameParts::none()).conditions;
   if (description_in(path) == description_of(frame)) {
@@ -197,7 +212,9 @@ Frame with_conditions_beside(Frame frame, const fs::path& data) {
   }
   Provenance& provenance = frame.conditions.provenance;
   provenance.doubt = outdated_conditions(path, data);
-  if (has_maps(stored.calibration) || stored.settings.run.time_origin != RunSettings().time_origin)
+  if (has_maps(stored.calibration) ||
+      stored.settings.run.time_origin != RunSettings().time_origin ||
+      !is_alice(stored.settings.detector))
     provenance.unknown.emplace_back(kUnknownCalibration);
   return frame;
 }
@@ -220,8 +237,9 @@ void take_conditions_from(const fs::path& source, Conditions& conditions) {
       return;
     }
     if (missing_conditions(given) == missing_conditions({.provenance = nothing_known()}) &&
-        !has_maps(given.calibration))
+        !has_maps(given.calibration) && is_alice(given.settings.detector))
       throw InputError("it gives no conditions");
+    take_detector(given.settings.detector, conditions);
     const bool has_own_maps =
         has_maps(conditions.calibration) ||
         (missing_conditions(conditions).empty() && conditions.provenance.doubt.empty());

@@ -28,9 +28,15 @@ void write_conditions_beside_csv(const Frame& frame, OutputFile& data);
 /// The same for raw pages.
 void write_conditions_beside_pages(const Conditions& conditions, OutputFile& data);
 
-/// `frame` is what `data` holds. If no file lies beside it, or one that was written for other data,
-/// its conditions are unknown.
-Frame with_conditions_beside(Frame frame, const std::filesystem::path& data);
+/// The detector by which to read the CSV file `data`: that of the file beside it, or else the one
+/// that `given` tells, or else ALICE's.
+DetectorSettings detector_of_csv(const std::filesystem::path& data,
+                                 const std::function<DetectorSettings()>& given);
+
+/// `frame` is what `data` holds, as read for `detector`. If no file lies beside it, or one that was
+/// written for other data, its conditions are unknown.
+Frame with_conditions_beside(Frame frame, const std::filesystem::path& data,
+                             const DetectorSettings& detector);
 
 /// Of the data that the file beside `data` was written for. It is empty if there is no such file.
 std::string description_beside(const std::filesystem::path& data);
@@ -41,8 +47,8 @@ std::string outdated_conditions(const std::filesystem::path& file,
 /// Whether the file beside `data` was written for digits.
 bool has_digits_by_its_conditions(const std::filesystem::path& data);
 
-/// Takes the `run` settings and the calibration that are lacking from the timeframe file or dump
-/// `source`, which must not contradict the others.
+/// Takes the detector, the `run` settings and the calibration that are lacking from the timeframe
+/// file or dump `source`, which must not contradict the others.
 void take_conditions_from(const std::filesystem::path& source, Conditions& conditions);
 
 }  // namespace driftlock::io

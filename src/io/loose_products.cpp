@@ -76,13 +76,14 @@ struct NamedClusters {
   HostArray<ClusterId> id_of;
 };
 
-Clusters loose_clusters(const LooseColumns& table, HostArray<std::uint32_t>& order) {
+Clusters loose_clusters(const LooseColumns& table, const Detector& detector,
+                        HostArray<std::uint32_t>& order) {
   const HostArray<Cluster> records = cluster_records(table);
-  const HostArray<std::uint32_t> sector = table.below("sector", kSectors);
-  const HostArray<std::uint32_t> row = table.below("row", kRows);
+  const HostArray<std::uint32_t> sector = table.below("sector", detector.sectors());
+  const HostArray<std::uint32_t> row = table.below("row", detector.rows);
   HostArray<RowCluster> list(table.size());
   for (std::size_t i = 0; i < list.size(); ++i) list[i] = {records[i], sector[i] * kRows + row[i]};
-  Clusters clusters = sort_clusters(list, &order);
+  Clusters clusters = sort_clusters(list, detector, &order);
   if (!table.has("labels")) return clusters;
   const Lists labels = table.lists("labels");
   clusters.labels = Lists::none();
@@ -114,10 +115,11 @@ Lists clusters_by_row(const LooseColumns& table, const std::string& name,
 }
 
 /// Without a column for it, a track's sector is that of its first cluster.
-SectorTracks loose_sector_tracks(const LooseColumns& table, const NamedClusters& clusters) {
+SectorTracks loose_sector_tracks(const LooseColumns& table, const NamedClusters& clusters,
+                                 const DetectorShape& shape) {
   const HostArray<SectorTrack> records = sector_track_records(table);
   const Lists lists = clusters_by_row(table, "clusters", clusters);
-  HostArray<std::uint32_t> sector = table.below("sector", kSectors);
+  HostArray<std::uint32_t> sector = table.below("sector", shape.sectors());
   for (std::size_t i = 0; i < table.size() && !table.has("sector"); ++i) {
     if (!lists[i].empty()) sector[i] = group_of(clusters.sorted.row_start, lists[i][0]) / kRows;
   }
@@ -135,7 +137,7 @@ SectorTracks loose_sector_tracks(const LooseColumns& table, const NamedClusters&
 }
 
 MergedTracks loose_merged_tracks(const LooseColumns& table, const std::optional<Table>& attachment,
-                                 const NamedClusters& clusters) {
+                                 const NamedClusters& clusters, const DetectorShape& shape) {
   MergedTracks tracks{merged_track_records(table), clusters_by_row(table, "clusters", clusters),
                       clusters_by_row(table, "rejected_clusters", clusters),
                       HostArray<std::uint32_t>(clusters.id_of.size(), 0)};
@@ -148,24 +150,28 @@ MergedTracks loose_merged_tracks(const LooseColumns& table, const std::optional<
     for (std::size_t i = 0; i < claims.size(); ++i)
       tracks.attachment[clusters.id_of[i]] = claims[i];
   }
-  validate(tracks);
+  validate(tracks, shape);
   return tracks;
 }
 
 }  // namespace
 
 void take_loose_tables(const LooseTables& tables, Frame& frame) {
+  const Detector detector = frame.conditions.detector();
   HostArray<std::uint32_t> order;
-  if (tables.clusters) frame.clusters = loose_clusters(LooseColumns(*tables.clusters), order);
+  if (tables.clusters)
+    frame.clusters = loose_clusters(LooseColumns(*tables.clusters), detector, order);
   if (!tables.sector_tracks && !tables.tracks) return;
   NamedClusters clusters{frame.clusters->host()};
   clusters.id_of.resize(clusters.sorted.size());
   for (ClusterId id = 0; id < clusters.id_of.size(); ++id)
     clusters.id_of[tables.clusters ? order[id] : id] = id;
   if (tables.sector_tracks)
-    frame.sector_tracks = loose_sector_tracks(LooseColumns(*tables.sector_tracks), clusters);
+    frame.sector_tracks =
+        loose_sector_tracks(LooseColumns(*tables.sector_tracks), clusters, detector);
   if (tables.tracks)
-    frame.tracks = loose_merged_tracks(LooseColumns(*tables.tracks), tables.attachment, clusters);
+    frame.tracks =
+        loose_merged_tracks(LooseColumns(*tables.tracks), tables.attachment, clusters, detector);
 }
 
 }  // namespace driftlock::io

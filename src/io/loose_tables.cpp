@@ -132,8 +132,9 @@ LooseTables loose_tables_of(const Frame& frame) {
   return tables;
 }
 
-std::variant<Frame, LooseTables> open_frame_or_tables(const std::filesystem::path& path,
-                                                      std::optional<bool> csv_has_sector_tracks) {
+std::variant<Frame, LooseTables> open_frame_or_tables(
+    const std::filesystem::path& path, std::optional<bool> csv_has_sector_tracks,
+    const std::function<DetectorSettings()>& detector) {
   if (is_named_raw(path) || is_dump(path)) return open_frame(path);
   if (is_hdf5(path)) {
     if (is_timeframe_file(path)) return open_frame(path);
@@ -141,8 +142,11 @@ std::variant<Frame, LooseTables> open_frame_or_tables(const std::filesystem::pat
   }
   CsvReader csv = open_csv_or_between(path, {digit_columns(), cluster_keys, track_keys});
   if (std::optional<Frame> between = read_any_between(csv, 3))
-    return with_conditions_beside(std::move(*between), path);
-  if (csv.layout() == 0) return with_conditions_beside({.digits = read_digits(csv)}, path);
+    return with_conditions_beside(std::move(*between), path, detector_of_csv(path, detector));
+  if (csv.layout() == 0) {
+    const DetectorSettings own = detector_of_csv(path, detector);
+    return with_conditions_beside({.digits = read_digits(csv, Detector(own))}, path, own);
+  }
   if (csv.layout() == 1) return read_table(csv, &LooseTables::clusters);
   return read_table(csv, csv_has_sector_tracks.value_or(holds_sector_tracks(csv))
                              ? &LooseTables::sector_tracks

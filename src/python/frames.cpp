@@ -35,13 +35,13 @@ Lists labels_in_order(const Arrays& arrays, ConstSpan<std::uint32_t> order) {
   return labels;
 }
 
-Digits digits_in(const Arrays& arrays) {
+Digits digits_in(const Arrays& arrays, const Detector& detector) {
   const auto refuse = [](std::size_t record, const std::string& fault) {
     throw InputError("digits, record " + std::to_string(record) + ": " + fault);
   };
   const HostArray<Digit> list = records_in<Digit>(arrays, "digits");
   for (std::size_t i = 0; i < list.size(); ++i) {
-    std::string fault = fault_of(list[i], kMaxLastTimeBin + 1);
+    std::string fault = fault_of(list[i], kMaxLastTimeBin + 1, detector);
     if (fault.empty())
       fault = range_fault_of(list[i].time_bin, list[i].charge_adc, kMaxLastTimeBin);
     if (!fault.empty()) refuse(i, fault);
@@ -60,31 +60,43 @@ Digits digits_in(const Arrays& arrays) {
   return digits;
 }
 
-Clusters clusters_in(const Arrays& arrays) {
+Clusters clusters_in(const Arrays& arrays, const Detector& detector) {
   HostArray<std::uint32_t> order;
   const HostArray<RowCluster> list = records_in<RowCluster>(arrays, "clusters");
-  Clusters clusters = sort_clusters(list, &order);
+  Clusters clusters = sort_clusters(list, detector, &order);
   clusters.labels = labels_in_order(arrays, order);
-  validate(clusters);
+  validate(clusters, detector);
   return clusters;
 }
 
 }  // namespace
 
-Frame frame_of(const Arrays& arrays) {
-  Frame frame{{.provenance = nothing_known()}};
-  if (arrays.contains("digits")) frame.digits = digits_in(arrays);
-  if (arrays.contains("clusters")) frame.clusters = clusters_in(arrays);
+Frame frame_of(const Arrays& arrays, const Conditions& conditions) {
+  Frame frame{conditions};
+  const Detector detector = conditions.detector();
+  if (arrays.contains("digits")) frame.digits = digits_in(arrays, detector);
+  if (arrays.contains("clusters")) frame.clusters = clusters_in(arrays, detector);
   if (!arrays.contains("particles")) return frame;
   Truth truth{records_in<Particle>(arrays, "particles", kMaxParticles),
               records_in<Crossing>(arrays, "crossings")};
-  validate(truth);
+  validate(truth, detector);
   frame.truth = std::move(truth);
   return frame;
 }
 
+reco::SetupOptions options_of(const GivenDetector& given, const Assignments& assignments) {
+  reco::SetupOptions options{.detector = given.first, .geometry = given.second};
+  for (const auto& [key, value] : assignments) {
+    if (to_lower(key).starts_with("detector."))
+      options.overrides.push_back(std::string(key).append("=").append(value));
+  }
+  return options;
+}
+
 void copy_conditions(const Conditions& source, Conditions& conditions) {
   require_calibration(source);
+  if (knows_its_detector(source) || !is_alice(source.settings.detector))
+    take_detector(source.settings.detector, conditions);
   conditions.calibration = source.calibration;
   for (const SettingDescription& each : known_settings(source)) {
     if (each.group != "run") continue;
@@ -97,7 +109,7 @@ void set_run(const Assignments& assignments, Conditions& conditions) {
   reco::Configuration configuration(conditions);
   for (const auto& [key, value] : assignments) {
     configuration.set(key, value);
-    if (!to_lower(key).starts_with("run."))
+    if (!to_lower(key).starts_with("run.") && !to_lower(key).starts_with("detector."))
       throw InputError(key + " is no condition of the frame; give it to the call that it is for");
   }
   configuration.validate();

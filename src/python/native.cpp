@@ -19,6 +19,7 @@
 #include "src/io/calibration_tables.hpp"
 #include "src/io/conditions_file.hpp"
 #include "src/io/csv/column_names.hpp"
+#include "src/reco/setup.hpp"
 #include "src/reco/workflow.hpp"
 
 #include <pybind11/pybind11.h>
@@ -163,15 +164,18 @@ Product<Digits> gathered(const Product<Digits>& source) {
   return all;
 }
 
-Frame simulate(const std::string& preset, std::optional<int> orbits,
+Frame simulate(const std::string& preset, std::optional<int> orbits, const GivenDetector& detector,
                const Assignments& assignments) {
-  Settings settings = simulator::preset(preset);
+  const reco::SetupOptions options = options_of(detector, assignments);
+  Settings settings = with_options(simulator::preset(preset), options);
   if (orbits) simulator::set_orbits(settings, *orbits);
-  reco::Configuration changes = reco::Configuration::from_preset(settings);
+  reco::Configuration changes =
+      configuration_of(reco::Configuration::from_preset(settings), {.geometry = options.geometry});
   for (const auto& [key, value] : assignments) {
     assign(settings, key, value);
     changes.set(key, value);
   }
+  changes.check_detector();
   changes.refuse_idle_settings({.simulates = true});
   Frame frame = simulator::simulate_on_demand(settings);
   frame.digits = gathered(*frame.digits);
@@ -186,19 +190,27 @@ class Hdf5Turn {
   std::lock_guard<std::mutex> lock_{mutex};
 };
 
-Frame read(const std::string& path, bool with_digits,
-           const std::optional<std::string>& conditions) {
+Frame read(const std::string& path, bool with_digits, const std::optional<std::string>& conditions,
+           const GivenDetector& detector, const Assignments& assignments) {
+  reco::SetupOptions options = options_of(detector, assignments);
+  options.conditions = conditions.value_or("");
   std::optional<Hdf5Turn> turn;
   std::error_code ignored;
   const bool is_pipe = std::filesystem::is_fifo(path, ignored);
   if (is_pipe && io::is_hdf5(path)) throw InputError(path + ": HDF5 cannot be read from a pipe");
   // Any file may have its conditions beside it, but a pipe may keep a fork waiting for ever.
   if (!is_pipe || std::filesystem::exists(io::conditions_path_of(path), ignored)) turn.emplace();
-  Frame frame = io::open_frame(path, {.digits = with_digits});
-  if (conditions) {
-    if (!turn) turn.emplace();
-    io::take_conditions_from(*conditions, frame.conditions);
-  }
+  const auto given_detector = [&] {
+    std::optional<Hdf5Turn> own_turn;
+    if (!turn) own_turn.emplace();
+    return detector_of(options);
+  };
+  if (conditions && conditions->empty()) throw InputError("conditions is an empty path");
+  Frame frame = io::open_frame(path, {.digits = with_digits, .detector = given_detector});
+  if (conditions && !turn) turn.emplace();
+  take_conditions(frame, options);
+  if (options.overrides.size() < assignments.size())
+    throw InputError("read takes only settings of the group detector");
   if (!io::is_hdf5(path)) turn.reset();
   if (frame.pages && with_digits)
     frame.digits = harness::unpack_on_demand(harness::Module("cpu").create(), frame, path);
@@ -246,7 +258,7 @@ Frame write_products(Frame frame, const std::string& path) {
 }
 
 Frame read_products(const std::string& path, const Record& record) {
-  Frame frame = read(path, true, std::nullopt);
+  Frame frame = read(path, true, std::nullopt, {}, {});
   restore(record, frame.conditions);
   return frame;
 }
@@ -258,24 +270,28 @@ std::map<std::string, std::vector<py::bytes>> record_as_bytes(const Frame& frame
   return record;
 }
 
-std::unique_ptr<Job> start_frame_of(Arrays arrays) {
+std::unique_ptr<Job> start_frame_of(Arrays arrays, const Frame& like) {
   return std::make_unique<Job>(
-      [kept = std::make_shared<const Arrays>(std::move(arrays))] { return frame_of(*kept); });
+      [kept = std::make_shared<const Arrays>(std::move(arrays)), conditions = like.conditions] {
+        return frame_of(*kept, conditions);
+      });
 }
 
-/// An empty path is a file that was not given.
-Frame with_conditions(Frame frame, const std::optional<Frame>& like, const std::string& file,
-                      const Assignments& assignments, const std::string& pads,
-                      const std::string& distortion) {
+/// A frame without products. An empty path is a file that was not given.
+Frame conditions_of(const std::optional<Frame>& like, const std::string& file,
+                    const GivenDetector& detector, const Assignments& assignments,
+                    const std::string& pads, const std::string& distortion) {
+  Frame frame{{.provenance = nothing_known()}};
   Conditions& conditions = frame.conditions;
   if (like) copy_conditions(like->conditions, conditions);
   if (!file.empty()) {
     const Hdf5Turn turn;
     io::take_conditions_from(file, conditions);
   }
+  take_conditions(frame, options_of(detector, assignments));
   set_run(assignments, conditions);
-  conditions.calibration =
-      io::with_calibration_files(std::move(conditions.calibration), pads, distortion);
+  conditions.calibration = io::with_calibration_files(std::move(conditions.calibration), pads,
+                                                      distortion, conditions.detector());
   return frame;
 }
 
@@ -440,7 +456,7 @@ void declare(py::module_& module) {
       .def("has_between", has_between)
       .def("fill_columns", as_job(fill_columns))
       .def("export", as_job(export_table))
-      .def("with_conditions", as_job(with_conditions))
+
       .def("record", record_as_bytes)
       .def("write_products", as_job(write_products))
       .def("settings", settings_of)
@@ -450,6 +466,7 @@ void declare(py::module_& module) {
   module.def("simulate", as_job(simulate));
   module.def("read", as_job(read));
   module.def("read_products", as_job(read_products));
+  module.def("conditions_of", as_job(conditions_of));
   module.def("frame_of", start_frame_of);
   module.def("numbers_frames",
              [](const std::string& column) { return io::numbers_frames(column); });

@@ -1,5 +1,5 @@
 driftlock_public_library(reco FOLDERS .)
-target_link_libraries(driftlock_reco PUBLIC driftlock::display)
+target_link_libraries(driftlock_reco PUBLIC driftlock::display driftlock::simulator)
 driftlock_optimise_lightly(driftlock_reco)
 
 driftlock_test(reco FOLDERS tests LIBRARIES driftlock::reco driftlock::simulator Boost::headers)

@@ -80,7 +80,9 @@ Configuration::Configuration(const Conditions& conditions)
       maps(conditions.calibration),
       models(conditions.models),
       provenance(conditions.provenance),
-      first_(conditions.settings) {
+      first_(conditions.settings),
+      is_of_frame_(true),
+      has_frames_detector_(knows_its_detector(conditions)) {
   for (const SettingDescription& each : known_settings(conditions)) {
     if (each.group == "run") declare_known(provenance, each.key);
     if (each.group == "run" || each.value != each.default_value)
@@ -96,6 +98,7 @@ Configuration::Configuration(const Conditions& conditions)
 
 Configuration Configuration::from_preset(const Settings& settings) {
   Configuration configuration(Conditions{settings});
+  configuration.is_of_frame_ = configuration.has_frames_detector_ = false;
   std::erase_if(configuration.origins_,
                 [](const auto& entry) { return entry.first.starts_with("run."); });
   return configuration;
@@ -107,6 +110,7 @@ void Configuration::set_from(const std::string& origin, std::string_view key,
   const SettingEntry<Configuration>& entry = whole_table().find(key);
   origins_[entry.key] = {origin, entry.print(*this)};
   if (entry.group == "run") declare_known(provenance, entry.key);
+  if (entry.group == "detector") declare_known(provenance, entry.group);
 }
 
 void Configuration::set(std::string_view key, std::string_view value) {
@@ -147,8 +151,9 @@ std::string Configuration::print(bool with_origins) const {
 
 void Configuration::validate() const {
   whole_table().validate(*this);
+  check_detector();
   refuse_reversed_ranges(*this);
-  driftlock::validate(maps);
+  driftlock::validate(maps, Detector(detector));
   check_workflow(workflow);
 }
 

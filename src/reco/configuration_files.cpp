@@ -19,7 +19,7 @@ std::string group_of(std::string_view key) { return to_lower(key.substr(0, key.f
 
 bool is_of_a_stage(const std::string& group) {
   static const std::vector<SettingDescription> all = describe(Settings{});
-  return group != "run" && group != "sim" && group != "processing" &&
+  return group != "run" && group != "sim" && group != "processing" && group != "detector" &&
          std::ranges::count(all, group, &SettingDescription::group) > 0;
 }
 

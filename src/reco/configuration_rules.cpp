@@ -37,6 +37,7 @@ void Configuration::refuse_idle_settings(const harness::Work& work) const {
     const SettingDescription& each = all[i];
     if (each.value == before[i].value) continue;
     const std::string origin = origin_of(each.key);
+    if (origin.starts_with("detector ")) continue;  // It brings settings for every kind of work.
     const bool is_from_file = origin.starts_with("file ");
     // A file may name a key with its default, or list them all.
     if ((is_from_file || origin == "default") && each.value == each.default_value) continue;

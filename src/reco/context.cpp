@@ -32,8 +32,9 @@ Conditions conditions_of(Configuration configuration) {
   const CalibrationSettings& files = configuration.calibration;
   const auto path_of = [](const std::string& file) { return file == kNone ? std::string() : file; };
   Conditions conditions = configuration.conditions();
-  conditions.calibration = io::with_calibration_files(
-      std::move(conditions.calibration), path_of(files.pads), path_of(files.distortion));
+  conditions.calibration =
+      io::with_calibration_files(std::move(conditions.calibration), path_of(files.pads),
+                                 path_of(files.distortion), conditions.detector());
   if (files.networks != kNone) {
     if (!configuration.nn.enabled) throw InputError("calibration.networks needs nn.enabled");
     conditions.models = io::read_models(files.networks);
@@ -57,7 +58,7 @@ void take_conditions_of_stream(Frame& frame, const Configuration& configuration)
 }
 
 /// Stages trust clusters and tracks, so those from outside are checked here.
-Frame frame_of(Inputs in, SetOf<Data> declared) {
+Frame frame_of(Inputs in, SetOf<Data> declared, const Detector& detector) {
   if (in.digits && in.pages) throw InputError("the frame has both digits and raw pages");
   for (const auto& [data, is_given] : {std::pair(Data::kDigits, in.digits || in.pages),
                                        {Data::kClusters, in.clusters.has_value()},
@@ -70,10 +71,10 @@ Frame frame_of(Inputs in, SetOf<Data> declared) {
                  : fmt::format("workflow.inputs has {}, but the frame does not", name_of(data)));
   }
   if (in.digits && !in.digits->resident<DigitSource>()) check_layout(in.digits->host());
-  if (in.clusters) validate(in.clusters->host());
-  if (in.sector_tracks) validate(in.sector_tracks->host(), in.clusters->host().size());
+  if (in.clusters) validate(in.clusters->host(), detector);
+  if (in.sector_tracks) validate(in.sector_tracks->host(), in.clusters->host().size(), detector);
   if (in.tracks) {
-    validate(in.tracks->host());
+    validate(in.tracks->host(), detector);
     if (in.tracks->host().attachment.size() != in.clusters->host().size())
       throw InputError("the tracks do not have a claim for each cluster");
   }
@@ -173,7 +174,7 @@ void Context::update(CalibrationUpdate update) {
   if (update.drift_per_bin) declare_known(changed.provenance, "run.driftPerBin");
   if (update.time_origin) declare_known(changed.provenance, "run.timeOrigin");
   if (update.models) changed.provenance.model_hashes = {};
-  validate(changed.calibration);
+  validate(changed.calibration, changed.detector());
   validate(changed.settings);
   resolve_models(changed, state_->configuration.workflow);
   state_->conditions = std::move(changed);
@@ -184,10 +185,12 @@ Results Context::process(Inputs inputs, Destinations destinations, const Callbac
   const WorkflowSettings& workflow = s.configuration.workflow;
   check_destinations(destinations, s.configuration);
   std::optional<Product<Truth>> truth = inputs.truth;
-  Frame frame = frame_of(std::move(inputs), workflow.inputs);
+  const Detector detector(s.configuration.detector);
+  Frame frame = frame_of(std::move(inputs), workflow.inputs, detector);
   frame.conditions = s.latest_conditions();
   if (frame.digits)
-    frame.digits = held_to_range(*frame.digits, frame.conditions.settings.run, "the frame");
+    frame.digits =
+        held_to_range(*frame.digits, frame.conditions.settings.run, "the frame", detector);
   if (workflow.steps.has(Step::kDecompression)) take_conditions_of_stream(frame, s.configuration);
   if (s.configuration.display.folder != kNone) require_conditions(frame.conditions, "the display");
   Results results{s.frames};
@@ -219,7 +222,7 @@ Results Context::process(Inputs inputs, Destinations destinations, const Callbac
   if (callbacks.notify) callbacks.notify();
   s.runner.run(from_clusters, frame, options);
 
-  if (truth) validate(truth->host());
+  if (truth) validate(truth->host(), detector);
   frame.truth = std::move(truth);
   results.qa_is_new = is_scored(s.frames, s.configuration.qa);
   results.qa = results.qa_is_new ? score(s.frames, frame, s.configuration.qa) : s.qa;

@@ -7,6 +7,7 @@
 #include "src/harness/record.hpp"
 #include "src/io/calibration_tables.hpp"
 #include "src/io/conditions_file.hpp"
+#include "src/io/o2/dump.hpp"
 
 #include <ranges>
 
@@ -30,6 +31,17 @@ std::string advice_for(const std::string& key) {
   return "the commands have no use for it";
 }
 
+/// Data that names no detector may have been read for another than it is given later.
+void require_fit(const Frame& frame, const DetectorSettings& as_read) {
+  if (is_same_detector(as_read, frame.conditions.settings.detector)) return;
+  const Detector detector = frame.conditions.detector();
+  if (frame.digits) check_digits(frame.digits->host(), kMaxTimeBin + 1, detector);
+  if (frame.clusters) validate(frame.clusters->host(), detector);
+  if (frame.sector_tracks) validate(frame.sector_tracks->host(), kNoIndex, detector);
+  if (frame.tracks) validate(frame.tracks->host(), detector);
+  if (frame.truth) validate(frame.truth->host(), detector);
+}
+
 Configuration without_library_settings(Configuration all) {
   for (const SettingDescription& each : all.describe() | std::views::drop(describe({}).size())) {
     if (each.value == each.default_value) continue;
@@ -42,6 +54,9 @@ Configuration without_library_settings(Configuration all) {
 
 Configuration configuration_of(Configuration base, const SetupOptions& options) {
   Configuration all = std::move(base);
+  if (!options.detector.empty())
+    in_context("--detector", [&] { all.set_detector(options.detector); });
+  if (!options.geometry.empty()) all.load_geometry(options.geometry);
   if (!options.config.empty()) all.load(options.config);
   if (!options.networks.empty()) all.nn.enabled = true;
   for (const std::string& overrides : options.overrides)
@@ -63,8 +78,35 @@ void refuse_idle_options(const Settings& base, const SetupOptions& options,
   configuration_of(Configuration::from_preset(base), options).refuse_idle_settings(work);
 }
 
-Calibration with_calibration_files(Calibration base, const SetupOptions& options) {
-  return io::with_calibration_files(std::move(base), options.calibration, options.distortion);
+Calibration with_calibration_files(Calibration base, const SetupOptions& options,
+                                   const Detector& detector) {
+  return io::with_calibration_files(std::move(base), options.calibration, options.distortion,
+                                    detector);
+}
+
+DetectorSettings detector_of(const SetupOptions& options) {
+  Frame frame{{.provenance = nothing_known()}};
+  take_conditions(frame, options);
+  return frame.conditions.settings.detector;
+}
+
+io::FrameParts with_detector_of(const SetupOptions& options, io::FrameParts parts) {
+  parts.detector = [&options] { return detector_of(options); };
+  return parts;
+}
+
+void take_conditions(Frame& frame, const SetupOptions& options) {
+  Conditions& conditions = frame.conditions;
+  const DetectorSettings as_read = conditions.settings.detector;
+  if (!options.conditions.empty()) io::take_conditions_from(options.conditions, conditions);
+  if (!(options.detector + options.geometry + options.config).empty() ||
+      !options.overrides.empty()) {
+    const Configuration all = configuration_of(Configuration(conditions), options);
+    if (frame.pages) require_alice(all.detector, kPagesNeedAlice);
+    all.check_detector();
+    conditions = all.conditions();
+  }
+  require_fit(frame, as_read);
 }
 
 nn::Models networks_of(const SetupOptions& options) {
@@ -78,7 +120,8 @@ nn::Models networks_of(const SetupOptions& options) {
 
 void take_option_files(Frame& frame, const SetupOptions& options) {
   Conditions& conditions = frame.conditions;
-  conditions.calibration = with_calibration_files(std::move(conditions.calibration), options);
+  conditions.calibration =
+      with_calibration_files(std::move(conditions.calibration), options, conditions.detector());
   if (options.networks.empty()) return;
   if (!conditions.settings.nn.enabled || (!frame.digits && !frame.pages))
     throw InputError("--networks needs digits to cluster, and nn.enabled left on");
@@ -88,9 +131,15 @@ void take_option_files(Frame& frame, const SetupOptions& options) {
 void configure(Frame& frame, const std::string& name, const SetupOptions& options,
                const harness::Work& work) {
   Conditions& conditions = frame.conditions;
+  const DetectorSettings as_read = conditions.settings.detector;
   if (!options.conditions.empty()) io::take_conditions_from(options.conditions, conditions);
   Configuration all =
       without_library_settings(configuration_of(Configuration(conditions), options));
+  in_context(name, [&] {
+    if (frame.pages) require_alice(all.detector, kPagesNeedAlice);
+    if (!is_alice(all.detector) && io::is_dump(name)) require_alice(all.detector, kDumpsNeedAlice);
+  });
+  all.check_detector();
   if (work.keeps_only_stream) all.prefer_lossless();
   all.refuse_idle_settings(work);
   // These record the past, so a file's defaults must not replace them.
@@ -99,6 +148,7 @@ void configure(Frame& frame, const std::string& name, const SetupOptions& option
   conditions = all.conditions();
   take_option_files(frame, options);
   in_context(name, [&] {
+    require_fit(frame, as_read);
     for (const Stage stage : work.stages) {
       require_conditions(conditions, stage);
       if (stage == Stage::kClustering) harness::require_own_networks(conditions);
@@ -110,7 +160,7 @@ void configure(Frame& frame, const std::string& name, const SetupOptions& option
 bool changes_conditions(const Settings& stored, const Settings& wanted,
                         const SetupOptions& options) {
   return !options.conditions.empty() || !options.calibration.empty() ||
-         !options.distortion.empty() ||
+         !options.distortion.empty() || !is_same_detector(stored.detector, wanted.detector) ||
          !overrides_between({.run = stored.run, .sim = stored.sim},
                             {.run = wanted.run, .sim = wanted.sim})
               .empty();

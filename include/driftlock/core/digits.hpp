@@ -51,6 +51,10 @@ Digits sort_digits(ConstSpan<Digit> list, HostArray<std::uint32_t>* order = null
 /// Throws InputError unless the columns have matching lengths. It does not look at single digits.
 void check_layout(const Digits& digits);
 
+/// Throws InputError if a row that the detector lacks has any of the `records`, such as "digits".
+void check_rows(const char* records, ConstSpan<std::uint32_t> row_start,
+                const DetectorShape& shape);
+
 /// What is wrong with a digit's address or charge, or nothing. Time bins end before `time_limit`.
 std::string fault_of(const Digit& digit, std::uint32_t time_limit,
                      const Detector& detector DRIFTLOCK_OR_ALICE);

@@ -45,7 +45,7 @@ constexpr std::uint32_t claiming_track(std::uint32_t word) {
 struct MergedTracks {
   HostArray<MergedTrack> records;
   /// For each track the clusters in its fit, and those that the fit rejected, both by ascending
-  /// row. Together they hold at most one cluster of each of the kRows rows.
+  /// row. Together they hold at most one cluster of each row.
   Lists clusters = Lists::none();
   Lists rejected = Lists::none();
   /// For each cluster of the frame the winning claim with its track's index, kTightSpiral or 0.
@@ -60,7 +60,7 @@ void check_layout(const MergedTracks& tracks);
 
 /// Throws InputError unless the columns fit together, every index names something that exists, and
 /// no track has a cluster twice.
-void validate(const MergedTracks& tracks);
+void validate(const MergedTracks& tracks, const DetectorShape& shape DRIFTLOCK_OR_ALICE);
 
 /// Throws InputError if there are more tracks than claims can name.
 void check_track_count(std::size_t count);

@@ -104,8 +104,13 @@ struct SectorTracks {
   bool operator==(const SectorTracks&) const = default;
 };
 
-/// Throws InputError unless the columns fit together and name only clusters below `cluster_count`.
-void validate(const SectorTracks& tracks, std::uint32_t cluster_count);
+/// Throws InputError unless the columns can be read as a table.
+void check_layout(const SectorTracks& tracks);
+
+/// Throws InputError unless the columns fit together, and name only the detector's sectors and
+/// clusters below `cluster_count`.
+void validate(const SectorTracks& tracks, std::uint32_t cluster_count,
+              const DetectorShape& shape DRIFTLOCK_OR_ALICE);
 
 /// The start hits of step 4 of docs/tracking.md, ascending. The links must be valid.
 HostArray<ClusterId> start_hits_of(const HitLinks& links);
@@ -115,9 +120,11 @@ void check_layout(const HitLinks& links);
 void check_layout(const TrackletList& tracklets);
 
 /// Throw InputError unless the next substage can work on this, as docs/steps.md defines.
-void validate(const HitLinks& links, const Clusters& clusters);
+void validate(const HitLinks& links, const Clusters& clusters,
+              const DetectorShape& shape DRIFTLOCK_OR_ALICE);
 void validate(const TrackletList& tracklets, const Clusters& clusters);
-void validate_local_tracks(const SectorTracks& tracks, const Clusters& clusters);
+void validate_local_tracks(const SectorTracks& tracks, const Clusters& clusters,
+                           const DetectorShape& shape DRIFTLOCK_OR_ALICE);
 
 /// Throws InputError if a sector has more tracks than ids can name.
 void check_track_ids(ConstSpan<std::uint32_t> sector_start);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlock/base/memory.hpp>
+#include <driftlock/core/geometry.hpp>
 
 namespace driftlock {
 
@@ -73,6 +74,6 @@ struct Signal {
 
 /// Throws InputError if a value is not finite, a parent is missing or its own ancestor, or a
 /// crossing names no particle or row.
-void validate(const Truth& truth);
+void validate(const Truth& truth, const DetectorShape& shape DRIFTLOCK_OR_ALICE);
 
 }  // namespace driftlock

@@ -8,8 +8,10 @@
 
 namespace driftlock::io {
 
-/// The version that is written. All earlier ones are read too.
-inline constexpr int kFrameFormatVersion = 2;
+/// The newest version. All earlier ones are read too.
+inline constexpr int kFrameFormatVersion = 3;
+/// A frame of ALICE's detector is written in this one, which has no other detectors.
+inline constexpr int kAliceFrameFormatVersion = 2;
 
 /// Whether a group of settings has had a part in what the frame holds.
 bool has_shaped(const std::string& group, const Frame& frame);
@@ -52,6 +54,8 @@ struct FrameParts {
   bool digits = true;
   bool digit_labels = true;
   bool reconstruction = true;
+  /// Is asked for the detector of CSV that has no conditions beside it. By default it is ALICE's.
+  std::function<DetectorSettings()> detector = {};
 
   static FrameParts none() { return {false, false, false, false}; }
 };

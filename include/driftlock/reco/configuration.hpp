@@ -95,9 +95,15 @@ class Configuration : public Settings {
   /// frame is refused.
   void load(const std::filesystem::path& path, const FileFilter& filter = {});
 
+  /// alice, star or mpd, with its gas, field and drift. What a frame has told of those stays.
+  void set_detector(std::string_view name);
+  /// Sets `detector.rows` from a CSV table. `check_detector` tells whether the rows fit.
+  void load_geometry(const std::filesystem::path& path);
+
   /// Every setting, in the order of declaration.
   [[nodiscard]] std::vector<SettingDescription> describe() const;
-  /// "default", "frame", "file NAME", "override" or, for a member that was set directly, "code".
+  /// "default", "frame", "file NAME", "override", "detector NAME" or, for a member that was set
+  /// directly, "code".
   [[nodiscard]] std::string origin_of(std::string_view key) const;
   /// Whether the origin is neither the default nor the frame.
   [[nodiscard]] bool was_chosen(std::string_view key) const;
@@ -105,7 +111,10 @@ class Configuration : public Settings {
   [[nodiscard]] std::string print(bool with_origins = false) const;
   /// Writes the settings whose origin is not the default, so that `load` gives the same values.
   void save(const std::filesystem::path& path) const;
-  /// Throws InputError if a value is out of range, or the workflow contradicts itself.
+  /// Throws InputError if the group `detector` describes no possible detector, or another than the
+  /// frame's own. It is for when all settings are in.
+  void check_detector() const;
+  /// The same, and also if a value is out of range, or the workflow contradicts itself.
   void validate() const;
 
   /// The part that stages are given, without the files of the group `calibration`.
@@ -134,6 +143,10 @@ class Configuration : public Settings {
 
   std::map<std::string, Origin> origins_;
   Settings first_;  // As they were constructed.
+  bool is_of_frame_ = false, has_frames_detector_ = false;
+  /// The rows of `load_geometry`, and for each its file and line.
+  RowTable loaded_rows_;
+  std::vector<std::string> places_of_rows_;
 };
 
 }  // namespace driftlock::reco

@@ -14,6 +14,7 @@ struct SetupOptions {
   std::vector<std::string> overrides;  ///< Each is the text of one --set.
   std::optional<int> threads;
   std::string conditions, calibration, distortion, networks;
+  std::string detector, geometry;
 };
 
 }  // namespace driftlock::reco

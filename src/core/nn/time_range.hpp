@@ -2,6 +2,7 @@
 
 #include <driftlock/core/clusters.hpp>
 #include <driftlock/core/fragments.hpp>
+#include <driftlock/core/settings.hpp>
 #include "src/core/drift_time.hpp"
 
 namespace driftlock::nn {
@@ -13,14 +14,15 @@ inline Floats2 time_range(const Settings& settings) {
   const RunSettings& run = settings.run;
   const auto last = static_cast<float>(Fragments(run, settings.cluster).time_limit() - 1);
   if (run.last_time_bin != kTriggered) return {0, last};
+  const Detector detector(settings.detector);
   const auto bin_at = [&](float z_cm) {
-    return (kPadPlaneZCm - z_cm) / run.drift_per_bin + run.time_origin +
+    return (detector.drift_length_cm - z_cm) / run.drift_per_bin + run.time_origin +
            settings.cluster.time_shift;
   };
   // The margin of 1 cm is ours. It leaves room for the rounding of the packed time.
-  constexpr float kReachCm = kMaxTriggeredZCm - 1;
-  const float end = std::min(last, static_cast<float>(last_triggered_bin(run)));
-  return {std::clamp(bin_at(kReachCm), 0.0F, end), std::clamp(bin_at(-kReachCm), 0.0F, end)};
+  const float reach_cm = max_triggered_z_cm(detector) - 1;
+  const float end = std::min(last, static_cast<float>(last_triggered_bin(run, detector)));
+  return {std::clamp(bin_at(reach_cm), 0.0F, end), std::clamp(bin_at(-reach_cm), 0.0F, end)};
 }
 
 }  // namespace driftlock::nn

@@ -8,7 +8,7 @@ namespace {
 
 /// The extrapolator only adds tracks, so its input is part of its result.
 SectorTracks local_tracks_among(const SectorTracks& all) {
-  validate(all, kNoIndex);
+  check_layout(all);
   SectorTracks local;
   for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
     for (std::uint32_t i = all.sector_start[sector]; i < all.sector_start[sector + 1]; ++i) {
@@ -34,10 +34,12 @@ void validate_between(Slot slot, const Frame& frame) {
   const Frame& f = frame;
   switch (slot) {
     case Slot::kPeakCells: return validate(f.peak_cells->host(), f.digits->host());
-    case Slot::kLinks: return validate(f.links->host(), f.clusters->host());
+    case Slot::kLinks:
+      return validate(f.links->host(), f.clusters->host(), f.conditions.detector());
     case Slot::kTracklets: return validate(f.tracklets->host(), f.clusters->host());
     case Slot::kLocalTracks:
-      return validate_local_tracks(f.local_tracks->host(), f.clusters->host());
+      return validate_local_tracks(f.local_tracks->host(), f.clusters->host(),
+                                   f.conditions.detector());
     case Slot::kDropped: return validate(f.dropped->host(), f.clusters->host());
     case Slot::kChains:
       return validate(f.chains->host(), f.dropped->host(), f.conditions.settings.compress.modes);

@@ -9,25 +9,27 @@
 namespace driftlock {
 namespace {
 
-/// `partners` and `back` are the links in the direction `step`, which is in rows, and against it.
-void validate_link(ClusterId id, std::uint32_t global_row, ConstSpan<ClusterId> partners,
-                   ConstSpan<ClusterId> back, int step, const Clusters& clusters) {
+/// Checks the link in the direction `step`, which is in rows.
+void validate_link(ClusterId id, std::uint32_t global_row, const HitLinks& links, int step,
+                   const Clusters& clusters, const DetectorShape& shape) {
+  const HostArray<ClusterId>& partners = step > 0 ? links.up : links.down;
+  const HostArray<ClusterId>& back = step > 0 ? links.down : links.up;
   const ClusterId partner = partners[id];
   if (partner == kNoIndex) return;
-  const auto chooses_partners = [](std::uint32_t row) {
-    return row >= kLinkRows && row < kRows - kLinkRows;
+  const auto chooses_partners = [&](std::uint32_t row) {
+    return row >= kLinkRows && row < shape.rows - kLinkRows;
   };
   const std::uint32_t row = global_row % kRows;
-  const char* fault = nullptr;
+  std::string fault;
   if (!chooses_partners(row) || !chooses_partners(row + step)) {
-    fault = "but links join only rows 2 to 149";
+    fault = fmt::format("but links join only rows {} to {}", kLinkRows, shape.rows - kLinkRows - 1);
   } else if (partner < clusters.row_start[global_row + step] ||
              partner >= clusters.row_start[global_row + step + 1]) {
     fault = "which does not lie two rows from it in that direction";
   } else if (back[partner] != id) {
     fault = "which does not link back";
   }
-  if (fault == nullptr) return;
+  if (fault.empty()) return;
   throw InputError(fmt::format("cluster {} ({}) links {} to cluster {}, {}", id,
                                describe_row(global_row), step > 0 ? "up" : "down", partner, fault));
 }
@@ -109,7 +111,7 @@ void check_layout(const TrackletList& tracklets) {
                tracklets.dead_rows.value.size());
 }
 
-void validate(const HitLinks& links, const Clusters& clusters) {
+void validate(const HitLinks& links, const Clusters& clusters, const DetectorShape& shape) {
   check_layout(links);
   if (links.size() != clusters.size()) {
     throw InputError(fmt::format("there are links for {} clusters, and {} clusters", links.size(),
@@ -118,8 +120,8 @@ void validate(const HitLinks& links, const Clusters& clusters) {
   constexpr int kUp = kLinkRows;
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
     for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id) {
-      validate_link(id, row, links.up, links.down, kUp, clusters);
-      validate_link(id, row, links.down, links.up, -kUp, clusters);
+      validate_link(id, row, links, kUp, clusters, shape);
+      validate_link(id, row, links, -kUp, clusters, shape);
     }
   }
 }
@@ -131,8 +133,9 @@ void validate(const TrackletList& tracklets, const Clusters& clusters) {
     in_context(fmt::format("tracklet {}", i), [&] { validate_tracklet(tracklets, i, clusters); });
 }
 
-void validate_local_tracks(const SectorTracks& tracks, const Clusters& clusters) {
-  validate(tracks, clusters.size());
+void validate_local_tracks(const SectorTracks& tracks, const Clusters& clusters,
+                           const DetectorShape& shape) {
+  validate(tracks, clusters.size(), shape);
   check_track_ids(tracks.sector_start);
   for (std::uint32_t i = 0; i < tracks.size(); ++i) {
     in_context(fmt::format("local track {}", i), [&] {

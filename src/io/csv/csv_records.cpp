@@ -40,7 +40,8 @@ std::optional<std::uint32_t> parse_index(std::string_view word) {
 
 }  // namespace
 
-RowReader::RowReader(CsvReader& csv) : csv_(csv), side_(csv.optional_column("side")) {
+RowReader::RowReader(CsvReader& csv, const DetectorShape& shape)
+    : csv_(csv), shape_(shape), side_(csv.optional_column("side")) {
   for (const std::string& name : csv.unused_columns()) {
     if (numbers_frames(name)) frame_columns_.push_back({name, csv.optional_column(name).value()});
   }
@@ -53,16 +54,17 @@ std::uint32_t RowReader::global_row() {
     if (!cell.empty() && cell != value)
       csv_.fail(several_frames(name, quoted_excerpt(value), quoted_excerpt(cell)));
   }
-  const std::uint32_t sector = csv_.up_to(0, kSectors - 1);
+  const std::uint32_t sector = csv_.up_to(0, shape_.sectors() - 1);
   if (side_) {
     const std::string side = to_lower(csv_.text(*side_));
-    if (sector < kSectorsPerSide ? side == "c" || side == "1" : side == "a" || side == "0") {
+    if (!shape_.is_side_c(sector) ? side == "c" || side == "1" : side == "a" || side == "0") {
       csv_.fail(
-          fmt::format("sector {} is not on side {}; side A has sectors 0 to 17, and C 18 to 35",
-                      sector, csv_.text(*side_)));
+          fmt::format("sector {} is not on side {}; side A has sectors 0 to {}, and C {} to {}",
+                      sector, csv_.text(*side_), shape_.sectors_per_side - 1,
+                      shape_.sectors_per_side, shape_.sectors() - 1));
     }
   }
-  return sector * kRows + csv_.up_to(1, kRows - 1);
+  return sector * kRows + csv_.up_to(1, shape_.rows - 1);
 }
 
 std::vector<std::uint32_t> read_indices(const CsvReader& csv, std::size_t column) {
@@ -93,8 +95,8 @@ std::optional<std::size_t> exactly_named_column(CsvReader& csv, const std::strin
 
 CsvReader::Names digit_columns() { return {"sector", "row", "pad", "time", "adc"}; }
 
-Digits read_digits(CsvReader& csv) {
-  RowReader rows(csv);
+Digits read_digits(CsvReader& csv, const Detector& detector) {
+  RowReader rows(csv, detector);
   const std::optional<std::size_t> label_column = csv.optional_column("labels");
   HostArray<Digit> list;
   Lists labels;
@@ -106,7 +108,7 @@ Digits read_digits(CsvReader& csv) {
     const std::uint32_t row = rows.global_row();
     const Digit digit{row / kRows, row % kRows, csv.up_to(2, kNoIndex),
                       csv.up_to<std::uint32_t>(3, kMaxLastTimeBin), csv.real(4)};
-    std::string fault = fault_of(digit, kMaxLastTimeBin + 1);
+    std::string fault = fault_of(digit, kMaxLastTimeBin + 1, detector);
     if (fault.empty()) fault = range_fault_of(digit.time_bin, digit.charge_adc, kMaxLastTimeBin);
     if (!fault.empty()) csv.fail(fault);
     list.push_back(digit);

@@ -11,7 +11,7 @@ namespace driftlock::io {
 /// them another meaning: an event's number must be the same throughout, and a side the sector's.
 class RowReader {
  public:
-  explicit RowReader(CsvReader& csv);
+  RowReader(CsvReader& csv, const DetectorShape& shape);
   /// Of the current record.
   std::uint32_t global_row();
 
@@ -23,6 +23,7 @@ class RowReader {
   };
 
   const CsvReader& csv_;
+  DetectorShape shape_;
   std::optional<std::size_t> side_;
   std::vector<FrameColumn> frame_columns_;
 };
@@ -36,7 +37,7 @@ std::optional<std::size_t> exactly_named_column(CsvReader& csv, const std::strin
 
 CsvReader::Names digit_columns();
 /// All rows of a table with that layout, in any order, and their labels if it has them.
-Digits read_digits(CsvReader& csv);
+Digits read_digits(CsvReader& csv, const Detector& detector);
 
 /// Whether tracks have a `sector` and no `leg`. A merged track's sector is only that of its
 /// parameters.

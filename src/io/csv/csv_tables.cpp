@@ -16,8 +16,8 @@ namespace driftlock::io {
 namespace {
 
 /// Tracks name clusters by their position, so sorting them here would change what those mean.
-Clusters read_cluster_rows(CsvReader& csv) {
-  RowReader rows(csv);
+Clusters read_cluster_rows(CsvReader& csv, const Detector& detector) {
+  RowReader rows(csv, detector);
   const std::optional<std::size_t> labels = csv.optional_column("labels");
   Clusters clusters{.labels = labels ? Lists::none() : Lists{}};
   std::uint32_t previous_row = 0;
@@ -37,7 +37,7 @@ Clusters read_cluster_rows(CsvReader& csv) {
     if (labels) clusters.labels.push_back(read_indices(csv, *labels));
   }
   counts_to_starts(clusters.row_start);
-  in_context(csv.lines().name(), [&] { validate(clusters); });
+  in_context(csv.lines().name(), [&] { validate(clusters, detector); });
   return clusters;
 }
 
@@ -80,18 +80,18 @@ class ParticleDetails {
 
 }  // namespace
 
-Frame read_csv_frame(const std::filesystem::path& path) {
+Frame read_csv_frame(const std::filesystem::path& path, const Detector& detector) {
   CsvReader csv =
       open_csv_or_between(path, {digit_columns(),
                                  {"sector", "row", "time_packed", "pad_packed", "sigma_time_packed",
                                   "sigma_pad_packed", "qmax", "qtot", "flags"}});
   if (std::optional<Frame> between = read_any_between(csv, 2)) return std::move(*between);
-  if (csv.layout() == 0) return {.digits = read_digits(csv)};
-  return {.clusters = read_cluster_rows(csv)};
+  if (csv.layout() == 0) return {.digits = read_digits(csv, detector)};
+  return {.clusters = read_cluster_rows(csv, detector)};
 }
 
-Truth read_truth_csv(const std::filesystem::path& particles,
-                     const std::filesystem::path& crossings) {
+Truth read_truth_csv(const std::filesystem::path& particles, const std::filesystem::path& crossings,
+                     const DetectorShape& shape) {
   std::map<std::uint32_t, Particle> by_id;
   CsvReader list(particles,
                  {{"id", "charge", "pt", "phi", "eta", "vertex_z", "t0", "rows_crossed"}});
@@ -132,21 +132,22 @@ Truth read_truth_csv(const std::filesystem::path& particles,
   while (hits.next()) {
     const auto particle = index_of.find(hits.up_to(0, kNoIndex));
     if (particle == index_of.end()) hits.fail("the id is not in " + particles.string());
-    truth.crossings.push_back({particle->second, hits.up_to<std::uint16_t>(1, kSectors - 1),
-                               hits.up_to<std::uint16_t>(2, kRows - 1), hits.finite(3),
+    truth.crossings.push_back({particle->second, hits.up_to<std::uint16_t>(1, shape.sectors() - 1),
+                               hits.up_to<std::uint16_t>(2, shape.rows - 1), hits.finite(3),
                                hits.finite(4)});
   }
   return truth;
 }
 
-TrackSummary read_tracks_csv(const std::filesystem::path& path, std::uint32_t cluster_count) {
+TrackSummary read_tracks_csv(const std::filesystem::path& path, std::uint32_t cluster_count,
+                             const DetectorShape& shape) {
   CsvReader csv(path, {{"q_over_pt", "clusters"}});
   const std::optional<std::size_t> sector =
       holds_sector_tracks(csv) ? csv.optional_column("sector") : std::nullopt;
   TrackSummary tracks;
   while (csv.next()) {
     tracks.q_over_pt.push_back(csv.finite(0));
-    if (sector) tracks.sector.push_back(csv.up_to(*sector, kSectors - 1));
+    if (sector) tracks.sector.push_back(csv.up_to(*sector, shape.sectors() - 1));
     const std::vector<ClusterId> ids = read_indices(csv, 1);
     for (const ClusterId id : ids) {
       if (id < cluster_count) continue;

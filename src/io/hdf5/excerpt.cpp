@@ -100,7 +100,6 @@ Kept keep_clusters(const TableReader& table, const std::vector<bool>& is_wanted,
       clusters.records.push_back(records[kept.index[i] - first]);
   });
   for (std::uint32_t& start : clusters.row_start) start = position_in(kept, start);
-  validate(clusters);
   return kept;
 }
 
@@ -145,6 +144,14 @@ KeptReconstruction keep_reconstruction(const std::filesystem::path& path, Sector
       for (const ClusterId id : *ids) is_wanted[id] = true;
     }
     kept.clusters = keep_clusters(table, is_wanted, clusters);
+    const Detector detector = frame.conditions.detector();
+    validate(clusters, detector);
+    validate(sector_tracks, table.size(), detector);
+    for (const MergedTrack& track : tracks.records) {
+      if (track.sector >= detector.sectors())
+        throw InputError(fmt::format("a merged track names sector {}, but there are {}",
+                                     track.sector, detector.sectors()));
+    }
     for (auto* ids : on_tracks) {
       for (ClusterId& id : *ids) id = position_in(kept.clusters, id);
     }
@@ -185,7 +192,7 @@ Kept keep_truth(const std::filesystem::path& path, Sectors sectors, Frame& frame
       crossing.particle = position_in(kept, crossing.particle);
       truth.crossings.push_back(crossing);
     });
-    validate(truth);
+    validate(truth, frame.conditions.detector());
     frame.truth = std::move(truth);
     return kept;
   });

@@ -5,6 +5,7 @@
 #include <driftlock/base/errors.hpp>
 #include <driftlock/core/events.hpp>
 #include "src/base/text.hpp"
+#include "src/core/knowledge.hpp"
 #include "src/io/conditions_file.hpp"
 #include "src/io/csv/csv_tables.hpp"
 #include "src/io/hdf5/stored_conditions.hpp"
@@ -22,12 +23,15 @@ namespace {
 struct Stored {
   std::string name;
   hdf5::Handle file;
+  Detector detector;
 };
 using Shared = std::shared_ptr<const Stored>;
 
-template <class Read, class T = std::invoke_result_t<Read, hid_t>>
+template <class Read, class T = std::invoke_result_t<Read, hid_t, const Detector&>>
 Product<T> read_later(const Shared& stored, Read read) {
-  return deferred<T>([=] { return in_context(stored->name, [&] { return read(stored->file); }); });
+  return deferred<T>([=] {
+    return in_context(stored->name, [&] { return read(stored->file, stored->detector); });
+  });
 }
 
 class StoredDigits final : public DigitSource {
@@ -36,7 +40,9 @@ class StoredDigits final : public DigitSource {
       : stored_(std::move(stored)),
         table_(stored_->file, "digits", "adc"),
         row_start_(table_.starts(kRows)),
-        with_labels_(with_labels) {}
+        with_labels_(with_labels) {
+    check_rows("digits", row_start_, stored_->detector);
+  }
 
   [[nodiscard]] std::size_t estimate(std::uint32_t sector) const override {
     return start_of(sector + 1) - start_of(sector);
@@ -75,9 +81,10 @@ std::uint32_t cluster_count(hid_t file) {
   return hdf5::exists(file, "clusters") ? TableReader(file, "clusters", "qtot").size() : kNoIndex;
 }
 
-nn::Peaks read_peaks(hid_t file) {
+nn::Peaks read_peaks(hid_t file, const DetectorShape& shape) {
   const TableReader table(file, "peaks", "label");
   nn::Peaks peaks{table.starts(kRows)};
+  check_rows("peaks", peaks.row_start, shape);
   table.fill(peaks.records, &nn::Peak::charge, "charge");
   table.fill(peaks.records, &nn::Peak::label, "label");
   table.fill(peaks.records, &nn::Peak::estimated, "estimated");
@@ -101,27 +108,27 @@ nn::Peaks read_peaks(hid_t file) {
   return peaks;
 }
 
-Clusters read_clusters(hid_t file) {
+Clusters read_clusters(hid_t file, const Detector& detector) {
   const TableReader table(file, "clusters", "qtot");
   Clusters clusters{table.starts(kRows), cluster_records(table), table.lists("labels")};
-  validate(clusters);
-  if (hdf5::exists(file, "peaks")) clusters.peaks = read_peaks(file);
+  validate(clusters, detector);
+  if (hdf5::exists(file, "peaks")) clusters.peaks = read_peaks(file, detector);
   return clusters;
 }
 
-SectorTracks read_tracks(hid_t file) {
+SectorTracks read_tracks(hid_t file, const DetectorShape& shape) {
   const TableReader table(file, "sector_tracks", "id");
   SectorTracks tracks{table.starts(1), sector_track_records(table), table.lists("clusters")};
-  validate(tracks, cluster_count(file));
+  validate(tracks, cluster_count(file), shape);
   return tracks;
 }
 
-MergedTracks read_merged_tracks(hid_t file) {
+MergedTracks read_merged_tracks(hid_t file, const DetectorShape& shape) {
   const TableReader table(file, "tracks", "sector");
   MergedTracks tracks{merged_track_records(table), table.lists("clusters"),
                       table.lists("rejected_clusters"),
                       TableReader(file, "attachment", "claim").column<std::uint32_t>("claim")};
-  validate(tracks);
+  validate(tracks, shape);
   if (const std::uint32_t count = cluster_count(file);
       count != kNoIndex && count != tracks.attachment.size()) {
     throw InputError(fmt::format("attachment/claim has {} values, but there are {} clusters",
@@ -130,7 +137,7 @@ MergedTracks read_merged_tracks(hid_t file) {
   return tracks;
 }
 
-SectorOutput read_sector_output(hid_t file) {
+SectorOutput read_sector_output(hid_t file, const DetectorShape& /*shape*/) {
   SectorOutput output(hdf5::read_column<std::byte>(file, "sector_output/bytes"));
   std::ignore = output.sectors();  // Checks them.
   return output;
@@ -160,7 +167,7 @@ void read_particle_details(const TableReader& table, HostArray<Particle>& partic
   fill(&Particle::generator_id, "generator_id");
 }
 
-Truth read_truth(hid_t file) {
+Truth read_truth(hid_t file, const DetectorShape& shape) {
   Truth truth;
   const TableReader particles(file, "truth", "id", kMaxParticles);
   particles.require_order("id", std::identity());
@@ -173,7 +180,7 @@ Truth read_truth(hid_t file) {
   particles.fill(truth.particles, &Particle::rows_crossed, "rows_crossed");
   read_particle_details(particles, truth.particles);
   truth.crossings = crossing_records(TableReader(file, "truth_hits", "id"));
-  validate(truth);
+  validate(truth, shape);
   return truth;
 }
 
@@ -189,13 +196,14 @@ Conditions read_conditions(hid_t file) {
   }
   refuse_misnamed_groups(file);
   Conditions conditions = read_record(file);
+  const Detector detector = conditions.detector();
   if (hdf5::exists(file, "calibration")) {
     conditions.calibration = {
-        hdf5::read_column<std::uint16_t>(file, "calibration/gain_code", kPads),
-        hdf5::read_column<std::uint8_t>(file, "calibration/dead", kPads)};
+        hdf5::read_column<std::uint16_t>(file, "calibration/gain_code", detector.pads()),
+        hdf5::read_column<std::uint8_t>(file, "calibration/dead", detector.pads())};
   }
   if (hdf5::exists(file, "distortion")) {
-    const TableReader table(file, "distortion", "dx", kDistortionNodes);
+    const TableReader table(file, "distortion", "dx", distortion_nodes(detector));
     table.require_order("sector", [](std::uint32_t i) { return MapNode::at(i).sector; });
     table.require_order("x_node", [](std::uint32_t i) { return MapNode::at(i).x; });
     table.require_order("y_node", [](std::uint32_t i) { return MapNode::at(i).y; });
@@ -204,12 +212,12 @@ Conditions read_conditions(hid_t file) {
     table.fill(conditions.calibration.distortion, &Shift::y, "dy");
     table.fill(conditions.calibration.distortion, &Shift::z, "dz");
   }
-  validate(conditions.calibration);
+  validate(conditions.calibration, detector);
   return conditions;
 }
 
 template <class T>
-T read_compressed(hid_t file) {
+T read_compressed(hid_t file, const DetectorShape& /*shape*/) {
   return T::open(hdf5::read_column<std::byte>(file, "compressed/bytes"));
 }
 
@@ -217,11 +225,17 @@ template <class T>
 void open_between(Slot slot, std::optional<Product<T>> Frame::*member, const Shared& stored,
                   Frame& frame) {
   if (!hdf5::exists(stored->file, between_schema(slot).name)) return;
-  frame.*member = read_later(stored, [=](hid_t file) {
+  frame.*member = read_later(stored, [=](hid_t file, const DetectorShape& /*shape*/) {
     Frame read;
     read_between(slot, file, read);
     return T((read.*member)->host());
   });
+}
+
+Frame open_pages(const std::filesystem::path& path) {
+  Frame frame = with_conditions_beside({.pages = read_pages(path)}, path, {});
+  declare_known(frame.conditions.provenance, "detector");
+  return frame;
 }
 
 void open_reconstruction(const Shared& stored, Frame& frame) {
@@ -265,12 +279,16 @@ bool is_timeframe_file(const std::filesystem::path& path) {
 
 Frame open_frame(const std::filesystem::path& path, FrameParts parts) {
   if (is_dump(path)) return open_dump(path, parts);
-  if (is_named_raw(path)) return with_conditions_beside({.pages = read_pages(path)}, path);
-  if (!is_hdf5(path)) return with_conditions_beside(read_csv_frame(path), path);
+  if (is_named_raw(path)) return open_pages(path);
+  if (!is_hdf5(path)) {
+    const DetectorSettings detector = detector_of_csv(path, parts.detector);
+    return with_conditions_beside(read_csv_frame(path, Detector(detector)), path, detector);
+  }
   return in_context(path.string(), [&] {
-    const auto stored =
-        std::make_shared<const Stored>(Stored{path.string(), hdf5::open_file(path)});
-    Frame frame{read_conditions(stored->file)};
+    hdf5::Handle file = hdf5::open_file(path);
+    Frame frame{read_conditions(file)};
+    const auto stored = std::make_shared<const Stored>(
+        Stored{path.string(), std::move(file), frame.conditions.detector()});
     // A file past the limit is refused by every command alike, whether or not it reads the truth.
     if (hdf5::exists(stored->file, "truth/id"))
       std::ignore = TableReader(stored->file, "truth", "id", kMaxParticles);

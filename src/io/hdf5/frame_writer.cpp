@@ -131,6 +131,7 @@ void FrameInProgress::finish(const Conditions& conditions,
 
 bool has_shaped(const std::string& group, const Frame& frame) {
   if (group == "sim") return frame.truth.has_value();
+  if (group == "detector") return !is_alice(frame.conditions.settings.detector);
   const StageRow* const reader = reader_of(group);
   if (reader == nullptr) return group == "run";
   Slots shaped = reader->stores_settings_with;

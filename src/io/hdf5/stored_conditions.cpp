@@ -28,7 +28,10 @@ bool follows_tracks(const Frame& frame) {
 void write_settings(hid_t file, const Conditions& conditions, const Contents& contents) {
   std::string text;
   for (const SettingDescription& setting : known_settings(conditions)) {
-    if (!contents.shaping_groups.contains(setting.group)) continue;
+    const bool is_stored = setting.group == "detector"
+                               ? !is_alice(conditions.settings.detector)
+                               : contents.shaping_groups.contains(setting.group);
+    if (!is_stored) continue;
     text += setting.key + "=" + setting.value + ";\n";
   }
   hdf5::write_text(file, "settings", text.empty() ? "\n" : text);
@@ -80,9 +83,9 @@ void read_networks(hid_t file, Conditions& conditions) {
       });
 }
 
-std::vector<MaskedPad> read_masked_pads(hid_t file) {
+std::vector<MaskedPad> read_masked_pads(hid_t file, const DetectorShape& shape) {
   if (!hdf5::exists(file, "masked_pads")) return {};
-  const TableReader table(file, "masked_pads", "pad", kPads);
+  const TableReader table(file, "masked_pads", "pad", shape.pads());
   HostArray<MaskedPad> pads;
   table.fill(pads, &MaskedPad::sector, "sector");
   table.fill(pads, &MaskedPad::row, "row");
@@ -138,7 +141,9 @@ void write_record(hid_t file, const Conditions& conditions, const Contents& cont
   if (has_clusters && !provenance.masked_pads.empty())
     write_table(file, table_of(provenance.masked_pads), nullptr);
   hdf5::write_text(file, "format", "driftlock-timeframe");
-  hdf5::write_text(file, "format_version", std::to_string(kFrameFormatVersion));
+  hdf5::write_text(file, "format_version",
+                   std::to_string(is_alice(conditions.settings.detector) ? kAliceFrameFormatVersion
+                                                                         : kFrameFormatVersion));
   hdf5::write_text(file, "producer", "driftlock " DRIFTLOCK_VERSION);
   write_settings(file, conditions, contents);
   write_losses(file, provenance, contents);
@@ -162,6 +167,7 @@ Conditions read_record(hid_t file) {
     if (given.contains(to_lower(each.key)))
       declare_known(provenance, each.group == "run" ? each.key : each.group);
   }
+  declare_known(provenance, "detector");  // A file that names none has ALICE's.
   const std::string losses = hdf5::read_text(file, "losses");
   for (const std::string_view line : split(losses, '\n')) {
     const std::size_t colon = line.find(": ");
@@ -175,7 +181,7 @@ Conditions read_record(hid_t file) {
   if (hdf5::exists(file, "compressed") && given.contains("compress.modes") &&
       std::ranges::count(provenance.losses, "compressed", &Loss::product) == 0)
     record_lossy_modes(conditions, "a number of clusters that was not recorded");
-  provenance.masked_pads = read_masked_pads(file);
+  provenance.masked_pads = read_masked_pads(file, conditions.detector());
   read_networks(file, conditions);
   return conditions;
 }

@@ -76,7 +76,7 @@ class Account {
 
   void refuse_cut_within_frame(const EventSettings& settings) const {
     const auto cut = static_cast<std::uint32_t>(settings.time_bin_cut);
-    if (cut == 0 || cut > last_time_bin_of(conditions_.settings.run)) return;
+    if (cut == 0 || cut > last_time_bin_of(conditions_.settings.run, DetectorShape())) return;
     throw InputError(fmt::format(
         "settings.dump cuts the frame at time bin {}, and driftlock has no such cut; to read all "
         "digits, move that file away and give the field and the read-out mode with --set",
@@ -206,6 +206,7 @@ Frame open_event(const fs::path& path, const std::shared_ptr<const BinaryFile>& 
       losses.push_back({"clusters", "the dump's order within rows gave way to the canonical one"});
   }
   frame.conditions = std::move(account.conditions());
+  declare_known(frame.conditions.provenance, "detector");
   take_pages(*file, sections, parts, frame);
   if (has_digits && parts.digits && !frame.pages)
     frame.digits = open_digit_section(file, *sections.find(kDigitSection), path.string());

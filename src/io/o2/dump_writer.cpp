@@ -1,5 +1,6 @@
 #include "src/io/o2/dump.hpp"
 
+#include <driftlock/core/alice.hpp>
 #include "src/base/interruption.hpp"
 #include "src/base/text.hpp"
 #include "src/core/knowledge.hpp"
@@ -78,7 +79,7 @@ std::vector<fs::path> other_events(const fs::path& folder, const fs::path& event
 SideFiles side_files_for(const Frame& frame) {
   const RunSettings& run = frame.conditions.settings.run;
   Calibration maps = frame.conditions.calibration;
-  validate(maps);
+  validate(maps, DetectorShape());
   if (std::ranges::count(maps.gain_code, kUnitGainCode) == kPads) maps.gain_code.clear();
   if (std::ranges::count(maps.dead, 0) == kPads) maps.dead.clear();
   for (std::uint8_t& flag : maps.dead) flag = flag != 0 ? 1 : 0;
@@ -250,6 +251,7 @@ DumpWritten write_dump(const std::filesystem::path& event_file, const Frame& fra
                        const DumpOptions& options) {
   if (!frame.pages && !frame.digits && !frame.clusters)
     throw InputError(event_file.string() + ": the frame has no raw pages, digits or clusters");
+  require_alice(frame.conditions.settings.detector, kDumpsNeedAlice);
   require_conditions(frame.conditions, "a dump");
   const bool is_folder = names_folder(event_file);
   std::filesystem::path folder = is_folder ? event_file : event_file.parent_path();

@@ -4,7 +4,9 @@ namespace driftlock::io {
 namespace {
 
 std::shared_ptr<const nn::Model> shipped(const std::string& name, std::string_view onnx) {
-  return std::make_shared<const nn::Model>(parse_model("the shipped " + name, std::string(onnx)));
+  nn::Model model = parse_model("the shipped " + name, std::string(onnx));
+  model.is_shipped = true;
+  return std::make_shared<const nn::Model>(std::move(model));
 }
 
 }  // namespace

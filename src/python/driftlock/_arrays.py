@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
-from ._arguments import FilePath, Settings, assignments, encoded
+from ._arguments import FilePath, Settings, assignments, encoded, instance
 from ._job import result_of
 from ._native import InputError
 from ._products import CLUSTER, HIT, PARTICLE, ROWS, Frame
@@ -125,11 +126,33 @@ def as_file(name: str, given: Frame | TableLike | FilePath, workspace: Workspace
     return bytes(path)
 
 
+@contextlib.contextmanager
+def given_detector(
+    detector: str | None, geometry: TableLike | FilePath | None
+) -> Iterator[tuple[bytes, bytes]]:
+    """The name, and the path of a file with the rows. Each is empty if it is not given."""
+    name = b"" if detector is None else encoded("detector", instance("detector", detector, str))
+    if detector == "":
+        raise InputError("detector is an empty name")
+    if geometry is None:
+        yield name, b""
+        return
+    with Workspace() as workspace, naming_records_in(workspace.folder):
+        yield name, as_file("geometry", geometry, workspace)
+
+
+def detector_options(given: tuple[bytes, bytes]) -> list[bytes]:
+    names = (b"--detector=", b"--geometry=")
+    return [name + value for name, value in zip(names, given, strict=True) if value]
+
+
 def from_arrays(
     *,
     digits: TableLike | None = None,
     clusters: TableLike | None = None,
     conditions: Frame | FilePath | None = None,
+    detector: str | None = None,
+    geometry: TableLike | FilePath | None = None,
     settings: Settings | None = None,
     calibration: TableLike | FilePath | None = None,
     distortion: TableLike | FilePath | None = None,
@@ -138,8 +161,9 @@ def from_arrays(
 ) -> Frame:
     """A frame of digits or of clusters, whose records may come in any order.
 
-    Each table has the columns of the CSV file of its name. The frame takes the `run` settings and
-    the maps of `conditions`, and then `settings`, `calibration` and `distortion`.
+    Each table has the columns of the CSV file of its name. The frame takes the detector, the `run`
+    settings and the maps of `conditions`, and then `detector`, `geometry`, `settings`,
+    `calibration` and `distortion`.
     """
     if (digits is None) == (clusters is None):
         raise InputError("give either digits or clusters")
@@ -154,12 +178,14 @@ def from_arrays(
         arrays = _clusters(_Table("clusters", clusters))
     if truth is not None:
         arrays |= _truth(_Table("truth", truth), _Table("truth_hits", truth_hits))
-    frame = result_of(_native.frame_of(arrays))
-    if calibration is None and distortion is None:
-        return Frame(result_of(frame.with_conditions(like, file, run, b"", b"")))
-    with Workspace() as workspace, naming_records_in(workspace.folder):
-        pads, shifts = (
-            b"" if given is None else as_file(name, given, workspace)
-            for name, given in (("calibration", calibration), ("distortion", distortion))
+    with given_detector(detector, geometry) as given, contextlib.ExitStack() as stack:
+        maps = {"calibration": b"", "distortion": b""}
+        for name, table in (("calibration", calibration), ("distortion", distortion)):
+            if table is not None:
+                workspace = stack.enter_context(Workspace())
+                stack.enter_context(naming_records_in(workspace.folder))
+                maps[name] = as_file(name, table, workspace)
+        empty = result_of(
+            _native.conditions_of(like, file, given, run, maps["calibration"], maps["distortion"])
         )
-        return Frame(result_of(frame.with_conditions(like, file, run, pads, shifts)))
+    return Frame(result_of(_native.frame_of(arrays, empty)))

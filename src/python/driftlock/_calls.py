@@ -18,7 +18,7 @@ from ._arguments import (
     integer,
     one_or_more,
 )
-from ._arrays import as_file
+from ._arrays import as_file, detector_options, given_detector
 from ._job import result_of
 from ._products import Frame
 from ._tables import TableLike, naming_records_in
@@ -32,12 +32,15 @@ def simulate(
     tracks: int | None = None,
     orbits: int | None = None,
     seed: int | None = None,
+    detector: str | None = None,
+    geometry: TableLike | FilePath | None = None,
     settings: Settings | None = None,
 ) -> Frame:
     """Makes digits and truth from the preset pp, pbpb, gun or benchmark.
 
     The default is gun. `particles` are a table, or a CSV or HepMC file. They take the place of the
-    preset's primaries, and without a preset they fly through the detector of pp.
+    preset's primaries, and without a preset they fly through the detector of pp. `detector` is
+    alice, star or mpd, and `geometry` a table of rows or its CSV file.
     """
     options: dict[str, object] = {} if seed is None else {"sim.seed": integer("seed", seed, 64)}
     if tracks is not None and particles is not None:
@@ -48,12 +51,14 @@ def simulate(
         orbits = integer("orbits", orbits)
     name = None if preset is None else encoded("preset", instance("preset", preset, str))
     changes = assignments(settings) + assignments(options)
-    if particles is None:
-        return Frame(result_of(_native.simulate(b"gun" if name is None else name, orbits, changes)))
-    words = [b"--set=%s=%s" % each for each in changes]
-    words += [] if name is None else [b"--preset=" + name]
-    words += [] if orbits is None else [b"--orbits=%d" % orbits]
-    return _simulate_particles(particles, words)
+    with given_detector(detector, geometry) as given:
+        if particles is None:
+            job = _native.simulate(b"gun" if name is None else name, orbits, given, changes)
+            return Frame(result_of(job))
+        words = [b"--set=%s=%s" % each for each in changes] + detector_options(given)
+        words += [] if name is None else [b"--preset=" + name]
+        words += [] if orbits is None else [b"--orbits=%d" % orbits]
+        return _simulate_particles(particles, words)
 
 
 def _simulate_particles(particles: TableLike | FilePath, words: list[bytes]) -> Frame:
@@ -79,14 +84,26 @@ def _simulate_particles(particles: TableLike | FilePath, words: list[bytes]) -> 
         return read(frame)
 
 
-def read(path: FilePath, *, digits: bool = True, conditions: FilePath | None = None) -> Frame:
+def read(
+    path: FilePath,
+    *,
+    digits: bool = True,
+    conditions: FilePath | None = None,
+    detector: str | None = None,
+    geometry: TableLike | FilePath | None = None,
+    settings: Settings | None = None,
+) -> Frame:
     """Loads a timeframe file, raw pages, O2's event.N.dump, or digits or clusters as CSV.
 
-    `conditions` is a timeframe file or a dump, whose field, drift, read-out mode and calibration it
-    takes.
+    `conditions` is a timeframe file or a dump, whose detector, field, drift, read-out mode and
+    calibration it takes. `detector`, `geometry` and `settings` of the group `detector` describe the
+    detector of CSV that has no conditions.
     """
     source = None if conditions is None else encoded("conditions", conditions)
-    return Frame(result_of(_native.read(encoded("path", path), flag("digits", digits), source)))
+    file, with_digits = encoded("path", path), flag("digits", digits)
+    with given_detector(detector, geometry) as given:
+        job = _native.read(file, with_digits, source, given, assignments(settings))
+        return Frame(result_of(job))
 
 
 def reconstruct(

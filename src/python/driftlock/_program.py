@@ -14,6 +14,7 @@ from typing import Any
 
 from . import _native
 from ._arguments import FilePath, Settings, assignments, encoded, flag, integer, one_or_more
+from ._arrays import detector_options, given_detector
 from ._functions import (
     FOLDER_VARIABLE,
     Function,
@@ -23,6 +24,7 @@ from ._functions import (
     with_names_of_functions,
 )
 from ._products import Frame
+from ._tables import TableLike, columns_in, write_csv
 from ._workspace import Workspace, error_of, own_program
 
 Program = str | Iterable[FilePath] | Function
@@ -104,6 +106,8 @@ def verify(
     timeout: int | None = None,
     shrink: int | None = None,
     fixtures: FilePath | None = None,
+    detector: str | None = None,
+    geometry: TableLike | FilePath | None = None,
     settings: Settings | None = None,
 ) -> Verdict:
     """Checks back ends or a program against the reference, by default on the standard frames.
@@ -128,11 +132,16 @@ def verify(
     for name, is_on in (flags | {"unchecked": unchecked, "may_decline": may_decline}).items():
         options += [b"--" + name.replace("_", "-").encode()] if flag(name, is_on) else []
     functions = {role: given for role, given in programs.items() if callable(given)}
-    return _verdict_of(frame, options, functions, os.fsdecode(fixtures or "driftlock-failures"))
+    is_path = isinstance(geometry, str | bytes | os.PathLike)
+    with given_detector(detector, geometry if is_path else None) as given:
+        options += detector_options(given)
+    folder = os.fsdecode(fixtures or "driftlock-failures")
+    return _verdict_of(frame, None if is_path else geometry, options, functions, folder)
 
 
 def _verdict_of(
     frame: Frame | FilePath | None,
+    rows: TableLike | None,
     options: list[bytes],
     functions: Mapping[str, Function],
     fixtures: str,
@@ -144,6 +153,9 @@ def _verdict_of(
             frame.write(written)
             frame = written
         inputs = [] if frame is None else [os.path.abspath(encoded("frame", frame))]
+        if rows is not None:
+            write_csv(columns_in("geometry", rows), written.with_suffix(".csv"))
+            inputs.append(b"--geometry=" + bytes(written.with_suffix(".csv")))
         status, text = workspace.run(
             [own_program(), "verify", *inputs, *options, "--json", report],
             {FOLDER_VARIABLE: str(workspace.folder)},
@@ -152,10 +164,11 @@ def _verdict_of(
         if report.exists() and "error" not in json.loads(report.read_text("utf-8")):
             texts = [text, report.read_text("utf-8")]
             texts = _with_replays_as_calls(texts, functions) if functions else texts
-            if status == 1 and written.exists():  # The replay commands need it.
-                kept = Path(fixtures, written.name)
-                kept.parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(written, kept)
-                texts = [each.replace(str(written), str(kept)) for each in texts]
+            for file in (written, written.with_suffix(".csv")):
+                if status == 1 and file.exists():  # The replay commands need it.
+                    kept = Path(fixtures, file.name)
+                    kept.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.move(file, kept)
+                    texts = [each.replace(str(file), str(kept)) for each in texts]
             return Verdict(status == 0, texts[0], json.loads(texts[1]))
     raise error_of(status, text)

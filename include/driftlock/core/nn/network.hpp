@@ -57,6 +57,8 @@ struct Model {
   std::string obstacle;
   /// If set, back ends call this in place of evaluating `network`.
   std::shared_ptr<const Engine> engine;
+  /// Whether it is one of the shipped networks, which serve only ALICE's detector.
+  bool is_shipped = false;
 };
 
 /// A regressor's number is also the number of clusters that it estimates.

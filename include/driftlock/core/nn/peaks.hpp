@@ -12,7 +12,12 @@ struct Settings;
 namespace driftlock::nn {
 
 /// The first row beyond the inner chamber. No window reaches across that gap.
-inline constexpr int kFirstOuterRow = 63;
+DRIFTLOCK_HOST_DEVICE constexpr int first_outer_row(const DetectorShape& shape) {
+  return static_cast<int>(shape.chamber_start[1]);
+}
+#ifndef DRIFTLOCK_ANY_DETECTOR
+inline constexpr int kFirstOuterRow = first_outer_row(DetectorShape());  ///< ALICE's.
+#endif
 
 /// A window's index data are the peak's sector, row and pad.
 inline constexpr int kIndexValues = 3;
