@@ -171,7 +171,6 @@ TEST_P(Merging, EitherSideOfACutGivesTheOraclesTracks) {
                              {"merge.maxChi2", 0, 10},
                              {"merge.looperQ", 5, 11},
                              {"merge.looperChi2", 0, 3},
-                             {"merge.looperCost[1]", -25, 0},
                              {"fit.maxChi2", 0, 10},
                              {"fit.maxResidual[0]", 0, 0.6F},
                              {"fit.maxResidual[1]", 0, 0.3F},

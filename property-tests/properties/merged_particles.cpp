@@ -110,9 +110,9 @@ TEST_P(Merging, ALooperIsJoinedOverAMissingTurnAndAcrossTheElectrode) {
 }
 
 TEST_P(Merging, ACurvedLegIsExtendedOverClustersThatNoSectorTrackHas) {
-  Frame input =
-      run_reference({Stage::kTracking},
-                    frame_with({{.z_cm = 2, .phi_rad = -0.4, .q_over_pt = 5, .path_cm = 170}}));
+  // It stays within the first sector.
+  const Flight flight{83, 14.6, 2, 0, 5, 0.5, 50};
+  Frame input = run_reference({Stage::kTracking}, frame_with({flight}));
   const std::uint32_t whole = run({Stage::kMerging}, input).tracks->host().clusters.value.size();
   const SectorTracks found = input.sector_tracks->host();
   ASSERT_EQ(found.size(), 1);
