@@ -32,15 +32,19 @@ void add_resources(const std::string& label, const std::string& backend, Json& f
 }
 
 /// The two neighbouring sectors with the most digits. They have the frame's density, on which
-/// coalescing depends, at an eighteenth of the emulator's time.
+/// coalescing depends, at a small share of the emulator's time.
 Frame busiest_sectors(const Frame& input) {
   const auto digits_from = [&](std::uint32_t first) {
     return estimated_digits(*input.digits, first) + estimated_digits(*input.digits, first + 1);
   };
+  const std::uint32_t sectors = input.conditions.detector().sectors();
   std::uint32_t best = 0;
-  for (std::uint32_t first = 2; first < kSectors; first += 2) {
+  for (std::uint32_t first = 2; first < sectors; first += 2) {
     if (digits_from(first) > digits_from(best)) best = first;
   }
+  if (!input.pages)
+    return {.conditions = input.conditions,
+            .digits = digits_of_sectors(*input.digits, best, best + 2)};
   return {.conditions = input.conditions,
           .pages = input.pages->host().of_sectors(
               [best](std::uint32_t sector) { return sector / 2 == best / 2; })};
@@ -77,7 +81,7 @@ void add_counts(const std::string& label, const harness::Module& module, const F
   processing.count_kernels = true;
   Subject subject(module, processing);
   Frame frame = busiest_sectors(input);
-  subject.run({Stage::kUnpacking}, frame);
+  if (frame.pages) subject.run({Stage::kUnpacking}, frame);
   subject.run(stages_from(Stage::kClustering), frame);
   const DeviceCounts counts = subject.backend().counts();
   if (counts.kernels.empty()) throw BackendUnavailable("its counts() names no kernel");

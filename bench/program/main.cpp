@@ -12,6 +12,7 @@
 #include "bench/program/timings.hpp"
 #include "src/base/child.hpp"
 #include "src/base/json.hpp"
+#include "src/harness/detector_checks.hpp"
 #include "src/io/raw/page_file.hpp"
 
 #include <benchmark/benchmark.h>
@@ -61,12 +62,21 @@ Frame make_input(const Arguments& arguments) {
   apply_overrides(frame.conditions.settings, arguments.overrides);
   if (arguments.input.empty()) frame = simulator::simulate(frame.conditions.settings);
   if (!frame.digits) throw InputError(arguments.input + " holds no digits");
-  std::ostringstream pages;
-  io::write_pages(*frame.digits, pages);
-  const auto bytes = std::as_bytes(std::span(pages.view()));
-  frame.pages = Pages::open({bytes.begin(), bytes.end()});
+  if (is_alice(frame.conditions.settings.detector)) {  // No other has raw pages.
+    std::ostringstream pages;
+    io::write_pages(*frame.digits, pages);
+    const auto bytes = std::as_bytes(std::span(pages.view()));
+    frame.pages = Pages::open({bytes.begin(), bytes.end()});
+  }
   harness::resolve_settings(frame);
   return frame;
+}
+
+/// Throws Declined before anything is measured.
+void require_taken_by(const std::string& backend, const Settings& settings) {
+  if (is_alice(settings.detector)) return;
+  harness::require_detector_taken(*harness::Module(backend).create(settings.processing),
+                                  settings.detector);
 }
 
 /// A back end that cannot even be made is for the measurement to report.
@@ -90,10 +100,11 @@ Json for_each_backend(const Arguments& arguments, const Frame& input, Use use) {
     std::string label =
         arguments.label.empty() ? harness::module_path(backend).stem().string() : arguments.label;
     Frame own = input;
-    if (harness::is_module_path(backend) && declines(backend, own.conditions) &&
-        std::exchange(own.conditions.settings.cluster.noisy_check, false))
-      label += ",noisyCheck=false";
     try {
+      require_taken_by(backend, own.conditions.settings);
+      if (harness::is_module_path(backend) && declines(backend, own.conditions) &&
+          std::exchange(own.conditions.settings.cluster.noisy_check, false))
+        label += ",noisyCheck=false";
       use(label, backend, own);
     } catch (const BackendUnavailable& error) {
       not_run[label] = error.what();

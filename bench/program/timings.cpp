@@ -20,6 +20,7 @@ class Stopwatch {
       : subject_(module, processing), frame_(std::move(input)) {}
 
   [[nodiscard]] const Subject& subject() const { return subject_; }
+  [[nodiscard]] bool has_pages() const { return frame_.pages.has_value(); }
 
   void measure(benchmark::State& state, Stage stage, bool with_labels) {
     // The first run of a stage is also its warm-up.
@@ -73,11 +74,12 @@ void register_stages(const std::string& prefix, const std::shared_ptr<Stopwatch>
     register_timed(names.emplace_back(prefix + name), measure);
   };
   const auto add_stage = [&](const std::string& name, Stage stage, bool with_labels) {
+    if (stage == Stage::kUnpacking && !watch->has_pages()) return;
     if (!watch->subject().provides_all({stage})) return;
     add(name, [=](benchmark::State& state) { watch->measure(state, stage, with_labels); });
   };
   const auto add_resident = [&](const std::string& name, const std::vector<Stage>& stages) {
-    if (!watch->subject().provides_all(stages)) return;
+    if (!watch->has_pages() || !watch->subject().provides_all(stages)) return;
     add("resident/" + name,
         [=](benchmark::State& state) { watch->measure_resident(state, stages); });
   };

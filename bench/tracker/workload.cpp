@@ -3,6 +3,7 @@
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/simulator/simulator.hpp>
 #include "src/campaign/frame_settings.hpp"
+#include "src/core/row_table.hpp"
 #include "src/harness/loading.hpp"
 #include "src/reco/setup.hpp"
 
@@ -33,6 +34,7 @@ Frame given_frame(const WorkloadOptions& options, const Plan& plan) {
   Frame configured = frame;
   reco::configure(configured, options.input, options, harness::whole_chain(true));
   frame.conditions.settings.run = configured.conditions.settings.run;
+  frame.conditions.settings.detector = configured.conditions.settings.detector;
   frame.conditions.calibration = configured.conditions.calibration;
   frame.conditions.provenance = configured.conditions.provenance;
   return frame;
@@ -56,6 +58,7 @@ Workload::Workload(const WorkloadOptions& options, const Plan& plan)
   if (chosen.cluster.labels)
     throw InputError("bench leaves out truth labels; unset cluster.labels");
   chosen.sim = {};
+  chosen.detector = {};  // The stored frame has it.
   overrides_ = overrides_between({}, chosen);
   // The hash leaves out how the work is done, so that two ways of doing it can be compared.
   chosen.processing.threads = ProcessingSettings().threads;  // The benchmarks' names have them.
@@ -63,21 +66,25 @@ Workload::Workload(const WorkloadOptions& options, const Plan& plan)
   chosen.processing = {};
 
   const Frame given = given_frame(options, plan);
-  Digits digits = digits_of_sectors(*given.digits, 0, kSectors);
+  const DetectorSettings& detector = given.conditions.settings.detector;
+  Digits digits = digits_of_sectors(*given.digits, 0, given.conditions.detector().sectors());
   digits.labels = {};
   const Calibration& calibration = given.conditions.calibration;
   const std::string settings = overrides_between({}, chosen);
-  const std::string run = overrides_between({}, {.run = given.conditions.settings.run});
+  Settings conditions{.run = given.conditions.settings.run};
+  if (!is_alice(detector)) conditions.detector = detector;
+  const std::string run = overrides_between({}, conditions);
   hash_ = fmt::format("{:016x}",
                       hash_of(digits.row_start, digits.cell, digits.charge_adc, settings, run,
                               calibration.gain_code, calibration.dead, calibration.distortion));
   description_ = fmt::format(
-      "{}, {} digits{}{}",
+      "{}, {} digits{}{}{}",
       options.input.empty()
           ? fmt::format("preset {}, seed {}", options.preset.empty() ? "benchmark" : options.preset,
                         given.conditions.settings.sim.seed)
           : std::filesystem::path(options.input).filename().string(),
-      digits.size(), described.empty() ? "" : ", ", described);
+      digits.size(), is_alice(detector) ? "" : " of " + describe_detector(detector),
+      described.empty() ? "" : ", ", described);
   io::write_frame({.conditions = given.conditions, .digits = std::move(digits)}, file_);
 }
 

@@ -4,6 +4,7 @@
 #include "src/cli/one_backend.hpp"
 #include "src/display/excerpt_scene.hpp"
 #include "src/display/scene_page.hpp"
+#include "src/harness/detector_checks.hpp"
 #include "src/harness/loading.hpp"
 #include "src/harness/stand_in.hpp"
 #include "src/reco/setup.hpp"
@@ -29,12 +30,12 @@ std::pair<std::uint32_t, std::uint32_t> parse_range(const char* option, std::str
   return {*first, *last};
 }
 
-display::Selection selection_of(const DisplayOptions& options) {
+display::Selection selection_of(const DisplayOptions& options, const DetectorShape& shape) {
   display::Selection selection;
   if (!options.sectors.empty()) {
     selection.sectors.reset();
     for (const std::string_view item : split(options.sectors, ',')) {
-      const auto [first, last] = parse_range("--sectors", item, kSectors - 1);
+      const auto [first, last] = parse_range("--sectors", item, shape.sectors() - 1);
       for (std::uint32_t sector = first; sector <= last; ++sector) selection.sectors.set(sector);
     }
   }
@@ -68,7 +69,11 @@ Frame frame_to_display(const DisplayOptions& options, reco::SetOf<reco::Layer> w
   Frame frame = io::open_frame(options.input,
                                {.truth = wanted.has(reco::Layer::kTruth), .digit_labels = false});
   if (const std::string& path = options.digits; !path.empty()) {
-    frame.digits = harness::open_decoded(path, {false, true, false, false}).digits;
+    const Frame other = harness::open_decoded(
+        path, {false, true, false, false, [&] { return frame.conditions.settings.detector; }});
+    harness::require_one_detector(options.input, frame.conditions.settings.detector, path,
+                                  other.conditions.settings.detector);
+    frame.digits = other.digits;
     if (!frame.digits) throw InputError(path + " holds no digits");
   }
   harness::Work work{{Stage::kTracking}};
@@ -83,15 +88,15 @@ Frame frame_to_display(const DisplayOptions& options, reco::SetOf<reco::Layer> w
 
 report::Result write_display(const DisplayOptions& options, Outputs& outputs) {
   if (outputs.options().output == "-") throw InputError("a page cannot go to standard output");
-  const display::Selection selection = selection_of(options);
   const reco::SetOf<reco::Layer> wanted = layers_of(options.layers);
   report::Report report("display", outputs.listener());
   io::OutputFile& file = outputs.file_for(io::Format::kHtml);
   const std::shared_ptr<Backend> backend =
       harness::with_stand_in(open_backend(options, report), with_options({}, options).processing);
   harness::Runner runner(*backend);
-  const display::ExcerptScene scene(frame_to_display(options, wanted, backend), options.input,
-                                    selection, wanted, runner);
+  Frame frame = frame_to_display(options, wanted, backend);
+  const display::Selection selection = selection_of(options, frame.conditions.detector());
+  const display::ExcerptScene scene(std::move(frame), options.input, selection, wanted, runner);
   const std::string made_by =
       fmt::format("; made by {}{}", options.backends.empty() ? "the reference" : options.backend(),
                   selection.holds_everything() ? "" : ", from what is around the selection");

@@ -14,7 +14,7 @@ ExcerptScene::ExcerptScene(Frame frame, const std::string& path, const Selection
   const bool wants_tracks = wanted.has(Layer::kSectorTracks) || wanted.has(Layer::kTracks);
   const bool wants_clusters =
       wants_tracks || wanted.has(Layer::kTracklets) || wanted.has(Layer::kClusters);
-  around_ = surroundings_of(selection, frame_.conditions.settings.run);
+  around_ = surroundings_of(selection, frame_.conditions);
   if (!wants_tracks) around_.sectors = selection.sectors;
   if (!wants_clusters) frame_.clusters.reset();
   if (!selection.sectors.all() && io::is_hdf5(path)) keep_sectors(path);

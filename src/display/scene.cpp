@@ -114,36 +114,40 @@ LayerData truth_layer(const Truth& truth, const Selection& selection) {
 
 /// Where a helix crosses a row of its sector, if it does.
 std::optional<Spot> spot_on_helix(const TrackState& t, std::uint32_t sector, std::uint32_t row,
-                                  const RunSettings& run) {
-  const RowGeometry& geometry = row_geometry()[row];
+                                  const RunSettings& run, const Detector& detector) {
+  const RowGeometry& geometry = detector.row[row];
   const double dx = geometry.x_cm - t.x;
   const double turn = std::asin(t.sin_phi - double{kCurvaturePerKg} * run.bz * t.q_over_pt * dx) -
                       std::asin(t.sin_phi);
   const double direction = std::asin(t.sin_phi) + turn / 2;
   const double path = dx / std::cos(direction) * (turn != 0 ? turn / 2 / std::sin(turn / 2) : 1);
-  const double y = side_sign(sector) * (t.y + dx * std::tan(direction));
-  const double z = side_sign(sector) * (double{t.z} + t.z_offset + t.dz_ds * path);
+  const double y = detector.side_sign(sector) * (t.y + dx * std::tan(direction));
+  const double z = detector.side_sign(sector) * (double{t.z} + t.z_offset + t.dz_ds * path);
   if (!(std::fabs(y) <= geometry.half_width_cm) || !std::isfinite(z)) return std::nullopt;
-  const double time = run.last_time_bin == kTriggered ? (kPadPlaneZCm - z) / run.drift_per_bin
-                                                      : run.last_time_bin - z / run.drift_per_bin;
+  const double time = run.last_time_bin == kTriggered
+                          ? (detector.drift_length_cm - z) / run.drift_per_bin
+                          : run.last_time_bin - z / run.drift_per_bin;
   return Spot{sector * kRows + row,
               static_cast<float>(y / geometry.pad_width_cm + 0.5 * (geometry.pads - 1)),
               static_cast<float>(time + run.time_origin), 0};
 }
 
 LayerData tracklet_layer(const HostArray<Tracklet>& tracklets, const Clusters& clusters,
-                         const RunSettings& run, const Selection& selection) {
+                         const Conditions& conditions, const Selection& selection) {
+  const RunSettings& run = conditions.settings.run;
+  const Detector detector = conditions.detector();
   return select(tracklets.size(), selection, [&](std::uint32_t id, Spots& spots) {
     const Tracklet& tracklet = tracklets[id];
     if (tracklet.hits == 0 || tracklet.start_hit >= clusters.size()) return 0.0F;
     const Spot start = spot_of(clusters, tracklet.start_hit);
     // The state lies at the inner end.
     std::uint32_t first = 0;
-    while (first < start.global_row % kRows && row_geometry()[first].x_cm < tracklet.state.x - 0.1F)
+    while (first < start.global_row % kRows && detector.row[first].x_cm < tracklet.state.x - 0.1F)
       ++first;
     const std::size_t before = spots.size();
-    for (std::uint32_t row = first; row < kRows && row - first < tracklet.hits; ++row) {
-      if (const auto spot = spot_on_helix(tracklet.state, start.global_row / kRows, row, run))
+    for (std::uint32_t row = first; row < detector.rows && row - first < tracklet.hits; ++row) {
+      if (const auto spot =
+              spot_on_helix(tracklet.state, start.global_row / kRows, row, run, detector))
         spots.push_back(*spot);
     }
     if (spots.size() == before) spots.push_back(start);
@@ -158,16 +162,19 @@ bool Selection::holds(const Spot& spot) const {
          time_bin_of(spot) <= last_time_bin;
 }
 
-Selection surroundings_of(const Selection& selection, const RunSettings& run) {
+Selection surroundings_of(const Selection& selection, const Conditions& conditions) {
+  const RunSettings& run = conditions.settings.run;
+  const Detector detector = conditions.detector();
   Selection wider = selection;
-  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+  for (std::uint32_t sector = 0; sector < detector.sectors(); ++sector) {
     if (!selection.sectors[sector]) continue;
     for (const int step : {-1, 0, 1}) {
-      const std::uint32_t beside = neighbour_sector(sector, step);
-      wider.sectors.set(beside).set((beside + kSectorsPerSide) % kSectors);
+      const std::uint32_t beside = detector.neighbour(sector, step);
+      wider.sectors.set(beside).set(detector.facing(beside));
     }
   }
-  const auto drift = static_cast<std::uint32_t>(std::ceil(kPadPlaneZCm / run.drift_per_bin));
+  const auto drift =
+      static_cast<std::uint32_t>(std::ceil(detector.drift_length_cm / run.drift_per_bin));
   wider.first_time_bin -= std::min(drift, selection.first_time_bin);
   wider.last_time_bin += std::min(drift, kMaxTimeBin - selection.last_time_bin);
   return wider;
@@ -199,8 +206,7 @@ std::optional<LayerData> make_layer(reco::Layer kind, const Frame& frame,
   const SectorTracks& tracks = frame.sector_tracks->host();
   if (kind == reco::Layer::kSectorTracks) return track_layer(tracks, clusters, selection);
   if (kind == reco::Layer::kTracklets && tracks.trace)
-    return tracklet_layer(tracks.trace->tracklets, clusters, frame.conditions.settings.run,
-                          selection);
+    return tracklet_layer(tracks.trace->tracklets, clusters, frame.conditions, selection);
   return std::nullopt;
 }
 

@@ -25,7 +25,7 @@ struct Selection {
 
 /// With the sectors beside those of the selection and facing them, and a full drift before and
 /// after its time: what tracking needs to find the tracks that pass through it.
-Selection surroundings_of(const Selection& selection, const RunSettings& run);
+Selection surroundings_of(const Selection& selection, const Conditions& conditions);
 
 /// Without their labels.
 Clusters selected_clusters(const Clusters& clusters, const Selection& selection);

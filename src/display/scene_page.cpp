@@ -49,8 +49,9 @@ Json columns_of(const LayerData& layer, reco::Layer kind) {
 }
 
 Json detector_of(const Frame& frame, const Selection& selection) {
+  const Detector detector = frame.conditions.detector();
   Json rows = Json::array();
-  for (const RowGeometry& row : row_geometry())
+  for (const RowGeometry& row : ConstSpan<RowGeometry>(detector.row.data(), detector.rows))
     rows.push_back({{"x", row.x_cm}, {"pad_width", row.pad_width_cm}, {"pads", row.pads}});
   const RunSettings& run = frame.conditions.settings.run;
   // The depth of a hit needs a collision time, which the page lets the reader change.
@@ -66,13 +67,13 @@ Json detector_of(const Frame& frame, const Selection& selection) {
     if (!times.empty()) collision = times[times.size() / 2];
   }
   Json chosen = Json::array();
-  for (std::uint32_t sector = 0; sector < kSectors; ++sector) {
+  for (std::uint32_t sector = 0; sector < detector.sectors(); ++sector) {
     if (selection.sectors[sector]) chosen.push_back(sector);
   }
   return {{"rows", rows},
           {"chosen_sectors", chosen},
-          {"sectors_per_side", kSectorsPerSide},
-          {"length", kPadPlaneZCm},
+          {"sectors_per_side", detector.sectors_per_side},
+          {"length", detector.drift_length_cm},
           {"drift_per_bin", run.drift_per_bin},
           {"time_origin", run.time_origin},
           {"collision_time", collision}};

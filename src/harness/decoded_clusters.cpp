@@ -1,6 +1,7 @@
 #include "src/harness/decoded_clusters.hpp"
 
 #include <driftlock/core/formulas/packing.hpp>
+#include "src/harness/detector_checks.hpp"
 #include "src/harness/loading.hpp"
 
 #include <fmt/core.h>
@@ -25,7 +26,7 @@ HostArray<ClusterId> originals_of(const Clusters& decoded, const Frame& frame) {
     }
   }
   HostArray<std::uint32_t> order;
-  const Clusters expected = sort_clusters(kept, &order);
+  const Clusters expected = sort_clusters(kept, frame.conditions.detector(), &order);
 
   // Without the tracks, the dropped clusters are still among the expected ones.
   HostArray<ClusterId> original;
@@ -50,6 +51,8 @@ HostArray<ClusterId> originals_of(const Clusters& decoded, const Frame& frame) {
 
 DecodedClusters decoded_clusters_of(Frame frame) {
   const auto reference = on_backend(kReference, [] { return load_backend(kReference).create(); });
+  require_one_detector("the compressed stream", frame.compressed->host().detector(), "its frame",
+                       frame.conditions.settings.detector);
   frame.conditions.settings.decode = {};
   DecodedClusters decoded{reference->decompress(*frame.compressed, frame.conditions).host()};
   if (!frame.clusters) return decoded;

@@ -65,6 +65,7 @@ Work whole_chain(bool has_pages) {
 
 std::optional<std::string> why_idle(const SettingDescription& setting, const Settings& settings,
                                     const Work& work) {
+  if (setting.group == "detector") return std::nullopt;
   if (setting.group == "sim" && !work.simulates) return "nothing is simulated";
   if (work.has_given_particles && names(kOfDrawnPrimaries, setting.key))
     return "the particles are given";

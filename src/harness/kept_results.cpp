@@ -46,8 +46,9 @@ void refuse_contradicting_kept_results(Frame kept, const std::string& name,
                     stored.key, stored.value));
   }
   refuse_late_clusters(kept, name, wanted.settings.run);
-  const auto gains = [](HostArray<std::uint16_t> codes) {
-    codes.resize(kPads, kUnitGainCode);
+  const std::uint32_t pads = wanted.detector().pads();
+  const auto gains = [pads](HostArray<std::uint16_t> codes) {
+    codes.resize(pads, kUnitGainCode);
     return codes;
   };
   // Clusters that came with no settings do not tell which gains made them either.
@@ -56,8 +57,8 @@ void refuse_contradicting_kept_results(Frame kept, const std::string& name,
       gains(kept.conditions.calibration.gain_code) != gains(wanted.calibration.gain_code)) {
     throw InputError(name + " holds clusters made with other gains, and clustering is not run");
   }
-  const auto dead = [](HostArray<std::uint8_t> flags) {
-    flags.resize(kPads, 0);
+  const auto dead = [pads](HostArray<std::uint8_t> flags) {
+    flags.resize(pads, 0);
     return flags;
   };
   if ((kept.sector_tracks || kept.tracks || kept.tracklets || kept.local_tracks) &&

@@ -2,6 +2,7 @@
 
 #include <driftlock/harness/runner.hpp>
 #include "src/base/text.hpp"
+#include "src/harness/detector_checks.hpp"
 
 #include <fmt/format.h>
 
@@ -45,9 +46,14 @@ void unpack_when_needed(Frame& frame, const std::string& path, std::shared_ptr<B
 void decode_when_needed(Frame& frame, const std::string& path) {
   unpack_when_needed(frame, path);
   if (!frame.encoded) return;
-  frame.compressed = deferred<CompressedClusters>([path, encoded = *frame.encoded] {
+  frame.compressed = deferred<CompressedClusters>([path, encoded = *frame.encoded,
+                                                   detector = frame.conditions.settings.detector] {
     const auto reference = on_backend(kReference, [] { return load_backend(kReference).create(); });
-    return in_context(path, [&] { return reference->decode(encoded).host(); });
+    return in_context(path, [&] {
+      require_one_detector("the compressed stream", encoded.host().detector(), "its file",
+                           detector);
+      return reference->decode(encoded).host();
+    });
   });
 }
 

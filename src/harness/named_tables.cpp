@@ -3,6 +3,7 @@
 #include "src/base/files/file_names.hpp"
 #include "src/base/text.hpp"
 #include "src/core/knowledge.hpp"
+#include "src/core/row_table.hpp"
 #include "src/harness/analysis_columns.hpp"
 #include "src/harness/decoded_clusters.hpp"
 #include "src/io/between_tables.hpp"
@@ -45,23 +46,25 @@ const T& present(const std::optional<T>& product, const TableRequest& request) {
   return *product;
 }
 
-io::Table geometry_table() {
-  const ConstSpan<RowGeometry> rows(row_geometry().data(), kRows);
-  const auto number = [rows](const RowGeometry& row) {
+io::Table geometry_table(const DetectorSettings& detector) {
+  const auto own = std::make_shared<const RowTable>(spelled_out(detector.rows));
+  const ConstSpan<RowDescription> rows(own->rows.data(), own->count);
+  const auto number = [rows](const RowDescription& row) {
     return static_cast<std::uint8_t>(&row - rows.data());
   };
-  const auto chamber = [number](const RowGeometry& row) {
-    std::uint8_t found = 0;
-    while (first_row_of(found + 1) <= number(row)) ++found;
-    return found;
+  const auto chamber = [](const RowDescription& row) {
+    return static_cast<std::uint8_t>(row.chamber);
   };
-  return {"geometry",
-          kRows,
-          {io::field("row", "", rows, number), io::field("chamber", "", rows, chamber),
-           io::field("x_cm", "cm", rows, &RowGeometry::x_cm),
-           io::field("pads", "", rows, &RowGeometry::pads),
-           io::field("pad_width_cm", "cm", rows, &RowGeometry::pad_width_cm),
-           io::field("pad_height_cm", "cm", rows, &RowGeometry::pad_height_cm)}};
+  io::Table table{"geometry",
+                  rows.size(),
+                  {io::field("row", "", rows, number), io::field("chamber", "", rows, chamber),
+                   io::field("x_cm", "cm", rows, &RowDescription::x_cm),
+                   io::field("pads", "", rows, &RowDescription::pads),
+                   io::field("pad_width_cm", "cm", rows, &RowDescription::pad_width_cm),
+                   io::field("pad_height_cm", "cm", rows, &RowDescription::pad_height_cm)}};
+  for (io::Field& field : table.fields)
+    field.values = [own, values = std::move(field.values)] { return values(); };
+  return table;
 }
 
 ConstSpan<std::uint32_t> claims_in(const Frame& frame) {
@@ -124,9 +127,10 @@ io::Table whole_table(const Frame& frame, const TableRequest& request) {
   if (name == "peaks") return io::table_of(present(held(frame.clusters).peaks, request));
   if (name == "attachment") return io::tables_of(held(frame.tracks))[1];
   if (name == "truth_hits") return io::tables_of(held(frame.truth))[1];
-  if (name == "geometry") return geometry_table();
+  if (name == "geometry") return geometry_table(frame.conditions.settings.detector);
   if (name == "masked_pads") return io::table_of(frame.conditions.provenance.masked_pads);
-  if (name == "calibration") return io::pad_table(frame.conditions.calibration);
+  if (name == "calibration")
+    return io::pad_table(frame.conditions.calibration, frame.conditions.detector());
   if (name == "distortion") return io::distortion_table(frame.conditions.calibration);
   const std::vector<io::Table> columns = io::tables_of(held(frame.compressed));
   return *std::ranges::find(columns, name, &io::Table::name);
@@ -144,7 +148,9 @@ void export_hdf5(const Frame& frame, const std::string& source, const TableReque
                  const std::string& output) {
   std::string settings;
   for (const SettingDescription& each : known_settings(frame.conditions)) {
-    if (each.group == "run") settings += each.key + "=" + each.value + ";\n";
+    if (each.group == "run" ||
+        (each.group == "detector" && !is_alice(frame.conditions.settings.detector)))
+      settings += each.key + "=" + each.value + ";\n";
   }
   io::TableFile file(output, settings.empty() ? "\n" : settings);
   if (request.name == "digits" && frame.digits) {

@@ -30,12 +30,13 @@ void record_clustering(Conditions& conditions) {
 
 void refuse_shift_that_cuts_the_frame(const Settings& settings) {
   const RunSettings& run = settings.run;
-  if (settings.decode.time_shift == 0 || run.last_time_bin != kTriggered ||
-      last_triggered_bin(run) <= last_triggered_bin({}))
-    return;
+  if (settings.decode.time_shift == 0 || run.last_time_bin != kTriggered) return;
+  const int usual = last_triggered_bin({}, DetectorShape());
+  const int own = last_triggered_bin(run, Detector(settings.detector));
+  if (own <= usual) return;
   throw InputError(fmt::format(
       "decode.timeShift ends a triggered frame at time bin {}, but this one drifts until bin {}",
-      last_triggered_bin({}), last_triggered_bin(run)));
+      usual, own));
 }
 
 }  // namespace

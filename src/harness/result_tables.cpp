@@ -30,7 +30,7 @@ std::vector<io::Table> readable_tables(const Clusters& clusters) {
 }
 
 std::vector<io::Table> readable_tables(const SectorTracks& tracks) {
-  validate(tracks, kNoIndex);
+  validate(tracks, kNoIndex, DetectorShape());  // That has every sector for which there is room.
   return {io::table_of(tracks)};
 }
 

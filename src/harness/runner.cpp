@@ -4,6 +4,7 @@
 #include <driftlock/report/findings.hpp>
 #include "src/core/knowledge.hpp"
 #include "src/core/noisy_pads.hpp"
+#include "src/harness/detector_checks.hpp"
 #include "src/harness/networks.hpp"
 #include "src/harness/record.hpp"
 
@@ -22,10 +23,11 @@ void throw_first_hazard(Backend& backend) {
     throw DeviceFault(text_of(report::Finding{hazard}));
 }
 
-void require_stage(const Backend& backend, Stage stage) {
+void require_stage(const Backend& backend, Stage stage, const Frame& frame) {
   // A back end that lacks a substage says so when it is called.
   if (!row_of(stage).part_of && !backend.provides(stage))
     throw BackendUnavailable(fmt::format("it has no {} stage", name_of(stage)));
+  require_detector_taken(backend, frame.conditions.settings.detector);
 }
 
 class UnpackedDigits final : public DigitSource {
@@ -94,11 +96,12 @@ bool needs_slices(const Frame& frame, const RunOptions& options) {
 /// The first sector of each slice, and the end of the last. A slice lies either wholly within
 /// `options.sectors` or wholly outside them.
 std::vector<std::uint32_t> slices_of(const Frame& frame, const RunOptions& options) {
-  return slice_starts(
-      kSectors, frame.conditions.settings.processing.slice_digits, [&](std::uint32_t sector) {
-        constexpr std::size_t kBeyondAnySlice = UINT32_MAX;
-        return options.sectors.all() ? estimated_digits(*frame.digits, sector) : kBeyondAnySlice;
-      });
+  return slice_starts(frame.conditions.detector().sectors(),
+                      frame.conditions.settings.processing.slice_digits, [&](std::uint32_t sector) {
+                        constexpr std::size_t kBeyondAnySlice = UINT32_MAX;
+                        return options.sectors.all() ? estimated_digits(*frame.digits, sector)
+                                                     : kBeyondAnySlice;
+                      });
 }
 
 /// Returns the seconds of the back end's work, without those of fetching the digits.
@@ -129,7 +132,7 @@ double cluster_in_slices(Backend& backend, Frame& frame, const RunOptions& optio
       frame.clusters = slice.clusters;  // The only slice may stay on its device.
     } else {
       append_rows(joined, slice.clusters->host());
-      if (options.progress) options.progress(Stage::kClustering, starts[i], kSectors);
+      if (options.progress) options.progress(Stage::kClustering, starts[i], starts.back());
     }
   }
   if (!frame.clusters) frame.clusters = std::move(joined);
@@ -187,7 +190,8 @@ const std::shared_ptr<Backend>& Runner::backend_for(Stage stage) {
 
 std::vector<StageTiming> Runner::run(const std::vector<Stage>& stages, Frame& frame,
                                      const RunOptions& options) {
-  for (const Stage stage : stages) require_stage(*backend_for(stage), stage);
+  if (!stages.empty()) settle_detector_of_stream(stages.front(), frame);
+  for (const Stage stage : stages) require_stage(*backend_for(stage), stage, frame);
   std::span<const Stage> left = stages;
   if (options.store) {
     for (const Stage stage : stages) drop_replaced_products(stage, frame);
@@ -244,6 +248,8 @@ StageTiming Runner::run_one(Stage stage, Frame& frame, const RunOptions& options
 }
 
 void Runner::run_back_to_back(const std::vector<Stage>& stages, Frame& frame) {
+  for (const Stage stage : stages)
+    require_detector_taken(*backend_for(stage), frame.conditions.settings.detector);
   for (const Stage stage : stages) start_stage(*backend_for(stage), stage, frame);
   for (const Stage stage : stages) {
     if (stage == stages.back() || names_.at(stage) != names_.at(stages.back()))
@@ -277,7 +283,7 @@ void Runner::require_no_hazard() {
 
 Product<Digits> unpack_on_demand(std::shared_ptr<Backend> backend, const Frame& frame,
                                  const std::string& name) {
-  require_stage(*backend, Stage::kUnpacking);
+  require_stage(*backend, Stage::kUnpacking, frame);
   return Product<Digits>(std::make_shared<const UnpackedDigits>(
       std::move(backend), frame.pages.value(), frame.conditions, name));
 }

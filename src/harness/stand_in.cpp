@@ -4,6 +4,7 @@
 #include <driftlock/base/errors.hpp>
 #include <driftlock/core/fragments.hpp>
 #include <driftlock/harness/modules.hpp>
+#include "src/harness/detector_checks.hpp"
 
 #include <fmt/format.h>
 
@@ -12,22 +13,22 @@
 namespace driftlock::harness {
 namespace {
 
-Product<Clusters> checked(const Product<Clusters>& clusters) {
-  validate(clusters.host());
+Product<Clusters> checked(const Product<Clusters>& clusters, const Conditions& conditions) {
+  validate(clusters.host(), conditions.detector());
   return clusters;
 }
 
 Product<SectorTracks> checked(const Product<SectorTracks>& tracks,
-                              const Product<Clusters>& clusters) {
-  validate(tracks.host(), clusters.host().size());
+                              const Product<Clusters>& clusters, const Conditions& conditions) {
+  validate(tracks.host(), clusters.host().size(), conditions.detector());
   return tracks;
 }
 
 Product<MergedTracks> checked(const Product<MergedTracks>& merged,
-                              const Product<Clusters>& clusters) {
+                              const Product<Clusters>& clusters, const Conditions& conditions) {
   const MergedTracks& tracks = merged.host();
   if (tracks == MergedTracks{}) return merged;
-  validate(tracks);
+  validate(tracks, conditions.detector());
   if (tracks.attachment.size() != clusters.host().size())
     throw InputError("the merged tracks do not have a claim for each cluster");
   return merged;
@@ -71,16 +72,17 @@ class Completed final : public Backend {
   [[nodiscard]] std::vector<Stage> own_substages() const override {
     return first().own_substages();
   }
+  [[nodiscard]] bool takes_any_detector() const override { return first().takes_any_detector(); }
   [[nodiscard]] Codec* own_codec() override { return first().own_codec(); }
   void wait() override { first().wait(); }
   [[nodiscard]] std::vector<Hazard> hazards() const override { return first().hazards(); }
   [[nodiscard]] DeviceCounts counts() const override { return first().counts(); }
 
   Product<Digits> unpack(const Product<Pages>& pages, const Conditions& conditions) override {
-    return (has(Stage::kUnpacking) ? own_ : reference_)->unpack(pages, conditions);
+    return (has(Stage::kUnpacking) ? own_for(conditions) : *reference_).unpack(pages, conditions);
   }
   Product<Clusters> cluster(const Product<Digits>& digits, const Conditions& conditions) override {
-    if (has(Stage::kClustering)) return own_->cluster(digits, conditions);
+    if (has(Stage::kClustering)) return own_for(conditions).cluster(digits, conditions);
     if (!has_part_of(Stage::kClustering)) return reference_->cluster(digits, conditions);
     const Frame input{.conditions = conditions, .digits = digits};
     validate_inputs(Stage::kPeakFinder, input);
@@ -88,54 +90,75 @@ class Completed final : public Backend {
   }
   Product<SectorTracks> track(const Product<Clusters>& clusters,
                               const Conditions& conditions) override {
-    if (has(Stage::kTracking)) return own_->track(clusters, conditions);
-    if (!has_part_of(Stage::kTracking)) return reference_->track(checked(clusters), conditions);
+    if (has(Stage::kTracking)) return own_for(conditions).track(clusters, conditions);
+    if (!has_part_of(Stage::kTracking))
+      return reference_->track(checked(clusters, conditions), conditions);
     return *in_substages(Stage::kTracking,
-                         {.conditions = conditions, .clusters = checked(clusters)})
+                         {.conditions = conditions, .clusters = checked(clusters, conditions)})
                 .sector_tracks;
   }
   Product<SectorOutput> write_sectors(const Product<Clusters>& clusters,
                                       const Product<SectorTracks>& tracks,
                                       const Conditions& conditions, OutputRegion* region) override {
-    if (has(Stage::kSectorOutput)) return own_->write_sectors(clusters, tracks, conditions, region);
-    return reference_->write_sectors(checked(clusters), checked(tracks, clusters), conditions,
-                                     region);
+    if (has(Stage::kSectorOutput))
+      return own_for(conditions).write_sectors(clusters, tracks, conditions, region);
+    return reference_->write_sectors(checked(clusters, conditions),
+                                     checked(tracks, clusters, conditions), conditions, region);
   }
   Product<MergedTracks> merge(const Product<Clusters>& clusters,
                               const Product<SectorTracks>& tracks,
                               const Conditions& conditions) override {
-    if (has(Stage::kMerging)) return own_->merge(clusters, tracks, conditions);
-    return reference_->merge(checked(clusters), checked(tracks, clusters), conditions);
+    if (has(Stage::kMerging)) return own_for(conditions).merge(clusters, tracks, conditions);
+    return reference_->merge(checked(clusters, conditions), checked(tracks, clusters, conditions),
+                             conditions);
   }
   Product<CompressedClusters> compress(const Product<Clusters>& clusters,
                                        const Product<MergedTracks>& tracks,
                                        const Conditions& conditions) override {
-    if (has(Stage::kCompression)) return own_->compress(clusters, tracks, conditions);
+    if (has(Stage::kCompression)) return own_for(conditions).compress(clusters, tracks, conditions);
     const Frame input{.conditions = conditions,
-                      .clusters = checked(clusters),
-                      .tracks = checked(tracks, clusters)};
+                      .clusters = checked(clusters, conditions),
+                      .tracks = checked(tracks, clusters, conditions)};
     if (has_part_of(Stage::kCompression))
       return *in_substages(Stage::kCompression, input).compressed;
     return reference_->compress(clusters, tracks, conditions);
   }
   Product<EncodedClusters> encode(const Product<CompressedClusters>& compressed) override {
-    return has(Stage::kEncoding) ? own_->encode(compressed)
+    return has(Stage::kEncoding) ? own_for(compressed).encode(compressed)
                                  : reference_->encode(reopened(compressed));
   }
   Product<CompressedClusters> decode(const Product<EncodedClusters>& encoded) override {
-    return has(Stage::kDecoding) ? own_->decode(encoded) : reference_->decode(reopened(encoded));
+    return has(Stage::kDecoding) ? own_for(encoded).decode(encoded)
+                                 : reference_->decode(reopened(encoded));
   }
   Product<Clusters> decompress(const Product<CompressedClusters>& compressed,
                                const Conditions& conditions) override {
-    if (has(Stage::kDecompression)) return own_->decompress(compressed, conditions);
+    if (has(Stage::kDecompression)) {
+      require_detector_taken(*own_, conditions.settings.detector);
+      return own_for(compressed).decompress(compressed, conditions);
+    }
     return reference_->decompress(reopened(compressed), conditions);
   }
   void run_substage(Stage substage, Frame& frame) override {
-    (std::ranges::count(own_substages(), substage) > 0 ? own_ : reference_)
-        ->run_substage(substage, frame);
+    (std::ranges::count(own_substages(), substage) > 0 ? own_for(frame.conditions) : *reference_)
+        .run_substage(substage, frame);
   }
 
  private:
+  /// Throws Declined unless it takes the detector.
+  [[nodiscard]] Backend& own_for(const Conditions& conditions) const {
+    require_detector_taken(*own_, conditions.settings.detector);
+    return *own_;
+  }
+  /// A stream that is not on the host is not fetched only to be asked. The runner does ask one that
+  /// comes from a file.
+  template <class Stream>
+  [[nodiscard]] Backend& own_for(const Product<Stream>& stream) const {
+    if (!own_->takes_any_detector() && !stream.template resident<Resident<Stream>>())
+      require_detector_taken(*own_, stream.host().detector());
+    return *own_;
+  }
+
   [[nodiscard]] bool has_part_of(Stage stage) const {
     return std::ranges::count(own_substages(), stage, whole_of) > 0;
   }
@@ -187,7 +210,8 @@ void validate_inputs(Stage substage, const Frame& frame) {
   if (needs.has(Slot::kDigits)) {
     const Settings& settings = frame.conditions.settings;
     check_clustering_input(frame.digits->host(), frame.conditions);
-    check_digits(frame.digits->host(), Fragments(settings.run, settings.cluster).time_limit());
+    check_digits(frame.digits->host(), Fragments(settings.run, settings.cluster).time_limit(),
+                 frame.conditions.detector());
   }
   for (const Slot slot : needs) validate_between(slot, frame);
 }

@@ -2,6 +2,7 @@
 #include "src/harness/stand_in.hpp"
 
 #include <driftlock/core/stages.hpp>
+#include "src/harness/detector_checks.hpp"
 #include "src/io/loose_tables.hpp"
 
 #include <algorithm>
@@ -47,8 +48,9 @@ std::vector<std::uint32_t> order_by_content(const Tracks& tracks, Group group) {
 }
 
 /// Ids are positions, so they follow their tracks.
-SectorTracks sorted_by_content(const SectorTracks& given, bool has_ids) {
-  validate(given, kNoIndex);
+SectorTracks sorted_by_content(const SectorTracks& given, bool has_ids,
+                               const DetectorShape& shape) {
+  validate(given, kNoIndex, shape);
   const auto sector_of = [&](std::uint32_t i) { return group_of(given.sector_start, i); };
   SectorTracks sorted{given.sector_start};
   std::map<std::uint32_t, std::uint32_t> new_id;  // By the id that a child would name it by.
@@ -72,8 +74,9 @@ SectorTracks sorted_by_content(const SectorTracks& given, bool has_ids) {
 }
 
 /// Primary legs and claims name tracks by their positions, so they follow too.
-MergedTracks sorted_by_content(const MergedTracks& given, bool has_primaries) {
-  validate(given);
+MergedTracks sorted_by_content(const MergedTracks& given, bool has_primaries,
+                               const DetectorShape& shape) {
+  validate(given, shape);
   MergedTracks sorted{.attachment = given.attachment};
   std::vector<std::uint32_t> place(given.size());
   for (const std::uint32_t i : order_by_content(given, [](std::uint32_t /*any*/) { return 0; })) {
@@ -102,9 +105,11 @@ bool has_made_anything(Slot slot, const Frame& frame) {
 Frame with_tracks_sorted(Stage stage, Frame frame, const std::set<std::string>& lacking) {
   if (stage == Stage::kTracking) {
     frame.sector_tracks =
-        sorted_by_content(frame.sector_tracks->host(), !lacking.contains("sector_tracks/id"));
+        sorted_by_content(frame.sector_tracks->host(), !lacking.contains("sector_tracks/id"),
+                          frame.conditions.detector());
   } else {
-    frame.tracks = sorted_by_content(frame.tracks->host(), !lacking.contains("tracks/primary"));
+    frame.tracks = sorted_by_content(frame.tracks->host(), !lacking.contains("tracks/primary"),
+                                     frame.conditions.detector());
   }
   return frame;
 }
@@ -112,6 +117,7 @@ Frame with_tracks_sorted(Stage stage, Frame frame, const std::set<std::string>& 
 }  // namespace
 
 Answer answer_of(Backend& backend, const std::vector<Stage>& stages, Frame input) {
+  harness::require_detector_taken(backend, input.conditions.settings.detector);
   for (const Stage stage : stages) start_stage(backend, stage, input);
   backend.wait();
   Answer answer{std::move(input), stages};

@@ -143,6 +143,7 @@ Frame standard_frame(const StandardFrame& standard, const Request& request) {
   if (!request.networks.empty() || std::ranges::any_of(keys_set_by(request), shapes_networks))
     settings.nn = {.enabled = settings.nn.enabled};
   settings = simulation_settings(settings, request);
+  if (!is_alice(settings.detector)) settings.nn.enabled = false;  // Networks suit one detector.
   if (standard.preset.empty()) {
     const auto file = installation_folder() / "lib/driftlock/pages" /
                       fmt::format("pages_v{}.bin.zst", standard.page_version);
@@ -162,7 +163,7 @@ Frame standard_frame(const StandardFrame& standard, const Request& request) {
 /// Whether the options name or describe one frame, which then takes the standard frames' place.
 bool asks_for_one_frame(const Request& o) {
   const auto is_condition = [](const std::string& key) {
-    return key.starts_with("sim.") || key.starts_with("run.");
+    return key.starts_with("sim.") || key.starts_with("run.") || key.starts_with("detector.");
   };
   return !(o.input + o.preset + o.calibration + o.distortion).empty() || o.tracks || o.orbits ||
          std::ranges::any_of(keys_set_by(o), is_condition);
@@ -192,7 +193,7 @@ std::vector<FrameToVerify> frames_to_verify(const Request& request) {
     frames.push_back({standard.name, "frame " + standard.name,
                       [&] { return as_verified(standard_frame(standard, request), request); },
                       standard.preset.empty() ? Stage::kUnpacking : Stage::kDecompression,
-                      standard.is_large});
+                      standard.is_large, !is_alice(settings_of(standard).detector)});
   }
   refuse_options_idle_in_all(chosen, request);
   if (!frames.empty()) return frames;

@@ -15,6 +15,8 @@ struct FrameToVerify {
   std::function<Frame()> make;
   Stage last_stage = Stage::kDecompression;
   bool is_large = false;
+  /// Whether it is a standard frame that is only for back ends that take any detector.
+  bool is_of_other_detector = false;
 };
 
 /// The options must outlast them.

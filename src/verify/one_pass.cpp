@@ -37,7 +37,10 @@ class Forms {
     for (std::size_t form = 0;; ++form) {
       std::optional<RunResult> result = runs.run(verifiers_[form], candidate, run);
       const auto refusal = result ? result->refusal_to_cluster() : std::nullopt;
-      if (!refusal || (form + 1 == verifiers_.size() && !add_form())) return result;
+      // No plainer form helps a back end that declines the detector.
+      const bool is_taken =
+          candidate.probe.takes_any_detector || is_alice(input_.conditions.settings.detector);
+      if (!refusal || !is_taken || (form + 1 == verifiers_.size() && !add_form())) return result;
       checklist.leave_out(
           candidate.name, dropped_[form],
           fmt::format("{}: {}, which it declines: {}", candidate.name, dropped_[form], *refusal));
@@ -59,9 +62,22 @@ class Forms {
   const Request& request_;
 };
 
-bool has_use_for(const Plan& plan, const FrameToVerify& frame) {
+/// Why the candidate is not run on a standard frame, if it is not. A program cannot say whether it
+/// takes any detector.
+std::optional<std::string> why_left_out(const FrameToVerify& frame, const Candidate& candidate,
+                                        const Request& request) {
+  if (!frame.is_of_other_detector || !request.only.empty()) return std::nullopt;
+  if (runs_programs(request))
+    return fmt::format("detectors other than ALICE's, which --only {} tries", frame.name);
+  if (candidate.probe.takes_any_detector) return std::nullopt;
+  return fmt::format("{}: detectors other than ALICE's, as its takes_any_detector() is false",
+                     candidate.name);
+}
+
+bool has_use_for(const Plan& plan, const FrameToVerify& frame, const Request& request) {
   return std::ranges::any_of(plan.candidates, [&](const Candidate& candidate) {
-    return !candidate.probe.stages.empty() && candidate.probe.stages.front() <= frame.last_stage;
+    return !candidate.probe.stages.empty() && candidate.probe.stages.front() <= frame.last_stage &&
+           !why_left_out(frame, candidate, request);
   });
 }
 
@@ -99,6 +115,7 @@ void verify_frame(const FrameToVerify& frame, std::size_t number, const Pass& pa
                expected.digits ? grouped(expected.digits->host().size()) + " digits" : "clusters");
     Forms forms(verifier, piece, frame.is_large, request);
     for (const Candidate& candidate : pass.plan.candidates) {
+      if (why_left_out(frame, candidate, request)) continue;
       forms.run_each(runs_of(candidate, frame.name, number, request), candidate, part, pass.runs,
                      report.checklist());
     }
@@ -128,7 +145,11 @@ report::Result verify_frames(const Request& request, report::Report& report) {
   report.json()["input"] = frames.size() == 1 ? frames[0].description : "the standard frames";
 
   for (const FrameToVerify& frame : frames) {
-    if (!frame.name.empty() && !has_use_for(plan, frame)) continue;
+    for (const Candidate& candidate : plan.candidates) {
+      if (const auto reason = why_left_out(frame, candidate, request))
+        report.checklist().leave_out(candidate.name, frame.description, *reason);
+    }
+    if (!frame.name.empty() && !has_use_for(plan, frame, request)) continue;
     const std::size_t number = &frame - frames.data();
     report.show_progress(frame.description, number, frames.size());
     verify_frame(frame, number, {request, reference, standard, plan, runs, report});

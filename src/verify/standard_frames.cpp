@@ -54,6 +54,18 @@ constexpr const char* kOtherWays =
 constexpr const char* kNeural =
     "sim.tracks=4;sim.phi=[8,9];sim.eta=[0.3,0.33];sim.ptMin=2;sim.ptMean=3;nn.enabled=true;";
 
+/// Has an odd number of sectors, and few rows in two chambers with a gap between them.
+std::string odd_detector() {
+  constexpr int kInnerRows = 9, kOuterRows = 14;
+  std::string rows;
+  for (int i = 0; i < kInnerRows; ++i)
+    rows += fmt::format("0:{}:{}:0.5:1.25 ", 40 + 1.25 * i, 71 + 2 * i);
+  for (int i = 0; i < kOuterRows; ++i)
+    rows += fmt::format("1:{}:{}:0.625:1.5 ", 54 + 1.5 * i, 78 + 2 * i);
+  rows.pop_back();
+  return fmt::format("detector.sectorsPerSide=7;detector.driftLength=93.5;detector.rows={};", rows);
+}
+
 }  // namespace
 
 const std::vector<StandardFrame>& standard_frames() {
@@ -83,7 +95,10 @@ const std::vector<StandardFrame>& standard_frames() {
       {"pages-1", "", "", 1},
       {"pages-2", "", "", 2},
       {"pages-3", "", fmt::format("raw.firstOrbit={}", kFirstOrbitOfPages - 1), 3},
-      {"pages-4", "", "", 4}};
+      {"pages-4", "", "", 4},
+      {"other-detector", "gun",
+       odd_detector() + "sim.tracks=8;sim.phi=[-20,20];sim.eta=[-0.6,0.6];sim.deadPads=0.04;"
+                        "sim.distortion=0.5;cluster.labels=true"}};
   return frames;
 }
 

@@ -29,7 +29,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Figure, table, name, kind, reference, own, re
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, name, verdict, tables, note, neighbourhood, cause,
                                    is_empty, substage, sides, way_of_failing, figures, left_out)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, device, emulated, checked, takes_any_warp_size, stages,
-                                   origin, twin, why_no_twin, libraries, has_codec, substages)
+                                   origin, twin, why_no_twin, libraries, has_codec, substages,
+                                   takes_any_detector)
 
 namespace {
 
@@ -182,6 +183,7 @@ Probe probe_here(const std::string& name, const ProcessingSettings& processing) 
     probe.why_no_twin = error.what();
   }
   probe.substages = backend->own_substages();
+  probe.takes_any_detector = backend->takes_any_detector();
   probe.has_codec = backend->own_codec() != nullptr;
   probe.libraries = harness::loaded_libraries();
   std::erase_if(probe.libraries,

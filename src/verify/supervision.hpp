@@ -67,6 +67,7 @@ struct Probe {
   std::vector<std::string> libraries;
   bool has_codec = false;
   std::vector<Stage> substages;
+  bool takes_any_detector = false;
 };
 
 /// Loads and creates it in another process: a vendor's runtime does not survive a fork. Throws what

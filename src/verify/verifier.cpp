@@ -2,6 +2,7 @@
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/harness/runner.hpp>
+#include "src/harness/detector_checks.hpp"
 #include "src/harness/networks.hpp"
 #include "src/harness/stand_in.hpp"
 #include "src/io/loose_tables.hpp"
@@ -231,6 +232,7 @@ std::vector<Comparison> Verifier::check_chained(Backend& candidate,
     if (on_stage) on_stage(stage);
     Comparison outcome = or_failure(stage, [&] {
       if (!candidate.provides(stage)) return not_compared(stage, Verdict::kSkipped, kNotProvided);
+      harness::require_detector_taken(candidate, frame.conditions.settings.detector);
       start_stage(candidate, stage, frame);
       return Comparison{.verdict = Verdict::kIdentical};  // Until its result is read.
     });

@@ -11,10 +11,11 @@ namespace driftlock::verify {
 /// The sectors of side A from `first` to before `end`, and those of side C that face them. The
 /// last wedge goes round into sector 0.
 struct Wedge {
-  std::uint32_t first = 0, end = kSectorsPerSide;
+  /// The defaults hold every sector.
+  std::uint32_t first = 0, end = 1, sectors_per_side = 1;
 
   [[nodiscard]] bool holds(std::uint32_t sector) const {
-    return (sector + kSectorsPerSide - first) % kSectorsPerSide < end - first;
+    return (sector + sectors_per_side - first) % sectors_per_side < end - first;
   }
   /// Such as "sectors 0-3 and 18-21".
   [[nodiscard]] std::string name() const;

@@ -52,7 +52,8 @@ class Runner {
 
   /// Runs the stages in order, and waits for each. The products that a stage makes stale are
   /// dropped. More digits than `processing.sliceDigits` are clustered in slices. Throws
-  /// BackendUnavailable if a back end lacks its stage, and DeviceFault for a hazard.
+  /// BackendUnavailable if a back end lacks its stage, Declined if it does not take the frame's
+  /// detector, and DeviceFault for a hazard.
   std::vector<StageTiming> run(const std::vector<Stage>& stages, Frame& frame,
                                const RunOptions& options = {});
 

@@ -2,6 +2,7 @@
 
 const data = JSON.parse(document.getElementById('data').textContent);
 
+/** A global row is this times its sector, plus its own number, whatever the detector's rows. */
 const ROWS = 152;
 /** The first and the second run, or the reference and a back end. */
 const SIDE_COLOURS = ['#1f6fd0', '#e8710a'];

@@ -2,6 +2,7 @@
 
 const {detector} = data;
 const SECTORS = 2 * detector.sectors_per_side;
+const LAST_ROW = detector.rows.length - 1;
 
 /** In the order of drawing. */
 const STYLES = {
@@ -107,10 +108,10 @@ function detectorOutline() {
     for (const z of [-detector.length, 0, detector.length]) {
       lines.push(
           [corner(0, s + 1, z), corner(0, s, z)],
-          [corner(ROWS - 1, s, z), corner(ROWS - 1, s + 1, z)]);
-      if (z !== 0) lines.push([corner(0, s, z), corner(ROWS - 1, s, z)]);
+          [corner(LAST_ROW, s, z), corner(LAST_ROW, s + 1, z)]);
+      if (z !== 0) lines.push([corner(0, s, z), corner(LAST_ROW, s, z)]);
     }
-    if (s % 3 === 0) lines.push([-1, 1].map((side) => corner(ROWS - 1, s, side * detector.length)));
+    if (s % 3 === 0) lines.push([-1, 1].map((side) => corner(LAST_ROW, s, side * detector.length)));
   }
   return lineLayer(lines, [78, 90, 110]);
 }
@@ -119,7 +120,7 @@ function detectorOutline() {
 function sectorsOutline(sectors) {
   const lines = sectors.flatMap((sector) => {
     const ends = [0, sideOf(sector) * detector.length];
-    const corners = [[0, 0], [0, 1], [ROWS - 1, 1], [ROWS - 1, 0], [0, 0]];
+    const corners = [[0, 0], [0, 1], [LAST_ROW, 1], [LAST_ROW, 0], [0, 0]];
     return [
       ...ends.map((z) => corners.map(([row, step]) => corner(row, sector + step, z))),
       ...corners.map(([row, step]) => ends.map((z) => corner(row, sector + step, z)))
@@ -297,6 +298,6 @@ show(
             'div', {},
             html(
                 'div', {class: 'controls'}, numberFor('sector', 'Sector', SECTORS),
-                numberFor('row', 'Row', ROWS), saveButton(rowView, 'row.png')),
+                numberFor('row', 'Row', LAST_ROW + 1), saveButton(rowView, 'row.png')),
             rowView.node, rowContent)));
 openRow(busiestRow());

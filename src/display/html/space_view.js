@@ -17,6 +17,11 @@ class SpaceView {
             'p', {class: 'note'},
             'Drag to rotate, with Shift to move; wheel to zoom; click a point to open its row.'));
     this.outline = outline;
+    const [x, y, z] = [0, 1, 2].map(
+        (axis) => Math.max(...outline.xyz.filter((_, j) => j % 3 === axis).map(Math.abs)));
+    const radius = 1.1 * Math.max(x, y);
+    /** Where the names of the axes stand, just outside the outline. */
+    this.axisEnds = [radius, 0, 0, 0, radius, 0, 0, 0, 1.16 * z];
     this.part = null;
     this.pivot = [0, 0, 0];
     this.layers = [];
@@ -176,6 +181,6 @@ class SpaceView {
     c.font = `${12 * devicePixelRatio}px system-ui, sans-serif`;
     c.textAlign = 'center';
     const names = ['x', 'y', 'z, side A'];
-    this.project([275, 0, 0, 0, 275, 0, 0, 0, 290], (i, x, y) => c.fillText(names[i], x, y));
+    this.project(this.axisEnds, (i, x, y) => c.fillText(names[i], x, y));
   }
 }

@@ -40,11 +40,13 @@ Density dedx_bands(const MergedTracks& tracks, const TrackQuality& quality) {
 }
 
 /// A good dE/dx depends neither on the track's angle nor on the chamber.
-void plot_pions(const std::vector<const MergedTrack*>& pions, Plots& plots) {
+void plot_pions(const std::vector<const MergedTrack*>& pions, const DetectorShape& shape,
+                Plots& plots) {
+  const std::uint32_t chambers = shape.chamber_of(shape.rows - 1) + 1;
   std::vector<Sample> by_slope, by_chamber;
   for (const MergedTrack* track : pions) {
     by_slope.push_back({std::fabs(track->state.dz_ds), track->dedx_total.back()});
-    for (std::uint32_t chamber = 0; chamber < kChambers; ++chamber) {
+    for (std::uint32_t chamber = 0; chamber < chambers; ++chamber) {
       const float dedx = track->dedx_total[chamber];
       if (dedx != 0) by_chamber.push_back({static_cast<double>(chamber), dedx});
     }
@@ -52,7 +54,7 @@ void plot_pions(const std::vector<const MergedTrack*>& pions, Plots& plots) {
   plots.add(make_profile("dedx/pions/slope", kDedxLabel, {"|dz/ds|", 15, 0, 1.5}, by_slope));
   // A profile pools neighbouring bins, so an empty one lies between each two chambers.
   plots.add(make_profile("dedx/pions/chamber", kDedxLabel,
-                         {"chamber", 2 * kChambers - 1, -0.25, kChambers - 0.75}, by_chamber));
+                         {"chamber", 2 * chambers - 1, -0.25, chambers - 0.75}, by_chamber));
 }
 
 }  // namespace
@@ -90,7 +92,7 @@ DedxQuality score_dedx(const MergedTracks& tracks, const TrackQuality& quality, 
   if (plots != nullptr) {
     plots->densities.push_back(dedx_bands(tracks, quality));
     plots->histograms.push_back(make_histogram("dedx/pions", {kDedxLabel, 200, 0, 200}, values));
-    plot_pions(pions, *plots);
+    plot_pions(pions, quality.shape, *plots);
   }
   if (values.size() < 2) return {values.size(), NAN, NAN, NAN};
   const Pull spread = describe_pulls(values);

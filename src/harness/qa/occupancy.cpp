@@ -5,7 +5,7 @@
 namespace driftlock::harness {
 namespace {
 
-/// A lone crossing in the widest row gives 0.14.
+/// A lone crossing in ALICE's widest row gives 0.14.
 Axis occupancy_axis() { return {"crossings per 1000 cells", 28, 0.1, 200, true}; }
 
 }  // namespace
@@ -13,6 +13,7 @@ Axis occupancy_axis() { return {"crossings per 1000 cells", 28, 0.1, 200, true};
 Plots plot_clusters_by_occupancy(const Clusters& clusters, const Truth& truth,
                                  const ClusterTruth& matches, const RowCrossings& crossings) {
   const Axis axis = occupancy_axis();
+  const RowCuts cuts = row_cuts_of(crossings.detector());
   Plots plots;
   std::vector<double> occupancies(clusters.size());
   std::vector<Sample> matched(clusters.size());
@@ -29,7 +30,7 @@ Plots plot_clusters_by_occupancy(const Clusters& clusters, const Truth& truth,
   for (auto* samples : {&found, &pad, &time}) samples->reserve(truth.crossings.size());
   for (std::uint32_t i = 0; i < truth.crossings.size(); ++i) {
     const Crossing& crossing = truth.crossings[i];
-    if (!is_findable(truth.particles[crossing.particle])) continue;
+    if (!is_findable(truth.particles[crossing.particle], cuts)) continue;
     const double occupancy = crossings.occupancy_at(i);
     const ClusterId id = matches.closest[i];
     found.push_back({occupancy, id != kNoIndex ? 1.0 : 0.0});
@@ -57,7 +58,7 @@ Curve plot_efficiency_by_occupancy(const TrackQuality& quality, const Truth& tru
   for (std::uint32_t i = 0; i < truth.crossings.size(); ++i) {
     const Crossing& crossing = truth.crossings[i];
     const Particle& particle = truth.particles[crossing.particle];
-    if (!is_findable(particle)) continue;
+    if (!is_findable(particle, quality.cuts)) continue;
     particles[crossing.particle].position += crossings.occupancy_at(i) / particle.rows_crossed;
   }
   for (const Ownership& track : quality.owners) {
@@ -65,7 +66,7 @@ Curve plot_efficiency_by_occupancy(const TrackQuality& quality, const Truth& tru
   }
   std::vector<Sample> findable;
   for (std::size_t i = 0; i < particles.size(); ++i) {
-    if (is_findable(truth.particles[i])) findable.push_back(particles[i]);
+    if (is_findable(truth.particles[i], quality.cuts)) findable.push_back(particles[i]);
   }
   return make_rate("efficiency/occupancy", "efficiency", occupancy_axis(), findable);
 }

@@ -11,6 +11,7 @@ namespace {
 
 constexpr double kTurn = 2 * std::numbers::pi;
 constexpr std::uint32_t kResidualBins = 101;
+constexpr std::uint32_t kBinsOfSector = 4;
 
 struct TruthAxis {
   std::string name;
@@ -18,14 +19,12 @@ struct TruthAxis {
   double (*position)(const Particle&);
 };
 
-const std::array<TruthAxis, 3>& truth_axes() {
-  static const std::array<TruthAxis, 3> axes{
-      {{"pt", pt_axis(), [](const Particle& p) -> double { return p.pt_gev; }},
-       {"eta", {"true η", 31, -1.5, 1.5}, [](const Particle& p) -> double { return p.eta; }},
-       {"phi", {"true φ (rad)", 72, 0, kTurn}, [](const Particle& p) {
-          return p.phi_rad - kTurn * std::floor(p.phi_rad / kTurn);
-        }}}};
-  return axes;
+std::array<TruthAxis, 3> truth_axes(const DetectorShape& shape) {
+  return {{{"pt", pt_axis(), [](const Particle& p) -> double { return p.pt_gev; }},
+           {"eta", {"true η", 31, -1.5, 1.5}, [](const Particle& p) -> double { return p.eta; }},
+           {"phi",
+            {"true φ (rad)", kBinsOfSector * shape.sectors_per_side, 0, kTurn},
+            [](const Particle& p) { return p.phi_rad - kTurn * std::floor(p.phi_rad / kTurn); }}}};
 }
 
 /// Values that each belong to a particle, or to kNoIndex.
@@ -42,12 +41,12 @@ std::vector<Sample> along(const TruthAxis& axis, const Values& values, const Tru
 
 /// The distribution of the values within `reach` of 0, and their profile along each truth axis.
 void add_spread(Plots& plots, const std::string& name, const std::string& label, double reach,
-                const Values& values, const Truth& truth) {
+                const Values& values, const Truth& truth, const DetectorShape& shape) {
   std::vector<double> bare;
   bare.reserve(values.size());
   for (const auto& each : values) bare.push_back(each.second);
   plots.histograms.push_back(make_histogram(name, {label, kResidualBins, -reach, reach}, bare));
-  for (const TruthAxis& axis : truth_axes())
+  for (const TruthAxis& axis : truth_axes(shape))
     plots.add(make_profile(name + "/" + axis.name, label, axis.axis, along(axis, values, truth)));
 }
 
@@ -55,7 +54,8 @@ void add_rates(Plots& plots, const TruthAxis& axis, const TrackQuality& quality,
                const Truth& truth) {
   const auto counts = [&](std::uint32_t id) {
     const Particle& particle = truth.particles[id];
-    return axis.name == "pt" ? is_long_primary(particle) : is_findable(particle);
+    return axis.name == "pt" ? is_long_primary(particle, quality.cuts)
+                             : is_findable(particle, quality.cuts);
   };
   std::vector<bool> is_found(truth.particles.size());
   Values found, clones, fakes;
@@ -99,7 +99,7 @@ void add_attachment(Plots& plots, const MergedTracks& tracks, const TrackQuality
   const auto add = [&](Fate fate, const std::string& name, const char* label) {
     std::vector<Sample> samples = fates;
     for (Sample& sample : samples) sample.value = static_cast<int>(sample.value) == fate ? 1 : 0;
-    plots.curves.push_back(make_rate("attachment/" + name, label, truth_axes()[0].axis, samples));
+    plots.curves.push_back(make_rate("attachment/" + name, label, pt_axis(), samples));
   };
   add(kCorrect, "correct", "clusters in their particle's track");
   add(kWrong, "wrong", "clusters in another's track");
@@ -160,8 +160,9 @@ const Histogram& Plots::histogram(std::string_view name) const { return named(hi
 const Curve& Plots::curve(std::string_view name) const { return named(curves, name); }
 const Density& Plots::density(std::string_view name) const { return named(densities, name); }
 
-Plots plot_clusters(const Clusters& clusters, const Truth& truth, const ClusterTruth& matches) {
-  const Axis rows{"row", kRows, -0.5, kRows - 0.5};
+Plots plot_clusters(const Clusters& clusters, const Truth& truth, const ClusterTruth& matches,
+                    const DetectorShape& shape) {
+  const Axis rows{"row", shape.rows, -0.5, shape.rows - 0.5};
   Plots plots;
   std::vector<double> values(clusters.size());
   const auto add = [&](const char* name, const Axis& axis, auto member, double units) {
@@ -188,7 +189,7 @@ Plots plot_clusters(const Clusters& clusters, const Truth& truth, const ClusterT
 
 Plots plot_tracks(const TrackSummary& tracks, const TrackQuality& quality, const Truth& truth) {
   Plots plots;
-  for (const TruthAxis& axis : truth_axes()) add_rates(plots, axis, quality, truth);
+  for (const TruthAxis& axis : truth_axes(quality.shape)) add_rates(plots, axis, quality, truth);
 
   std::vector<double> pt(quality.tracks), lengths(quality.tracks);
   for (std::size_t i = 0; i < quality.tracks; ++i) {
@@ -204,16 +205,17 @@ Plots plot_tracks(const TrackSummary& tracks, const TrackQuality& quality, const
   for (const auto& [track, id] : quality.measured) {
     residuals.emplace_back(id, relative_residual(tracks.q_over_pt[track], truth.particles[id]));
   }
-  add_spread(plots, "residual/q_over_pt", "relative Δ(q/pT)", 0.05, residuals, truth);
+  add_spread(plots, "residual/q_over_pt", "relative Δ(q/pT)", 0.05, residuals, truth,
+             quality.shape);
   return plots;
 }
 
 Plots plot_fits(const MergedTracks& tracks, const TrackQuality& quality, const Truth& truth,
-                const ClusterTruth& matches, const RunSettings& run) {
+                const ClusterTruth& matches, const RunSettings& run, const Detector& detector) {
   constexpr std::array kPullLabels{"y", "z", "sin φ", "dz/ds", "q/pT"};
   Values y, z, phi, dip;
   std::array<Values, kPullNames.size()> pulls;
-  for (const FitAgainstTruth& fit : fits_against_truth(tracks, quality, truth, run)) {
+  for (const FitAgainstTruth& fit : fits_against_truth(tracks, quality, truth, run, detector)) {
     y.emplace_back(fit.particle, fit.fitted[0] - fit.expected[0]);
     z.emplace_back(fit.particle, fit.fitted[1] - fit.expected[1]);
     phi.emplace_back(fit.particle, 1000 * (std::asin(fit.fitted[2]) - std::asin(fit.expected[2])));
@@ -221,13 +223,13 @@ Plots plot_fits(const MergedTracks& tracks, const TrackQuality& quality, const T
     for (std::size_t i = 0; i < pulls.size(); ++i) pulls[i].emplace_back(fit.particle, fit.pull[i]);
   }
   Plots plots;
-  add_spread(plots, "residual/y", "Δy (cm)", 0.25, y, truth);
-  add_spread(plots, "residual/z", "Δz (cm)", 0.25, z, truth);
-  add_spread(plots, "residual/phi", "Δφ (mrad)", 10, phi, truth);
-  add_spread(plots, "residual/dip", "Δdip (mrad)", 5, dip, truth);
+  add_spread(plots, "residual/y", "Δy (cm)", 0.25, y, truth, detector);
+  add_spread(plots, "residual/z", "Δz (cm)", 0.25, z, truth, detector);
+  add_spread(plots, "residual/phi", "Δφ (mrad)", 10, phi, truth, detector);
+  add_spread(plots, "residual/dip", "Δdip (mrad)", 5, dip, truth, detector);
   for (std::size_t i = 0; i < pulls.size(); ++i) {
     add_spread(plots, std::string("pull/") + kPullNames[i],
-               std::string("pull of ") + kPullLabels[i], 10, pulls[i], truth);
+               std::string("pull of ") + kPullLabels[i], 10, pulls[i], truth, detector);
   }
   add_attachment(plots, tracks, quality, truth, matches);
   return plots;

@@ -13,11 +13,11 @@ using Parameters = std::array<double, kPullNames.size()>;
 
 /// The leg at the plane `x` of a sector, with z along the whole frame, if it gets there.
 std::optional<Parameters> true_parameters(const TrueLeg& leg, std::uint32_t sector, double x,
-                                          const RunSettings& run) {
+                                          const RunSettings& run, const Detector& detector) {
   const Kinematics& known = leg.start;
   const double q_over_pt = leg.charge / double{known.pt_gev};
   const double curvature = -double{kCurvaturePerKg} * run.bz * q_over_pt;
-  const double frame = (sector % kSectorsPerSide + 0.5) * std::numbers::pi / 9;
+  const double frame = detector.azimuth_of(sector);
   const double start = std::remainder(known.phi_rad - frame, 2 * std::numbers::pi);
   const double dx = x - (known.x_cm * std::cos(frame) + known.y_cm * std::sin(frame));
   const double sin_phi = std::sin(start) + curvature * dx;
@@ -29,10 +29,11 @@ std::optional<Parameters> true_parameters(const TrueLeg& leg, std::uint32_t sect
   const double dz_ds = std::sinh(double{known.eta});
 
   const double drift_per_bin = run.drift_per_bin;
-  const double at_time_zero =
-      run.last_time_bin == kTriggered ? 0 : run.last_time_bin * drift_per_bin - kPadPlaneZCm;
+  const double at_time_zero = run.last_time_bin == kTriggered
+                                  ? 0
+                                  : run.last_time_bin * drift_per_bin - detector.drift_length_cm;
   const double offset = at_time_zero - leg.collision_time_bin * drift_per_bin;
-  const double z = known.z_cm + dz_ds * path + side_sign(sector) * offset;
+  const double z = known.z_cm + dz_ds * path + detector.side_sign(sector) * offset;
   return Parameters{y, z, sin_phi, dz_ds, q_over_pt};
 }
 
@@ -107,13 +108,13 @@ Pull describe_pulls(const std::vector<double>& values) {
 
 std::vector<FitAgainstTruth> fits_against_truth(const MergedTracks& tracks,
                                                 const TrackQuality& quality, const Truth& truth,
-                                                const RunSettings& run) {
-  const TrueLegs legs(truth, run);
+                                                const RunSettings& run, const Detector& detector) {
+  const TrueLegs legs(truth, run, detector);
   std::vector<FitAgainstTruth> fits;
   for (const auto& [track, owner] : quality.measured) {
     const TrackState& t = tracks.records[track].state;
     const TrueLeg leg = legs.under(tracks.records[track], owner);
-    const auto expected = true_parameters(leg, tracks.records[track].sector, t.x, run);
+    const auto expected = true_parameters(leg, tracks.records[track].sector, t.x, run, detector);
     if (!expected) continue;
     const Parameters fitted{t.y, double{t.z} + t.z_offset, t.sin_phi, t.dz_ds, t.q_over_pt};
     const Parameters variance{t.c_yy, t.c_zz, t.c_ss, t.c_tt, t.c_qq};
@@ -131,9 +132,10 @@ std::vector<FitAgainstTruth> fits_against_truth(const MergedTracks& tracks,
 }
 
 std::optional<Pulls> score_pulls(const MergedTracks& tracks, const TrackQuality& quality,
-                                 const Truth& truth, const RunSettings& run) {
+                                 const Truth& truth, const RunSettings& run,
+                                 const Detector& detector) {
   std::array<std::vector<double>, kPullNames.size()> values;
-  for (const FitAgainstTruth& fit : fits_against_truth(tracks, quality, truth, run)) {
+  for (const FitAgainstTruth& fit : fits_against_truth(tracks, quality, truth, run, detector)) {
     for (std::size_t i = 0; i < values.size(); ++i) values[i].push_back(fit.pull[i]);
   }
   if (values[0].empty()) return std::nullopt;

@@ -10,10 +10,9 @@
 namespace driftlock::harness {
 namespace {
 
-constexpr std::size_t kCountedClusters = 20;
-constexpr std::size_t kResolutionClusters = 70;
 constexpr float kFindablePtGev = 0.2F;
-constexpr std::uint32_t kFindableRows = 70;
+/// In a shorter track, a single wrong cluster would already make a fake.
+constexpr std::uint32_t kLeastRowCut = 10;
 
 /// Interpolates between the values, which it reorders.
 double percentile(std::vector<double>& values, double percent) {
@@ -35,12 +34,20 @@ std::optional<Resolution> resolution_of(std::vector<double> residuals) {
 
 }  // namespace
 
-bool is_long_primary(const Particle& particle) {
-  return particle.primary != 0 && particle.rows_crossed >= kFindableRows;
+RowCuts row_cuts_of(const Detector& detector) {
+  RowCuts cuts;
+  for (std::uint32_t* const cut : {&cuts.counted_clusters, &cuts.resolution_clusters,
+                                   &cuts.findable_crossings, &cuts.slow_particle_crossings})
+    *cut = detector.scaled_rows(*cut, kLeastRowCut);
+  return cuts;
 }
 
-bool is_findable(const Particle& particle) {
-  return particle.pt_gev > kFindablePtGev && is_long_primary(particle);
+bool is_long_primary(const Particle& particle, const RowCuts& cuts) {
+  return particle.primary != 0 && particle.rows_crossed >= cuts.findable_crossings;
+}
+
+bool is_findable(const Particle& particle, const RowCuts& cuts) {
+  return particle.pt_gev > kFindablePtGev && is_long_primary(particle, cuts);
 }
 
 double relative_residual(float q_over_pt, const Particle& particle) {
@@ -111,13 +118,14 @@ ClusterQuality score_clusters(const Clusters& clusters, const Truth& truth,
 
 OverlapQuality score_overlaps(const Clusters& clusters, const Truth& truth,
                               const RowCrossings& crossings) {
+  const RowCuts cuts = row_cuts_of(crossings.detector());
   std::size_t overlapped = 0;
   std::vector<double> pad, time;
   const Lists rows = crossings_by_row(truth);
   for (const std::uint32_t index : rows.value) {
     if (!crossings.is_overlapped_at(index)) continue;
     const Crossing& crossing = truth.crossings[index];
-    if (!is_findable(truth.particles[crossing.particle])) continue;
+    if (!is_findable(truth.particles[crossing.particle], cuts)) continue;
     ++overlapped;
     if (const Cluster* const cluster = cluster_at(crossing, clusters)) {
       pad.push_back(cluster->pad() - crossing.pad);
@@ -128,29 +136,33 @@ OverlapQuality score_overlaps(const Clusters& clusters, const Truth& truth,
 }
 
 TrackQuality score_tracks(const TrackSummary& tracks, const Truth& truth,
-                          const ClusterTruth& matches) {
-  TrackQuality quality{.generated = truth.particles.size(), .tracks = tracks.q_over_pt.size()};
+                          const ClusterTruth& matches, const Detector& detector) {
+  const RowCuts cuts = row_cuts_of(detector);
+  TrackQuality quality{.generated = truth.particles.size(),
+                       .tracks = tracks.q_over_pt.size(),
+                       .cuts = cuts,
+                       .shape = detector};
   for (const Particle& particle : truth.particles) {
     quality.above_pt_cut += particle.pt_gev > kFindablePtGev ? 1 : 0;
-    quality.findable += is_findable(particle) ? 1 : 0;
+    quality.findable += is_findable(particle, cuts) ? 1 : 0;
   }
 
   std::set<std::uint32_t> owners;
   std::set<std::pair<std::uint32_t, std::uint8_t>> owners_by_sector;
   std::vector<double> residuals;
   for (std::size_t i = 0; i < quality.tracks; ++i) {
-    if (tracks.clusters[i].size() < kCountedClusters) continue;
+    if (tracks.clusters[i].size() < cuts.counted_clusters) continue;
     ++quality.counted;
     const Ownership ownership = ownership_of(i, tracks.clusters[i], matches.particles);
     quality.owners.push_back(ownership);
     const auto owner = ownership.good ? std::optional(ownership.particle) : std::nullopt;
     if (!owner) ++quality.fakes;
-    if (!owner || !is_findable(truth.particles[*owner])) continue;
+    if (!owner || !is_findable(truth.particles[*owner], cuts)) continue;
     ++quality.good_of_findable;
     owners.insert(*owner);
     if (!tracks.sector.empty()) owners_by_sector.emplace(*owner, tracks.sector[i]);
     const Particle& particle = truth.particles[*owner];
-    if (tracks.clusters[i].size() >= kResolutionClusters && particle.charge != 0) {
+    if (tracks.clusters[i].size() >= cuts.resolution_clusters && particle.charge != 0) {
       residuals.push_back(relative_residual(tracks.q_over_pt[i], particle));
       quality.measured.emplace_back(i, *owner);
     }

@@ -33,9 +33,8 @@ bool holds_two_near(Entries entries, float pad) {
   return count == 2;
 }
 
-double occupancy_of(Entries entries, std::uint32_t global_row) {
-  return 1000.0 * static_cast<double>(entries.size()) /
-         (2.0 * kOccupancyReach * row_geometry()[global_row % kRows].pads);
+double occupancy_of(Entries entries, std::uint32_t pads) {
+  return 1000.0 * static_cast<double>(entries.size()) / (2.0 * kOccupancyReach * pads);
 }
 
 }  // namespace
@@ -55,8 +54,9 @@ Lists crossings_by_row(const Truth& truth) {
   return rows;
 }
 
-RowCrossings::RowCrossings(const Truth& truth)
-    : is_overlapped_(truth.crossings.size()),
+RowCrossings::RowCrossings(const Truth& truth, const Detector& detector)
+    : detector_(detector),
+      is_overlapped_(truth.crossings.size()),
       occupancy_(truth.crossings.size()),
       entries_(truth.crossings.size()) {
   const Lists rows = crossings_by_row(truth);
@@ -71,7 +71,7 @@ RowCrossings::RowCrossings(const Truth& truth)
     Window close{entries, kOverlapReach}, wide{entries, kOccupancyReach};
     for (const Entry& entry : entries) {
       is_overlapped_[entry.index] = holds_two_near(close.around(entry.time_bin), entry.pad);
-      occupancy_[entry.index] = occupancy_of(wide.around(entry.time_bin), row);
+      occupancy_[entry.index] = occupancy_of(wide.around(entry.time_bin), detector.pads_in(row));
     }
   }
 }
@@ -93,7 +93,7 @@ bool RowCrossings::is_overlapped(const Crossing& crossing) const {
 }
 
 double RowCrossings::occupancy(std::uint32_t global_row, float time_bin) const {
-  return occupancy_of(near(global_row, time_bin, kOccupancyReach), global_row);
+  return occupancy_of(near(global_row, time_bin, kOccupancyReach), detector_.pads_in(global_row));
 }
 
 }  // namespace driftlock::harness

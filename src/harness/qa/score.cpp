@@ -48,8 +48,9 @@ void score_stream(Frame frame, bool with_plots, Scores& scores) {
     scores.stream_fault = error.what();
     return;
   }
-  scores.rejection = score_rejection(frame.clusters->host(), kept, frame.truth->host(),
-                                     with_plots ? &scores.cluster_plots : nullptr);
+  scores.rejection =
+      score_rejection(frame.clusters->host(), kept, frame.truth->host(),
+                      with_plots ? &scores.cluster_plots : nullptr, frame.conditions.detector());
 }
 
 /// Adds the scores of each kind of track to `scores`.
@@ -64,7 +65,7 @@ struct TrackScorer {
   [[nodiscard]] Plots* track_plots() const { return with_plots ? &scores.track_plots : nullptr; }
 
   void add_tracks(const TrackSummary& summary, bool by_sector) const {
-    TrackQuality quality = score_tracks(summary, truth, matches);
+    TrackQuality quality = score_tracks(summary, truth, matches, crossings.detector());
     if (with_plots) {
       Plots& plots = by_sector ? scores.sector_track_plots : scores.track_plots;
       plots = plot_tracks(summary, quality, truth);
@@ -72,7 +73,7 @@ struct TrackScorer {
     }
     if (second_matches != nullptr) {
       (by_sector ? scores.sector_tracks_by_labels : scores.tracks_by_labels) =
-          score_tracks(summary, truth, *second_matches);
+          score_tracks(summary, truth, *second_matches, crossings.detector());
     }
     if (!by_sector) scores.slow_particles = score_slow_particles(quality, truth, track_plots());
     (by_sector ? scores.sector_tracks : scores.tracks) = std::move(quality);
@@ -81,8 +82,9 @@ struct TrackScorer {
   void add_merged(const MergedTracks& merged, const RunSettings& run) const {
     add_tracks(summary_of(merged), /*by_sector=*/false);
     const TrackQuality& quality = *scores.tracks;
-    scores.pulls = score_pulls(merged, quality, truth, run);
-    if (with_plots) scores.track_plots.add(plot_fits(merged, quality, truth, matches, run));
+    scores.pulls = score_pulls(merged, quality, truth, run, crossings.detector());
+    if (with_plots)
+      scores.track_plots.add(plot_fits(merged, quality, truth, matches, run, crossings.detector()));
     scores.legs = score_legs(merged, truth, matches, track_plots());
     scores.chi2 = score_chi2(merged, quality, track_plots());
     scores.dedx = score_dedx(merged, quality, truth, track_plots());
@@ -94,11 +96,11 @@ void score_against_crossings(const Frame& frame, const ScoreOptions& options, bo
   const Clusters& clusters = frame.clusters->host();
   const Truth& truth = frame.truth->host();
   const ClusterTruth by_position = match_clusters_to_truth(clusters, truth);
-  const RowCrossings crossings(truth);
+  const RowCrossings crossings(truth, frame.conditions.detector());
   scores.clusters = score_clusters(clusters, truth, by_position);
   scores.overlaps = score_overlaps(clusters, truth, crossings);
   if (options.plots) {
-    scores.cluster_plots = plot_clusters(clusters, truth, by_position);
+    scores.cluster_plots = plot_clusters(clusters, truth, by_position, crossings.detector());
     scores.cluster_plots.add(plot_clusters_by_occupancy(clusters, truth, by_position, crossings));
   }
 

@@ -2,9 +2,11 @@
 #include "src/io/o2/dump.hpp"
 
 #include <driftlock/base/errors.hpp>
+#include <driftlock/core/settings_text.hpp>
 #include <driftlock/io/frame_file.hpp>
 #include "src/base/text.hpp"
 #include "src/core/knowledge.hpp"
+#include "src/harness/detector_checks.hpp"
 #include "src/harness/loading.hpp"
 #include "src/harness/qa/figures.hpp"
 #include "src/harness/qa/plots_json.hpp"
@@ -17,14 +19,16 @@ namespace {
 Product<Truth> truth_for(const Frame& frame, const QaRequest& request) {
   if (!request.truth.empty() && !io::is_hdf5(request.truth)) {
     if (request.truth_hits.empty()) throw InputError("--truth as CSV needs --truth-hits too");
-    return io::read_truth_csv(request.truth, request.truth_hits);
+    return io::read_truth_csv(request.truth, request.truth_hits, frame.conditions.detector());
   }
   if (!request.truth_hits.empty()) throw InputError("--truth-hits needs --truth as CSV");
-  const auto truth =
+  const Frame holder =
       request.truth.empty()
-          ? frame.truth
-          : io::read_frame(request.truth, {.digits = false, .reconstruction = false}).truth;
-  if (truth) return *truth;
+          ? frame
+          : io::read_frame(request.truth, {.digits = false, .reconstruction = false});
+  require_one_detector(request.input, frame.conditions.settings.detector, request.truth,
+                       holder.conditions.settings.detector);
+  if (holder.truth) return *holder.truth;
   throw InputError(fmt::format("{} holds no truth; give it with --truth",
                                request.truth.empty() ? request.input : request.truth));
 }
@@ -48,6 +52,22 @@ Matching matching_of(const QaRequest& request) {
       fmt::format("--match: {} is neither position nor labels", quoted_excerpt(request.match)));
 }
 
+/// A report names any detector but ALICE's, as --set takes it.
+void note_detector(const DetectorSettings& detector, Json& report) {
+  if (is_alice(detector)) return;
+  Settings settings;
+  settings.detector = detector;
+  report["detector"] = overrides_between({}, settings);
+}
+
+DetectorSettings detector_in(const Json& report) {
+  Settings settings;
+  if (!report.contains("detector")) return settings.detector;
+  if (!report["detector"].is_string()) throw InputError("its 'detector' is not a text");
+  apply_overrides(settings, report["detector"].get<std::string>());
+  return settings.detector;
+}
+
 void score_input(const QaRequest& request, report::Report& report) {
   report.json()["input"] = request.input;
   const bool tracks_are_csv = !io::is_hdf5(request.input) && !io::is_dump(request.input);
@@ -56,15 +76,19 @@ void score_input(const QaRequest& request, report::Report& report) {
                                                      : ": --clusters is only for tracks as CSV"));
   }
   const std::string& source = tracks_are_csv ? request.clusters : request.input;
-  Frame frame = io::open_frame(source, {.digits = false});
+  Frame frame = io::open_frame(
+      source, {.digits = false, .detector = [&] { return detector_of_file(request.truth); }});
   if (!frame.clusters) throw InputError(source + " holds no clusters; run reco first");
   const Clusters& clusters = frame.clusters->host();
   frame.truth = truth_for(frame, request);
+  note_detector(frame.conditions.settings.detector, report.json());
   decode_when_needed(frame, source);
   if (request.threads) frame.conditions.settings.processing.threads = *request.threads;
 
   ScoreOptions options{.plots = request.plots, .matching = matching_of(request)};
-  if (tracks_are_csv) options.other_tracks = io::read_tracks_csv(request.input, clusters.size());
+  if (tracks_are_csv)
+    options.other_tracks =
+        io::read_tracks_csv(request.input, clusters.size(), frame.conditions.detector());
   const bool has_fits = frame.tracks && !tracks_are_csv;
   if (has_fits) frame.conditions.settings.run = true_run(frame, request);
   if (options.matching == Matching::kLabels)
@@ -112,6 +136,8 @@ report::Result score_files(const QaRequest& request, report::Listener listener) 
   Json overlay = request.overlay.empty() ? Json() : overlay_of(request);
   score_input(request, report);
   if (!overlay.is_null()) {
+    require_one_detector(request.input, detector_in(report.json()), request.overlay,
+                         in_context(request.overlay, [&] { return detector_in(overlay); }));
     report_beside(overlay, report);
     overlay.erase("overlay");
     overlay.erase("requirements");

@@ -65,7 +65,8 @@ void report_tracks(const TrackQuality& q, bool by_sector, Matching matching,
                    report::Report& report) {
   if (!report.json().contains("particles")) report_particles(q, report);
   report.say("{}, matched by {}", by_sector ? "sector tracks" : "tracks", name_of(matching));
-  report.say("  with 20 or more clusters  {} of {}", grouped(q.counted), grouped(q.tracks));
+  report.say("  with {} or more clusters  {} of {}", q.cuts.counted_clusters, grouped(q.counted),
+             grouped(q.tracks));
   Json& json = report.json()[by_sector ? "sector_tracks" : "tracks"];
   json = {{"tracks", q.tracks}, {"counted", q.counted}};
   report_rates(q, "", json, report);

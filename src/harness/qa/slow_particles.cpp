@@ -5,7 +5,6 @@
 namespace driftlock::harness {
 namespace {
 
-constexpr std::uint32_t kSlowParticleCrossings = 30;
 constexpr std::uint32_t kLooperTracks = 3;
 constexpr float kSlowestPtGev = 0.02F;
 constexpr float kRemovablePtGev = 0.05F;
@@ -83,9 +82,10 @@ std::vector<Worth> worths_of(const Clusters& clusters, const Truth& truth) {
   return worths;
 }
 
-Curve rate_by_row(const char* name, const char* label, const std::array<Tally, kRows>& rows) {
-  Curve curve{name, label, {"row", kRows, -0.5, kRows - 0.5}};
-  for (std::uint32_t row = 0; row < kRows; ++row) {
+Curve rate_by_row(const char* name, const char* label, const std::vector<Tally>& rows) {
+  const auto count = static_cast<std::uint32_t>(rows.size());
+  Curve curve{name, label, {"row", count, -0.5, count - 0.5}};
+  for (std::uint32_t row = 0; row < count; ++row) {
     const auto [part, whole] = rows[row];
     if (whole > 0) curve.points.push_back({row, whole, binomial_estimate(part, whole)});
   }
@@ -128,7 +128,7 @@ SlowParticleQuality score_slow_particles(const TrackQuality& quality, const Trut
   ShareByPt loopers, secondaries;
   for (std::size_t id = 0; id < truth.particles.size(); ++id) {
     const Particle& particle = truth.particles[id];
-    if (particle.rows_crossed < kSlowParticleCrossings) continue;
+    if (particle.rows_crossed < quality.cuts.slow_particle_crossings) continue;
     if (turns[id]) loopers.count(particle, is_found[id]);
     if (particle.primary == 0) secondaries.count(particle, is_found[id]);
   }
@@ -170,19 +170,19 @@ LegQuality score_legs(const MergedTracks& tracks, const Truth& truth, const Clus
 }
 
 RejectionQuality score_rejection(const Clusters& clusters, ConstSpan<ClusterId> kept,
-                                 const Truth& truth, Plots* plots) {
+                                 const Truth& truth, Plots* plots, const DetectorShape& shape) {
   std::vector<bool> is_dropped(clusters.size(), true);
   for (const ClusterId id : kept) is_dropped[id] = false;
   const std::vector<Worth> worths = worths_of(clusters, truth);
   RejectionQuality quality;
-  std::array<Tally, kRows> removable, wanted;
+  std::vector<Tally> removable(shape.rows), wanted(shape.rows);
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
     for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id) {
       quality.all.count(is_dropped[id]);
       const bool is_wanted = worths[id] == Worth::kWanted;
       if (!is_wanted && worths[id] != Worth::kRemovable) continue;
       (is_wanted ? quality.wanted : quality.removable).count(is_dropped[id]);
-      (is_wanted ? wanted : removable)[row % kRows].count(is_dropped[id]);
+      (is_wanted ? wanted : removable).at(row % kRows).count(is_dropped[id]);
     }
   }
   if (plots != nullptr) {

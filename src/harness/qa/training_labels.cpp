@@ -55,8 +55,8 @@ void add_particle(PeakTruth& truth, std::uint32_t particle, float pt_gev, nn::Es
 
 }  // namespace
 
-PeakLabeller::PeakLabeller(const Truth& truth)
-    : truth_(truth), crossings_(truth), is_looping_(truth.crossings.size()) {
+PeakLabeller::PeakLabeller(const Truth& truth, const Detector& detector)
+    : truth_(truth), crossings_(truth, detector), is_looping_(truth.crossings.size()) {
   for (std::size_t i = 0; i < truth.crossings.size(); ++i) {
     const Crossing& now = truth.crossings[i];
     const bool has_turned = i > 0 && truth.crossings[i - 1].particle == now.particle &&

@@ -20,7 +20,7 @@ struct PeakTruth {
 class PeakLabeller {
  public:
   /// The truth must outlast it.
-  explicit PeakLabeller(const Truth& truth);
+  PeakLabeller(const Truth& truth, const Detector& detector);
 
   /// For all the peaks of a row, given all its signals in the order of the particles.
   [[nodiscard]] std::vector<PeakTruth> label(std::uint32_t global_row, ConstSpan<nn::Peak> peaks,

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <complex>
-#include <numbers>
 
 namespace driftlock::harness {
 namespace {
@@ -21,17 +20,21 @@ struct Place {
 };
 
 Place place_in(std::uint32_t sector, double x, double y, double frame_z, float collision_time_bin,
-               const RunSettings& run) {
-  const double azimuth = (sector % kSectorsPerSide + 0.5) * 2 * std::numbers::pi / kSectorsPerSide;
-  const double offset = formulas::hit_z(collision_time_bin + run.time_origin, run) - kPadPlaneZCm;
-  return {std::complex(x, y) * std::polar(1.0, azimuth), side_sign(sector) * (frame_z - offset)};
+               const RunSettings& run, const Detector& detector) {
+  const double azimuth = detector.azimuth_of(sector);
+  const double offset = formulas::hit_z(collision_time_bin + run.time_origin, run, detector) -
+                        detector.drift_length_cm;
+  return {std::complex(x, y) * std::polar(1.0, azimuth),
+          detector.side_sign(sector) * (frame_z - offset)};
 }
 
-Place place_of(const Crossing& crossing, float collision_time_bin, const RunSettings& run) {
-  const RowGeometry& row = row_geometry()[crossing.row];
+Place place_of(const Crossing& crossing, float collision_time_bin, const RunSettings& run,
+               const Detector& detector) {
+  const RowGeometry& row = detector.row[crossing.row];
   return place_in(crossing.sector, row.x_cm,
-                  formulas::hit_y(crossing.pad, row, side_sign(crossing.sector)),
-                  formulas::hit_z(crossing.time_bin, run), collision_time_bin, run);
+                  formulas::hit_y(crossing.pad, row, detector.side_sign(crossing.sector)),
+                  formulas::hit_z(crossing.time_bin, run, detector), collision_time_bin, run,
+                  detector);
 }
 
 /// The crossings around the one at `index` over which the row moves one way, by ascending row.
@@ -73,9 +76,10 @@ TrueLeg helix_through(const std::vector<Place>& places, float collision_time_bin
 
 }  // namespace
 
-TrueLegs::TrueLegs(const Truth& truth, const RunSettings& run)
+TrueLegs::TrueLegs(const Truth& truth, const RunSettings& run, const Detector& detector)
     : truth_(truth),
       run_(run),
+      detector_(detector),
       is_later_leg_(later_leg_crossings(truth)),
       crossings_of_(truth.particles.size()) {
   for (std::size_t i = 0; i < truth.crossings.size(); ++i) {
@@ -93,13 +97,14 @@ TrueLeg TrueLegs::under(const MergedTrack& track, std::uint32_t particle) const 
   if (first == end || !is_later_leg_[end - 1] || run_.bz == 0) return first_leg;
 
   const TrackState& t = track.state;
-  const Place own = place_in(track.sector, t.x, t.y, side_sign(track.sector) * (t.z + t.z_offset),
-                             time_bin, run_);
+  const Place own =
+      place_in(track.sector, t.x, t.y, detector_.side_sign(track.sector) * (t.z + t.z_offset),
+               time_bin, run_, detector_);
   const ConstSpan<Crossing> crossings = ConstSpan<Crossing>(truth_.crossings).slice(first, end);
   const std::size_t closest =
       std::ranges::min_element(crossings, {},
                                [&](const Crossing& crossing) {
-                                 const Place place = place_of(crossing, time_bin, run_);
+                                 const Place place = place_of(crossing, time_bin, run_, detector_);
                                  return std::hypot(std::abs(place.xy - own.xy), place.z - own.z);
                                }) -
       crossings.begin();
@@ -107,7 +112,7 @@ TrueLeg TrueLegs::under(const MergedTrack& track, std::uint32_t particle) const 
 
   std::vector<Place> places;
   for (const Crossing& crossing : leg_around(crossings, closest)) {
-    places.push_back(place_of(crossing, time_bin, run_));
+    places.push_back(place_of(crossing, time_bin, run_, detector_));
   }
   return places.size() < 3 ? first_leg : helix_through(places, time_bin, run_);
 }

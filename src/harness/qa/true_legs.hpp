@@ -18,7 +18,7 @@ struct TrueLeg {
 
 class TrueLegs {
  public:
-  TrueLegs(const Truth& truth, const RunSettings& run);
+  TrueLegs(const Truth& truth, const RunSettings& run, const Detector& detector);
 
   /// The leg of the particle that passes closest to the track's stored position.
   [[nodiscard]] TrueLeg under(const MergedTrack& track, std::uint32_t particle) const;
@@ -26,6 +26,7 @@ class TrueLegs {
  private:
   const Truth& truth_;
   RunSettings run_;
+  Detector detector_;
   std::vector<bool> is_later_leg_;
   /// Each particle's crossings, as positions in the truth.
   std::vector<std::pair<std::size_t, std::size_t>> crossings_of_;

@@ -1,9 +1,12 @@
 #include <driftlock/verify/compare.hpp>
 
 #include <driftlock/core/stages.hpp>
+#include "src/base/files/file_names.hpp"
 #include "src/core/knowledge.hpp"
+#include "src/harness/detector_checks.hpp"
 #include "src/harness/loading.hpp"
 #include "src/io/between_tables.hpp"
+#include "src/io/o2/dump.hpp"
 #include "src/verify/compare/comparison_report.hpp"
 #include "src/verify/compare/unordered.hpp"
 
@@ -26,9 +29,11 @@ bool is_sector_csv(const Side& side, const std::string& path) {
   return has_tracks_as_csv(side, path) && std::get<io::LooseTables>(side).sector_tracks;
 }
 
-Side open_side(const std::string& path, const std::string& clusters_path,
-               const std::string& table) {
+Side open_side(const std::string& path, const std::string& clusters_path, const std::string& table,
+               const std::string& other_side) {
+  const auto detector = [&] { return harness::detector_of_file(other_side); };
   if (Frame frame; table == "local-tracks" && !io::is_hdf5(path) && clusters_path.empty()) {
+    frame.conditions.settings.detector = detector();
     io::read_between(Slot::kLocalTracks, path, frame);
     frame.conditions.provenance = nothing_known();
     return frame;
@@ -37,7 +42,7 @@ Side open_side(const std::string& path, const std::string& clusters_path,
     throw InputError("--table " + quoted_excerpt(table) +
                      ": expected tracks, sector-tracks or local-tracks");
   Side side = io::open_frame_or_tables(
-      path, table.empty() ? std::nullopt : std::optional(table == "sector-tracks"));
+      path, table.empty() ? std::nullopt : std::optional(table == "sector-tracks"), detector);
   if (Frame* const frame = std::get_if<Frame>(&side)) harness::decode_when_needed(*frame, path);
   if (clusters_path.empty()) return side;
 
@@ -45,7 +50,7 @@ Side open_side(const std::string& path, const std::string& clusters_path,
   if (tracks == nullptr || tracks->clusters)
     throw InputError("--clusters-a and --clusters-b are for a side that has only tracks, unlike " +
                      path);
-  const Side other = io::open_frame_or_tables(clusters_path);
+  const Side other = io::open_frame_or_tables(clusters_path, {}, detector);
   const io::LooseTables given = tables_of(other);
   if (!given.clusters) throw InputError(clusters_path + " holds no clusters");
   tracks->clusters = given.clusters;
@@ -70,18 +75,34 @@ bool should_have_all(const Side& side) {
                             true) > 1;
 }
 
+/// CSV and raw pages have conditions only if a file beside them gives some.
+bool has_conditions(const Frame& frame, const std::string& path) {
+  return io::is_hdf5(path) || missing_conditions(frame.conditions) !=
+                                  missing_conditions({.provenance = nothing_known()});
+}
+
+/// CSV without conditions is taken to be of the other side's detector. Throws InputError if each
+/// side tells of another.
+void share_detector(Frame& a, Frame& b, const CompareRequest& request) {
+  const auto is_silent = [](const Frame& frame, const std::string& path) {
+    return is_alice(frame.conditions.settings.detector) && !has_conditions(frame, path) &&
+           !io::is_dump(path) && !io::is_named_as(io::Format::kPages, path);
+  };
+  DetectorSettings &of_a = a.conditions.settings.detector, &of_b = b.conditions.settings.detector;
+  if (is_silent(a, request.a)) of_a = of_b;
+  if (is_silent(b, request.b)) of_b = of_a;
+  harness::require_one_detector("A", of_a, "B", of_b);
+}
+
 std::vector<Comparison> compare_sides(Side a, Side b, const Tolerance& tolerance,
                                       const CompareRequest& request, const report::Report& report) {
   if (a.index() != 0 || b.index() != 0)
     return compare_unordered(tables_of(a), tables_of(b), tolerance);
   const std::array is_held_to_all{should_have_all(a), should_have_all(b)};
   std::optional<Comparison> conditions;
-  // CSV and raw pages have conditions only if a file beside them gives some.
-  const auto has_conditions = [](const Side& side, const std::string& path) {
-    return io::is_hdf5(path) || missing_conditions(std::get<Frame>(side).conditions) !=
-                                    missing_conditions({.provenance = nothing_known()});
-  };
-  if (has_conditions(a, request.a) && has_conditions(b, request.b))
+  share_detector(std::get<Frame>(a), std::get<Frame>(b), request);
+  if (has_conditions(std::get<Frame>(a), request.a) &&
+      has_conditions(std::get<Frame>(b), request.b))
     conditions = compare_conditions(std::get<Frame>(a).conditions, std::get<Frame>(b).conditions);
   std::vector<Comparison> results =
       compare_frames(std::get<Frame>(std::move(a)), std::get<Frame>(std::move(b)), tolerance,
@@ -139,8 +160,8 @@ void add_checks(const std::vector<Comparison>& results, report::Report& report) 
 report::Result compare_files(const CompareRequest& request, report::Listener listener) {
   report::Report report("compare", std::move(listener));
   const Tolerance tolerance = read_tolerance(request.tolerance);
-  Side a = open_side(request.a, request.clusters_a, request.table);
-  Side b = open_side(request.b, request.clusters_b, request.table);
+  Side a = open_side(request.a, request.clusters_a, request.table, request.b);
+  Side b = open_side(request.b, request.clusters_b, request.table, request.a);
   const bool has_local_tracks =
       request.table == "local-tracks" && !(io::is_hdf5(request.a) && io::is_hdf5(request.b));
   if (!request.table.empty() && !has_local_tracks && !has_tracks_as_csv(a, request.a) &&

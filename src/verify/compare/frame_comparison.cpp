@@ -99,11 +99,11 @@ bool is_left_to_whole(Stage stage, const StageComparer& comparer, const Frame& a
          filled_slots(a).has(result) && filled_slots(b).has(result);
 }
 
-io::Table table_of_pads(Calibration maps) {
-  maps.gain_code.resize(kPads, kUnitGainCode);
-  maps.dead.resize(kPads, 0);
+io::Table table_of_pads(Calibration maps, std::uint32_t pads) {
+  maps.gain_code.resize(pads, kUnitGainCode);
+  maps.dead.resize(pads, 0);
   return {"pads",
-          kPads,
+          pads,
           {io::owned_field("gain_code", std::move(maps.gain_code)),
            io::owned_field("dead", std::move(maps.dead))}};
 }
@@ -139,8 +139,8 @@ Comparison compare_conditions(const Conditions& a, const Conditions& b) {
   }
   const std::size_t nodes =
       std::max(a.calibration.distortion.size(), b.calibration.distortion.size());
-  const auto tables = [nodes](const Calibration& maps) {
-    return std::vector{table_of_pads(maps), table_of_nodes(maps.distortion, nodes)};
+  const auto tables = [nodes, pads = a.detector().pads()](const Calibration& maps) {
+    return std::vector{table_of_pads(maps, pads), table_of_nodes(maps.distortion, nodes)};
   };
   Comparison comparison =
       compare_tables("conditions", tables(a.calibration), tables(b.calibration));

@@ -30,7 +30,7 @@ bool has_digit_near(const Cluster& cluster, std::uint32_t row, const Digits& dig
 void check_found_clusters(const Frame& frame) {
   const Clusters& clusters = frame.clusters->host();
   const Digits& digits = frame.digits->host();
-  validate(clusters);
+  validate(clusters, frame.conditions.detector());
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
     for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id) {
       const Cluster& cluster = clusters.records[id];
@@ -62,7 +62,7 @@ void check_track(std::uint32_t track, const TrackState& state, ConstSpan<Cluster
 void check_sector_tracks(const Frame& frame) {
   const Clusters& clusters = frame.clusters->host();
   const SectorTracks& tracks = frame.sector_tracks->host();
-  validate(tracks, clusters.size());
+  validate(tracks, clusters.size(), frame.conditions.detector());
   for (std::uint32_t track = 0; track < tracks.size(); ++track) {
     check_track(track, tracks.records[track].state, tracks.clusters[track]);
     std::optional<std::uint32_t> row_before;
@@ -83,7 +83,7 @@ void check_sector_tracks(const Frame& frame) {
 
 void check_merged_tracks(const Frame& frame) {
   const MergedTracks& tracks = frame.tracks->host();
-  validate(tracks);
+  validate(tracks, frame.conditions.detector());
   if (tracks.attachment.size() != frame.clusters->host().size())
     throw InputError("the merged tracks do not have a claim for each cluster");
   for (std::uint32_t track = 0; track < tracks.size(); ++track)

@@ -4,6 +4,7 @@
 #include "src/base/child.hpp"
 #include "src/base/hazard_json.hpp"
 #include "src/checker/program/work_folder.hpp"
+#include "src/harness/detector_checks.hpp"
 
 #include <fmt/core.h>
 
@@ -16,12 +17,12 @@ namespace {
 
 /// Never throws. What the work has given or thrown is in the result.
 nlohmann::json outcome_of_call(const std::string& module, const ProcessingSettings& schedule,
-                               const std::function<std::vector<std::byte>(Codec&)>& work) {
+                               const std::function<std::vector<std::byte>(Backend&)>& work) {
   nlohmann::json outcome = nlohmann::json::object();
   std::unique_ptr<Backend> backend;
   try {
     backend = harness::Module(module).create(schedule);
-    const std::vector<std::byte> bytes = work(*backend->own_codec());
+    const std::vector<std::byte> bytes = work(*backend);
     backend->wait();
     const auto* const data = reinterpret_cast<const std::uint8_t*>(bytes.data());
     outcome["bytes"] = nlohmann::json::binary({data, data + bytes.size()});
@@ -39,7 +40,7 @@ nlohmann::json outcome_of_call(const std::string& module, const ProcessingSettin
 }  // namespace
 
 ModuleCodec::Bytes ModuleCodec::call(const char* name, const ProcessingSettings& schedule,
-                                     const std::function<Bytes(Codec&)>& work) {
+                                     const std::function<Bytes(Backend&)>& work) {
   device_.clear();
   nlohmann::json outcome;
   if (in_process_) {
@@ -73,18 +74,21 @@ ModuleCodec::Bytes ModuleCodec::call(const char* name, const ProcessingSettings&
 
 Answer ModuleCodec::round_trip(const Frame& input, const ProcessingSettings& schedule) {
   Answer answer{input, {Stage::kCompression}};
-  answer.own_bytes = call("pack_clusters", schedule, [&](Codec& codec) {
-    return codec.pack_clusters(input.clusters->host(), input.tracks.value_or(MergedTracks{}).host(),
-                               input.conditions);
+  answer.own_bytes = call("pack_clusters", schedule, [&](Backend& backend) {
+    harness::require_detector_taken(backend, input.conditions.settings.detector);
+    return backend.own_codec()->pack_clusters(
+        input.clusters->host(), input.tracks.value_or(MergedTracks{}).host(), input.conditions);
   });
-  const Bytes returned = call("unpack_clusters", schedule, [&](Codec& codec) {
-    const std::vector<RowCluster> list = codec.unpack_clusters(*answer.own_bytes, input.conditions);
+  const Bytes returned = call("unpack_clusters", schedule, [&](Backend& backend) {
+    const std::vector<RowCluster> list =
+        backend.own_codec()->unpack_clusters(*answer.own_bytes, input.conditions);
     const auto bytes = std::as_bytes(std::span(list));
     return Bytes(bytes.begin(), bytes.end());
   });
   HostArray<RowCluster> list(returned.size() / sizeof(RowCluster));
   std::ranges::copy(returned, reinterpret_cast<std::byte*>(list.data()));
-  answer.frame.decompressed = in_context("unpack_clusters", [&] { return sort_clusters(list); });
+  answer.frame.decompressed = in_context(
+      "unpack_clusters", [&] { return sort_clusters(list, input.conditions.detector()); });
   return answer;
 }
 

@@ -22,7 +22,7 @@ class ModuleCodec {
  private:
   using Bytes = std::vector<std::byte>;
   Bytes call(const char* name, const ProcessingSettings& schedule,
-             const std::function<Bytes(Codec&)>& work);
+             const std::function<Bytes(Backend&)>& work);
 
   std::string module_;
   bool in_process_;

@@ -4,6 +4,8 @@
 
 #include <driftlock/harness/qa/quality.hpp>
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -120,7 +122,7 @@ struct ScoredTracks {
         matches(harness::match_clusters_to_truth(frame.clusters->host(), truth)),
         tracks(stage == Stage::kTracking ? harness::summary_of(frame.sector_tracks->host())
                                          : harness::summary_of(frame.tracks->host())),
-        quality(harness::score_tracks(tracks, truth, matches)) {}
+        quality(harness::score_tracks(tracks, truth, matches, frame.conditions.detector())) {}
 
   [[nodiscard]] Share efficiency() const { return {quality.found, quality.findable}; }
   [[nodiscard]] Share fakes() const { return {quality.fakes, quality.counted}; }
@@ -132,7 +134,7 @@ struct ScoredTracks {
   [[nodiscard]] double coverage() const {
     std::map<std::uint32_t, std::set<ClusterId>> clusters_of;
     for (const auto& [track, particle, is_good] : quality.owners) {
-      if (!is_good || !harness::is_findable(truth.particles[particle])) continue;
+      if (!is_good || !harness::is_findable(truth.particles[particle], quality.cuts)) continue;
       for (const ClusterId id : tracks.clusters[track]) {
         if (std::ranges::binary_search(matches.particles[id], particle))
           clusters_of[particle].insert(id);
@@ -178,7 +180,8 @@ void add_track_figures(Stage stage, const Answer& reference, const Answer& own,
   add_share(table, "fakes", kBadShare, a.fakes(), b.fakes(), margins.fakes, comparison);
 
   comparison.left_out.emplace_back(
-      "tracks of fewer than 20 clusters, and particles that do not count as findable");
+      fmt::format("tracks of fewer than {} clusters, and particles that do not count as findable",
+                  a.quality.cuts.counted_clusters));
   const std::string column = table + "/q_over_pt";
   if (own.lacking.contains(column) || reference.lacking.contains(column)) {
     comparison.left_out.emplace_back("the tracks' parameters, as q_over_pt is not written");

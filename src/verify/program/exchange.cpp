@@ -112,8 +112,9 @@ Exchange::File Exchange::main_file(const Placeholder& placeholder, const Slot* s
           placeholder.suffix == "csv" ? std::string(split(form.tables, ' ')[0]) : ""};
 }
 
-std::vector<std::string> Exchange::setting_groups() const {
+std::vector<std::string> Exchange::setting_groups(const Frame& input) const {
   std::vector<std::string> groups{"run"};
+  if (!is_alice(input.conditions.settings.detector)) groups.emplace_back("detector");
   for (const Stage stage : stages_) {
     for (const std::string_view group : split(row_of(stage).setting_groups, ' ')) {
       if (!group.empty()) groups.emplace_back(group);

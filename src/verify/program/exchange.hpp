@@ -38,7 +38,8 @@ class Exchange {
   /// `made` has the products of the files that `found` names.
   void take_results(const Frame& made, const std::string& found, Answer& answer) const;
   void write_input(const File& file, const Frame& input, const std::filesystem::path& path) const;
-  [[nodiscard]] std::vector<std::string> setting_groups() const;
+  /// The group `detector` is among them unless the detector is ALICE's.
+  [[nodiscard]] std::vector<std::string> setting_groups(const Frame& input) const;
 
   std::vector<Stage> stages_;
   Role role_;

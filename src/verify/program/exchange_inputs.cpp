@@ -5,6 +5,7 @@
 
 #include <driftlock/io/frame_file.hpp>
 #include <driftlock/reco/configuration.hpp>
+#include "src/core/row_table.hpp"
 #include "src/harness/result_tables.hpp"
 #include "src/io/calibration_tables.hpp"
 #include "src/io/conditions_file.hpp"
@@ -26,6 +27,13 @@ void write_plain_bytes(const std::filesystem::path& path, ConstSpan<std::byte> b
   write_whole(path, [&](io::OutputFile& file) {
     file.stream().write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
   });
+}
+
+void refuse_dump_of_other_detector(const Placeholder& file, const DetectorSettings& detector) {
+  if (file.suffix != "dump" || is_alice(detector)) return;
+  throw InputError(file.text() +
+                   " is in O2's format, which is only for ALICE's detector, but the frame is of " +
+                   describe_detector(detector));
 }
 
 /// Each setting of the groups, whether or not it has its default.
@@ -73,8 +81,10 @@ Frame only_inputs(const Frame& frame, const std::vector<Slot>& inputs) {
 void Exchange::write_inputs(const Answer& so_far, const std::filesystem::path& folder) const {
   const Frame input = only_inputs(so_far.frame, inputs_);
   for (const std::vector<File>* files : {&read_, &written_}) {
-    for (const File& file : *files)
+    for (const File& file : *files) {
+      refuse_dump_of_other_detector(file.placeholder, input.conditions.settings.detector);
       std::filesystem::create_directories(file.placeholder.path_in(folder).parent_path());
+    }
   }
   for (const File& file : read_) {
     const std::filesystem::path path = file.placeholder.path_in(folder);
@@ -85,10 +95,11 @@ void Exchange::write_inputs(const Answer& so_far, const std::filesystem::path& f
     } else if (name == "input") {
       write_plain_bytes(path, *so_far.own_bytes);
     } else if (name == "settings") {
-      write_settings_file(input.conditions.settings, setting_groups(), path);
+      write_settings_file(input.conditions.settings, setting_groups(input), path);
     } else {
       write_whole(path, [&](io::OutputFile& csv) {
-        io::write_csv(name == "calibration" ? io::pad_table(maps) : io::distortion_table(maps),
+        io::write_csv(name == "calibration" ? io::pad_table(maps, input.conditions.detector())
+                                            : io::distortion_table(maps),
                       csv.stream());
       });
     }
@@ -107,7 +118,7 @@ void Exchange::write_input(const File& file, const Frame& input,
     return write_whole(path, [&](io::OutputFile& h5) {
       io::write_plain_frame(input, h5,
                             needs_networks ? io::Networks::kWhole : io::Networks::kHashes,
-                            setting_groups());
+                            setting_groups(input));
     });
   }
   if (suffix == "bin")
@@ -122,7 +133,7 @@ void Exchange::write_input(const File& file, const Frame& input,
   }
   if (file.slot != inputs_.front()) return;
   write_whole(io::conditions_path_of(path), [&](const io::OutputFile& beside) {
-    io::write_conditions(input, beside, setting_groups());
+    io::write_conditions(input, beside, setting_groups(input));
   });
 }
 

@@ -124,6 +124,7 @@ void take_peaks(const std::filesystem::path& file, Answer& answer) {
 void Exchange::read_results(const std::filesystem::path& folder,
                             const BackendFactory& make_reference, Answer& answer) const {
   Written written;
+  written.products.conditions = answer.frame.conditions;
   std::vector<std::string> named, found;
   for (const File& file : written_) {
     const std::filesystem::path path = file.placeholder.path_in(folder);

@@ -17,6 +17,7 @@ class Ignoring final : public Backend {
 
   [[nodiscard]] std::string device() const override { return "ignoring " + ignored_; }
   [[nodiscard]] bool provides(Stage /*stage*/) const override { return true; }
+  [[nodiscard]] bool takes_any_detector() const override { return true; }
 
   Product<Digits> unpack(const Product<Pages>& pages, const Conditions& c) override {
     if (ignored_ == "pages-" + std::to_string(pages.host().version())) return Digits{};
@@ -59,6 +60,7 @@ class Ignoring final : public Backend {
     if (ignored_ == "dead") conditions.calibration.dead.clear();
     if (ignored_ == "distortion") conditions.calibration.distortion.clear();
     if (ignored_.find('=') != std::string::npos) apply_overrides(conditions.settings, ignored_);
+    validate(conditions.calibration, conditions.detector());  // The maps may not fit any more.
     return conditions;
   }
 

@@ -24,14 +24,16 @@ struct Plots {
 Axis pt_axis();
 
 /// Charges, widths, positions against truth, and the shares that match.
-Plots plot_clusters(const Clusters& clusters, const Truth& truth, const ClusterTruth& matches);
+Plots plot_clusters(const Clusters& clusters, const Truth& truth, const ClusterTruth& matches,
+                    const DetectorShape& shape DRIFTLOCK_OR_ALICE);
 
 /// Efficiency, clone and fake rates, and the resolution of q/pT, for any program's tracks.
 Plots plot_tracks(const TrackSummary& tracks, const TrackQuality& quality, const Truth& truth);
 
 /// The other resolutions, the pulls, and what becomes of the particles' clusters.
 Plots plot_fits(const MergedTracks& tracks, const TrackQuality& quality, const Truth& truth,
-                const ClusterTruth& matches, const RunSettings& run);
+                const ClusterTruth& matches, const RunSettings& run,
+                const Detector& detector DRIFTLOCK_OR_ALICE);
 
 // Against the density of true crossings nearby, which is the same for any finder.
 Plots plot_clusters_by_occupancy(const Clusters& clusters, const Truth& truth,

@@ -27,7 +27,8 @@ struct FitAgainstTruth {
 /// Of the tracks in `quality.measured` whose particles reach their plane.
 std::vector<FitAgainstTruth> fits_against_truth(const MergedTracks& tracks,
                                                 const TrackQuality& quality, const Truth& truth,
-                                                const RunSettings& run);
+                                                const RunSettings& run,
+                                                const Detector& detector DRIFTLOCK_OR_ALICE);
 
 /// A unit Gaussian has fewer than one value in a million beyond this.
 inline constexpr double kPullTail = 5;
@@ -43,6 +44,7 @@ struct Pulls {
 
 /// Of the tracks in `quality.measured` whose particles reach their plane, if there are any.
 std::optional<Pulls> score_pulls(const MergedTracks& tracks, const TrackQuality& quality,
-                                 const Truth& truth, const RunSettings& run);
+                                 const Truth& truth, const RunSettings& run,
+                                 const Detector& detector DRIFTLOCK_OR_ALICE);
 
 }  // namespace driftlock::harness

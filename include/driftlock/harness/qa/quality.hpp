@@ -12,10 +12,18 @@ namespace driftlock::harness {
 inline constexpr double kMatchPads = 1.5;
 inline constexpr double kMatchTimeBins = 2;
 
+/// The numbers of clusters and crossings in the definitions. The defaults are for ALICE's rows.
+struct RowCuts {
+  std::uint32_t counted_clusters = 20, resolution_clusters = 70;
+  std::uint32_t findable_crossings = 70, slow_particle_crossings = 30;
+};
+
+RowCuts row_cuts_of(const Detector& detector);
+
 /// A primary particle that crosses enough rows.
-bool is_long_primary(const Particle& particle);
+bool is_long_primary(const Particle& particle, const RowCuts& cuts DRIFTLOCK_OR_ALICE);
 /// It also has enough pT.
-bool is_findable(const Particle& particle);
+bool is_findable(const Particle& particle, const RowCuts& cuts DRIFTLOCK_OR_ALICE);
 
 /// A track's q/pT over that of its charged particle in the gas, less 1.
 double relative_residual(float q_over_pt, const Particle& particle);
@@ -91,10 +99,13 @@ struct TrackQuality {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> measured;
   /// Of each counted track.
   std::vector<Ownership> owners;
+  /// Of the detector that the tracks were scored for.
+  RowCuts cuts{};
+  DetectorShape shape{};
 };
 
 TrackQuality score_tracks(const TrackSummary& tracks, const Truth& truth,
-                          const ClusterTruth& matches);
+                          const ClusterTruth& matches, const Detector& detector DRIFTLOCK_OR_ALICE);
 
 TrackSummary summary_of(const SectorTracks& tracks);
 TrackSummary summary_of(const MergedTracks& tracks);

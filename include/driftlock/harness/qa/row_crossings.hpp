@@ -1,5 +1,6 @@
 #pragma once
 
+#include <driftlock/core/geometry.hpp>
 #include <driftlock/core/lists.hpp>
 #include <driftlock/core/truth.hpp>
 
@@ -14,7 +15,9 @@ class RowCrossings {
     float pad;
   };
 
-  explicit RowCrossings(const Truth& truth);
+  explicit RowCrossings(const Truth& truth, const Detector& detector DRIFTLOCK_OR_ALICE);
+
+  [[nodiscard]] const Detector& detector() const { return detector_; }
 
   /// Those of a row within `reach` bins of a time, ascending.
   [[nodiscard]] ConstSpan<Entry> near(std::uint32_t global_row, float time_bin, float reach) const;
@@ -30,6 +33,7 @@ class RowCrossings {
   [[nodiscard]] double occupancy_at(std::uint32_t index) const { return occupancy_[index]; }
 
  private:
+  Detector detector_;
   std::vector<bool> is_overlapped_;
   HostArray<double> occupancy_;
   HostArray<std::uint32_t> row_start_;

@@ -10,7 +10,7 @@ namespace driftlock::harness {
 /// For each crossing, whether its particle has turned back through the rows before it.
 std::vector<bool> later_leg_crossings(const Truth& truth);
 
-/// Each is the share of the particles with at least 30 crossings that own a good track.
+/// Each is the share of the particles with enough crossings that own a good track.
 struct SlowParticleQuality {
   Tally loopers, secondaries_below_20_mev, secondaries_20_to_50_mev;
 };
@@ -36,8 +36,9 @@ struct RejectionQuality {
   Tally all, removable, wanted;
 };
 
-/// `kept` are the ids of the clusters that the stream holds.
+/// `kept` are the ids of the clusters that the stream holds. `shape` gives the plots their rows.
 RejectionQuality score_rejection(const Clusters& clusters, ConstSpan<ClusterId> kept,
-                                 const Truth& truth, Plots* plots = nullptr);
+                                 const Truth& truth, Plots* plots = nullptr,
+                                 const DetectorShape& shape = {});
 
 }  // namespace driftlock::harness
