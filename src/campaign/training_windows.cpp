@@ -47,7 +47,7 @@ class Sampler {
   Sampler(const Frame& frame, int every)
       : sim_(frame.conditions.settings.sim),
         signals_of_(simulator::signals_of(frame)),
-        labeller_(frame.truth->host()),
+        labeller_(frame.truth->host(), frame.conditions.detector()),
         every_(every) {}
 
   void write_sector(std::uint32_t sector, const nn::Peaks& all, io::TableFile& file) {

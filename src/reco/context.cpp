@@ -222,7 +222,7 @@ Results Context::process(Inputs inputs, Destinations destinations, const Callbac
   if (callbacks.notify) callbacks.notify();
   s.runner.run(from_clusters, frame, options);
 
-  if (truth) validate(truth->host(), detector);
+  if (truth) validate(truth->host(), frame.conditions.detector());
   frame.truth = std::move(truth);
   results.qa_is_new = is_scored(s.frames, s.configuration.qa);
   results.qa = results.qa_is_new ? score(s.frames, frame, s.configuration.qa) : s.qa;

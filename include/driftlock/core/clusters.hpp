@@ -89,6 +89,11 @@ struct Clusters {
 /// position in `list` of each sorted cluster. Throws InputError for one that lies outside its row.
 Clusters sort_clusters(ConstSpan<RowCluster> list, const Detector& detector DRIFTLOCK_OR_ALICE,
                        HostArray<std::uint32_t>* order = nullptr);
+#ifndef DRIFTLOCK_ANY_DETECTOR
+inline Clusters sort_clusters(ConstSpan<RowCluster> list, HostArray<std::uint32_t>* order) {
+  return sort_clusters(list, Detector(), order);
+}
+#endif
 
 /// Throws InputError unless the clusters lie inside their rows and in canonical order. Stages
 /// rely on this, so clusters from outside the program pass here first.

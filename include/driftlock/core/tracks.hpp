@@ -122,7 +122,8 @@ void check_layout(const TrackletList& tracklets);
 /// Throw InputError unless the next substage can work on this, as docs/steps.md defines.
 void validate(const HitLinks& links, const Clusters& clusters,
               const DetectorShape& shape DRIFTLOCK_OR_ALICE);
-void validate(const TrackletList& tracklets, const Clusters& clusters);
+void validate(const TrackletList& tracklets, const Clusters& clusters,
+              const DetectorShape& shape DRIFTLOCK_OR_ALICE);
 void validate_local_tracks(const SectorTracks& tracks, const Clusters& clusters,
                            const DetectorShape& shape DRIFTLOCK_OR_ALICE);
 

@@ -36,7 +36,8 @@ void validate_between(Slot slot, const Frame& frame) {
     case Slot::kPeakCells: return validate(f.peak_cells->host(), f.digits->host());
     case Slot::kLinks:
       return validate(f.links->host(), f.clusters->host(), f.conditions.detector());
-    case Slot::kTracklets: return validate(f.tracklets->host(), f.clusters->host());
+    case Slot::kTracklets:
+      return validate(f.tracklets->host(), f.clusters->host(), f.conditions.detector());
     case Slot::kLocalTracks:
       return validate_local_tracks(f.local_tracks->host(), f.clusters->host(),
                                    f.conditions.detector());

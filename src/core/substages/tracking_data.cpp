@@ -36,8 +36,9 @@ void validate_link(ClusterId id, std::uint32_t global_row, const HitLinks& links
 
 /// Returns the rows of the hits, of which there must be at least one.
 std::vector<std::uint32_t> validated_rows(const TrackState& state, ConstSpan<ClusterId> hits,
-                                          std::uint32_t sector, const Clusters& clusters) {
-  if (!formulas::is_sane(state)) throw InputError("its state is not sane");
+                                          std::uint32_t sector, const Clusters& clusters,
+                                          const DetectorShape& shape) {
+  if (!formulas::is_sane(state, shape)) throw InputError("its state is not sane");
   if (hits.empty()) throw InputError("it has no cluster");
   std::vector<std::uint32_t> rows;
   for (const ClusterId id : hits) {
@@ -54,7 +55,8 @@ std::vector<std::uint32_t> validated_rows(const TrackState& state, ConstSpan<Clu
   return rows;
 }
 
-void validate_tracklet(const TrackletList& tracklets, std::uint32_t i, const Clusters& clusters) {
+void validate_tracklet(const TrackletList& tracklets, std::uint32_t i, const Clusters& clusters,
+                       const DetectorShape& shape) {
   const Tracklet& tracklet = tracklets.records[i];
   if (tracklet.start_hit >= clusters.size() ||
       (i > 0 && tracklet.start_hit <= tracklets.records[i - 1].start_hit)) {
@@ -73,7 +75,7 @@ void validate_tracklet(const TrackletList& tracklets, std::uint32_t i, const Clu
     throw InputError(fmt::format("its weight, {}, is above 2e9", tracklet.weight));
   const std::vector<std::uint32_t> rows =
       validated_rows(tracklet.state, tracklets.clusters[i],
-                     group_of(clusters.row_start, tracklet.start_hit) / kRows, clusters);
+                     group_of(clusters.row_start, tracklet.start_hit) / kRows, clusters, shape);
   std::uint32_t previous = rows.front();
   for (const std::uint32_t row : tracklets.dead_rows[i]) {
     if (row <= previous || row >= rows.back() || std::ranges::binary_search(rows, row)) {
@@ -126,11 +128,12 @@ void validate(const HitLinks& links, const Clusters& clusters, const DetectorSha
   }
 }
 
-void validate(const TrackletList& tracklets, const Clusters& clusters) {
+void validate(const TrackletList& tracklets, const Clusters& clusters, const DetectorShape& shape) {
   if (!tracklets.clusters.present()) throw InputError("the tracklets do not list their clusters");
   check_layout(tracklets);
   for (std::uint32_t i = 0; i < tracklets.size(); ++i)
-    in_context(fmt::format("tracklet {}", i), [&] { validate_tracklet(tracklets, i, clusters); });
+    in_context(fmt::format("tracklet {}", i),
+               [&] { validate_tracklet(tracklets, i, clusters, shape); });
 }
 
 void validate_local_tracks(const SectorTracks& tracks, const Clusters& clusters,
@@ -146,7 +149,7 @@ void validate_local_tracks(const SectorTracks& tracks, const Clusters& clusters,
         throw InputError(fmt::format("its id is {}, and not its position in sector {}, which is {}",
                                      track.id, sector, position));
       }
-      validated_rows(track.state, tracks.clusters[i], sector, clusters);
+      validated_rows(track.state, tracks.clusters[i], sector, clusters, shape);
     });
   }
 }

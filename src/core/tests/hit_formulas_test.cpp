@@ -125,7 +125,7 @@ TEST(HitFormulas, TheMapIsExactForALinearDistortionAndFlatBeyondItsNodes) {
     return 0.1 * i - 0.3 * j + 0.07 * k + 2;
   };
   std::vector<Shift> map;
-  for (std::uint32_t index = 0; index < kDistortionNodes; ++index) {
+  for (std::uint32_t index = 0; index < distortion_nodes(); ++index) {
     const MapNode node = MapNode::at(index);
     const auto shift =
         static_cast<float>(node.sector == 20 ? shift_at(node.x, node.y, node.drift) : NAN);

@@ -146,7 +146,7 @@ TEST(RowFormulas, TheMapGivesEachRowItsOwnSectorsShift) {
   };
   const double step = std::tan(kSectorAngle / 2) / 2;
   std::vector<Shift> map;
-  for (std::uint32_t index = 0; index < kDistortionNodes; ++index) {
+  for (std::uint32_t index = 0; index < distortion_nodes(); ++index) {
     const MapNode node = MapNode::at(index);
     const auto shift = static_cast<float>(
         shift_at(node.sector, 86 + 10 * node.x, step * (node.y - 2.0), 50 * node.drift));

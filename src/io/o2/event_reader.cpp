@@ -18,8 +18,9 @@ bool is_spare(const DigitRecord& last, const DigitRecord& before) {
 }
 
 std::string fault_of_record(const DigitRecord& record, const Digit& digit) {
+  static const Detector alice;
   if (record.time_bin < 0) return fmt::format("its time bin, {}, is negative", record.time_bin);
-  if (std::string fault = fault_of(digit, kMaxLastTimeBin + 1); !fault.empty()) return fault;
+  if (std::string fault = fault_of(digit, kMaxLastTimeBin + 1, alice); !fault.empty()) return fault;
   if (const std::uint16_t unit = unit_of(digit.sector, digit.row); unit != record.unit) {
     return fmt::format("it names read-out unit {}, but row {} belongs to unit {}", record.unit,
                        digit.row, unit);
@@ -76,7 +77,7 @@ class DumpedDigits final : public DigitSource {
       }
     }
     Digits digits = sort_digits(list);
-    check_digits(digits, kMaxLastTimeBin + 1);
+    check_digits(digits, kMaxLastTimeBin + 1, Detector());
     return digits;
   }
 
@@ -116,7 +117,7 @@ Clusters read_cluster_section(const BinaryFile& file, const Section& section, bo
       list.push_back({cluster, row});
   }
   HostArray<std::uint32_t> order;
-  Clusters clusters = sort_clusters(list, &order);
+  Clusters clusters = sort_clusters(list, Detector(), &order);
   were_sorted = std::ranges::is_sorted(order);
   return clusters;
 }

@@ -12,7 +12,7 @@ namespace {
 
 /// Returns the last cluster's time, rounded up to a bin.
 std::uint32_t put_clusters(const Clusters& clusters, std::ostream& out) {
-  validate(clusters);
+  validate(clusters, Detector());
   if (clusters.size() == 0) return 0;
   put_value(out, kClusterSection);
   put_value(out, clusters.size());
@@ -53,7 +53,7 @@ EventWritten put_digits(const Product<Digits>& digits, const DumpOptions& option
   for_each_sector(digits, options.progress, [&](std::uint32_t sector, const Digits& some) {
     if (some.size() == 0) return;
     try {
-      check_digits(some, kMaxLastTimeBin + 1);
+      check_digits(some, kMaxLastTimeBin + 1, Detector());
     } catch (const BadDigit& error) {
       throw error.after(total);
     }

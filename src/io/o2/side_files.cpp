@@ -1,5 +1,6 @@
 #include "src/io/o2/side_files.hpp"
 
+#include <driftlock/core/alice.hpp>
 #include <driftlock/core/settings_text.hpp>
 #include "src/io/conditions_file.hpp"
 
@@ -171,7 +172,8 @@ HostArray<std::uint8_t> read_dead_pads(const BinaryFile& file) {
     const auto bits =
         file.array_at<std::uint8_t>(kDeadPadsAt + sector * kDeadBytesPerSector, kPadsPerSector / 8);
     for (std::uint32_t pad = 0; pad < kPadsPerSector; ++pad) {
-      if ((bits[pad / 8] >> pad % 8 & 1) != 0) maps.set_dead(sector * kPadsPerSector + pad);
+      if ((bits[pad / 8] >> pad % 8 & 1) != 0)
+        maps.set_dead(sector * kPadsPerSector + pad, DetectorShape());
     }
   }
   return maps.dead;

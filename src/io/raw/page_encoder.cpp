@@ -3,6 +3,8 @@
 
 #include "src/io/raw/page_file.hpp"
 
+#include <driftlock/core/alice.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -181,7 +183,7 @@ HostArray<std::uint16_t> samples_of(const Digits& digits, std::uint32_t sector,
       const float charge = digits.charge_adc[i];
       if (!std::isfinite(charge) || charge < 0 || pad_of(cell) >= pads ||
           time_bin_of(cell) > kMaxLastTimeBin || (i > start[0] && cell <= digits.cell[i - 1])) {
-        refuse_digit(digits, i, kMaxLastTimeBin + 1);
+        refuse_digit(digits, i, kMaxLastTimeBin + 1, Detector());
       }
       const float sample = std::floor(4 * charge + 0.5F);
       written.saturated += sample > kLargestSample ? 1 : 0;

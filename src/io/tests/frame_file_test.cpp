@@ -82,7 +82,7 @@ TEST(FrameFile, ForeignFilesAndValuesThatDoNotFitAreRefused) {
     return refusal([&] { io::read_frame(folder / "made.h5"); });
   };
   EXPECT_THAT(fault("other", "1", 1), HasSubstr("not a driftlock timeframe file"));
-  EXPECT_THAT(fault("driftlock-timeframe", "3", 1), HasSubstr("format version '3'"));
+  EXPECT_THAT(fault("driftlock-timeframe", "4", 1), HasSubstr("format version '4'"));
   EXPECT_THAT(fault("driftlock-timeframe", "1", 256),
               HasSubstr("digits/pad holds a value that does not fit"));
 }

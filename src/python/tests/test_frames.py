@@ -189,3 +189,18 @@ def test_workers_take_and_return_frames(frame, result, method):
         tracks = pool.apply_async(operator.methodcaller("table", "tracks"), [done]).get(60)
     assert np.array_equal(done.compressed, result.compressed)
     assert np.array_equal(tracks["clusters"].values, result.tracks.clusters.values)
+
+
+def test_a_detector_goes_with_its_frame():
+    sectors = {"detector.sectorsPerSide": 8, "detector.driftLength": 150}
+    own = driftlock.simulate(tracks=2, geometry=SOURCE / "examples/rows.csv", settings=sectors)
+    rows = own.table("geometry")
+    assert len(rows["row"]) == 60
+    assert pickle.loads(pickle.dumps(own)).settings == own.settings
+    wide = DIGITS | {"row": [59, 59], "pad": [150, 151]}
+    made = driftlock.from_arrays(digits=wide, geometry=rows, settings=sectors)
+    assert made.settings["detector.rows"] == own.settings["detector.rows"]
+    with pytest.raises(driftlock.InputError, match="sector 16 is outside 0 to 15"):
+        driftlock.from_arrays(digits=DIGITS | {"sector": [0, 16]}, conditions=own)
+    with pytest.raises(driftlock.InputError, match="contradicts the frame"):
+        driftlock.reconstruct(own, settings={"detector.driftLength": 100})

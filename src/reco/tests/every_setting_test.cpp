@@ -30,6 +30,12 @@ constexpr const char* kOnlyWindows =
     "nn.classify=false;nn.classicalEstimate=true;processing.trace=true;processing.traceWindows="
     "true";
 
+std::string twelve_rows() {
+  std::string rows;
+  for (int row = 0; row < 12; ++row) rows += fmt::format(" 0:{}:30:1:2", 90 + 2 * row);
+  return rows.substr(1);
+}
+
 /// For a setting that has nothing to act on without others, or needs a value of its own. FOLDER
 /// stands for a temporary folder.
 const std::map<std::string, Trial> trials{
@@ -54,6 +60,9 @@ const std::map<std::string, Trial> trials{
     {"cluster.o2Labels",
      {"cluster.labels=true;cluster.peakCut=0;cluster.valleyDepth=0;cluster.valleyFraction=0"}},
     {"cluster.o2NoisyPads", {"cluster.noisyRun=2"}},
+    {"detector.driftLength", {"", "200"}},
+    {"detector.rows", {"", twelve_rows()}},
+    {"detector.sectorsPerSide", {"", "12"}},
     {"display.folder", {"", "FOLDER/out"}},
     {"display.layers", {"display.folder=FOLDER/out", "[digits]"}},
     {"display.limit", {"display.folder=FOLDER/out", "100"}},
@@ -197,7 +206,7 @@ Frame busy_frame(int tracks) {
 TEST(EverySetting, OfTheSimulatorChangesAFrame) {
   const Settings base =
       with(simulator::preset("gun"), "sim.tracks=2;sim.byElectron=false;run.lastTimeBin=600");
-  expect_each_is_seen({"sim"}, base, [&](const std::string& overrides) {
+  expect_each_is_seen({"sim", "detector"}, base, [&](const std::string& overrides) {
     return io::content_hash(
         {io::table_of(simulator::simulate(with(base, overrides)).digits->host())});
   });
@@ -235,7 +244,8 @@ TEST(EverySetting, OfTheLaterStagesChangesTheirResults) {
   harness::Runner(*harness::Module("cpu").create()).run({Stage::kClustering}, frame);
   std::set<std::string> groups;
   for (const SettingDescription& setting : describe({})) groups.insert(setting.group);
-  for (const char* group : {"sim", "cluster", "raw", "nn", "processing"}) groups.erase(group);
+  for (const char* group : {"sim", "cluster", "raw", "nn", "processing", "detector"})
+    groups.erase(group);
   expect_stages_heed(
       groups, {Stage::kTracking, Stage::kMerging, Stage::kCompression, Stage::kDecompression},
       frame);
@@ -274,7 +284,7 @@ void write_calibration(const TemporaryFolder& folder) {
   }
   folder.write("pads.csv", pads);
   std::string map = "sector,x_node,y_node,drift_node,dx,dy,dz\n";
-  for (std::uint32_t i = 0; i < kDistortionNodes; ++i) {
+  for (std::uint32_t i = 0; i < distortion_nodes(); ++i) {
     const MapNode node = MapNode::at(i);
     map += fmt::format("{},{},{},{},0,0.1,0\n", node.sector, node.x, node.y, node.drift);
   }
