@@ -3,7 +3,7 @@
 #include <driftlock/core/slices.hpp>
 #include <driftlock/gpu/runtime/device_backend.hpp>
 #include "gpu/kernels/stages.hpp"
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 
 namespace driftlock::gpu {
 namespace {

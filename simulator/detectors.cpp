@@ -4,7 +4,7 @@
 
 #include <driftlock/base/errors.hpp>
 #include "src/base/text.hpp"
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 
 #include <fmt/format.h>
 

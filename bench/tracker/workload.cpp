@@ -3,7 +3,7 @@
 #include <driftlock/core/settings_text.hpp>
 #include <driftlock/simulator/simulator.hpp>
 #include "src/campaign/frame_settings.hpp"
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 #include "src/harness/loading.hpp"
 #include "src/reco/setup.hpp"
 
@@ -28,7 +28,8 @@ Frame given_frame(const WorkloadOptions& options, const Plan& plan) {
   }
   if (!options.preset.empty() || options.tracks || options.orbits || options.seed)
     throw InputError("--preset, --tracks, --orbits and --seed do not apply to an input file");
-  Frame frame = harness::open_decoded(options.input, {.truth = false, .digit_labels = false});
+  Frame frame = harness::open_decoded(
+      options.input, reco::with_detector_of(options, {.truth = false, .digit_labels = false}));
   if (!frame.digits) throw InputError(options.input + " holds no digits");
   // The program under test applies the settings itself, to the conditions that are stored for it.
   Frame configured = frame;

@@ -1,6 +1,6 @@
 #include "property-tests/generators/pages.hpp"
 
-#include <driftlock/core/alice.hpp>
+#include <driftlock/core/detectors/alice.hpp>
 #include <driftlock/properties/draw.hpp>
 
 #include <span>

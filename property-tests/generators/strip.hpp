@@ -3,7 +3,7 @@
 // Digits by the thousand, for what the small patches cannot reach: full rows, and the seams between
 // rows and between blocks.
 
-#include <driftlock/core/alice.hpp>
+#include <driftlock/core/detectors/alice.hpp>
 #include <driftlock/properties/generators.hpp>
 
 namespace driftlock::gen {

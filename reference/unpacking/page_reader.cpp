@@ -2,7 +2,7 @@
 
 #include "reference/unpacking/page_reader.hpp"
 
-#include <driftlock/core/alice.hpp>
+#include <driftlock/core/detectors/alice.hpp>
 
 #include <bitset>
 

@@ -5,7 +5,7 @@
 #include "reference/parallel.hpp"
 #include "reference/stages.hpp"
 #include "reference/unpacking/page_reader.hpp"
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 
 #include <array>
 

@@ -66,8 +66,9 @@ reco::SetOf<reco::Layer> layers_of(const std::string& list) {
 
 Frame frame_to_display(const DisplayOptions& options, reco::SetOf<reco::Layer> wanted,
                        const std::shared_ptr<Backend>& backend) {
-  Frame frame = io::open_frame(options.input,
-                               {.truth = wanted.has(reco::Layer::kTruth), .digit_labels = false});
+  Frame frame = io::open_frame(
+      options.input, reco::with_detector_of(options, {.truth = wanted.has(reco::Layer::kTruth),
+                                                      .digit_labels = false}));
   if (const std::string& path = options.digits; !path.empty()) {
     const Frame other = harness::open_decoded(
         path, {false, true, false, false, [&] { return frame.conditions.settings.detector; }});

@@ -3,8 +3,8 @@
 #include "src/cli/command.hpp"
 #include "src/cli/one_backend.hpp"
 #include "src/cli/setting_help.hpp"
+#include "src/core/detector/row_table.hpp"
 #include "src/core/knowledge.hpp"
-#include "src/core/row_table.hpp"
 #include "src/harness/loading.hpp"
 #include "src/io/provenance.hpp"
 

@@ -4,8 +4,8 @@
 #include <driftlock/harness/runner.hpp>
 #include "src/cli/chosen_products.hpp"
 #include "src/cli/command.hpp"
+#include "src/core/detector/row_table.hpp"
 #include "src/core/knowledge.hpp"
-#include "src/core/row_table.hpp"
 #include "src/harness/loading.hpp"
 #include "src/harness/result_tables.hpp"
 #include "src/harness/stand_in.hpp"

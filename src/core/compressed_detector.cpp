@@ -1,7 +1,7 @@
 #include "src/core/compressed_detector.hpp"
 
 #include <driftlock/base/errors.hpp>
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 
 #include <fmt/core.h>
 

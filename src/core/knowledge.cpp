@@ -2,7 +2,7 @@
 #include <driftlock/core/stages.hpp>
 
 #include <driftlock/base/errors.hpp>
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 
 #include <fmt/format.h>
 

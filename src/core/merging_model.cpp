@@ -1,6 +1,6 @@
 #include <driftlock/core/merging_model.hpp>
 
-#include "src/core/scaled_settings.hpp"
+#include "src/core/detector/scaled_settings.hpp"
 
 #include <cmath>
 

@@ -2,8 +2,8 @@
 
 #include <driftlock/base/errors.hpp>
 #include <driftlock/io/frame_file.hpp>
+#include "src/core/detector/row_table.hpp"
 #include "src/core/knowledge.hpp"
-#include "src/core/row_table.hpp"
 
 #include <fmt/core.h>
 

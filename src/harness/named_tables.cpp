@@ -2,8 +2,8 @@
 
 #include "src/base/files/file_names.hpp"
 #include "src/base/text.hpp"
+#include "src/core/detector/row_table.hpp"
 #include "src/core/knowledge.hpp"
-#include "src/core/row_table.hpp"
 #include "src/harness/analysis_columns.hpp"
 #include "src/harness/decoded_clusters.hpp"
 #include "src/io/between_tables.hpp"

@@ -1,7 +1,7 @@
 #include "src/io/geometry_table.hpp"
 
 #include <driftlock/base/errors.hpp>
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 #include "src/io/csv/csv_reader.hpp"
 
 #include <fmt/core.h>

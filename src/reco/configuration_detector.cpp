@@ -3,7 +3,7 @@
 #include <driftlock/reco/configuration.hpp>
 
 #include <driftlock/simulator/simulator.hpp>
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 #include "src/io/geometry_table.hpp"
 
 #include <fmt/core.h>

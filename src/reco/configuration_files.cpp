@@ -59,6 +59,22 @@ std::string json_of(const std::vector<SettingDescription>& settings) {
   return groups.dump(2) + '\n';
 }
 
+/// Whether a setting whose default has changed since the first release has the one of then.
+bool is_first_default(const SettingDescription& setting) {
+  static const std::vector<SettingDescription> first = [] {
+    Settings settings;
+    apply_overrides(settings,
+                    "link.slope=2.5;merge.looperChi2=6;fit.maxChi2=10;fit.maxResidual=[0.6,0.9];"
+                    "fit.error=[0.0003,1.5,0.003,1];fit.loneWidth2=[0.115,0.13];"
+                    "fit.flagError=[0.001,0.001,0.02,0.015]");
+    return describe(settings);
+  }();
+  return std::ranges::any_of(first, [&](const SettingDescription& then) {
+    return then.key == setting.key && then.value == setting.value &&
+           then.value != then.default_value;
+  });
+}
+
 }  // namespace
 
 void Configuration::keep_condition_of(const Configuration& frame, std::string_view key) {
@@ -80,9 +96,14 @@ void Configuration::keep_condition_of(const Configuration& frame, std::string_vi
 
 void Configuration::forget_listed_defaults(const Configuration& before, const std::string& origin) {
   provenance = before.provenance;
+  // The first release saved every key. Its listings lack this one, and have its defaults.
+  const bool is_of_first_release = origin_of("merge.looperCost") != origin;
   for (const SettingDescription& each : describe()) {
     if (origin_of(each.key) != origin) continue;
-    if (each.value == each.default_value) {
+    if (is_of_first_release && is_first_default(each)) {
+      set_from(origin, each.key, each.default_value);
+      origins_.erase(each.key);
+    } else if (each.value == each.default_value) {
       origins_.erase(each.key);
     } else if (each.group == "run") {
       declare_known(provenance, each.key);

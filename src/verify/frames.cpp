@@ -55,7 +55,8 @@ Frame as_verified(Frame frame, const Request& request) {
 
 /// Truth labels are verified too, unless the input has none or the options turn them off.
 Frame frame_in_file(const Request& request) {
-  Frame frame = io::open_frame(request.input, {.truth = request.contract});
+  Frame frame =
+      io::open_frame(request.input, reco::with_detector_of(request, {.truth = request.contract}));
   frame.conditions.settings.cluster.labels =
       frame.digits && digits_of_sectors(*frame.digits, 0, 0).labels.present();
   harness::Work work = chain_of(request, frame.pages.has_value());

@@ -171,6 +171,7 @@ std::string replay_command(const Request& o, const Run& run, const std::string& 
     command.add_file(o.input).add("--only", run.frame).add("--preset", o.preset);
     command.add("--tracks", o.tracks).add("--orbits", o.orbits).add("--seed", o.seed);
     command.add("--calibration", o.calibration).add("--distortion", o.distortion);
+    command.add("--detector", o.detector).add("--geometry", o.geometry);
     command.add("--config", o.config).add("--conditions", o.conditions);
   } else {
     command.add_file(fixture);

@@ -150,5 +150,5 @@ std::string describe_row(std::uint32_t global_row);
 }  // namespace driftlock
 
 #ifndef DRIFTLOCK_ANY_DETECTOR
-#include <driftlock/core/alice.hpp>
+#include <driftlock/core/detectors/alice.hpp>
 #endif

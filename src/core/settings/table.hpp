@@ -5,7 +5,7 @@
 #include <driftlock/base/errors.hpp>
 #include <driftlock/core/settings_text.hpp>
 #include "src/base/text.hpp"
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 
 #include <fmt/format.h>
 

@@ -5,7 +5,7 @@
 #include <driftlock/harness/modules.hpp>
 #include <driftlock/harness/qa/quality.hpp>
 #include <driftlock/harness/runner.hpp>
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 #include "src/harness/stand_in.hpp"
 #include "src/testing/support.hpp"
 

@@ -1,6 +1,6 @@
 #include "src/io/o2/dump.hpp"
 
-#include <driftlock/core/alice.hpp>
+#include <driftlock/core/detectors/alice.hpp>
 #include "src/base/interruption.hpp"
 #include "src/base/text.hpp"
 #include "src/core/knowledge.hpp"

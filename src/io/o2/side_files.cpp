@@ -1,6 +1,6 @@
 #include "src/io/o2/side_files.hpp"
 
-#include <driftlock/core/alice.hpp>
+#include <driftlock/core/detectors/alice.hpp>
 #include <driftlock/core/settings_text.hpp>
 #include "src/io/conditions_file.hpp"
 

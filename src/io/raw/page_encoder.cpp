@@ -3,7 +3,7 @@
 
 #include "src/io/raw/page_file.hpp"
 
-#include <driftlock/core/alice.hpp>
+#include <driftlock/core/detectors/alice.hpp>
 
 #include <algorithm>
 #include <cmath>

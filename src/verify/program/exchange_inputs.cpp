@@ -5,7 +5,7 @@
 
 #include <driftlock/io/frame_file.hpp>
 #include <driftlock/reco/configuration.hpp>
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 #include "src/harness/result_tables.hpp"
 #include "src/io/calibration_tables.hpp"
 #include "src/io/conditions_file.hpp"

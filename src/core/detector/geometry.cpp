@@ -1,10 +1,10 @@
 #include <driftlock/core/geometry.hpp>
 
 #include <driftlock/base/errors.hpp>
-#include <driftlock/core/alice.hpp>
+#include <driftlock/core/detectors/alice.hpp>
 #include <driftlock/core/distortion.hpp>
 #include "src/base/portable_math.hpp"
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
-#include "src/core/row_table.hpp"
+#include "src/core/detector/row_table.hpp"
 
-#include <driftlock/core/alice.hpp>
+#include <driftlock/core/detectors/alice.hpp>
 #include "src/base/portable_math.hpp"
 #include "src/base/text.hpp"
 

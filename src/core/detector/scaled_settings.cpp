@@ -1,4 +1,4 @@
-#include "src/core/scaled_settings.hpp"
+#include "src/core/detector/scaled_settings.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include <driftlock/core/alice.hpp>
+#include <driftlock/core/detectors/alice.hpp>
 
 #include <driftlock/core/pages.hpp>
 
