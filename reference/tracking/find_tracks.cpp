@@ -126,7 +126,7 @@ TrackletList construct_tracklet_list(const Clusters& clusters, const HitLinks& l
 
 SectorTracks select_local_tracks(const Clusters& clusters, const TrackletList& tracklets,
                                  const Conditions& conditions, SimdTarget simd) {
-  validate(tracklets, clusters);
+  validate(tracklets, clusters, conditions.detector());
   SectorTracker t(clusters, conditions, simd);
   std::vector<TrackList> local(kSectors);
   t.for_each_sector([&](const SectorHits& hits) {

@@ -53,7 +53,8 @@ class Simulation {
     given_.calibration =
         with_calibration_files(given_.calibration, options, Detector(settings_.detector));
     if (!options.particles.empty())
-      events_ = io::read_events(options.particles, settings_.sim.decays);
+      events_ =
+          io::read_events(options.particles, settings_.sim.decays, Detector(settings_.detector));
   }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }

@@ -1,5 +1,6 @@
 // The wiring of the pad plane to the streams of raw pages.
 
+#include <driftlock/core/detectors/alice.hpp>
 #include <driftlock/core/pages.hpp>
 #include "src/base/text.hpp"
 

@@ -68,7 +68,8 @@ class Event {
   [[nodiscard]] std::size_t line(std::size_t i) const { return plain_.particles[i].line; }
   [[nodiscard]] int status(std::size_t i) const { return particles_[i].status; }
 
-  void add_particle_to(Events& events, std::size_t i, bool with_decays) const {
+  void add_particle_to(Events& events, std::size_t i, bool with_decays,
+                       const DetectorShape& shape) const {
     const PlainEvent::Particle& links = plain_.particles[i];
     const std::optional<Place>& start = places_[links.start];
     if (status(i) == kFinal) {
@@ -85,7 +86,7 @@ class Event {
       particle.flight_cm = std::max(static_cast<float>(flight_cm), kPromptFlightCm);
       // The truth has the same parents, whether the generator or the simulator lets them decay.
       const bool is_parent = with_decays && has_daughters(particle.pdg);
-      if (is_parent || (flight_cm > kLeastFlightCm && reach_cm > kInnerWallCm))
+      if (is_parent || (flight_cm > kLeastFlightCm && reach_cm > shape.inner_wall_cm))
         return add_particle(events, particle, with_decays);
     }
     ++events.intermediate;
@@ -141,7 +142,8 @@ struct OpenEvent {
   std::string place;
   HepMcCheck check;
 
-  void add_to(Events& events, const LineReader& lines, bool with_decays) && {
+  void add_to(Events& events, const LineReader& lines, bool with_decays,
+              const DetectorShape& shape) && {
     std::optional<Event> event;
     in_context(place, [&] { event.emplace(std::move(check).finish()); });
     std::set<int> codes;
@@ -153,7 +155,7 @@ struct OpenEvent {
     }
     std::size_t i = 0;
     try {
-      for (; i < event->size(); ++i) event->add_particle_to(events, i, with_decays);
+      for (; i < event->size(); ++i) event->add_particle_to(events, i, with_decays, shape);
     } catch (const InputError& error) {
       throw InputError(lines.place_of(event->line(i)) + ": " + error.what());
     }
@@ -174,7 +176,7 @@ struct OpenEvent {
 
 }  // namespace
 
-Events read_hepmc_events(LineReader lines, bool with_decays) {
+Events read_hepmc_events(LineReader lines, bool with_decays, const DetectorShape& shape) {
   Events events;
   int version = 0;  // Set within a listing.
   std::optional<OpenEvent> event;
@@ -182,7 +184,7 @@ Events read_hepmc_events(LineReader lines, bool with_decays) {
     const std::string_view line = trim(*whole);
     const bool is_marker = line.starts_with("HepMC::");
     if (event && (is_marker || line.starts_with("E ")))
-      std::exchange(event, std::nullopt).value().add_to(events, lines, with_decays);
+      std::exchange(event, std::nullopt).value().add_to(events, lines, with_decays, shape);
     if (line == "HepMC::Asciiv3-START_EVENT_LISTING") version = 3;
     if (line == "HepMC::IO_GenEvent-START_EVENT_LISTING") version = 2;
     if (is_marker && line.ends_with("-END_EVENT_LISTING")) version = 0;

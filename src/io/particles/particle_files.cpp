@@ -195,11 +195,12 @@ void add_particle(Events& events, Particle particle, bool with_decays) {
   events.particles.push_back(particle);
 }
 
-Events read_events(const std::filesystem::path& path, bool with_decays) {
+Events read_events(const std::filesystem::path& path, bool with_decays,
+                   const DetectorShape& shape) {
   LineReader lines(path);
   if (to_lower(path.filename().string()).find(".hepmc") != std::string::npos ||
       lines.continues_with("HepMC::"))
-    return read_hepmc_events(std::move(lines), with_decays);
+    return read_hepmc_events(std::move(lines), with_decays, shape);
   return ParticleCsv(std::move(lines)).read(with_decays);
 }
 
