@@ -32,14 +32,15 @@ inline constexpr float kNominalFieldKg = 5.00668F;
 /// Curvature in 1/cm is minus this, times the field in kG, times q/pT in c/GeV.
 inline constexpr float kCurvaturePerKg = 0.000299792458F;
 
+/// Its members have no defaults, so that kernels may keep rows in shared memory.
 struct RowGeometry {
   float x_cm;
   float pad_width_cm;
   float pad_height_cm;
   float half_width_cm;  ///< From the centre line to the sector boundary.
   std::uint32_t pads;
-  std::uint32_t first_pad;            ///< Index of pad 0 among the pads of the sector.
-  std::uint32_t sector_pads = 14560;  ///< How many the whole sector has.
+  std::uint32_t first_pad;    ///< Index of pad 0 among the pads of the sector.
+  std::uint32_t sector_pads;  ///< How many the whole sector has.
 };
 
 /// All that describes a detector but its table of rows, as one small value for kernels and

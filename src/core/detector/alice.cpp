@@ -46,7 +46,8 @@ constexpr std::array<RowGeometry, kRows> make_rows() {
                    .pad_height_cm = static_cast<float>(region.pad_height_um / 1e4),
                    .half_width_cm = x_cm * kTanHalfSector,
                    .pads = kPadsInRow[row],
-                   .first_pad = first_pad};
+                   .first_pad = first_pad,
+                   .sector_pads = kPadsPerSector};
       first_pad += kPadsInRow[row];
     }
   }
