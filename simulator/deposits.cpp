@@ -27,6 +27,9 @@ std::vector<Deposit> find_crossings(const Stretch& stretch, std::uint32_t sector
                                     const Settings& settings, const Detector& detector) {
   const std::array<RowGeometry, kRows>& rows = detector.row;
   const auto last_bin = static_cast<float>(time_bins_of(settings) - 1);
+  // From the centre of a row's last pad. A particle that passes just beyond that pad still leaves a
+  // cluster on it, so it counts as crossing. ALICE's stored frames end at the pad's edge.
+  const float reach = detector.is_alice ? 0.5F : 1.5F;
   std::vector<Deposit> crossings;
   crossings.reserve(stretch.points.size());
   const auto cross = [&](std::uint32_t row, const Vector3& from, const Vector3& to) {
@@ -36,7 +39,7 @@ std::vector<Deposit> find_crossings(const Stretch& stretch, std::uint32_t sector
     const float z = from.z + (g.x_cm - from.x) * dz_dx;
     const Crossing c = place_of(stretch, sector, row, from.y + (g.x_cm - from.x) * dy_dx, z,
                                 settings.run, detector);
-    if (c.pad < -0.5F || c.pad >= static_cast<float>(g.pads) - 0.5F || c.time_bin < 0 ||
+    if (c.pad < -reach || c.pad >= static_cast<float>(g.pads - 1) + reach || c.time_bin < 0 ||
         c.time_bin > last_bin) {
       return;
     }

@@ -91,9 +91,10 @@ void add_kinematics(io::Table& table, const Tracks& tracks, SectorOf sector_of,
 void add_matches(io::Table& table, const TrackSummary& tracks, const Frame& frame) {
   if (!frame.truth || !frame.clusters) return;
   const Truth& truth = frame.truth->host();
-  const TrackQuality quality =
-      score_tracks(tracks, truth, match_clusters_to_truth(frame.clusters->host(), truth),
-                   frame.conditions.detector());
+  const TrackQuality quality = score_tracks(
+      tracks, truth,
+      match_clusters_to_truth(frame.clusters->host(), truth, frame.conditions.detector()),
+      frame.conditions.detector());
   HostArray<std::int32_t> particle(table.size, kNoRecord);
   for (const Ownership& owner : quality.owners) {
     if (owner.good) particle[owner.track] = static_cast<std::int32_t>(owner.particle);

@@ -43,6 +43,10 @@ Settings scaled_to_detector(Settings s) {
         {usual.error.cage_radius[0] + shift_cm, usual.error.cage_radius[1] + shift_cm});
   adapt(s.fit.reference_x, usual.fit.reference_x, usual.fit.reference_x + shift_cm);
 
+  // The error model is fitted to ALICE's gas and gain, so a track's own scatter must count for
+  // more.
+  adapt(s.fit.error_scale, usual.fit.error_scale, {0.05F, 20});
+
   adapt(s.dedx.total_chambers, usual.dedx.total_chambers, {1, 1, 1, 1});
   adapt(s.dedx.peak_chambers, usual.dedx.peak_chambers, {1, 1, 1, 1});
   return s;

@@ -7,19 +7,34 @@
 
 namespace driftlock::harness {
 
+/// How far from a crossing a cluster may lie and still match it.
+struct MatchWindow {
+  double pads, time_bins;
+};
+
+/// A track's charge spreads further in a row that is taller than any of ALICE's, and over more
+/// pads in one whose pads are narrower than any of ALICE's. The window grows in proportion.
+inline MatchWindow match_window(const RowGeometry& row) {
+  constexpr float kTallestPadCm = 1.5F, kNarrowestPadCm = 0.416F;
+  const double taller = std::max(row.pad_height_cm / kTallestPadCm, 1.0F);
+  return {kMatchPads * std::max(kNarrowestPadCm / row.pad_width_cm, 1.0F), kMatchTimeBins * taller};
+}
+
 /// Visits the clusters that match a crossing, and returns the closest, if any.
 template <class Visit>
-const Cluster* visit_matches(const Crossing& crossing, const Clusters& clusters, Visit visit) {
+const Cluster* visit_matches(const Crossing& crossing, const Clusters& clusters,
+                             const Detector& detector, Visit visit) {
+  const MatchWindow window = match_window(detector.row[crossing.row]);
   const auto distance_to = [&](const Cluster* c) {
     return std::hypot(double{c->pad()} - crossing.pad, double{c->time_bin()} - crossing.time_bin);
   };
   const ConstSpan<Cluster> row = clusters.row(global_row_of(crossing));
   const Cluster* next = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
-    return c.time_bin() < crossing.time_bin - kMatchTimeBins;
+    return c.time_bin() < crossing.time_bin - window.time_bins;
   });
   const Cluster* closest = nullptr;
-  for (; next != row.end() && next->time_bin() <= crossing.time_bin + kMatchTimeBins; ++next) {
-    if (std::fabs(double{next->pad()} - crossing.pad) > kMatchPads) continue;
+  for (; next != row.end() && next->time_bin() <= crossing.time_bin + window.time_bins; ++next) {
+    if (std::fabs(double{next->pad()} - crossing.pad) > window.pads) continue;
     visit(*next);
     if (closest == nullptr || distance_to(next) < distance_to(closest)) closest = next;
   }

@@ -54,7 +54,8 @@ double relative_residual(float q_over_pt, const Particle& particle) {
   return double{q_over_pt} * particle.in_gas().pt_gev / particle.charge - 1;
 }
 
-ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& truth) {
+ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& truth,
+                                     const Detector& detector) {
   ClusterTruth result{.closest = HostArray<ClusterId>(truth.crossings.size(), kNoIndex)};
   result.particles.start.assign(clusters.size() + std::size_t{1}, 0);
   // Row by row, so that the clusters are in the cache.
@@ -66,9 +67,10 @@ ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& trut
     pairs.clear();
     for (const std::uint32_t index : rows[row]) crossings.push_back(truth.crossings[index]);
     for (std::size_t i = 0; i < crossings.size(); ++i) {
-      const Cluster* const closest = visit_matches(crossings[i], clusters, [&](const Cluster& c) {
-        pairs.emplace_back(&c - clusters.records.data(), crossings[i].particle);
-      });
+      const Cluster* const closest =
+          visit_matches(crossings[i], clusters, detector, [&](const Cluster& c) {
+            pairs.emplace_back(&c - clusters.records.data(), crossings[i].particle);
+          });
       if (closest == nullptr) continue;
       result.closest[rows[row][i]] = closest - clusters.records.data();
       ++result.crossings_with_cluster;
@@ -84,8 +86,9 @@ ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& trut
   return result;
 }
 
-const Cluster* cluster_at(const Crossing& crossing, const Clusters& clusters) {
-  return visit_matches(crossing, clusters, [](const Cluster& /*match*/) {});
+const Cluster* cluster_at(const Crossing& crossing, const Clusters& clusters,
+                          const Detector& detector) {
+  return visit_matches(crossing, clusters, detector, [](const Cluster& /*match*/) {});
 }
 
 Ownership ownership_of(std::uint32_t track, ConstSpan<ClusterId> clusters, const Lists& particles) {
@@ -117,7 +120,7 @@ ClusterQuality score_clusters(const Clusters& clusters, const Truth& truth,
 }
 
 OverlapQuality score_overlaps(const Clusters& clusters, const Truth& truth,
-                              const RowCrossings& crossings) {
+                              const RowCrossings& crossings, const Detector& detector) {
   const RowCuts cuts = row_cuts_of(crossings.detector());
   std::size_t overlapped = 0;
   std::vector<double> pad, time;
@@ -127,7 +130,7 @@ OverlapQuality score_overlaps(const Clusters& clusters, const Truth& truth,
     const Crossing& crossing = truth.crossings[index];
     if (!is_findable(truth.particles[crossing.particle], cuts)) continue;
     ++overlapped;
-    if (const Cluster* const cluster = cluster_at(crossing, clusters)) {
+    if (const Cluster* const cluster = cluster_at(crossing, clusters, detector)) {
       pad.push_back(cluster->pad() - crossing.pad);
       time.push_back(cluster->time_bin() - crossing.time_bin);
     }

@@ -95,10 +95,11 @@ void score_against_crossings(const Frame& frame, const ScoreOptions& options, bo
                              Scores& scores) {
   const Clusters& clusters = frame.clusters->host();
   const Truth& truth = frame.truth->host();
-  const ClusterTruth by_position = match_clusters_to_truth(clusters, truth);
-  const RowCrossings crossings(truth, frame.conditions.detector());
+  const Detector detector = frame.conditions.detector();
+  const ClusterTruth by_position = match_clusters_to_truth(clusters, truth, detector);
+  const RowCrossings crossings(truth, detector);
   scores.clusters = score_clusters(clusters, truth, by_position);
-  scores.overlaps = score_overlaps(clusters, truth, crossings);
+  scores.overlaps = score_overlaps(clusters, truth, crossings, detector);
   if (options.plots) {
     scores.cluster_plots = plot_clusters(clusters, truth, by_position, crossings.detector());
     scores.cluster_plots.add(plot_clusters_by_occupancy(clusters, truth, by_position, crossings));

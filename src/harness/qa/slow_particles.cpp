@@ -67,14 +67,15 @@ Worth worth_of(const Particle& particle, bool is_later_leg) {
   return pt_gev > kWantedPtGev ? Worth::kWanted : Worth::kUndecided;
 }
 
-std::vector<Worth> worths_of(const Clusters& clusters, const Truth& truth) {
+std::vector<Worth> worths_of(const Clusters& clusters, const Truth& truth,
+                             const Detector& detector) {
   const std::vector<bool> is_later_leg = later_leg_crossings(truth);
   std::vector<Worth> worths(clusters.size(), Worth::kUnmatched);
   const Lists rows = crossings_by_row(truth);
   for (const std::uint32_t index : rows.value) {
     const Crossing& crossing = truth.crossings[index];
     const Worth worth = worth_of(truth.particles[crossing.particle], is_later_leg[index]);
-    visit_matches(crossing, clusters, [&](const Cluster& cluster) {
+    visit_matches(crossing, clusters, detector, [&](const Cluster& cluster) {
       Worth& best = worths[&cluster - clusters.records.data()];
       best = std::max(best, worth);
     });
@@ -170,12 +171,12 @@ LegQuality score_legs(const MergedTracks& tracks, const Truth& truth, const Clus
 }
 
 RejectionQuality score_rejection(const Clusters& clusters, ConstSpan<ClusterId> kept,
-                                 const Truth& truth, Plots* plots, const DetectorShape& shape) {
+                                 const Truth& truth, Plots* plots, const Detector& detector) {
   std::vector<bool> is_dropped(clusters.size(), true);
   for (const ClusterId id : kept) is_dropped[id] = false;
-  const std::vector<Worth> worths = worths_of(clusters, truth);
+  const std::vector<Worth> worths = worths_of(clusters, truth, detector);
   RejectionQuality quality;
-  std::vector<Tally> removable(shape.rows), wanted(shape.rows);
+  std::vector<Tally> removable(detector.rows), wanted(detector.rows);
   for (std::uint32_t row = 0; row < kGlobalRows; ++row) {
     for (ClusterId id = clusters.row_start[row]; id < clusters.row_start[row + 1]; ++id) {
       quality.all.count(is_dropped[id]);

@@ -37,7 +37,8 @@ void add_share(const std::string& table, const char* name, Figure::Kind kind, Sh
 struct MatchedClusters {
   explicit MatchedClusters(const Frame& frame)
       : clusters(frame.clusters->host()),
-        matches(harness::match_clusters_to_truth(clusters, frame.truth->host())) {}
+        matches(harness::match_clusters_to_truth(clusters, frame.truth->host(),
+                                                 frame.conditions.detector())) {}
 
   [[nodiscard]] Share efficiency() const {
     return {matches.crossings_with_cluster, matches.closest.size()};
@@ -119,7 +120,8 @@ void add_cluster_figures(const Answer& reference, const Answer& own, const Margi
 struct ScoredTracks {
   ScoredTracks(Stage stage, const Frame& frame)
       : truth(frame.truth->host()),
-        matches(harness::match_clusters_to_truth(frame.clusters->host(), truth)),
+        matches(harness::match_clusters_to_truth(frame.clusters->host(), truth,
+                                                 frame.conditions.detector())),
         tracks(stage == Stage::kTracking ? harness::summary_of(frame.sector_tracks->host())
                                          : harness::summary_of(frame.tracks->host())),
         quality(harness::score_tracks(tracks, truth, matches, frame.conditions.detector())) {}

@@ -29,6 +29,7 @@ bool is_findable(const Particle& particle, const RowCuts& cuts DRIFTLOCK_OR_ALIC
 double relative_residual(float q_over_pt, const Particle& particle);
 
 /// For each cluster the particles that cross its row within 1.5 pads and 2 time bins, ascending.
+/// That window is larger in rows with taller or narrower pads than ALICE has.
 struct ClusterTruth {
   Lists particles = Lists::none();
   std::size_t crossings_with_cluster = 0;
@@ -36,10 +37,12 @@ struct ClusterTruth {
   HostArray<ClusterId> closest;
 };
 
-ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& truth);
+ClusterTruth match_clusters_to_truth(const Clusters& clusters, const Truth& truth,
+                                     const Detector& detector DRIFTLOCK_OR_ALICE);
 
 /// The closest of the clusters that match the crossing, if any.
-const Cluster* cluster_at(const Crossing& crossing, const Clusters& clusters);
+const Cluster* cluster_at(const Crossing& crossing, const Clusters& clusters,
+                          const Detector& detector DRIFTLOCK_OR_ALICE);
 
 struct ClusterQuality {
   std::size_t clusters = 0, clusters_with_particle = 0;
@@ -64,7 +67,8 @@ struct OverlapQuality {
 };
 
 OverlapQuality score_overlaps(const Clusters& clusters, const Truth& truth,
-                              const RowCrossings& crossings);
+                              const RowCrossings& crossings,
+                              const Detector& detector DRIFTLOCK_OR_ALICE);
 
 struct Ownership {
   std::uint32_t track;

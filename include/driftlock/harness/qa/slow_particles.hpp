@@ -36,9 +36,9 @@ struct RejectionQuality {
   Tally all, removable, wanted;
 };
 
-/// `kept` are the ids of the clusters that the stream holds. `shape` gives the plots their rows.
+/// `kept` are the ids of the clusters that the stream holds.
 RejectionQuality score_rejection(const Clusters& clusters, ConstSpan<ClusterId> kept,
                                  const Truth& truth, Plots* plots = nullptr,
-                                 const DetectorShape& shape = {});
+                                 const Detector& detector = {});
 
 }  // namespace driftlock::harness
