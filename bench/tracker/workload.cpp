@@ -33,7 +33,8 @@ Frame given_frame(const WorkloadOptions& options, const Plan& plan) {
   if (!frame.digits) throw InputError(options.input + " holds no digits");
   // The program under test applies the settings itself, to the conditions that are stored for it.
   Frame configured = frame;
-  reco::configure(configured, options.input, options, harness::whole_chain(true));
+  const bool has_pages = is_alice(frame.conditions.settings.detector);
+  reco::configure(configured, options.input, options, harness::whole_chain(has_pages));
   frame.conditions.settings.run = configured.conditions.settings.run;
   frame.conditions.settings.detector = configured.conditions.settings.detector;
   frame.conditions.calibration = configured.conditions.calibration;

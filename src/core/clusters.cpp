@@ -24,8 +24,9 @@ void check_pad(const Cluster& cluster, std::uint32_t row, std::size_t id,
     throw InputError(fmt::format("cluster {} ({}): the detector has only {} sectors of {} rows", id,
                                  describe_row(row), detector.sectors(), detector.rows));
   }
-  throw InputError(fmt::format("cluster {} ({}): pad {} is outside the row's {} pads", id,
-                               describe_row(row), cluster.pad(), pads));
+  throw InputError(fmt::format("cluster {} ({}): pad {} is outside the row's {} pads{}", id,
+                               describe_row(row), cluster.pad(), pads,
+                               detector.is_alice ? " in ALICE's detector" : ""));
 }
 
 }  // namespace

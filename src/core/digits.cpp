@@ -85,8 +85,8 @@ std::string fault_of(const Digit& digit, std::uint32_t time_limit, const Detecto
     return fmt::format("row {} is outside 0 to {}", digit.row, detector.rows - 1);
   const std::uint32_t pads = detector.row[digit.row].pads;
   if (digit.pad >= pads) {
-    return fmt::format("pad {} is outside row {}, which has pads 0 to {}", digit.pad, digit.row,
-                       pads - 1);
+    return fmt::format("pad {} is outside row {}, which has pads 0 to {}{}", digit.pad, digit.row,
+                       pads - 1, detector.is_alice ? " in ALICE's detector" : "");
   }
   if (digit.time_bin >= time_limit) {
     return fmt::format("time bin {} is beyond the last one processed, {} (see run.lastTimeBin)",

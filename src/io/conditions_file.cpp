@@ -192,6 +192,17 @@ bool has_digits_by_its_conditions(const fs::path& data) {
   return fs::is_regular_file(path, ignored) && !description_in(path).starts_with("clusters");
 }
 
+std::optional<DetectorSettings> stated_detector(const fs::path& path) {
+  if (is_dump(path) || is_named_raw(path)) return DetectorSettings();
+  const fs::path holder = is_hdf5(path) ? path : file_beside(path);
+  if (holder.empty()) return std::nullopt;
+  return in_context(holder.string(), [&]() -> std::optional<DetectorSettings> {
+    const hdf5::Handle file = hdf5::open_file(holder);
+    if (hdf5::read_text(file, "settings").empty()) return std::nullopt;
+    return read_record(file).settings.detector;
+  });
+}
+
 DetectorSettings detector_of_csv(const fs::path& data,
                                  const std::function<DetectorSettings()>& given) {
   const fs::path path = file_beside(data);

@@ -33,6 +33,10 @@ void write_conditions_beside_pages(const Conditions& conditions, OutputFile& dat
 DetectorSettings detector_of_csv(const std::filesystem::path& data,
                                  const std::function<DetectorSettings()>& given);
 
+/// The detector that a file of any kind tells of, itself or by the file beside it. Nothing does so
+/// for CSV without conditions, or for HDF5 without settings.
+std::optional<DetectorSettings> stated_detector(const std::filesystem::path& path);
+
 /// `frame` is what `data` holds, as read for `detector`. If no file lies beside it, or one that was
 /// written for other data, its conditions are unknown.
 Frame with_conditions_beside(Frame frame, const std::filesystem::path& data,

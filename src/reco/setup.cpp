@@ -57,10 +57,13 @@ Configuration configuration_of(Configuration base, const SetupOptions& options) 
   if (!options.detector.empty())
     in_context("--detector", [&] { all.set_detector(options.detector); });
   if (!options.geometry.empty()) all.load_geometry(options.geometry);
+  const RowTable rows_of_geometry = all.detector.rows;
   if (!options.config.empty()) all.load(options.config);
   if (!options.networks.empty()) all.nn.enabled = true;
   for (const std::string& overrides : options.overrides)
     in_context("--set", [&] { all.apply(overrides); });
+  if (!options.geometry.empty() && all.detector.rows != rows_of_geometry)
+    throw InputError("--geometry and the setting detector.rows give different rows; keep only one");
   if (options.threads)
     in_context("--threads",
                [&] { all.set("processing.threads", std::to_string(*options.threads)); });

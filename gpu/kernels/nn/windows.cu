@@ -42,8 +42,9 @@ class WindowLine {
       return;
     }
     pads_ = windows.sites.geometry[row].pads;
-    first_pad_ = pad_of(cells.cell[peak_digit]) - windows.size.pads / 2 + pads_ / 2 -
-                 windows.sites.geometry[own].pads / 2;
+    const int more_pads =
+        static_cast<int>(pads_) - static_cast<int>(windows.sites.geometry[own].pads);
+    first_pad_ = pad_of(cells.cell[peak_digit]) - windows.size.pads / 2 + more_pads / 2;
     peak_charge_ = cells.charge[peak_digit];
     const std::uint32_t global_row = cells.global_row[peak_digit] - own + row;
     end_ = cells.row_start[global_row + 1];

@@ -31,6 +31,29 @@ TEST_F(Program, ADetectorPassesThroughFilesAndItsOwnTable) {
   EXPECT_EQ(clusters("bare.csv --set run.lastTimeBin=0" + own_detector), expected);
 }
 
+TEST_F(Program, TablesKeepTheirDetectorInCompareAndQaAndAFileCanBeBenchmarked) {
+  succeed("driftlock simulate --tracks 3 -o own.h5" + own_detector + R"(
+      driftlock reco own.h5 -o own.r.h5
+      for table in clusters tracks truth truth-hits; do
+        driftlock export own.r.h5 --table $table -o $table.csv
+      done
+      cp clusters.csv bare.csv
+      driftlock reco bare.csv --steps tracking -o long.h5 --geometry $SOURCE/examples/rows.csv \
+        --set 'run.bz=-5;run.driftPerBin=0.5;run.lastTimeBin=0;detector.sectorsPerSide=8;detector.driftLength=300'
+      driftlock export long.h5 --table clusters -o long.csv
+      driftlock export long.h5 --table clusters -o long-table.h5
+      driftlock compare bare.csv own.r.h5
+      driftlock bench run own.h5 --backend cpu --rounds 1)");
+  for (const std::string pair :
+       {"long.csv own.r.h5", "clusters.csv long.csv", "long-table.h5 own.r.h5"})
+    EXPECT_THAT(output_of(2, "driftlock compare " + pair), HasSubstr("300")) << pair;
+
+  const std::string qa = "driftlock qa tracks.csv --truth truth.csv --truth-hits truth-hits.csv ";
+  EXPECT_EQ(report_of(qa + "--clusters bare.csv" + own_detector)["tracks"]["efficiency"], 1);
+  EXPECT_THAT(output_of(2, qa + "--clusters long.csv" + own_detector), HasSubstr("long.csv"));
+  EXPECT_THAT(output_of(2, qa + "--clusters bare.csv --set fit.rounds=1"), HasSubstr("fit.rounds"));
+}
+
 TEST_F(Program, WhatContradictsADetectorOrNeedsAlicesIsRefused) {
   succeed("driftlock simulate --tracks 1 -o alice.h5");
   succeed("driftlock simulate --tracks 1 -o own.h5" + own_detector);

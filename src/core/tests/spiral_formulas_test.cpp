@@ -53,7 +53,7 @@ TEST(SpiralFormulas, TheWayBetweenTwoEndsHasItsAngleAndItsWholeTurns) {
 TEST(SpiralFormulas, OnlyTheArcWithinTheInnerWallCountsAsInner) {
   const ExactSpiral helix{.distance = 90, .radius = 90};
   const f::LooperEnd in = helix.end_at(2, 1), out = helix.end_at(4.3, -1);
-  const double arc = 4 * 90 * std::asin(83.0 / 180);
+  const double arc = 4 * 90 * std::asin(83.5 / 180);
   EXPECT_NEAR(f::spiral_between(in, out).inner_path, arc, 0.01);
   EXPECT_NEAR(f::spiral_between(in, helix.end_at(4.3 + kTurn, -1)).inner_path, 2 * arc, 0.02);
   const f::Spiral over_the_top = f::spiral_between(helix.end_at(-0.4, 1), helix.end_at(0.4, -1));

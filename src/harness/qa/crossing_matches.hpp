@@ -13,11 +13,12 @@ struct MatchWindow {
 };
 
 /// A track's charge spreads further in a row that is taller than any of ALICE's, and over more
-/// pads in one whose pads are narrower than any of ALICE's. The window grows in proportion.
+/// pads if those are narrower or more slender than any of ALICE's. The window grows in proportion.
 inline MatchWindow match_window(const RowGeometry& row) {
-  constexpr float kTallestPadCm = 1.5F, kNarrowestPadCm = 0.416F;
-  const double taller = std::max(row.pad_height_cm / kTallestPadCm, 1.0F);
-  return {kMatchPads * std::max(kNarrowestPadCm / row.pad_width_cm, 1.0F), kMatchTimeBins * taller};
+  constexpr float kTallestPadCm = 1.5F, kNarrowestPadCm = 0.416F, kMostHeightPerWidth = 2.5F;
+  const float usual_width_cm = std::max(kNarrowestPadCm, row.pad_height_cm / kMostHeightPerWidth);
+  return {kMatchPads * std::max(usual_width_cm / row.pad_width_cm, 1.0F),
+          kMatchTimeBins * std::max(row.pad_height_cm / kTallestPadCm, 1.0F)};
 }
 
 /// Visits the clusters that match a crossing, and returns the closest, if any.

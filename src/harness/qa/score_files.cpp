@@ -26,7 +26,8 @@ Product<Truth> truth_for(const Frame& frame, const QaRequest& request) {
       request.truth.empty()
           ? frame
           : io::read_frame(request.truth, {.digits = false, .reconstruction = false});
-  require_one_detector(request.input, frame.conditions.settings.detector, request.truth,
+  require_one_detector(request.clusters.empty() ? request.input : request.clusters,
+                       frame.conditions.settings.detector, request.truth,
                        holder.conditions.settings.detector);
   if (holder.truth) return *holder.truth;
   throw InputError(fmt::format("{} holds no truth; give it with --truth",
@@ -76,8 +77,14 @@ void score_input(const QaRequest& request, report::Report& report) {
                                                      : ": --clusters is only for tracks as CSV"));
   }
   const std::string& source = tracks_are_csv ? request.clusters : request.input;
-  Frame frame = io::open_frame(
-      source, {.digits = false, .detector = [&] { return detector_of_file(request.truth); }});
+  const auto given_detector = [&] {
+    return request.detector ? *request.detector : detector_of_file(request.truth);
+  };
+  Frame frame = io::open_frame(source, {.digits = false, .detector = given_detector});
+  if (request.detector) {
+    require_one_detector(source, frame.conditions.settings.detector, "the command line",
+                         *request.detector);
+  }
   if (!frame.clusters) throw InputError(source + " holds no clusters; run reco first");
   const Clusters& clusters = frame.clusters->host();
   frame.truth = truth_for(frame, request);

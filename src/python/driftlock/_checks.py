@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 
-from ._arguments import FilePath, integer, one_or_more
+from ._arguments import FilePath, Settings, assignments, integer, one_or_more
 from ._arrays import as_file
 from ._products import Frame
 from ._program import Verdict
@@ -55,14 +55,20 @@ def qa(
     match: str | None = None,
     require: Iterable[str] | str = (),
     html: FilePath | None = None,
+    detector: str | None = None,
+    geometry: TableLike | FilePath | None = None,
+    settings: Settings | None = None,
 ) -> Verdict:
     """Scores clusters and tracks against truth. The figures are in the verdict's `report`.
 
     It is false only if one of `require`, such as "tracks.efficiency>=0.99", does not hold.
-    Tracks are matched to particles by position, unless `match` is "labels".
+    Tracks are matched to particles by position, unless `match` is "labels". If all inputs are
+    tables, `detector`, `geometry` and `settings` describe their detector.
     """
     named = {"clusters": clusters, "truth": truth, "truth_hits": truth_hits, "overlay": overlay}
-    return _verdict("qa", {"frame": frame}, named, _options(match=match, require=require, html=html))
+    words = _options(match=match, require=require, html=html, detector=detector)
+    words += [b"--set=%s=%s" % each for each in assignments(settings)]
+    return _verdict("qa", {"frame": frame}, named | {"geometry": geometry}, words)
 
 
 def compare(

@@ -6,6 +6,7 @@
 #include "src/harness/detector_checks.hpp"
 #include "src/harness/loading.hpp"
 #include "src/io/between_tables.hpp"
+#include "src/io/conditions_file.hpp"
 #include "src/io/o2/dump.hpp"
 #include "src/verify/compare/comparison_report.hpp"
 #include "src/verify/compare/unordered.hpp"
@@ -94,6 +95,17 @@ void share_detector(Frame& a, Frame& b, const CompareRequest& request) {
   harness::require_one_detector("A", of_a, "B", of_b);
 }
 
+/// Throws InputError unless all the files that tell of a detector tell of the same.
+void require_same_detectors(const CompareRequest& request) {
+  std::optional<std::pair<std::string, DetectorSettings>> first;
+  for (const std::string& path : {request.a, request.clusters_a, request.b, request.clusters_b}) {
+    const auto detector = path.empty() ? std::nullopt : io::stated_detector(path);
+    if (!detector) continue;
+    if (!first) first.emplace(path, *detector);
+    harness::require_one_detector(first->first, first->second, path, *detector);
+  }
+}
+
 std::vector<Comparison> compare_sides(Side a, Side b, const Tolerance& tolerance,
                                       const CompareRequest& request, const report::Report& report) {
   if (a.index() != 0 || b.index() != 0)
@@ -162,6 +174,7 @@ report::Result compare_files(const CompareRequest& request, report::Listener lis
   const Tolerance tolerance = read_tolerance(request.tolerance);
   Side a = open_side(request.a, request.clusters_a, request.table, request.b);
   Side b = open_side(request.b, request.clusters_b, request.table, request.a);
+  require_same_detectors(request);
   const bool has_local_tracks =
       request.table == "local-tracks" && !(io::is_hdf5(request.a) && io::is_hdf5(request.b));
   if (!request.table.empty() && !has_local_tracks && !has_tracks_as_csv(a, request.a) &&

@@ -2,6 +2,7 @@
 
 // `driftlock qa` as a call. docs/qa.md is the manual.
 
+#include <driftlock/core/stage_settings.hpp>
 #include <driftlock/report/result.hpp>
 
 #include <optional>
@@ -17,6 +18,8 @@ struct QaRequest {
   bool plots = false;
   std::string match;  ///< "position", which is the default, or "labels".
   std::optional<int> threads;
+  /// What --detector, --geometry and --set describe, for tables that do not tell their detector.
+  std::optional<DetectorSettings> detector;
 };
 
 /// The result has a verdict only if there are requirements. Throws InputError.
