@@ -1,6 +1,7 @@
 // Step 8 of docs/merging.md, attachment. While claims compete, their low bits hold the track's rank
 // by momentum and index, so that the greater number wins. At the end the index replaces the rank.
 
+#include "reference/merging/row_claims.hpp"
 #include "reference/merging/steps.hpp"
 #include "reference/parallel.hpp"
 #include "reference/time_order.hpp"
@@ -12,7 +13,6 @@
 namespace driftlock::reference {
 namespace {
 
-using formulas::squared;
 using Position = formulas::YZ<float>;
 
 /// Where a leg crosses a row between two of its fitted clusters.
@@ -75,7 +75,7 @@ using Ranked = std::pair<float, std::uint32_t>;
 class Claims {
  public:
   Claims(const MergerInput& input, ConstSpan<MergedTrack> tracks, ConstSpan<Ranked> by_rank)
-      : clusters_(input.clusters),
+      : input_(input),
         by_rank_(by_rank),
         first_fast_rank_(std::ranges::partition_point(by_rank,
                                                       [&](const Ranked& ranked) {
@@ -84,10 +84,7 @@ class Claims {
                                                             input.model.tracking);
                                                       }) -
                          by_rank.begin()),
-        detector_(input.detector),
-        run_(input.model.tracking.run),
-        radius2_(squared(input.model.tube.radius)),
-        words_(clusters_.size(), 0) {}
+        words_(input.clusters.size(), 0) {}
 
   /// Claims the leg's own clusters, fitted or rejected. Several threads may do this at once.
   void claim_listed(const Leg& leg, std::uint32_t claim) {
@@ -102,63 +99,32 @@ class Claims {
     }
   }
 
-  /// Adds the tubes of one row, and gives each of its clusters the final word. All listed clusters
-  /// must have been claimed.
+  /// Adds the tubes and tight spirals of one row, and gives each of its clusters the final word.
+  /// All listed clusters must have been claimed.
   void settle(std::uint32_t global_row, ConstSpan<Gap> gaps) {
-    const ClusterId first = clusters_.row_start[global_row];
-    const ConstSpan<Cluster> row = clusters_.row(global_row);
-    const Span<std::uint32_t> listed(words_.data() + first, row.size());
-    std::vector<std::uint32_t> tube(row.size());
-    // Most clusters are listed by a track that is worth keeping, and no tube can win those. Each of
-    // the others looks for fitted neighbours, whose claims name their best tracks.
-    for (std::uint32_t i = 0; i < row.size(); ++i) {
-      if (is_worth_keeping(listed[i])) continue;
-      for_each_near(global_row, position(global_row, first + i), first + i, [&](ClusterId other) {
-        if ((words_[other] & kClaimFitted) == 0 || !is_worth_keeping(words_[other])) return;
-        tube[i] = std::max(tube[i], (words_[other] & ~kClaimFitted) | kClaimTube);
-      });
+    const Span<std::uint32_t> listed(words_.data() + input_.clusters.row_start[global_row],
+                                     input_.clusters.row(global_row).size());
+    const RowPoints points(input_, global_row);
+    const float radius = input_.model.tube.radius;
+    // A fitted cluster's claim names its best track, which offers a tube if it is worth keeping.
+    std::vector<std::int32_t> offers(listed.size());
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+      const bool has_tube = (listed[i] & kClaimFitted) != 0 && is_worth_keeping(listed[i]);
+      offers[i] =
+          has_tube ? static_cast<std::int32_t>((listed[i] & ~kClaimFitted) | kClaimTube) : 0;
     }
+    std::vector<std::int32_t> tube = points.best_offers_near(offers, radius);
     for (const Gap& gap : gaps) {
-      const Cluster* split = std::partition_point(row.begin(), row.end(), [&](const Cluster& c) {
-        return formulas::hit_z(c.time_bin(), run_, detector_) > gap.place.z;
-      });
-      for_each_near(global_row, gap.place, split - clusters_.records.data(), [&](ClusterId id) {
-        tube[id - first] = std::max(tube[id - first], gap.claim);
-      });
+      points.offer_around(gap.place, radius, static_cast<std::int32_t>(gap.claim), tube);
     }
-    for (std::uint32_t i = 0; i < row.size(); ++i) {
-      const std::uint32_t claim = tube[i] == 0 || is_worth_keeping(listed[i]) ? listed[i] : tube[i];
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+      const std::uint32_t claim = tube[i] == 0 || is_worth_keeping(listed[i])
+                                      ? listed[i]
+                                      : static_cast<std::uint32_t>(tube[i]);
       if (claim == 0) continue;
       listed[i] = (claim & ~kClaimTrackMask) | by_rank_[claim & kClaimTrackMask].second;
     }
-  }
-
-  /// Marks the unclaimed clusters of a settled row that have many others above or below them.
-  void mark_tight_spirals(std::uint32_t global_row, const TubeSettings& tube) {
-    std::vector<ClusterId> unclaimed;
-    std::vector<float> y, z;
-    for (ClusterId id = clusters_.row_start[global_row]; id < clusters_.row_start[global_row + 1];
-         ++id) {
-      if (words_[id] != 0) continue;
-      const Position p = position(global_row, id);
-      unclaimed.push_back(id);
-      y.push_back(p.y);
-      z.push_back(p.z);
-    }
-    const auto [half_width, half_height] = tube.column;
-    const std::uint32_t row = global_row % kRows;
-    for (std::uint32_t i = 0, first = 0, end = 0; i < unclaimed.size(); ++i) {
-      while (z[first] - z[i] > half_height) ++first;
-      while (end < unclaimed.size() && z[i] - z[end] <= half_height) ++end;
-      std::uint32_t in_column = 0;
-      for (std::size_t k = first; k < end; ++k) {
-        in_column += std::fabs(y[k] - y[i]) <= half_width ? 1 : 0;
-      }
-      if (formulas::is_in_tight_spiral(in_column, end - first, row, detector_.row[row], tube,
-                                       detector_)) {
-        words_[unclaimed[i]] = kTightSpiral;
-      }
-    }
+    if (input_.model.has_field && !by_rank_.empty()) points.mark_tight_spirals(listed);
   }
 
   HostArray<std::uint32_t>& words() { return words_; }
@@ -175,33 +141,9 @@ class Claims {
     }
   }
 
-  [[nodiscard]] Position position(std::uint32_t global_row, ClusterId id) const {
-    const Cluster& c = clusters_.records[id];
-    return {formulas::hit_y(c.pad(), detector_.row[global_row % kRows],
-                            detector_.side_sign(global_row / kRows)),
-            formulas::hit_z(c.time_bin(), run_, detector_)};
-  }
-
-  /// Visits the row's clusters within the radius of `centre`. A row descends in z, so the search
-  /// goes both ways from `split`, where the row passes the centre's z.
-  template <class Visit>
-  void for_each_near(std::uint32_t global_row, Position centre, ClusterId split,
-                     Visit visit) const {
-    const auto is_within_z = [&](ClusterId id) {
-      const Position p = position(global_row, id);
-      if (squared(p.y - centre.y) + squared(p.z - centre.z) < radius2_) visit(id);
-      return squared(p.z - centre.z) < radius2_;
-    };
-    for (ClusterId id = split; id < clusters_.row_start[global_row + 1] && is_within_z(id);) ++id;
-    for (ClusterId id = split; id > clusters_.row_start[global_row] && is_within_z(id - 1);) --id;
-  }
-
-  const Clusters& clusters_;
+  const MergerInput& input_;
   ConstSpan<Ranked> by_rank_;
   std::uint32_t first_fast_rank_;  ///< A primary leg is worth keeping from this rank upward.
-  const Detector& detector_;
-  RunSettings run_;
-  float radius2_;
   HostArray<std::uint32_t> words_;
 };
 
@@ -237,10 +179,7 @@ HostArray<std::uint32_t> attach_clusters(const MergerInput& input, ConstSpan<con
   });
   const GapsByRow gaps(batches);
   // The tubes go row by row, so that each row's clusters are fetched once.
-  for_each_index(kGlobalRows, [&](std::uint32_t row) {
-    claims.settle(row, gaps[row]);
-    if (input.model.has_field && !tracks.empty()) claims.mark_tight_spirals(row, input.model.tube);
-  });
+  for_each_index(kGlobalRows, [&](std::uint32_t row) { claims.settle(row, gaps[row]); });
   return std::move(claims.words());
 }
 

@@ -53,8 +53,10 @@ std::vector<Choice> choose_ends(const Ends& ends, const MergingModel& model) {
       if ((is_positive ? -own.coil.bearing_x : own.coil.bearing_x) > reach) continue;
       right_ends[is_positive ? 1 : 0].for_each_near(
           own.coil.bearing_y, own.z, reach,
-          [&](const Coil& other) { return formulas::are_alike(own.coil, other, reach); },
-          [&](const Coil& /*other*/, std::uint32_t id) {
+          [coil = own.coil, reach](const Coil& other) {
+            return formulas::are_alike(coil, other, reach);
+          },
+          [&](std::uint32_t id) {
             if (ends.track[id] == ends.track[i]) return;
             const float cost = formulas::turn_cost(own, ends.records[id], model);
             if (cost < dearest) offers[i].emplace_back(cost, id);

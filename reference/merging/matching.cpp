@@ -40,10 +40,10 @@ std::uint32_t best_partner(ConstSpan<LegFit> segments, std::uint32_t own,
   std::uint32_t most = 0;
   index.for_each_near(
       seen.dz_ds, seen.z, model.merge.max_slope,
-      [&](const Signature& other) {
+      [seen](const Signature& other) {
         return formulas::centre_distance2(seen, other) <= seen.tolerance2 + other.tolerance2;
       },
-      [&](const Signature& /*other*/, std::uint32_t id) {
+      [&](std::uint32_t id) {
         const LegFit& b = segments[id];
         if (id == own || b.fitted < most || (b.fitted == most && id > best)) return;
         const bool matches = a.inner.x + a.outer.x <= b.inner.x + b.outer.x

@@ -5,12 +5,14 @@
 #include <driftlock/core/formulas/merging.hpp>
 
 #include <algorithm>
+#include <bit>
 
 namespace driftlock::reference {
 
 /// Finds the items that may belong to one particle by a key, such as the slope, and by their
 /// member `z`. They are sorted by key within slabs of z, so a search costs the same however long
-/// the frame is.
+/// the frame is. An item consists of floats alone. Each is kept in a column of its own, so that the
+/// compiler can test several items at once.
 template <class Item>
 class PartnerIndex {
  public:
@@ -25,16 +27,21 @@ class PartnerIndex {
       return std::pair(a.slab, a.key) < std::pair(b.slab, b.key);
     });
     for (std::uint32_t i = 0; i < entries_.size(); ++i) {
-      keys_.push_back(entries_[i].key);
-      if (slabs_.empty() || slabs_.back().number != entries_[i].slab) {
-        slabs_.push_back({entries_[i].slab, i, 0});
+      const Entry& entry = entries_[i];
+      keys_.push_back(entry.key);
+      const auto members = std::bit_cast<Members>(entry.item);
+      for (std::size_t m = 0; m < kMembers; ++m) columns_[m].push_back(members[m]);
+      if (slabs_.empty() || slabs_.back().number != entry.slab) {
+        slabs_.push_back({entry.slab, i, 0});
       }
       ++slabs_.back().count;
     }
+    // A search reads whole batches, and ignores what lies beyond its end.
+    for (std::vector<float>& column : columns_) column.resize(entries_.size() + kBatch, 1);
   }
 
-  /// Calls `visit(item, id)`, in no fixed order, for those within `reach` and kMaxPartnerZCm
-  /// that pass `is_alike(item)`. That is asked first, so it should be cheap and seldom true.
+  /// Calls `visit(id)`, in no fixed order, for those within `reach` and kMaxPartnerZCm that pass
+  /// `is_alike(item)`. That is asked first, so it should have no branches and seldom be true.
   template <class Predicate, class Visit>
   void for_each_near(float key, float z, float reach, Predicate is_alike, Visit visit) const {
     const int last_slab = slab_of(z + kSearchZCm);
@@ -42,20 +49,10 @@ class PartnerIndex {
     for (; slab != slabs_.end() && slab->number <= last_slab; ++slab) {
       std::uint32_t next = first_not(*slab, [=](float s) { return key - s > reach; });
       const std::uint32_t end = first_not(*slab, [=](float s) { return s - key <= reach; });
-      while (next < end) {
-        // Items are listed first and visited afterwards, so that the many that fail cost no branch.
-        std::array<std::uint32_t, kItemsPerList> alike;
-        std::uint32_t count = 0;
-        for (const auto last = std::min<std::uint32_t>(end, next + alike.size()); next < last;
-             ++next) {
-          const Item& item = entries_[next].item;
-          alike[count] = next;
-          count += static_cast<std::uint32_t>(is_alike(item)) &
-                   static_cast<std::uint32_t>(std::fabs(z - item.z) <= kMaxPartnerZCm);
-        }
-        for (std::uint32_t i = 0; i < count; ++i) {
-          visit(entries_[alike[i]].item, entries_[alike[i]].id);
-        }
+      for (; next < end; next += kBatch) {
+        std::uint32_t bits = passing(next, z, is_alike, std::make_index_sequence<kMembers>());
+        if (end - next < kBatch) bits &= (1U << (end - next)) - 1;
+        for (; bits != 0; bits &= bits - 1) visit(entries_[next + std::countr_zero(bits)].id);
       }
     }
   }
@@ -65,7 +62,9 @@ class PartnerIndex {
   static constexpr float kSearchZCm = kMaxPartnerZCm + 1;
   /// Keeps the slab of an absurd z within an `int`.
   static constexpr float kFurthestSlab = 1e6F;
-  static constexpr std::size_t kItemsPerList = 64;
+  static constexpr std::uint32_t kBatch = 16;
+  static constexpr std::size_t kMembers = sizeof(Item) / sizeof(float);
+  using Members = std::array<float, kMembers>;
 
   struct Entry {
     int slab;
@@ -78,6 +77,26 @@ class PartnerIndex {
     int number;
     std::uint32_t first, count;
   };
+
+  /// A bit for each item of the batch from `first` that is alike and near enough in z.
+  template <class Predicate, std::size_t... kIndices>
+  [[nodiscard]] std::uint32_t passing(std::size_t first, float z, Predicate is_alike,
+                                      std::index_sequence<kIndices...> /*members*/) const {
+    static constexpr std::array<std::uint32_t, kBatch> kBits{
+        1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+    const std::array<const float*, kMembers> from{(columns_[kIndices].data() + first)...};
+    std::uint32_t bits = 0;
+    // Unrolled first, the loop would no longer be vectorised.
+#pragma GCC unroll 1
+    for (std::size_t i = 0; i < kBatch; ++i) {
+      const Item item{from[kIndices][i]...};
+      const std::uint32_t passes =
+          static_cast<std::uint32_t>(is_alike(item)) &
+          static_cast<std::uint32_t>(std::fabs(z - item.z) <= kMaxPartnerZCm);
+      bits |= kBits[i] & (0 - passes);
+    }
+    return bits;
+  }
 
   /// std::partition_point over a slab's keys, without its unpredictable branches.
   template <class Predicate>
@@ -96,6 +115,7 @@ class PartnerIndex {
 
   std::vector<Entry> entries_;
   std::vector<float> keys_;
+  std::array<std::vector<float>, kMembers> columns_;
   std::vector<Slab> slabs_;  ///< Those that are not empty.
 };
 
