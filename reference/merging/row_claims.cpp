@@ -33,7 +33,6 @@ std::vector<std::int32_t> RowPoints::best_offers_near(const std::vector<std::int
     for (std::size_t step = 1; first + step < size; ++step) {
       const std::size_t end = std::min(first + kBlock, size - step);
       std::int32_t any_within_z = 0;
-#pragma GCC ivdep
       for (std::size_t i = first; i < end; ++i) {
         const float dz2 = squared(z_[i + step] - z_[i]);
         const std::int32_t near = squared(y_[i + step] - y_[i]) + dz2 < radius2 ? -1 : 0;

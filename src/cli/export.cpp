@@ -16,7 +16,7 @@ struct ExportOptions : campaign::WindowsRequest {
   harness::TableRequest table;
 };
 
-Frame frame_to_export(const ExportOptions& options, io::FrameParts parts) {
+Frame frame_to_export(const ExportOptions& options, const io::FrameParts& parts) {
   Frame frame = harness::open_decoded(options.input, with_detector_of(options, std::move(parts)));
   take_conditions(frame, options);
   return frame;

@@ -57,7 +57,7 @@ void decode_when_needed(Frame& frame, const std::string& path) {
   });
 }
 
-Frame open_decoded(const std::string& path, io::FrameParts parts) {
+Frame open_decoded(const std::string& path, const io::FrameParts& parts) {
   Frame frame = io::open_frame(path, parts);
   decode_when_needed(frame, path);
   return frame;

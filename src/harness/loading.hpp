@@ -27,7 +27,7 @@ void unpack_when_needed(Frame& frame, const std::string& path,
 
 /// Lets the reference decode a frame's pages and compressed clusters as they are asked for.
 void decode_when_needed(Frame& frame, const std::string& path);
-Frame open_decoded(const std::string& path, io::FrameParts parts = {});
+Frame open_decoded(const std::string& path, const io::FrameParts& parts = {});
 
 /// Runs `action`, and names the back end in any BackendUnavailable that it throws.
 template <class Action>

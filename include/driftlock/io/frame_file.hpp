@@ -55,7 +55,7 @@ struct FrameParts {
   bool digit_labels = true;
   bool reconstruction = true;
   /// Is asked for the detector of CSV that has no conditions beside it. By default it is ALICE's.
-  std::function<DetectorSettings()> detector = {};
+  std::function<DetectorSettings()> detector = nullptr;
 
   static FrameParts none() { return {false, false, false, false}; }
 };
@@ -64,11 +64,11 @@ struct FrameParts {
 /// compressed. Pages are told by their name, and the others by their content. They take their
 /// conditions from the file beside them. Settings that nothing gives are at their defaults, and
 /// are marked as unknown. Throws InputError, naming the file.
-Frame read_frame(const std::filesystem::path& path, FrameParts parts = {});
+Frame read_frame(const std::filesystem::path& path, const FrameParts& parts = {});
 
 /// The same, but a timeframe file's products are read, and may be refused, only when they are
 /// needed. Its digits are a DigitSource whose estimates are exact.
-Frame open_frame(const std::filesystem::path& path, FrameParts parts = {});
+Frame open_frame(const std::filesystem::path& path, const FrameParts& parts = {});
 
 /// The groups, columns and attributes of a timeframe file that are no part of its format.
 std::vector<std::string> foreign_parts_of(const std::filesystem::path& path);

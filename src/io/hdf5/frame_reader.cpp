@@ -277,7 +277,7 @@ bool is_timeframe_file(const std::filesystem::path& path) {
   });
 }
 
-Frame open_frame(const std::filesystem::path& path, FrameParts parts) {
+Frame open_frame(const std::filesystem::path& path, const FrameParts& parts) {
   if (is_dump(path)) return open_dump(path, parts);
   if (is_named_raw(path)) return open_pages(path);
   if (!is_hdf5(path)) {
@@ -301,7 +301,7 @@ Frame open_frame(const std::filesystem::path& path, FrameParts parts) {
   });
 }
 
-Frame read_frame(const std::filesystem::path& path, FrameParts parts) {
+Frame read_frame(const std::filesystem::path& path, const FrameParts& parts) {
   return detached(open_frame(path, parts));
 }
 

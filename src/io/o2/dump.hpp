@@ -22,7 +22,7 @@ std::vector<std::filesystem::path> side_files_of(const std::filesystem::path& ev
 Frame read_dump(const std::filesystem::path& event_file);
 
 /// The same, but digits are read, and may be refused, only when they are needed.
-Frame open_dump(const std::filesystem::path& event_file, FrameParts parts = {});
+Frame open_dump(const std::filesystem::path& event_file, const FrameParts& parts = {});
 
 /// For later versions, `ca` needs a map of the pads in a file whose layout is not known.
 inline constexpr std::uint32_t kLastPageVersionOfCa = 2;

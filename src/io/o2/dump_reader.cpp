@@ -153,7 +153,8 @@ std::vector<std::string> unread_parts(const Sections& sections) {
   return parts;
 }
 
-void take_pages(const BinaryFile& file, const Sections& sections, FrameParts parts, Frame& frame) {
+void take_pages(const BinaryFile& file, const Sections& sections, const FrameParts& parts,
+                Frame& frame) {
   const Section* const settings = sections.find(kFrameSection);
   const std::optional<std::uint32_t> first_orbit =
       settings != nullptr ? read_first_orbit(file, *settings) : std::nullopt;
@@ -176,7 +177,7 @@ void take_nothing(const Sections& sections, const SideFiles& files, Frame& frame
 }
 
 Frame open_event(const fs::path& path, const std::shared_ptr<const BinaryFile>& file,
-                 const Sections& sections, const SideFiles& files, FrameParts parts) {
+                 const Sections& sections, const SideFiles& files, const FrameParts& parts) {
   const bool has_digits = has_digits_or_pages(sections);
   const Section* const clusters = filled(sections, kClusterSection);
   Account account;
@@ -241,7 +242,7 @@ std::vector<std::filesystem::path> side_files_of(const std::filesystem::path& ev
           folder / o2::kTransformHelperFile, folder / o2::kGainFile, folder / o2::kDeadPadFile};
 }
 
-Frame open_dump(const std::filesystem::path& event_file, FrameParts parts) {
+Frame open_dump(const std::filesystem::path& event_file, const FrameParts& parts) {
   const std::string name = event_file.string();
   const auto file =
       in_context(name, [&] { return std::make_shared<const o2::BinaryFile>(event_file); });
