@@ -119,6 +119,19 @@ Indices tube_between(const Clusters& clusters, ClusterId a, ClusterId b, const S
   return near;
 }
 
+/// The clusters in the tube of a track that has fitted `ids`. Some may be listed twice.
+Indices tube_around(const Clusters& clusters, ConstSpan<ClusterId> ids, const Settings& settings,
+                    const Detector& detector) {
+  Indices all;
+  for (std::size_t k = 0; k < ids.size(); ++k) {
+    for (const ClusterId to : {ids[k], ids[std::min(k + 1, ids.size() - 1)]}) {
+      const Indices near = tube_between(clusters, ids[k], to, settings, detector);
+      all.insert(all.end(), near.begin(), near.end());
+    }
+  }
+  return all;
+}
+
 /// Step 8, attachment.
 void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settings& settings,
             MergedTracks& merged) {
@@ -138,13 +151,8 @@ void attach(const Clusters& clusters, const std::vector<Leg>& legs, const Settin
       claim(hit.id, (hit.fitted ? kClaimFitted : 0) | (hit.reached ? 0 : kClaimSteep));
     }
     if (!is_worth_keeping(track, model)) continue;
-    const ConstSpan<ClusterId> ids = merged.clusters[i];
-    for (std::size_t k = 0; k < ids.size(); ++k) {
-      for (const ClusterId to : {ids[k], ids[std::min(k + 1, ids.size() - 1)]}) {
-        for (const ClusterId id : tube_between(clusters, ids[k], to, settings, detector)) {
-          claim(id, kClaimTube);
-        }
-      }
+    for (const ClusterId id : tube_around(clusters, merged.clusters[i], settings, detector)) {
+      claim(id, kClaimTube);
     }
   }
   const auto worth_of = [&](const Claim& claim) {

@@ -17,7 +17,7 @@ struct ExportOptions : campaign::WindowsRequest {
 };
 
 Frame frame_to_export(const ExportOptions& options, const io::FrameParts& parts) {
-  Frame frame = harness::open_decoded(options.input, with_detector_of(options, std::move(parts)));
+  Frame frame = harness::open_decoded(options.input, with_detector_of(options, parts));
   take_conditions(frame, options);
   return frame;
 }
